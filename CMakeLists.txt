@@ -1,0 +1,51 @@
+# The two extension modules. The pass and the recorder are not built here: they belong to the
+# user's LLVM and MPI, and tracer/toolchain builds them on first use.
+cmake_minimum_required(VERSION 3.22)
+project(foretrace LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(FORETRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+find_path(OTF2_INCLUDE otf2/otf2.h)
+find_library(OTF2_LIBRARY otf2)
+find_path(ZSTD_INCLUDE zstd.h)
+find_library(ZSTD_LIBRARY zstd)
+if(NOT (OTF2_INCLUDE AND OTF2_LIBRARY AND ZSTD_INCLUDE AND ZSTD_LIBRARY))
+  message(FATAL_ERROR "Foretrace needs OTF2 3 and zstd with their headers (Debian, Ubuntu: "
+                      "libotf2-trace-dev libzstd-dev). CMAKE_PREFIX_PATH names other places.")
+endif()
+
+function(foretrace_module target folder)
+  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME _native
+                                             LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${folder})
+  target_include_directories(${target} PRIVATE ${CMAKE_SOURCE_DIR})
+  target_include_directories(${target} SYSTEM PRIVATE ${OTF2_INCLUDE} ${ZSTD_INCLUDE})
+  target_link_libraries(${target} PRIVATE ${OTF2_LIBRARY})
+  # Fused multiply-adds would make a prediction's last bits depend on the host.
+  target_compile_options(${target} PRIVATE -Wall -ffp-contract=off -fno-math-errno)
+  if(FORETRACE_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${FORETRACE_SANITIZE} -O1 -g
+                                             -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PRIVATE -fsanitize=${FORETRACE_SANITIZE})
+  endif()
+endfunction()
+
+file(GLOB_RECURSE replay_sources CONFIGURE_DEPENDS replay/*.cpp)
+foretrace_module(replay foretrace/replay ${replay_sources})
+target_link_libraries(replay PRIVATE ${ZSTD_LIBRARY})
+
+file(GLOB format_sources CONFIGURE_DEPENDS tracer/format/*.cpp)
+foretrace_module(format foretrace/tracer/format ${format_sources})
+
+# The replay's hot path crosses several files.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_ipo)
+if(has_ipo AND NOT FORETRACE_SANITIZE)
+  set_target_properties(replay PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()

@@ -1,0 +1,84 @@
+# make demo       set up, then compile, record, replay and report a sample
+# make test       set up, then run the linters, mypy and the tests
+# make test-full  the same, then the clean install, the sanitizers and the comparison with SimGrid
+# make benchmark  measure the replay beside SimGrid
+# make format     format all sources
+
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+BIN := .venv/bin
+
+PYTHON_FOLDERS := analysis base foretrace llvm-pass replay samples studies tracer
+NATIVE := $(shell find base benchmarks llvm-pass replay samples tests tracer \
+                       -name '*.c' -o -name '*.cpp' -o -name '*.h')
+CORE := $(filter base/% replay/% tracer/format/%,$(NATIVE))
+
+.PHONY: demo test test-full benchmark format lint tidy typecheck sanitize
+.NOTPARALLEL: demo test test-full benchmark
+
+demo: install-demo
+	$(BIN)/foretrace demo
+
+test: install-test
+	$(MAKE) lint typecheck
+	$(BIN)/pytest
+
+test-full: install-test-full
+	$(MAKE) test sanitize
+	$(BIN)/pytest -m slow
+
+benchmark: install-test-full
+	$(BIN)/python benchmarks/halo.py
+
+install-%:
+	@scripts/install-packages.sh $*
+	@$(MAKE) --no-print-directory .venv/$(if $(filter demo,$*),package,test-tools)
+
+.venv/package: setup.cfg setup.py CMakeLists.txt $(CORE)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foretrace needs Python 3.11+; name one with PYTHON=")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'setuptools>=70.1' 'nanobind>=2.4'
+	FORETRACE_BUILD=build/native $(BIN)/pip install --quiet --no-build-isolation --editable .
+	@touch $@
+
+.venv/test-tools: setup.cfg | .venv/package
+	FORETRACE_BUILD=build/native $(BIN)/pip install --quiet --no-build-isolation --editable '.[test]'
+	@touch $@
+
+format:
+	$(BIN)/ruff format --quiet .
+	$(BIN)/ruff check --quiet --fix-only .
+	@clang-format-19 -i $(NATIVE)
+
+lint:
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	@clang-format-19 --dry-run --Werror $(NATIVE)
+	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) tidy
+
+# Headers are checked through the files that include them.
+TIDY_FLAGS = -I. -DOMPI_SKIP_MPICXX -Wall -Wextra -Wno-missing-field-initializers -fopenmp \
+	$(addprefix -isystem ,$(shell llvm-config-19 --includedir; mpicc.openmpi -showme:incdirs; \
+	  $(BIN)/python -c 'import nanobind, sysconfig; print(nanobind.include_dir(), sysconfig.get_path("include"))'))
+tidy: $(patsubst %,build/tidy/%.ok,$(filter-out %.h,$(NATIVE)))
+build/tidy/%.ok: % $(filter %.h,$(NATIVE)) .clang-tidy
+	@echo clang-tidy $<
+	@clang-tidy-19 --quiet $< -- $(if $(filter %.cpp,$<),-std=c++20) $(TIDY_FLAGS) 2>/dev/null
+	@mkdir -p $(@D) && touch $@
+
+# mypy cannot follow setup.cfg's mapping of folders, so it is shown the package as installed.
+typecheck:
+	@rm -rf build/typing && mkdir -p build/typing
+	@cp -r foretrace build/typing/
+	@for folder in $(filter-out foretrace,$(PYTHON_FOLDERS)); do \
+	  cp -r $$folder build/typing/foretrace/$$(echo $$folder | tr - _); done
+	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
+	  --cache-dir ../mypy foretrace ../../benchmarks/halo.py
+
+# The replay's tests again, on a core built with AddressSanitizer and UBSan.
+sanitize:
+	FORETRACE_BUILD=build/sanitize/objects CMAKE_ARGS=-DFORETRACE_SANITIZE=address,undefined \
+	  $(BIN)/python setup.py --quiet build --force --build-lib build/sanitize/site
+	PYTHONPATH=build/sanitize/site ASAN_OPTIONS=detect_leaks=0 FORETRACE_TEST_SANITIZED=1 \
+	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
+	  $(BIN)/pytest tests/replay

@@ -1,0 +1,28 @@
+"""Predictions side by side, each split into compute, transfer and waiting."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from foretrace.replay import Result
+
+PARTS = ("compute", "transfer", "waiting")
+
+
+def labels(results: Sequence[Result]) -> list[str]:
+    """Each machine's name, with what it takes to tell results of one name apart."""
+    table = pd.DataFrame(result.summary for result in results)
+    table["settings"] = table["settings"].map(", ".join)
+    names = table["machine"].copy()
+    for option in ("settings", "network", "compute"):
+        differs = table.groupby("machine")[option].transform("nunique") > 1
+        names = names.mask(differs & (table[option] != ""), names + ", " + table[option])
+    repeat = names.groupby(names).cumcount() + 1
+    return list(names.mask(repeat > 1, names + " #" + repeat.astype(str)))
+
+
+def predictions(results: Sequence[Result]) -> pd.DataFrame:
+    """One row for each result, under its label."""
+    table = pd.DataFrame(result.summary for result in results)
+    table.insert(0, "label", labels(results))
+    return table

@@ -1,0 +1,35 @@
+"""Numbers as people read them, in the terminal and in the report alike."""
+
+_TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+_SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+ABSENT = "n/a"
+
+
+def time_unit(seconds: float) -> tuple[float, str]:
+    """The unit that suits a time, and its length in seconds."""
+    return next((unit for unit in _TIME_UNITS if seconds >= unit[0]), _TIME_UNITS[-1])
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ABSENT
+    length, unit = time_unit(seconds)
+    value = seconds / length
+    return f"{value:,.0f} {unit}" if value >= 1000 else f"{value:.4g} {unit}"
+
+
+def size(count: float) -> str:
+    power = min(max(int(count).bit_length() - 1, 0) // 10, len(_SIZE_UNITS) - 1)
+    return f"{count / 1024**power:.4g} {_SIZE_UNITS[power]}"
+
+
+def factor(ratio: float | None) -> str:
+    return ABSENT if ratio is None else f"{ratio:,.2f}×"
+
+
+def percent(part: float, whole: float = 1.0) -> str:
+    return f"{100 * part / whole:.1f} %" if whole else ABSENT
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""The command line: one command a file. Each imports its layer only when it runs."""

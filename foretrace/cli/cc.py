@@ -1,0 +1,42 @@
+"""foretrace cc, foretrace c++"""
+
+import os
+
+import click
+
+from foretrace.cli.terminal import Command
+
+_HELP = """Compile {language} with {driver} and the Foretrace pass.
+
+All arguments go to {driver}. The program runs as usual, and can give `foretrace record` a memory
+trace. For CC=, CMake and MPI's wrappers, the same command is installed as foretrace-{name}.
+
+\b
+foretrace {name} -O2 app.{suffix} -o app
+OMPI_{variable}=foretrace-{name} mpi{tool} -O2 app.{suffix} -o app
+"""
+
+
+class _Compiler(Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.parent and args in (["--help"], ["-h"]):
+            return super().parse_args(ctx, args)
+        ctx.params["arguments"] = args
+        return []
+
+
+def _compiler(name: str, language: str, driver: str, suffix: str, tool: str) -> click.Command:
+    def run(arguments: list[str]) -> None:
+        from foretrace.tracer.compiler import compiler_command
+
+        command = compiler_command(driver, arguments)
+        os.execv(command[0], command)
+
+    text = _HELP.format(
+        name=name, language=language, driver=driver, suffix=suffix, tool=tool, variable=tool.upper()
+    )
+    return _Compiler(name, callback=run, help=text, options_metavar="ARGS...")
+
+
+cc = _compiler("cc", "C", "clang", "c", "cc")
+cxx = _compiler("c++", "C++", "clang++", "cpp", "cxx")

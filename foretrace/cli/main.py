@@ -1,0 +1,36 @@
+"""The `foretrace` command."""
+
+import click
+
+from foretrace.cli import cc, demo, info, machine, record, replay, report, reuse
+from foretrace.cli.terminal import Command
+
+
+class _Commands(click.Group, Command):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        cc.cc,
+        cc.cxx,
+        record.record,
+        info.info,
+        reuse.reuse,
+        replay.replay,
+        report.report,
+        machine.machine,
+        demo.demo,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="foretrace")
+def main() -> None:
+    """Record a parallel program once, then predict its runtime on other machines.
+
+    \b
+    foretrace record -o run -- mpirun -n 4 ./app
+    foretrace replay run -m hopper
+    """

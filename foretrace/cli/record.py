@@ -1,0 +1,52 @@
+"""foretrace record"""
+
+from pathlib import Path
+
+import click
+
+from foretrace.cli.terminal import PATH
+
+_DEFAULT_FOLDER = Path("foretrace-recording")
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("-o", "--output", type=PATH, metavar="DIR", help=f"[default: {_DEFAULT_FOLDER}]")
+@click.option("--force", is_flag=True, help="Replace an earlier recording or memory run.")
+@click.option(
+    "--memory",
+    type=click.Choice(["exact"], case_sensitive=False),
+    help="Run the program a second time, to trace the memory accesses of instrumented code.",
+)
+@click.option("--once", is_flag=True, help="Make the memory run only, without a timing run.")
+@click.option("--pair", type=PATH, metavar="RECORDING", help="Add a memory run to a recording.")
+@click.option("--mpi", metavar="NAME", help="openmpi, mpich or an mpicc.  [default: inferred]")
+@click.argument("command", nargs=-1, required=True)
+def record(
+    output: Path | None,
+    force: bool,
+    memory: str | None,
+    once: bool,
+    pair: Path | None,
+    mpi: str | None,
+    command: tuple[str, ...],
+) -> None:
+    """Run a program and record it.
+
+    An MPI program needs no change. The exit status is the program's own.
+
+    \b
+    foretrace record -o run -- mpirun -n 4 ./app
+    foretrace record -o run --memory exact -- mpirun -n 4 ./instrumented-app
+    """
+    from foretrace.tracer import record as recorder
+
+    if pair and (once or output):
+        raise click.UsageError("--pair adds to that recording, so it takes neither -o nor --once")
+    if once and not memory:
+        raise click.UsageError("--once needs --memory exact")
+    if pair:
+        raise SystemExit(recorder.pair(command, pair, force=force, mpi=mpi))
+    folder = output or _DEFAULT_FOLDER
+    raise SystemExit(
+        recorder.record(command, folder, force=force, memory=bool(memory), once=once, mpi=mpi)
+    )

@@ -1,0 +1,70 @@
+"""What all commands share: results go to standard output, warnings and errors to standard error."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from foretrace.base.errors import ForetraceError
+
+PATH = click.Path(path_type=Path, readable=False)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+settings_option = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help='Override a key of the machine, such as network.link.latency="2 us".',
+)
+
+
+def _plain(text: object) -> str:
+    """Names from a trace must not steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", str(text))
+
+
+class Command(click.Command):
+    """Turns the failures that a user can act on into a message and an exit status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (ForetraceError, OSError, MemoryError) as error:
+            cause = "out of memory" if isinstance(error, MemoryError) else error
+            click.echo(f"foretrace: error: {_plain(cause)}", err=True)
+            ctx.exit(getattr(error, "status", 1))
+
+
+def warn(warnings: Iterable[str], label: str = "warning") -> None:
+    for warning in warnings:
+        click.echo(f"foretrace: {label}: {_plain(warning)}", err=True)
+
+
+def print_json(fields: object) -> None:
+    click.echo(json.dumps(fields, indent=2))
+
+
+def print_fields(fields: dict[str, object]) -> None:
+    """Fields that are None or empty are left out."""
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        if value not in (None, ""):
+            click.echo(f"{name:<{width}}  {_plain(value)}")
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """The first column is a name, and the others are numbers."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [Column(name, justify="right" if at else "left") for at, name in enumerate(headers)]
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(_plain(cell)) for cell in row))
+    Console(width=200).print(table)

@@ -1,0 +1,55 @@
+// The Foretrace pass. It runs after all optimisation, so it sees the accesses that vectorisation
+// left and changes none of them.
+//
+// The pass: gives each function a traced copy, in which every block and access calls a hook; makes
+// the function jump to that copy while memory is traced; labels calls to MPI; and stores a table
+// of the blocks and accesses. The runtime (tracer/runtime): numbers the modules and writes the
+// trace. Outside a memory run the cost is one test on entry to each function.
+#include <llvm/IR/Module.h>
+#include <llvm/IR/PassManager.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/PassPlugin.h>
+
+#include <vector>
+
+#include "call_sites.h"
+#include "instrument.h"
+#include "runtime_module.h"
+
+namespace foretrace::pass {
+namespace {
+
+bool has_own_body(const llvm::Function& function) {
+  return !function.isDeclarationForLinker() && !function.hasFnAttribute(llvm::Attribute::Naked);
+}
+
+struct TracePass : llvm::PassInfoMixin<TracePass> {
+  static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*all*/) {
+    if (RuntimeModule::exists_in(module)) return llvm::PreservedAnalyses::all();
+    std::vector<llvm::Function*> functions;
+    for (llvm::Function& function : module) {
+      if (has_own_body(function)) functions.push_back(&function);
+    }
+    if (functions.empty()) return llvm::PreservedAnalyses::all();
+
+    RuntimeModule runtime(module);
+    label_mpi_calls(functions, runtime);
+    for (llvm::Function* function : functions) instrument(*function, runtime);
+    runtime.finish();
+    return llvm::PreservedAnalyses::none();
+  }
+
+  // Without this the pass manager would skip -O0 code.
+  static bool isRequired() { return true; }
+};
+
+}  // namespace
+}  // namespace foretrace::pass
+
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "foretrace", "1", [](llvm::PassBuilder& builder) {
+            builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, auto...) {
+              passes.addPass(foretrace::pass::TracePass());
+            });
+          }};
+}

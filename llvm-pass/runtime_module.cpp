@@ -1,0 +1,137 @@
+#include "runtime_module.h"
+
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+namespace foretrace::pass {
+namespace {
+
+constexpr llvm::StringRef kDescriptorName = "foretrace.module";
+constexpr llvm::StringRef kOwnMark = "foretrace.own";
+// Ahead of the program's own constructors, so that those are traced too.
+constexpr int kConstructorPriority = 1;
+
+template <class Item>
+void append_bytes(std::string& out, const Item* items, size_t count) {
+  out.append(reinterpret_cast<const char*>(items), count * sizeof(Item));
+}
+
+template <class Value>
+Value* mark_own(Value* value) {
+  llvm::cast<llvm::Instruction>(value)->setMetadata(kOwnMark,
+                                                    llvm::MDNode::get(value->getContext(), {}));
+  return value;
+}
+
+llvm::GlobalVariable* make_descriptor(llvm::Module& module) {
+  auto* type =
+      llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), sizeof(hooks::Module));
+  auto* descriptor =
+      new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::InternalLinkage,
+                               llvm::Constant::getNullValue(type), kDescriptorName);
+  descriptor->setAlignment(llvm::Align(alignof(hooks::Module)));
+  return descriptor;
+}
+
+}  // namespace
+
+RuntimeModule::RuntimeModule(llvm::Module& module)
+    : module_(module), descriptor_(make_descriptor(module)) {}
+
+bool RuntimeModule::exists_in(const llvm::Module& module) {
+  return module.getNamedGlobal(kDescriptorName) != nullptr;
+}
+
+bool RuntimeModule::is_own(const llvm::Instruction& instruction) {
+  return instruction.hasMetadata(kOwnMark);
+}
+
+uint32_t RuntimeModule::add_string(llvm::StringRef text) {
+  const auto [entry, added] = string_offsets_.try_emplace(text, strings_.size());
+  if (added) strings_.append(text.data(), text.size()).push_back('\0');
+  return entry->second;
+}
+
+uint32_t RuntimeModule::add_block(const hooks::Block& block) {
+  blocks_.push_back(block);
+  return blocks_.size() - 1;
+}
+
+uint32_t RuntimeModule::add_access(const hooks::Access& access) {
+  accesses_.push_back(access);
+  return accesses_.size() - 1;
+}
+
+llvm::Value* RuntimeModule::field(llvm::IRBuilder<>& builder, size_t offset) const {
+  return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), descriptor_, offset);
+}
+
+llvm::Value* RuntimeModule::load(llvm::IRBuilder<>& builder, Hook hook) const {
+  return mark_own(
+      builder.CreateLoad(builder.getPtrTy(), field(builder, static_cast<size_t>(hook))));
+}
+
+llvm::Value* RuntimeModule::is_set(llvm::IRBuilder<>& builder, Hook hook) const {
+  return mark_own(builder.CreateIsNotNull(load(builder, hook)));
+}
+
+llvm::Instruction* RuntimeModule::if_set(llvm::Instruction* place, Hook hook) const {
+  llvm::IRBuilder<> builder(place);
+  return llvm::SplitBlockAndInsertIfThen(
+      is_set(builder, hook), place, false,
+      llvm::MDBuilder(module_.getContext()).createUnlikelyBranchWeights());
+}
+
+void RuntimeModule::call(llvm::IRBuilder<>& builder, Hook hook,
+                         llvm::ArrayRef<llvm::Value*> arguments) const {
+  llvm::SmallVector<llvm::Type*, 4> types;
+  for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
+  auto* type = llvm::FunctionType::get(builder.getVoidTy(), types, false);
+  mark_own(builder.CreateCall(type, load(builder, hook), arguments))->setDoesNotThrow();
+}
+
+std::string RuntimeModule::table() const {
+  const hooks::TableHeader header{static_cast<uint32_t>(blocks_.size()),
+                                  static_cast<uint32_t>(accesses_.size())};
+  std::string bytes;
+  append_bytes(bytes, &header, 1);
+  append_bytes(bytes, blocks_.data(), blocks_.size());
+  append_bytes(bytes, accesses_.data(), accesses_.size());
+  return bytes + strings_;
+}
+
+void RuntimeModule::finish() {
+  llvm::LLVMContext& context = module_.getContext();
+  llvm::IRBuilder<> builder(context);
+  llvm::PointerType* pointer = builder.getPtrTy();
+  auto* constructor =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), false),
+                             llvm::GlobalValue::InternalLinkage, "foretrace.register", module_);
+  auto* entry = llvm::BasicBlock::Create(context, "entry", constructor);
+  auto* recorded = llvm::BasicBlock::Create(context, "recorded", constructor);
+  auto* done = llvm::BasicBlock::Create(context, "done", constructor);
+
+  builder.SetInsertPoint(entry);
+  llvm::Value* default_scope = llvm::ConstantPointerNull::get(pointer);
+  llvm::Value* runtime =
+      builder.CreateCall(module_.getOrInsertFunction("dlsym", pointer, pointer, pointer),
+                         {default_scope, builder.CreateGlobalString(hooks::kRegisterSymbol)});
+  builder.CreateCondBr(builder.CreateIsNotNull(runtime), recorded, done);
+
+  builder.SetInsertPoint(recorded);
+  const std::string bytes = table();
+  builder.CreateStore(builder.CreateGlobalString(bytes, "foretrace.table"),
+                      field(builder, offsetof(hooks::Module, table)));
+  builder.CreateStore(builder.getInt64(bytes.size()),
+                      field(builder, offsetof(hooks::Module, table_bytes)));
+  builder.CreateCall(llvm::FunctionType::get(builder.getVoidTy(), {pointer}, false), runtime,
+                     {descriptor_});
+  builder.CreateBr(done);
+
+  builder.SetInsertPoint(done);
+  builder.CreateRetVoid();
+  llvm::appendToGlobalCtors(module_, constructor, kConstructorPriority);
+}
+
+}  // namespace foretrace::pass

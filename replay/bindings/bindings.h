@@ -1,0 +1,39 @@
+// The parts of foretrace.replay._native. Times cross into Python as seconds, tables as dicts of
+// NumPy columns. NumPy is imported only when a table is asked for, which keeps start-up short.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/python_error.h"
+
+namespace foretrace::bindings {
+
+namespace nb = nanobind;
+
+void bind_traces(nb::module_& module);
+void bind_memory(nb::module_& module);
+void bind_replay(nb::module_& module);
+
+// Hands the values over to NumPy without a copy.
+template <class Value>
+nb::object column(std::vector<Value> values) {
+  values.reserve(1);
+  auto* owned = new std::vector<Value>(std::move(values));
+  const nb::capsule owner(
+      owned, [](void* held) noexcept { delete static_cast<std::vector<Value>*>(held); });
+  return nb::cast(
+      nb::ndarray<nb::numpy, Value, nb::ndim<1>>(owned->data(), {owned->size()}, owner));
+}
+
+inline nb::list texts(const std::vector<std::string>& items) {
+  nb::list list;
+  for (const std::string& item : items) list.append(lenient_text(item.c_str()));
+  return list;
+}
+
+}  // namespace foretrace::bindings

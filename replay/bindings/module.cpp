@@ -1,0 +1,12 @@
+#include "replay/bindings/bindings.h"
+#include "replay/core/interrupt.h"
+
+NB_MODULE(_native, module) {
+  foretrace::translate_errors();
+  foretrace::check_interrupt = [] {
+    if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+  };
+  foretrace::bindings::bind_traces(module);
+  foretrace::bindings::bind_memory(module);
+  foretrace::bindings::bind_replay(module);
+}

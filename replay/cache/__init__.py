@@ -1,0 +1,1 @@
+"""Reuse distances, and the misses that follow from them."""

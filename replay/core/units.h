@@ -1,0 +1,56 @@
+// Time, bytes and rates.
+#pragma once
+
+#include <chrono>
+#include <cmath>
+#include <compare>
+#include <cstdint>
+#include <limits>
+
+#include "base/error.h"
+
+namespace foretrace {
+
+using Time = std::chrono::duration<int64_t, std::pico>;
+using Bytes = uint64_t;
+using Rank = uint32_t;
+using Node = uint32_t;
+
+// 13 days. Seven such times can be added without overflow.
+inline constexpr Time kLongestTime{int64_t{1} << 60};
+inline constexpr Time kNever = Time::max();
+inline constexpr Bytes kLargestMessage = Bytes{1} << 48;
+
+[[noreturn]] inline void refuse_long_time() {
+  fail("a time exceeds the limit of 13 days; check the trace's clock and the machine's units");
+}
+
+inline Time checked(Time time) {
+  if (time > kLongestTime) refuse_long_time();
+  return time;
+}
+
+inline Time from_picoseconds(double picoseconds) {
+  if (!(picoseconds <= static_cast<double>(kLongestTime.count()))) refuse_long_time();
+  return Time{std::llrint(picoseconds)};
+}
+
+inline Time from_seconds(double seconds) { return from_picoseconds(seconds * 1e12); }
+inline double to_seconds(Time time) { return static_cast<double>(time.count()) / 1e12; }
+inline Time scaled(Time time, double factor) {
+  return factor == 1.0 ? time : from_picoseconds(static_cast<double>(time.count()) * factor);
+}
+
+struct Bandwidth {
+  double bytes_per_ps = std::numeric_limits<double>::infinity();
+
+  static Bandwidth per_second(double bytes) { return {bytes / 1e12}; }
+  [[nodiscard]] bool is_limited() const { return std::isfinite(bytes_per_ps); }
+  auto operator<=>(const Bandwidth&) const = default;
+};
+
+inline Time operator/(Bytes bytes, Bandwidth bandwidth) {
+  return from_picoseconds(static_cast<double>(bytes) / bandwidth.bytes_per_ps);
+}
+
+}  // namespace foretrace

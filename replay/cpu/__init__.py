@@ -1,0 +1,1 @@
+"""The time of compute intervals on another processor."""

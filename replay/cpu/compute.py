@@ -1,0 +1,97 @@
+"""Chooses how a trace's compute intervals are timed on a machine, and says what that assumes."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.machine import native
+from foretrace.replay.machine.load import Machine, machine_of_host
+from foretrace.replay.sources.trace import Trace
+
+# Below this, scaling rests more on code that was not traced than on code that was.
+_LEAST_EXPLAINED = 0.5
+
+
+@dataclass(frozen=True)
+class Compute:
+    model: str
+    assumption: str
+    retiming: _native.Retiming | None = None
+    warnings: list[str] = field(default_factory=list)
+    unmatched_share: float | None = None
+
+
+def ranks_on_node(node_of_rank: list[int]) -> list[int]:
+    ranks = Counter(node_of_rank)
+    return [ranks[node] for node in node_of_rank]
+
+
+def _missing_for_amm(machine: Machine) -> str | None:
+    node = machine.spec.node
+    if not node.caches:
+        return "node.caches"
+    # Without it a miss would be free, and a smaller cache faster.
+    return None if node.memory.latency.amount or node.memory.bandwidth.amount else "node.memory"
+
+
+def _host(trace: Trace, machine: Machine, node_of_rank: list[int]) -> _native.ComputeHost:
+    if missing := _missing_for_amm(machine):
+        raise ForetraceError(
+            f"{machine.origin}: the amm model needs {missing}. `foretrace machine hopper --toml` "
+            "shows them; --compute measured does without."
+        )
+    profile = trace.profile(machine.spec.node.caches[0].line)
+    return native.compute_host(machine, profile, ranks_on_node(node_of_rank))
+
+
+def _amm(trace: Trace, target: Machine, node_of_rank: list[int], source: Machine | None) -> Compute:
+    trace.memory_traces()
+    on_target = _host(trace, target, node_of_rank)
+    manifest = trace.manifest
+    on_source = None
+    assumption = "Compute time comes from the amm model alone, which tends to be too slow."
+    if manifest and manifest.host and manifest.timed:
+        name = source.name if source else "the recording's host, whose latencies are assumed"
+        on_source = _host(trace, source or machine_of_host(manifest.host), manifest.rank_nodes)
+        assumption = (
+            f"Each measured compute interval is scaled by amm on {target.name} over amm on {name}."
+        )
+    retiming = _native.retime(trace.ops, on_target, on_source)
+
+    measured = retiming.measured_s or 1.0
+    unmatched, explained = retiming.unmatched_s / measured, retiming.explained_s / measured
+    warnings = trace.memory_warnings(target.spec.node.caches[0].line)
+    if unmatched > 0:
+        warnings.append(
+            f"{100 * unmatched:.2g} % of the compute time has no counterpart in the memory run, "
+            "and stays as measured."
+        )
+    if on_source and explained < _LEAST_EXPLAINED:
+        warnings.append(
+            f"The traced code explains only {100 * explained:.0f} % of the measured compute time; "
+            "the rest (libraries, system calls) is taken to scale like it."
+        )
+    return Compute("amm", assumption, retiming, warnings, unmatched)
+
+
+def time_compute(
+    trace: Trace,
+    target: Machine,
+    node_of_rank: list[int],
+    model: str | None,
+    source: Machine | None,
+) -> Compute:
+    """Without a `model`, amm wherever the trace and the machine allow it."""
+    if model not in {None, "measured", "amm"}:
+        raise ForetraceError(f"unknown compute model {model!r}; choose measured or amm")
+    wants_amm = trace.has_memory and (bool(target.spec.node.caches) or not trace.is_timed)
+    if model == "amm" or (model is None and wants_amm):
+        return _amm(trace, target, node_of_rank, source)
+    if not trace.is_timed:
+        raise ForetraceError(f"{trace.path}: was recorded with --once, so it has no measured times")
+    unused = ["--source has no effect on measured compute intervals."] if source else []
+    assumption = (
+        f"Compute intervals are as measured: {target.name}'s own processor is not modelled."
+    )
+    return Compute("measured", assumption, warnings=unused)

@@ -1,0 +1,92 @@
+#include "replay/cpu/retime.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "replay/core/interrupt.h"
+
+namespace foretrace {
+namespace {
+
+using Sites = std::pair<std::string_view, std::string_view>;
+
+// The model's seconds for one stream's intervals of the memory run.
+class Modelled {
+ public:
+  Modelled(const ComputeHost& host, Amm& model, const Stream& stream) {
+    const std::vector<std::string>& sites = host.profile->index().sites;
+    for (const Interval& interval : host.profile->intervals(stream.rank)) {
+      if (interval.stream != stream.thread) continue;
+      Kind& kind = kinds_[{sites[interval.after], sites[interval.before]}];
+      kind.seconds.push_back(model.seconds(interval, host.ranks_on_node.at(stream.rank)));
+      kind.total += kind.seconds.back();
+    }
+  }
+
+  // For the next of the timing run's `count` intervals between `sites`.
+  std::optional<double> next(const Sites& sites, size_t count) {
+    const auto found = kinds_.find(sites);
+    if (found == kinds_.end()) return std::nullopt;
+    Kind& kind = found->second;
+    if (kind.seconds.size() == count) return kind.seconds[kind.used++];
+    return kind.total / static_cast<double>(count);
+  }
+
+ private:
+  struct Kind {
+    std::vector<double> seconds;
+    double total = 0;
+    size_t used = 0;
+  };
+  std::map<Sites, Kind> kinds_;
+};
+
+// Without the stream's opening call, before which nothing is replayed.
+std::vector<std::pair<Sites, Time>> measured_intervals(Source& source, uint32_t stream) {
+  std::vector<std::pair<Sites, Time>> intervals;
+  std::optional<std::string_view> after;
+  for (Op op; source.next(stream, op);) {
+    if (!op.starts_call) continue;
+    const std::string_view site = source.call(op.call).site;
+    if (after) intervals.push_back({{*after, site}, op.compute});
+    after = site;
+  }
+  return intervals;
+}
+
+}  // namespace
+
+Retiming retime(Source& source, const ComputeHost& target, const ComputeHost* recorded_on) {
+  const ComputeHost& baseline = recorded_on != nullptr ? *recorded_on : target;
+  Amm target_model(target.processor, target.profile->index().blocks);
+  Amm baseline_model(baseline.processor, baseline.profile->index().blocks);
+  Retiming result;
+  for (uint32_t stream = 0; stream < source.streams().size(); ++stream) {
+    check_interrupt();
+    Modelled on_target(target, target_model, source.streams()[stream]);
+    Modelled on_baseline(baseline, baseline_model, source.streams()[stream]);
+    const auto intervals = measured_intervals(source, stream);
+    std::map<Sites, size_t> counts;
+    for (const auto& [sites, measured] : intervals) ++counts[sites];
+
+    std::vector<Time>& times = result.intervals.emplace_back(1);
+    for (const auto& [sites, measured] : intervals) {
+      const std::optional<double> there = on_target.next(sites, counts[sites]);
+      const double here = on_baseline.next(sites, counts[sites]).value_or(0);
+      result.measured_s += to_seconds(measured);
+      result.explained_s += std::min(here, to_seconds(measured));
+      if (!there) result.unmatched_s += to_seconds(measured);
+      if (recorded_on == nullptr) {
+        times.push_back(from_seconds(there.value_or(0)));
+      } else {
+        times.push_back(there && here > 0 ? scaled(measured, *there / here) : measured);
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace foretrace

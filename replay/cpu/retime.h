@@ -1,0 +1,38 @@
+// Pairs the timing run's compute intervals with the memory run's, and times them on a target.
+//
+// Intervals pair by rank, thread and the call sites around them. Where both runs have as many of a
+// kind they pair in order; where polling or wildcards made the counts differ, the memory run's
+// total is shared out evenly.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "replay/cache/profile.h"
+#include "replay/core/source.h"
+#include "replay/cpu/amm.h"
+
+namespace foretrace {
+
+// A processor, with the profile for its line size and the ranks that share each rank's node.
+struct ComputeHost {
+  Processor processor;
+  const Profile* profile = nullptr;
+  std::vector<uint32_t> ranks_on_node;
+};
+
+struct Retiming {
+  // For each stream, the interval before each call.
+  std::vector<std::vector<Time>> intervals;
+  double measured_s = 0;
+  // Of the measured time: what has no counterpart in the memory run, and what the model accounts
+  // for on the source.
+  double unmatched_s = 0;
+  double explained_s = 0;
+};
+
+// With `recorded_on`, an interval is its measured time * model(target) / model(source), and stays
+// as measured where the model has nothing. Without, it is model(target).
+Retiming retime(Source& source, const ComputeHost& target, const ComputeHost* recorded_on);
+
+}  // namespace foretrace

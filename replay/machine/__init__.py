@@ -1,0 +1,1 @@
+"""Machine files: their schema, their units and the presets."""

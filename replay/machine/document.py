@@ -1,0 +1,116 @@
+"""A machine file as text and as nested tables, before its keys are checked."""
+
+import codecs
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay.machine.faults import Key
+
+Document = dict[str, Any]
+
+_LARGEST_FILE = 2**20
+_DEEPEST = 16
+_TOO_DEEP = f"keys nest deeper than the limit of {_DEEPEST}"
+
+
+def read_text(path: Path) -> str:
+    """The file as editors save it: with a byte order mark, in UTF-16 or in Windows' code page."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise ForetraceError(f"{path}: cannot read ({error.strerror})") from error
+    if len(data) > _LARGEST_FILE:
+        raise ForetraceError(f"{path}: larger than the limit of 1 MiB for a machine file")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _fold(word: str) -> str:
+    return word.strip().lower().replace("-", "_")
+
+
+def _folded(value: Any, depth: int = 0) -> Any:
+    if depth > _DEEPEST:
+        raise ValueError(_TOO_DEEP)
+    if isinstance(value, list):
+        return [_folded(item, depth + 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    table: Document = {}
+    for key, item in value.items():
+        if _fold(key) in table:
+            raise ValueError(f"{key} is given twice; keys ignore letter case")
+        table[_fold(key)] = _folded(item, depth + 1)
+    return table
+
+
+def parse(text: str) -> Document:
+    """Raises ValueError with the place and the cause."""
+    # tomllib takes quadratic time over a long dotted key.
+    if re.search(rf"""(\.\s*["']?[\w-]{{1,40}}["']?\s*){{{2 * _DEEPEST}}}""", text):
+        raise ValueError(_TOO_DEEP)
+    try:
+        document: Document = _folded(tomllib.loads(text))
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    return document
+
+
+def line_of(text: str, key: Key) -> int | None:
+    """The line that best fits a key: its own, or that of the closest table around it."""
+    wanted = [str(part) for part in key]
+    table: list[str] = []
+    entries: dict[str, int] = {}
+    best, depth = None, 0
+    for number, line in enumerate(text.split("\n"), 1):
+        if not (found := re.match(r"\s*(\[{0,2})([\w. -]+)[]=]", line)):
+            continue
+        path = [_fold(word) for word in found[2].split(".")]
+        if found[1] == "[[":
+            name = ".".join(path)
+            entries[name] = entries.get(name, -1) + 1
+            path.append(str(entries[name]))
+        table, path = (path, path) if found[1] else (table, table + path)
+        if len(path) > depth and path == wanted[: len(path)]:
+            best, depth = number, len(path)
+    return best
+
+
+def _entry(items: list[Any], word: str) -> int:
+    """A list's entry by index from 0, or by its name; unnamed caches are L1, L2 and so on."""
+    for index, item in enumerate(items):
+        name = item.get("name", f"L{index + 1}") if isinstance(item, dict) else ""
+        if word in {str(index), _fold(str(name))}:
+            return index
+    raise ValueError(f"there is no entry {word}; give a name, or an index below {len(items)}")
+
+
+def override(document: Document, setting: str) -> Key:
+    """Apply KEY=VALUE, where VALUE is TOML or else bare text. Returns the key that it set."""
+    dotted, equals, text = setting.partition("=")
+    words = [_fold(word) for word in re.sub(r"\[(\w+)\]", r".\1", dotted).split(".")]
+    if not equals or not all(words) or len(words) > _DEEPEST:
+        raise ValueError('write KEY=VALUE, such as network.link.latency="2 us"')
+    try:
+        value = parse(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text.strip()
+
+    key: list[str | int] = []
+    holder: Any = document
+    for word in words:
+        if key:
+            holder = holder.setdefault(key[-1], {}) if isinstance(holder, dict) else holder[key[-1]]
+        if not isinstance(holder, dict | list):
+            raise ValueError(f"{key[-1]} is a value, and has no key {word}")
+        key.append(_entry(holder, word) if isinstance(holder, list) else word)
+    holder[key[-1]] = value
+    return tuple(key)

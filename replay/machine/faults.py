@@ -1,0 +1,69 @@
+"""Says in plain words which key of a machine is wrong, and why."""
+
+import difflib
+import typing
+from collections.abc import Iterator, Sequence
+
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails
+
+Key = tuple[str | int, ...]
+
+_EXPECTED = {
+    "model_type": "a table",
+    "dict_type": "a table",
+    "list_type": "a list",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "string_type": "text in quotes",
+}
+
+
+class KeyFaultError(ValueError):
+    """A fault that a table finds in one of its keys."""
+
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(cause)
+        self.key = tuple(key.split("."))
+
+
+def unknown_key(word: str, known: Sequence[str]) -> str:
+    if nearest := difflib.get_close_matches(word, known, n=1):
+        return f"unknown key; did you mean {nearest[0]}?"
+    return f"unknown key; the known ones here are {', '.join(known)}"
+
+
+def _tables(table: type[BaseModel], path: Key = ()) -> Iterator[tuple[Key, list[str]]]:
+    yield path, list(table.model_fields)
+    for name, field in table.model_fields.items():
+        for kind in (field.annotation, *typing.get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                yield from _tables(kind, (*path, name))
+
+
+def _suggest(root: type[BaseModel], key: Key) -> str:
+    *parent, word = (part for part in key if isinstance(part, str))
+    tables = dict(_tables(root))
+    here = tables[tuple(parent)]
+    elsewhere = [dotted((*path, word)) for path, names in tables.items() if word in names]
+    if elsewhere and not difflib.get_close_matches(word, here, cutoff=0.8):
+        return f"unknown key; did you mean {' or '.join(sorted(elsewhere, key=len)[:3])}?"
+    return unknown_key(word, here)
+
+
+def dotted(key: Key) -> str:
+    return ".".join(map(str, key))
+
+
+def explain(root: type[BaseModel], error: ErrorDetails) -> tuple[Key, str]:
+    key, kind = error["loc"], error["type"]
+    if cause := error.get("ctx", {}).get("error"):
+        return (*key, *getattr(cause, "key", ())), str(cause)
+    if kind == "extra_forbidden":
+        return key, _suggest(root, key)
+    if kind == "missing":
+        return key, "is missing"
+    wanted = error["msg"].replace("Input should", "should")
+    if kind in _EXPECTED:
+        wanted = f"should be {_EXPECTED[kind]}"
+    return key, f"{wanted}, not {repr(error['input'])[:60]}"

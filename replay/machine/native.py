@@ -1,0 +1,71 @@
+"""Hands a machine's figures to the native core."""
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.schema import Link, Memory, Operation, OverheadPiece
+
+
+def place_ranks(machine: Machine, ranks: int) -> list[int]:
+    """Each rank's node. Ranks fill the nodes in order."""
+    nodes, places = machine.spec.network.build().nodes, machine.spec.node.places
+    if ranks > nodes * places:
+        raise ForetraceError(
+            f"{machine.origin}: too few nodes: the trace has {ranks} ranks, but the machine has "
+            f"{nodes * places} places (nodes: {nodes}, node.ranks: {places}). Enlarge "
+            "network.shape or node.ranks."
+        )
+    return [rank // places for rank in range(ranks)]
+
+
+def fabric(machine: Machine, node_of_rank: list[int]) -> _native.Fabric:
+    def cost(link: Link) -> tuple[float, float]:
+        return link.latency, link.bandwidth
+
+    network = machine.spec.network
+    topology = network.build()
+    links = network.links or [network.link] * topology.link_classes
+    return _native.Fabric(
+        topology,
+        [cost(link.over(network.link)) for link in links],
+        cost(network.host_link.over(network.link)),
+        cost(machine.spec.node.shared_memory),
+        node_of_rank,
+    )
+
+
+def mpi_costs(machine: Machine) -> _native.MpiCosts:
+    mpi = machine.spec.mpi
+    pieces = mpi.overhead or [OverheadPiece.model_construct()]
+    return _native.MpiCosts(
+        [(piece.up_to, piece.fixed, piece.per_byte) for piece in pieces],
+        mpi.eager_limit,
+        mpi.progress == "in-call",
+        machine.spec.node.compute_scale,
+        mpi.collectives,
+    )
+
+
+def compute_host(
+    machine: Machine, profile: _native.Profile, ranks_on_node: list[int]
+) -> _native.ComputeHost:
+    node = machine.spec.node
+
+    def level(memory: Memory) -> tuple[float, float]:
+        return memory.latency.seconds(node.clock), memory.bandwidth.seconds(node.clock)
+
+    def cost(operation: Operation) -> tuple[float, float]:
+        return operation.latency.seconds(node.clock), operation.interval.seconds(node.clock)
+
+    return _native.ComputeHost(
+        [
+            (each.geometry.lines, each.geometry.ways, each.shared_by, level(each))
+            for each in node.caches
+        ],
+        level(node.memory),
+        cost(node.cpu.operation),
+        cost(node.cpu.division),
+        node.cpu.mode == "latency",
+        profile,
+        ranks_on_node,
+    )

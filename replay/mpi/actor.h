@@ -1,0 +1,39 @@
+// What runs in the replay: a stream, or a non-blocking collective that runs beside one.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "replay/mpi/collectives/schedule.h"
+#include "replay/mpi/messages.h"
+
+namespace foretrace {
+
+struct RunningCollective {
+  collectives::Schedule schedule = nullptr;  // null when none is running
+  collectives::Call call;
+  std::span<const Rank> members;
+  Envelope envelope;  // of the next round, but for the two ranks
+};
+
+struct Actor {
+  Time clock{};
+  Rank rank = 0;
+  uint32_t stream = kNone;
+  uint32_t call = 0;
+  // The actor goes on once the awaited requests are complete; `missing` of them are not.
+  uint32_t missing = 0;
+  bool blocks = false;
+  bool finished = false;
+  std::vector<Request> awaited;
+  std::vector<Request> slots;
+  RunningCollective collective;
+  Time compute{};
+  Time waiting{};
+  // Of a non-blocking collective: its request, and when the last of its partners was ready.
+  Request promised{};
+  Time partners_ready{};
+};
+
+}  // namespace foretrace

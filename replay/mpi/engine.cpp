@@ -1,0 +1,294 @@
+#include "replay/mpi/engine.h"
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+#include <unordered_map>
+
+#include "replay/core/interrupt.h"
+#include "replay/mpi/actor.h"
+#include "replay/mpi/protocol.h"
+#include "replay/mpi/stalls.h"
+
+namespace foretrace {
+namespace {
+
+// A request that one thread starts and another waits for. Either may come first in the replay.
+struct Handover {
+  std::optional<Request> request;
+  uint32_t waiter = kNone;
+};
+
+class Engine {
+ public:
+  Engine(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, bool logs)
+      : source_(source),
+        costs_(costs),
+        protocol_(costs, fabric, network, outcome_, logs),
+        messages_(protocol_.messages()) {
+    for (const Stream& stream : source.streams()) {
+      Actor& actor = streams_.emplace_back();
+      actor.rank = stream.rank;
+      actor.stream = static_cast<uint32_t>(streams_.size() - 1);
+      actor.clock = actor.waiting = stream.start;
+      ready_.push_back(actor.stream);
+    }
+  }
+
+  Outcome run() {
+    do {
+      for (wake(); !ready_.empty(); wake()) {
+        const uint32_t id = ready_.front();
+        ready_.pop_front();
+        resume(id);
+      }
+    } while (protocol_.advance());
+    refuse_deadlock(streams_, source_, messages_);
+    warn_of_unmatched(messages_, outcome_.warnings);
+    sum_up();
+    return std::move(outcome_);
+  }
+
+ private:
+  // Streams come first; the ids after them are non-blocking collectives.
+  [[nodiscard]] bool is_stream(uint32_t id) const { return id < streams_.size(); }
+  [[nodiscard]] uint32_t first_helper() const { return static_cast<uint32_t>(streams_.size()); }
+  Actor& actor_of(uint32_t id) {
+    return is_stream(id) ? streams_[id] : helpers_[id - first_helper()];
+  }
+
+  void wake() {
+    for (const uint32_t id : protocol_.woken()) {
+      if (--actor_of(id).missing == 0) ready_.push_back(id);
+    }
+    protocol_.woken().clear();
+  }
+
+  void resume(uint32_t id) {
+    Actor& actor = actor_of(id);
+    for (;; poll_()) {
+      if (actor.blocks) {
+        if (actor.missing > 0) return;
+        finish_waiting(actor);
+      }
+      if (actor.collective.schedule != nullptr) {
+        next_round(actor, id);
+      } else if (!is_stream(id)) {
+        protocol_.fulfil(actor.promised, actor.clock, actor.partners_ready);
+        helpers_.give_back(id - first_helper());
+        return;
+      } else if (source_.next(id, op_)) {
+        perform(actor, op_);
+      } else {
+        actor.finished = true;
+        return;
+      }
+    }
+  }
+
+  void perform(Actor& actor, const Op& op) {
+    if (op.starts_call) {
+      const Time compute = scaled(op.compute, costs_.compute_scale);
+      protocol_.computes(actor.stream, actor.clock, actor.clock + compute);
+      actor.call = op.call;
+      spend(actor, compute);
+    }
+    switch (op.kind) {
+      case OpKind::kPause:
+        spend(actor, op.pause);
+        break;
+      case OpKind::kSend:
+        ++outcome_.messages;
+        outcome_.bytes += op.bytes;
+        keep(actor, op,
+             protocol_.send({actor.rank, op.peer, op.communicator, op.tag, op.sequence}, op.bytes,
+                            op.mode, actor.clock));
+        break;
+      case OpKind::kReceive:
+        keep(actor, op,
+             protocol_.receive({op.peer, actor.rank, op.communicator, op.tag, op.sequence},
+                               actor.stream, actor.clock));
+        break;
+      case OpKind::kWait:
+        wait_for_slot(actor, op);
+        break;
+      case OpKind::kCollective:
+        start_collective(actor, op);
+        break;
+    }
+    actor.blocks = op.ends_call;
+  }
+
+  static void spend(Actor& actor, Time time) {
+    actor.clock = checked(actor.clock + time);
+    actor.compute += time;
+  }
+
+  void await(uint32_t id, Actor& actor, Request request) {
+    actor.awaited.push_back(request);
+    Message& message = messages_[request.message];
+    if (message.ends[request.side].done != kNever) return;
+    message.waiters[request.side] = id;
+    ++actor.missing;
+  }
+
+  void keep(Actor& actor, const Op& op, Request request) {
+    switch (op.completion) {
+      case Completion::kInCall:
+        await(actor.stream, actor, request);
+        break;
+      case Completion::kNever:
+        messages_.release(request.message);
+        break;
+      case Completion::kInStream:
+        if (op.slot >= actor.slots.size()) actor.slots.resize(op.slot + 1);
+        actor.slots[op.slot] = request;
+        break;
+      case Completion::kInRank:
+        hand_over(actor, op, {request, kNone});
+        break;
+    }
+  }
+
+  void wait_for_slot(Actor& actor, const Op& op) {
+    if (op.completion == Completion::kInStream) {
+      await(actor.stream, actor, actor.slots[op.slot]);
+    } else {
+      hand_over(actor, op, {std::nullopt, actor.stream});
+    }
+  }
+
+  void hand_over(Actor& actor, const Op& op, Handover half) {
+    const auto [entry, is_first] =
+        handovers_.try_emplace(uint64_t{actor.rank} << 32 | op.slot, half);
+    const Handover other = entry->second;
+    if (is_first) {
+      if (!half.request) ++actor.missing;
+      return;
+    }
+    handovers_.erase(entry);
+    if (other.request) {
+      await(actor.stream, actor, *other.request);
+    } else if (half.request) {
+      await(other.waiter, streams_[other.waiter], *half.request);
+      protocol_.woken().push_back(other.waiter);
+    }
+  }
+
+  // Receives pay their overhead in the order of arrival. Time before the last partner had posted
+  // its end is waiting; the rest is transfer.
+  void finish_waiting(Actor& actor) {
+    actor.blocks = false;
+    if (actor.awaited.empty()) return;
+    Time partners_ready{};
+    completions_.clear();
+    for (const Request request : actor.awaited) {
+      const Message& message = messages_[request.message];
+      const bool receives = request.side == kReceiver;
+      completions_.emplace_back(message.ends[request.side].done,
+                                receives ? costs_.overhead(message.bytes) : Time{});
+      if (receives || message.rendezvous) {
+        partners_ready = std::max(partners_ready, message.ends[1 - request.side].posted);
+      }
+      messages_.release(request.message);
+    }
+    actor.awaited.clear();
+    actor.waiting += std::max(partners_ready - actor.clock, Time{});
+    actor.partners_ready = std::max(actor.partners_ready, partners_ready);
+    std::sort(completions_.begin(), completions_.end(),
+              [](const auto& one, const auto& other) { return one.first < other.first; });
+    for (const auto& [done, overhead] : completions_) {
+      actor.clock = checked(std::max(actor.clock, done) + overhead);
+    }
+  }
+
+  void start_collective(Actor& actor, const Op& op) {
+    const std::span<const Rank> members = source_.members(op.communicator);
+    const auto kind = static_cast<uint32_t>(op.collective);
+    const RunningCollective collective{
+        members.size() > 1 ? costs_.schedules[kind] : nullptr,
+        {static_cast<uint32_t>(members.size()), op.position, op.peer, op.bytes},
+        members,
+        {0, 0, op.communicator, 0, op.sequence, kind + 1}};
+    if (op.completion == Completion::kInCall) {
+      actor.collective = collective;
+      return;
+    }
+    const uint32_t place = helpers_.take();
+    Actor& helper = helpers_[place];
+    helper.rank = actor.rank;
+    helper.clock = actor.clock;
+    helper.waiting = helper.partners_ready = {};
+    helper.collective = collective;
+    helper.promised = protocol_.promise();
+    ready_.push_back(first_helper() + place);
+    keep(actor, op, helper.promised);
+  }
+
+  void next_round(Actor& actor, uint32_t id) {
+    RunningCollective& running = actor.collective;
+    round_.sends.clear();
+    round_.receives.clear();
+    if (!running.schedule(running.call, running.envelope.tag, round_)) {
+      running.schedule = nullptr;
+      return;
+    }
+    Envelope envelope = running.envelope;
+    ++running.envelope.tag;
+    envelope.to = actor.rank;
+    for (const uint32_t from : round_.receives) {
+      envelope.from = running.members[from];
+      await(id, actor, protocol_.receive(envelope, kNone, actor.clock));
+    }
+    envelope.from = actor.rank;
+    for (const auto& [to, bytes] : round_.sends) {
+      envelope.to = running.members[to];
+      await(id, actor, protocol_.send(envelope, bytes, SendMode::kStandard, actor.clock));
+    }
+    actor.blocks = true;
+  }
+
+  // A stream that starts late or ends early counts that time as waiting.
+  void sum_up() {
+    for (const Actor& actor : streams_) outcome_.length = std::max(outcome_.length, actor.clock);
+    StreamTimes& times = outcome_.streams;
+    double ranks = 0;
+    for (const Actor& actor : streams_) {
+      const bool first_of_rank = times.rank.empty() || times.rank.back() != actor.rank;
+      times.rank.push_back(actor.rank);
+      times.thread.push_back(source_.streams()[actor.stream].thread);
+      times.compute_s.push_back(to_seconds(actor.compute));
+      times.transfer_s.push_back(to_seconds(actor.clock - actor.compute - actor.waiting));
+      times.waiting_s.push_back(to_seconds(actor.waiting + outcome_.length - actor.clock));
+      times.end_s.push_back(to_seconds(actor.clock));
+      if (!first_of_rank) continue;
+      ++ranks;
+      outcome_.compute_s += (times.compute_s.back() - outcome_.compute_s) / ranks;
+      outcome_.transfer_s += (times.transfer_s.back() - outcome_.transfer_s) / ranks;
+      outcome_.waiting_s += (times.waiting_s.back() - outcome_.waiting_s) / ranks;
+    }
+  }
+
+  Source& source_;
+  const MpiCosts& costs_;
+  Outcome outcome_;
+  Protocol protocol_;
+  Messages& messages_;
+  std::vector<Actor> streams_;
+  Pool<Actor> helpers_;
+  std::deque<uint32_t> ready_;
+  std::unordered_map<uint64_t, Handover> handovers_;
+  InterruptPoll poll_;
+  // Scratch space.
+  Op op_;
+  collectives::Round round_;
+  std::vector<std::pair<Time, Time>> completions_;
+};
+
+}  // namespace
+
+Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, bool logs) {
+  return Engine(source, costs, fabric, network, logs).run();
+}
+
+}  // namespace foretrace

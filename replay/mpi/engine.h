@@ -1,0 +1,18 @@
+// Runs operation streams through the MPI model on a network.
+//
+// Which send meets which receive does not depend on time, so each stream runs on its own clock
+// until it needs a request that is not complete. Only when all are blocked does the network
+// advance. A network without contention answers at once, and then there is no event queue at all.
+#pragma once
+
+#include "replay/core/source.h"
+#include "replay/mpi/costs.h"
+#include "replay/network/network.h"
+#include "replay/result/outcome.h"
+
+namespace foretrace {
+
+// `logs` keeps a row for each transfer.
+Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, bool logs);
+
+}  // namespace foretrace

@@ -1,0 +1,40 @@
+// For an MPI that makes progress only inside its calls: when each stream is outside them.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <unordered_map>
+#include <utility>
+
+#include "replay/core/units.h"
+
+namespace foretrace {
+
+class Progress {
+ public:
+  void computes(uint32_t stream, Time from, Time to) {
+    std::deque<Absence>& absences = absences_of(stream);
+    if (from < to) absences.emplace_back(from, to);
+  }
+
+  // No later question may be about an earlier time. The stream must have run until it blocked.
+  Time next_in_call(uint32_t stream, Time time) {
+    now_ = time;
+    const std::deque<Absence>& absences = absences_of(stream);
+    return !absences.empty() && absences.front().first < time ? absences.front().second : time;
+  }
+
+ private:
+  using Absence = std::pair<Time, Time>;
+
+  std::deque<Absence>& absences_of(uint32_t stream) {
+    std::deque<Absence>& absences = absences_[stream];
+    while (!absences.empty() && absences.front().second <= now_) absences.pop_front();
+    return absences;
+  }
+
+  std::unordered_map<uint32_t, std::deque<Absence>> absences_;
+  Time now_{};
+};
+
+}  // namespace foretrace

@@ -1,0 +1,68 @@
+#include "replay/mpi/stalls.h"
+
+#include <algorithm>
+
+namespace foretrace {
+namespace {
+
+constexpr size_t kStreamsNamed = 16;
+
+std::string reason(const Message& message, Side side) {
+  const Envelope& envelope = message.envelope;
+  if (message.ends[side].posted == kNever) return "for a non-blocking collective";
+  const Rank peer = side == kSender ? envelope.to : envelope.from;
+  if (envelope.collective != 0) {
+    return concat("for rank ", peer, "'s part in the ",
+                  kCollectiveNames.at(envelope.collective - 1));
+  }
+  if (side == kReceiver)
+    return concat("for a message from rank ", peer, " with tag ", envelope.tag);
+  return concat("for rank ", peer, " to receive ", message.bytes, " bytes with tag ", envelope.tag);
+}
+
+}  // namespace
+
+void refuse_deadlock(std::span<const Actor> streams, const Source& source,
+                     const Messages& messages) {
+  size_t stuck = 0;
+  bool send_waits = false;
+  std::string lines;
+  for (const Actor& actor : streams) {
+    if (actor.finished || ++stuck > kStreamsNamed) continue;
+    const CallName& call = source.call(actor.call);
+    const uint32_t thread = source.streams()[actor.stream].thread;
+    lines += concat("\n  rank ", actor.rank, thread > 0 ? concat(" thread ", thread) : "",
+                    " waits in ", call.function, call.site.empty() ? "" : " (" + call.site + ")");
+    const auto open = std::ranges::find_if(actor.awaited, [&](Request request) {
+      return messages[request.message].ends[request.side].done == kNever;
+    });
+    if (open == actor.awaited.end()) {
+      lines += " for another thread to start the request";
+      continue;
+    }
+    const Message& message = messages[open->message];
+    lines += " " + reason(message, static_cast<Side>(open->side));
+    send_waits |= open->side == kSender && message.bytes > 0 && message.envelope.collective == 0;
+  }
+  if (stuck == 0) return;
+  if (stuck > kStreamsNamed) lines += concat("\n  and ", stuck - kStreamsNamed, " more");
+  fail("deadlock: ", stuck, " of ", streams.size(),
+       streams.size() == source.ranks() ? " ranks" : " threads", " cannot go on", lines,
+       send_waits ? "\nA send above mpi.eager_limit waits for its receive. A program that relies "
+                    "on buffering can hang on this machine too."
+                  : "\nThe trace may lack messages that the real run sent.");
+}
+
+void warn_of_unmatched(const Messages& messages, std::vector<std::string>& warnings) {
+  uint64_t count = 0;
+  Envelope example;
+  messages.each_unmatched([&](const Message& message) {
+    if (count++ == 0) example = message.envelope;
+  });
+  if (count == 0) return;
+  warnings.push_back(concat(count, " messages were never received (such as one from rank ",
+                            example.from, " to rank ", example.to,
+                            "), so nothing waits for them in the replay."));
+}
+
+}  // namespace foretrace

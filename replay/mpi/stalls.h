@@ -1,0 +1,20 @@
+// Explains a replay that ends with streams still waiting, or with messages that nobody took.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "replay/core/source.h"
+#include "replay/mpi/actor.h"
+#include "replay/mpi/messages.h"
+
+namespace foretrace {
+
+// Fails with the ranks that wait, the calls that they wait in, and what for.
+void refuse_deadlock(std::span<const Actor> streams, const Source& source,
+                     const Messages& messages);
+
+void warn_of_unmatched(const Messages& messages, std::vector<std::string>& warnings);
+
+}  // namespace foretrace

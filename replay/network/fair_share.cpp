@@ -1,0 +1,159 @@
+#include "replay/network/fair_share.h"
+
+#include <algorithm>
+#include <functional>
+#include <new>
+
+namespace foretrace {
+namespace {
+
+// Rates this close are equal but for rounding.
+constexpr double kTolerance = 1e-11;
+
+bool exceeds(double rate, double other) { return rate > other * (1 + kTolerance); }
+
+}  // namespace
+
+FairShare::FairShare(uint64_t link_ids)
+    : place_of_link_(static_cast<uint32_t*>(std::calloc(link_ids, sizeof(uint32_t))), std::free) {
+  if (!place_of_link_) throw std::bad_alloc();
+}
+
+void FairShare::add(FlowId flow) {
+  if (flow >= flows_.size()) flows_.resize(flow + 1);
+  flows_[flow].links.clear();
+  flows_[flow].bottleneck = kNone;
+  join_set(flow);
+}
+
+void FairShare::cross(FlowId flow, LinkId link, Bandwidth bandwidth) {
+  uint32_t& known = place_of_link_.get()[link];
+  if (known == 0) {
+    known = links_.take() + 1;
+    links_[known - 1].id = link;
+    links_[known - 1].capacity = bandwidth.bytes_per_ps;
+  } else {
+    changed_links_.push_back(known - 1);
+  }
+  links_[known - 1].flows.push_back(flow);
+  flows_[flow].links.push_back(known - 1);
+}
+
+void FairShare::remove(FlowId flow) {
+  if (std::exchange(flows_[flow].in_set, false)) std::erase(set_, flow);
+  for (const uint32_t place : flows_[flow].links) {
+    Link& link = links_[place];
+    *std::ranges::find(link.flows, flow) = link.flows.back();
+    link.flows.pop_back();
+    if (link.flows.empty()) {
+      place_of_link_.get()[link.id] = 0;
+      links_.give_back(place);
+    } else {
+      changed_links_.push_back(place);
+    }
+  }
+}
+
+void FairShare::join_set(FlowId flow) {
+  if (!std::exchange(flows_[flow].in_set, true)) set_.push_back(flow);
+}
+
+void FairShare::join_bottlenecked(uint32_t link) {
+  for (const FlowId flow : links_[link].flows) {
+    if (flows_[flow].bottleneck == link) join_set(flow);
+  }
+}
+
+// Finds the set's links, and what the other flows leave of them.
+void FairShare::prepare_links() {
+  touched_links_.clear();
+  for (const FlowId flow : set_) {
+    flows_[flow].bottleneck = kNone;
+    for (const uint32_t place : flows_[flow].links) {
+      if (!std::exchange(links_[place].touched, true)) touched_links_.push_back(place);
+    }
+  }
+  levels_.clear();
+  for (const uint32_t place : touched_links_) {
+    Link& link = links_[place];
+    link.touched = link.limits_set = false;
+    link.rising = 0;
+    link.spare = link.capacity;
+    for (const FlowId flow : link.flows) {
+      if (flows_[flow].in_set) {
+        ++link.rising;
+      } else {
+        link.spare -= flows_[flow].rate;
+      }
+    }
+    levels_.emplace_back(link.spare / link.rising, place);
+  }
+}
+
+// All rates of the set rise together. A link that fills stops its flows at that level.
+void FairShare::fill() {
+  std::ranges::make_heap(levels_, std::greater{});
+  for (size_t rising = set_.size(); rising > 0;) {
+    std::ranges::pop_heap(levels_, std::greater{});
+    const auto [queued_level, place] = levels_.back();
+    levels_.pop_back();
+    Link& link = links_[place];
+    if (link.rising == 0) continue;
+    const double level = link.spare / link.rising;
+    // Levels only rise as flows stop, so a stale entry can wait until it comes up.
+    if (level > queued_level) {
+      levels_.emplace_back(level, place);
+      std::ranges::push_heap(levels_, std::greater{});
+      continue;
+    }
+    link.limits_set = true;
+    for (const FlowId id : link.flows) {
+      Flow& flow = flows_[id];
+      if (!flow.in_set || flow.bottleneck != kNone) continue;
+      flow.bottleneck = place;
+      flow.rate = std::max(level, 0.0);
+      --rising;
+      for (const uint32_t crossed : flow.links) {
+        links_[crossed].spare -= flow.rate;
+        links_[crossed].fastest_in_set = flow.rate;
+        --links_[crossed].rising;
+      }
+    }
+  }
+}
+
+void FairShare::join_unsettled() {
+  for (const uint32_t place : touched_links_) {
+    const Link& link = links_[place];
+    const bool has_room = link.spare > link.capacity * kTolerance;
+    for (const FlowId id : link.flows) {
+      const Flow& flow = flows_[id];
+      if (flow.in_set) continue;
+      const bool too_fast = link.limits_set && exceeds(flow.rate, link.fastest_in_set);
+      const bool too_slow =
+          flow.bottleneck == place && (has_room || exceeds(link.fastest_in_set, flow.rate));
+      if (too_fast || too_slow) join_set(id);
+    }
+  }
+}
+
+std::span<const FairShare::FlowId> FairShare::solve() {
+  for (const uint32_t place : changed_links_) {
+    if (!std::exchange(links_[place].touched, true)) join_bottlenecked(place);
+  }
+  for (const uint32_t place : changed_links_) links_[place].touched = false;
+  changed_links_.clear();
+
+  for (size_t solved = 0; solved < set_.size();) {
+    solved = set_.size();
+    prepare_links();
+    fill();
+    join_unsettled();
+  }
+  for (const FlowId flow : set_) flows_[flow].in_set = false;
+  solved_.swap(set_);
+  set_.clear();
+  return solved_;
+}
+
+}  // namespace foretrace

@@ -1,0 +1,73 @@
+// Max-min fair rates for flows over links, updated only where something changed.
+//
+// Rates are max-min fair exactly when every flow has a bottleneck: a full link on which no other
+// flow is faster (Bertsekas and Gallager, Data Networks). After a change, a small set of flows is
+// solved by progressive filling with all other rates held. Flows whose bottleneck that breaks join
+// the set, until none does.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "replay/core/pool.h"
+#include "replay/topology/topology.h"
+
+namespace foretrace {
+
+class FairShare {
+ public:
+  using FlowId = uint32_t;
+
+  explicit FairShare(uint64_t link_ids);
+
+  // The caller numbers its flows, from 0 and densely. A flow needs at least one link.
+  void add(FlowId flow);
+  void cross(FlowId flow, LinkId link, Bandwidth bandwidth);
+  void remove(FlowId flow);
+
+  // Returns the flows whose rate may have changed since the last solve.
+  std::span<const FlowId> solve();
+  [[nodiscard]] Bandwidth rate(FlowId flow) const { return {flows_[flow].rate}; }
+
+ private:
+  struct Flow {
+    std::vector<uint32_t> links;
+    double rate = 0;
+    uint32_t bottleneck = kNone;
+    bool in_set = false;
+  };
+
+  struct Link {
+    std::vector<FlowId> flows;
+    double capacity = 0;
+    LinkId id = 0;
+    // Of the filling under way.
+    bool touched = false;
+    bool limits_set = false;
+    uint32_t rising = 0;
+    double spare = 0;
+    double fastest_in_set = 0;
+  };
+
+  void join_set(FlowId flow);
+  void join_bottlenecked(uint32_t link);
+  void prepare_links();
+  void fill();
+  void join_unsettled();
+
+  // A link's place in links_ plus one, or 0 while it is idle. Pages of it are mapped on first use.
+  std::unique_ptr<uint32_t, decltype(&std::free)> place_of_link_;
+  Pool<Link> links_;
+  std::vector<Flow> flows_;
+  std::vector<uint32_t> changed_links_;
+  std::vector<uint32_t> touched_links_;
+  std::vector<FlowId> set_;
+  std::vector<FlowId> solved_;
+  std::vector<std::pair<double, uint32_t>> levels_;
+};
+
+}  // namespace foretrace

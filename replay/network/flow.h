@@ -1,0 +1,65 @@
+// Transfers are fluid flows that share each link by max-min fairness. A flow holds all its links
+// from its start until its last byte has left, and arrives the path's latency after that.
+//
+// Left out: packets and their headers, buffers, queueing delay, and back-pressure.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <queue>
+#include <unordered_map>
+#include <vector>
+
+#include "replay/core/interrupt.h"
+#include "replay/core/pool.h"
+#include "replay/network/deadlines.h"
+#include "replay/network/fair_share.h"
+#include "replay/network/network.h"
+
+namespace foretrace {
+
+class FlowNetwork final : public Network {
+ public:
+  explicit FlowNetwork(Fabric& fabric) : fabric_(fabric), share_(fabric.link_ids()) {}
+
+  std::optional<Delivery> start(const Transfer& transfer) override;
+  void advance(Time limit, std::vector<Delivery>& deliveries) override;
+
+ private:
+  struct Flow {
+    Transfer transfer;
+    Path path;
+    double bytes_left = 0;  // as of `updated`
+    double bytes_per_ps = 0;
+    Time updated{};
+    uint32_t next_in_order = kNone;
+  };
+
+  // The serial number keeps transfers of one instant in the order of their announcement.
+  struct Start {
+    Time time;
+    uint64_t serial;
+    uint32_t flow;
+
+    bool operator>(const Start& other) const {
+      return time != other.time ? time > other.time : serial > other.serial;
+    }
+  };
+
+  void admit(uint32_t id);
+  void activate(uint32_t id);
+  void finish(uint32_t id, std::vector<Delivery>& deliveries);
+  void reshare();
+
+  Fabric& fabric_;
+  FairShare share_;
+  Pool<Flow> flows_;
+  std::priority_queue<Start, std::vector<Start>, std::greater<>> starts_;
+  Deadlines finishes_;
+  std::unordered_map<uint64_t, uint32_t> last_in_order_;
+  uint64_t announced_ = 0;
+  Time now_{};
+  InterruptPoll poll_;
+};
+
+}  // namespace foretrace

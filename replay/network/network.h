@@ -1,0 +1,50 @@
+// What the MPI model asks of a network model.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "replay/network/fabric.h"
+
+namespace foretrace {
+
+struct Transfer {
+  uint32_t message;
+  Rank from;
+  Rank to;
+  // Leaves after earlier such transfers between the same ranks, as eager messages do.
+  bool in_order;
+  Bytes bytes;
+  Time start;
+};
+
+struct Delivery {
+  uint32_t message;
+  uint32_t hops;
+  Time sent;  // when the last byte left
+  Time arrived;
+};
+
+// Ranks run ahead of the network until they block, so transfers are announced out of order, but
+// never with a start before the last time that advance() reached.
+class Network {
+ public:
+  virtual ~Network() = default;
+
+  // Answers at once if no other transfer can change the outcome.
+  virtual std::optional<Delivery> start(const Transfer& transfer) = 0;
+  // Runs to the next deliveries, but not past `limit`. Adds none if there are none by then.
+  virtual void advance(Time limit, std::vector<Delivery>& deliveries) = 0;
+};
+
+inline Delivery deliver_alone(const Transfer& transfer, const Path& path) {
+  const Time sent = transfer.start + transfer.bytes / path.narrowest;
+  return {transfer.message, path.hops, sent, checked(sent + path.latency)};
+}
+
+std::unique_ptr<Network> make_network(const std::string& name, Fabric& fabric);
+
+}  // namespace foretrace

@@ -1,0 +1,91 @@
+"""Replays a trace on a machine."""
+
+from collections.abc import Iterator
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.cpu.compute import time_compute
+from foretrace.replay.machine import native
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.result.result import Result
+from foretrace.replay.result.tables import result_tables
+from foretrace.replay.sources.trace import Trace
+
+
+def _assumptions(machine: Machine, network: str, ranks: int, transfers: int) -> Iterator[str]:
+    node = machine.spec.node
+    if node.compute_scale != 1:
+        yield f"Compute intervals are multiplied by node.compute_scale, {node.compute_scale:g}."
+    if transfers and ranks <= node.places:
+        yield "All ranks fit on one node, so no message uses the network (see node.ranks)."
+    if transfers and network == "analytic":
+        yield "The analytic network has no contention."
+    if machine.spec.assumed:
+        yield f"Figures of {machine.name} that are assumed: {', '.join(machine.spec.assumed)}."
+
+
+def _machine_warnings(machine: Machine, ranks: int, transfers: int) -> Iterator[str]:
+    node = machine.spec.node
+    sharing = min(node.places, ranks)
+    if node.cores and sharing > node.cores:
+        yield f"{sharing} ranks share a node of {node.cores} cores, but each is given a whole core."
+    if transfers and sharing > 1 and not node.shared_memory.model_fields_set:
+        yield "The machine has no node.shared_memory, so messages inside a node take no time."
+
+
+def predict(
+    trace: Trace,
+    machine: Machine,
+    *,
+    network: str = "flow",
+    compute: str | None = None,
+    source: Machine | None = None,
+    keep_transfers: bool = False,
+) -> Result:
+    """Predict the trace's run on the machine. The options are those of `foretrace replay`."""
+    info = trace.info()
+    if trace.manifest and not trace.manifest.complete:
+        raise ForetraceError(f"{trace.path}: cannot be replayed. {trace.manifest.warnings[-1]}")
+    ranks = info["ranks"]
+    node_of_rank = native.place_ranks(machine, ranks)
+    timing = time_compute(trace, machine, node_of_rank, compute, source)
+    try:
+        costs, fabric = native.mpi_costs(machine), native.fabric(machine, node_of_rank)
+        outcome = _native.replay(trace.ops, timing.retiming, costs, fabric, network, keep_transfers)
+    except ForetraceError as error:
+        raise ForetraceError(f"{trace.path} on {machine.origin}: {error}") from error
+
+    totals = outcome.totals()
+    recorded = info["duration_s"] if trace.is_timed else None
+    summary = {
+        "predicted_s": totals["predicted_s"],
+        "recorded_s": recorded,
+        "slowdown": totals["predicted_s"] / recorded if recorded else None,
+        "ranks": ranks,
+        "nodes": node_of_rank[-1] + 1,
+        **totals,
+        "energy_j": None,
+        "jobs": [],
+        "machine": machine.name,
+        "settings": list(machine.settings),
+        "network": network,
+        "compute": timing.model,
+        "source": source.name if source else None,
+        "unmatched_share": timing.unmatched_share,
+        "assumptions": [
+            timing.assumption,
+            *_assumptions(machine, network, ranks, totals["transfers"]),
+        ],
+        "warnings": [
+            *info["warnings"],
+            *timing.warnings,
+            *_machine_warnings(machine, ranks, totals["transfers"]),
+            *totals["warnings"],
+        ],
+    }
+    return Result(
+        summary,
+        info | {"path": str(trace.path), "key": trace.key},
+        {"info": machine.info(), "file": machine.document},
+        result_tables(trace, machine, outcome, node_of_rank, logged=keep_transfers),
+    )

@@ -1,0 +1,1 @@
+"""What a replay returns, and how it is stored."""

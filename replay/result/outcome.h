@@ -1,0 +1,41 @@
+// What a replay finds.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "replay/core/units.h"
+
+namespace foretrace {
+
+// One row for each stream. The three parts add up to the run's length.
+struct StreamTimes {
+  std::vector<Rank> rank;
+  std::vector<uint32_t> thread;
+  std::vector<double> compute_s, transfer_s, waiting_s, end_s;
+};
+
+// One row for each transfer, in no particular order.
+struct TransferLog {
+  std::vector<Rank> sender, receiver;
+  std::vector<Bytes> bytes;
+  std::vector<uint32_t> hops;
+  std::vector<uint8_t> collective;  // as in Envelope
+  std::vector<double> posted_s, arrived_s;
+};
+
+struct Outcome {
+  Time length{};
+  uint64_t messages = 0;  // the application's own
+  Bytes bytes = 0;
+  uint64_t transfers = 0;  // with the steps of collectives
+  uint64_t hops = 0;
+  // Means over the ranks, each by its first stream.
+  double compute_s = 0, transfer_s = 0, waiting_s = 0;
+  std::vector<std::string> warnings;
+  StreamTimes streams;
+  TransferLog log;
+};
+
+}  // namespace foretrace

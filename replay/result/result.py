@@ -1,0 +1,90 @@
+"""A replay's result, in memory and in a folder. docs/formats.md describes the folder."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from foretrace.base.errors import ForetraceError
+from foretrace.base.output import check_replaceable, staged
+from foretrace.base.versioned import read_versioned, write_versioned
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MANIFEST = "result.json"
+_VERSION = 1
+_SECTIONS = {
+    "summary": {"machine", "settings", "predicted_s", "recorded_s", "slowdown", "warnings"},
+    "trace": {"path", "key", "ranks", "duration_s", "warnings"},
+    "machine": {"info", "file"},
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    """Its public parts are `summary`, `table` and `save`."""
+
+    summary: dict[str, Any]
+    """What `foretrace replay --json` prints."""
+    trace: dict[str, Any] = field(repr=False)
+    machine: dict[str, Any] = field(repr=False)
+    tables: Mapping[str, Callable[[], "pd.DataFrame"]] = field(repr=False)
+
+    def table(self, name: str) -> "pd.DataFrame":
+        if name not in self.tables:
+            raise ForetraceError(f"no table {name!r}; this result has {', '.join(self.tables)}")
+        return self.tables[name]()
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the result to a folder. An earlier result there is replaced, and nothing else."""
+        from importlib import metadata
+
+        check_result_folder(Path(folder))
+        content = {name: getattr(self, name) for name in _SECTIONS}
+        content |= {
+            "tables": list(self.tables),
+            "creator": f"Foretrace {metadata.version('foretrace')}",
+        }
+        with staged(Path(folder)) as draft:
+            write_versioned(draft / _MANIFEST, "result", _VERSION, content)
+            for name in self.tables:
+                self.table(name).to_parquet(draft / f"{name}.parquet", index=False)
+
+
+def is_result(path: Path) -> bool:
+    return (path / _MANIFEST).is_file()
+
+
+def check_result_folder(folder: Path) -> None:
+    """Refuse a place where saving a result would destroy something else."""
+    check_replaceable(folder, _MANIFEST, "result")
+    if is_result(folder):
+        ours = {_MANIFEST, *(f"{name}.parquet" for name in load_result(folder).tables)}
+        if others := sorted(set(os.listdir(folder)) - ours):
+            raise ForetraceError(f"{folder}: also holds {others[0]}; choose another path with -o")
+
+
+def _read_table(path: Path) -> "pd.DataFrame":
+    import pandas as pd
+
+    try:
+        return pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise ForetraceError(f"{path}: missing, truncated or damaged ({error})") from error
+
+
+def load_result(folder: str | os.PathLike[str]) -> Result:
+    """Open what `Result.save` or `foretrace replay -o` wrote."""
+    path = Path(folder, _MANIFEST)
+    content = read_versioned(path, "result", _VERSION)
+    names = content.get("tables")
+    if not isinstance(names, list) or not all(str(name).isidentifier() for name in names):
+        raise ForetraceError(f"{path}: damaged: tables is not a list of names")
+    for section, keys in _SECTIONS.items():
+        if not isinstance(content.get(section), dict) or keys - content[section].keys():
+            raise ForetraceError(f"{path}: damaged: {section} is incomplete")
+    tables = {name: partial(_read_table, Path(folder, f"{name}.parquet")) for name in names}
+    return Result(content["summary"], content["trace"], content["machine"], tables)

@@ -1,0 +1,65 @@
+"""The tables of a fresh result. Each is built when it is asked for: pandas is slow to import."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from foretrace.replay import _native
+from foretrace.replay.cache.misses import miss_ratio
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.sources.trace import Trace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _ranks(outcome: _native.Outcome, node_of_rank: list[int]) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame(outcome.stream_times())
+    table.insert(2, "node", pd.Series(node_of_rank).to_numpy()[table["rank"]])
+    return table
+
+
+def _transfers(outcome: _native.Outcome) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame(outcome.take_log())
+    names = pd.Index(["send", *_native.COLLECTIVES])
+    table["operation"] = pd.Categorical.from_codes(table["operation"], names)
+    return table.sort_values(["posted_s", "sender"], kind="stable", ignore_index=True)
+
+
+def _caches(trace: Trace, machine: Machine, ranks_on_node: int) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame(machine.info()["caches"])
+    table["sharers"] = table["shared_by"].clip(upper=ranks_on_node)
+    table["miss_ratio"] = [
+        miss_ratio(trace.table("reuse", line=level.line), level.geometry, sharers)
+        for level, sharers in zip(machine.spec.node.caches, table["sharers"], strict=True)
+    ]
+    return table
+
+
+def result_tables(
+    trace: Trace,
+    machine: Machine,
+    outcome: _native.Outcome,
+    node_of_rank: list[int],
+    *,
+    logged: bool,
+) -> dict[str, Callable[[], "pd.DataFrame"]]:
+    """The trace's own tables go along, so that a stored result is whole without its trace."""
+    tables: dict[str, Callable[[], pd.DataFrame]] = {
+        "ranks": partial(_ranks, outcome, node_of_rank),
+        "traffic": partial(trace.table, "traffic"),
+    }
+    if logged:
+        transfers = cache(lambda: _transfers(outcome))
+        tables["transfers"] = lambda: transfers().copy(deep=False)
+    if trace.has_memory:
+        tables |= {name: partial(trace.table, name) for name in ("blocks", "reuse")}
+        if machine.spec.node.caches:
+            tables["caches"] = partial(_caches, trace, machine, node_of_rank.count(0))
+    return tables

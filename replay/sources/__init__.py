@@ -1,0 +1,1 @@
+"""Traces, and their import into operation streams."""

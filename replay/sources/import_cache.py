@@ -1,0 +1,90 @@
+"""Keeps what is derived from a trace, keyed by the trace's content, within a bounded size."""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from foretrace.base.cache_folder import cache_folder
+from foretrace.base.errors import ForetraceError
+from foretrace.base.output import staged
+from foretrace.replay import _native
+
+LIMIT_BYTES = 4 * 2**30
+# A file changed this recently could change again without its timestamps showing it.
+_SETTLED_NS = 2 * 10**9
+
+Opened = TypeVar("Opened")
+
+
+def _status(path: str) -> os.stat_result:
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise ForetraceError(f"{path}: cannot read ({error.strerror})") from error
+    if not stat.S_ISREG(status.st_mode):
+        raise ForetraceError(f"{path}: not a regular file")
+    return status
+
+
+def _hash_contents(files: Sequence[str]) -> str:
+    digest = hashlib.sha256()
+    for path in files:
+        try:
+            with open(path, "rb", buffering=0) as file:
+                size = os.fstat(file.fileno()).st_size
+                digest.update(os.fsencode(f"{os.path.basename(path)}\0{size}\0"))
+                while block := file.read(min(size + 1, 2**20)):
+                    digest.update(block)
+        except OSError as error:
+            raise ForetraceError(f"{path}: cannot read ({error.strerror})") from error
+    return digest.hexdigest()[:32]
+
+
+def content_key(files: Sequence[str]) -> str:
+    """A hash of the files' contents, remembered for as long as the file system shows no change."""
+    statuses = [_status(path) for path in files]
+    marks = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses]
+    name = hashlib.sha256(repr((files, marks)).encode()).hexdigest()[:32]
+    note = cache_folder("traces") / f"{name}.key"
+    with suppress(OSError, ValueError):
+        if len(key := note.read_text()) == 32 and key.isalnum():
+            return key
+    settled = all(time.time_ns() - status.st_ctime_ns > _SETTLED_NS for status in statuses)
+    key = _hash_contents(files)
+    if settled:
+        with staged(note) as draft:
+            draft.write_text(key)
+    return key
+
+
+def _evict(newest: Path) -> None:
+    """Drop the entries used longest ago. Other processes may be doing the same."""
+    entries = []
+    for path in newest.parent.iterdir():
+        with suppress(OSError):
+            entries.append((path.stat(), path))
+    total = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
+        total += status.st_size
+        if total > LIMIT_BYTES and path != newest:
+            path.unlink(missing_ok=True)
+
+
+def cached(name: str, build: Callable[[str], None], open_entry: Callable[[str], Opened]) -> Opened:
+    """Open the entry, building it first if it is absent or damaged."""
+    # Entries have no format version: they belong to the build of the core that wrote them.
+    core = os.stat(_native.__file__)
+    path = cache_folder("traces") / f"{core.st_size:x}{core.st_mtime_ns:x}-{name}"
+    with suppress(OSError, ForetraceError):
+        os.utime(path)
+        return open_entry(str(path))
+    with staged(path) as draft:
+        build(str(draft))
+        entry = open_entry(str(draft))
+    _evict(path)
+    return entry

@@ -1,0 +1,60 @@
+#include "replay/sources/omissions.h"
+
+#include <iomanip>
+
+namespace foretrace {
+
+std::vector<std::string> Omissions::warnings(double rank_seconds) const {
+  const auto percent = [&](double seconds) {
+    return rank_seconds > 0 ? 100 * seconds / rank_seconds : 0.0;
+  };
+  const auto share = [&](double seconds) {
+    return concat(std::fixed, std::setprecision(1), percent(seconds), " % of the run");
+  };
+  std::vector<std::string> found;
+  const auto warn = [&](uint64_t count, const auto&... text) {
+    if (count > 0) found.push_back(concat(text...));
+  };
+
+  Tally all;
+  std::string functions;
+  for (const auto& [function, tally] : unmodelled) {
+    all = {all.count + tally.count, all.seconds + tally.seconds};
+    functions += concat(functions.empty() ? "" : ", ", function, " (", tally.count, ")");
+  }
+  warn(all.count, all.count, " calls are not modelled, or have no record in the trace: ", functions,
+       ". They keep their measured time (", share(all.seconds), ") and send no messages.");
+  warn(percent(silent_calls.seconds) >= 1 ? silent_calls.count : 0, silent_calls.count,
+       " sends, receives or waits took time but have no record of a message. They keep their "
+       "measured time (",
+       share(silent_calls.seconds), ").");
+  warn(polling.count, polling.count, " unsuccessful polls in tight loops (", share(polling.seconds),
+       ") are replayed as waiting for the message, not as work.");
+  warn(flushes.count, "The tracer paused ", flushes.count, " times to write its buffers (",
+       share(flushes.seconds), "). Predictions leave that out; the recorded time includes it.");
+  warn(measurement_off.count, "Measurement was switched off for ", share(measurement_off.seconds),
+       ". That time counts as compute, and its messages are missing.");
+  warn(records_outside_calls, records_outside_calls,
+       " MPI records are outside any known MPI call, so time spent waiting there counts as "
+       "compute.");
+  warn(completions_without_start, completions_without_start,
+       " requests complete in the trace without having started, and are left out.");
+  warn(starts_without_completion, starts_without_completion,
+       " receives or collectives never complete in the trace, so their peers are unknown and they "
+       "are left out.");
+  warn(uneven_collectives, uneven_collectives,
+       " calls of collectives with a size for each peer (such as Alltoallv) are replayed with each "
+       "rank's total split evenly.");
+  warn(guessed_in_place, "The trace does not say which of ", guessed_in_place,
+       " collective calls used MPI_IN_PLACE, so their block sizes are estimates.");
+  warn(threaded_ranks, threaded_ranks,
+       " ranks call MPI from several threads. Time that threads wait for each other counts as "
+       "compute.");
+  warn(unfinished_ranks, unfinished_ranks,
+       " ranks have no MPI_Finalize in the trace; their last event stands in.");
+  warn(accelerators, "The trace has ", accelerators,
+       " accelerator streams. Their time stays inside the compute intervals, as measured.");
+  return found;
+}
+
+}  // namespace foretrace

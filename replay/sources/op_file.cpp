@@ -1,0 +1,72 @@
+#include "replay/sources/op_file.h"
+
+namespace foretrace {
+namespace {
+
+// The fields that follow an operation's first byte, for packing and unpacking alike.
+void each_field(auto& op, auto& coder) {
+  if (op.starts_call) coder(op.compute, op.call);
+  if (op.completion >= Completion::kInStream) coder(op.slot);
+  switch (op.kind) {
+    case OpKind::kPause:
+      coder(op.pause);
+      break;
+    case OpKind::kSend:
+      coder(op.communicator, op.peer, op.tag, op.sequence, op.bytes, op.mode);
+      break;
+    case OpKind::kReceive:
+      coder(op.communicator, op.peer, op.tag, op.sequence);
+      break;
+    case OpKind::kCollective:
+      coder(op.communicator, op.peer, op.sequence, op.position, op.bytes, op.collective);
+      break;
+    case OpKind::kWait:
+      break;
+  }
+}
+
+class OpFileSource final : public Source {
+ public:
+  OpFileSource(const CachedFile& file, const OpFileIndex& index) : index_(index) {
+    for (const Extent extent : index.extents) cursors_.push_back(file.section(extent));
+  }
+
+  [[nodiscard]] Rank ranks() const override { return index_.summary.ranks; }
+  [[nodiscard]] std::span<const Stream> streams() const override { return index_.streams; }
+  [[nodiscard]] std::span<const Rank> members(uint32_t communicator) const override {
+    return index_.groups[index_.group_of_communicator[communicator]];
+  }
+  [[nodiscard]] const CallName& call(uint32_t call) const override { return index_.calls[call]; }
+
+  bool next(uint32_t stream, Op& op) override {
+    Unpacker cursor = cursors_[stream];
+    if (cursor.at_end()) return false;
+    unsigned head = 0;
+    cursor(head);
+    op.kind = static_cast<OpKind>(head & 7);
+    op.completion = static_cast<Completion>(head >> 3 & 3);
+    op.starts_call = (head >> 5 & 1) != 0;
+    op.ends_call = (head >> 6 & 1) != 0;
+    each_field(op, cursor);
+    cursors_[stream] = cursor;
+    return true;
+  }
+
+ private:
+  const OpFileIndex& index_;
+  std::vector<Unpacker> cursors_;
+};
+
+}  // namespace
+
+void pack(const Op& op, Packer& out) {
+  out(static_cast<unsigned>(op.kind) | static_cast<unsigned>(op.completion) << 3 |
+      static_cast<unsigned>(op.starts_call) << 5 | static_cast<unsigned>(op.ends_call) << 6);
+  each_field(op, out);
+}
+
+std::unique_ptr<Source> OpFile::source() const {
+  return std::make_unique<OpFileSource>(file_, index_);
+}
+
+}  // namespace foretrace

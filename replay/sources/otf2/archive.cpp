@@ -1,0 +1,136 @@
+#include "replay/sources/otf2/archive.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <string_view>
+
+#include "replay/core/mapped_file.h"
+
+namespace foretrace::otf2 {
+namespace {
+
+constexpr std::string_view kAnchorSuffix = ".otf2";
+constexpr std::string_view kEndMarks = "\x02\x01";
+// A chunk starts with a mark, its byte order, and the numbers of its first and last event.
+constexpr size_t kChunkHeaderBytes = 18;
+constexpr uint8_t kChunkMark = 3;
+constexpr uint8_t kLittleEndian = 0x42;
+
+[[noreturn]] void refuse_truncated(const std::string& path) {
+  fail(path, ": truncated or damaged: the file does not end as an OTF2 file must");
+}
+
+void require_end_marks(const std::string& path, std::span<const uint8_t> bytes) {
+  if (bytes.size() < kChunkHeaderBytes + kEndMarks.size()) refuse_truncated(path);
+  // Some published traces have gained a final newline.
+  if (bytes.back() == '\n') bytes = bytes.first(bytes.size() - 1);
+  if (!std::ranges::equal(bytes.last(kEndMarks.size()), kEndMarks)) refuse_truncated(path);
+}
+
+// What the last chunk's header says. Definitions can declare a wrong number; this is libotf2's own.
+uint64_t events_in(const std::string& path, uint64_t chunk_bytes) {
+  const MappedFile file(path);
+  require_end_marks(path, file.bytes());
+  const auto chunk = file.bytes().subspan((file.bytes().size() - 2) / chunk_bytes * chunk_bytes);
+  if (chunk.size() < kChunkHeaderBytes || chunk[0] != kChunkMark) refuse_truncated(path);
+  uint64_t last = 0;
+  std::memcpy(&last, &chunk[kChunkHeaderBytes - sizeof last], sizeof last);
+  if (chunk[1] != kLittleEndian) last = __builtin_bswap64(last);
+  if (last > file.bytes().size()) refuse_truncated(path);
+  return last;
+}
+
+// No record is shorter than a byte, which bounds the reading of a damaged file.
+uint64_t most_records_in(const std::string& path) {
+  const MappedFile file(path);
+  require_end_marks(path, file.bytes());
+  return file.bytes().size();
+}
+
+}  // namespace
+
+Archive::Archive(const std::string& anchor)
+    : anchor_(anchor), stem_(anchor.substr(0, anchor.size() - kAnchorSuffix.size())) {
+  capture_errors();
+  const std::string what = anchor + ": not an OTF2 anchor file, or truncated";
+  reader_.reset(check(OTF2_Reader_Open(anchor.c_str()), what));
+  check(OTF2_Reader_SetSerialCollectiveCallbacks(reader_.get()), what);
+  uint64_t definition_chunk_bytes = 0;
+  OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_UNDEFINED;
+  check(OTF2_Reader_GetChunkSize(reader_.get(), &event_chunk_bytes_, &definition_chunk_bytes),
+        what);
+  check(OTF2_Reader_GetFileSubstrate(reader_.get(), &substrate), what);
+  if (event_chunk_bytes_ < OTF2_CHUNK_SIZE_MIN) fail(what);
+  if (substrate != OTF2_SUBSTRATE_POSIX) fail(anchor, ": SION containers are not supported");
+}
+
+std::string Archive::creator() const {
+  char* text = nullptr;
+  OTF2_Reader_GetCreator(reader_.get(), &text);
+  const std::unique_ptr<char, decltype(&std::free)> owned(text, std::free);
+  return text != nullptr ? text : "";
+}
+
+std::string Archive::path_of(OTF2_LocationRef location, const char* suffix) const {
+  return stem_ + "/" + std::to_string(location) + suffix;
+}
+
+void Archive::read_definitions(const OTF2_GlobalDefReaderCallbacks* callbacks, void* user,
+                               Callee& callee) {
+  const std::string what = definitions_path() + ": damaged";
+  const uint64_t limit = most_records_in(definitions_path());
+  OTF2_GlobalDefReader* definitions = check(OTF2_Reader_GetGlobalDefReader(reader_.get()), what);
+  check(OTF2_Reader_RegisterGlobalDefCallbacks(reader_.get(), definitions, callbacks, user), what);
+  uint64_t read = 0;
+  uint64_t declared = 0;
+  callee.check_read(OTF2_Reader_ReadGlobalDefinitions(reader_.get(), definitions, limit, &read),
+                    what);
+  check(OTF2_Reader_GetNumberOfGlobalDefinitions(reader_.get(), &declared), what);
+  if (read < declared || read == limit) refuse_truncated(definitions_path());
+  check(OTF2_Reader_CloseGlobalDefReader(reader_.get(), definitions), what);
+}
+
+void Archive::select(std::span<const OTF2_LocationRef> locations) {
+  const std::string what = anchor_ + ": cannot open the event files";
+  for (const OTF2_LocationRef location : locations) {
+    check(OTF2_Reader_SelectLocation(reader_.get(), location), what);
+  }
+  // They are optional, but one missing among others would leave a location's ids unmapped.
+  has_local_definitions_ = std::ranges::any_of(locations, [&](OTF2_LocationRef location) {
+    std::error_code ignored;
+    return std::filesystem::exists(path_of(location, ".def"), ignored);
+  });
+  check(OTF2_Reader_OpenDefFiles(reader_.get()), what);
+  check(OTF2_Reader_OpenEvtFiles(reader_.get()), what);
+}
+
+void Archive::read_local_definitions(OTF2_LocationRef location) {
+  const std::string path = path_of(location, ".def");
+  const uint64_t limit = most_records_in(path);
+  if (limit == kChunkHeaderBytes + kEndMarks.size()) return;
+  const std::string what = path + ": damaged";
+  OTF2_DefReader* definitions = check(OTF2_Reader_GetDefReader(reader_.get(), location), what);
+  uint64_t read = 0;
+  check(OTF2_Reader_ReadLocalDefinitions(reader_.get(), definitions, limit, &read), what);
+  if (read == limit) refuse_truncated(path);
+  check(OTF2_Reader_CloseDefReader(reader_.get(), definitions), what);
+}
+
+void Archive::read_events(OTF2_LocationRef location, const OTF2_EvtReaderCallbacks* callbacks,
+                          void* user, Callee& callee) {
+  const std::string path = path_of(location, ".evt");
+  const uint64_t expected = events_in(path, event_chunk_bytes_);
+  if (expected == 0) return;
+  if (has_local_definitions_) read_local_definitions(location);
+  const std::string what = path + ": truncated or damaged";
+  OTF2_EvtReader* events = check(OTF2_Reader_GetEvtReader(reader_.get(), location), what);
+  check(OTF2_Reader_RegisterEvtCallbacks(reader_.get(), events, callbacks, user), what);
+  uint64_t read = 0;
+  callee.check_read(OTF2_Reader_ReadLocalEvents(reader_.get(), events, expected + 1, &read), what);
+  if (read != expected) fail(what, ": it should hold ", expected, " events");
+  check(OTF2_Reader_CloseEvtReader(reader_.get(), events), what);
+}
+
+}  // namespace foretrace::otf2

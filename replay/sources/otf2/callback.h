@@ -1,0 +1,36 @@
+// Lets member functions be libotf2 callbacks. No exception may pass through its C frames.
+#pragma once
+
+#include <otf2/otf2.h>
+
+#include <exception>
+#include <string_view>
+
+#include "tracer/format/otf2_errors.h"
+
+namespace foretrace::otf2 {
+
+class Callee {
+ public:
+  template <class Step>
+  OTF2_CallbackCode guard(const Step& step) {
+    try {
+      step();
+      return OTF2_CALLBACK_SUCCESS;
+    } catch (...) {
+      thrown_ = std::current_exception();
+      return OTF2_CALLBACK_INTERRUPT;
+    }
+  }
+
+  // Checks the result of the read that made the callbacks.
+  void check_read(OTF2_ErrorCode code, std::string_view what) const {
+    if (thrown_) std::rethrow_exception(thrown_);
+    check(code, what);
+  }
+
+ private:
+  std::exception_ptr thrown_;
+};
+
+}  // namespace foretrace::otf2

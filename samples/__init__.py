@@ -1,0 +1,1 @@
+"""Sample programs and machine files. `foretrace demo` uses the stencil."""

@@ -1,0 +1,42 @@
+#!/bin/sh
+# Installs the system packages that are missing for `demo`, `test` or `test-full`.
+set -eu
+
+packages="g++ cmake python3-venv python3-dev clang-19 llvm-19-dev openmpi-bin libopenmpi-dev
+          libotf2-trace-dev libzstd-dev"
+needs="Python 3.11+ with venv and headers, CMake 3.22+, a C++20 compiler, clang 19 with LLVM's
+headers, Open MPI or MPICH with headers, OTF2 3 and zstd with headers"
+if [ "$1" != demo ]; then
+  packages="$packages clang-format-19 clang-tidy-19 libomp-19-dev mpich libmpich-dev otf2-tools
+            lammps lammps-examples chromium"
+  needs="$needs; and for the tests clang-format, clang-tidy, libomp, both MPIs, otf2-print, LAMMPS
+with its examples, and Chromium"
+fi
+if [ "$1" = test-full ]; then
+  packages="$packages libsimgrid-dev"
+  needs="$needs; and SimGrid"
+fi
+
+if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian or Ubuntu, so nothing is installed for you. Foretrace needs $needs."
+  echo "Debian calls them:" $packages
+  exit 0
+fi
+
+missing=
+for package in $packages; do
+  # Ubuntu has Chromium under another name.
+  [ "$package" = chromium ] && command -v chromium-browser >/dev/null && continue
+  status=$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null || true)
+  [ "$status" = installed ] || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing with apt-get:$missing"
+as_root=
+if [ "$(id -u)" != 0 ]; then
+  command -v sudo >/dev/null || { echo "There is no sudo. Install these as root, then try again." >&2; exit 1; }
+  as_root=sudo
+fi
+$as_root apt-get update -qq
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

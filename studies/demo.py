@@ -1,0 +1,59 @@
+"""The whole chain on the stencil sample."""
+
+import os
+import sys
+from importlib import resources
+from pathlib import Path
+
+from foretrace.analysis import write_report
+from foretrace.base.errors import ForetraceError
+from foretrace.base.output import check_replaceable
+from foretrace.replay import Result, load_machine, open_trace, predict
+from foretrace.tracer.compiler import compiler_command
+from foretrace.tracer.record import record
+from foretrace.tracer.toolchain.mpi import Mpi, named_mpi
+from foretrace.tracer.toolchain.tools import run_tool
+
+_SOURCE = "stencil.c"
+_GRID_AND_STEPS = ("512", "200")
+# One rank a node on the two clusters, so that so few ranks still use their networks.
+_MACHINES = {"local": [], "tinis": ["node.ranks=1"], "hopper": ["node.ranks=1"]}
+
+
+def _step(text: str) -> None:
+    print(f"== {text}", file=sys.stderr, flush=True)
+
+
+def _launcher(mpi: Mpi, ranks: int) -> list[str]:
+    words = [str(mpi.launcher()), "-n", str(ranks)]
+    if mpi.family == "openmpi":
+        words += ["--oversubscribe", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
+    return words
+
+
+def run_demo(folder: Path) -> tuple[list[Result], Path]:
+    """Returns the predictions and the report."""
+    mpi = named_mpi(None)
+    check_replaceable(folder, _SOURCE, "folder of an earlier demo")
+    folder.mkdir(exist_ok=True)
+    source, program = folder / _SOURCE, folder / "stencil"
+    # A copy that the user has been experimenting with stays.
+    if not source.exists():
+        source.write_bytes(resources.files("foretrace.samples").joinpath(_SOURCE).read_bytes())
+
+    _step(f"Compiling {source} with the pass")
+    flags = ["-O2", *mpi.compile_flags, str(source), "-o", str(program), *mpi.link_flags, "-lm"]
+    run_tool(compiler_command("clang", flags))
+
+    ranks = 4 if len(os.sched_getaffinity(0)) >= 4 else 2
+    _step(f"Recording it on {ranks} ranks")
+    command = [*_launcher(mpi, ranks), str(program), *_GRID_AND_STEPS]
+    if status := record(command, folder / "recording", force=True, memory=True):
+        raise ForetraceError(f"{program} ended with status {status}")
+
+    _step(f"Replaying it on {', '.join(_MACHINES)}")
+    trace = open_trace(folder / "recording")
+    results = [predict(trace, load_machine(name, keys)) for name, keys in _MACHINES.items()]
+    report = folder / "report.html"
+    write_report(results, report)
+    return results, report

@@ -1,0 +1,1 @@
+"""What runs on the real machine: the compiler wrappers, the recorder and its runtime."""

@@ -1,0 +1,1 @@
+"""The recording format. This is the only part of the tracer that replay may use."""

@@ -1,0 +1,39 @@
+// foretrace.tracer.format._native: what unifying a recording needs from libotf2 and the host.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "base/python_error.h"
+#include "tracer/format/definitions_writer.h"
+#include "tracer/format/host.h"
+#include "tracer/format/otf2_errors.h"
+#include "tracer/format/otf2_output.h"
+
+namespace nb = nanobind;
+using foretrace::DefinitionsWriter;
+
+NB_MODULE(_native, module) {
+  foretrace::translate_errors();
+  module.attr("EVENT_CHUNK_BYTES") = foretrace::otf2::kEventChunkBytes;
+  module.def("describe_host", &foretrace::host::describe);
+  nb::class_<DefinitionsWriter>(module, "DefinitionsWriter")
+      .def("__init__",
+           [](DefinitionsWriter* self, const std::string& folder, const std::string& creator,
+              uint64_t largest_table) {
+             foretrace::otf2::capture_errors();
+             new (self) DefinitionsWriter(folder, creator, largest_table);
+           })
+      .def("clock", &DefinitionsWriter::clock)
+      .def("string", &DefinitionsWriter::string)
+      .def("node", &DefinitionsWriter::node)
+      .def("process", &DefinitionsWriter::process)
+      .def("location", &DefinitionsWriter::location)
+      .def("region", &DefinitionsWriter::region)
+      .def("world", &DefinitionsWriter::world)
+      .def("group", &DefinitionsWriter::group)
+      .def("communicator", &DefinitionsWriter::communicator, nb::arg("name"), nb::arg("group"),
+           nb::arg("remote").none(), nb::arg("parent").none())
+      .def("mappings", &DefinitionsWriter::mappings)
+      .def("close", &DefinitionsWriter::close);
+}

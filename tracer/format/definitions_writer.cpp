@@ -1,0 +1,142 @@
+#include "tracer/format/definitions_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tracer/format/attributes.h"
+#include "tracer/format/otf2_errors.h"
+#include "tracer/format/otf2_output.h"
+#include "tracer/format/varint.h"
+
+namespace foretrace {
+namespace {
+
+// A definition must fit in one chunk.
+uint64_t chunk_bytes_for(uint64_t entries) {
+  return std::clamp(entries * kMaxVarintBytes + 4096, OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
+}
+
+}  // namespace
+
+DefinitionsWriter::DefinitionsWriter(const std::string& folder, const std::string& creator,
+                                     uint64_t largest_table)
+    : failure_(folder + ": cannot write the OTF2 definitions"),
+      archive_(otf2::create_archive(folder, chunk_bytes_for(largest_table))) {
+  check(OTF2_Archive_SetCreator(archive_, creator.c_str()));
+  check(OTF2_Archive_OpenDefFiles(archive_));
+  writer_ = otf2::check(OTF2_Archive_GetGlobalDefWriter(archive_), failure_);
+  string("");
+  check(OTF2_GlobalDefWriter_WriteParadigm(writer_, OTF2_PARADIGM_MPI, string("MPI"),
+                                           OTF2_PARADIGM_CLASS_PROCESS));
+  OTF2_AttributeRef id = 0;
+  for (const auto& attribute : attributes::kDefinitions) {
+    const uint32_t name = string(attribute.name);
+    check(OTF2_GlobalDefWriter_WriteAttribute(writer_, id++, name, string(attribute.description),
+                                              attribute.type));
+  }
+  const uint32_t machine = string("machine");
+  check(OTF2_GlobalDefWriter_WriteSystemTreeNode(writer_, nodes_++, machine, machine,
+                                                 OTF2_UNDEFINED_SYSTEM_TREE_NODE));
+}
+
+DefinitionsWriter::~DefinitionsWriter() {
+  if (archive_ != nullptr) OTF2_Archive_Close(archive_);
+}
+
+void DefinitionsWriter::check(OTF2_ErrorCode code) const { otf2::check(code, failure_); }
+
+void DefinitionsWriter::clock(uint64_t first_ns, uint64_t length_ns) {
+  check(OTF2_GlobalDefWriter_WriteClockProperties(writer_, 1'000'000'000, first_ns, length_ns,
+                                                  OTF2_UNDEFINED_TIMESTAMP));
+}
+
+uint32_t DefinitionsWriter::string(const std::string& text) {
+  const auto [entry, added] = strings_.try_emplace(text, static_cast<uint32_t>(strings_.size()));
+  if (added) check(OTF2_GlobalDefWriter_WriteString(writer_, entry->second, text.c_str()));
+  return entry->second;
+}
+
+uint32_t DefinitionsWriter::node(const std::string& name) {
+  const uint32_t kind = string("node");
+  check(OTF2_GlobalDefWriter_WriteSystemTreeNode(writer_, nodes_, string(name), kind, 0));
+  return nodes_++;
+}
+
+uint32_t DefinitionsWriter::process(const std::string& name, uint32_t node) {
+  check(OTF2_GlobalDefWriter_WriteLocationGroup(writer_, processes_, string(name),
+                                                OTF2_LOCATION_GROUP_TYPE_PROCESS, node,
+                                                OTF2_UNDEFINED_LOCATION_GROUP));
+  return processes_++;
+}
+
+void DefinitionsWriter::location(uint64_t id, const std::string& name, uint64_t events,
+                                 uint32_t process) {
+  check(OTF2_GlobalDefWriter_WriteLocation(writer_, id, string(name), OTF2_LOCATION_TYPE_CPU_THREAD,
+                                           events, process));
+}
+
+uint32_t DefinitionsWriter::region(const std::string& name, uint8_t role) {
+  const uint32_t text = string(name);
+  check(OTF2_GlobalDefWriter_WriteRegion(writer_, regions_, text, text, string(""), role,
+                                         OTF2_PARADIGM_MPI, OTF2_REGION_FLAG_NONE, string("MPI"), 0,
+                                         0));
+  return regions_++;
+}
+
+uint32_t DefinitionsWriter::write_group(OTF2_GroupType type, const std::vector<uint64_t>& members) {
+  check(OTF2_GlobalDefWriter_WriteGroup(writer_, groups_, string(""), type, OTF2_PARADIGM_MPI,
+                                        OTF2_GROUP_FLAG_NONE, static_cast<uint32_t>(members.size()),
+                                        members.data()));
+  return groups_++;
+}
+
+void DefinitionsWriter::world(const std::vector<uint64_t>& locations) {
+  write_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, locations);
+}
+
+uint32_t DefinitionsWriter::group(const std::vector<uint64_t>& ranks) {
+  return write_group(ranks.empty() ? OTF2_GROUP_TYPE_COMM_SELF : OTF2_GROUP_TYPE_COMM_GROUP, ranks);
+}
+
+uint32_t DefinitionsWriter::communicator(const std::string& name, uint32_t group,
+                                         std::optional<uint32_t> remote,
+                                         std::optional<uint32_t> parent) {
+  const OTF2_CommRef from = parent.value_or(OTF2_UNDEFINED_COMM);
+  check(remote ? OTF2_GlobalDefWriter_WriteInterComm(writer_, communicators_, string(name), group,
+                                                     *remote, from, OTF2_COMM_FLAG_NONE)
+               : OTF2_GlobalDefWriter_WriteComm(writer_, communicators_, string(name), group, from,
+                                                OTF2_COMM_FLAG_NONE));
+  return communicators_++;
+}
+
+void DefinitionsWriter::mappings(uint64_t location, const std::vector<uint32_t>& strings,
+                                 const std::vector<uint32_t>& regions,
+                                 const std::vector<uint32_t>& communicators,
+                                 int64_t clock_offset_ns) {
+  OTF2_DefWriter* local = otf2::check(OTF2_Archive_GetDefWriter(archive_, location), failure_);
+  const auto write = [&](OTF2_MappingType type, const std::vector<uint32_t>& ids) {
+    if (ids.empty()) return;
+    OTF2_IdMap* map =
+        otf2::check(OTF2_IdMap_CreateFromUint32Array(ids.size(), ids.data(), false), failure_);
+    const OTF2_ErrorCode code = OTF2_DefWriter_WriteMappingTable(local, type, map);
+    OTF2_IdMap_Free(map);
+    check(code);
+  };
+  write(OTF2_MAPPING_STRING, strings);
+  write(OTF2_MAPPING_REGION, regions);
+  write(OTF2_MAPPING_COMM, communicators);
+  if (clock_offset_ns != 0) {
+    // libotf2 interpolates, so a constant offset takes two points.
+    for (const OTF2_TimeStamp time : {0, 1}) {
+      check(OTF2_DefWriter_WriteClockOffset(local, time, clock_offset_ns, 0.0));
+    }
+  }
+  check(OTF2_Archive_CloseDefWriter(archive_, local));
+}
+
+void DefinitionsWriter::close() {
+  check(OTF2_Archive_CloseDefFiles(archive_));
+  check(OTF2_Archive_Close(std::exchange(archive_, nullptr)));
+}
+
+}  // namespace foretrace

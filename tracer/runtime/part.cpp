@@ -1,0 +1,79 @@
+#include "tracer/runtime/part.h"
+
+#include <sched.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "tracer/format/host.h"
+#include "tracer/format/json_text.h"
+#include "tracer/runtime/clock.h"
+
+namespace foretrace::runtime {
+namespace {
+
+std::string make_folder(const std::string& parent) {
+  std::string folder = concat(parent, "/", getpid(), "-XXXXXX");
+  if (mkdtemp(folder.data()) == nullptr) {
+    fail(parent, ": cannot write (", std::generic_category().message(errno),
+         "); every node must see the recording's folder");
+  }
+  return folder;
+}
+
+std::string usable_cpus() {
+  cpu_set_t set;
+  std::string cpus;
+  if (sched_getaffinity(0, sizeof set, &set) != 0) return cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) json_append(cpus, std::to_string(cpu));
+  }
+  return cpus;
+}
+
+}  // namespace
+
+void report_failure(const char* cause) {
+  static_cast<void>(std::fprintf(stderr, "foretrace: recording stopped: %s\n", cause));
+}
+
+Part::Part(const std::string& parent)
+    : folder_(make_folder(parent)), log_(folder_ + "/definitions.jsonl") {
+  const uint64_t start = now_ns();
+  log(concat(R"("host":)", host::describe(), R"(,"program":)",
+             json_string(program_invocation_short_name), R"(,"cpus":[)", usable_cpus(),
+             R"(],"start_ns":)", start, R"(,"calendar_offset_ns":)",
+             static_cast<int64_t>(now_ns(CLOCK_REALTIME) - now_ns())));
+}
+
+void Part::log(const std::string& fields) {
+  const std::scoped_lock lock(mutex_);
+  attempt([&] { log_.append("{" + fields + "}\n"); });
+}
+
+uint32_t Part::define(Definition kind, const std::string& fields) {
+  const std::scoped_lock lock(mutex_);
+  log(fields);
+  return defined_.at(static_cast<size_t>(kind))++;
+}
+
+uint32_t Part::define_string(const std::string& text) {
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, added] = strings_.try_emplace(text, static_cast<uint32_t>(strings_.size()));
+  if (added) log(R"("string":)" + json_string(text));
+  return entry->second;
+}
+
+void Part::give_up(const char* cause) {
+  const std::scoped_lock lock(mutex_);
+  if (!active_.exchange(false)) return;
+  report_failure(cause);
+  try {
+    log_.append(R"({"failure":)" + json_string(cause) + "}\n");
+  } catch (const Error& error) {
+    report_failure(error.what());
+  }
+}
+
+}  // namespace foretrace::runtime

@@ -1,0 +1,59 @@
+// One process's part of a recording: a folder, and a log of definitions in it.
+//
+// A process talks to no other. It numbers its own strings, regions and communicators, and logs each
+// as a line of JSON when it first occurs; tracer/format/unify.py merges the parts afterwards.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "tracer/runtime/output_file.h"
+
+namespace foretrace::runtime {
+
+enum class Definition : uint8_t { kRegion, kCommunicator };
+
+class Part {
+ public:
+  // Makes a folder of its own under `parent`.
+  explicit Part(const std::string& parent);
+
+  [[nodiscard]] const std::string& folder() const { return folder_; }
+
+  // `fields` is the inside of a JSON object.
+  void log(const std::string& fields);
+  uint32_t define(Definition kind, const std::string& fields);
+  uint32_t define_string(const std::string& text);
+
+  // Stops recording and says why. The program itself runs on.
+  void give_up(const char* cause);
+  // For the child of a fork, which shares the parent's files.
+  void disown() { active_ = false; }
+  [[nodiscard]] bool active() const { return active_.load(std::memory_order_relaxed); }
+
+  // Runs a step that can fail, since no exception may reach the program.
+  template <class Step>
+  void attempt(const Step& step) {
+    try {
+      if (active()) step();
+    } catch (const std::exception& error) {
+      give_up(error.what());
+    }
+  }
+
+ private:
+  std::string folder_;
+  OutputFile log_;
+  std::recursive_mutex mutex_;
+  std::array<uint32_t, 2> defined_{};
+  std::unordered_map<std::string, uint32_t> strings_;
+  std::atomic<bool> active_ = true;
+};
+
+void report_failure(const char* cause);
+
+}  // namespace foretrace::runtime

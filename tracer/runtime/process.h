@@ -1,0 +1,83 @@
+// The recording of this process. It starts with MPI_Init or the first instrumented module, so the
+// launchers and shells that also load this library leave nothing behind.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "tracer/runtime/event_writer.h"
+#include "tracer/runtime/memory_writer.h"
+#include "tracer/runtime/modules.h"
+#include "tracer/runtime/part.h"
+
+namespace foretrace::runtime {
+
+struct CallSite {
+  std::string name;
+  uint32_t string;
+};
+
+struct Thread {
+  std::unique_ptr<MemoryWriter> memory;
+  std::unique_ptr<EventWriter> events;
+  // Set once the thread calls MPI. The thread that starts the recording is stream 0.
+  std::optional<uint32_t> stream;
+  // Held while the thread writes events, and for good by whoever closes them.
+  std::atomic<bool> events_taken = false;
+  // What instrumented code said of the MPI call that it is about to make.
+  const char* labelled_callee = nullptr;
+  const char* label = nullptr;
+  std::unordered_map<const void*, CallSite> sites;
+};
+
+[[gnu::tls_model("initial-exec")]] inline thread_local Thread* current_thread = nullptr;
+// True inside this library and inside MPI: whatever those call is not the program's work.
+[[gnu::tls_model("initial-exec")]] inline thread_local bool inside = false;
+
+class Process {
+ public:
+  // Null when this process is not being recorded.
+  static Process* start();
+  static Process* started() { return instance_.load(std::memory_order_acquire); }
+
+  Part& part() { return part_; }
+  Modules& modules() { return modules_; }
+  [[nodiscard]] bool traces_memory() const { return traces_memory_; }
+
+  Thread& this_thread() { return current_thread != nullptr ? *current_thread : add_thread(); }
+  void make_stream(Thread& thread);
+
+  // The compute interval that stream 0 is in. Threads that call no MPI work in the same one.
+  [[nodiscard]] uint64_t interval() const { return interval_.load(std::memory_order_relaxed); }
+  void next_interval() { interval_.fetch_add(1, std::memory_order_relaxed); }
+
+  void finish_events();
+  void finish();
+
+ private:
+  explicit Process(const std::string& parent_folder);
+  Thread& add_thread();
+
+  static inline std::atomic<Process*> instance_ = nullptr;
+
+  Part part_;
+  Modules modules_;
+  bool writes_events_;
+  bool traces_memory_;
+  std::atomic<uint64_t> interval_ = 0;
+  std::mutex mutex_;
+  std::deque<Thread> threads_;
+  uint32_t streams_ = 0;
+  bool events_finished_ = false;
+  pthread_key_t thread_exit_{};
+};
+
+}  // namespace foretrace::runtime

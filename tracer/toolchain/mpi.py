@@ -1,0 +1,106 @@
+"""Works out which MPI a command uses, and how to compile against it."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from foretrace.base.errors import ForetraceError
+from foretrace.tracer.toolchain.tools import run_tool
+
+# MPIs with one binary interface are a family: how its library is named, and what its mpi.h defines.
+_FAMILIES = {
+    "openmpi": (re.compile(r"\blibmpi\.so\.[2-9]0\b"), "OPEN_MPI"),
+    "mpich": (re.compile(r"\blibmpich\.so|\blibmpi\.so\.12\b"), "MPICH"),
+}
+_LAUNCHER = re.compile(r"(?:mpirun|mpiexec|orterun)(\.\w+)?")
+_NEEDS = "Debian, Ubuntu: libopenmpi-dev or libmpich-dev"
+
+
+@dataclass(frozen=True)
+class Mpi:
+    family: str
+    mpicc: Path
+    header: Path
+    compile_flags: tuple[str, ...]
+    link_flags: tuple[str, ...]
+
+    def launcher(self) -> Path:
+        return self.mpicc.with_name(self.mpicc.name.replace("mpicc", "mpiexec"))
+
+
+def _describe(name: str) -> Mpi | None:
+    if not (mpicc := shutil.which(name)):
+        return None
+    try:
+        words = shlex.split(run_tool([mpicc, "-show"]))[1:]
+    except ForetraceError:
+        return None
+    includes = [word for word in words if word.startswith("-I")]
+    header = next((path for word in includes if (path := Path(word[2:], "mpi.h")).exists()), None)
+    if header is None:
+        return None
+    text = header.read_text(errors="replace")
+    families = (
+        family
+        for family, (_, macro) in _FAMILIES.items()
+        if re.search(rf"#\s*define\s+{macro}\b", text)
+    )
+    linking = [word for word in words if not word.startswith("-I")]
+    return Mpi(next(families, "other"), Path(mpicc), header, tuple(includes), tuple(linking))
+
+
+def _installed(launchers: Sequence[Path]) -> Iterator[Mpi]:
+    """The MPIs on this system, the launchers' own first."""
+    names = []
+    for launcher in launchers:
+        suffix = launcher.suffix.replace(".hydra", ".mpich")
+        names += [str(launcher.with_name(f"mpicc{ending}")) for ending in (suffix, "")]
+    names += ["mpicc", *(f"mpicc.{family}" for family in _FAMILIES)]
+    return (mpi for name in dict.fromkeys(names) if (mpi := _describe(name)))
+
+
+def _libraries(program: Path) -> str | None:
+    """What ldd lists, or None for a script or a static program."""
+    try:
+        with program.open("rb") as file:
+            return run_tool(["ldd", str(program)]) if file.read(4) == b"\x7fELF" else None
+    except (OSError, ForetraceError):
+        return None
+
+
+def named_mpi(name: str | None) -> Mpi:
+    """The MPI of a family or of an mpicc; the system's default for None."""
+    if name is None or name.lower() in _FAMILIES:
+        found = next(
+            (mpi for mpi in _installed([]) if not name or mpi.family == name.lower()), None
+        )
+        if found is None:
+            raise ForetraceError(f"found no mpicc of {name or 'any MPI'} on PATH ({_NEEDS})")
+        return found
+    if found := _describe(name):
+        return found
+    raise ForetraceError(f"--mpi {name}: give {', '.join(_FAMILIES)}, or the path of an mpicc")
+
+
+def infer_mpi(command: Sequence[str]) -> Mpi | None:
+    """The MPI that the command's program links, or else its launcher's, or else the default."""
+    found = (shutil.which(word) or shutil.which(os.path.join(".", word)) for word in command)
+    programs = [Path(path) for path in found if path]
+    launchers = [program for program in programs if _LAUNCHER.fullmatch(program.name)]
+    for program in reversed([each for each in programs if each not in launchers]):
+        libraries = _libraries(program) or ""
+        for family, (library, _) in _FAMILIES.items():
+            if not library.search(libraries):
+                continue
+            for mpi in _installed(launchers):
+                if mpi.family == family:
+                    return mpi
+            raise ForetraceError(
+                f"{program} uses {family}, whose mpicc is not on PATH ({_NEEDS}). "
+                "--mpi names one that is elsewhere."
+            )
+    return next(_installed(launchers), None)

@@ -1,0 +1,60 @@
+"""The library that `record` preloads, built for one MPI or for none."""
+
+import hashlib
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from foretrace.base.errors import ForetraceError
+from foretrace.tracer.pmpi.generate import wrappers_source
+from foretrace.tracer.toolchain.mpi import Mpi
+from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
+from foretrace.tracer.toolchain.tools import run_tool
+
+_NEEDS = (
+    "a C++20 compiler and the headers of OTF2 3 and zstd "
+    "(Debian, Ubuntu: g++ libotf2-trace-dev libzstd-dev)"
+)
+_C_INTERFACE_ONLY = ("-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
+
+
+def _otf2_flags(option: str) -> list[str]:
+    config = shutil.which("otf2-config")
+    return shlex.split(run_tool([config, option])) if config else []
+
+
+def _with_run_paths(flags: list[str]) -> list[str]:
+    """The library is loaded where the build's search path no longer holds."""
+    folders = [flag[2:] for flag in flags if flag.startswith("-L")]
+    return flags + [
+        f"-Wl,-rpath,{folder}" for folder in folders if not folder.startswith("/usr/lib")
+    ]
+
+
+def runtime_library(mpi: Mpi | None) -> Path:
+    # Not $CXX: it may well be foretrace-c++.
+    compiler = shutil.which(os.environ.get("FORETRACE_CXX", "c++"))
+    if compiler is None:
+        raise ForetraceError(f"recording needs {_NEEDS}. FORETRACE_CXX names the compiler.")
+    toolchain = run_tool([compiler, "--version"])
+    folders = [TRACER / "runtime"]
+    compiling = ["-O2", "-fno-semantic-interposition", *_otf2_flags("--cflags")]
+    linking = [*_otf2_flags("--ldflags"), "-lotf2", "-lzstd", "-ldl", "-pthread"]
+    if mpi:
+        toolchain += hashlib.sha256(mpi.header.read_bytes()).hexdigest()
+        folders.append(TRACER / "pmpi")
+        compiling += [*_C_INTERFACE_ONLY, *mpi.compile_flags]
+        linking = [*mpi.link_flags, *linking]
+    exports = f"-Wl,--version-script={TRACER / 'runtime' / 'exports.map'}"
+    return SharedLibrary(
+        name="runtime",
+        title=f"the recorder for {mpi.family if mpi else 'programs without MPI'}",
+        needs=_NEEDS,
+        compiler=compiler,
+        toolchain=toolchain,
+        folders=tuple(folders),
+        compile_flags=tuple(compiling),
+        link_flags=(*_with_run_paths(linking), exports),
+        generated={"wrappers.cpp": wrappers_source()} if mpi else {},
+    ).path()

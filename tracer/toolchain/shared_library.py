@@ -1,0 +1,88 @@
+"""Builds a shared library on first use, and keeps it in the cache folder."""
+
+import fcntl
+import hashlib
+import os
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from foretrace.base.cache_folder import cache_folder
+from foretrace.base.errors import ForetraceError
+from foretrace.base.output import staged
+from foretrace.tracer.toolchain.tools import run_tool
+
+TRACER = Path(__file__).parent.parent
+# Our #include lines start here, in a checkout and in an installed package alike.
+INCLUDE_ROOT = TRACER.parent
+_SHARED_HEADERS = (TRACER / "format", INCLUDE_ROOT / "base")
+
+
+@dataclass(frozen=True)
+class SharedLibrary:
+    name: str
+    title: str
+    needs: str
+    """What to install if the build fails."""
+    compiler: str
+    toolchain: str
+    """Versions that the flags do not show; a change means a new build."""
+    folders: tuple[Path, ...]
+    compile_flags: tuple[str, ...]
+    link_flags: tuple[str, ...] = ()
+    generated: dict[str, str] = field(default_factory=dict)
+
+    def path(self) -> Path:
+        """The library, built first if need be. Concurrent callers wait for one build."""
+        library = cache_folder("builds") / f"{self.name}-{self._key()}.so"
+        if not library.exists():
+            with library.with_suffix(".lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if not library.exists():
+                    print(f"foretrace: building {self.title} (first use only)", file=sys.stderr)
+                    self._build(library)
+        return library
+
+    def _key(self) -> str:
+        recipe = (
+            self.compiler,
+            self.toolchain,
+            self.compile_flags,
+            self.link_flags,
+            self.generated,
+        )
+        digest = hashlib.sha256(repr(recipe).encode())
+        for folder in (*self.folders, *_SHARED_HEADERS):
+            for source in sorted(folder.iterdir()):
+                if source.suffix in {".cpp", ".h", ".map"}:
+                    digest.update(source.read_bytes())
+        return digest.hexdigest()[:20]
+
+    def _build(self, library: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch, staged(library) as draft:
+            for name, text in self.generated.items():
+                Path(scratch, name).write_text(text, encoding="utf-8")
+            folders = (Path(scratch), *self.folders)
+            sources = [source for folder in folders for source in sorted(folder.glob("*.cpp"))]
+            objects = [f"{scratch}/{index}.o" for index in range(len(sources))]
+            common = [
+                self.compiler,
+                *self.compile_flags,
+                "-std=c++20",
+                "-fPIC",
+                f"-I{INCLUDE_ROOT}",
+            ]
+            steps = [
+                [*common, "-c", str(source), "-o", made]
+                for source, made in zip(sources, objects, strict=True)
+            ]
+            try:
+                with ThreadPoolExecutor(os.cpu_count()) as pool:
+                    list(pool.map(run_tool, steps))
+                run_tool([self.compiler, "-shared", "-o", str(draft), *objects, *self.link_flags])
+            except ForetraceError as error:
+                raise ForetraceError(
+                    f"cannot build {self.title}, which needs {self.needs}.\n{error}"
+                ) from error
