@@ -21,7 +21,7 @@ if(NOT (OTF2_INCLUDE AND OTF2_LIBRARY AND ZSTD_INCLUDE AND ZSTD_LIBRARY))
 endif()
 
 function(foretrace_module target folder)
-  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS ${ARGN})
+  nanobind_add_module(${target} NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME _native
                                              LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${folder})
   target_include_directories(${target} PRIVATE ${CMAKE_SOURCE_DIR})

@@ -9,7 +9,6 @@
 #include <string>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include "replay/core/mapped_file.h"
 #include "replay/core/packing.h"
@@ -54,12 +53,10 @@ class CachedFileWriter {
 
   // Empties `section`.
   Extent append(Packer& section) {
-    std::vector<uint8_t>& bytes = section.bytes();
-    const Extent extent{written_, bytes.size()};
-    bytes.resize((bytes.size() + 7) / 8 * 8);
+    const Extent extent{written_, section.size()};
+    const std::span<const uint8_t> bytes = section.take_words();
     checksum_.add(bytes);
     write(bytes.data(), bytes.size());
-    bytes.clear();
     return extent;
   }
 

@@ -3,12 +3,13 @@
 // A struct takes part by having `static auto fields(auto& self)`, which ties its members.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "replay/core/units.h"
@@ -27,18 +28,28 @@ class Packer {
   void operator()(const Values&... values) {
     (put(values), ...);
   }
-  std::vector<uint8_t>& bytes() { return bytes_; }
+  [[nodiscard]] size_t size() const { return used_; }
+
+  // The bytes, filled up to whole words with zeros. They last until more is packed.
+  std::span<const uint8_t> take_words() {
+    std::fill_n(room(sizeof(uint64_t)), sizeof(uint64_t), 0);
+    return std::span(buffer_).first((std::exchange(used_, 0) + 7) / 8 * 8);
+  }
 
  private:
+  uint8_t* room(size_t bytes) {
+    if (used_ + bytes > buffer_.size()) buffer_.resize(2 * (used_ + bytes));
+    return buffer_.data() + used_;
+  }
+
   void put(Number auto number) {
-    std::array<uint8_t, kMaxVarintBytes> code{};
-    const uint8_t* end = put_varint(code.data(), static_cast<uint64_t>(number));
-    for (const uint8_t* byte = code.data(); byte != end; ++byte) bytes_.push_back(*byte);
+    used_ = static_cast<size_t>(put_varint(room(kMaxVarintBytes), static_cast<uint64_t>(number)) - buffer_.data());
   }
   void put(Time time) { put(time.count()); }
   void put(const std::string& text) {
     put(text.size());
-    bytes_.insert(bytes_.end(), text.begin(), text.end());
+    std::ranges::copy(text, room(text.size()));
+    used_ += text.size();
   }
   template <class Item>
   void put(const std::vector<Item>& items) {
@@ -50,7 +61,8 @@ class Packer {
     std::apply(*this, Value::fields(record));
   }
 
-  std::vector<uint8_t> bytes_;
+  std::vector<uint8_t> buffer_;
+  size_t used_ = 0;
 };
 
 class Unpacker {
@@ -69,7 +81,7 @@ class Unpacker {
   }
 
  private:
-  uint64_t number() {
+  [[gnu::always_inline]] uint64_t number() {
     if (at_ != end_ && *at_ < 0x80) return *at_++;
     uint64_t value = 0;
     require(get_varint(at_, end_, value));

@@ -67,6 +67,12 @@ class Fabric {
     return path;
   }
 
+  // The same for two pairs of ranks exactly when they use the same links.
+  [[nodiscard]] uint64_t path_id(Rank from, Rank to) const {
+    const uint64_t source = node_of_rank_[from];
+    return source == node_of_rank_[to] ? uint64_t{1} << 63 | to : source << 32 | node_of_rank_[to];
+  }
+
   Path path(Rank from, Rank to) {
     return walk(from, to, [](LinkId, Bandwidth) {});
   }

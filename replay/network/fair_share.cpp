@@ -22,6 +22,7 @@ FairShare::FairShare(uint64_t link_ids)
 void FairShare::add(FlowId flow) {
   if (flow >= flows_.size()) flows_.resize(flow + 1);
   flows_[flow].links.clear();
+  flows_[flow].weight = 1;
   flows_[flow].bottleneck = kNone;
   join_set(flow);
 }
@@ -37,6 +38,12 @@ void FairShare::cross(FlowId flow, LinkId link, Bandwidth bandwidth) {
   }
   links_[known - 1].flows.push_back(flow);
   flows_[flow].links.push_back(known - 1);
+}
+
+void FairShare::set_weight(FlowId flow, uint32_t weight) {
+  flows_[flow].weight = weight;
+  join_set(flow);
+  for (const uint32_t place : flows_[flow].links) changed_links_.push_back(place);
 }
 
 void FairShare::remove(FlowId flow) {
@@ -81,9 +88,9 @@ void FairShare::prepare_links() {
     link.spare = link.capacity;
     for (const FlowId flow : link.flows) {
       if (flows_[flow].in_set) {
-        ++link.rising;
+        link.rising += flows_[flow].weight;
       } else {
-        link.spare -= flows_[flow].rate;
+        link.spare -= flows_[flow].rate * flows_[flow].weight;
       }
     }
     levels_.emplace_back(link.spare / link.rising, place);
@@ -114,9 +121,9 @@ void FairShare::fill() {
       flow.rate = std::max(level, 0.0);
       --rising;
       for (const uint32_t crossed : flow.links) {
-        links_[crossed].spare -= flow.rate;
+        links_[crossed].spare -= flow.rate * flow.weight;
         links_[crossed].fastest_in_set = flow.rate;
-        --links_[crossed].rising;
+        links_[crossed].rising -= flow.weight;
       }
     }
   }

@@ -27,6 +27,8 @@ class FairShare {
   // The caller numbers its flows, from 0 and densely. A flow needs at least one link.
   void add(FlowId flow);
   void cross(FlowId flow, LinkId link, Bandwidth bandwidth);
+  // The flow then stands for this many on one path, and its rate is that of each. It starts at 1.
+  void set_weight(FlowId flow, uint32_t weight);
   void remove(FlowId flow);
 
   // Returns the flows whose rate may have changed since the last solve.
@@ -37,6 +39,7 @@ class FairShare {
   struct Flow {
     std::vector<uint32_t> links;
     double rate = 0;
+    uint32_t weight = 1;
     uint32_t bottleneck = kNone;
     bool in_set = false;
   };

@@ -84,12 +84,15 @@ class LocationReader : public Callee {
   }
 
   Time to_time(OTF2_TimeStamp ticks) {
+    // An event's records mostly share one timestamp.
+    if (ticks == converted_.first) return converted_.second;
     if (!state_.origin) state_.origin = ticks;
     const long double picoseconds = static_cast<int64_t>(ticks - *state_.origin) * ps_per_tick_;
     if (std::abs(picoseconds) > kLongestTime.count() / 2) {
       refuse("its time is more than 6 days from the trace's first event");
     }
-    return Time{std::llrint(picoseconds)};
+    converted_ = {ticks, Time{std::llrint(picoseconds)}};
+    return converted_.second;
   }
 
   std::optional<OTF2_AttributeValue> attribute(attributes::Id ours) const {
@@ -214,6 +217,7 @@ class LocationReader : public Callee {
   uint64_t position_ = 0;
   OTF2_AttributeList* attributes_ = nullptr;
   Time now_{};
+  std::pair<OTF2_TimeStamp, Time> converted_{OTF2_UNDEFINED_TIMESTAMP, {}};
   uint64_t depth_ = 0;
 };
 
