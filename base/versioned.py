@@ -2,10 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
+
+Shape = TypeVar("Shape")
 
 
 def write_versioned(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
@@ -31,3 +33,15 @@ def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
             f"format {version}. Upgrade Foretrace."
         )
     return document
+
+
+def validated(path: Path, shape: type[Shape], content: dict[str, Any]) -> Shape:
+    """The content of the file at `path` as a dataclass."""
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(shape).validate_python(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = "".join(f"{part}: " for part in fault["loc"])
+        raise ForetraceError(f"{path}: damaged: {place}{fault['msg']}") from error

@@ -81,13 +81,17 @@ def run_foretrace(folder: Path, network: str) -> Run:
 def run_simgrid(folder: Path, ranks: int) -> Run:
     command = ["smpirun", "-np", str(ranks), "-platform", "torus.xml", "-hostfile", "hosts"]
     command += ["-replay", "simgrid.txt", *(f"--cfg={option}" for option in SIMGRID_OPTIONS)]
-    return measure(command, folder, lambda text: float(re.findall(r"Simulation time (\S+)", text)[0]))
+    return measure(
+        command, folder, lambda text: float(re.findall(r"Simulation time (\S+)", text)[0])
+    )
 
 
 def prepare(folder: Path, side: int, steps: int) -> None:
     sources = [ROOT / "benchmarks/halo_traces.cpp", ROOT / "tracer/format/definitions_writer.cpp"]
     writer = folder / "halo_traces"
-    subprocess.run(["c++", "-std=c++20", "-O2", f"-I{ROOT}", *sources, "-lotf2", "-o", writer], check=True)
+    subprocess.run(
+        ["c++", "-std=c++20", "-O2", f"-I{ROOT}", *sources, "-lotf2", "-o", writer], check=True
+    )
     subprocess.run([writer, folder, str(side), str(steps)], check=True)
     (folder / "torus.toml").write_text(MACHINE.format(side=side))
     (folder / "torus.xml").write_text(PLATFORM.format(side=side, last=side**3 - 1))

@@ -45,7 +45,8 @@ def predict(
     """Predict the trace's run on the machine. The options are those of `foretrace replay`."""
     info = trace.info()
     if trace.manifest and not trace.manifest.complete:
-        raise ForetraceError(f"{trace.path}: cannot be replayed. {trace.manifest.warnings[-1]}")
+        warnings = " ".join(trace.manifest.warnings[-1:])
+        raise ForetraceError(f"{trace.path}: cannot be replayed. {warnings}")
     ranks = info["ranks"]
     node_of_rank = native.place_ranks(machine, ranks)
     timing = time_compute(trace, machine, node_of_rank, compute, source)

@@ -6,7 +6,7 @@ from foretrace.cli import cc, demo, info, machine, record, replay, report, reuse
 from foretrace.cli.terminal import Command
 
 
-class _Commands(click.Group, Command):
+class _Commands(Command, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

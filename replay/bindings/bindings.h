@@ -5,6 +5,8 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <concepts>
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +23,7 @@ void bind_replay(nb::module_& module);
 
 // Hands the values over to NumPy without a copy.
 template <class Value>
+  requires std::is_signed_v<Value>
 nb::object column(std::vector<Value> values) {
   values.reserve(1);
   auto* owned = new std::vector<Value>(std::move(values));
@@ -28,6 +31,12 @@ nb::object column(std::vector<Value> values) {
       owned, [](void* held) noexcept { delete static_cast<std::vector<Value>*>(held); });
   return nb::cast(
       nb::ndarray<nb::numpy, Value, nb::ndim<1>>(owned->data(), {owned->size()}, owner));
+}
+
+// Whole numbers are signed in tables, so that a user's subtraction cannot wrap around.
+template <std::unsigned_integral Value>
+nb::object column(const std::vector<Value>& values) {
+  return column(std::vector<int64_t>(values.begin(), values.end()));
 }
 
 inline nb::list texts(const std::vector<std::string>& items) {

@@ -37,15 +37,15 @@ nb::dict blocks(const Profile& profile) {
     untraced.push_back(block.executions * block.untraced);
   }
   nb::dict table;
-  table["block"] = column(std::move(ids));
+  table["block"] = column(ids);
   table["function"] = texts(functions);
   table["file"] = texts(files);
-  table["line"] = column(std::move(lines));
-  table["executions"] = column(std::move(executions));
-  table["operations"] = column(std::move(operations));
-  table["divisions"] = column(std::move(divisions));
-  table["flops"] = column(std::move(flops));
-  table["untraced"] = column(std::move(untraced));
+  table["line"] = column(lines);
+  table["executions"] = column(executions);
+  table["operations"] = column(operations);
+  table["divisions"] = column(divisions);
+  table["flops"] = column(flops);
+  table["untraced"] = column(untraced);
   return table;
 }
 
@@ -65,10 +65,10 @@ nb::dict reuse(const Profile& profile) {
     }
   }
   nb::dict table;
-  table["block"] = column(std::move(block));
+  table["block"] = column(block);
   table["distance_from"] = column(std::move(from));
   table["distance_to"] = column(std::move(to));
-  table["references"] = column(std::move(references));
+  table["references"] = column(references);
   return table;
 }
 
@@ -92,13 +92,13 @@ nb::dict intervals(const Profile& profile) {
     }
   }
   nb::dict table;
-  table["rank"] = column(std::move(ranks));
-  table["thread"] = column(std::move(threads));
-  table["interval"] = column(std::move(numbers));
-  table["after"] = column(std::move(after));
-  table["before"] = column(std::move(before));
-  table["block"] = column(std::move(block));
-  table["executions"] = column(std::move(executions));
+  table["rank"] = column(ranks);
+  table["thread"] = column(threads);
+  table["interval"] = column(numbers);
+  table["after"] = column(after);
+  table["before"] = column(before);
+  table["block"] = column(block);
+  table["executions"] = column(executions);
   return table;
 }
 

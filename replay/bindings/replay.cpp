@@ -86,16 +86,16 @@ nb::dict stream_times(const Outcome& outcome) {
   return table;
 }
 
-nb::dict take_log(Outcome& outcome) {
-  TransferLog& log = outcome.log;
+nb::dict transfers(const Outcome& outcome) {
+  const TransferLog& log = outcome.log;
   nb::dict table;
-  table["sender"] = column(std::move(log.sender));
-  table["receiver"] = column(std::move(log.receiver));
-  table["bytes"] = column(std::move(log.bytes));
-  table["hops"] = column(std::move(log.hops));
-  table["operation"] = column(std::move(log.collective));
-  table["posted_s"] = column(std::move(log.posted_s));
-  table["arrived_s"] = column(std::move(log.arrived_s));
+  table["sender"] = column(log.sender);
+  table["receiver"] = column(log.receiver);
+  table["bytes"] = column(log.bytes);
+  table["hops"] = column(log.hops);
+  table["operation"] = column(log.collective);
+  table["posted_s"] = column(log.posted_s);
+  table["arrived_s"] = column(log.arrived_s);
   return table;
 }
 
@@ -136,7 +136,7 @@ void bind_replay(nb::module_& module) {
   nb::class_<Outcome>(module, "Outcome")
       .def("totals", &totals)
       .def("stream_times", &stream_times)
-      .def("take_log", &take_log);
+      .def("transfers", &transfers);
   module.def("replay", &run, nb::arg("ops"), nb::arg("retiming").none(), nb::arg("costs"),
              nb::arg("fabric"), nb::arg("network"), nb::arg("logs"));
 }

@@ -28,13 +28,13 @@ nb::dict summary(const OpFile& file) {
 }
 
 nb::dict traffic(const OpFile& file) {
-  Traffic found = count_traffic(*file.source());
+  const Traffic found = count_traffic(*file.source());
   nb::dict table;
-  table["sender"] = column(std::move(found.sender));
-  table["receiver"] = column(std::move(found.receiver));
-  table["size_below"] = column(std::move(found.size_below));
-  table["messages"] = column(std::move(found.messages));
-  table["bytes"] = column(std::move(found.bytes));
+  table["sender"] = column(found.sender);
+  table["receiver"] = column(found.receiver);
+  table["size_below"] = column(found.size_below);
+  table["messages"] = column(found.messages);
+  table["bytes"] = column(found.bytes);
   return table;
 }
 

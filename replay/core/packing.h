@@ -43,7 +43,8 @@ class Packer {
   }
 
   void put(Number auto number) {
-    used_ = static_cast<size_t>(put_varint(room(kMaxVarintBytes), static_cast<uint64_t>(number)) - buffer_.data());
+    used_ = static_cast<size_t>(put_varint(room(kMaxVarintBytes), static_cast<uint64_t>(number)) -
+                                buffer_.data());
   }
   void put(Time time) { put(time.count()); }
   void put(const std::string& text) {

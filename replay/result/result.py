@@ -9,18 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable, staged
-from foretrace.base.versioned import read_versioned, write_versioned
+from foretrace.base.versioned import read_versioned, validated, write_versioned
+from foretrace.replay.result.stored import COLUMNS, StoredResult
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MANIFEST = "result.json"
 _VERSION = 1
-_SECTIONS = {
-    "summary": {"machine", "settings", "predicted_s", "recorded_s", "slowdown", "warnings"},
-    "trace": {"path", "key", "ranks", "duration_s", "warnings"},
-    "machine": {"info", "file"},
-}
 
 
 @dataclass(frozen=True)
@@ -43,10 +39,12 @@ class Result:
         from importlib import metadata
 
         check_result_folder(Path(folder))
-        content = {name: getattr(self, name) for name in _SECTIONS}
-        content |= {
-            "tables": list(self.tables),
+        content = {
             "creator": f"Foretrace {metadata.version('foretrace')}",
+            "summary": self.summary,
+            "trace": self.trace,
+            "machine": self.machine,
+            "tables": list(self.tables),
         }
         with staged(Path(folder)) as draft:
             write_versioned(draft / _MANIFEST, "result", _VERSION, content)
@@ -71,20 +69,18 @@ def _read_table(path: Path) -> "pd.DataFrame":
     import pandas as pd
 
     try:
-        return pd.read_parquet(path)
+        table = pd.read_parquet(path)
     except (OSError, ValueError) as error:
         raise ForetraceError(f"{path}: missing, truncated or damaged ({error})") from error
+    if absent := [name for name in COLUMNS[path.stem].split() if name not in table]:
+        raise ForetraceError(f"{path}: damaged: it has no column {absent[0]}")
+    return table
 
 
 def load_result(folder: str | os.PathLike[str]) -> Result:
     """Open what `Result.save` or `foretrace replay -o` wrote."""
     path = Path(folder, _MANIFEST)
     content = read_versioned(path, "result", _VERSION)
-    names = content.get("tables")
-    if not isinstance(names, list) or not all(str(name).isidentifier() for name in names):
-        raise ForetraceError(f"{path}: damaged: tables is not a list of names")
-    for section, keys in _SECTIONS.items():
-        if not isinstance(content.get(section), dict) or keys - content[section].keys():
-            raise ForetraceError(f"{path}: damaged: {section} is incomplete")
+    names = validated(path, StoredResult, content).tables
     tables = {name: partial(_read_table, Path(folder, f"{name}.parquet")) for name in names}
     return Result(content["summary"], content["trace"], content["machine"], tables)

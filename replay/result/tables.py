@@ -1,7 +1,7 @@
 """The tables of a fresh result. Each is built when it is asked for: pandas is slow to import."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 from foretrace.replay import _native
@@ -24,7 +24,7 @@ def _ranks(outcome: _native.Outcome, node_of_rank: list[int]) -> "pd.DataFrame":
 def _transfers(outcome: _native.Outcome) -> "pd.DataFrame":
     import pandas as pd
 
-    table = pd.DataFrame(outcome.take_log())
+    table = pd.DataFrame(outcome.transfers())
     names = pd.Index(["send", *_native.COLLECTIVES])
     table["operation"] = pd.Categorical.from_codes(table["operation"], names)
     return table.sort_values(["posted_s", "sender"], kind="stable", ignore_index=True)
@@ -56,8 +56,7 @@ def result_tables(
         "traffic": partial(trace.table, "traffic"),
     }
     if logged:
-        transfers = cache(lambda: _transfers(outcome))
-        tables["transfers"] = lambda: transfers().copy(deep=False)
+        tables["transfers"] = partial(_transfers, outcome)
     if trace.has_memory:
         tables |= {name: partial(trace.table, name) for name in ("blocks", "reuse")}
         if machine.spec.node.caches:

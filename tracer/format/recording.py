@@ -12,7 +12,7 @@ from typing import Self
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
-from foretrace.base.versioned import read_versioned, write_versioned
+from foretrace.base.versioned import read_versioned, validated, write_versioned
 from foretrace.tracer.format.host import Host
 from foretrace.tracer.format.parts import Part, read_ranks
 from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, write_archive
@@ -20,6 +20,7 @@ from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, w
 MANIFEST = "recording.json"
 VERSION = 1
 _MEMORY = "memory"
+_MOST_THREADS = 2**20
 
 
 @dataclass
@@ -37,6 +38,12 @@ class Manifest:
     memory_threads: list[int] = field(default_factory=list)
     """For each rank, the number of memory traces."""
     warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if len(self.rank_nodes) != self.ranks or len(self.memory_threads) not in {0, self.ranks}:
+            raise ValueError("rank_nodes and memory_threads need an entry for each rank")
+        if not all(0 < threads <= _MOST_THREADS for threads in self.memory_threads):
+            raise ValueError(f"memory_threads must be from 1 to {_MOST_THREADS}")
 
 
 def _distortions(ranks: list[Part]) -> Iterator[str]:
@@ -72,12 +79,7 @@ class Recording:
         """Open a recording, first merging its parts if `record` did not live to do so."""
         path = folder / MANIFEST
         fields = read_versioned(path, "recording", VERSION)
-        try:
-            host = Host.from_json(fields["host"]) if fields["host"] else None
-            recording = cls(folder, Manifest(**fields | {"host": host}))
-            recording._check()
-        except (KeyError, TypeError, ValueError) as error:
-            raise ForetraceError(f"{path}: damaged ({error!r})") from error
+        recording = cls(folder, validated(path, Manifest, fields))
         if not recording.manifest.ranks:
             with recording.locked():
                 try:
@@ -85,14 +87,6 @@ class Recording:
                 except (ForetraceError, OSError) as error:
                     raise ForetraceError(f"{folder}: unfinished recording: {error}") from error
         return recording
-
-    def _check(self) -> None:
-        manifest = self.manifest
-        for name in ("rank_nodes", "memory_threads"):
-            numbers = getattr(manifest, name)
-            sized = len(numbers) == manifest.ranks or (name == "memory_threads" and not numbers)
-            if not sized or not all(isinstance(n, int) and 0 <= n < 1 << 24 for n in numbers):
-                raise ValueError(f"{name} must hold a count for each rank")
 
     @property
     def anchor(self) -> Path:

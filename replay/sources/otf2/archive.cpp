@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::string_view kAnchorSuffix = ".otf2";
 constexpr std::string_view kEndMarks = "\x02\x01";
+constexpr std::string_view kAnchorEndMarks("\x02\x01\x00", 3);
 // A chunk starts with a mark, its byte order, and the numbers of its first and last event.
 constexpr size_t kChunkHeaderBytes = 18;
 constexpr uint8_t kChunkMark = 3;
@@ -22,11 +23,12 @@ constexpr uint8_t kLittleEndian = 0x42;
   fail(path, ": truncated or damaged: the file does not end as an OTF2 file must");
 }
 
-void require_end_marks(const std::string& path, std::span<const uint8_t> bytes) {
-  if (bytes.size() < kChunkHeaderBytes + kEndMarks.size()) refuse_truncated(path);
+void require_end_marks(const std::string& path, std::span<const uint8_t> bytes,
+                       std::string_view marks = kEndMarks) {
+  if (bytes.size() < kChunkHeaderBytes + marks.size()) refuse_truncated(path);
   // Some published traces have gained a final newline.
   if (bytes.back() == '\n') bytes = bytes.first(bytes.size() - 1);
-  if (!std::ranges::equal(bytes.last(kEndMarks.size()), kEndMarks)) refuse_truncated(path);
+  if (!std::ranges::equal(bytes.last(marks.size()), marks)) refuse_truncated(path);
 }
 
 // What the last chunk's header says. Definitions can declare a wrong number; this is libotf2's own.
@@ -53,6 +55,7 @@ uint64_t most_records_in(const std::string& path) {
 
 Archive::Archive(const std::string& anchor)
     : anchor_(anchor), stem_(anchor.substr(0, anchor.size() - kAnchorSuffix.size())) {
+  require_end_marks(anchor, MappedFile(anchor).bytes(), kAnchorEndMarks);
   capture_errors();
   const std::string what = anchor + ": not an OTF2 anchor file, or truncated";
   reader_.reset(check(OTF2_Reader_Open(anchor.c_str()), what));

@@ -1,0 +1,60 @@
+"""What a stored result must hold for the report to read it. It may hold more."""
+
+from dataclasses import dataclass
+from typing import Any
+
+COLUMNS = {
+    "ranks": "rank thread node compute_s transfer_s waiting_s end_s",
+    "transfers": "sender receiver bytes hops operation posted_s arrived_s",
+    "traffic": "sender receiver size_below messages bytes",
+    "blocks": "block function file line executions operations divisions flops untraced",
+    "reuse": "block distance_from distance_to references",
+    "caches": "name size ways line shared_by sharers miss_ratio",
+}
+
+
+@dataclass
+class _Summary:
+    predicted_s: float
+    recorded_s: float | None
+    slowdown: float | None
+    compute_s: float
+    transfer_s: float
+    waiting_s: float
+    nodes: int
+    machine: str
+    settings: list[str]
+    network: str
+    compute: str
+    assumptions: list[str]
+    warnings: list[str]
+
+
+@dataclass
+class _Trace:
+    path: str
+    key: str
+    creator: str
+    command: list[str] | None
+    processor: str | None
+    ranks: int
+    duration_s: float
+    compute_s: float
+    messages: int
+    bytes: int
+    collectives: dict[str, int]
+    timed: bool
+    memory: str | None
+    warnings: list[str]
+
+
+@dataclass
+class StoredResult:
+    summary: _Summary
+    trace: _Trace
+    machine: dict[str, Any]
+    tables: list[str]
+
+    def __post_init__(self) -> None:
+        if unknown := [name for name in self.tables if name not in COLUMNS]:
+            raise ValueError(f"there is no table {unknown[0]!r}")

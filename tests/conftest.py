@@ -1,0 +1,39 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import shell
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _environment(tmp_path_factory):
+    """An empty cache, so that the pass and the recorder are built as on first use."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FORETRACE_CACHE", str(tmp_path_factory.mktemp("cache with spaces")))
+        patch.setenv("PATH", str(shell.BIN), prepend=os.pathsep)
+        patch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
+        patch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+        yield
+
+
+@pytest.fixture(scope="session")
+def stencil(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stencil")
+    return shell.compile_mpi(shell.SAMPLES / "stencil.c", folder, instrumented=True)
+
+
+@pytest.fixture(scope="session")
+def stencil_recording(stencil):
+    """Four ranks, a 64×64 grid and 20 steps, with memory traces."""
+    command = [*shell.mpirun(4), stencil, 64, 20]
+    return shell.record(stencil.parent / "recording", command, "--memory", "exact")

@@ -1,0 +1,35 @@
+"""Reads an archive with the PyPI otf2 package, which shares no code with our importer."""
+
+from collections import defaultdict
+
+import otf2
+
+from tests import shell
+
+
+def calls_by_rank(recording):
+    """For each rank, its MPI calls as (name, records), the main thread's first."""
+    threads = defaultdict(list)
+    with otf2.reader.open(str(recording / "traces.otf2")) as archive:
+        for location, event in archive.events:
+            calls = threads[int(location.group.name.split()[-1]), location.name]
+            kind = type(event).__name__
+            if kind == "Enter":
+                calls.append((event.region.name, []))
+            elif kind.startswith(("Mpi", "NonBlocking")):
+                calls[-1][1].append(event)
+    ranks = defaultdict(list)
+    for (rank, _), calls in sorted(threads.items()):
+        ranks[rank] += calls
+    return ranks
+
+
+def records(calls, *kinds):
+    return [event for _, events in calls for event in events if type(event).__name__ in kinds]
+
+
+def assert_otf2_print_is_content(recording):
+    for options in (["--show-all"], ["--silent"]):
+        done = shell.run("otf2-print", "--warnings-as-errors", *options, recording / "traces.otf2")
+        assert done.stderr == ""
+        assert "INVALID" not in done.stdout

@@ -1,0 +1,37 @@
+import itertools
+
+import pytest
+
+from tests import synthetic
+from tests.shell import SAMPLES
+
+RING = SAMPLES / "machines" / "ring.toml"
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes each trace into a new folder."""
+    numbers = itertools.count()
+
+    def write_next(*scripts, **options):
+        return synthetic.write_trace(tmp_path / f"trace{next(numbers)}", *scripts, **options)
+
+    return write_next
+
+
+@pytest.fixture(params=["analytic", "flow"])
+def network(request):
+    return request.param
+
+
+def on_ring(trace, *settings, network="flow"):
+    """Eight nodes in a ring, 1000 ns a hop and 1 ns a byte."""
+    return synthetic.predict(trace, RING, *settings, network=network)
+
+
+def nanoseconds(result):
+    return round(result.summary["predicted_s"] * 1e9, 3)
+
+
+def ends(result):
+    return [round(end * 1e9, 3) for end in result.table("ranks")["end_s"]]

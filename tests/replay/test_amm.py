@@ -1,0 +1,128 @@
+"""Compute intervals re-timed from reuse distances."""
+
+import pytest
+
+from foretrace import ForetraceError, load_machine, open_trace
+from tests import shell
+from tests.replay.conftest import RING
+from tests.synthetic import predict
+
+MACHINE = """
+[node]
+cores = 4
+clock = "1 GHz"
+memory = { latency = "100 ns", bandwidth = "0.5 GB/s" }
+caches = [
+  { name = "L1", size = "16 KiB", latency = "2 cycles", bandwidth = "8 B/cycle" },
+  { name = "L2", size = "1 MiB", shared_by = 4, latency = "10 cycles", bandwidth = "2 B/cycle" },
+]
+"""
+# Three sweeps over 1,000 lines, with two 8-byte loads from each.
+SWEEPS = """
+_Alignas(64) volatile long lines[1000][8];
+int main(void) {
+#pragma nounroll
+  for (int line = 0; line < 3000; ++line) lines[line % 1000][0], lines[line % 1000][1];
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory):
+    path = tmp_path_factory.mktemp("machine") / "machine.toml"
+    path.write_text(MACHINE)
+    return path
+
+
+@pytest.fixture(scope="module")
+def sweeps(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweeps")
+    program = shell.compile_text(folder, SWEEPS, "-O2", "-w")
+    return shell.record(folder / "recording", [program], "--memory", "exact", "--once")
+
+
+def test_memory_time_is_the_papers_equation(sweeps, machine):
+    summary = predict(sweeps, machine).summary
+    from_l1, from_l2, from_memory = 3000 * (2 + 7 / 8), 2000 * (10 + 7 / 2), 1000 * (100 + 7 * 2)
+    assert summary["predicted_s"] * 1e9 == pytest.approx(from_l1 + from_l2 + from_memory, abs=1e-3)
+    assert (summary["compute"], summary["recorded_s"], summary["slowdown"]) == ("amm", None, None)
+
+
+def test_cpu_time_has_a_throughput_mode_and_a_latency_mode(sweeps, machine):
+    operations = open_trace(sweeps).table("blocks")["operations"].sum()
+    cost = 'node.cpu.operation={latency = "4 cycles", interval = "0.5 cycles"}'
+    memory, throughput, latency = (
+        predict(sweeps, machine, *settings).summary["predicted_s"] * 1e9
+        for settings in ([], [cost], [cost, "node.cpu.mode=latency"])
+    )
+    assert throughput - memory == pytest.approx(4 + (operations - 1) * 0.5)
+    assert latency - memory == pytest.approx(operations * 4)
+
+
+def test_a_recording_without_a_timing_run_has_nothing_measured(sweeps, machine):
+    with pytest.raises(ForetraceError, match="recorded with --once"):
+        predict(sweeps, machine, compute="measured")
+    with pytest.raises(ForetraceError, match=r"the amm model needs node\.caches"):
+        predict(sweeps, RING)
+
+
+@pytest.fixture(scope="module")
+def stream(tmp_path_factory):
+    program = tmp_path_factory.mktemp("stream") / "stream"
+    shell.foretrace("cc", "-O2", shell.SAMPLES / "stream.c", "-o", program)
+    return program
+
+
+@pytest.mark.parametrize("once", [[], ["--once"]], ids=["paired", "once"])
+@pytest.mark.parametrize(("kibibytes", "slows"), [(900, True), (96, False)])
+def test_halving_a_cache_slows_only_what_no_longer_fits(
+    stream, machine, tmp_path, once, kibibytes, slows
+):
+    command = [stream, kibibytes * 1024 // 24, 20]
+    recording = shell.record(tmp_path / "recording", command, "--memory", "exact", *once)
+    whole, halved = (
+        predict(
+            recording, machine, f"node.caches.L2.size={size}", "node.caches.L2.ways=16"
+        ).summary["predicted_s"]
+        for size in ("1 MiB", "512 KiB")
+    )
+    assert halved > 1.5 * whole if slows else halved == pytest.approx(whole, rel=1e-4)
+
+
+def test_on_its_own_source_a_recording_keeps_its_measured_intervals(stencil_recording, machine):
+    measured = predict(stencil_recording, machine, compute="measured").summary
+    retimed = predict(stencil_recording, machine, source=load_machine(machine)).summary
+    assert (retimed["predicted_s"], retimed["unmatched_share"]) == (measured["predicted_s"], 0)
+
+
+def test_a_slower_clock_scales_the_traced_intervals(stream, machine, tmp_path):
+    recording = shell.record(tmp_path / "recording", [stream, 1000, 10], "--memory", "exact")
+    half_speed = [
+        "node.clock=0.5 GHz",
+        "node.memory.latency=200 ns",
+        "node.memory.bandwidth=250 MB/s",
+    ]
+    summary = predict(recording, machine, *half_speed, source=load_machine(machine)).summary
+    assert summary["slowdown"] == pytest.approx(2)
+
+
+def test_ranks_that_share_a_cache_share_its_capacity(stencil_recording, machine):
+    # A rank's two tiles take 2 × 34 × 34 × 8 B = 18 KiB.
+    small = ["node.caches.L1.size=1 KiB", "node.caches.L2.size=32 KiB"]
+    shared, private = (
+        predict(
+            stencil_recording,
+            machine,
+            *small,
+            f"node.caches.L2.shared_by={cores}",
+            source=load_machine(machine),
+        )
+        for cores in (4, 1)
+    )
+    assert shared.summary["compute_s"] > private.summary["compute_s"]
+    assert shared.table("caches")["miss_ratio"][1] > 5 * private.table("caches")["miss_ratio"][1]
+
+
+def test_amm_needs_a_memory_trace(write, machine):
+    with pytest.raises(ForetraceError, match="has no memory trace"):
+        predict(write([5]), machine, compute="amm")

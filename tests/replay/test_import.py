@@ -1,0 +1,178 @@
+"""Importing OTF2: other tools' traces, what is left out, damage, and the cache."""
+
+import json
+import os
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+from foretrace import ForetraceError, open_trace
+from foretrace.replay.sources import import_cache
+from tests.replay.conftest import ends, nanoseconds, on_ring
+from tests.shell import ROOT
+from tests.synthetic import Call, irecv, isend, predict, received, recv, send, wait
+
+HOP = 1000
+SHARED = ROOT.parent / "shared"
+SCORE_P_TRACES = [
+    "casita-cloverleaf",
+    "casita-late-sender",
+    "casita-xeonphi",
+    "ember-bcast",
+    "fastotf2-mi300",
+    "pipit-pingpong-papi",
+    "sstmacro-subcomms",
+    "tracer-stencil4d-32",
+]
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the outside traces are absent")
+
+
+@needs_shared
+@pytest.mark.parametrize("name", SCORE_P_TRACES)
+def test_score_p_traces_give_their_counts_and_replay(name, network):
+    expected = json.loads((SHARED / "traces/expected.json").read_text())[name]
+    expected["duration_s"] = pytest.approx(expected["duration_s"], abs=1e-9)
+    info = open_trace(SHARED / "traces" / name).info()
+    assert {key: info[key] for key in expected} == expected
+    for machine in ("hopper", "tinis", "local"):
+        summary = predict(SHARED / "traces" / name, machine, network=network).summary
+        assert (summary["messages"], summary["bytes"]) == (info["messages"], info["bytes"])
+        assert summary["predicted_s"] >= info["compute_s"] > 0
+        assert summary["warnings"] == info["warnings"]
+
+
+@needs_shared
+def test_collectives_without_records_are_reported():
+    warning = open_trace(SHARED / "traces/sstmacro-subcomms").info()["warnings"][0]
+    assert "MPI_Iallgather (360), MPI_Iallreduce (360), MPI_Ialltoall (360)" in warning
+
+
+@needs_shared
+def test_a_score_p_broadcast_carries_its_payload():
+    transfers = predict(SHARED / "traces/ember-bcast", "hopper").table("transfers")
+    assert list(transfers["bytes"]) == [4096] * 3
+
+
+def test_an_anchor_can_have_any_name(write):
+    folder = write([send(1, 5)], [recv(0)], name="my.run")
+    assert open_trace(folder).info() == open_trace(folder / "my.run.otf2").info()
+    assert open_trace(folder).info()["bytes"] == 5
+
+
+def test_local_calls_are_compute(write):
+    assert ends(on_ring(write([10, Call("MPI_Comm_rank").lasting(20), 30]))) == [60]
+
+
+def test_an_unmodelled_call_keeps_its_time_and_is_counted(write):
+    result = on_ring(write([100, Call("MPI_File_write").lasting(300)] * 2), "node.compute_scale=2")
+    assert nanoseconds(result) == 2 * (2 * 100 + 300)
+    assert (
+        "MPI_File_write (2). They keep their measured time (75.0 %" in result.summary["warnings"][0]
+    )
+
+
+def test_a_tight_polling_loop_waits_and_does_not_work(write):
+    polls = [Call("MPI_Test").lasting(400), 50] * 1000
+    result = on_ring(write([send(1, 0)], [irecv(1), *polls, wait(received(1, 0), name="MPI_Test")]))
+    assert nanoseconds(result) == HOP
+    assert "unsuccessful polls" in result.summary["warnings"][0]
+
+
+def test_work_between_polls_is_kept(write):
+    polls = [Call("MPI_Test"), 5000] * 10
+    trace = write([send(1, 0)], [irecv(1), *polls, wait(received(1, 0), name="MPI_Test")])
+    assert nanoseconds(on_ring(trace)) == 10 * 5000
+
+
+def test_a_buffer_flush_is_not_the_programs_time(write):
+    result = on_ring(write([100, Call(None, [("buffer_flush", 9000)]).lasting(9000), 200]))
+    assert nanoseconds(result) == 300
+    assert "paused 1 times" in result.summary["warnings"][0]
+
+
+def test_a_cancelled_receive_matches_nothing(write):
+    receiver = [irecv(1), wait(("mpi_request_cancelled", 1)), recv(0)]
+    result = on_ring(write([send(1, 0)], receiver))
+    assert (nanoseconds(result), result.summary["warnings"]) == (HOP, [])
+
+
+def test_a_freed_send_still_arrives(write):
+    trace = write([isend(1, 1, 100_000), Call("MPI_Request_free")], [recv(0)])
+    assert ends(on_ring(trace)) == [0, 3 * HOP + 100_000]
+
+
+def test_half_a_request_is_reported(write):
+    warnings = open_trace(write([irecv(1), wait(received(2, 1))], [])).info()["warnings"]
+    assert "without having started" in warnings[0]
+    assert "never complete" in warnings[1]
+
+
+def test_records_outside_a_region_still_count(write):
+    result = on_ring(write([Call(None, send(1, 40).records)], [recv(0)]))
+    assert nanoseconds(result) == HOP + 40
+    assert "outside any known MPI call" in result.summary["warnings"][0]
+
+
+def test_a_peer_that_does_not_exist_names_the_event(write):
+    with pytest.raises(ForetraceError, match=r"0\.evt: event 4 of rank 0: peer 5 is outside"):
+        open_trace(write([send(5, 1)], []))
+
+
+@pytest.mark.parametrize("name", ["traces.otf2", "traces.def", "traces/1.evt", "traces/1.def"])
+def test_a_missing_file_is_named(write, name):
+    folder = write([send(1, 2)], [recv(0)])
+    (folder / name).unlink()
+    with pytest.raises(ForetraceError, match=f"{name}: cannot read|holds no trace"):
+        open_trace(folder)
+
+
+@pytest.mark.parametrize("name", ["traces.otf2", "traces.def", "traces/1.evt", "traces/1.def"])
+def test_a_truncated_file_is_named_wherever_it_is_cut(stencil_recording, tmp_path, name):
+    folder = shutil.copytree(stencil_recording, tmp_path / "copy")
+    whole = (folder / name).read_bytes()
+    cuts = {0, 1, 18, len(whole) - 1, *random.Random(1).choices(range(len(whole)), k=40)}
+    # Also where the data happens to look like an end mark.
+    cuts |= {at + 2 for at in range(len(whole) - 2) if whole[at : at + 2] == b"\x02\x01"}
+    for cut in sorted(cuts):
+        (folder / name).write_bytes(whole[:cut])
+        with pytest.raises(ForetraceError, match=f"{name}: .*(truncated|damaged)"):
+            open_trace(folder)
+
+
+def _cached_imports():
+    return set(Path(os.environ["FORETRACE_CACHE"], "traces").glob("*.ops"))
+
+
+def test_a_trace_is_imported_once_wherever_it_is_copied(write, tmp_path):
+    before = _cached_imports()
+    folder = write([send(1, 123_456)], [recv(0)])
+    open_trace(folder)
+    open_trace(shutil.copytree(folder, tmp_path / "copy"))
+    assert len(_cached_imports() - before) == 1
+
+
+def test_a_changed_trace_is_imported_again(write, monkeypatch):
+    monkeypatch.setattr(import_cache, "_SETTLED_NS", 0)
+    first, second = write([send(1, 100)], [recv(0)]), write([send(1, 101)], [recv(0)])
+    assert open_trace(first).info()["bytes"] == 100
+    (second / "traces/0.evt").replace(first / "traces/0.evt")
+    assert open_trace(first).info()["bytes"] == 101
+
+
+def test_a_damaged_cache_entry_is_made_again(write):
+    before = _cached_imports()
+    folder = write([777, send(1, 99)], [recv(0)])
+    open_trace(folder)
+    (entry,) = _cached_imports() - before
+    entry.write_bytes(entry.read_bytes().replace(bytes([99]), bytes([98])))
+    assert nanoseconds(on_ring(folder)) == 777 + HOP + 99
+
+
+def test_the_cache_is_bounded(write, monkeypatch, tmp_path):
+    monkeypatch.setenv("FORETRACE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(import_cache, "LIMIT_BYTES", 1)
+    traces = [open_trace(write([time])) for time in (1, 2, 3)]
+    assert len(_cached_imports()) == 1
+    assert list(traces[0].table("traffic")["bytes"]) == []

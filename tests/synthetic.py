@@ -1,0 +1,135 @@
+"""Writes traces from short scripts, with the PyPI otf2 package. Times are nanoseconds.
+
+A rank's script is a list of steps. A number computes for that long, and a Call takes no time
+unless it says so.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import otf2
+from otf2.enums import CollectiveOp, GroupType, Paradigm
+
+import foretrace
+
+NO_ROOT = 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class On:
+    """A communicator, by its world ranks. None is the world."""
+
+    ranks: tuple | None = None
+
+
+WORLD = On()
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str | None
+    records: list = field(default_factory=list)
+    lasts: int = 0
+
+    def lasting(self, time):
+        return replace(self, lasts=time)
+
+
+def send(to, size, tag=0, on=WORLD, name="MPI_Send"):
+    return Call(name, [("mpi_send", to, on, tag, size)])
+
+
+def recv(source, tag=0, on=WORLD):
+    return Call("MPI_Recv", [("mpi_recv", source, on, tag, 0)])
+
+
+def sendrecv(to, size, source):
+    return Call("MPI_Sendrecv", send(to, size).records + recv(source).records)
+
+
+def isend(request, to, size, tag=0):
+    return Call("MPI_Isend", [("mpi_isend", to, WORLD, tag, size, request)])
+
+
+def irecv(request):
+    return Call("MPI_Irecv", [("mpi_irecv_request", request)])
+
+
+def sent(request):
+    return ("mpi_isend_complete", request)
+
+
+def received(request, source, tag=0):
+    return ("mpi_irecv", source, WORLD, tag, 0, request)
+
+
+def wait(*completions, name="MPI_Waitall"):
+    return Call(name, list(completions))
+
+
+def collective(name, sent_bytes=0, received_bytes=0, root=NO_ROOT, on=WORLD):
+    code = getattr(CollectiveOp, name.upper())
+    end = ("mpi_collective_end", code, on, root, sent_bytes, received_bytes)
+    return Call(f"MPI_{name.capitalize()}", [("mpi_collective_begin",), end])
+
+
+class _Archive:
+    def __init__(self, archive, ranks):
+        self.archive, self.definitions = archive, archive.definitions
+        node = self.definitions.system_tree_node("node")
+        self.processes = [
+            self.definitions.location_group(f"MPI Rank {rank}", system_tree_parent=node)
+            for rank in range(ranks)
+        ]
+        self.masters = [self.definitions.location("Master", group=each) for each in self.processes]
+        self._group("all", GroupType.COMM_LOCATIONS, self.masters)
+        self.communicators = {}
+
+    def _group(self, name, kind, members):
+        return self.definitions.group(name, group_type=kind, paradigm=Paradigm.MPI, members=members)
+
+    def communicator(self, on):
+        if on not in self.communicators:
+            members = [self.masters[rank] for rank in on.ranks or range(len(self.masters))]
+            group = self._group(str(on), GroupType.COMM_GROUP, members)
+            self.communicators[on] = self.definitions.comm(str(on), group=group)
+        return self.communicators[on]
+
+    def write(self, location, script):
+        writer = self.archive.event_writer_from_location(location)
+        now = 10**15
+        for step in script:
+            if isinstance(step, int):
+                now += step
+                continue
+            region = self.definitions.region(step.name) if step.name else None
+            if region:
+                writer.enter(now, region)
+            for record, *fields in step.records:
+                fields = [
+                    self.communicator(each) if isinstance(each, On) else each for each in fields
+                ]
+                if record == "buffer_flush":
+                    fields = [now + fields[0]]
+                getattr(writer, record)(now, *fields)
+            now += step.lasts
+            if region:
+                writer.leave(now, region)
+
+
+def write_trace(folder, *scripts, threads=None, name="traces"):
+    """`threads` gives some ranks a second thread's script. Returns the folder."""
+    with otf2.writer.open(str(folder), archive_name=name, timer_resolution=10**9) as opened:
+        archive = _Archive(opened, len(scripts))
+        archive.communicator(WORLD)
+        for master, script in zip(archive.masters, scripts, strict=True):
+            archive.write(master, [Call("MPI_Init"), *script, Call("MPI_Finalize")])
+        for rank, script in (threads or {}).items():
+            archive.write(
+                archive.definitions.location("Thread", group=archive.processes[rank]), script
+            )
+    return folder
+
+
+def predict(trace, machine, *settings, **options):
+    loaded = foretrace.load_machine(machine, settings)
+    return foretrace.predict(foretrace.open_trace(trace), loaded, keep_transfers=True, **options)

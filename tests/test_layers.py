@@ -1,0 +1,58 @@
+"""Arrows between the layers point one way only."""
+
+import ast
+import re
+
+import pytest
+
+import foretrace.replay
+from tests import shell
+
+MAY_USE = {
+    "base": [],
+    "llvm-pass": ["tracer.format.hooks"],
+    "tracer": ["base"],
+    "replay": ["base", "tracer.format"],
+    "analysis": ["base", *(f"replay.{name}" for name in foretrace.replay.__all__)],
+    "studies": ["base", "tracer", "replay", "analysis"],
+    "samples": [],
+}
+
+
+def _uses(path):
+    """The dotted names, below `foretrace`, that a source file imports or includes."""
+    text = path.read_text()
+    if path.suffix != ".py":
+        return [name.replace("/", ".") for name in re.findall(r'#include "(\w+/[\w/]+)\.h"', text)]
+    names = []
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            module = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names += [module + alias.name for alias in node.names]
+    return [name.removeprefix("foretrace.") for name in names if name.startswith("foretrace")]
+
+
+@pytest.mark.parametrize("layer", MAY_USE)
+def test_a_layer_uses_only_what_it_may(layer):
+    sources = [
+        path
+        for path in (shell.ROOT / layer).rglob("*")
+        if path.suffix in {".py", ".cpp", ".h", ".c"}
+    ]
+    allowed = tuple(f"{name}." for name in (layer, *MAY_USE[layer]))
+    assert sources
+    assert [
+        (path, name)
+        for path in sources
+        for name in _uses(path)
+        if not f"{name}.".startswith(allowed)
+    ] == []
+
+
+def test_a_replay_without_tables_does_not_load_pandas(stencil_recording):
+    times = shell.foretrace(
+        "replay", stencil_recording, "-m", "hopper", env={"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    assert "pydantic" in times.stderr
+    assert not re.search(r"\| +(pandas|numpy)$", times.stderr, re.MULTILINE)

@@ -1,0 +1,157 @@
+"""The `record` command: what it passes on, what it refuses, and what survives."""
+
+import json
+import shutil
+
+import pytest
+
+from foretrace import open_trace
+from tests import shell
+from tests.otf2_oracle import assert_otf2_print_is_content
+from tests.synthetic import predict
+
+
+def _record(folder, *command, options=(), **keywords):
+    return shell.foretrace("record", "-o", folder, *options, "--", *command, **keywords)
+
+
+def test_output_and_exit_status_are_the_programs_own(endings, tmp_path):
+    done = _record(tmp_path / "run", endings, "fail", status=3)
+    assert done.stdout == "the program's own output\n"
+    assert shell.foretrace_json("info", tmp_path / "run")["collectives"] == {"barrier": 1}
+    assert sorted(path.name for path in (tmp_path / "run").iterdir()) == [
+        "recording.json", "traces", "traces.def", "traces.otf2",
+    ]  # fmt: skip
+
+
+def test_a_forked_child_leaves_the_recording_alone(endings, tmp_path):
+    _record(tmp_path / "run", endings, "fork")
+    assert open_trace(tmp_path / "run").info()["warnings"] == []
+
+
+def test_a_recording_is_replaced_only_with_force_and_by_a_whole_one(endings, tmp_path):
+    folder = shell.record(tmp_path / "run", [endings, "well", 1])
+    assert "--force" in _record(folder, endings, "well", 2, status=1).stderr
+    _record(folder, "true", options=["--force"], status=1)
+    assert open_trace(folder).info()["collectives"] == {"barrier": 1}
+    _record(folder, endings, "well", 3, options=["--force"])
+    assert open_trace(folder).info()["collectives"] == {"barrier": 3}
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_even_force_spares_a_folder_that_is_no_recording(endings, tmp_path):
+    (tmp_path / "thesis.tex").touch()
+    assert (
+        "is not a recording"
+        in _record(tmp_path, endings, "well", options=["--force"], status=1).stderr
+    )
+    assert (tmp_path / "thesis.tex").exists()
+
+
+def test_a_command_that_never_reaches_the_wrapper_says_so(endings, tmp_path):
+    done = _record(tmp_path / "run", "env", "-u", "LD_PRELOAD", endings, "well", status=1)
+    assert "nothing was recorded" in done.stderr
+    assert "clears LD_PRELOAD" in done.stderr
+    assert not (tmp_path / "run").exists()
+    assert "not found" in _record(tmp_path / "run", "./no-such-program", status=1).stderr
+
+
+def test_two_jobs_are_not_mixed_up(endings, tmp_path):
+    done = _record(tmp_path / "run", "sh", "-c", f"'{endings}' a && '{endings}' b", status=1)
+    assert "ran 2 MPI jobs" in done.stderr
+
+
+def test_an_aborted_run_is_readable_and_marked(endings, tmp_path):
+    _record(tmp_path / "run", endings, "abort", 7, status=5)
+    info = open_trace(tmp_path / "run").info()
+    assert info["collectives"] == {"barrier": 7}
+    assert "incomplete" in info["warnings"][0]
+    assert "cannot be replayed" in shell.refusal("replay", tmp_path / "run", "-m", "local")
+
+
+@pytest.mark.parametrize(("barriers", "least_kept"), [(5, 0), (400_000, 100_000)])
+def test_a_killed_run_keeps_what_was_flushed(endings, tmp_path, barriers, least_kept):
+    _record(tmp_path / "run", endings, "kill", barriers, status=128 + 9)
+    shell.run("otf2-print", "--warnings-as-errors", "--silent", tmp_path / "run/traces.otf2")
+    info = open_trace(tmp_path / "run").info()
+    assert least_kept <= info["collectives"].get("barrier", 0) < barriers
+    assert "incomplete" in info["warnings"][0]
+
+
+def test_a_long_run_flushes_and_loses_nothing(endings, tmp_path):
+    info = open_trace(shell.record(tmp_path / "run", [endings, "well", 400_000])).info()
+    assert info["collectives"] == {"barrier": 400_000}
+    assert "to write its buffers" in info["warnings"][0]
+
+
+def test_opening_finishes_what_a_killed_recorder_left(endings, tmp_path):
+    _record(tmp_path / "run", "sh", "-c", f"'{endings}' well 4 && kill -9 $PPID", status=-9)
+    assert not (tmp_path / "run/traces.otf2").exists()
+    info = open_trace(tmp_path / "run").info()
+    assert (info["collectives"], info["warnings"]) == ({"barrier": 4}, [])
+    assert_otf2_print_is_content(tmp_path / "run")
+
+
+def test_a_recording_in_progress_is_not_opened(endings, tmp_path):
+    script = f"'{endings}' well && env -u LD_PRELOAD foretrace info '{tmp_path}/run'; true"
+    assert "still being recorded" in _record(tmp_path / "run", "sh", "-c", script).stderr
+    assert open_trace(tmp_path / "run").info()["collectives"] == {"barrier": 1}
+
+
+def test_more_ranks_than_cpus_are_warned_of(endings, tmp_path):
+    crowded = ["taskset", "-c", "0", *shell.mpirun(2), "--bind-to", "none", endings, "well"]
+    assert "2 ranks shared 1 CPUs" in _record(tmp_path / "run", *crowded).stderr
+
+
+def test_memory_needs_instrumented_code(endings, tmp_path):
+    done = _record(tmp_path / "run", endings, "well", options=["--memory", "exact"], status=1)
+    assert "holds no code built with `foretrace cc`" in done.stderr
+    assert done.stdout.count("own output") == 1
+    assert open_trace(tmp_path / "run").info()["memory"] is None
+
+
+def test_every_interval_knows_its_blocks(stencil_recording):
+    assert_otf2_print_is_content(stencil_recording)
+    trace = open_trace(stencil_recording)
+    source = (shell.SAMPLES / "stencil.c").read_text().splitlines()
+    blocks = trace.table("blocks")
+    updates = blocks[[line > 0 and "0.25 *" in source[line - 1] for line in blocks["line"]]]
+    # Four operations for each of 64 × 64 points in each of 20 steps.
+    assert updates["flops"].sum() == 4 * 64 * 64 * 20
+    intervals = trace.table("intervals").merge(updates[["block"]])
+    assert intervals.groupby("rank")["interval"].nunique().tolist() == [20] * 4
+    (site,) = set(intervals["after"])
+    assert "MPI_Waitall" in source[int(site.rsplit(":", 1)[1].split()[0]) - 1]
+    assert predict(stencil_recording, "hopper").summary["unmatched_share"] == 0
+
+
+def test_a_memory_run_pairs_later_and_a_different_one_is_reported(stencil, tmp_path):
+    command = [*shell.mpirun(2), stencil, 32]
+    folder = shell.record(tmp_path / "run", [*command, 20])
+    assert predict(folder, "hopper").summary["compute"] == "measured"
+    shell.foretrace("record", "--pair", folder, "--", *command, 20)
+    assert predict(folder, "hopper").summary["unmatched_share"] == 0
+
+    assert "--force" in shell.refusal("record", "--pair", folder, "--", *command, 9)
+    # Nine steps never reach the reduction.
+    shell.foretrace("record", "--pair", folder, "--force", "--", *command, 9)
+    summary = predict(folder, "hopper").summary
+    assert 0 < summary["unmatched_share"] < 1
+    assert any("no counterpart in the memory run" in warning for warning in summary["warnings"])
+
+    done = shell.foretrace("record", "--pair", folder, "--force", "--", stencil, 32, 1, status=1)
+    assert "had 1 ranks and the timing run 2" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 2}, "recording format 2 is not known"),
+        ({"rank_nodes": [0]}, "damaged"),
+        ({"host": 5}, "damaged"),
+    ],
+)
+def test_a_newer_or_damaged_manifest_is_refused(stencil_recording, tmp_path, change, message):
+    manifest = shutil.copytree(stencil_recording, tmp_path / "copy") / "recording.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+    assert message in shell.refusal("info", manifest.parent)
