@@ -57,14 +57,20 @@ lint:
 	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) tidy
 
 # Headers are checked through the files that include them.
-TIDY_FLAGS = -I. -DOMPI_SKIP_MPICXX -Wall -Wextra -Wno-missing-field-initializers -fopenmp \
+TIDY_FLAGS = -I. -DOMPI_SKIP_MPICXX -Wall -Wextra -Wno-missing-field-initializers \
+	$(if $(filter %.cpp,$<),-std=c++20) \
 	$(addprefix -isystem ,$(shell llvm-config-19 --includedir; mpicc.openmpi -showme:incdirs; \
 	  $(BIN)/python -c 'import nanobind, sysconfig; print(nanobind.include_dir(), sysconfig.get_path("include"))'))
+# The analyzer's deep mode takes three times as long.
+TIDY_ANALYZER := -Xclang -analyzer-config -Xclang mode=shallow
 tidy: $(patsubst %,build/tidy/%.ok,$(filter-out %.h,$(NATIVE)))
-build/tidy/%.ok: % $(filter %.h,$(NATIVE)) .clang-tidy
+build/tidy/%.ok: % .clang-tidy
 	@echo clang-tidy $<
-	@clang-tidy-19 --quiet $< -- $(if $(filter %.cpp,$<),-std=c++20) $(TIDY_FLAGS) 2>/dev/null
-	@mkdir -p $(@D) && touch $@
+	@mkdir -p $(@D)
+	@clang-tidy-19 --quiet $< -- $(TIDY_FLAGS) $(TIDY_ANALYZER) 2>/dev/null
+	@clang-19 -MM -MP -MT $@ -MF $(@:.ok=.d) $(TIDY_FLAGS) $<
+	@touch $@
+-include $(patsubst %,build/tidy/%.d,$(NATIVE))
 
 # mypy cannot follow setup.cfg's mapping of folders, so it is shown the package as installed.
 typecheck:

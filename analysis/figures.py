@@ -85,8 +85,7 @@ def matrix(cells: pd.DataFrame, measure: str) -> Figure:
         "z": cells.astype(object).where(cells.notna(), None).to_numpy().tolist(),
         "zmin": 0,
         "zmax": max(float(cells.max().max()), 1),
-        "colorscale": "Viridis",
-        "reversescale": True,
+        "colorscale": [[0, "#cfe3f1"], [0.5, _BLUE], [1, "#08304b"]],
         "colorbar": {"title": {"text": measure}, "thickness": 12, "exponentformat": "SI"},
         "hoverongaps": False,
         "hovertemplate": f"%{{y}} → %{{x}}: %{{z:,}} {measure}<extra></extra>",
@@ -112,10 +111,13 @@ def _bars(names: list[str], heights: "pd.Series[Any]", hover: str, colours: Any 
 
 
 def message_sizes(sizes: pd.DataFrame) -> Figure:
-    names = [f"< {readable.size(below)}" if below > 1 else "0 B" for below in sizes["size_below"]]
+    bounds = zip(sizes["size_from"], sizes["size_below"], strict=True)
+    names = [
+        f"{readable.size(low)} to < {readable.size(high)}" if low else "0 B" for low, high in bounds
+    ]
     return _figure(
         [_bars(names, sizes["messages"], "%{y:,} messages")],
-        _axis("Message size", type="category"),
+        _axis("Message size", type="category", range=[-0.5, max(len(names), 4) - 0.5]),
         _axis("Messages"),
         height=260,
     )

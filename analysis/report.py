@@ -19,6 +19,7 @@ from foretrace.replay import DEFAULT_LINE, Result, Trace
 _PAGE = Path(__file__).parent / "page"
 _MARK = b'<meta name="generator" content="Foretrace">'
 _LINES_SHOWN = 12
+_LEAST_SHARE_SHOWN = 0.0005
 
 Section = dict[str, Any]
 
@@ -71,7 +72,7 @@ def _memory(run: Run) -> Section | None:
         "profile": figures.reuse_profile(reuse.profile(distances, DEFAULT_LINE)),
         "curve": None if curve.empty else figures.miss_curve(curve, caches),
         "caches": caches.to_dict("records"),
-        "lines": lines.head(_LINES_SHOWN).to_dict("records"),
+        "lines": lines[lines["share"] >= _LEAST_SHARE_SHOWN].head(_LINES_SHOWN).to_dict("records"),
         "line_count": len(lines),
     }
 

@@ -21,6 +21,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).absolute().parent.parent
 
+# One run of SimGrid takes minutes, which evens out noise; ours take seconds, and need a median.
+OUR_RUNS_A_ROUND = 3
+
 MACHINE = """
 [network]
 topology = "torus"
@@ -98,11 +101,11 @@ def prepare(folder: Path, side: int, steps: int) -> None:
     (folder / "hosts").write_text("".join(f"n{rank}\n" for rank in range(side**3)))
 
 
-def compare(folder: Path, ranks: int, repeats: int) -> dict[str, list[Run]]:
+def compare(folder: Path, ranks: int, rounds: int) -> dict[str, list[Run]]:
     runs: dict[str, list[Run]] = {"SimGrid": []}
-    for _ in range(repeats):
+    for _ in range(rounds):
         runs["SimGrid"].append(run_simgrid(folder, ranks))
-        for network in ("flow", "analytic"):
+        for network in ("flow", "analytic") * OUR_RUNS_A_ROUND:
             shutil.rmtree(folder / "cache", ignore_errors=True)
             for name in (f"{network}, with the import", network):
                 runs.setdefault(name, []).append(run_foretrace(folder, network))
@@ -113,7 +116,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=16, choices=(4, 8, 16, 32), help="of the cube")
     parser.add_argument("--steps", type=int, default=50)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     if not shutil.which("smpirun"):
@@ -122,7 +125,7 @@ def main() -> None:
     messages = ranks * options.steps * (6 + int(math.log2(ranks)))
     with tempfile.TemporaryDirectory() as scratch:
         prepare(Path(scratch), options.side, options.steps)
-        runs = compare(Path(scratch), ranks, options.repeats)
+        runs = compare(Path(scratch), ranks, options.rounds)
 
     medians = {name: statistics.median(run.seconds for run in each) for name, each in runs.items()}
     rows = {
@@ -138,7 +141,7 @@ def main() -> None:
     if options.json:
         print(json.dumps(rows, indent=2))
         return
-    print(f"{ranks:,} ranks, {messages:,} messages, medians of {options.repeats}\n")
+    print(f"{ranks:,} ranks, {messages:,} messages\n")
     print("| replay | seconds | messages a second | times SimGrid | peak MB | predicted ms |")
     print("| --- | ---: | ---: | ---: | ---: | ---: |")
     for name, row in rows.items():

@@ -58,7 +58,10 @@ std::vector<Block> collect_blocks(llvm::Function& function) {
 
 uint32_t define(const Block& block, const std::string& function, RuntimeModule& runtime) {
   hooks::Block entry = block.counts;
-  entry.function = runtime.add_string(function);
+  // Inlined code goes by the function that its line is in.
+  const bool inlined = block.location != nullptr && block.location->getInlinedAt() != nullptr;
+  entry.function = runtime.add_string(
+      inlined ? block.location->getScope()->getSubprogram()->getName() : function);
   entry.file =
       runtime.add_string(block.location != nullptr ? block.location->getFilename()
                                                    : block.first->getModule()->getSourceFileName());

@@ -31,6 +31,6 @@ def test_a_wheel_runs_the_demo_outside_the_checkout(tmp_path):
 
 
 def test_the_benchmark_predicts_what_simgrid_does():
-    options = ["--side", 4, "--steps", 5, "--repeats", 1, "--json"]
+    options = ["--side", 4, "--steps", 5, "--json"]
     rows = json.loads(shell.run(sys.executable, shell.ROOT / "benchmarks/halo.py", *options).stdout)
     assert rows["flow"]["predicted_ms"] == pytest.approx(rows["SimGrid"]["predicted_ms"], rel=1e-3)

@@ -20,4 +20,4 @@ def demo() -> None:
     warn(dict.fromkeys(warning for result in results for warning in result.summary["warnings"]))
     click.echo()
     print_predictions(result.summary for result in results)
-    click.echo(f"\nThe report is {report}")
+    click.echo(f"\nThese rest on assumed figures, which the report lists: {report}")

@@ -52,10 +52,11 @@ def _amm(trace: Trace, target: Machine, node_of_rank: list[int], source: Machine
     on_source = None
     assumption = "Compute time comes from the amm model alone, which tends to be too slow."
     if manifest and manifest.host and manifest.timed:
-        name = source.name if source else "the recording's host, whose latencies are assumed"
+        name = source.name if source else "the recording's host (with assumed latencies)"
         on_source = _host(trace, source or machine_of_host(manifest.host), manifest.rank_nodes)
         assumption = (
-            f"Each measured compute interval is scaled by amm on {target.name} over amm on {name}."
+            f"Measured compute is scaled by the amm model, from {name} to {target.name}. The model "
+            "sees caches and clocks, but not prefetching or out-of-order execution."
         )
     retiming = _native.retime(trace.ops, on_target, on_source)
 

@@ -28,7 +28,8 @@ class Host:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"caches": tuple(HostCache(**each) for each in fields["caches"])})
+        fields = fields | {"caches": tuple(HostCache(**each) for each in fields["caches"])}
+        return cls(**fields)
 
 
 def this_host() -> Host:

@@ -94,7 +94,7 @@ class Requests {
   static uintptr_t number(int handle) { return static_cast<uintptr_t>(handle); }
   static uintptr_t number(const void* handle) { return reinterpret_cast<uintptr_t>(handle); }
   static Key key(MPI_Request handle, const MPI_Request* variable) {
-    return {number(handle), number(variable)};
+    return {number(handle), reinterpret_cast<uintptr_t>(variable)};
   }
 
   Table::iterator find(MPI_Request handle, const MPI_Request* variable) {

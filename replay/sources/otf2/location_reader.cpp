@@ -88,7 +88,7 @@ class LocationReader : public Callee {
     if (ticks == converted_.first) return converted_.second;
     if (!state_.origin) state_.origin = ticks;
     const long double picoseconds = static_cast<int64_t>(ticks - *state_.origin) * ps_per_tick_;
-    if (std::abs(picoseconds) > kLongestTime.count() / 2) {
+    if (2 * std::abs(picoseconds) > kLongestTime.count()) {
       refuse("its time is more than 6 days from the trace's first event");
     }
     converted_ = {ticks, Time{std::llrint(picoseconds)}};
