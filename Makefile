@@ -36,6 +36,7 @@ install-%:
 
 .venv/package: setup.cfg setup.py CMakeLists.txt $(CORE)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foretrace needs Python 3.11+; name one with PYTHON=")'
+	@echo "Building Foretrace into .venv; the first time takes a few minutes."
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet 'setuptools>=70.1' 'nanobind>=2.4'
 	FORETRACE_BUILD=build/native $(BIN)/pip install --quiet --no-build-isolation --editable .
@@ -87,4 +88,4 @@ sanitize:
 	  $(BIN)/python setup.py --quiet build --force --build-lib build/sanitize/site
 	PYTHONPATH=build/sanitize/site ASAN_OPTIONS=detect_leaks=0 FORETRACE_TEST_SANITIZED=1 \
 	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
-	  $(BIN)/pytest tests/replay
+	  $(BIN)/pytest --import-mode=append tests/replay

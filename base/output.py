@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,9 +33,20 @@ def staged(target: Path) -> Iterator[Path]:
                 leftover.unlink()
 
 
-def check_replaceable(folder: Path, marker: str, kind: str) -> None:
-    """Refuse an output folder that holds anything but an earlier output of the same kind."""
-    if not folder.exists() or (folder / marker).is_file():
+def check_replaceable(
+    folder: Path, kind: str, marker: str, ours: Collection[str] | None = None
+) -> None:
+    """Refuse an output folder unless it is empty, or `marker` shows an earlier output in it.
+
+    Where the folder will be replaced whole, `ours` names all else that it may hold.
+    """
+    if not folder.exists():
         return
-    if not folder.is_dir() or any(folder.iterdir()):
-        raise ForetraceError(f"{folder}: exists and is not a {kind}; choose another path with -o")
+    names = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}
+    if names and not (folder / marker).is_file():
+        raise ForetraceError(f"{folder}: exists and is not a {kind}; move it, or write elsewhere")
+    if ours is not None and (others := sorted(names - {marker, *ours})):
+        raise ForetraceError(
+            f"{folder}: also holds {others[0]}, which replacing the {kind} would delete; move it, "
+            "or write elsewhere"
+        )

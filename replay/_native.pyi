@@ -44,6 +44,7 @@ class Retiming:
     measured_s: float
     unmatched_s: float
     explained_s: float
+    most_threads_on_node: int
 
 def retime(ops: OpFile, target: ComputeHost, source: ComputeHost | None) -> Retiming: ...
 

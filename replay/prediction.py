@@ -1,6 +1,7 @@
 """Replays a trace on a machine."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
@@ -12,12 +13,16 @@ from foretrace.replay.result.tables import result_tables
 from foretrace.replay.sources.trace import Trace
 
 
-def _assumptions(machine: Machine, network: str, ranks: int, transfers: int) -> Iterator[str]:
-    node = machine.spec.node
+def _assumptions(
+    machine: Machine, network: str, ranks: int, totals: dict[str, Any]
+) -> Iterator[str]:
+    node, transfers = machine.spec.node, totals["transfers"]
     if node.compute_scale != 1:
         yield f"Compute intervals are multiplied by node.compute_scale, {node.compute_scale:g}."
     if transfers and ranks <= node.places:
         yield "All ranks fit on one node, so no message uses the network (see node.ranks)."
+    elif transfers and not totals["hops"]:
+        yield "No message goes from one switch to another, so only the host links matter."
     if transfers and network == "analytic":
         yield "The analytic network has no contention."
     if machine.spec.assumed:
@@ -75,7 +80,7 @@ def predict(
         "unmatched_share": timing.unmatched_share,
         "assumptions": [
             timing.assumption,
-            *_assumptions(machine, network, ranks, totals["transfers"]),
+            *_assumptions(machine, network, ranks, totals),
         ],
         "warnings": [
             *info["warnings"],

@@ -34,7 +34,7 @@ def _launcher(mpi: Mpi, ranks: int) -> list[str]:
 def run_demo(folder: Path) -> tuple[list[Result], Path]:
     """Returns the predictions and the report."""
     mpi = named_mpi(None)
-    check_replaceable(folder, _SOURCE, "folder of an earlier demo")
+    check_replaceable(folder, "folder of an earlier demo", _SOURCE)
     folder.mkdir(exist_ok=True)
     source, program = folder / _SOURCE, folder / "stencil"
     # A copy that the user has been experimenting with stays.

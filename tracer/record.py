@@ -10,7 +10,13 @@ from pathlib import Path
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable, staged
 from foretrace.base.readable import counted
-from foretrace.tracer.format.recording import MANIFEST, Manifest, Recording, require_instrumented
+from foretrace.tracer.format.recording import (
+    CONTENTS,
+    MANIFEST,
+    Manifest,
+    Recording,
+    require_instrumented,
+)
 from foretrace.tracer.launch import launch
 from foretrace.tracer.toolchain.mpi import infer_mpi, named_mpi
 from foretrace.tracer.toolchain.runtime import runtime_library
@@ -28,6 +34,10 @@ def _say(text: str) -> None:
     print(f"foretrace: {text}", file=sys.stderr, flush=True)
 
 
+def _as_text(command: Sequence[str]) -> list[str]:
+    return [word.encode(errors="replace").decode() for word in command]
+
+
 def _library(command: Sequence[str], mpi: str | None) -> Path:
     if shutil.which(command[0]) is None:
         raise ForetraceError(f"cannot run {command[0]}: not found, or not executable")
@@ -40,7 +50,7 @@ def _memory_run(recording: Recording, command: Sequence[str], library: Path) -> 
     try:
         if status != 0:
             raise ForetraceError(f"the memory run ended with status {status}")
-        recording.merge_memory()
+        recording.merge_memory(_as_text(command))
     except ForetraceError as error:
         raise RecordingError(f"{error}. The timing run is kept.", status) from error
     finally:
@@ -70,7 +80,7 @@ def _first_run(recording: Recording, library: Path, *, memory_follows: bool) -> 
 
 def _conclude(recording: Recording, folder: Path) -> None:
     manifest = recording.manifest
-    for warning in manifest.warnings:
+    for warning in manifest.all_warnings():
         _say(f"warning: {warning}")
     ranks = counted(manifest.ranks, "rank")
     _say(f"recorded {ranks}{' with memory traces' if manifest.memory_threads else ''} in {folder}")
@@ -86,10 +96,10 @@ def record(
     mpi: str | None = None,
 ) -> int:
     """Record `command` into `folder`, and return the program's exit status."""
-    check_replaceable(folder, MANIFEST, "recording")
     replacing = (folder / MANIFEST).exists()
     if replacing and not force:
         raise ForetraceError(f"{folder}: holds a recording; --force replaces it, -o names another")
+    check_replaceable(folder, "recording", MANIFEST, CONTENTS)
     library = _library(command, mpi)
 
     # An earlier recording stays until there is a whole new one to take its place.
@@ -97,8 +107,7 @@ def record(
     work = place.with_name(f"{place.name}.new-{secrets.token_hex(3)}") if replacing else place
     existed = work.exists()
     creator = f"Foretrace {metadata.version('foretrace')}"
-    words = [word.encode(errors="replace").decode() for word in command]
-    recording = Recording(work, Manifest(words, creator, timed=not once))
+    recording = Recording(work, Manifest(_as_text(command), creator, timed=not once))
     recording.save()
     twice = memory and not once
     try:

@@ -32,7 +32,13 @@ def print_predictions(summaries: Iterable[dict[str, Any]]) -> None:
 @click.command()
 @click.argument("trace", type=PATH)
 @click.option(
-    "-m", "--machine", required=True, metavar="MACHINE", help="A preset or a machine file."
+    "-m",
+    "--machine",
+    "machines",
+    multiple=True,
+    required=True,
+    metavar="MACHINE",
+    help="A preset or a machine file.",
 )
 @settings_option
 @click.option(
@@ -51,7 +57,7 @@ def print_predictions(summaries: Iterable[dict[str, Any]]) -> None:
 @json_option
 def replay(
     trace: Path,
-    machine: str,
+    machines: tuple[str, ...],
     settings: tuple[str, ...],
     network: str,
     compute: str | None,
@@ -67,7 +73,9 @@ def replay(
     """
     from foretrace.replay import check_result_folder, load_machine, open_trace, predict
 
-    target = load_machine(machine, settings)
+    if len(machines) > 1:
+        raise click.UsageError("replay takes one -m; `foretrace report` compares several")
+    target = load_machine(machines[0], settings)
     recorded_on = load_machine(source) if source else None
     if output:
         check_result_folder(output)

@@ -152,7 +152,8 @@ void bind_memory(nb::module_& module) {
   nb::class_<Retiming>(module, "Retiming")
       .def_ro("measured_s", &Retiming::measured_s)
       .def_ro("unmatched_s", &Retiming::unmatched_s)
-      .def_ro("explained_s", &Retiming::explained_s);
+      .def_ro("explained_s", &Retiming::explained_s)
+      .def_ro("most_threads_on_node", &Retiming::most_threads_on_node);
   module.def(
       "retime",
       [](const OpFile& file, const ComputeHost& target, const ComputeHost* source) {

@@ -53,6 +53,10 @@ class Amm {
 
   // The interval lasts as long as its slowest thread.
   double seconds(const Interval& interval, uint32_t ranks_on_node);
+  // In any interval so far.
+  [[nodiscard]] uint64_t most_busy_cores() const {
+    return costs_.empty() ? 0 : costs_.rbegin()->first;
+  }
 
  private:
   const std::vector<MemoryLevel>& cost_by_bin(uint64_t busy_cores);

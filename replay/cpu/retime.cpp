@@ -57,6 +57,13 @@ std::vector<std::pair<Sites, Time>> measured_intervals(Source& source, uint32_t 
   return intervals;
 }
 
+Time rescaled(Time measured, double here_s, double there_s) {
+  constexpr double kReach = 10;
+  const Time covered =
+      to_seconds(measured) > kReach * here_s ? from_seconds(kReach * here_s) : measured;
+  return measured - covered + scaled(covered, there_s / here_s);
+}
+
 }  // namespace
 
 Retiming retime(Source& source, const ComputeHost& target, const ComputeHost* recorded_on) {
@@ -82,10 +89,11 @@ Retiming retime(Source& source, const ComputeHost& target, const ComputeHost* re
       if (recorded_on == nullptr) {
         times.push_back(from_seconds(there.value_or(0)));
       } else {
-        times.push_back(there && here > 0 ? scaled(measured, *there / here) : measured);
+        times.push_back(there && here > 0 ? rescaled(measured, here, *there) : measured);
       }
     }
   }
+  result.most_threads_on_node = target_model.most_busy_cores();
   return result;
 }
 

@@ -29,10 +29,12 @@ struct Retiming {
   // for on the source.
   double unmatched_s = 0;
   double explained_s = 0;
+  uint64_t most_threads_on_node = 0;
 };
 
-// With `recorded_on`, an interval is its measured time * model(target) / model(source), and stays
-// as measured where the model has nothing. Without, it is model(target).
+// With `recorded_on`, an interval is its measured time * model(target) / model(source). A few
+// traced references say nothing of a long library call, so time beyond ten times model(source)
+// stays as measured. Without `recorded_on`, an interval is model(target).
 Retiming retime(Source& source, const ComputeHost& target, const ComputeHost* recorded_on);
 
 }  // namespace foretrace

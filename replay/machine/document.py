@@ -93,6 +93,13 @@ def _entry(items: list[Any], word: str) -> int:
     raise ValueError(f"there is no entry {word}; give a name, or an index below {len(items)}")
 
 
+def _merged(old: Any, new: Any) -> Any:
+    """A table changes only the keys that it names."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new
+
+
 def override(document: Document, setting: str) -> Key:
     """Apply KEY=VALUE, where VALUE is TOML or else bare text. Returns the key that it set."""
     dotted, equals, text = setting.partition("=")
@@ -112,5 +119,6 @@ def override(document: Document, setting: str) -> Key:
         if not isinstance(holder, dict | list):
             raise ValueError(f"{key[-1]} is a value, and has no key {word}")
         key.append(_entry(holder, word) if isinstance(holder, list) else word)
-    holder[key[-1]] = value
+    old = holder.get(key[-1]) if isinstance(holder, dict) else holder[key[-1]]
+    holder[key[-1]] = _merged(old, value)
     return tuple(key)

@@ -61,6 +61,8 @@ def explain(root: type[BaseModel], error: ErrorDetails) -> tuple[Key, str]:
         return (*key, *getattr(cause, "key", ())), str(cause)
     if kind == "extra_forbidden":
         return key, _suggest(root, key)
+    if kind == "list_type" and isinstance(error["input"], dict):
+        return key, "should be a list of tables; --set can only change an entry that the file has"
     if kind == "missing":
         return key, "is missing"
     wanted = error["msg"].replace("Input should", "should")

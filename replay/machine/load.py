@@ -101,13 +101,14 @@ def machine_of_host(host: Host) -> Machine:
 def load_machine(machine: str | os.PathLike[str], settings: Iterable[str] = ()) -> Machine:
     """Load a preset by name, or a machine file. Each setting is KEY=VALUE, as for --set."""
     path = Path(machine)
+    settings = [settings] if isinstance(settings, str) else list(settings)
     preset = machine.lower() if isinstance(machine, str) else ""
     if preset == "local":
-        return _from_text(host_machine_text(this_host()), preset, list(settings))
+        return _from_text(host_machine_text(this_host()), preset, settings)
     if preset in preset_names():
-        return _from_text(documents.read_text(_PRESETS / f"{preset}.toml"), preset, list(settings))
+        return _from_text(documents.read_text(_PRESETS / f"{preset}.toml"), preset, settings)
     if not path.exists():
         raise ForetraceError(
             f"{path}: no such file, and no such preset ({', '.join(preset_names())})"
         )
-    return _from_text(documents.read_text(path), str(path), list(settings))
+    return _from_text(documents.read_text(path), str(path), settings)

@@ -58,11 +58,7 @@ def is_result(path: Path) -> bool:
 
 def check_result_folder(folder: Path) -> None:
     """Refuse a place where saving a result would destroy something else."""
-    check_replaceable(folder, _MANIFEST, "result")
-    if is_result(folder):
-        ours = {_MANIFEST, *(f"{name}.parquet" for name in load_result(folder).tables)}
-        if others := sorted(set(os.listdir(folder)) - ours):
-            raise ForetraceError(f"{folder}: also holds {others[0]}; choose another path with -o")
+    check_replaceable(folder, "result", _MANIFEST, [f"{name}.parquet" for name in COLUMNS])
 
 
 def _read_table(path: Path) -> "pd.DataFrame":

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 DEFAULT_LINE = 64
 _UNTIMED = "The recording has no timing run (--once), so its own times include the memory hooks."
+_NO_MANIFEST = (
+    "This archive is from a recording whose recording.json is missing, so its memory trace is not "
+    "used, and it is not known whether the run was complete and free of memory hooks."
+)
 
 
 class Trace:
@@ -47,8 +51,10 @@ class Trace:
         """What `foretrace info --json` prints."""
         info = self.ops.summary()
         manifest = self.manifest
-        info["warnings"][:0] = manifest.warnings if manifest else []
-        info["warnings"] += [] if self.is_timed else [_UNTIMED]
+        if manifest:
+            info["warnings"][:0] = manifest.all_warnings() + ([] if manifest.timed else [_UNTIMED])
+        elif info["creator"].startswith("Foretrace"):
+            info["warnings"].insert(0, _NO_MANIFEST)
         return info | {
             "command": manifest.command if manifest else None,
             "processor": manifest.host.processor if manifest and manifest.host else None,
@@ -66,7 +72,10 @@ class Trace:
 
     def profile(self, line: int = DEFAULT_LINE) -> _native.Profile:
         if line not in self._profiles:
-            check_line(line)
+            try:
+                check_line(line)
+            except ValueError as error:
+                raise ForetraceError(str(error)) from error
             traces = [[str(path) for path in threads] for threads in self.memory_traces()]
             key = content_key([path for threads in traces for path in threads])
             self._profiles[line] = cached(

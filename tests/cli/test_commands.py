@@ -76,6 +76,7 @@ def test_failures_have_status_1_and_name_the_file(trace, tmp_path):
         ["replay", "trace"],
         ["reuse", "trace", "--cache", "32K:7:64"],
         ["record", "--once", "--", "true"],
+        ["replay", "trace", "-m", "hopper", "-m", "tinis"],
         ["record"],
         ["machine", "--toml"],
     ],

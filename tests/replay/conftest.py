@@ -1,11 +1,15 @@
 import itertools
+import os
 
 import pytest
 
+from foretrace.replay import _native
 from tests import synthetic
 from tests.shell import SAMPLES
 
 RING = SAMPLES / "machines" / "ring.toml"
+
+assert ("FORETRACE_TEST_SANITIZED" in os.environ) == ("build/sanitize/" in _native.__file__)
 
 
 @pytest.fixture

@@ -80,9 +80,12 @@ def test_halving_a_cache_slows_only_what_no_longer_fits(
 ):
     command = [stream, kibibytes * 1024 // 24, 20]
     recording = shell.record(tmp_path / "recording", command, "--memory", "exact", *once)
+    source = load_machine(
+        machine, ["node.caches.L2.ways=16", "node.clock=10 MHz", "node.memory.latency=100 cycles"]
+    )
     whole, halved = (
         predict(
-            recording, machine, f"node.caches.L2.size={size}", "node.caches.L2.ways=16"
+            recording, machine, *source.settings, f"node.caches.L2.size={size}", source=source
         ).summary["predicted_s"]
         for size in ("1 MiB", "512 KiB")
     )
@@ -97,12 +100,12 @@ def test_on_its_own_source_a_recording_keeps_its_measured_intervals(stencil_reco
 
 def test_a_slower_clock_scales_the_traced_intervals(stream, machine, tmp_path):
     recording = shell.record(tmp_path / "recording", [stream, 1000, 10], "--memory", "exact")
-    half_speed = [
-        "node.clock=0.5 GHz",
-        "node.memory.latency=200 ns",
-        "node.memory.bandwidth=250 MB/s",
-    ]
-    summary = predict(recording, machine, *half_speed, source=load_machine(machine)).summary
+    # So slow that the model covers the whole measured time, however busy the host was.
+    source, target = (
+        [f"node.clock={clock} kHz", "node.memory={latency = '100 cycles', bandwidth = '1 B/cycle'}"]
+        for clock in (200, 100)
+    )
+    summary = predict(recording, machine, *target, source=load_machine(machine, source)).summary
     assert summary["slowdown"] == pytest.approx(2)
 
 
@@ -121,6 +124,23 @@ def test_ranks_that_share_a_cache_share_its_capacity(stencil_recording, machine)
     )
     assert shared.summary["compute_s"] > private.summary["compute_s"]
     assert shared.table("caches")["miss_ratio"][1] > 5 * private.table("caches")["miss_ratio"][1]
+
+
+def test_costs_that_a_machine_leaves_out_are_named(sweeps, machine):
+    warnings = " ".join(predict(sweeps, machine, "node.caches.L2.latency=0 ns").summary["warnings"])
+    assert "no latency for node.caches.L2, node.cpu" in warnings
+    assert "not traced counts as nothing" in warnings
+
+
+def test_a_few_references_do_not_rescale_a_long_library_call(machine, tmp_path):
+    text = "#include <unistd.h>\nvolatile long cell; int main(void) { cell = 1; usleep(50000); }"
+    program = shell.compile_text(tmp_path, text, "-O1")
+    recording = shell.record(tmp_path / "recording", [program], "--memory", "exact")
+    slower = ["node.memory.latency=214 ns"]
+    summary = predict(recording, machine, *slower, source=load_machine(machine)).summary
+    # The one reference takes twice its 100 + 7 * 2 ns, and ten times that much is scaled.
+    assert (summary["predicted_s"] - summary["recorded_s"]) * 1e9 == pytest.approx(10 * 114)
+    assert "explains only 0 %" in summary["warnings"][-1]
 
 
 def test_amm_needs_a_memory_trace(write, machine):

@@ -138,7 +138,9 @@ def test_the_presets_have_their_published_shapes():
 
 
 def test_hoppers_nearest_nodes_are_two_host_links_apart(write):
-    assert nanoseconds(predict(write([send(1, 0)], [recv(0)]), "hopper", "node.ranks=1")) == 1270
+    result = predict(write([send(1, 0)], [recv(0)]), "hopper", "node.ranks=1")
+    assert nanoseconds(result) == 1270
+    assert "only the host links matter" in result.summary["assumptions"][1]
 
 
 def test_local_has_the_caches_that_lscpu_finds():
@@ -150,3 +152,8 @@ def test_local_has_the_caches_that_lscpu_finds():
     assert [cache["size"] for cache in load_machine("local").info()["caches"]] == pytest.approx(
         sizes, rel=0.01
     )
+
+
+def test_setting_a_table_keeps_its_other_keys():
+    link = load_machine(RING, ['network.link={latency = "2 us"}']).spec.network.link
+    assert (link.latency, link.bandwidth) == (2e-6, 1e9)

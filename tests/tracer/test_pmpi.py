@@ -11,7 +11,7 @@ from tests.synthetic import predict
 
 def _model_warnings(recording):
     warnings = predict(recording, "tinis", "node.ranks=1").summary["warnings"]
-    noise = ("CPUs while recording", "unsuccessful polls", "took time but have no record")
+    noise = ("CPUs while recording", "unsuccessful polls")
     return [warning for warning in warnings if not any(words in warning for words in noise)]
 
 

@@ -37,6 +37,8 @@ def test_a_recording_is_replaced_only_with_force_and_by_a_whole_one(endings, tmp
     _record(folder, endings, "well", 3, options=["--force"])
     assert open_trace(folder).info()["collectives"] == {"barrier": 3}
     assert list(tmp_path.iterdir()) == [folder]
+    (folder / "notes.txt").touch()
+    assert "also holds notes.txt" in _record(folder, "true", options=["--force"], status=1).stderr
 
 
 def test_even_force_spares_a_folder_that_is_no_recording(endings, tmp_path):
@@ -137,6 +139,7 @@ def test_a_memory_run_pairs_later_and_a_different_one_is_reported(stencil, tmp_p
     shell.foretrace("record", "--pair", folder, "--force", "--", *command, 9)
     summary = predict(folder, "hopper").summary
     assert 0 < summary["unmatched_share"] < 1
+    assert "32 9) is not the timing run's" in summary["warnings"][0]
     assert any("no counterpart in the memory run" in warning for warning in summary["warnings"])
 
     done = shell.foretrace("record", "--pair", folder, "--force", "--", stencil, 32, 1, status=1)
@@ -155,3 +158,8 @@ def test_a_newer_or_damaged_manifest_is_refused(stencil_recording, tmp_path, cha
     manifest = shutil.copytree(stencil_recording, tmp_path / "copy") / "recording.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     assert message in shell.refusal("info", manifest.parent)
+
+
+def test_a_lost_manifest_is_noticed(stencil_recording, tmp_path):
+    (shutil.copytree(stencil_recording, tmp_path / "copy") / "recording.json").unlink()
+    assert "recording.json is missing" in open_trace(tmp_path / "copy").info()["warnings"][0]

@@ -1,6 +1,7 @@
 """A recording's folder and its manifest. docs/formats.md describes both."""
 
 import fcntl
+import shlex
 import shutil
 import time
 from collections import Counter
@@ -19,7 +20,8 @@ from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, w
 
 MANIFEST = "recording.json"
 VERSION = 1
-_MEMORY = "memory"
+_MEMORY, _EVENT_PARTS, _MEMORY_PARTS, _LOCK = "memory", "parts", "memory-parts", "lock"
+CONTENTS = (*ARCHIVE_FILES, _MEMORY, _EVENT_PARTS, _MEMORY_PARTS, _LOCK)
 _MOST_THREADS = 2**20
 
 
@@ -35,9 +37,20 @@ class Manifest:
     host: Host | None = None
     """Rank 0's."""
     rank_nodes: list[int] = field(default_factory=list)
+    memory_command: list[str] | None = None
+    """Of a second run."""
     memory_threads: list[int] = field(default_factory=list)
     """For each rank, the number of memory traces."""
     warnings: list[str] = field(default_factory=list)
+
+    def all_warnings(self) -> list[str]:
+        if not self.memory_command or self.memory_command == self.command:
+            return list(self.warnings)
+        return [
+            f"The memory run's command ({shlex.join(self.memory_command)}) is not the timing "
+            "run's. Unless both did the same work, re-timed compute is wrong.",
+            *self.warnings,
+        ]
 
     def __post_init__(self) -> None:
         if len(self.rank_nodes) != self.ranks or len(self.memory_threads) not in {0, self.ranks}:
@@ -94,11 +107,11 @@ class Recording:
 
     @property
     def event_parts(self) -> Path:
-        return self.folder / "parts"
+        return self.folder / _EVENT_PARTS
 
     @property
     def memory_parts(self) -> Path:
-        return self.folder / "memory-parts"
+        return self.folder / _MEMORY_PARTS
 
     def memory_traces(self) -> list[list[Path]]:
         """For each rank, one file for each thread. Empty without a memory run."""
@@ -113,7 +126,7 @@ class Recording:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep others from merging parts that are still being written."""
-        path = self.folder / "lock"
+        path = self.folder / _LOCK
         with path.open("w") as lock:
             # Some parallel file systems have no locks; recording must still work there.
             with suppress(OSError):
@@ -149,7 +162,7 @@ class Recording:
         shutil.rmtree(self.event_parts)
         return ranks
 
-    def merge_memory(self) -> None:
+    def merge_memory(self, command: list[str]) -> None:
         """Take the memory traces from the parts of a second run."""
         ranks, _ = read_ranks(self.memory_parts)
         if len(ranks) != self.manifest.ranks:
@@ -157,6 +170,7 @@ class Recording:
                 f"the memory run had {len(ranks)} ranks and the timing run {self.manifest.ranks}"
             )
         self._keep_memory(ranks)
+        self.manifest.memory_command = command
         self.save()
 
     def _keep_memory(self, ranks: list[Part]) -> None:
