@@ -14,7 +14,6 @@ NATIVE := $(shell find base benchmarks llvm-pass replay samples tests tracer \
 CORE := $(filter base/% replay/% tracer/format/%,$(NATIVE))
 
 .PHONY: demo test test-full benchmark format lint tidy typecheck sanitize
-.NOTPARALLEL: demo test test-full benchmark
 
 demo: install-demo
 	$(BIN)/foretrace demo
@@ -62,7 +61,7 @@ TIDY_FLAGS = -I. -DOMPI_SKIP_MPICXX -Wall -Wextra -Wno-missing-field-initializer
 	$(if $(filter %.cpp,$<),-std=c++20) \
 	$(addprefix -isystem ,$(shell llvm-config-19 --includedir; mpicc.openmpi -showme:incdirs; \
 	  $(BIN)/python -c 'import nanobind, sysconfig; print(nanobind.include_dir(), sysconfig.get_path("include"))'))
-# The analyzer's deep mode takes three times as long.
+# The analyzer's deep mode is too slow for every run.
 TIDY_ANALYZER := -Xclang -analyzer-config -Xclang mode=shallow
 tidy: $(patsubst %,build/tidy/%.ok,$(filter-out %.h,$(NATIVE)))
 build/tidy/%.ok: % .clang-tidy
