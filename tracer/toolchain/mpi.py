@@ -29,7 +29,8 @@ class Mpi:
     link_flags: tuple[str, ...]
 
     def launcher(self) -> Path:
-        return self.mpicc.with_name(self.mpicc.name.replace("mpicc", "mpiexec"))
+        # Open MPI takes its prefix from this path, and refuses the "/" of /bin/mpiexec.
+        return self.mpicc.parent.resolve() / self.mpicc.name.replace("mpicc", "mpiexec")
 
 
 def _describe(name: str) -> Mpi | None:
