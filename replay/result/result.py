@@ -58,7 +58,8 @@ def is_result(path: Path) -> bool:
 
 def check_result_folder(folder: Path) -> None:
     """Refuse a place where saving a result would destroy something else."""
-    check_replaceable(folder, "result", _MANIFEST, [f"{name}.parquet" for name in COLUMNS])
+    tables = load_result(folder).tables if is_result(folder) else {}
+    check_replaceable(folder, "result", _MANIFEST, [f"{name}.parquet" for name in tables])
 
 
 def _read_table(path: Path) -> "pd.DataFrame":

@@ -37,6 +37,10 @@ def test_saving_replaces_only_a_result(write, tmp_path):
     with pytest.raises(ForetraceError, match="exists and is not a result"):
         result.save(tmp_path)
     assert (folder / "notes.txt").read_text() == "mine"
+    # A table's name, but not one of this result's.
+    (folder / "notes.txt").rename(folder / "reuse.parquet")
+    with pytest.raises(ForetraceError, match=r"also holds reuse\.parquet"):
+        result.save(folder)
 
 
 def test_a_newer_or_damaged_result_is_refused(write, tmp_path):
