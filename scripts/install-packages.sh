@@ -8,9 +8,9 @@ needs="Python 3.11+ with venv and headers, CMake 3.22+, a C++20 compiler, clang 
 headers, Open MPI or MPICH with headers, OTF2 3 and zstd with headers"
 if [ "$1" != demo ]; then
   packages="$packages clang-format-19 clang-tidy-19 libomp-19-dev mpich libmpich-dev otf2-tools
-            lammps lammps-examples chromium"
-  needs="$needs; and for the tests clang-format, clang-tidy, libomp, both MPIs, otf2-print, LAMMPS
-with its examples, and Chromium"
+            gfortran flang-19 lammps lammps-examples hpcc iproute2 chromium"
+  needs="$needs; and for the tests clang-format, clang-tidy, libomp, gfortran, flang, both MPIs,
+otf2-print, LAMMPS with its examples, HPCC, EZTrace, and Chromium"
 fi
 if [ "$1" = test-full ]; then
   packages="$packages libsimgrid-dev"

@@ -1,37 +1,52 @@
-"""Runs the user's command with the recorder preloaded."""
+"""Runs the user's command, and has its launcher pass our variables on to every node."""
 
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 
+_OPEN_MPI_TUNING = "OMPI_MCA_mca_base_envar_file_prefix"
+_OPEN_MPI_LIST = "OMPI_MCA_mca_base_env_list"
 
-def _preload(library: Path, environment: dict[str, str]) -> None:
-    def prepend(variable: str, value: str) -> None:
-        environment[variable] = ":".join(filter(None, [value, environment.get(variable)]))
 
-    if " " in str(library):
-        # The loader splits LD_PRELOAD at spaces, but not its search path.
-        prepend("LD_LIBRARY_PATH", str(library.parent))
-        prepend("LD_PRELOAD", library.name)
+def _joined(separator: str, *items: str | None) -> str:
+    return separator.join(filter(None, items))
+
+
+def preloading(library: Path) -> dict[str, str]:
+    # The loader splits LD_PRELOAD at spaces, but not its search path.
+    first = (
+        {"LD_LIBRARY_PATH": str(library.parent), "LD_PRELOAD": library.name}
+        if " " in str(library)
+        else {"LD_PRELOAD": str(library)}
+    )
+    return {name: _joined(":", value, os.environ.get(name)) for name, value in first.items()}
+
+
+def _passing_on(names: Sequence[str], scratch: Path) -> dict[str, str]:
+    """MPICH's launcher passes on all variables. So does srun, unless it was told otherwise."""
+    if _OPEN_MPI_LIST in os.environ:
+        delimiter = os.environ.get(f"{_OPEN_MPI_LIST}_delimiter", ";")
+        variables = {_OPEN_MPI_LIST: _joined(delimiter, os.environ[_OPEN_MPI_LIST], *names)}
     else:
-        prepend("LD_PRELOAD", str(library))
+        # Unlike that list, a tuning file can be combined with the user's own -x.
+        tuning = scratch.absolute() / "exports.conf"
+        tuning.write_text("".join(f"-x {name}\n" for name in names))
+        variables = {_OPEN_MPI_TUNING: _joined(",", str(tuning), os.environ.get(_OPEN_MPI_TUNING))}
+    exported = os.environ.get("SLURM_EXPORT_ENV", "ALL")
+    if exported.split(",")[0].upper() != "ALL":
+        kept = None if exported.upper() == "NONE" else exported
+        variables["SLURM_EXPORT_ENV"] = _joined(",", kept, *names)
+    return variables
 
 
-def launch(
-    command: Sequence[str], library: Path, parts: Path, *, events: bool, memory: bool
-) -> int:
+def launch(command: Sequence[str], variables: Mapping[str, str], scratch: Path) -> int:
     """Run the command on our own standard streams. Returns its status as a shell would give it."""
-    parts.mkdir(parents=True)
-    environment = os.environ | {
-        "FORETRACE_PARTS": str(parts.absolute()),
-        "FORETRACE_EVENTS": str(int(events)),
-        "FORETRACE_MEMORY": str(int(memory)),
-    }
-    _preload(library, environment)
+    scratch.mkdir(parents=True, exist_ok=True)
+    environment = {**os.environ, **variables, **_passing_on(list(variables), scratch)}
     try:
         program = subprocess.Popen(command, env=environment, close_fds=False)
     except OSError as error:

@@ -3,13 +3,15 @@
 import secrets
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable, staged
 from foretrace.base.readable import counted
+from foretrace.tracer import score_p
 from foretrace.tracer.format.recording import (
     CONTENTS,
     MANIFEST,
@@ -17,9 +19,12 @@ from foretrace.tracer.format.recording import (
     Recording,
     require_instrumented,
 )
-from foretrace.tracer.launch import launch
+from foretrace.tracer.launch import launch, preloading
+from foretrace.tracer.source_lines import source_lines
 from foretrace.tracer.toolchain.mpi import infer_mpi, named_mpi
 from foretrace.tracer.toolchain.runtime import runtime_library
+
+_RESERVED_BYTES = 2 * 2**20
 
 
 class RecordingError(ForetraceError):
@@ -38,15 +43,38 @@ def _as_text(command: Sequence[str]) -> list[str]:
     return [word.encode(errors="replace").decode() for word in command]
 
 
-def _library(command: Sequence[str], mpi: str | None) -> Path:
+def _require_program(command: Sequence[str]) -> None:
     if shutil.which(command[0]) is None:
         raise ForetraceError(f"cannot run {command[0]}: not found, or not executable")
+
+
+def _library(command: Sequence[str], mpi: str | None) -> Path:
     return runtime_library(named_mpi(mpi) if mpi else infer_mpi(command))
 
 
+def _recorder(library: Path, parts: Path, **switches: bool) -> dict[str, str]:
+    variables = {f"FORETRACE_{name.upper()}": str(int(on)) for name, on in switches.items()}
+    return preloading(library) | {"FORETRACE_PARTS": str(parts.absolute())} | variables
+
+
+@contextmanager
+def _room_to_merge(folder: Path) -> Iterator[None]:
+    """Hold some of the disk back, so that a run that fills it can still be merged."""
+    reserve = folder / "reserve"
+    with suppress(OSError):
+        folder.mkdir()
+        reserve.write_bytes(secrets.token_bytes(_RESERVED_BYTES))
+    try:
+        yield
+    finally:
+        reserve.unlink(missing_ok=True)
+
+
 def _memory_run(recording: Recording, command: Sequence[str], library: Path) -> int:
-    shutil.rmtree(recording.memory_parts, ignore_errors=True)
-    status = launch(command, library, recording.memory_parts, events=False, memory=True)
+    parts = recording.memory_parts
+    shutil.rmtree(parts, ignore_errors=True)
+    variables = _recorder(library, parts, events=False, memory=True) | score_p.SWITCHED_OFF
+    status = launch(command, variables, parts)
     try:
         if status != 0:
             raise ForetraceError(f"the memory run ended with status {status}")
@@ -54,28 +82,62 @@ def _memory_run(recording: Recording, command: Sequence[str], library: Path) -> 
     except ForetraceError as error:
         raise RecordingError(f"{error}. The timing run is kept.", status) from error
     finally:
-        shutil.rmtree(recording.memory_parts, ignore_errors=True)
+        shutil.rmtree(parts, ignore_errors=True)
     return status
 
 
-def _first_run(recording: Recording, library: Path, *, memory_follows: bool) -> int:
-    manifest = recording.manifest
-    status = launch(
-        manifest.command, library, recording.event_parts, events=True, memory=not manifest.timed
+def _own_run(
+    recording: Recording, command: Sequence[str], library: Path, *, memory_follows: bool
+) -> int:
+    manifest, parts = recording.manifest, recording.event_parts
+    variables = _recorder(
+        library, parts, events=True, memory=not manifest.timed, cpu_clock=manifest.clock == "cpu"
     )
+    with _room_to_merge(parts):
+        status = launch(command, variables, parts)
     try:
-        ranks = recording.merge_events()
+        ranks = recording.merge_events(source_lines)
     except ForetraceError as error:
         raise RecordingError(str(error), status) from error
-    if not memory_follows:
-        return status
     try:
-        if status != 0:
-            raise ForetraceError(f"no memory run, because the program ended with status {status}")
-        require_instrumented(ranks)
+        if memory_follows and status == 0:
+            require_instrumented(ranks)
     except ForetraceError as error:
         raise RecordingError(f"{error}. The timing run is kept.", status) from error
     return status
+
+
+def _score_p_run(recording: Recording, command: Sequence[str]) -> int:
+    parts, experiment = recording.event_parts, recording.score_p_experiment
+    try:
+        instrumented = score_p.instrumented(command, parts)
+    except ForetraceError as error:
+        raise RecordingError(str(error), 1) from error
+    status = launch(instrumented, score_p.settings(experiment), parts)
+    try:
+        recording.adopt_score_p_trace()
+    except ForetraceError as error:
+        raise RecordingError(str(error), status) from error
+    return status
+
+
+def _run(recording: Recording, command: Sequence[str], library: Path | None, *, twice: bool) -> int:
+    if twice:
+        _say("the program runs twice: once for timing, then slower for its memory trace")
+    if library is None or recording.manifest.recorder == "scorep":
+        status = _score_p_run(recording, command)
+    else:
+        status = _own_run(recording, command, library, memory_follows=twice)
+    if not (twice and library):
+        return status
+    if status != 0:
+        raise RecordingError(
+            f"no memory run, because the program ended with status {status}. The timing run is "
+            "kept.",
+            status,
+        )
+    _say("starting the memory run")
+    return _memory_run(recording, command, library)
 
 
 def _conclude(recording: Recording, folder: Path) -> None:
@@ -94,38 +156,41 @@ def record(
     memory: bool = False,
     once: bool = False,
     mpi: str | None = None,
+    cpu_clock: bool = False,
+    with_score_p: bool = False,
 ) -> int:
     """Record `command` into `folder`, and return the program's exit status."""
     replacing = (folder / MANIFEST).exists()
     if replacing and not force:
         raise ForetraceError(f"{folder}: holds a recording; --force replaces it, -o names another")
     check_replaceable(folder, "recording", MANIFEST, CONTENTS)
-    library = _library(command, mpi)
+    _require_program(command)
+    library = None if with_score_p and not memory else _library(command, mpi)
 
     # An earlier recording stays until there is a whole new one to take its place.
     place = folder.resolve()
     work = place.with_name(f"{place.name}.new-{secrets.token_hex(3)}") if replacing else place
     existed = work.exists()
-    creator = f"Foretrace {metadata.version('foretrace')}"
-    recording = Recording(work, Manifest(_as_text(command), creator, timed=not once))
+    manifest = Manifest(
+        _as_text(command),
+        f"Foretrace {metadata.version('foretrace')}",
+        timed=not once,
+        clock="cpu" if cpu_clock else "wall",
+        recorder="scorep" if with_score_p else "foretrace",
+    )
+    recording = Recording(work, manifest)
     recording.save()
-    twice = memory and not once
     try:
         with recording.locked():
-            if twice:
-                _say("the program runs twice: once for timing, then slower for its memory trace")
-            status = _first_run(recording, library, memory_follows=twice)
-            if twice:
-                _say("starting the memory run")
-                status = _memory_run(recording, command, library)
+            status = _run(recording, command, library, twice=memory and not once)
     except RecordingError:
-        if not recording.manifest.complete or (once and not recording.manifest.memory_threads):
+        if not manifest.ranks or (once and not manifest.memory_threads):
             shutil.rmtree(work)
             if existed:
                 work.mkdir()
         raise
     finally:
-        if replacing and recording.manifest.complete and work.exists():
+        if replacing and manifest.complete and work.exists():
             with staged(folder) as draft:
                 work.rename(draft)
     _conclude(recording, work if replacing and work.exists() else folder)
@@ -141,6 +206,7 @@ def pair(
     recording = Recording.open(folder)
     if recording.manifest.memory_threads and not force:
         raise ForetraceError(f"{folder}: already has a memory run; --force replaces it")
+    _require_program(command)
     library = _library(command, mpi)
     with recording.locked():
         status = _memory_run(recording, command, library)

@@ -19,6 +19,18 @@ _DEFAULT_FOLDER = Path("foretrace-recording")
 )
 @click.option("--once", is_flag=True, help="Make the memory run only, without a timing run.")
 @click.option("--pair", type=PATH, metavar="RECORDING", help="Add a memory run to a recording.")
+@click.option(
+    "--clock",
+    type=click.Choice(["wall", "cpu"], case_sensitive=False),
+    default="wall",
+    help="cpu takes compute time from each rank's CPU clock, for more ranks than cores.",
+)
+@click.option(
+    "--with",
+    "recorder",
+    type=click.Choice(["scorep"], case_sensitive=False),
+    help="Let an installed Score-P record the timing run.",
+)
 @click.option("--mpi", metavar="NAME", help="openmpi, mpich or an mpicc.  [default: inferred]")
 @click.argument("command", nargs=-1, required=True)
 def record(
@@ -27,6 +39,8 @@ def record(
     memory: str | None,
     once: bool,
     pair: Path | None,
+    clock: str,
+    recorder: str | None,
     mpi: str | None,
     command: tuple[str, ...],
 ) -> None:
@@ -36,17 +50,33 @@ def record(
 
     \b
     foretrace record -o run -- mpirun -n 4 ./app
+    foretrace record -o run --clock cpu -- mpirun -n 64 --oversubscribe ./app
     foretrace record -o run --memory exact -- mpirun -n 4 ./instrumented-app
     """
-    from foretrace.tracer import record as recorder
+    from foretrace.tracer import record as recording
 
     if pair and (once or output):
         raise click.UsageError("--pair adds to that recording, so it takes neither -o nor --once")
     if once and not memory:
         raise click.UsageError("--once needs --memory exact")
+    if (clock == "cpu" or recorder) and (once or pair):
+        raise click.UsageError(
+            "--clock and --with are for a timing run, so not for --once or --pair"
+        )
+    if clock == "cpu" and recorder:
+        raise click.UsageError("Score-P has no CPU clock for --clock cpu")
     if pair:
-        raise SystemExit(recorder.pair(command, pair, force=force, mpi=mpi))
+        raise SystemExit(recording.pair(command, pair, force=force, mpi=mpi))
     folder = output or _DEFAULT_FOLDER
     raise SystemExit(
-        recorder.record(command, folder, force=force, memory=bool(memory), once=once, mpi=mpi)
+        recording.record(
+            command,
+            folder,
+            force=force,
+            memory=bool(memory),
+            once=once,
+            mpi=mpi,
+            cpu_clock=clock == "cpu",
+            with_score_p=bool(recorder),
+        )
     )

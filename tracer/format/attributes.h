@@ -1,4 +1,5 @@
-// The OTF2 attributes that a recording carries beyond what Score-P writes.
+// The OTF2 attributes and parameters that a recording carries beyond what Score-P writes.
+// docs/formats.md says where each occurs.
 #pragma once
 
 #include <otf2/OTF2_GeneralDefinitions.h>
@@ -9,7 +10,20 @@
 namespace foretrace::attributes {
 
 // A recording's attribute ids. Readers go by name.
-enum Id : uint8_t { kCallSite, kBlockBytes, kSendMode };
+enum Id : uint8_t {
+  kCallSite,
+  kBlockBytes,
+  kSendMode,
+  kCompute,
+  kPolls,
+  kPollGaps,
+  kCommunicator,
+  kPeer,
+  kPeers,
+  kTag,
+  kLevel,
+  kOutsideJob,
+};
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
 
@@ -19,10 +33,32 @@ struct Definition {
   OTF2_Type type;
 };
 
-inline constexpr std::array<Definition, 3> kDefinitions{{
+inline constexpr auto kDefinitions = std::to_array<Definition>({
     {"foretrace:call_site", "Where the program made this call", OTF2_TYPE_STRING},
     {"foretrace:block_bytes", "One rank's block in this collective", OTF2_TYPE_UINT64},
     {"foretrace:send_mode", "Of a persistent send: 1 synchronous, 2 buffered", OTF2_TYPE_UINT8},
-}};
+    {"foretrace:compute_ns", "The work since the last call", OTF2_TYPE_UINT64},
+    {"foretrace:polls", "The unsuccessful polls that this call stands for", OTF2_TYPE_UINT64},
+    {"foretrace:poll_gaps_ns", "The time between those polls", OTF2_TYPE_UINT64},
+    {"foretrace:communicator", "Of a probed or skipped message", OTF2_TYPE_COMM},
+    {"foretrace:peer", "A rank in the communicator", OTF2_TYPE_UINT32},
+    {"foretrace:peers", "How many consecutive ranks have this size", OTF2_TYPE_UINT32},
+    {"foretrace:tag", "Of a probed or skipped message", OTF2_TYPE_UINT32},
+    {"foretrace:level", "MPI_Pcontrol's argument, in two's complement", OTF2_TYPE_UINT32},
+    {"foretrace:outside_job", "This call involves processes of another job", OTF2_TYPE_UINT8},
+});
+
+// An attribute holds one number, so lists are parameter events, one for each entry.
+enum Parameter : uint8_t {
+  kBytesTo,
+  kBytesFrom,
+  kSkippedSends,
+  kSkippedReceives,
+  kSkippedCollectives,
+};
+
+inline constexpr auto kParameterNames = std::to_array<const char*>(
+    {"foretrace:bytes_to", "foretrace:bytes_from", "foretrace:skipped_sends",
+     "foretrace:skipped_receives", "foretrace:skipped_collectives"});
 
 }  // namespace foretrace::attributes

@@ -1,6 +1,8 @@
 // foretrace.tracer.format._native: what unifying a recording needs from libotf2 and the host.
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -8,6 +10,7 @@
 #include "tracer/format/definitions_writer.h"
 #include "tracer/format/host.h"
 #include "tracer/format/otf2_errors.h"
+#include "tracer/format/otf2_hosts.h"
 #include "tracer/format/otf2_output.h"
 
 namespace nb = nanobind;
@@ -17,6 +20,7 @@ NB_MODULE(_native, module) {
   foretrace::translate_errors();
   module.attr("EVENT_CHUNK_BYTES") = foretrace::otf2::kEventChunkBytes;
   module.def("describe_host", &foretrace::host::describe);
+  module.def("hosts_of_ranks", &foretrace::otf2::hosts_of_ranks);
   nb::class_<DefinitionsWriter>(module, "DefinitionsWriter")
       .def("__init__",
            [](DefinitionsWriter* self, const std::string& folder, const std::string& creator,
@@ -34,6 +38,9 @@ NB_MODULE(_native, module) {
       .def("group", &DefinitionsWriter::group)
       .def("communicator", &DefinitionsWriter::communicator, nb::arg("name"), nb::arg("group"),
            nb::arg("remote").none(), nb::arg("parent").none())
+      .def("self_group", &DefinitionsWriter::self_group)
+      .def("window", &DefinitionsWriter::window)
+      .def("file", &DefinitionsWriter::file)
       .def("mappings", &DefinitionsWriter::mappings)
       .def("close", &DefinitionsWriter::close);
 }

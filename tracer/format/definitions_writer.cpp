@@ -34,6 +34,11 @@ DefinitionsWriter::DefinitionsWriter(const std::string& folder, const std::strin
     check(OTF2_GlobalDefWriter_WriteAttribute(writer_, id++, name, string(attribute.description),
                                               attribute.type));
   }
+  OTF2_ParameterRef parameter = 0;
+  for (const char* name : attributes::kParameterNames) {
+    check(OTF2_GlobalDefWriter_WriteParameter(writer_, parameter++, string(name),
+                                              OTF2_PARAMETER_TYPE_UINT64));
+  }
   const uint32_t machine = string("machine");
   check(OTF2_GlobalDefWriter_WriteSystemTreeNode(writer_, nodes_++, machine, machine,
                                                  OTF2_UNDEFINED_SYSTEM_TREE_NODE));
@@ -95,8 +100,10 @@ void DefinitionsWriter::world(const std::vector<uint64_t>& locations) {
 }
 
 uint32_t DefinitionsWriter::group(const std::vector<uint64_t>& ranks) {
-  return write_group(ranks.empty() ? OTF2_GROUP_TYPE_COMM_SELF : OTF2_GROUP_TYPE_COMM_GROUP, ranks);
+  return write_group(OTF2_GROUP_TYPE_COMM_GROUP, ranks);
 }
+
+uint32_t DefinitionsWriter::self_group() { return write_group(OTF2_GROUP_TYPE_COMM_SELF, {}); }
 
 uint32_t DefinitionsWriter::communicator(const std::string& name, uint32_t group,
                                          std::optional<uint32_t> remote,
@@ -109,10 +116,29 @@ uint32_t DefinitionsWriter::communicator(const std::string& name, uint32_t group
   return communicators_++;
 }
 
-void DefinitionsWriter::mappings(uint64_t location, const std::vector<uint32_t>& strings,
-                                 const std::vector<uint32_t>& regions,
-                                 const std::vector<uint32_t>& communicators,
-                                 int64_t clock_offset_ns) {
+uint32_t DefinitionsWriter::window(uint32_t communicator) {
+  check(OTF2_GlobalDefWriter_WriteRmaWin(writer_, windows_, string("MPI window"), communicator,
+                                         OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS));
+  return windows_++;
+}
+
+uint32_t DefinitionsWriter::file(const std::string& name, uint32_t communicator) {
+  if (files_ == 0) {
+    const uint32_t paradigm = string("MPI-IO");
+    check(OTF2_GlobalDefWriter_WriteIoParadigm(
+        writer_, 0, paradigm, paradigm, OTF2_IO_PARADIGM_CLASS_PARALLEL, OTF2_IO_PARADIGM_FLAG_NONE,
+        0, nullptr, nullptr, nullptr));
+  }
+  const auto [path, added] = paths_.try_emplace(name, static_cast<uint32_t>(paths_.size()));
+  if (added) check(OTF2_GlobalDefWriter_WriteIoRegularFile(writer_, path->second, string(name), 0));
+  check(OTF2_GlobalDefWriter_WriteIoHandle(writer_, files_, string(name), path->second, 0,
+                                           OTF2_IO_HANDLE_FLAG_NONE, communicator,
+                                           OTF2_UNDEFINED_IO_HANDLE));
+  return files_++;
+}
+
+void DefinitionsWriter::mappings(uint64_t location, const Mappings& tables,
+                                 const std::vector<ClockOffset>& offsets) {
   OTF2_DefWriter* local = otf2::check(OTF2_Archive_GetDefWriter(archive_, location), failure_);
   const auto write = [&](OTF2_MappingType type, const std::vector<uint32_t>& ids) {
     if (ids.empty()) return;
@@ -122,14 +148,14 @@ void DefinitionsWriter::mappings(uint64_t location, const std::vector<uint32_t>&
     OTF2_IdMap_Free(map);
     check(code);
   };
-  write(OTF2_MAPPING_STRING, strings);
-  write(OTF2_MAPPING_REGION, regions);
-  write(OTF2_MAPPING_COMM, communicators);
-  if (clock_offset_ns != 0) {
-    // libotf2 interpolates, so a constant offset takes two points.
-    for (const OTF2_TimeStamp time : {0, 1}) {
-      check(OTF2_DefWriter_WriteClockOffset(local, time, clock_offset_ns, 0.0));
-    }
+  const std::vector<uint32_t>* table = tables.data();
+  for (const OTF2_MappingType type :
+       {OTF2_MAPPING_STRING, OTF2_MAPPING_REGION, OTF2_MAPPING_COMM, OTF2_MAPPING_GROUP,
+        OTF2_MAPPING_RMA_WIN, OTF2_MAPPING_IO_HANDLE}) {
+    write(type, *table++);
+  }
+  for (const auto& [time, offset] : offsets) {
+    check(OTF2_DefWriter_WriteClockOffset(local, time, offset, 0.0));
   }
   check(OTF2_Archive_CloseDefWriter(archive_, local));
 }

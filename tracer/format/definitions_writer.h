@@ -3,10 +3,12 @@
 
 #include <otf2/otf2.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace foretrace {
@@ -28,14 +30,19 @@ class DefinitionsWriter {
   uint32_t region(const std::string& name, uint8_t role);
   // The location of each rank; comes before the first group.
   void world(const std::vector<uint64_t>& locations);
-  // No members means MPI_COMM_SELF's group.
   uint32_t group(const std::vector<uint64_t>& ranks);
+  uint32_t self_group();
   uint32_t communicator(const std::string& name, uint32_t group, std::optional<uint32_t> remote,
                         std::optional<uint32_t> parent);
-  // Maps the ids in a location's events to the ones above.
-  void mappings(uint64_t location, const std::vector<uint32_t>& strings,
-                const std::vector<uint32_t>& regions, const std::vector<uint32_t>& communicators,
-                int64_t clock_offset_ns);
+  uint32_t window(uint32_t communicator);
+  uint32_t file(const std::string& name, uint32_t communicator);
+
+  // For strings, regions, communicators, groups, windows and files.
+  using Mappings = std::array<std::vector<uint32_t>, 6>;
+  // A time on the location's clock, and what puts it on rank 0's.
+  using ClockOffset = std::pair<uint64_t, int64_t>;
+  // Maps the ids in a location's events to the ones above. Offsets are none, or two or more.
+  void mappings(uint64_t location, const Mappings& tables, const std::vector<ClockOffset>& offsets);
   void close();
 
  private:
@@ -47,6 +54,8 @@ class DefinitionsWriter {
   OTF2_GlobalDefWriter* writer_ = nullptr;
   std::unordered_map<std::string, uint32_t> strings_;
   uint32_t nodes_ = 0, processes_ = 0, regions_ = 0, groups_ = 0, communicators_ = 0;
+  uint32_t windows_ = 0, files_ = 0;
+  std::unordered_map<std::string, uint32_t> paths_;
 };
 
 }  // namespace foretrace

@@ -5,12 +5,10 @@
 
 #include <string>
 
+#include "tracer/format/event_encoding.h"
 #include "tracer/format/otf2_errors.h"
 
 namespace foretrace::otf2 {
-
-// The smallest that libotf2 allows: a reader allocates and clears one for each location.
-inline constexpr uint64_t kEventChunkBytes = OTF2_CHUNK_SIZE_MIN;
 
 inline OTF2_FlushType always_flush(void* /*user*/, OTF2_FileType /*type*/,
                                    OTF2_LocationRef /*location*/, void* /*caller*/,
@@ -20,15 +18,14 @@ inline OTF2_FlushType always_flush(void* /*user*/, OTF2_FileType /*type*/,
 
 inline constexpr OTF2_FlushCallbacks kFlushSilently{always_flush, nullptr};
 
-// Makes `folder`/traces.otf2. `flush` must outlive the archive.
-inline OTF2_Archive* create_archive(const std::string& folder, uint64_t definition_chunk_bytes,
-                                    const OTF2_FlushCallbacks& flush = kFlushSilently) {
+// Makes `folder`/traces.otf2.
+inline OTF2_Archive* create_archive(const std::string& folder, uint64_t definition_chunk_bytes) {
   const std::string what = folder + ": cannot create an OTF2 archive";
   OTF2_Archive* archive =
       check(OTF2_Archive_Open(folder.c_str(), "traces", OTF2_FILEMODE_WRITE, kEventChunkBytes,
                               definition_chunk_bytes, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE),
             what);
-  check(OTF2_Archive_SetFlushCallbacks(archive, &flush, nullptr), what);
+  check(OTF2_Archive_SetFlushCallbacks(archive, &kFlushSilently, nullptr), what);
   check(OTF2_Archive_SetSerialCollectiveCallbacks(archive), what);
   return archive;
 }

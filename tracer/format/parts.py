@@ -17,6 +17,14 @@ class Part:
     strings: list[str] = field(default_factory=list)
     regions: list[tuple[str, int]] = field(default_factory=list)
     communicators: list[dict[str, Any]] = field(default_factory=list)
+    groups: list[list[list[int]]] = field(default_factory=list)
+    windows: list[int] = field(default_factory=list)
+    """The communicator of each."""
+    files: list[tuple[str, int]] = field(default_factory=list)
+    """The name and the communicator of each."""
+    sites: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What is known of the strings that name call sites."""
+    clock_offsets: list[tuple[int, int]] = field(default_factory=list)
     events: dict[int, int | None] = field(default_factory=dict)
     """The number of events of each stream; None if it was never closed."""
 
@@ -29,6 +37,28 @@ class Part:
         reached_end = "finalized" in self.facts or "rank" not in self.facts
         return reached_end and "end_ns" in self.facts and None not in self.events.values()
 
+    def take(self, entry: dict[str, Any]) -> None:
+        match entry:
+            case {"string": text}:
+                self.strings.append(text)
+                self.sites |= {text: entry} if "callee" in entry else {}
+            case {"region": name, "role": role}:
+                self.regions.append((name, role))
+            case {"communicator": _}:
+                self.communicators.append(entry)
+            case {"group": members}:
+                self.groups.append(members)
+            case {"window": communicator}:
+                self.windows.append(communicator)
+            case {"file": name, "on": communicator}:
+                self.files.append((name, communicator))
+            case {"clock": [time, offset]}:
+                self.clock_offsets.append((time, offset))
+            case {"stream": stream} | {"closed": stream}:
+                self.events[stream] = entry.get("events")
+            case _:
+                self.facts |= entry
+
 
 def _read_part(log: Path) -> Part:
     part = Part(log.parent)
@@ -36,21 +66,9 @@ def _read_part(log: Path) -> Part:
     lines = log.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
     for number, line in enumerate(lines, 1):
         try:
-            entry = json.loads(line)
-        except ValueError as error:
+            part.take(json.loads(line))
+        except (ValueError, TypeError) as error:
             raise ForetraceError(f"{log}:{number}: damaged ({error})") from error
-        if "string" in entry:
-            part.strings.append(entry["string"])
-        elif "region" in entry:
-            part.regions.append((entry["region"], entry["role"]))
-        elif "communicator" in entry:
-            part.communicators.append(entry)
-        elif "stream" in entry:
-            part.events[entry["stream"]] = None
-        elif "closed" in entry:
-            part.events[entry["closed"]] = entry["events"]
-        else:
-            part.facts |= entry
     return part
 
 
@@ -58,6 +76,8 @@ def read_ranks(folder: Path) -> tuple[list[Part], list[str]]:
     """The parts of one run in rank order, and warnings about processes that were left out."""
     parts = [_read_part(log) for log in sorted(folder.glob("*/definitions.jsonl"))]
     parts = [part for part in parts if "host" in part.facts]
+    spawned = sum("spawned" in part.facts for part in parts)
+    parts = [part for part in parts if "spawned" not in part.facts]
     ranks = sorted((part for part in parts if "rank" in part.facts), key=lambda p: p.facts["rank"])
     others = Counter(part.facts["program"] for part in parts if "rank" not in part.facts)
     programs = ", ".join(f"{count} of {name}" for name, count in others.items())
@@ -65,7 +85,7 @@ def read_ranks(folder: Path) -> tuple[list[Part], list[str]]:
         raise ForetraceError(
             "nothing was recorded: no process called MPI_Init through the recorder or held code "
             "built with `foretrace cc`. The usual causes are a statically linked program, a script "
-            "that clears LD_PRELOAD, Fortran MPI calls, and a program that failed to start."
+            "that clears LD_PRELOAD, and a program that failed to start."
         )
     if any(part.regions for part in parts) and not ranks:
         raise ForetraceError("nothing was recorded: no process got through MPI_Init")
@@ -90,4 +110,5 @@ def read_ranks(folder: Path) -> tuple[list[Part], list[str]]:
             f"only {len(ranks)} of {expected} ranks were recorded (rank {missing} was not). Have "
             "the launcher pass LD_PRELOAD and the FORETRACE_ variables on to every node."
         )
-    return ranks, [f"Processes without MPI were left out: {programs}."] if others else []
+    warnings = [f"Processes without MPI were left out: {programs}."] if others else []
+    return ranks, warnings + ([f"{spawned} spawned processes were left out."] if spawned else [])

@@ -1,20 +1,22 @@
 """A recording's folder and its manifest. docs/formats.md describes both."""
 
 import fcntl
+import os
 import shlex
 import shutil
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
 from foretrace.base.versioned import read_versioned, validated, write_versioned
-from foretrace.tracer.format.host import Host
+from foretrace.tracer.format import _native
+from foretrace.tracer.format.distortions import distortions
+from foretrace.tracer.format.host import Host, this_host
 from foretrace.tracer.format.parts import Part, read_ranks
 from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, write_archive
 
@@ -31,6 +33,9 @@ class Manifest:
     creator: str
     timed: bool = True
     """False if the events come from a memory run, whose hooks distort every time."""
+    clock: Literal["wall", "cpu"] = "wall"
+    recorder: Literal["foretrace", "scorep"] = "foretrace"
+    """Of the timing run."""
     ranks: int = 0
     """0 until the parts have been merged."""
     complete: bool = False
@@ -41,6 +46,8 @@ class Manifest:
     """Of a second run."""
     memory_threads: list[int] = field(default_factory=list)
     """For each rank, the number of memory traces."""
+    memory_callees: dict[str, str] = field(default_factory=dict)
+    """The MPI function of each call site, to pair with a timing run that has no sites."""
     warnings: list[str] = field(default_factory=list)
 
     def all_warnings(self) -> list[str]:
@@ -59,29 +66,6 @@ class Manifest:
             raise ValueError(f"memory_threads must be from 1 to {_MOST_THREADS}")
 
 
-def _distortions(ranks: list[Part]) -> Iterator[str]:
-    per_host = Counter(part.host for part in ranks)
-    cpus: dict[str, set[int]] = {host: set() for host in per_host}
-    for part in ranks:
-        cpus[part.host].update(part.facts["cpus"])
-    if crowded := [host for host, count in per_host.items() if count > len(cpus[host]) > 0]:
-        yield (
-            f"{per_host[crowded[0]]} ranks shared {len(cpus[crowded[0]])} CPUs while recording, so "
-            "the compute intervals include time spent waiting for a CPU, and predictions from "
-            "them are too slow."
-        )
-    if len(per_host) > 1:
-        yield "The nodes' clocks were aligned only as well as their calendar clocks agree."
-    if len({part.facts["host"]["processor"] for part in ranks}) > 1:
-        yield "The ranks ran on different processors; the recording describes rank 0's."
-    if broken := [rank for rank, part in enumerate(ranks) if not part.is_complete]:
-        cause = ranks[broken[0]].facts.get("failure", "it crashed, was killed or left early")
-        yield (
-            f"The recording is incomplete: {len(broken)} of {len(ranks)} ranks were not recorded "
-            f"to the end (rank {broken[0]}: {cause})."
-        )
-
-
 @dataclass
 class Recording:
     folder: Path
@@ -96,7 +80,10 @@ class Recording:
         if not recording.manifest.ranks:
             with recording.locked():
                 try:
-                    recording.merge_events()
+                    if recording.manifest.recorder == "scorep":
+                        recording.adopt_score_p_trace()
+                    else:
+                        recording.merge_events()
                 except (ForetraceError, OSError) as error:
                     raise ForetraceError(f"{folder}: unfinished recording: {error}") from error
         return recording
@@ -108,6 +95,10 @@ class Recording:
     @property
     def event_parts(self) -> Path:
         return self.folder / _EVENT_PARTS
+
+    @property
+    def score_p_experiment(self) -> Path:
+        return self.event_parts / "scorep"
 
     @property
     def memory_parts(self) -> Path:
@@ -139,15 +130,15 @@ class Recording:
             finally:
                 path.unlink(missing_ok=True)
 
-    def merge_events(self) -> list[Part]:
+    def merge_events(
+        self, find_lines: Callable[[list[Part]], dict[str, str]] = lambda _: {}
+    ) -> list[Part]:
         """Turn the parts of the run that owns the events into the archive."""
         ranks, warnings = read_ranks(self.event_parts)
         draft = self.event_parts / "archive"
         shutil.rmtree(draft, ignore_errors=True)
-        write_archive(ranks, draft, self.manifest.creator, time.time_ns())
-        shutil.rmtree(self.folder / ARCHIVE_FILES[0], ignore_errors=True)
-        for name in ARCHIVE_FILES:
-            (draft / name).replace(self.folder / name)
+        write_archive(ranks, draft, self.manifest.creator, time.time_ns(), find_lines(ranks))
+        self._take_archive(draft)
 
         nodes = {host: node for node, host in enumerate(dict.fromkeys(p.host for p in ranks))}
         manifest = self.manifest
@@ -155,12 +146,39 @@ class Recording:
         manifest.complete = all(part.is_complete for part in ranks)
         manifest.host = Host.from_json(ranks[0].facts["host"])
         manifest.rank_nodes = [nodes[part.host] for part in ranks]
-        manifest.warnings = [*warnings, *_distortions(ranks)]
+        manifest.warnings = [*warnings, *distortions(ranks, manifest.clock)]
         if not manifest.timed and manifest.complete:
             self._keep_memory(ranks)
         self.save()
         shutil.rmtree(self.event_parts)
         return ranks
+
+    def adopt_score_p_trace(self) -> None:
+        experiment = self.score_p_experiment
+        if not (experiment / ANCHOR).is_file():
+            raise ForetraceError(
+                "Score-P wrote no trace. It writes one only when a program that holds it, or that "
+                "the command names itself, ends normally."
+            )
+        hosts = _native.hosts_of_ranks(str(experiment / ANCHOR))
+        self._take_archive(experiment)
+        nodes = {host: node for node, host in enumerate(dict.fromkeys(hosts))}
+        manifest = self.manifest
+        manifest.ranks, manifest.complete, manifest.host = len(hosts), True, this_host()
+        manifest.rank_nodes = [nodes[host] for host in hosts]
+        if len(nodes) > 1:
+            manifest.warnings = ["The recording describes the launcher's host, not the ranks'."]
+        elif len(hosts) > (cpus := len(os.sched_getaffinity(0))):
+            manifest.warnings = [
+                f"{len(hosts)} ranks shared {cpus} CPUs while recording, so predictions are too slow."
+            ]
+        self.save()
+        shutil.rmtree(self.event_parts)
+
+    def _take_archive(self, folder: Path) -> None:
+        shutil.rmtree(self.folder / ARCHIVE_FILES[0], ignore_errors=True)
+        for name in ARCHIVE_FILES:
+            (folder / name).replace(self.folder / name)
 
     def merge_memory(self, command: list[str]) -> None:
         """Take the memory traces from the parts of a second run."""
@@ -186,6 +204,10 @@ class Recording:
                 for thread in range(threads[rank]):
                     link_or_copy(part.folder / f"{thread}.ftm", draft / f"{rank}.{thread}.ftm")
         self.manifest.memory_threads = threads
+        if self.manifest.recorder == "scorep":
+            self.manifest.memory_callees = {
+                name: site["callee"] for part in ranks for name, site in part.sites.items()
+            }
 
 
 def require_instrumented(ranks: list[Part]) -> None:

@@ -6,76 +6,38 @@ Event files stay as the ranks wrote them. Each gets mapping tables from its proc
 import os
 import shutil
 import struct
-from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from foretrace.tracer.format import _native
+from foretrace.tracer.format.handles import Handles
 from foretrace.tracer.format.parts import Part
 
 ANCHOR = "traces.otf2"
 ARCHIVE_FILES = ("traces", "traces.def", ANCHOR)
 
-_Members = tuple[range, ...]
 _CHUNK_HEADER = struct.Struct("<2sQQ")
 _CHUNK_START, _FILE_END = b"\x03\x42", b"\x02\x01"
 
-
-def _members(runs: list[list[int]]) -> _Members:
-    # Only processes outside MPI_COMM_WORLD repeat, and so have a step of 0.
-    return tuple(
-        range(first, first + count * step, step) if step else range(-count, 0)
-        for first, count, step in runs
-    )
+_Offsets = list[tuple[int, int]]
 
 
-@dataclass
-class _Communicators:
-    """Communicators by identity: parent, members, and how many such the process made before.
-
-    Making one is collective, so all of its members arrive at the same identity.
-    """
-
-    writer: _native.DefinitionsWriter
-    groups: dict[_Members, int] = field(default_factory=dict)
-    ids: dict[tuple[Any, ...], int] = field(default_factory=dict)
-
-    def _group(self, members: _Members) -> int:
-        if members not in self.groups:
-            ranks = [rank for run in members for rank in run]
-            self.groups[members] = self.writer.group([rank for rank in ranks if rank >= 0])
-        return self.groups[members]
-
-    def of(self, part: Part) -> list[int]:
-        mapped: list[int] = []
-        made: Counter[tuple[Any, ...]] = Counter()
-        for entry in part.communicators:
-            name = entry["communicator"]
-            sides = [_members(entry[side]) for side in ("members", "remote") if side in entry]
-            groups = sorted(map(self._group, [()] if name == "MPI_COMM_SELF" else sides))
-            parent = mapped[entry["parent"]] if "parent" in entry else None
-            kind = (name, parent, *groups)
-            made[kind] += 1
-            identity = (*kind, made[kind])
-            if identity not in self.ids:
-                remote = groups[1] if len(groups) > 1 else None
-                self.ids[identity] = self.writer.communicator(name, groups[0], remote, parent)
-            mapped.append(self.ids[identity])
-        return mapped
-
-
-def _salvage(source: Path, target: Path) -> int:
-    """Copy the whole chunks that a dead process had flushed, and end the file properly."""
+def _salvage(path: Path) -> int:
+    """Make a dead process's file end properly, in place as the disk may be full. Counts events."""
     chunk = _native.EVENT_CHUNK_BYTES
-    kept = source.stat().st_size // chunk * chunk if source.exists() else 0
-    events = 0
-    if kept:
-        shutil.copyfile(source, target)
-    with target.open("r+b" if kept else "wb") as file:
-        if kept:
-            file.seek(kept - chunk)
-            events = _CHUNK_HEADER.unpack(file.read(_CHUNK_HEADER.size))[2]
+    with path.open("r+b" if path.exists() else "w+b") as file:
+
+        def events_up_to(end: int) -> int:
+            file.seek((end - 1) // chunk * chunk)
+            return int(_CHUNK_HEADER.unpack(file.read(_CHUNK_HEADER.size))[2])
+
+        size = file.seek(0, os.SEEK_END)
+        if size % chunk >= _CHUNK_HEADER.size + len(_FILE_END):
+            file.seek(size - len(_FILE_END))
+            if file.read() == _FILE_END:
+                return events_up_to(size)
+        kept = size // chunk * chunk
+        events = events_up_to(kept) if kept else 0
         file.truncate(kept)
         file.seek(kept)
         file.write(_CHUNK_HEADER.pack(_CHUNK_START, events + 1, events) + _FILE_END)
@@ -90,45 +52,73 @@ def link_or_copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def _clock_offsets(ranks: list[Part]) -> dict[str, int]:
-    """What puts each host's monotonic clock on rank 0's, going by their calendar clocks."""
-    calendar = {part.host: part.facts["calendar_offset_ns"] for part in reversed(ranks)}
-    return {host: offset - calendar[ranks[0].host] for host, offset in calendar.items()}
+def unaligned_hosts(ranks: list[Part]) -> set[str]:
+    measured = {part.host for part in ranks if part.clock_offsets}
+    return {part.host for part in ranks} - measured - {ranks[0].host}
 
 
-def write_archive(ranks: list[Part], folder: Path, creator: str, ended_ns: int) -> None:
-    """Write the archive into `folder`. `ended_ns` is the calendar time by which all had ended."""
-    largest = max(len(ranks), *(len(p.strings) + len(p.communicators) for p in ranks))
-    writer = _native.DefinitionsWriter(str(folder), creator, largest)
-    offsets = _clock_offsets(ranks)
-    latest = ended_ns - ranks[0].facts["calendar_offset_ns"]
-    first = min(part.facts["start_ns"] + offsets[part.host] for part in ranks)
-    last = max(
-        part.facts["end_ns"] + offsets[part.host] if part.is_complete else latest for part in ranks
-    )
-    writer.clock(first, max(last - first, 0))
+def _clock_offsets(ranks: list[Part]) -> dict[str, _Offsets]:
+    """What puts each host's clock on rank 0's: as measured, or else by their calendar clocks."""
+    calendar = ranks[0].facts["calendar_offset_ns"]
+    found = {part.host: [(0, part.facts["calendar_offset_ns"] - calendar)] for part in ranks}
+    found |= {part.host: part.clock_offsets for part in ranks if part.clock_offsets}
+    # libotf2 draws a line through the points, so a constant offset takes two.
+    lines = {
+        host: points if len(points) > 1 else [points[0], (points[0][0] + 1, points[0][1])]
+        for host, points in found.items()
+    }
+    return lines | {ranks[0].host: []}
 
+
+def _aligned(time: int, offsets: _Offsets) -> int:
+    if not offsets:
+        return time
+    (start, first), (end, last) = offsets[0], offsets[-1]
+    return time + first + (last - first) * (time - start) // (end - start)
+
+
+def _write_locations(writer: _native.DefinitionsWriter, ranks: list[Part], folder: Path) -> None:
     nodes = {host: writer.node(host) for host in dict.fromkeys(part.host for part in ranks)}
     uses_mpi = "rank" in ranks[0].facts
     for rank, part in enumerate(ranks):
         process = writer.process(f"MPI Rank {rank}" if uses_mpi else "Process", nodes[part.host])
         for stream, events in sorted(({0: None} | part.events).items()):
-            source = part.folder / f"stream-{stream}" / "traces" / "0.evt"
-            target = folder / "traces" / f"{stream << 32 | rank}.evt"
-            if events is not None:
-                link_or_copy(source, target)
-            count = _salvage(source, target) if events is None else events
+            source = part.folder / f"{stream}.evt"
+            count = _salvage(source) if events is None else events
+            link_or_copy(source, folder / "traces" / f"{stream << 32 | rank}.evt")
             name = f"Thread {stream}" if stream else "Master thread"
             writer.location(stream << 32 | rank, name, count, process)
     if uses_mpi:
         writer.world(list(range(len(ranks))))
 
+
+def write_archive(
+    ranks: list[Part], folder: Path, creator: str, ended_ns: int, lines: Mapping[str, str]
+) -> None:
+    """Write the archive into `folder`.
+
+    `ended_ns` is the calendar time by which all had ended, and `lines` has the source lines of
+    call sites that are named by address.
+    """
+    tables = (len(p.strings) + len(p.communicators) + len(p.windows) + len(p.files) for p in ranks)
+    writer = _native.DefinitionsWriter(str(folder), creator, max(len(ranks), *tables))
+    offsets = _clock_offsets(ranks)
+    latest = ended_ns - ranks[0].facts["calendar_offset_ns"]
+    first = min(_aligned(part.facts["start_ns"], offsets[part.host]) for part in ranks)
+    last = max(
+        _aligned(part.facts["end_ns"], offsets[part.host]) if part.is_complete else latest
+        for part in ranks
+    )
+    writer.clock(first, max(last - first, 0))
+    _write_locations(writer, ranks, folder)
+
     distinct = dict.fromkeys(region for part in ranks for region in part.regions)
     regions = {region: writer.region(*region) for region in distinct}
-    communicators = _Communicators(writer)
+    handles = Handles(writer)
     for rank, part in enumerate(ranks):
-        strings = [writer.string(text) for text in part.strings]
-        tables = (strings, [regions[region] for region in part.regions], communicators.of(part))
+        texts = (f"{lines[text]} [{text}]" if text in lines else text for text in part.strings)
+        ids = [list(map(writer.string, texts)), [regions[region] for region in part.regions]]
+        ids += handles.of(part)
         for stream in {0, *part.events}:
-            writer.mappings(stream << 32 | rank, *tables, offsets[part.host])
+            writer.mappings(stream << 32 | rank, ids, offsets[part.host])
     writer.close()

@@ -1,107 +1,117 @@
-// One MPI call of the program, from Enter to Leave, and the records that go between the two.
+// One MPI call of the program, from Enter to Leave.
 #pragma once
 
 #include <mpi.h>
-#include <otf2/otf2.h>
+#include <otf2/OTF2_Definitions.h>
+#include <otf2/OTF2_Events.h>
 
+#include <atomic>
 #include <cstdint>
-#include <mutex>
-#include <optional>
 #include <vector>
 
-#include "tracer/pmpi/communicators.h"
-#include "tracer/pmpi/requests.h"
-#include "tracer/pmpi/sizes.h"
+#include "tracer/pmpi/call_site.h"
+#include "tracer/pmpi/polling.h"
 #include "tracer/runtime/process.h"
 
 namespace foretrace::pmpi {
 
-using attributes::SendMode;
+namespace record = otf2::record;
+using runtime::Attribute;
 
 struct Region {
+  static constexpr uint32_t kUndefined = ~uint32_t{};
+
   const char* name;
   OTF2_RegionRole role;
-  std::once_flag defined{};
-  uint32_t id = 0;
+  // It returns at once, and has found nothing if it leaves no record.
+  bool polls = false;
+  std::atomic<uint32_t> id = kUndefined;
 };
 
-// Records are written after the real call has succeeded, because only then are its arguments known
-// to be valid. Those that Score-P writes beforehand get the time of Enter.
+// What a thread keeps from call to call.
+struct Caller : runtime::ThreadExtension {
+  CallSites sites;
+  PollingLoop loop;
+  uint64_t left_cpu_ns = 0;
+  // Room for what a call with many requests must copy.
+  std::vector<MPI_Status> statuses;
+  std::vector<MPI_Request> handles;
+};
+
+// Set while a Fortran binding runs, whose own address says nothing of the program.
+[[gnu::tls_model("initial-exec")]] inline thread_local const void* fortran_caller = nullptr;
+
+// All is written after the real call, because only then are its arguments known to be valid.
 class Call {
  public:
-  Call(Region& region, const void* return_address);
+  static constexpr bool kEvenWhenOff = true;
+
+  Call(Region& region, const void* return_address, bool even_when_off = false);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call();
 
   // False when the call only has to be passed on: no events are wanted, or MPI called itself.
   [[nodiscard]] bool records() const { return events_ != nullptr; }
+  // Whether MPI_Pcontrol has switched recording off. The call then appears only if it has a record.
+  [[nodiscard]] bool skips() const { return skips_; }
+  [[nodiscard]] Caller& caller() const { return *caller_; }
 
-  static void initialised();
-  static void finalised();
-
-  // Substitutes for MPI_STATUS(ES)_IGNORE, since the sender and the size come from the status.
-  void need_status(MPI_Status*& status);
-  void need_statuses(MPI_Status*& statuses, int count);
-
-  void send(int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm);
-  void receive(const MPI_Status& status, MPI_Comm comm);
-  void isend(int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
-             const MPI_Request* request);
-  void irecv(int peer, MPI_Comm comm, const MPI_Request* request);
-  static void send_init(int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
-                        const MPI_Request* request, SendMode mode);
-  static void recv_init(int peer, MPI_Comm comm, const MPI_Request* request);
-  void start(const MPI_Request* variables, int count);
-  static void free_request(const MPI_Request* request);
-
-  static void probed(MPI_Message message, MPI_Comm comm);
-  void take_message(MPI_Message message);
-  void mrecv(const MPI_Status& status);
-  void imrecv(const MPI_Request* request);
-
-  // Completion overwrites the handles, so they are copied first.
-  void watch(const MPI_Request* variables, int count);
-  void completed(int index, const MPI_Status& status);
-  // `indices` null means the first `count`.
-  void completed(int count, const int* indices, const MPI_Status* statuses);
-
-  // `rule` gives the sizes from SizeRules. `request` is null for a blocking collective.
-  template <class Rule>
-  void collective(OTF2_CollectiveOp operation, MPI_Comm comm, std::optional<int> root,
-                  const MPI_Request* request, const Rule& rule) {
-    const Communicator on = communicators().find(comm);
-    // The rules do not hold between two groups; replay reports such a collective as unmodelled.
-    record_collective(operation, on, root,
-                      on.is_inter ? Sizes{} : rule(SizeRules(on.rank, on.ranks)), request);
+  // Starts a record that Score-P writes before the real call, or after it.
+  template <class... Attributes>
+  runtime::EventWriter& before(Attributes... list) {
+    if (written_++ == 0) enter();
+    return events_->at(returned_ns_ != 0 ? returned_ns_ : entered_ns_, list...);
+  }
+  template <class... Attributes>
+  runtime::EventWriter& after(Attributes... list) {
+    if (written_++ == 0) enter();
+    if (returned_ns_ == 0) returned_ns_ = runtime::now_ns();
+    return events_->at(returned_ns_, list...);
+  }
+  // For records that had to be written before the real call, which frees what they are about.
+  void returns_later() { returned_ns_ = 0; }
+  // Ends the call now, with attributes on its Leave.
+  template <class... Attributes>
+  void leave(Attributes... list) {
+    if (left_) return;
+    // Writing many records takes time that must not pass for the program's work.
+    if (written_ > kFewRecords) returned_ns_ = 0;
+    after(list...).template put<record::Leave>(region_);
+    left_ = true;
+  }
+  // The call involves processes that are not part of this recording.
+  void leave_job() {
+    if (!skips_) leave(Attribute{attributes::kOutsideJob, 1});
   }
 
-  // `made` came from a collective on `over`, or among its own members if `over` is null.
-  void created(MPI_Comm made, MPI_Comm over);
-  void duplicating(MPI_Comm made, MPI_Comm over, const MPI_Request* request);
-  void freeing(MPI_Comm comm);
+  // Substitutes for MPI_STATUS(ES)_IGNORE, since the sender and the size come from the status.
+  void need_status(MPI_Status*& status) {
+    if (status == MPI_STATUS_IGNORE) status = &status_;
+  }
+  void need_statuses(MPI_Status*& statuses, int count);
 
  private:
-  static Communicators& communicators();
-  static Request describe_send(int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm);
-  static Request describe_receive(int peer, MPI_Comm comm);
-  void post(const MPI_Request* variable, Request request);
-  void write_start(const Request& request);
-  void write_receive(const MPI_Status& status, uint32_t communicator);
-  void record_collective(OTF2_CollectiveOp operation, const Communicator& on,
-                         std::optional<int> root, Sizes sizes, const MPI_Request* request);
-  uint64_t returned_ns();
+  static constexpr uint32_t kFewRecords = 4;
 
-  const Region& region_;
+  bool continues_loop();
+  void enter();
+  void fold_poll();
+
   runtime::Thread* thread_ = nullptr;
+  Caller* caller_ = nullptr;
   runtime::EventWriter* events_ = nullptr;
+  uint32_t region_ = 0;
+  uint32_t site_ = 0;
+  uint32_t written_ = 0;
+  bool polls_ = false;
+  bool skips_ = false;
+  bool left_ = false;
+  bool uses_cpu_clock_ = false;
   uint64_t entered_ns_ = 0;
   uint64_t returned_ns_ = 0;
+  uint64_t cpu_work_ns_ = 0;
   MPI_Status status_{};
-  std::vector<MPI_Status> statuses_;
-  const MPI_Request* watched_ = nullptr;
-  std::vector<MPI_Request> handles_;
-  std::optional<uint32_t> message_communicator_;
 };
 
 }  // namespace foretrace::pmpi

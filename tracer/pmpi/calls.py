@@ -1,7 +1,8 @@
 """The table of wrapped MPI calls.
 
 `before` and `after` are C++ that runs around the real call, on the Call of call.h. A call with
-neither is recorded as a bare region; replay keeps its measured time and reports it as unmodelled.
+neither is a bare region, which keeps its measured time in a replay and is reported. Calls that an
+MPI does not declare are left out of its recorder.
 """
 
 from collections.abc import Iterator
@@ -15,172 +16,270 @@ class Wrapped:
     role: str
     before: str = ""
     after: str = ""
+    polls: bool = False
+    strings: int = 0
 
-
-_MESSAGE = "buffer count type peer tag comm"
-_SEND = "count, type, peer, tag, comm"
-_STATUS = "call.need_status(status);"
-_RECEIVE = "call.receive(*status, comm);"
-
-
-def _point_to_point() -> Iterator[Wrapped]:
-    def call(name: str, parameters: str, after: str, before: str = "") -> Wrapped:
-        return Wrapped(name, parameters, "POINT2POINT", before, after)
-
-    modes = {"": "Standard", "r": "Standard", "s": "Synchronous", "b": "Buffered"}
-    for letter, mode in modes.items():
-        send = f"{letter}send"
-        yield call(send.capitalize(), _MESSAGE, f"call.send({_SEND});")
-        yield call(f"I{send}", f"{_MESSAGE} request", f"call.isend({_SEND}, request);")
-        yield call(
-            f"{send.capitalize()}_init",
-            f"{_MESSAGE} request",
-            f"Call::send_init({_SEND}, request, SendMode::k{mode});",
-        )
-    yield call("Recv", f"{_MESSAGE} status", _RECEIVE, _STATUS)
-    yield call("Irecv", f"{_MESSAGE} request", "call.irecv(peer, comm, request);")
-    yield call("Recv_init", f"{_MESSAGE} request", "Call::recv_init(peer, comm, request);")
-    for name, incoming in (("Sendrecv", "into into_count into_type"), ("Sendrecv_replace", "")):
-        parameters = f"buffer count type peer tag {incoming} source source_tag comm status"
-        yield call(name, parameters, f"call.send({_SEND}); {_RECEIVE}", _STATUS)
-    yield call("Start", "request", "call.start(request, 1);")
-    yield call("Startall", "count requests", "call.start(requests, count);")
-    yield call("Request_free", "request", "", "Call::free_request(request);")
-    yield call("Probe", "peer tag comm status", "")
-    yield call("Iprobe", "peer tag comm flag status", "")
-    probed = "Call::probed(*message, comm);"
-    yield call("Mprobe", "peer tag comm message status", probed)
-    yield call("Improbe", "peer tag comm flag message status", f"if (*flag) {probed}")
-    take = "call.take_message(*message);"
-    yield call("Mrecv", "buffer count type message status", "call.mrecv(*status);", take + _STATUS)
-    yield call("Imrecv", "buffer count type message request", "call.imrecv(request);", take)
-
-
-def _completions() -> Iterator[Wrapped]:
-    one = "call.watch(requests, count);" + _STATUS
-    many = "call.watch(requests, count); call.need_statuses(statuses, count);"
-    forms = {
-        "": ("request {flag} status", "call.watch(request, 1);" + _STATUS, "0, *status"),
-        "any": ("count requests index {flag} status", one, "*index, *status"),
-        "all": ("count requests {flag} statuses", many, "count, nullptr, statuses"),
-        "some": ("count requests done indices statuses", many, "*done, indices, statuses"),
-    }
-    for form, (parameters, before, which) in forms.items():
-        after = f"call.completed({which});"
-        yield Wrapped(f"Wait{form}", parameters.format(flag=""), "FUNCTION", before, after)
-        if "{flag}" in parameters:
-            after = f"if (*flag) {after}"
-        yield Wrapped(f"Test{form}", parameters.format(flag="flag"), "FUNCTION", before, after)
-
-
-_BLOCKS = "from from_count from_type into count type"
-_REDUCTION = "from into count type op"
-_UNEVEN = "from from_count from_type into counts places type"
-_ALL_UNEVEN = "from from_counts from_places from_type into counts places type"
-_ALLTOALLV = "rules.alltoallv(from, from_counts, from_type, counts, type)"
-_EVERYONE = "rules.everyone(from, count, type)"
-
-# Name: role, parameters before the communicator, and the rule of sizes.h.
-_COLLECTIVES = {
-    "Barrier": ("BARRIER", "", "Sizes{}"),
-    "Bcast": ("COLL_ONE2ALL", "buffer count type root", "rules.bcast(count, type, root)"),
-    "Reduce": ("COLL_ALL2ONE", f"{_REDUCTION} root", "rules.reduce(from, count, type, root)"),
-    "Gather": (
-        "COLL_ALL2ONE",
-        f"{_BLOCKS} root",
-        "rules.gather(from, from_count, from_type, count, type, root)",
-    ),
-    "Gatherv": (
-        "COLL_ALL2ONE",
-        f"{_UNEVEN} root",
-        "rules.gatherv(from, from_count, from_type, counts, type, root)",
-    ),
-    "Scatter": (
-        "COLL_ONE2ALL",
-        f"{_BLOCKS} root",
-        "SizeRules::reversed(rules.gather(into, count, type, from_count, from_type, root))",
-    ),
-    "Scatterv": (
-        "COLL_ONE2ALL",
-        "from counts places from_type into count type root",
-        "SizeRules::reversed(rules.gatherv(into, count, type, counts, from_type, root))",
-    ),
-    "Allreduce": ("COLL_ALL2ALL", _REDUCTION, _EVERYONE),
-    "Allgather": ("COLL_ALL2ALL", _BLOCKS, _EVERYONE),
-    "Allgatherv": ("COLL_ALL2ALL", _UNEVEN, "rules.allgatherv(from, counts, type)"),
-    "Alltoall": ("COLL_ALL2ALL", _BLOCKS, _EVERYONE),
-    "Alltoallv": ("COLL_ALL2ALL", _ALL_UNEVEN, _ALLTOALLV),
-    "Alltoallw": ("COLL_ALL2ALL", _ALL_UNEVEN, _ALLTOALLV),
-    "Reduce_scatter": (
-        "COLL_ALL2ALL",
-        "from into counts type op",
-        "SizeRules::reversed(rules.allgatherv(from, counts, type))",
-    ),
-    "Reduce_scatter_block": ("COLL_ALL2ALL", _REDUCTION, _EVERYONE),
-    "Scan": ("COLL_OTHER", _REDUCTION, "rules.scan(from, count, type)"),
-    "Exscan": ("COLL_OTHER", _REDUCTION, "rules.exscan(count, type)"),
-}
-
-
-def _collectives() -> Iterator[Wrapped]:
-    for name, (role, parameters, rule) in _COLLECTIVES.items():
-        root = "root" if parameters.endswith("root") else "std::nullopt"
-        for variant, request in ((name, ""), (f"I{name.lower()}", "request")):
-            after = (
-                f"call.collective(OTF2_COLLECTIVE_OP_{name.upper()}, comm, {root}, "
-                f"{request or 'nullptr'}, "
-                f"[&]([[maybe_unused]] const SizeRules& rules) {{ return {rule}; }});"
-            )
-            yield Wrapped(variant, f"{parameters} comm {request}", role, after=after)
+    @property
+    def fortran_arguments(self) -> int:
+        """With the error code, and the length of each string."""
+        return len(self.parameters.split()) + 1 + self.strings
 
 
 def _unused(count: int) -> str:
     return " ".join(f"unused{index}" for index in range(count))
 
 
+_STATUS = "call.need_status(status);"
+
+
+def _point_to_point() -> Iterator[Wrapped]:
+    def call(name: str, parameters: str, after: str, before: str = "") -> Wrapped:
+        return Wrapped(name, parameters, "POINT2POINT", before, after, polls=" flag " in parameters)
+
+    message = "buffer count type peer tag comm"
+    outgoing = "messages::outgoing(count, type, peer, tag, comm)"
+    incoming = "messages::incoming(peer, comm)"
+    send = f"messages::send(call, {outgoing});"
+    modes = {"": "Standard", "r": "Standard", "s": "Synchronous", "b": "Buffered"}
+    for letter, mode in modes.items():
+        name = f"{letter}send"
+        yield call(name.capitalize(), message, send)
+        yield call(f"I{name}", f"{message} request", f"messages::post(call, {outgoing}, request);")
+        prepare = f"messages::prepare({outgoing}, request, messages::SendMode::k{mode});"
+        yield call(f"{name.capitalize()}_init", f"{message} request", prepare)
+    receive = "messages::receive(call, {}, *status);"
+    yield call("Recv", f"{message} status", receive.format(incoming), _STATUS)
+    yield call("Irecv", f"{message} request", f"messages::post(call, {incoming}, request);")
+    yield call("Recv_init", f"{message} request", f"messages::prepare({incoming}, request);")
+    for name, into in (("Sendrecv", "into into_count into_type"), ("Sendrecv_replace", "")):
+        parameters = f"buffer count type peer tag {into} source source_tag comm status"
+        after = send + receive.format("messages::incoming(source, comm)")
+        yield call(name, parameters, after, _STATUS)
+    yield call("Start", "request", "messages::start(call, request, 1);")
+    yield call("Startall", "count requests", "messages::start(call, requests, count);")
+    yield call("Request_free", "request", "", "Completions::freeing(call, request);")
+    yield call("Cancel", "request", "")
+    yield call("Buffer_detach", "buffer size", "")
+
+    probed = "messages::probed(call, comm, *status);"
+    matched = f"messages::matched(*message, comm); {probed}"
+    for name, extra, after in (("probe", "", probed), ("mprobe", "message", matched)):
+        yield call(name.capitalize(), f"peer tag comm {extra} status", after, _STATUS)
+        parameters = f"peer tag comm flag {extra} status"
+        yield call(f"I{name}", parameters, f"if (*flag) {{ {after} }}", _STATUS)
+    take = "const Request taken = messages::take_matched(*message);"
+    yield call("Mrecv", "buffer count type message status", receive.format("taken"), take + _STATUS)
+    after = "messages::post(call, taken, request);"
+    yield call("Imrecv", "buffer count type message request", after, take)
+
+
+def _completions() -> Iterator[Wrapped]:
+    single = "Completions watch(call, request, 1);" + _STATUS
+    watch = "Completions watch(call, requests, count);"
+    many = watch + "call.need_statuses(statuses, count);"
+    forms = {
+        "": ("request {flag} status", single, "one(0, *status)"),
+        "any": ("count requests index {flag} status", watch + _STATUS, "one(*index, *status)"),
+        "all": ("count requests {flag} statuses", many, "many(count, nullptr, statuses)"),
+        "some": ("count requests done indices statuses", many, "many(*done, indices, statuses)"),
+    }
+    for form, (parameters, before, which) in forms.items():
+        after = f"watch.{which};"
+        yield Wrapped(f"Wait{form}", parameters.format(flag=""), "FUNCTION", before, after)
+        if "{flag}" in parameters:
+            after = f"if (*flag) {after}"
+        flagged = parameters.format(flag="flag")
+        yield Wrapped(f"Test{form}", flagged, "FUNCTION", before, after, polls=True)
+    before, after = single.replace("request", "&request"), "if (*flag) watch.one(0, *status);"
+    yield Wrapped("Request_get_status", "request flag status", "FUNCTION", before, after, True)
+
+
+_EVEN = "from from_count from_type into count type"
+_GATHERED = "from from_count from_type into count places type"
+_SCATTERED = "from from_count places from_type into count type"
+_UNEVEN = "from from_count from_places from_type into count places type"
+_REDUCTION = "from into count type op"
+_ONE, _FROM_ONE = "{count, type}", "{from_count, from_type}"
+_EACH, _FROM_EACH = f"Blocks{_ONE}", f"Blocks{_FROM_ONE}"
+
+# Name: role, parameters before the communicator, and the rule of sizes.h.
+_COLLECTIVES = {
+    "Barrier": ("BARRIER", "", None),
+    "Bcast": ("COLL_ONE2ALL", "buffer count type root", f"bcast({_ONE}, root)"),
+    "Reduce": ("COLL_ALL2ONE", f"{_REDUCTION} root", f"gather(from, {_ONE}, {_ONE}, root)"),
+    "Gather": ("COLL_ALL2ONE", f"{_EVEN} root", f"gather(from, {_FROM_ONE}, {_ONE}, root)"),
+    "Gatherv": ("COLL_ALL2ONE", f"{_GATHERED} root", f"gatherv(from, {_FROM_ONE}, {_EACH}, root)"),
+    "Scatter": ("COLL_ONE2ALL", f"{_EVEN} root", f"scatter(into, {_ONE}, {_FROM_ONE}, root)"),
+    "Scatterv": (
+        "COLL_ONE2ALL",
+        f"{_SCATTERED} root",
+        f"scatterv(into, {_ONE}, {_FROM_EACH}, root)",
+    ),
+    "Allreduce": ("COLL_ALL2ALL", _REDUCTION, f"everyone(from, {_ONE}, {_ONE})"),
+    "Allgather": ("COLL_ALL2ALL", _EVEN, f"everyone(from, {_FROM_ONE}, {_ONE})"),
+    "Allgatherv": ("COLL_ALL2ALL", _GATHERED, f"allgatherv(from, {_FROM_ONE}, {_EACH})"),
+    "Alltoall": ("COLL_ALL2ALL", _EVEN, f"everyone(from, {_FROM_ONE}, {_ONE})"),
+    "Alltoallv": ("COLL_ALL2ALL", _UNEVEN, f"alltoallv(from, {_FROM_EACH}, {_EACH})"),
+    "Alltoallw": ("COLL_ALL2ALL", _UNEVEN, f"alltoallv(from, {_FROM_EACH}, {_EACH})"),
+    "Reduce_scatter": ("COLL_ALL2ALL", _REDUCTION, f"reduce_scatter(from, {_EACH})"),
+    "Reduce_scatter_block": ("COLL_ALL2ALL", _REDUCTION, f"reduce_scatter(from, {_EACH})"),
+    "Scan": ("COLL_OTHER", _REDUCTION, f"scan(from, {_ONE})"),
+    "Exscan": ("COLL_OTHER", _REDUCTION, f"exscan({_ONE})"),
+}
+_COLLECTIVES |= {
+    f"Neighbor_{name.lower()}": (*_COLLECTIVES[name][:2], f"neighbours({_FROM_EACH}, {_EACH})")
+    for name in ("Allgather", "Allgatherv", "Alltoall", "Alltoallv", "Alltoallw")
+}
+
+
+def _collectives() -> Iterator[Wrapped]:
+    for name, (role, parameters, rule) in _COLLECTIVES.items():
+        code = f"OTF2_COLLECTIVE_OP_{name.removeprefix('Neighbor_').upper()}"
+        root = "root" if parameters.endswith("root") else "std::nullopt"
+        sizes = f"rules.{rule}" if rule else "Sizes{}"
+        for variant, request in ((name, ""), (f"I{name.lower()}", "request")):
+            after = (
+                f"collectives::perform(call, {code}, comm, {root}, {request or 'nullptr'}, "
+                f"[&]([[maybe_unused]] const SizeRules& rules) {{ return {sizes}; }});"
+            )
+            yield Wrapped(variant, f"{parameters} comm {request}", role, after=after)
+        yield Wrapped(f"{name}_init", f"{parameters} comm info request", role)
+
+
 def _communicators() -> Iterator[Wrapped]:
-    # Name: how many parameters stand between the parent and the new communicator.
+    # Name: how many parameters stand between the first and the new communicator.
     from_parent = {
         "Comm_dup": 0, "Comm_dup_with_info": 1, "Comm_create": 1, "Comm_split": 2,
         "Comm_split_type": 3, "Cart_create": 4, "Cart_sub": 1, "Graph_create": 4,
         "Dist_graph_create": 7, "Dist_graph_create_adjacent": 8,
     }  # fmt: skip
-    among_members = {"Comm_create_group": 2, "Intercomm_create": 4, "Intercomm_merge": 1}
-    for names, over in ((from_parent, "comm"), (among_members, "MPI_COMM_NULL")):
-        for name, between in names.items():
-            parameters = f"comm {_unused(between)} made"
-            yield Wrapped(name, parameters, "COLL_OTHER", after=f"call.created(*made, {over});")
-    after = "call.duplicating(*made, comm, request);"
-    yield Wrapped("Comm_idup", "comm made request", "COLL_OTHER", after=after)
-    for name in ("Comm_free", "Comm_disconnect"):
-        yield Wrapped(name, "comm", "COLL_OTHER", before="call.freeing(*comm);")
-
-
-def _bare_regions() -> Iterator[Wrapped]:
-    # Name: number of parameters.
-    neighbourhood = {"allgather": 7, "allgatherv": 8, "alltoall": 7, "alltoallv": 9, "alltoallw": 9}
-    collective = {f"Neighbor_{name}": count for name, count in neighbourhood.items()}
-    collective |= {f"Ineighbor_{name}": count + 1 for name, count in neighbourhood.items()}
-    collective |= {"Comm_spawn": 8, "Comm_spawn_multiple": 9, "Comm_accept": 5, "Comm_connect": 5}
-    one_sided = {
-        "Put": 8, "Get": 8, "Accumulate": 9, "Get_accumulate": 12, "Fetch_and_op": 7,
-        "Compare_and_swap": 7, "Rput": 9, "Rget": 9, "Raccumulate": 10, "Rget_accumulate": 13,
-        "Win_create": 6, "Win_allocate": 6, "Win_allocate_shared": 6, "Win_create_dynamic": 3,
-        "Win_free": 1, "Win_fence": 2, "Win_post": 3, "Win_start": 3, "Win_complete": 1,
-        "Win_wait": 1, "Win_test": 2, "Win_lock": 4, "Win_unlock": 2, "Win_lock_all": 2,
-        "Win_unlock_all": 1, "Win_flush": 2, "Win_flush_all": 1, "Win_flush_local": 2,
-        "Win_flush_local_all": 1,
+    among_members = {
+        "Comm_create_group": 2, "Intercomm_create": 4, "Intercomm_merge": 1, "Comm_accept": 3,
+        "Comm_connect": 3, "Comm_join": 0, "Comm_create_from_group": 3,
+        "Intercomm_create_from_groups": 6,
     }  # fmt: skip
-    files = {"File_open": 5, "File_close": 1, "File_sync": 1, "File_set_view": 6}
-    transfers = {"": 5, "_all": 5, "_at": 6, "_at_all": 6, "_shared": 5}
-    split = {"_ordered": 5, "_all_begin": 4, "_at_all_begin": 5, "_ordered_begin": 4}
-    split |= {"_all_end": 3, "_at_all_end": 3, "_ordered_end": 3}
+    for names, over in ((from_parent, "first"), (among_members, "MPI_COMM_NULL")):
+        for name, between in names.items():
+            strings = int(any(word in name for word in ("accept", "connect", "from_group")))
+            after = f"collectives::created(call, *made, {over});"
+            parameters = f"first {_unused(between)} made"
+            yield Wrapped(name, parameters, "COLL_OTHER", after=after, strings=strings)
+    after = "collectives::created(call, *made, MPI_COMM_NULL);"
+    for name, before in (("Comm_spawn", 6), ("Comm_spawn_multiple", 7)):
+        yield Wrapped(name, f"{_unused(before)} made errors", "COLL_OTHER", after=after, strings=2)
+    after = "collectives::duplicating(call, *made, comm, request);"
+    for name, info in (("Comm_idup", ""), ("Comm_idup_with_info", "info")):
+        yield Wrapped(name, f"comm {info} made request", "COLL_OTHER", after=after)
+    for name in ("Comm_free", "Comm_disconnect"):
+        yield Wrapped(name, "comm", "COLL_OTHER", before="collectives::freeing(call, comm);")
+
+
+def _accesses() -> Iterator[Wrapped]:
+    origin, target = "from count type", "target place target_count target_type"
+    size, one = "bytes(target_count, target_type)", "bytes(1, type)"
+    unless_idle = "op == MPI_NO_OP ? 0 :"
+    fetching = "OTF2_RMA_ATOMIC_TYPE_FETCH_AND_ACCUMULATE"
+    # Name: parameters before the window, and the Access after its target.
+    forms = {
+        "Put": (f"{origin} {target}", f"{size}, 0"),
+        "Get": (f"{origin} {target}", f"0, {size}, std::nullopt, true"),
+        "Accumulate": (f"{origin} {target} op", f"{size}, 0, OTF2_RMA_ATOMIC_TYPE_ACCUMULATE"),
+        "Get_accumulate": (
+            f"{origin} into into_count into_type {target} op",
+            f"{unless_idle} {size}, {size}, {fetching}",
+        ),
+        "Fetch_and_op": (
+            "from into type target place op",
+            f"{unless_idle} {one}, {one}, {fetching}",
+        ),
+        "Compare_and_swap": (
+            "from compared into type target place",
+            f"2 * {one}, {one}, OTF2_RMA_ATOMIC_TYPE_COMPARE_AND_SWAP",
+        ),
+    }
+    for name, (parameters, access) in forms.items():
+        for variant, request in ((name, ""), (f"R{name.lower()}", "request")):
+            after = f"windows::access(call, win, {{target, {access}}}, {request or 'nullptr'});"
+            yield Wrapped(variant, f"{parameters} win {request}", "RMA", after=after)
+
+
+def _windows() -> Iterator[Wrapped]:
+    makers = {
+        "create": f"{_unused(4)} comm win",
+        "create_dynamic": "info comm win",
+        "allocate": f"{_unused(3)} comm base win",
+        "allocate_shared": f"{_unused(3)} comm base win",
+    }
+    for name, parameters in makers.items():
+        after = f"windows::created(call, *win, comm, {str('allocate' in name).lower()});"
+        yield Wrapped(f"Win_{name}", parameters, "RMA", after=after)
+    before = "MPI_Win handle = *win;"
+    yield Wrapped("Win_free", "win", "RMA", before, "windows::freed(call, handle);")
+    everywhere = "windows::kAllTargets"
+    steps = {
+        "fence": ("assertion", "fence(call, win)"),
+        "post": ("group assertion", "post(call, win, group)"),
+        "start": ("group assertion", "start(call, win, group)"),
+        "complete": ("", "complete(call, win)"),
+        "wait": ("", "wait(call, win)"),
+        "lock": ("type target assertion", "lock(call, win, target, type)"),
+        "lock_all": ("assertion", f"lock(call, win, {everywhere}, MPI_LOCK_SHARED)"),
+        "unlock": ("target", "unlock(call, win, target)"),
+        "unlock_all": ("", f"unlock(call, win, {everywhere})"),
+        "flush": ("target", "flush(call, win, target, true)"),
+        "flush_all": ("", f"flush(call, win, {everywhere}, true)"),
+        "flush_local": ("target", "flush(call, win, target, false)"),
+        "flush_local_all": ("", f"flush(call, win, {everywhere}, false)"),
+    }
+    for name, (parameters, step) in steps.items():
+        yield Wrapped(f"Win_{name}", f"{parameters} win", "RMA", after=f"windows::{step};")
+    after = "if (*flag) windows::wait(call, win);"
+    yield Wrapped("Win_test", "win flag", "RMA", after=after, polls=True)
+
+
+def _files() -> Iterator[Wrapped]:
+    def call(name: str, parameters: str, step: str, before: str = "", strings: int = 0) -> Wrapped:
+        after = f"files::{step};" if step else ""
+        return Wrapped(f"File_{name}", parameters, "FILE_IO", before, after, strings=strings)
+
+    opened = "opened(call, *file, comm, name, access)"
+    yield call("open", "comm name access info file", opened, strings=1)
+    yield call("close", "file", "closed(call, handle)", "MPI_File handle = *file;")
+    yield call("delete", "name info", "", strings=1)
     for verb in ("read", "write"):
-        files |= {f"File_{verb}{form}": count for form, count in (transfers | split).items()}
-        files |= {f"File_i{verb}{form}": count for form, count in transfers.items()}
-    for role, names in (("COLL_OTHER", collective), ("RMA", one_sided), ("FILE_IO", files)):
-        for name, count in names.items():
-            yield Wrapped(name, _unused(count), role)
+        for form in ("", "_all", "_at", "_at_all", "_shared", "_ordered"):
+            data = f"file {'offset' if '_at' in form else ''} buffer count type"
+            together = form.endswith(("all", "ordered"))
+            mode = f"OTF2_IO_OPERATION_MODE_{verb.upper()}"
+            what = f"call, file, {{{mode}, bytes(count, type), {str(together).lower()}}}"
+            yield call(f"{verb}{form}", f"{data} status", f"transfer({what}, nullptr)")
+            yield call(f"i{verb}{form}", f"{data} request", f"transfer({what}, request)")
+            yield call(f"{verb}{form}_begin", data, f"begin_split({what})")
+            yield call(f"{verb}{form}_end", "file buffer status", "end_split(call, file)")
+    # Collectives without data, and calls that ask the file system. Name: further parameters.
+    together = {
+        "sync": 0, "set_view": 5, "set_size": 1, "preallocate": 1, "set_info": 1,
+        "set_atomicity": 1, "seek_shared": 2,
+    }  # fmt: skip
+    step = "transfer(call, file, {OTF2_IO_OPERATION_MODE_FLUSH, 0, true}, nullptr)"
+    for name, count in together.items():
+        yield call(name, f"file {_unused(count)}", step, strings=int(name == "set_view"))
+    for name, count in {"seek": 2, "get_size": 1, "get_position_shared": 1}.items():
+        yield call(name, f"file {_unused(count)}", "")
 
 
-CALLS = (*_point_to_point(), *_completions(), *_collectives(), *_communicators(), *_bare_regions())
+def _beyond_mpi_3() -> Iterator[Wrapped]:
+    counts = {"Isendrecv": 12, "Isendrecv_replace": 9, "Psend_init": 9, "Precv_init": 9}
+    return (Wrapped(name, _unused(count), "POINT2POINT") for name, count in counts.items())
+
+
+CALLS = (
+    *_point_to_point(),
+    *_completions(),
+    *_collectives(),
+    *_communicators(),
+    *_accesses(),
+    *_windows(),
+    *_files(),
+    *_beyond_mpi_3(),
+)

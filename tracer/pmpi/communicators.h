@@ -4,39 +4,50 @@
 #include <mpi.h>
 
 #include <cstdint>
-#include <mutex>
 #include <optional>
-#include <unordered_map>
+#include <string>
+#include <vector>
 
-#include "tracer/runtime/part.h"
+#include "tracer/pmpi/handles.h"
 
 namespace foretrace::pmpi {
 
 struct Communicator {
-  uint32_t id;
-  uint32_t rank;
-  uint32_t ranks;
-  bool is_inter;
+  uint32_t id = 0;
+  uint32_t rank = 0;
+  uint32_t ranks = 0;
+  uint32_t remote_ranks = 0;  // 0 unless it is an inter-communicator
+  // It has members that were spawned, or belong to another job. It then has no id.
+  bool leaves_job = false;
+  // Of its topology, in the order of a neighbourhood collective's blocks.
+  std::vector<int> sources, destinations;
 };
 
 class Communicators {
  public:
-  explicit Communicators(runtime::Part& part);
+  Communicators();
 
   // Defines the communicator if no wrapper saw it being made.
-  Communicator find(MPI_Comm handle);
+  const Communicator& find(MPI_Comm handle) {
+    if (handle == MPI_COMM_WORLD) return world_;
+    const Communicator* known = known_.find(handle);
+    return known != nullptr ? *known : add(handle, handle, std::nullopt);
+  }
   // `like` has the new one's members; it differs only for MPI_Comm_idup, whose result is not
   // usable yet.
-  void add(MPI_Comm handle, MPI_Comm like, std::optional<uint32_t> parent);
-  void forget(MPI_Comm handle);
+  const Communicator& add(MPI_Comm handle, MPI_Comm like, std::optional<uint32_t> parent);
+  void forget(MPI_Comm handle) { known_.forget(handle); }
 
  private:
-  Communicator define(MPI_Comm handle, const char* name, std::optional<uint32_t> parent);
-
-  runtime::Part& part_;
   Communicator world_;
-  std::mutex mutex_;
-  std::unordered_map<MPI_Comm, Communicator> known_;
+  Handles<MPI_Comm, Communicator> known_;
 };
+
+inline const Communicator& communicator(MPI_Comm handle) {
+  return the<Communicators>().find(handle);
+}
+
+// The group's world ranks as JSON, or nothing if some member has none.
+std::optional<std::string> describe_members(MPI_Group group);
 
 }  // namespace foretrace::pmpi

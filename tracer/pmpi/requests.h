@@ -2,113 +2,121 @@
 #pragma once
 
 #include <mpi.h>
-#include <otf2/otf2.h>
+#include <otf2/OTF2_Events.h>
 
+#include <algorithm>
 #include <cstdint>
-#include <map>
-#include <mutex>
+#include <deque>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "tracer/format/attributes.h"
-#include "tracer/pmpi/sizes.h"
+#include "tracer/pmpi/handles.h"
 
 namespace foretrace::pmpi {
 
 struct Request {
-  // kNothing involves MPI_PROC_NULL, and leaves no record.
-  enum class Kind : uint8_t { kNothing, kSend, kReceive, kCollective };
+  // kNothing leaves no record: it involves MPI_PROC_NULL, or started while recording was off.
+  enum class Kind : uint8_t { kNothing, kSend, kReceive, kCollective, kAccess, kFile, kOutsideJob };
 
   Kind kind = Kind::kNothing;
-  uint32_t communicator = 0;
-  uint32_t peer = 0;  // or root
-  uint32_t tag = 0;
-  Sizes sizes{};
   OTF2_CollectiveOp operation = 0;
   attributes::SendMode mode = attributes::SendMode::kStandard;
   bool persistent = false;
   bool active = true;
+  bool start_is_written = true;
+  uint32_t on = 0;    // a communicator, window or file
+  uint32_t peer = 0;  // or root
+  uint32_t tag = 0;
+  uint64_t sent = 0;
+  uint64_t received = 0;
+  uint64_t block = 0;
   uint64_t id = 0;
 };
 
-// Open MPI gives one shared handle to all requests that complete at once, so a handle can stand
-// for several. The variable that holds it tells them apart; if it was copied, any of them will do.
+// Both MPIs give one shared handle to all requests that complete at once, so a handle can stand
+// for several. The variable that holds it tells them apart; if it was copied, as Fortran's bindings
+// do, the oldest will do.
 class Requests {
  public:
-  uint64_t add(const MPI_Request* variable, Request request) {
-    const std::scoped_lock lock(mutex_);
-    request.id = ++last_id_;
-    outstanding_.emplace(key(*variable, variable), request);
-    return request.id;
+  uint64_t new_id() {
+    const Guard guard(mutex_);
+    return ++last_id_;
   }
 
-  void add_persistent(const MPI_Request* variable, Request request) {
-    request.persistent = true;
-    request.active = false;
-    add(variable, request);
+  void add(const MPI_Request* variable, const Request& request) {
+    const Guard guard(mutex_);
+    queue_of(*variable).push_back({variable, request});
   }
 
-  std::optional<Request> start(const MPI_Request* variable) {
-    const std::scoped_lock lock(mutex_);
-    const auto entry = find(*variable, variable);
-    if (entry == outstanding_.end()) return std::nullopt;
-    entry->second.active = true;
-    return entry->second;
-  }
-
-  // `handle` is what `variable` held before the call that completed it.
-  std::optional<Request> complete(MPI_Request handle, const MPI_Request* variable) {
-    const std::scoped_lock lock(mutex_);
-    const auto entry = find(handle, variable);
-    if (entry == outstanding_.end() || !entry->second.active) return std::nullopt;
-    entry->second.active = false;
-    const Request request = entry->second;
-    if (!request.persistent) outstanding_.erase(entry);
+  // Of a persistent request. A start while recording is off has no record.
+  std::optional<Request> start(MPI_Request handle, bool is_written) {
+    const Guard guard(mutex_);
+    Queue& queue = queue_of(handle);
+    if (queue.empty()) return std::nullopt;
+    Request& request = queue.back().request;
+    request.active = true;
+    request.start_is_written = is_written;
     return request;
   }
 
-  void forget(const MPI_Request* variable) {
-    const std::scoped_lock lock(mutex_);
-    const auto entry = find(*variable, variable);
-    if (entry != outstanding_.end()) outstanding_.erase(entry);
+  // `handle` is what `variable` held before the call that completed or freed it.
+  std::optional<Request> complete(MPI_Request handle, const MPI_Request* variable,
+                                  bool frees = false) {
+    const Guard guard(mutex_);
+    Queue& queue = queue_of(handle);
+    if (queue.empty()) return std::nullopt;
+    const auto entry = find(queue, variable);
+    std::optional<Request> request = entry->request;
+    if (!std::exchange(entry->request.active, false)) request.reset();
+    if (entry->request.persistent && !frees) return request;
+    if (entry == queue.begin()) {
+      queue.pop_front();
+    } else {
+      queue.erase(entry);
+    }
+    return request;
   }
 
-  // A matched probe's message handle is all that its receive knows of the communicator.
-  void add_message(MPI_Message handle, uint32_t communicator) {
-    const std::scoped_lock lock(mutex_);
-    messages_[handle] = communicator;
-  }
-
-  std::optional<uint32_t> take_message(MPI_Message handle) {
-    const std::scoped_lock lock(mutex_);
-    const auto entry = messages_.extract(handle);
-    if (entry.empty() || handle == MPI_MESSAGE_NO_PROC) return std::nullopt;
-    return entry.mapped();
+  // The ids of the active receives that have no start in the trace, oldest first. Now they count
+  // as having one.
+  std::vector<uint64_t> take_unwritten_receives() {
+    const Guard guard(mutex_);
+    std::vector<uint64_t> ids;
+    for (auto& [handle, queue] : queues_) {
+      for (auto& [variable, request] : queue) {
+        if (request.kind != Request::Kind::kReceive || !request.active) continue;
+        if (!std::exchange(request.start_is_written, true)) ids.push_back(request.id);
+      }
+    }
+    std::ranges::sort(ids);
+    return ids;
   }
 
  private:
-  using Key = std::pair<uintptr_t, uintptr_t>;
-  using Table = std::multimap<Key, Request>;
+  struct Entry {
+    const MPI_Request* variable;
+    Request request;
+  };
+  using Queue = std::deque<Entry>;
 
-  // A handle is an integer in MPICH and a pointer in Open MPI.
-  static uintptr_t number(int handle) { return static_cast<uintptr_t>(handle); }
-  static uintptr_t number(const void* handle) { return reinterpret_cast<uintptr_t>(handle); }
-  static Key key(MPI_Request handle, const MPI_Request* variable) {
-    return {number(handle), reinterpret_cast<uintptr_t>(variable)};
-  }
+  // MPI uses its handles again, so empty queues are worth keeping and stay few.
+  Queue& queue_of(MPI_Request handle) { return queues_[handle]; }
 
-  Table::iterator find(MPI_Request handle, const MPI_Request* variable) {
-    const Key exact = key(handle, variable);
-    auto entry = outstanding_.lower_bound(exact);
-    if (entry != outstanding_.end() && entry->first == exact) return entry;
-    entry = outstanding_.lower_bound({exact.first, 0});
-    const bool found = entry != outstanding_.end() && entry->first.first == exact.first;
-    return found ? entry : outstanding_.end();
+  // Programs complete requests in the order of their starts, or else close to either end.
+  static Queue::iterator find(Queue& queue, const MPI_Request* variable) {
+    constexpr size_t kReach = 64;
+    for (size_t step = 0; step < std::min(queue.size(), kReach); ++step) {
+      for (const size_t place : {step, queue.size() - 1 - step}) {
+        if (queue[place].variable == variable) return queue.begin() + static_cast<ptrdiff_t>(place);
+      }
+    }
+    return queue.begin();
   }
 
   std::mutex mutex_;
-  Table outstanding_;
-  std::unordered_map<MPI_Message, uint32_t> messages_;
+  std::unordered_map<MPI_Request, Queue> queues_;
   uint64_t last_id_ = 0;
 };
 

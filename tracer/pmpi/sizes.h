@@ -2,9 +2,12 @@
 // They are not bytes on the wire. Arguments that MPI ignores on a rank are not read there.
 #pragma once
 
-#include <mpi.h>
-
 #include <cstdint>
+#include <type_traits>
+
+#include "tracer/pmpi/bytes.h"
+#include "tracer/pmpi/call.h"
+#include "tracer/pmpi/communicators.h"
 
 namespace foretrace::pmpi {
 
@@ -15,109 +18,154 @@ struct Sizes {
   uint64_t block = 0;
 };
 
-inline uint64_t bytes(int count, MPI_Datatype type) {
-  MPI_Count size = 0;
-  if (count > 0) PMPI_Type_size_x(type, &size);
-  return static_cast<uint64_t>(size) * static_cast<uint64_t>(count);
-}
+// A block for each peer. Counts and types are each one value for all, or an array.
+template <class Counts, class Types>
+struct Blocks {
+  Counts counts;
+  Types types;
 
-inline uint64_t received_bytes(const MPI_Status& status) {
-  MPI_Count count = 0;
-  PMPI_Get_elements_x(&status, MPI_BYTE, &count);
-  return count > 0 ? static_cast<uint64_t>(count) : 0;
-}
+  uint64_t operator[](size_t peer) const {
+    MPI_Count count = 0;
+    if constexpr (std::is_pointer_v<Counts>) {
+      count = counts[peer];
+    } else {
+      count = counts;
+    }
+    if constexpr (std::is_same_v<Types, MPI_Datatype>) {
+      return bytes(count, types);
+    } else {
+      return bytes(count, types[peer]);
+    }
+  }
+};
+template <class Counts, class Types>
+Blocks(Counts, Types) -> Blocks<Counts, Types>;
 
-// The size rules for rank `rank` of `ranks`.
+// Rules with a size for each peer also write those sizes. `own` is the buffer that may be
+// MPI_IN_PLACE. Between two groups, a rank's peers are the other group.
 class SizeRules {
  public:
-  SizeRules(uint64_t rank, uint64_t ranks) : rank_(rank), ranks_(ranks) {}
+  using Block = Blocks<MPI_Count, MPI_Datatype>;
 
-  [[nodiscard]] Sizes bcast(int count, MPI_Datatype type, int root) const {
-    const uint64_t block = bytes(count, type);
-    return {is(root) ? ranks_ * block : 0, block, block};
+  SizeRules(Call& call, const Communicator& on)
+      : call_(call),
+        on_(on),
+        is_inter_(on.remote_ranks > 0),
+        ranks_(is_inter_ ? on.remote_ranks : on.ranks) {}
+
+  [[nodiscard]] Sizes bcast(Block data, int root) const {
+    if (!is(root)) return {0, data[0], data[0]};
+    return {ranks_ * data[0], is_inter_ ? 0 : data[0], data[0]};
   }
 
-  Sizes reduce(const void* own, int count, MPI_Datatype type, int root) const {
-    return gather(own, count, type, count, type, root);
+  // `mine` is this rank's block, `each` the root's description of all blocks.
+  Sizes gather(const void* own, Block mine, Block each, int root) const {
+    if (!is(root)) return {mine[0], 0, mine[0]};
+    return at_root(own, each[0], ranks_ * each[0]);
+  }
+  Sizes gatherv(const void* own, Block mine, auto each, int root) const {
+    if (!is(root)) return {mine[0], 0, mine[0]};
+    return at_root(own, is_inter_ ? 0 : each[on_.rank], total(each, ranks_));
+  }
+  Sizes scatter(const void* own, Block mine, Block each, int root) const {
+    return reversed(gather(own, mine, each, root));
+  }
+  Sizes scatterv(const void* own, Block mine, auto each, int root) const {
+    if (is(root)) list(attributes::kBytesTo, each);
+    return reversed(gatherv(own, mine, each, root));
   }
 
-  // `own` is this rank's block, `each` the root's description of all blocks.
-  Sizes gather(const void* own, int own_count, MPI_Datatype own_type, int each_count,
-               MPI_Datatype each_type, int root) const {
-    const uint64_t block = is(root) ? bytes(each_count, each_type) : bytes(own_count, own_type);
-    return towards_root(own, root, block, ranks_ * block);
+  // Allreduce, Allgather and Alltoall.
+  Sizes everyone(const void* own, Block mine, Block theirs) const {
+    const uint64_t received = theirs[0];
+    const uint64_t sent = is_inter_ ? mine[0] : received;
+    return {peers(own) * sent, peers(own) * received, sent};
+  }
+  Sizes allgatherv(const void* own, Block mine, auto each) const {
+    const uint64_t block = is_inter_ ? mine[0] : each[on_.rank];
+    const uint64_t all = list(attributes::kBytesFrom, each);
+    return {peers(own) * block, all - (own == MPI_IN_PLACE ? block : 0), block};
+  }
+  Sizes alltoallv(const void* own, auto mine, auto theirs) const {
+    const uint64_t received = list(attributes::kBytesFrom, theirs);
+    if (own != MPI_IN_PLACE) return {list(attributes::kBytesTo, mine), received};
+    const uint64_t others = list(attributes::kBytesTo, theirs) - theirs[on_.rank];
+    return {others, others};
   }
 
-  Sizes gatherv(const void* own, int own_count, MPI_Datatype own_type, const int* counts,
-                MPI_Datatype each_type, int root) const {
-    if (!is(root)) return towards_root(own, root, bytes(own_count, own_type), 0);
-    return towards_root(own, root, bytes(counts[rank_], each_type), total(counts, each_type));
+  // Between two groups, the block is the whole vector.
+  template <class Counts>
+  Sizes reduce_scatter(const void* own, Blocks<Counts, MPI_Datatype> each) const {
+    const uint64_t block = each[on_.rank];
+    const uint64_t all = std::is_pointer_v<Counts> ? total(each, on_.ranks) : on_.ranks * block;
+    if (is_inter_) return {all, ranks_ * block, all};
+    if (std::is_pointer_v<Counts>) list(attributes::kBytesTo, each);
+    return {all - (own == MPI_IN_PLACE ? block : 0), peers(own) * block, block};
   }
 
-  // A scatter is a gather backwards.
-  static Sizes reversed(Sizes sizes) { return {sizes.received, sizes.sent, sizes.block}; }
-
-  // Allreduce, Allgather, Alltoall and Reduce_scatter_block.
-  Sizes everyone(const void* own, int count, MPI_Datatype type) const {
-    const uint64_t block = bytes(count, type);
-    return {peers(own) * block, peers(own) * block, block};
+  Sizes scan(const void* own, Block data) const {
+    if (own == MPI_IN_PLACE) return exscan(data);
+    return {(ranks_ - on_.rank) * data[0], (on_.rank + 1) * data[0], data[0]};
+  }
+  [[nodiscard]] Sizes exscan(Block data) const {
+    return {(ranks_ - on_.rank - 1) * data[0], on_.rank * data[0], data[0]};
   }
 
-  Sizes allgatherv(const void* own, const int* counts, MPI_Datatype type) const {
-    const uint64_t block = bytes(counts[rank_], type);
-    return {peers(own) * block, total(counts, type) - (own == MPI_IN_PLACE ? block : 0), block};
-  }
-
-  // `Types` is one datatype (Alltoallv) or one for each rank (Alltoallw).
-  template <class Types>
-  Sizes alltoallv(const void* own, const int* send_counts, Types send_types, const int* counts,
-                  Types types) const {
-    const uint64_t received = total(counts, types);
-    if (own != MPI_IN_PLACE) {
-      const uint64_t sent = total(send_counts, send_types);
-      return {sent, received, mean_to_others(sent - part(send_counts, send_types, rank_))};
-    }
-    const uint64_t others = received - part(counts, types, rank_);
-    return {others, others, mean_to_others(others)};
-  }
-
-  Sizes scan(const void* own, int count, MPI_Datatype type) const {
-    if (own == MPI_IN_PLACE) return exscan(count, type);
-    const uint64_t block = bytes(count, type);
-    return {(ranks_ - rank_) * block, (rank_ + 1) * block, block};
-  }
-
-  [[nodiscard]] Sizes exscan(int count, MPI_Datatype type) const {
-    const uint64_t block = bytes(count, type);
-    return {(ranks_ - rank_ - 1) * block, rank_ * block, block};
+  [[nodiscard]] Sizes neighbours(auto mine, auto theirs) const {
+    const auto each = [&](attributes::Parameter way, const std::vector<int>& ranks, auto blocks) {
+      uint64_t sum = 0;
+      for (size_t nth = 0; nth < ranks.size(); ++nth) {
+        if (ranks[nth] != MPI_PROC_NULL) sum += write(way, ranks[nth], 1, blocks[nth]);
+      }
+      return sum;
+    };
+    return {each(attributes::kBytesTo, on_.destinations, mine),
+            each(attributes::kBytesFrom, on_.sources, theirs)};
   }
 
  private:
-  [[nodiscard]] bool is(int root) const { return static_cast<uint64_t>(root) == rank_; }
-  uint64_t peers(const void* own) const { return own == MPI_IN_PLACE ? ranks_ - 1 : ranks_; }
-  [[nodiscard]] uint64_t mean_to_others(uint64_t sum) const {
-    return ranks_ > 1 ? sum / (ranks_ - 1) : 0;
+  [[nodiscard]] bool is(int root) const {
+    return root == (is_inter_ ? MPI_ROOT : static_cast<int>(on_.rank));
   }
+  uint64_t peers(const void* own) const { return own == MPI_IN_PLACE ? ranks_ - 1 : ranks_; }
+  static Sizes reversed(Sizes sizes) { return {sizes.received, sizes.sent, sizes.block}; }
 
-  Sizes towards_root(const void* own, int root, uint64_t block, uint64_t all) const {
-    if (!is(root)) return {block, 0, block};
+  Sizes at_root(const void* own, uint64_t block, uint64_t all) const {
+    if (is_inter_) return {0, all, block};
     return own == MPI_IN_PLACE ? Sizes{0, all - block, block} : Sizes{block, all, block};
   }
 
-  static uint64_t part(const int* counts, MPI_Datatype type, uint64_t rank) {
-    return bytes(counts[rank], type);
-  }
-  static uint64_t part(const int* counts, const MPI_Datatype* types, uint64_t rank) {
-    return bytes(counts[rank], types[rank]);
-  }
-  template <class Types>
-  uint64_t total(const int* counts, Types types) const {
+  static uint64_t total(auto blocks, uint64_t ranks) {
     uint64_t sum = 0;
-    for (uint64_t rank = 0; rank < ranks_; ++rank) sum += part(counts, types, rank);
+    for (uint64_t rank = 0; rank < ranks; ++rank) sum += blocks[rank];
     return sum;
   }
 
-  uint64_t rank_;
+  // Writes the sizes as runs of equal ones, without those of 0, and returns their sum.
+  uint64_t list(attributes::Parameter way, auto blocks) const {
+    uint64_t sum = 0;
+    uint64_t first = 0;
+    uint64_t size = blocks[0];
+    for (uint64_t end = 1; end <= ranks_; ++end) {
+      const uint64_t next = end < ranks_ ? blocks[end] : ~size;
+      if (next == size) continue;
+      if (size > 0) sum += write(way, first, end - first, size);
+      first = end;
+      size = next;
+    }
+    return sum;
+  }
+
+  [[nodiscard]] uint64_t write(attributes::Parameter way, uint64_t first, uint64_t count,
+                               uint64_t size) const {
+    call_.before(Attribute{attributes::kPeer, first}, Attribute{attributes::kPeers, count})
+        .put<record::ParameterUnsignedInt>(way, size);
+    return count * size;
+  }
+
+  Call& call_;
+  const Communicator& on_;
+  bool is_inter_;
   uint64_t ranks_;
 };
 

@@ -1,60 +1,92 @@
 #include "tracer/runtime/event_writer.h"
 
-#include <cstdlib>
-#include <string>
+#include <sched.h>
 
-#include "tracer/format/otf2_errors.h"
-#include "tracer/format/otf2_output.h"
+#include <algorithm>
+#include <cerrno>
+
 #include "tracer/runtime/clock.h"
 
 namespace foretrace::runtime {
-namespace {
 
-// With a time from the second callback, libotf2 records each flush as a BufferFlush event.
-constexpr OTF2_FlushCallbacks kFlushAndRecord{
-    otf2::always_flush, [](void*, OTF2_FileType, OTF2_LocationRef) { return now_ns(); }};
+using otf2::ChunkHeader;
+using otf2::kEventChunkBytes;
 
-std::string failure(const Part& part) { return part.folder() + ": cannot write the events"; }
-
-}  // namespace
-
-EventWriter::EventWriter(Part& part, uint32_t stream) : part_(part), stream_(stream) {
-  static constexpr OTF2_MemoryCallbacks kBounded{
-      [](void* user, OTF2_FileType type, OTF2_LocationRef, void** own, uint64_t bytes) -> void* {
-        // The anchor and the definitions are written once, at the end, and fit in one chunk.
-        if (type != OTF2_FILETYPE_EVENTS) return *own = std::malloc(bytes);
-        auto& self = *static_cast<EventWriter*>(user);
-        if (self.chunks_in_use_ == kChunks) return nullptr;
-        std::vector<char>& chunk = self.chunks_.at(self.chunks_in_use_++);
-        chunk.resize(bytes);
-        return chunk.data();
-      },
-      [](void* user, OTF2_FileType type, OTF2_LocationRef, void** own, bool) {
-        if (type == OTF2_FILETYPE_EVENTS) static_cast<EventWriter*>(user)->chunks_in_use_ = 0;
-        std::free(std::exchange(*own, nullptr));
-      }};
-  otf2::capture_errors();
-  archive_ = otf2::create_archive(concat(part.folder(), "/stream-", stream), OTF2_CHUNK_SIZE_MIN,
-                                  kFlushAndRecord);
-  otf2::check(OTF2_Archive_SetMemoryCallbacks(archive_, &kBounded, this), failure(part));
-  otf2::check(OTF2_Archive_OpenEvtFiles(archive_), failure(part));
-  writer_ = otf2::check(OTF2_Archive_GetEvtWriter(archive_, 0), failure(part));
+EventWriter::EventWriter(Part& part, uint32_t stream)
+    : save_by_ns_(now_ns() + kSaveEveryNs), part_(part), stream_(stream) {
+  file_.emplace(concat(part.folder(), "/", stream, ".evt"));
   part.log(concat(R"("stream":)", stream));
+  older_ = newest_.load();
+  while (!newest_.compare_exchange_weak(older_, this)) sched_yield();
 }
 
-void EventWriter::give_up(OTF2_ErrorCode code) {
-  part_.attempt([&] { otf2::check(code, failure(part_)); });
+template <class Step>
+void EventWriter::with_file(const Step& step) {
+  const int program_errno = errno;
+  while (file_in_use_.test_and_set(std::memory_order_acquire)) sched_yield();
+  part_.attempt([&] {
+    if (file_) step(*file_);
+  });
+  file_in_use_.clear(std::memory_order_release);
+  errno = program_errno;
+}
+
+int EventWriter::save() const {
+  if (!file_) return 0;
+  const uint64_t committed = committed_.load(std::memory_order_acquire);
+  const ChunkHeader header{.first_event = events_written_ + 1,
+                           .last_event = events_written_ + (committed >> 32)};
+  const size_t bytes = static_cast<uint32_t>(committed);
+  const auto* body = reinterpret_cast<const char*>(chunk_.get());
+  return file_->write_at(chunks_written_ * kEventChunkBytes,
+                         {{{reinterpret_cast<const char*>(&header), sizeof header},
+                           {body + sizeof header, bytes - sizeof header},
+                           otf2::kEndMarks}});
+}
+
+void EventWriter::next_chunk() {
+  const ChunkHeader header{.first_event = events_written_ + 1,
+                           .last_event = events_written_ + events_};
+  std::memcpy(chunk_.get(), &header, sizeof header);
+  std::fill(out_, chunk_.get() + kEventChunkBytes, 0);
+  with_file([&](const OutputFile& file) {
+    file.check(file.write_at(chunks_written_ * kEventChunkBytes,
+                             {{{reinterpret_cast<const char*>(chunk_.get()), kEventChunkBytes}}}));
+    ++chunks_written_;
+    events_written_ += events_;
+    committed_ = sizeof header;
+  });
+  out_ = chunk_.get() + sizeof header;
+  events_ = stamped_ns_ = 0;
+}
+
+void EventWriter::flush(uint64_t time_ns) {
+  if (out_ > chunk_.get() + kEventChunkBytes - kUsualCall) {
+    next_chunk();
+  } else {
+    with_file([&](const OutputFile& file) { file.check(save()); });
+  }
+  const uint64_t stop_ns = now_ns();
+  save_by_ns_ = stop_ns + kSaveEveryNs;
+  at(time_ns).put<otf2::record::BufferFlush>(stop_ns);
 }
 
 void EventWriter::close() {
-  part_.attempt([&] {
-    uint64_t events = 0;
-    otf2::check(OTF2_EvtWriter_GetNumberOfEvents(writer_, &events), failure(part_));
-    otf2::check(OTF2_Archive_CloseEvtWriter(archive_, writer_), failure(part_));
-    otf2::check(OTF2_Archive_CloseEvtFiles(archive_), failure(part_));
-    otf2::check(OTF2_Archive_Close(archive_), failure(part_));
-    part_.log(concat(R"("closed":)", stream_, R"(,"events":)", events));
+  with_file([&](const OutputFile& file) {
+    committed_ = events_ << 32 | static_cast<uint64_t>(out_ - chunk_.get());
+    file.check(save());
+    file_.reset();
+    chunk_.reset();
+    part_.log(concat(R"("closed":)", stream_, R"(,"events":)", events_written_ + events_));
   });
+}
+
+void EventWriter::save_all() {
+  for (EventWriter* writer = newest_; writer != nullptr; writer = writer->older_) {
+    if (!writer->part_.active() || writer->file_in_use_.test_and_set()) continue;
+    static_cast<void>(writer->save());
+    writer->file_in_use_.clear();
+  }
 }
 
 }  // namespace foretrace::runtime

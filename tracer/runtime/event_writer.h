@@ -1,17 +1,23 @@
-// The OTF2 events of one thread. Each thread has an archive of its own, so none takes a lock.
+// The OTF2 event file of one thread, with one chunk in memory.
 #pragma once
 
-#include <otf2/otf2.h>
-
-#include <array>
+#include <atomic>
 #include <cstdint>
-#include <vector>
+#include <memory>
+#include <optional>
 
 #include "tracer/format/attributes.h"
+#include "tracer/format/event_encoding.h"
 #include "tracer/runtime/part.h"
 
 namespace foretrace::runtime {
 
+struct Attribute {
+  attributes::Id id;
+  uint64_t value;
+};
+
+// Never destroyed, so that a signal handler can walk all writers.
 class EventWriter {
  public:
   EventWriter(Part& part, uint32_t stream);
@@ -19,37 +25,84 @@ class EventWriter {
   EventWriter& operator=(const EventWriter&) = delete;
   ~EventWriter() = default;
 
-  // `record` is one of libotf2's OTF2_EvtWriter_ functions.
-  template <class Record, class... Fields>
-  void write(Record record, uint64_t time_ns, Fields... fields) {
-    if (part_.active()) check(record(writer_, attributes_, time_ns, fields...));
+  // Starts an event, which put() ends. Times must not run backwards.
+  template <std::same_as<Attribute>... Attributes>
+  EventWriter& at(uint64_t time_ns, Attributes... list) {
+    if (out_ > chunk_.get() + otf2::kEventChunkBytes - kLongestEvent) next_chunk();
+    uint8_t* out = out_;
+    if (time_ns != stamped_ns_) {
+      stamped_ns_ = time_ns;
+      *out++ = otf2::kTimestampMark;
+      std::memcpy(out, &time_ns, sizeof time_ns);
+      out += sizeof time_ns;
+    }
+    if constexpr (sizeof...(list) > 0) {
+      uint8_t* const head = out;
+      out = otf2::put_number(head + 2, uint32_t{sizeof...(list)});
+      ((out = put_attribute(out, list)), ...);
+      head[0] = otf2::kAttributesMark;
+      head[1] = static_cast<uint8_t>(out - head - 2);
+    }
+    out_ = out;
+    return *this;
   }
 
-  // Goes with the next record.
-  void attach(attributes::Id id, OTF2_AttributeValue value) {
-    if (!part_.active()) return;
-    check(OTF2_AttributeList_AddAttribute(attributes_, id, attributes::kDefinitions.at(id).type,
-                                          value));
+  template <class Record, class... Fields>
+  void put(Fields... fields) {
+    out_ = Record::put(out_, fields...);
+    ++events_;
+  }
+
+  // To be called between calls, where a write can be recorded as a BufferFlush.
+  void commit(uint64_t time_ns) {
+    const auto used = static_cast<uint64_t>(out_ - chunk_.get());
+    committed_.store(events_ << 32 | used, std::memory_order_release);
+    if (used > otf2::kEventChunkBytes - kUsualCall || time_ns > save_by_ns_) flush(time_ns);
   }
 
   void close();
+  // Makes each file end properly after its last commit. Safe in a signal handler.
+  static void save_all();
 
  private:
-  // libotf2 flushes when it is refused a chunk, so this many bound a thread's memory.
-  static constexpr size_t kChunks = 16;
+  static constexpr size_t kLongestEvent = 256;
+  static constexpr size_t kUsualCall = 1024;
+  // Bounds what SIGKILL loses.
+  static constexpr uint64_t kSaveEveryNs = 5'000'000'000;
 
-  void check(OTF2_ErrorCode code) {
-    if (code != OTF2_SUCCESS) give_up(code);
+  [[gnu::always_inline]] static uint8_t* put_attribute(uint8_t* out, Attribute attribute) {
+    const OTF2_Type type = attributes::kDefinitions[attribute.id].type;
+    out = otf2::put_number(otf2::put_number(out, uint32_t{attribute.id}), type);
+    if (type == OTF2_TYPE_UINT64) return otf2::put_number(out, attribute.value);
+    if (type == OTF2_TYPE_UINT8)
+      return otf2::put_number(out, static_cast<uint8_t>(attribute.value));
+    return otf2::put_number(out, static_cast<uint32_t>(attribute.value));
   }
-  void give_up(OTF2_ErrorCode code);
 
+  void flush(uint64_t time_ns);
+  void next_chunk();
+  template <class Step>
+  void with_file(const Step& step);
+  // The error number, or 0.
+  [[nodiscard]] int save() const;
+
+  static inline std::atomic<EventWriter*> newest_ = nullptr;
+
+  std::unique_ptr<uint8_t[]> chunk_ = std::make_unique<uint8_t[]>(otf2::kEventChunkBytes);
+  uint8_t* out_ = chunk_.get() + sizeof(otf2::ChunkHeader);
+  uint64_t stamped_ns_ = 0;
+  uint64_t events_ = 0;  // in this chunk
+  uint64_t save_by_ns_;
+  // The chunk's events and bytes at the last commit, in the high and the low half.
+  std::atomic<uint64_t> committed_ = sizeof(otf2::ChunkHeader);
+
+  std::atomic_flag file_in_use_;
+  std::optional<OutputFile> file_;
+  uint64_t chunks_written_ = 0;
+  uint64_t events_written_ = 0;
   Part& part_;
   uint32_t stream_;
-  std::array<std::vector<char>, kChunks> chunks_;
-  size_t chunks_in_use_ = 0;
-  OTF2_Archive* archive_ = nullptr;
-  OTF2_EvtWriter* writer_ = nullptr;
-  OTF2_AttributeList* attributes_ = OTF2_AttributeList_New();
+  EventWriter* older_ = nullptr;
 };
 
 }  // namespace foretrace::runtime

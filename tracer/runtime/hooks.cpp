@@ -22,9 +22,13 @@ void on_thread(const Step& step) {
   inside = false;
 }
 
+bool is_traced(const Thread& thread) {
+  return thread.memory && !Process::started()->is_switched_off();
+}
+
 void on_block(const hooks::Module* module, uint32_t block) {
   on_thread([&](Thread& thread) {
-    if (!thread.memory) return;
+    if (!is_traced(thread)) return;
     if (!thread.stream) thread.memory->follow(Process::started()->interval());
     thread.memory->block(*module, block);
   });
@@ -32,13 +36,14 @@ void on_block(const hooks::Module* module, uint32_t block) {
 
 void on_access(const hooks::Module* module, uint32_t access, const void* address) {
   on_thread([&](Thread& thread) {
-    if (thread.memory) thread.memory->access(*module, access, reinterpret_cast<uintptr_t>(address));
+    if (!is_traced(thread)) return;
+    thread.memory->access(*module, access, reinterpret_cast<uintptr_t>(address));
   });
 }
 
 void on_range(const hooks::Module* module, uint32_t access, const void* address, uint64_t bytes) {
   on_thread([&](Thread& thread) {
-    if (!thread.memory || bytes == 0) return;
+    if (!is_traced(thread) || bytes == 0) return;
     thread.memory->range(*module, access, reinterpret_cast<uintptr_t>(address), bytes);
   });
 }

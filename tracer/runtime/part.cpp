@@ -58,10 +58,10 @@ uint32_t Part::define(Definition kind, const std::string& fields) {
   return defined_.at(static_cast<size_t>(kind))++;
 }
 
-uint32_t Part::define_string(const std::string& text) {
+uint32_t Part::define_string(const std::string& text, const std::string& more) {
   const std::scoped_lock lock(mutex_);
   const auto [entry, added] = strings_.try_emplace(text, static_cast<uint32_t>(strings_.size()));
-  if (added) log(R"("string":)" + json_string(text));
+  if (added) log(R"("string":)" + json_string(text) + more);
   return entry->second;
 }
 

@@ -1,7 +1,8 @@
 // One process's part of a recording: a folder, and a log of definitions in it.
 //
-// A process talks to no other. It numbers its own strings, regions and communicators, and logs each
-// as a line of JSON when it first occurs; tracer/format/unify.py merges the parts afterwards.
+// A process talks to no other. It numbers its own strings, regions, communicators and so on, and
+// logs each as a line of JSON when it first occurs; tracer/format/unify.py merges the parts
+// afterwards.
 #pragma once
 
 #include <array>
@@ -15,7 +16,7 @@
 
 namespace foretrace::runtime {
 
-enum class Definition : uint8_t { kRegion, kCommunicator };
+enum class Definition : uint8_t { kRegion, kCommunicator, kGroup, kWindow, kFile };
 
 class Part {
  public:
@@ -27,11 +28,12 @@ class Part {
   // `fields` is the inside of a JSON object.
   void log(const std::string& fields);
   uint32_t define(Definition kind, const std::string& fields);
-  uint32_t define_string(const std::string& text);
+  // `more` is further fields, each after a comma.
+  uint32_t define_string(const std::string& text, const std::string& more = {});
 
   // Stops recording and says why. The program itself runs on.
   void give_up(const char* cause);
-  // For the child of a fork, which shares the parent's files.
+  // For a spawned process, and for the child of a fork, which shares the parent's files.
   void disown() { active_ = false; }
   [[nodiscard]] bool active() const { return active_.load(std::memory_order_relaxed); }
 
@@ -49,7 +51,7 @@ class Part {
   std::string folder_;
   OutputFile log_;
   std::recursive_mutex mutex_;
-  std::array<uint32_t, 2> defined_{};
+  std::array<uint32_t, 5> defined_{};
   std::unordered_map<std::string, uint32_t> strings_;
   std::atomic<bool> active_ = true;
 };

@@ -14,6 +14,16 @@ bool is_set(const char* variable) {
   return value != nullptr && *value == '1';
 }
 
+// A thread that is still inside MPI keeps its events, and the recording is then incomplete.
+void close_events(Thread& thread) {
+  if (thread.events_taken.exchange(true, std::memory_order_acquire)) return;
+  if (thread.events == nullptr) return;
+  if (thread.stream == 0) {
+    thread.events->at(now_ns()).put<otf2::record::ProgramEnd>(otf2::record::kUnknownExitStatus);
+  }
+  thread.events->close();
+}
+
 [[gnu::destructor]] void finish_at_exit() {
   if (Process* process = Process::started()) process->finish();
 }
@@ -42,19 +52,28 @@ Process* Process::start() {
 Process::Process(const std::string& parent_folder)
     : part_(parent_folder),
       writes_events_(is_set("FORETRACE_EVENTS")),
-      traces_memory_(is_set("FORETRACE_MEMORY")) {
+      traces_memory_(is_set("FORETRACE_MEMORY")),
+      uses_cpu_clock_(is_set("FORETRACE_CPU_CLOCK")) {
   pthread_atfork(nullptr, nullptr, [] {
     if (Process* process = started()) process->part_.disown();
   });
-  pthread_key_create(&thread_exit_, [](void* memory) {
+  pthread_key_create(&thread_exit_, [](void* ending) {
+    Thread& thread = *static_cast<Thread*>(ending);
+    // Other destructors of this thread may still call MPI, so they get their turn first.
+    if (!std::exchange(thread.is_ending, true)) {
+      pthread_setspecific(started()->thread_exit_, ending);
+      return;
+    }
     inside = true;
-    static_cast<MemoryWriter*>(memory)->close();
+    if (thread.memory) thread.memory->close();
+    close_events(thread);
+    thread.extension.reset();
   });
   Thread& first = add_thread();
   make_stream(first);
-  if (first.events) {
+  if (first.events != nullptr) {
     const uint32_t name = part_.define_string(program_invocation_name);
-    first.events->write(OTF2_EvtWriter_ProgramBegin, now_ns(), name, 0U, nullptr);
+    first.events->at(now_ns()).put<otf2::record::ProgramBegin>(name, 0);
   }
 }
 
@@ -63,11 +82,9 @@ Thread& Process::add_thread() {
   const auto number = static_cast<uint32_t>(threads_.size());
   Thread& thread = threads_.emplace_back();
   if (traces_memory_) {
-    part_.attempt([&] {
-      thread.memory = std::make_unique<MemoryWriter>(part_, modules_, number);
-      pthread_setspecific(thread_exit_, thread.memory.get());
-    });
+    part_.attempt([&] { thread.memory = std::make_unique<MemoryWriter>(part_, modules_, number); });
   }
+  pthread_setspecific(thread_exit_, &thread);
   current_thread = &thread;
   return thread;
 }
@@ -78,7 +95,7 @@ void Process::make_stream(Thread& thread) {
   thread.stream = stream;
   if (thread.memory) thread.memory->lead(stream);
   if (writes_events_ && !events_finished_) {
-    part_.attempt([&] { thread.events = std::make_unique<EventWriter>(part_, stream); });
+    part_.attempt([&] { thread.events = new EventWriter(part_, stream); });
   }
 }
 
@@ -86,14 +103,8 @@ void Process::finish_events() {
   if (!part_.active()) return;
   const std::scoped_lock lock(mutex_);
   if (std::exchange(events_finished_, true)) return;
-  for (Thread& thread : threads_) {
-    // A thread that is still inside MPI keeps its events, and the recording is then incomplete.
-    if (thread.events_taken.exchange(true, std::memory_order_acquire) || !thread.events) continue;
-    if (thread.stream == 0) {
-      thread.events->write(OTF2_EvtWriter_ProgramEnd, now_ns(), OTF2_UNDEFINED_INT64);
-    }
-    thread.events->close();
-  }
+  for (Thread& thread : threads_) close_events(thread);
+  EventWriter::save_all();
   part_.log(concat(R"("end_ns":)", now_ns()));
 }
 

@@ -11,7 +11,6 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
 #include "tracer/runtime/event_writer.h"
 #include "tracer/runtime/memory_writer.h"
@@ -20,22 +19,23 @@
 
 namespace foretrace::runtime {
 
-struct CallSite {
-  std::string name;
-  uint32_t string;
+// What the MPI wrappers keep for a thread.
+struct ThreadExtension {
+  virtual ~ThreadExtension() = default;
 };
 
 struct Thread {
   std::unique_ptr<MemoryWriter> memory;
-  std::unique_ptr<EventWriter> events;
+  EventWriter* events = nullptr;
   // Set once the thread calls MPI. The thread that starts the recording is stream 0.
   std::optional<uint32_t> stream;
   // Held while the thread writes events, and for good by whoever closes them.
   std::atomic<bool> events_taken = false;
+  bool is_ending = false;
   // What instrumented code said of the MPI call that it is about to make.
   const char* labelled_callee = nullptr;
   const char* label = nullptr;
-  std::unordered_map<const void*, CallSite> sites;
+  std::unique_ptr<ThreadExtension> extension;
 };
 
 [[gnu::tls_model("initial-exec")]] inline thread_local Thread* current_thread = nullptr;
@@ -51,6 +51,10 @@ class Process {
   Part& part() { return part_; }
   Modules& modules() { return modules_; }
   [[nodiscard]] bool traces_memory() const { return traces_memory_; }
+  [[nodiscard]] bool uses_cpu_clock() const { return uses_cpu_clock_; }
+  [[nodiscard]] bool is_switched_off() const { return off_.load(std::memory_order_relaxed); }
+  // Returns whether that is a change.
+  bool switch_off(bool off) { return off_.exchange(off) != off; }
 
   Thread& this_thread() { return current_thread != nullptr ? *current_thread : add_thread(); }
   void make_stream(Thread& thread);
@@ -72,6 +76,8 @@ class Process {
   Modules modules_;
   bool writes_events_;
   bool traces_memory_;
+  bool uses_cpu_clock_;
+  std::atomic<bool> off_ = false;
   std::atomic<uint64_t> interval_ = 0;
   std::mutex mutex_;
   std::deque<Thread> threads_;

@@ -1,6 +1,5 @@
 """Works out which MPI a command uses, and how to compile against it."""
 
-import os
 import re
 import shlex
 import shutil
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
+from foretrace.tracer.toolchain.programs import find_program, libraries
 from foretrace.tracer.toolchain.tools import run_tool
 
 # MPIs with one binary interface are a family: how its library is named, and what its mpi.h defines.
@@ -27,6 +27,11 @@ class Mpi:
     header: Path
     compile_flags: tuple[str, ...]
     link_flags: tuple[str, ...]
+
+    def declarations(self) -> str:
+        """The text of mpi.h, and of the headers beside it that hold some of its functions."""
+        headers = (self.header.with_name(name) for name in ("mpi.h", "mpi_proto.h", "mpio.h"))
+        return "".join(path.read_text(errors="replace") for path in headers if path.exists())
 
     def launcher(self) -> Path:
         # Open MPI takes its prefix from this path, and refuses the "/" of /bin/mpiexec.
@@ -64,15 +69,6 @@ def _installed(launchers: Sequence[Path]) -> Iterator[Mpi]:
     return (mpi for name in dict.fromkeys(names) if (mpi := _describe(name)))
 
 
-def _libraries(program: Path) -> str | None:
-    """What ldd lists, or None for a script or a static program."""
-    try:
-        with program.open("rb") as file:
-            return run_tool(["ldd", str(program)]) if file.read(4) == b"\x7fELF" else None
-    except (OSError, ForetraceError):
-        return None
-
-
 def named_mpi(name: str | None) -> Mpi:
     """The MPI of a family or of an mpicc; the system's default for None."""
     if name is None or name.lower() in _FAMILIES:
@@ -89,13 +85,12 @@ def named_mpi(name: str | None) -> Mpi:
 
 def infer_mpi(command: Sequence[str]) -> Mpi | None:
     """The MPI that the command's program links, or else its launcher's, or else the default."""
-    found = (shutil.which(word) or shutil.which(os.path.join(".", word)) for word in command)
-    programs = [Path(path) for path in found if path]
+    programs = [path for word in command if (path := find_program(word))]
     launchers = [program for program in programs if _LAUNCHER.fullmatch(program.name)]
     for program in reversed([each for each in programs if each not in launchers]):
-        libraries = _libraries(program) or ""
+        linked = libraries(program) or ""
         for family, (library, _) in _FAMILIES.items():
-            if not library.search(libraries):
+            if not library.search(linked):
                 continue
             for mpi in _installed(launchers):
                 if mpi.family == family:

@@ -2,12 +2,13 @@
 
 import hashlib
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
-from foretrace.tracer.pmpi.generate import wrappers_source
+from foretrace.tracer.pmpi.generate import wrapper_sources
 from foretrace.tracer.toolchain.mpi import Mpi
 from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
 from foretrace.tracer.toolchain.tools import run_tool
@@ -19,9 +20,9 @@ _NEEDS = (
 _C_INTERFACE_ONLY = ("-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
 
 
-def _otf2_flags(option: str) -> list[str]:
+def _otf2_flags() -> list[str]:
     config = shutil.which("otf2-config")
-    return shlex.split(run_tool([config, option])) if config else []
+    return shlex.split(run_tool([config, "--cflags"])) if config else []
 
 
 def _with_run_paths(flags: list[str]) -> list[str]:
@@ -39,13 +40,17 @@ def runtime_library(mpi: Mpi | None) -> Path:
         raise ForetraceError(f"recording needs {_NEEDS}. FORETRACE_CXX names the compiler.")
     toolchain = run_tool([compiler, "--version"])
     folders = [TRACER / "runtime"]
-    compiling = ["-O2", "-fno-semantic-interposition", *_otf2_flags("--cflags")]
-    linking = [*_otf2_flags("--ldflags"), "-lotf2", "-lzstd", "-ldl", "-pthread"]
+    compiling = ["-O2", "-fno-semantic-interposition", *_otf2_flags()]
+    linking = ["-lzstd", "-ldl", "-pthread"]
+    generated = {}
     if mpi:
-        toolchain += hashlib.sha256(mpi.header.read_bytes()).hexdigest()
+        declarations = mpi.declarations()
+        toolchain += hashlib.sha256(declarations.encode()).hexdigest()
+        generated = wrapper_sources(set(re.findall(r"\bint\s+P(MPI_\w+)\s*\(", declarations)))
         folders.append(TRACER / "pmpi")
         compiling += [*_C_INTERFACE_ONLY, *mpi.compile_flags]
-        linking = [*mpi.link_flags, *linking]
+        # It reaches most of MPI through dlsym, which the linker cannot see.
+        linking = ["-Wl,--no-as-needed", *mpi.link_flags, *linking]
     exports = f"-Wl,--version-script={TRACER / 'runtime' / 'exports.map'}"
     return SharedLibrary(
         name="runtime",
@@ -56,5 +61,5 @@ def runtime_library(mpi: Mpi | None) -> Path:
         folders=tuple(folders),
         compile_flags=tuple(compiling),
         link_flags=(*_with_run_paths(linking), exports),
-        generated={"wrappers.cpp": wrappers_source()} if mpi else {},
+        generated=generated,
     ).path()

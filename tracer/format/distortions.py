@@ -1,0 +1,35 @@
+"""What a run's parts show to be wrong with its recording."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from foretrace.tracer.format.parts import Part
+from foretrace.tracer.format.unify import unaligned_hosts
+
+
+def distortions(ranks: list[Part], clock: str) -> Iterator[str]:
+    """Warnings, of which that of an incomplete recording is the last."""
+    per_host = Counter(part.host for part in ranks)
+    cpus: dict[str, set[int]] = {host: set() for host in per_host}
+    for part in ranks:
+        cpus[part.host].update(part.facts["cpus"])
+    if crowded := [host for host, count in per_host.items() if count > len(cpus[host]) > 0]:
+        shared = f"{per_host[crowded[0]]} ranks shared {len(cpus[crowded[0]])} CPUs while recording"
+        yield (
+            f"{shared}. Compute is CPU time, so predictions hold, but the recorded time and the "
+            "slowdown are those of the crowded run."
+            if clock == "cpu"
+            else f"{shared}, so the compute intervals include time spent waiting for a CPU, and "
+            "predictions from them are too slow. Record with --clock cpu."
+        )
+    if unaligned_hosts(ranks):
+        yield "Some nodes' clocks were aligned only as well as their calendar clocks agree."
+    if len({part.facts["host"]["processor"] for part in ranks}) > 1:
+        yield "The ranks ran on different processors; the recording describes rank 0's."
+    if broken := [rank for rank, part in enumerate(ranks) if not part.is_complete]:
+        first = next((rank for rank in broken if "failure" in ranks[rank].facts), broken[0])
+        cause = ranks[first].facts.get("failure", "it crashed, was killed or left early")
+        yield (
+            f"The recording is incomplete: {len(broken)} of {len(ranks)} ranks were not recorded "
+            f"to the end (rank {first}: {cause})."
+        )

@@ -1,0 +1,25 @@
+// Measures how far each node's clock is from rank 0's, at the start and at the end of a run.
+#pragma once
+
+#include <mpi.h>
+
+#include <string>
+#include <vector>
+
+namespace foretrace::pmpi {
+
+// This is the only time that the recorder communicates. All ranks must take part.
+class ClockAlignment {
+ public:
+  // These return fields for the log: one for each node's first rank, and none on a single node.
+  std::vector<std::string> start();
+  std::vector<std::string> finish();
+
+ private:
+  std::vector<std::string> measure();
+
+  MPI_Comm everyone_ = MPI_COMM_NULL;
+  MPI_Comm first_of_nodes_ = MPI_COMM_NULL;
+};
+
+}  // namespace foretrace::pmpi

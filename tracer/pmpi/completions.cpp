@@ -1,0 +1,84 @@
+#include "tracer/pmpi/completions.h"
+
+#include <algorithm>
+
+#include "tracer/pmpi/bytes.h"
+#include "tracer/pmpi/messages.h"
+#include "tracer/pmpi/windows.h"
+
+namespace foretrace::pmpi {
+namespace {
+
+using Kind = Request::Kind;
+
+void write_message(Call& call, const Request& request, const MPI_Status& status) {
+  int cancelled = 0;
+  PMPI_Test_cancelled(&status, &cancelled);
+  if (!request.start_is_written) {
+    if (cancelled == 0) messages::receive(call, request, status);
+  } else if (cancelled != 0) {
+    call.after().put<record::MpiRequestCancelled>(request.id);
+  } else if (request.kind == Kind::kSend) {
+    call.after().put<record::MpiIsendComplete>(request.id);
+  } else {
+    const uint64_t size = received_bytes(status);
+    call.after().put<record::MpiIrecv>(status.MPI_SOURCE, request.on, status.MPI_TAG, size,
+                                       request.id);
+  }
+}
+
+void write(Call& call, const Request& request, const MPI_Status& status) {
+  if (request.kind == Kind::kSend || request.kind == Kind::kReceive) {
+    write_message(call, request, status);
+  } else if (request.kind == Kind::kCollective) {
+    call.after(Attribute{attributes::kBlockBytes, request.block})
+        .put<record::NonBlockingCollectiveComplete>(request.operation, request.on, request.peer,
+                                                    request.sent, request.received, request.id);
+  } else if (request.kind == Kind::kAccess) {
+    windows::completed(call, request);
+  } else if (request.kind == Kind::kFile) {
+    call.after().put<record::IoOperationComplete>(request.on, request.sent, request.id);
+  }
+}
+
+}  // namespace
+
+Completions::Completions(Call& call, const MPI_Request* variables, int count)
+    : call_(call), variables_(variables) {
+  if (variables != nullptr) call.caller().handles.assign(variables, variables + std::max(count, 0));
+}
+
+void Completions::complete(int index, const MPI_Status& status) {
+  if (index < 0) return;
+  MPI_Request handle = call_.caller().handles[static_cast<size_t>(index)];
+  if (handle == MPI_REQUEST_NULL) return;
+  const auto request = the<Requests>().complete(handle, variables_ + index);
+  if (!request) return;
+  leaves_job_ |= request->kind == Kind::kOutsideJob;
+  write(call_, *request, status);
+}
+
+void Completions::one(int index, const MPI_Status& status) {
+  complete(index, status);
+  if (leaves_job_) call_.leave_job();
+}
+
+void Completions::many(int count, const int* indices, const MPI_Status* statuses) {
+  for (int nth = 0; nth < count; ++nth) {
+    complete(indices != nullptr ? indices[nth] : nth, statuses[nth]);
+  }
+  if (leaves_job_) call_.leave_job();
+}
+
+// This is the last chance to learn what became of a receive, such as that it was cancelled.
+void Completions::freeing(Call& call, const MPI_Request* variable) {
+  if (variable == nullptr) return;
+  const auto request = the<Requests>().complete(*variable, variable, true);
+  if (!request || request->kind != Kind::kReceive) return;
+  int done = 0;
+  MPI_Status status{};
+  PMPI_Request_get_status(*variable, &done, &status);
+  if (done != 0) write(call, *request, status);
+}
+
+}  // namespace foretrace::pmpi

@@ -1,0 +1,26 @@
+// The records of point-to-point calls.
+#pragma once
+
+#include "tracer/pmpi/call.h"
+#include "tracer/pmpi/requests.h"
+
+namespace foretrace::pmpi::messages {
+
+using attributes::SendMode;
+
+// A send, or a receive of which only the communicator is known yet.
+Request outgoing(MPI_Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm);
+Request incoming(int peer, MPI_Comm comm);
+
+void send(Call& call, const Request& message);
+void receive(Call& call, const Request& message, const MPI_Status& status);
+void post(Call& call, Request message, const MPI_Request* variable);
+void prepare(Request message, const MPI_Request* variable, SendMode mode = SendMode::kStandard);
+void start(Call& call, const MPI_Request* variables, int count);
+
+void probed(Call& call, MPI_Comm comm, const MPI_Status& status);
+// A matched probe's handle is all that its receive knows of the communicator.
+void matched(MPI_Message handle, MPI_Comm comm);
+Request take_matched(MPI_Message handle);
+
+}  // namespace foretrace::pmpi::messages

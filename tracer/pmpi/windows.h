@@ -1,0 +1,38 @@
+// The records of one-sided communication. All are written on the origin.
+//
+// Synchronisation is written even while recording is off, because an epoch may span the switch.
+#pragma once
+
+#include <optional>
+
+#include "tracer/pmpi/call.h"
+#include "tracer/pmpi/requests.h"
+
+namespace foretrace::pmpi::windows {
+
+inline constexpr int kAllTargets = -0x7FFF;
+
+struct Access {
+  int target;
+  uint64_t sent;
+  uint64_t received;
+  // Absent for Put and Get.
+  std::optional<OTF2_RmaAtomicType> atomic = {};
+  bool is_get = false;
+};
+
+void created(Call& call, MPI_Win handle, MPI_Comm comm, bool allocates);
+void freed(Call& call, MPI_Win handle);
+void access(Call& call, MPI_Win handle, const Access& access, const MPI_Request* request);
+void completed(Call& call, const Request& access);
+
+void fence(Call& call, MPI_Win handle);
+void post(Call& call, MPI_Win handle, MPI_Group origins);
+void start(Call& call, MPI_Win handle, MPI_Group targets);
+void complete(Call& call, MPI_Win handle);
+void wait(Call& call, MPI_Win handle);
+void lock(Call& call, MPI_Win handle, int target, int type);
+void unlock(Call& call, MPI_Win handle, int target);
+void flush(Call& call, MPI_Win handle, int target, bool at_target);
+
+}  // namespace foretrace::pmpi::windows

@@ -1,0 +1,33 @@
+"""Finds the source lines of calls in code that has debugging information but not our labels."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from foretrace.base.errors import ForetraceError
+from foretrace.tracer.format.parts import Part
+from foretrace.tracer.toolchain.tools import run_tool
+
+_A_BATCH = 1000
+
+
+def source_lines(ranks: Sequence[Part]) -> dict[str, str]:
+    """`file:line` by the name of a call site, for those that have one."""
+    addresses: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for part in ranks:
+        for name, site in part.sites.items():
+            if "object" in site:
+                # The call is the instruction before the address that it returns to.
+                addresses[site["object"]][name] = site["address"] - 1
+    lines = {}
+    for path, sites in addresses.items():
+        names = list(sites)
+        for batch in (names[at : at + _A_BATCH] for at in range(0, len(names), _A_BATCH)):
+            try:
+                answers = run_tool(["addr2line", "-e", path, *(hex(sites[name]) for name in batch)])
+            except ForetraceError:
+                break
+            for name, answer in zip(batch, answers.splitlines(), strict=False):
+                if found := re.match(r"[^?].*?:[1-9]\d*", answer):
+                    lines[name] = found[0]
+    return lines
