@@ -50,6 +50,15 @@ def _communication(run: Run) -> Section | None:
     }
 
 
+def _regions(run: Run) -> Section | None:
+    if "regions" not in run.tables or (regions := run.table("regions")).empty:
+        return None
+    sent = run.table("traffic").groupby("region", observed=True)[["messages", "bytes"]].sum()
+    shown = regions.head(_LINES_SHOWN).set_index("region")
+    rows = shown.join(sent.reindex(shown.index, fill_value=0)).reset_index()
+    return {"rows": rows.to_dict("records"), "count": len(regions)}
+
+
 def _caches(run: Run) -> pd.DataFrame:
     labels = slowdown.labels(run.results) if run.results else []
     tables = [
@@ -104,6 +113,7 @@ def _render(runs: list[Run]) -> str:
             "info": run.info,
             "predictions": _predictions(run),
             "communication": _communication(run),
+            "regions": _regions(run),
             "memory": _memory(run),
         }
         for run in runs

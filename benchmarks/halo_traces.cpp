@@ -110,7 +110,7 @@ void write_traces(const fs::path& folder, Cube cube, uint32_t steps) {
     otf2::check(OTF2_Archive_CloseEvtWriter(archive, events), "cannot write the events");
     fs::rename(scratch / "traces" / (name + ".evt"), folder / "otf2" / "traces" / (name + ".evt"));
     definitions.location(rank, "Master thread", count, definitions.process(name, node));
-    definitions.mappings(rank, {}, {}, {0}, 0);
+    definitions.mappings(rank, {{{}, {}, {0}}}, {});
   }
   std::vector<uint64_t> world(cube.ranks());
   std::iota(world.begin(), world.end(), 0);

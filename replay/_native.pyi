@@ -1,18 +1,30 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 _Table: TypeAlias = dict[str, Any]
 _Pair: TypeAlias = tuple[float, float]
+_Rules: TypeAlias = Callable[[str, int], list[tuple[float, str]]]
 
 COLLECTIVES: list[str]
 
-def import_otf2(anchor: str, op_file: str, /) -> None: ...
-
 class OpFile:
+    obstacles: list[str]
+    is_switched: bool
+    recorded_by_all_s: float
     def __init__(self, path: str, /) -> None: ...
     def summary(self) -> dict[str, Any]: ...
     def traffic(self) -> _Table: ...
+    def regions(self) -> list[tuple[str, int, float, float]]: ...
+    def regions_of_calls(self) -> tuple[list[str], Any]: ...
 
+class Selection:
+    def __init__(self, whole: OpFile | None, window: _Pair | None, region: str) -> None: ...
+
+def import_otf2(anchor: str, selection: Selection, op_file: str, /) -> None: ...
+def import_dumpi(
+    files: list[str], is_text: bool, selection: Selection, op_file: str, /
+) -> None: ...
+def export(ops: OpFile, form: str, rules: _Rules, nodes: list[int], path: str, /) -> list[str]: ...
 def build_profile(traces: list[list[str]], line_bytes: int, path: str, /) -> None: ...
 def simulate_misses(traces: list[str], lines: int, ways: int, line_bytes: int, /) -> int: ...
 def hit_probability(distance: int, lines: int, ways: int, /) -> float: ...
@@ -46,7 +58,9 @@ class Retiming:
     explained_s: float
     most_threads_on_node: int
 
-def retime(ops: OpFile, target: ComputeHost, source: ComputeHost | None) -> Retiming: ...
+def retime(
+    ops: OpFile, target: ComputeHost, source: ComputeHost | None, callees: dict[str, str]
+) -> Retiming: ...
 
 class Topology:
     nodes: int
@@ -71,6 +85,14 @@ class Fabric:
 
 def algorithms() -> dict[str, list[str]]: ...
 
+class Schedule:
+    def __init__(
+        self, operation: str, algorithm: str, node_of_rank: list[int], first_side: int, /
+    ) -> None: ...
+    def rounds(
+        self, rank: int, root: int, block: int, sizes: list[tuple[bool, int, int, int]], /
+    ) -> list[Any]: ...
+
 class MpiCosts:
     def __init__(
         self,
@@ -78,7 +100,8 @@ class MpiCosts:
         eager_limit: int,
         progress_in_call: bool,
         compute_scale: float,
-        algorithms: dict[str, str],
+        gpu_scale: float,
+        rules: _Rules,
         /,
     ) -> None: ...
 

@@ -14,9 +14,15 @@ from foretrace.replay.sources.trace import Trace
 
 
 def _assumptions(
-    machine: Machine, network: str, ranks: int, totals: dict[str, Any]
+    machine: Machine, network: str, info: dict[str, Any], totals: dict[str, Any]
 ) -> Iterator[str]:
-    node, transfers = machine.spec.node, totals["transfers"]
+    node, transfers, ranks = machine.spec.node, totals["transfers"], info["ranks"]
+    if info["selection"]:
+        yield f"Only a part of the run is replayed: {info['selection']}."
+    if info["clock"] == "cpu":
+        yield "Compute was measured as the CPU time of each thread that calls MPI."
+    if node.gpu_scale != 1 and info["gpu_s"]:
+        yield f"Time with a busy GPU is multiplied by node.gpu_scale, {node.gpu_scale:g}."
     if node.compute_scale != 1:
         yield f"Compute intervals are multiplied by node.compute_scale, {node.compute_scale:g}."
     if transfers and ranks <= node.places:
@@ -29,9 +35,11 @@ def _assumptions(
         yield f"Figures of {machine.name} that are assumed: {', '.join(machine.spec.assumed)}."
 
 
-def _machine_warnings(machine: Machine, ranks: int, transfers: int) -> Iterator[str]:
+def _machine_warnings(machine: Machine, info: dict[str, Any], transfers: int) -> Iterator[str]:
     node = machine.spec.node
-    sharing = min(node.places, ranks)
+    sharing = min(node.places, info["ranks"])
+    if node.gpu_scale != 1 and not info["gpu_s"]:
+        yield "node.gpu_scale has no effect: the trace shows no GPU work outside MPI calls."
     if node.cores and sharing > node.cores:
         yield f"{sharing} ranks share a node of {node.cores} cores, but each is given a whole core."
     if transfers and sharing > 1 and not node.shared_memory.model_fields_set:
@@ -49,9 +57,7 @@ def predict(
 ) -> Result:
     """Predict the trace's run on the machine. The options are those of `foretrace replay`."""
     info = trace.info()
-    if trace.manifest and not trace.manifest.complete:
-        warnings = " ".join(trace.manifest.warnings[-1:])
-        raise ForetraceError(f"{trace.path}: cannot be replayed. {warnings}")
+    trace.require_replayable()
     ranks = info["ranks"]
     node_of_rank = native.place_ranks(machine, ranks)
     timing = time_compute(trace, machine, node_of_rank, compute, source)
@@ -80,12 +86,12 @@ def predict(
         "unmatched_share": timing.unmatched_share,
         "assumptions": [
             timing.assumption,
-            *_assumptions(machine, network, ranks, totals),
+            *_assumptions(machine, network, info, totals),
         ],
         "warnings": [
             *info["warnings"],
             *timing.warnings,
-            *_machine_warnings(machine, ranks, totals["transfers"]),
+            *_machine_warnings(machine, info, totals["transfers"]),
             *totals["warnings"],
         ],
     }

@@ -2,7 +2,7 @@
 
 import click
 
-from foretrace.cli import cc, demo, info, machine, record, replay, report, reuse
+from foretrace.cli import cc, demo, export, info, machine, record, replay, report, reuse
 from foretrace.cli.terminal import Command
 
 
@@ -21,6 +21,7 @@ class _Commands(Command, click.Group):
         reuse.reuse,
         replay.replay,
         report.report,
+        export.export,
         machine.machine,
         demo.demo,
     ],

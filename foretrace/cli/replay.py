@@ -7,7 +7,16 @@ from typing import Any
 import click
 
 from foretrace.base import readable
-from foretrace.cli.terminal import PATH, json_option, print_json, print_table, settings_option, warn
+from foretrace.cli.terminal import (
+    PATH,
+    Window,
+    json_option,
+    print_json,
+    print_table,
+    selection_options,
+    settings_option,
+    warn,
+)
 
 
 def print_predictions(summaries: Iterable[dict[str, Any]]) -> None:
@@ -53,6 +62,7 @@ def print_predictions(summaries: Iterable[dict[str, Any]]) -> None:
     help="[default: amm with a memory trace and a machine with caches, else measured]",
 )
 @click.option("--source", metavar="MACHINE", help="The machine that the trace was recorded on.")
+@selection_options
 @click.option("-o", "--output", type=PATH, metavar="DIR", help="Store the result, with its tables.")
 @json_option
 def replay(
@@ -62,6 +72,8 @@ def replay(
     network: str,
     compute: str | None,
     source: str | None,
+    window: Window | None,
+    region: str | None,
     output: Path | None,
     as_json: bool,
 ) -> None:
@@ -80,7 +92,7 @@ def replay(
     if output:
         check_result_folder(output)
     result = predict(
-        open_trace(trace),
+        open_trace(trace, window=window, region=region),
         target,
         network=network,
         compute=compute,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from foretrace.cli.terminal import PATH, settings_option
+from foretrace.cli.terminal import PATH, Window, selection_options, settings_option
 
 
 @click.command()
@@ -18,9 +18,15 @@ from foretrace.cli.terminal import PATH, settings_option
     help="Also replay each TRACE on this machine.",
 )
 @settings_option
+@selection_options
 @click.option("-o", "--output", type=PATH, metavar="FILE", default="report.html", show_default=True)
 def report(
-    inputs: tuple[Path, ...], machines: tuple[str, ...], settings: tuple[str, ...], output: Path
+    inputs: tuple[Path, ...],
+    machines: tuple[str, ...],
+    settings: tuple[str, ...],
+    window: Window | None,
+    region: str | None,
+    output: Path,
 ) -> None:
     """Write one HTML file that works offline.
 
@@ -34,9 +40,13 @@ def report(
     from foretrace.replay import is_result, load_machine, load_result, open_trace, predict
 
     targets = [load_machine(machine, settings) for machine in machines]
-    traces = [open_trace(path) for path in inputs if not is_result(path)]
+    traces = [
+        open_trace(path, window=window, region=region) for path in inputs if not is_result(path)
+    ]
     if (targets and not traces) or (settings and not targets):
         raise click.UsageError("-m needs a TRACE to replay, and --set a machine to change")
+    if (window or region) and not traces:
+        raise click.UsageError("--window and --region need a TRACE")
     results = [load_result(path) for path in inputs if is_result(path)]
     results += [predict(trace, target) for trace in traces for target in targets]
     write_report([*traces, *results], output)

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -19,6 +19,29 @@ settings_option = click.option(
     metavar="KEY=VALUE",
     help='Override a key of the machine, such as network.link.latency="2 us".',
 )
+
+Window = tuple[float, float | None]
+Function = TypeVar("Function", bound=Callable[..., None])
+
+
+def _window(_context: click.Context, _option: click.Parameter, text: str | None) -> Window | None:
+    from foretrace.replay import parse_window
+
+    try:
+        return None if text is None else parse_window(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def selection_options(command: Function) -> Function:
+    window = click.option(
+        "--window",
+        metavar="FROM:TO",
+        callback=_window,
+        help="Only this time of the recorded run, such as 2s:10s, or 2s: to its end.",
+    )
+    region = click.option("--region", metavar="NAME", help="Only the time inside this region.")
+    return window(region(command))
 
 
 def _plain(text: object) -> str:

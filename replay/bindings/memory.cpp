@@ -1,3 +1,4 @@
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -156,10 +157,9 @@ void bind_memory(nb::module_& module) {
       .def_ro("most_threads_on_node", &Retiming::most_threads_on_node);
   module.def(
       "retime",
-      [](const OpFile& file, const ComputeHost& target, const ComputeHost* source) {
-        return retime(*file.source(), target, source);
-      },
-      nb::arg("ops"), nb::arg("target"), nb::arg("source").none());
+      [](const OpFile& file, const ComputeHost& target, const ComputeHost* source,
+         const Callees& callees) { return retime(*file.source(), target, source, callees); },
+      nb::arg("ops"), nb::arg("target"), nb::arg("source").none(), nb::arg("callees"));
 }
 
 }  // namespace foretrace::bindings

@@ -1,16 +1,13 @@
-#include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
-#include <map>
 #include <optional>
 #include <tuple>
 
-#include "replay/bindings/bindings.h"
+#include "replay/bindings/collectives.h"
 #include "replay/cpu/retimed_source.h"
 #include "replay/mpi/engine.h"
 #include "replay/sources/op_file.h"
@@ -38,15 +35,11 @@ void make_fabric(Fabric* self, const Topology& topology, const std::vector<LinkF
 }
 
 void make_costs(MpiCosts* self, const std::vector<OverheadFields>& overheads, Bytes eager_limit,
-                bool progress_in_call, double compute_scale,
-                std::map<std::string, std::string> algorithms) {
-  MpiCosts costs{{}, eager_limit, progress_in_call, compute_scale, {}};
+                bool progress_in_call, double compute_scale, double gpu_scale,
+                const NamedRules& rules) {
+  MpiCosts costs{{}, eager_limit, progress_in_call, compute_scale, gpu_scale, to_rules(rules)};
   for (const auto& [up_to, fixed_s, per_byte_s] : overheads) {
     costs.overheads.push_back({up_to, from_seconds(fixed_s), per_byte_s * 1e12});
-  }
-  for (size_t kind = 0; kind < costs.schedules.size(); ++kind) {
-    costs.schedules.at(kind) = collectives::find_schedule(
-        static_cast<Collective>(kind), algorithms[std::string(kCollectiveNames.at(kind))]);
   }
   new (self) MpiCosts(std::move(costs));
 }
@@ -94,6 +87,7 @@ nb::dict transfers(const Outcome& outcome) {
   table["bytes"] = column(log.bytes);
   table["hops"] = column(log.hops);
   table["operation"] = column(log.collective);
+  table["region"] = column(log.call);
   table["posted_s"] = column(log.posted_s);
   table["arrived_s"] = column(log.arrived_s);
   return table;
@@ -109,20 +103,10 @@ std::vector<LinkId> route(const Topology& topology, Node from, Node to) {
   return links;
 }
 
-std::map<std::string_view, std::vector<std::string_view>> algorithm_names() {
-  std::map<std::string_view, std::vector<std::string_view>> names;
-  for (const collectives::Algorithm& algorithm : collectives::algorithms()) {
-    if (algorithm.collective == Collective::kCreate) continue;
-    names[name_of(algorithm.collective)].push_back(algorithm.name);
-  }
-  return names;
-}
-
 }  // namespace
 
 void bind_replay(nb::module_& module) {
   module.attr("COLLECTIVES") = texts({kCollectiveNames.begin(), kCollectiveNames.end()});
-  module.def("algorithms", &algorithm_names);
   module.def("make_topology", &make_topology);
   nb::class_<Topology>(module, "Topology")
       .def_prop_ro("nodes", [](const Topology& self) { return self.size().nodes; })

@@ -1,6 +1,11 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "replay/bindings/bindings.h"
+#include "replay/core/interner.h"
+#include "replay/sources/dumpi/import.h"
 #include "replay/sources/op_file.h"
 #include "replay/sources/otf2/import.h"
 #include "replay/sources/traffic.h"
@@ -8,44 +13,96 @@
 namespace foretrace::bindings {
 namespace {
 
+double seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+
 nb::dict summary(const OpFile& file) {
   const TraceSummary& found = file.index().summary;
+  const Counts& counts = found.counts;
   nb::dict collectives;
   for (size_t kind = 0; kind < static_cast<size_t>(Collective::kCreate); ++kind) {
-    if (found.collectives[kind] == 0) continue;
-    collectives[std::string(kCollectiveNames.at(kind)).c_str()] = found.collectives[kind];
+    if (counts.collectives[kind] == 0) continue;
+    collectives[std::string(kCollectiveNames.at(kind)).c_str()] = counts.collectives[kind];
   }
   nb::dict fields;
   fields["creator"] = lenient_text(found.creator.c_str());
   fields["ranks"] = found.ranks;
   fields["duration_s"] = to_seconds(found.duration);
-  fields["compute_s"] = static_cast<double>(found.compute_ns) / 1e9 / found.ranks;
-  fields["messages"] = found.messages;
-  fields["bytes"] = found.bytes;
+  fields["whole_duration_s"] = to_seconds(found.whole_duration);
+  fields["compute_s"] = seconds(counts.compute_ns) / found.ranks;
+  fields["gpu_s"] = seconds(counts.accelerated_ns) / found.ranks;
+  fields["messages"] = counts.messages;
+  fields["bytes"] = counts.bytes;
+  fields["accesses"] = counts.accesses;
+  fields["access_bytes"] = counts.access_bytes;
   fields["collectives"] = collectives;
   fields["warnings"] = texts(found.warnings);
   return fields;
 }
 
+// The distinct regions around calls, and the number of each call's.
+std::pair<std::vector<std::string>, std::vector<uint32_t>> regions_of_calls(const OpFile& file) {
+  Interner<std::string> names;
+  std::vector<uint32_t> numbers;
+  for (const CallName& call : file.index().calls) numbers.push_back(names(call.region));
+  return {names.values(), numbers};
+}
+
 nb::dict traffic(const OpFile& file) {
-  const Traffic found = count_traffic(*file.source());
+  const Traffic found = count_traffic(*file.source(), regions_of_calls(file).second);
   nb::dict table;
   table["sender"] = column(found.sender);
   table["receiver"] = column(found.receiver);
   table["size_below"] = column(found.size_below);
   table["messages"] = column(found.messages);
   table["bytes"] = column(found.bytes);
+  table["region"] = column(found.region);
   return table;
+}
+
+nb::list regions(const OpFile& file) {
+  nb::list rows;
+  for (const RegionProfile& region : file.index().regions) {
+    rows.append(nb::make_tuple(lenient_text(region.name.c_str()), region.visits,
+                               seconds(region.exclusive_ns), seconds(region.mpi_ns)));
+  }
+  return rows;
+}
+
+// `window` is in seconds from the start of `whole`.
+void make_selection(Selection* self, const OpFile* whole,
+                    std::optional<std::pair<double, double>> window, const std::string& region) {
+  Selection selection{std::nullopt, region};
+  if (window && whole != nullptr) {
+    const Time start = whole->index().summary.start;
+    selection.window = {start + from_seconds(window->first), start + from_seconds(window->second)};
+  }
+  new (self) Selection(std::move(selection));
 }
 
 }  // namespace
 
 void bind_traces(nb::module_& module) {
-  module.def("import_otf2", &otf2::import_archive);
   nb::class_<OpFile>(module, "OpFile")
       .def(nb::init<const std::string&>())
       .def("summary", &summary)
-      .def("traffic", &traffic);
+      .def_prop_ro("obstacles",
+                   [](const OpFile& self) { return texts(self.index().summary.obstacles); })
+      .def_prop_ro("is_switched",
+                   [](const OpFile& self) { return self.index().summary.is_switched; })
+      .def_prop_ro(
+          "recorded_by_all_s",
+          [](const OpFile& self) { return to_seconds(self.index().summary.recorded_by_all); })
+      .def("traffic", &traffic)
+      .def("regions", &regions)
+      .def("regions_of_calls", [](const OpFile& self) {
+        const auto [names, numbers] = regions_of_calls(self);
+        return nb::make_tuple(texts(names), column(numbers));
+      });
+  nb::class_<Selection>(module, "Selection")
+      .def("__init__", &make_selection, nb::arg("whole").none(), nb::arg("window").none(),
+           nb::arg("region"));
+  module.def("import_otf2", &otf2::import_archive);
+  module.def("import_dumpi", &dumpi::import_files);
 }
 
 }  // namespace foretrace::bindings

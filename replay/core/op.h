@@ -3,17 +3,33 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
+#include <tuple>
 
 #include "replay/core/units.h"
 
 namespace foretrace {
 
-enum class OpKind : uint8_t { kPause, kSend, kReceive, kWait, kCollective };
+enum class OpKind : uint8_t {
+  kPause,
+  kSend,
+  kReceive,
+  kWait,
+  kCollective,
+  kAccess,       // one-sided; its request is complete when the origin's buffers are
+  kAcknowledge,  // the request that the access just before it is complete at its target
+  kLock,
+};
+
+enum class LockStep : uint8_t { kShared, kExclusive, kRelease };
+
+inline constexpr Rank kNoRank = ~Rank{};
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
 
-// In the order of OTF2's codes. kCreate is the making of a communicator.
+// The first are in the order of OTF2's codes. From kCreate on, they are barriers or the like inside
+// calls that the program does not think of as collectives.
 enum class Collective : uint8_t {
   kBarrier,
   kBcast,
@@ -32,17 +48,67 @@ enum class Collective : uint8_t {
   kScan,
   kExscan,
   kReduceScatterBlock,
+  kNeighborAllgather,
+  kNeighborAllgatherv,
+  kNeighborAlltoall,
+  kNeighborAlltoallv,
+  kNeighborAlltoallw,
   kCreate,
+  kFence,
+  kFile,
 };
 
-inline constexpr auto kCollectiveNames = std::to_array<std::string_view>(
-    {"barrier", "bcast", "gather", "gatherv", "scatter", "scatterv", "allgather", "allgatherv",
-     "alltoall", "alltoallv", "alltoallw", "allreduce", "reduce", "reduce_scatter", "scan",
-     "exscan", "reduce_scatter_block", "create"});
+inline constexpr auto kCollectiveNames = std::to_array<std::string_view>({"barrier",
+                                                                          "bcast",
+                                                                          "gather",
+                                                                          "gatherv",
+                                                                          "scatter",
+                                                                          "scatterv",
+                                                                          "allgather",
+                                                                          "allgatherv",
+                                                                          "alltoall",
+                                                                          "alltoallv",
+                                                                          "alltoallw",
+                                                                          "allreduce",
+                                                                          "reduce",
+                                                                          "reduce_scatter",
+                                                                          "scan",
+                                                                          "exscan",
+                                                                          "reduce_scatter_block",
+                                                                          "neighbor_allgather",
+                                                                          "neighbor_allgatherv",
+                                                                          "neighbor_alltoall",
+                                                                          "neighbor_alltoallv",
+                                                                          "neighbor_alltoallw",
+                                                                          "create",
+                                                                          "fence",
+                                                                          "file"});
 
 inline std::string_view name_of(Collective collective) {
   return kCollectiveNames.at(static_cast<size_t>(collective));
 }
+
+inline bool is_neighbourhood(Collective collective) {
+  return collective >= Collective::kNeighborAllgather && collective < Collective::kCreate;
+}
+
+inline bool has_root(Collective collective) {
+  return collective == Collective::kReduce ||
+         (collective >= Collective::kBcast && collective <= Collective::kScatterv);
+}
+
+// The block that a collective has for, or from, each of `count` positions.
+struct PeerBytes {
+  bool incoming = false;
+  uint32_t first = 0;
+  uint32_t count = 0;
+  Bytes bytes = 0;
+
+  static auto fields(auto& self) {
+    return std::tie(self.incoming, self.first, self.count, self.bytes);
+  }
+  bool operator==(const PeerBytes&) const = default;
+};
 
 // Who waits for an operation.
 enum class Completion : uint8_t {
@@ -52,11 +118,16 @@ enum class Completion : uint8_t {
   kInRank,    // a kWait of another thread, through a slot that is unique in the rank
 };
 
-// An MPI call is one or more operations. It returns when those that it waits for are complete.
+// An MPI call is one or more operations.
 struct Op {
   OpKind kind = OpKind::kPause;
   bool starts_call = false;
-  bool ends_call = false;
+  // The stream now waits for all that it has started in this call. A call's last operation does.
+  bool blocks = false;
+  // A send or receive that synchronises a window, and is not one of the application's messages.
+  bool is_control = false;
+  bool has_peers = false;
+  LockStep lock = LockStep::kShared;
   SendMode mode = SendMode::kStandard;
   Collective collective = Collective::kBarrier;
   Completion completion = Completion::kInCall;
@@ -64,19 +135,26 @@ struct Op {
 
   // With starts_call: the compute interval that the call ends, and which call it is.
   Time compute{};
+  Time accelerated{};  // the part of it in which an accelerator was busy
   uint32_t call = 0;
 
   // Messages match on sender, receiver, communicator, tag and sequence; collectives on
   // communicator and sequence. Sources count the sequence, so that matching never depends on the
   // order in which the replay runs the streams.
   uint32_t communicator = 0;
-  uint32_t peer = 0;  // a world rank; for a collective, the root's position
+  uint32_t peer = 0;  // a world rank; for a collective, the root's position or kNoRank
   uint32_t tag = 0;
   uint32_t sequence = 0;
   uint32_t position = 0;  // this rank's own, in a collective's communicator
   Bytes bytes = 0;        // for a collective, one rank's block
 
-  Time pause{};  // time inside a call that no model covers
+  Bytes fetched = 0;  // by an access
+  // With has_peers: in order, without overlap. Valid until the source's next operation.
+  std::span<const PeerBytes> peers;
+
+  // Time inside a call that no model covers. A pause with a request stands for one that is left
+  // out.
+  Time pause{};
 };
 
 }  // namespace foretrace

@@ -94,7 +94,9 @@ def _amm(trace: Trace, target: Machine, node_of_rank: list[int], source: Machine
             f"Measured compute is scaled by the amm model, from {name} to {target.name}. The model "
             "sees caches and clocks, but not prefetching or out-of-order execution."
         )
-    retiming = _native.retime(trace.ops, on_target, on_source)
+    retiming = _native.retime(
+        trace.ops, on_target, on_source, manifest.memory_callees if manifest else {}
+    )
 
     unmatched = retiming.unmatched_s / (retiming.measured_s or 1)
     warnings = [

@@ -16,8 +16,8 @@ using Sites = std::pair<std::string_view, std::string_view>;
 // The model's seconds for one stream's intervals of the memory run.
 class Modelled {
  public:
-  Modelled(const ComputeHost& host, Amm& model, const Stream& stream) {
-    const std::vector<std::string>& sites = host.profile->index().sites;
+  Modelled(const ComputeHost& host, Amm& model, const Stream& stream,
+           const std::vector<std::string_view>& sites) {
     for (const Interval& interval : host.profile->intervals(stream.rank)) {
       if (interval.stream != stream.thread) continue;
       Kind& kind = kinds_[{sites[interval.after], sites[interval.before]}];
@@ -44,14 +44,33 @@ class Modelled {
   std::map<Sites, Kind> kinds_;
 };
 
+// A source line found after the run stands before the site's own name, which is in brackets.
+std::string_view name_in_memory_run(const CallName& call, bool by_function) {
+  const std::string_view site = call.site;
+  const size_t bracket = site.rfind(" [");
+  if (by_function) return call.function;
+  if (!site.ends_with(']') || bracket == std::string_view::npos) return site;
+  return site.substr(bracket + 2, site.size() - bracket - 3);
+}
+
+std::vector<std::string_view> sites_of(const ComputeHost& host, const Callees& callees) {
+  std::vector<std::string_view> names;
+  for (const std::string& site : host.profile->index().sites) {
+    const auto callee = callees.find(site);
+    names.emplace_back(callee != callees.end() ? callee->second : site);
+  }
+  return names;
+}
+
 // Without the stream's opening call, before which nothing is replayed.
-std::vector<std::pair<Sites, Time>> measured_intervals(Source& source, uint32_t stream) {
+std::vector<std::pair<Sites, Time>> measured_intervals(Source& source, uint32_t stream,
+                                                       bool by_function) {
   std::vector<std::pair<Sites, Time>> intervals;
   std::optional<std::string_view> after;
   for (Op op; source.next(stream, op);) {
     if (!op.starts_call) continue;
-    const std::string_view site = source.call(op.call).site;
-    if (after) intervals.push_back({{*after, site}, op.compute});
+    const std::string_view site = name_in_memory_run(source.call(op.call), by_function);
+    if (after) intervals.push_back({{*after, site}, op.compute - op.accelerated});
     after = site;
   }
   return intervals;
@@ -66,16 +85,19 @@ Time rescaled(Time measured, double here_s, double there_s) {
 
 }  // namespace
 
-Retiming retime(Source& source, const ComputeHost& target, const ComputeHost* recorded_on) {
+Retiming retime(Source& source, const ComputeHost& target, const ComputeHost* recorded_on,
+                const Callees& callees) {
   const ComputeHost& baseline = recorded_on != nullptr ? *recorded_on : target;
   Amm target_model(target.processor, target.profile->index().blocks);
   Amm baseline_model(baseline.processor, baseline.profile->index().blocks);
+  const auto target_sites = sites_of(target, callees);
+  const auto baseline_sites = sites_of(baseline, callees);
   Retiming result;
   for (uint32_t stream = 0; stream < source.streams().size(); ++stream) {
     check_interrupt();
-    Modelled on_target(target, target_model, source.streams()[stream]);
-    Modelled on_baseline(baseline, baseline_model, source.streams()[stream]);
-    const auto intervals = measured_intervals(source, stream);
+    Modelled on_target(target, target_model, source.streams()[stream], target_sites);
+    Modelled on_baseline(baseline, baseline_model, source.streams()[stream], baseline_sites);
+    const auto intervals = measured_intervals(source, stream, !callees.empty());
     std::map<Sites, size_t> counts;
     for (const auto& [sites, measured] : intervals) ++counts[sites];
 

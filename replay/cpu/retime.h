@@ -6,6 +6,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "replay/cache/profile.h"
@@ -21,8 +23,10 @@ struct ComputeHost {
   std::vector<uint32_t> ranks_on_node;
 };
 
+using Callees = std::map<std::string, std::string>;
+
 struct Retiming {
-  // For each stream, the interval before each call.
+  // For each stream, the interval before each call, without an accelerator's part.
   std::vector<std::vector<Time>> intervals;
   double measured_s = 0;
   // Of the measured time: what has no counterpart in the memory run, and what the model accounts
@@ -35,6 +39,9 @@ struct Retiming {
 // With `recorded_on`, an interval is its measured time * model(target) / model(source). A few
 // traced references say nothing of a long library call, so time beyond ten times model(source)
 // stays as measured. Without `recorded_on`, an interval is model(target).
-Retiming retime(Source& source, const ComputeHost& target, const ComputeHost* recorded_on);
+//
+// A trace without call sites pairs by MPI function; `callees` then has each site's.
+Retiming retime(Source& source, const ComputeHost& target, const ComputeHost* recorded_on,
+                const Callees& callees);
 
 }  // namespace foretrace

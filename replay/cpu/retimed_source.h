@@ -19,11 +19,16 @@ class RetimedSource final : public Source {
   [[nodiscard]] std::span<const Rank> members(uint32_t communicator) const override {
     return measured_.members(communicator);
   }
+  [[nodiscard]] uint32_t first_side(uint32_t communicator) const override {
+    return measured_.first_side(communicator);
+  }
   [[nodiscard]] const CallName& call(uint32_t call) const override { return measured_.call(call); }
 
   bool next(uint32_t stream, Op& op) override {
     if (!measured_.next(stream, op)) return false;
-    if (op.starts_call) op.compute = retiming_.intervals.at(stream).at(calls_[stream]++);
+    if (op.starts_call) {
+      op.compute = retiming_.intervals.at(stream).at(calls_[stream]++) + op.accelerated;
+    }
     return true;
   }
 

@@ -1,9 +1,12 @@
 """Hands a machine's figures to the native core."""
 
+import math
+
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
+from foretrace.replay.machine.libraries import LIBRARIES, Rules
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.machine.schema import Link, Memory, Operation, OverheadPiece
+from foretrace.replay.machine.schema import Link, Memory, Mpi, Operation, OverheadPiece
 
 
 def place_ranks(machine: Machine, ranks: int) -> list[int]:
@@ -34,6 +37,14 @@ def fabric(machine: Machine, node_of_rank: list[int]) -> _native.Fabric:
     )
 
 
+def collective_rules(mpi: Mpi) -> Rules:
+    def choices(operation: str, ranks: int) -> list[tuple[float, str]]:
+        named = mpi.collectives.get(operation)
+        return [(math.inf, named)] if named else LIBRARIES[mpi.library](operation, ranks)
+
+    return choices
+
+
 def mpi_costs(machine: Machine) -> _native.MpiCosts:
     mpi = machine.spec.mpi
     pieces = mpi.overhead or [OverheadPiece.model_construct()]
@@ -42,7 +53,8 @@ def mpi_costs(machine: Machine) -> _native.MpiCosts:
         mpi.eager_limit,
         mpi.progress == "in-call",
         machine.spec.node.compute_scale,
-        mpi.collectives,
+        machine.spec.node.gpu_scale,
+        collective_rules(mpi),
     )
 
 

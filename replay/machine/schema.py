@@ -22,7 +22,7 @@ def _name(given: Any) -> Any:
     return re.sub(r"[\s_]", "-", given.strip().lower()) if isinstance(given, str) else given
 
 
-def _topology_name(given: Any) -> Any:
+def _one_word(given: Any) -> Any:
     return _name(given).replace("-", "") if isinstance(given, str) else given
 
 
@@ -90,6 +90,7 @@ class Node(Table):
     ranks: Count | None = None
     cores: Count | None = None
     compute_scale: Annotated[float, Field(ge=0, le=1e6)] = 1.0
+    gpu_scale: Annotated[float, Field(ge=0, le=1e6)] = 1.0
     clock: Hertz = 0.0
     shared_memory: Link = _FREE_LINK
     caches: Annotated[list[Cache], Field(max_length=8)] = []
@@ -134,7 +135,7 @@ _SHAPES = {"torus": _grid_sizes, "mesh": _grid_sizes, "fattree": _fat_tree_ports
 
 
 class Network(Table):
-    topology: Annotated[Literal["torus", "mesh", "fattree"], BeforeValidator(_topology_name)]
+    topology: Annotated[Literal["torus", "mesh", "fattree"], BeforeValidator(_one_word)]
     shape: Any
     nodes_per_switch: Count = 1
     link: Link = _FREE_LINK
@@ -180,6 +181,7 @@ class Mpi(Table):
     overhead: Annotated[list[OverheadPiece], BeforeValidator(_pieces), Field(max_length=64)] = []
     eager_limit: Size = NO_LIMIT
     progress: Annotated[Literal["async", "in-call"], Named] = "async"
+    library: Annotated[Literal["mpich", "openmpi"], BeforeValidator(_one_word)] = "mpich"
     collectives: dict[str, Annotated[str, Named]] = {}
 
     @model_validator(mode="after")

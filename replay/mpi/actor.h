@@ -2,20 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
-#include "replay/mpi/collectives/schedule.h"
+#include "replay/mpi/collectives/planner.h"
 #include "replay/mpi/messages.h"
 
 namespace foretrace {
-
-struct RunningCollective {
-  collectives::Schedule schedule = nullptr;  // null when none is running
-  collectives::Call call;
-  std::span<const Rank> members;
-  Envelope envelope;  // of the next round, but for the two ranks
-};
 
 struct Actor {
   Time clock{};
@@ -28,7 +20,9 @@ struct Actor {
   bool finished = false;
   std::vector<Request> awaited;
   std::vector<Request> slots;
-  RunningCollective collective;
+  collectives::Running collective;
+  Envelope envelope;  // of its messages, but for the two ranks and the tag
+  uint32_t last_access = kNone;
   Time compute{};
   Time waiting{};
   // Of a non-blocking collective: its request, and when the last of its partners was ready.

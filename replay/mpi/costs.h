@@ -1,11 +1,10 @@
 // The MPI layer of a machine.
 #pragma once
 
-#include <array>
 #include <limits>
 #include <vector>
 
-#include "replay/mpi/collectives/schedule.h"
+#include "replay/mpi/collectives/planner.h"
 
 namespace foretrace {
 
@@ -21,7 +20,12 @@ struct MpiCosts {
   Bytes eager_limit = std::numeric_limits<Bytes>::max();
   bool progress_in_call = false;
   double compute_scale = 1;
-  std::array<collectives::Schedule, kCollectiveNames.size()> schedules{};
+  double gpu_scale = 1;
+  collectives::Rules rules;
+
+  [[nodiscard]] Time compute(const Op& op) const {
+    return scaled(op.compute - op.accelerated, compute_scale) + scaled(op.accelerated, gpu_scale);
+  }
 
   // CPU time for a send, and again for its receive.
   [[nodiscard]] Time overhead(Bytes bytes) const {

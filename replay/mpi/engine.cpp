@@ -9,6 +9,7 @@
 #include "replay/mpi/actor.h"
 #include "replay/mpi/protocol.h"
 #include "replay/mpi/stalls.h"
+#include "replay/mpi/totals.h"
 
 namespace foretrace {
 namespace {
@@ -25,7 +26,8 @@ class Engine {
       : source_(source),
         costs_(costs),
         protocol_(costs, fabric, network, outcome_, logs),
-        messages_(protocol_.messages()) {
+        messages_(protocol_.messages()),
+        planner_(costs.rules, fabric.node_of_rank()) {
     for (const Stream& stream : source.streams()) {
       Actor& actor = streams_.emplace_back();
       actor.rank = stream.rank;
@@ -45,7 +47,7 @@ class Engine {
     } while (protocol_.advance());
     refuse_deadlock(streams_, source_, messages_);
     warn_of_unmatched(messages_, outcome_.warnings);
-    sum_up();
+    sum_up(streams_, source_, outcome_);
     return std::move(outcome_);
   }
 
@@ -71,7 +73,7 @@ class Engine {
         if (actor.missing > 0) return;
         finish_waiting(actor);
       }
-      if (actor.collective.schedule != nullptr) {
+      if (actor.collective.is_active()) {
         next_round(actor, id);
       } else if (!is_stream(id)) {
         protocol_.fulfil(actor.promised, actor.clock, actor.partners_ready);
@@ -88,25 +90,27 @@ class Engine {
 
   void perform(Actor& actor, const Op& op) {
     if (op.starts_call) {
-      const Time compute = scaled(op.compute, costs_.compute_scale);
+      const Time compute = costs_.compute(op);
       protocol_.computes(actor.stream, actor.clock, actor.clock + compute);
       actor.call = op.call;
       spend(actor, compute);
     }
+    const uint32_t purpose = op.is_control ? Envelope::kOneSided : 0;
     switch (op.kind) {
       case OpKind::kPause:
         spend(actor, op.pause);
+        if (op.completion != Completion::kInCall) keep(actor, op, nothing(actor));
         break;
       case OpKind::kSend:
-        ++outcome_.messages;
+        outcome_.messages += op.is_control ? 0 : 1;
         outcome_.bytes += op.bytes;
         keep(actor, op,
-             protocol_.send({actor.rank, op.peer, op.communicator, op.tag, op.sequence}, op.bytes,
-                            op.mode, actor.clock));
+             protocol_.send({actor.rank, op.peer, op.communicator, op.tag, op.sequence, purpose},
+                            op.bytes, op.mode, actor.call, actor.clock));
         break;
       case OpKind::kReceive:
         keep(actor, op,
-             protocol_.receive({op.peer, actor.rank, op.communicator, op.tag, op.sequence},
+             protocol_.receive({op.peer, actor.rank, op.communicator, op.tag, op.sequence, purpose},
                                actor.stream, actor.clock));
         break;
       case OpKind::kWait:
@@ -115,8 +119,26 @@ class Engine {
       case OpKind::kCollective:
         start_collective(actor, op);
         break;
+      case OpKind::kAccess:
+        actor.last_access = protocol_.access(actor.rank, op, actor.call, actor.clock);
+        keep(actor, op, {actor.last_access, kSender});
+        break;
+      case OpKind::kAcknowledge:
+        keep(actor, op, {actor.last_access, kReceiver});
+        break;
+      case OpKind::kLock:
+        op.lock == LockStep::kRelease
+            ? protocol_.unlock(actor.rank, op, actor.clock)
+            : keep(actor, op, protocol_.lock(actor.rank, op, actor.clock));
+        break;
     }
-    actor.blocks = op.ends_call;
+    actor.blocks = op.blocks;
+  }
+
+  Request nothing(const Actor& actor) {
+    const Request request = protocol_.promise();
+    protocol_.fulfil(request, actor.clock, {});
+    return request;
   }
 
   static void spend(Actor& actor, Time time) {
@@ -184,7 +206,7 @@ class Engine {
     completions_.clear();
     for (const Request request : actor.awaited) {
       const Message& message = messages_[request.message];
-      const bool receives = request.side == kReceiver;
+      const bool receives = request.side == kReceiver && message.leg == Message::Leg::kTwoSided;
       completions_.emplace_back(message.ends[request.side].done,
                                 receives ? costs_.overhead(message.bytes) : Time{});
       if (receives || message.rendezvous) {
@@ -203,70 +225,42 @@ class Engine {
   }
 
   void start_collective(Actor& actor, const Op& op) {
-    const std::span<const Rank> members = source_.members(op.communicator);
-    const auto kind = static_cast<uint32_t>(op.collective);
-    const RunningCollective collective{
-        members.size() > 1 ? costs_.schedules[kind] : nullptr,
-        {static_cast<uint32_t>(members.size()), op.position, op.peer, op.bytes},
-        members,
-        {0, 0, op.communicator, 0, op.sequence, kind + 1}};
-    if (op.completion == Completion::kInCall) {
-      actor.collective = collective;
-      return;
-    }
-    const uint32_t place = helpers_.take();
-    Actor& helper = helpers_[place];
-    helper.rank = actor.rank;
-    helper.clock = actor.clock;
-    helper.waiting = helper.partners_ready = {};
-    helper.collective = collective;
-    helper.promised = protocol_.promise();
+    const bool is_own = op.completion == Completion::kInCall;
+    const uint32_t place = is_own ? kNone : helpers_.take();
+    Actor& runner = is_own ? actor : helpers_[place];
+    planner_.start(op, source_.members(op.communicator), source_.first_side(op.communicator),
+                   runner.collective);
+    runner.envelope = {.communicator = op.communicator,
+                       .sequence = op.sequence,
+                       .collective = static_cast<uint32_t>(op.collective) + 1};
+    if (is_own) return;
+    runner.rank = actor.rank;
+    runner.call = actor.call;
+    runner.clock = actor.clock;
+    runner.waiting = runner.partners_ready = {};
+    runner.promised = protocol_.promise();
     ready_.push_back(first_helper() + place);
-    keep(actor, op, helper.promised);
+    keep(actor, op, runner.promised);
   }
 
   void next_round(Actor& actor, uint32_t id) {
-    RunningCollective& running = actor.collective;
-    round_.sends.clear();
-    round_.receives.clear();
-    if (!running.schedule(running.call, running.envelope.tag, round_)) {
-      running.schedule = nullptr;
-      return;
-    }
-    Envelope envelope = running.envelope;
-    ++running.envelope.tag;
+    collectives::Running& running = actor.collective;
+    running.next(round_);
+    Envelope envelope = actor.envelope;
+    envelope.tag = round_.label;
     envelope.to = actor.rank;
     for (const uint32_t from : round_.receives) {
       envelope.from = running.members[from];
       await(id, actor, protocol_.receive(envelope, kNone, actor.clock));
     }
     envelope.from = actor.rank;
-    for (const auto& [to, bytes] : round_.sends) {
-      envelope.to = running.members[to];
-      await(id, actor, protocol_.send(envelope, bytes, SendMode::kStandard, actor.clock));
+    for (const collectives::Round::Send& send : round_.sends) {
+      envelope.to = running.members[send.to];
+      await(id, actor,
+            protocol_.send(envelope, running.bytes(send), SendMode::kStandard, actor.call,
+                           actor.clock));
     }
     actor.blocks = true;
-  }
-
-  // A stream that starts late or ends early counts that time as waiting.
-  void sum_up() {
-    for (const Actor& actor : streams_) outcome_.length = std::max(outcome_.length, actor.clock);
-    StreamTimes& times = outcome_.streams;
-    double ranks = 0;
-    for (const Actor& actor : streams_) {
-      const bool first_of_rank = times.rank.empty() || times.rank.back() != actor.rank;
-      times.rank.push_back(actor.rank);
-      times.thread.push_back(source_.streams()[actor.stream].thread);
-      times.compute_s.push_back(to_seconds(actor.compute));
-      times.transfer_s.push_back(to_seconds(actor.clock - actor.compute - actor.waiting));
-      times.waiting_s.push_back(to_seconds(actor.waiting + outcome_.length - actor.clock));
-      times.end_s.push_back(to_seconds(actor.clock));
-      if (!first_of_rank) continue;
-      ++ranks;
-      outcome_.compute_s += (times.compute_s.back() - outcome_.compute_s) / ranks;
-      outcome_.transfer_s += (times.transfer_s.back() - outcome_.transfer_s) / ranks;
-      outcome_.waiting_s += (times.waiting_s.back() - outcome_.waiting_s) / ranks;
-    }
   }
 
   Source& source_;
@@ -274,6 +268,7 @@ class Engine {
   Outcome outcome_;
   Protocol protocol_;
   Messages& messages_;
+  collectives::Planner planner_;
   std::vector<Actor> streams_;
   Pool<Actor> helpers_;
   std::deque<uint32_t> ready_;

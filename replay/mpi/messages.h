@@ -5,19 +5,22 @@
 #include <cstdint>
 #include <vector>
 
+#include "replay/core/op.h"
 #include "replay/core/pool.h"
-#include "replay/core/units.h"
 
 namespace foretrace {
 
-// Unique to one message. A collective's steps have their round as the tag.
+// Unique to one message. A collective's steps have their round's label as the tag.
 struct Envelope {
+  static constexpr uint32_t kOneSided = kCollectiveNames.size() + 1;
+
   Rank from = 0;
   Rank to = 0;
   uint32_t communicator = 0;
   uint32_t tag = 0;
   uint32_t sequence = 0;
-  uint32_t collective = 0;  // the Collective plus one, or 0 for the application's own message
+  // The Collective plus one, kOneSided, or 0 for the application's own message.
+  uint32_t collective = 0;
 
   bool operator==(const Envelope&) const = default;
 
@@ -32,7 +35,11 @@ struct Envelope {
 
 enum Side : uint8_t { kSender, kReceiver };
 
+// The sender's end of a one-sided access is its completion at the origin, and the receiver's end
+// the origin's learning that it is complete at the target.
 struct Message {
+  enum class Leg : uint8_t { kTwoSided, kToTarget, kBack };
+
   struct End {
     Time posted = kNever;
     Time done = kNever;
@@ -43,6 +50,9 @@ struct Message {
   std::array<End, 2> ends;
   std::array<uint32_t, 2> waiters{kNone, kNone};
   uint32_t receiving_stream = kNone;
+  uint32_t call = 0;  // the sender's
+  Bytes to_fetch = 0;
+  Leg leg = Leg::kTwoSided;
   bool rendezvous = false;
   // The sender, the receiver and the network each let go once.
   uint8_t holders = 3;

@@ -5,8 +5,12 @@
 // the answer takes L back, and the data leaves. The send is complete when the last byte has left.
 // Either way the receiver spends o after the arrival, in the call that completes the receive.
 //
+// One-sided: the origin spends o, and the target nothing. A put's data leaves at once, and its
+// acknowledgement takes L back. A get's request takes L, and then the data comes back. A lock takes
+// a round trip and whatever its holders keep it waiting.
+//
 // Left out: the cost of copying an unexpected message, limits on eager buffers, and contention
-// for the two control packets.
+// for control packets.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +20,7 @@
 #include <vector>
 
 #include "replay/mpi/costs.h"
+#include "replay/mpi/locks.h"
 #include "replay/mpi/messages.h"
 #include "replay/mpi/progress.h"
 #include "replay/network/network.h"
@@ -29,9 +34,13 @@ class Protocol {
       : costs_(costs), fabric_(fabric), network_(network), outcome_(outcome), logs_(logs) {}
 
   // Advances `clock` by the send's overhead.
-  Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Time& clock);
+  Request send(const Envelope& envelope, Bytes bytes, SendMode mode, uint32_t call, Time& clock);
   // `stream` is kNone where the receive progresses on its own.
   Request receive(const Envelope& envelope, uint32_t stream, Time clock);
+  // Returns the message, both of whose ends are the origin's requests.
+  uint32_t access(Rank origin, const Op& op, uint32_t call, Time& clock);
+  Request lock(Rank origin, const Op& op, Time& clock);
+  void unlock(Rank origin, const Op& op, Time& clock);
   // A request that stands for no message, and that its owner completes.
   Request promise();
   void fulfil(Request promised, Time time, Time partners_ready);
@@ -56,6 +65,10 @@ class Protocol {
   void answer(uint32_t id, Time time);
   void transmit(uint32_t id, Time start);
   void deliver(const Delivery& delivery);
+  void turn_back(uint32_t id, Time time);
+  void log(const Message& message, const Delivery& delivery);
+  void grant(const LockRequest& request, Time time);
+  Time latency(Rank from, Rank to) { return fabric_.path(from, to).latency; }
 
   const MpiCosts& costs_;
   Fabric& fabric_;
@@ -64,6 +77,7 @@ class Protocol {
   bool logs_;
   Messages messages_;
   Progress progress_;
+  Locks locks_;
   std::priority_queue<Handshake, std::vector<Handshake>, std::greater<>> unanswered_;
   std::vector<Delivery> deliveries_;
   std::vector<uint32_t> woken_;

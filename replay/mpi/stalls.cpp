@@ -9,8 +9,12 @@ constexpr size_t kStreamsNamed = 16;
 
 std::string reason(const Message& message, Side side) {
   const Envelope& envelope = message.envelope;
-  if (message.ends[side].posted == kNever) return "for a non-blocking collective";
   const Rank peer = side == kSender ? envelope.to : envelope.from;
+  if (envelope.collective == Envelope::kOneSided) {
+    return side == kSender ? concat("for the lock of rank ", peer, "'s window")
+                           : concat("for rank ", peer, " to open or close its epoch");
+  }
+  if (message.ends[side].posted == kNever) return "for a non-blocking collective";
   if (envelope.collective != 0) {
     return concat("for rank ", peer, "'s part in the ",
                   kCollectiveNames.at(envelope.collective - 1));
@@ -57,12 +61,12 @@ void warn_of_unmatched(const Messages& messages, std::vector<std::string>& warni
   uint64_t count = 0;
   Envelope example;
   messages.each_unmatched([&](const Message& message) {
-    if (count++ == 0) example = message.envelope;
+    if (message.envelope.collective != 0 && count++ == 0) example = message.envelope;
   });
   if (count == 0) return;
-  warnings.push_back(concat(count, " messages were never received (such as one from rank ",
-                            example.from, " to rank ", example.to,
-                            "), so nothing waits for them in the replay."));
+  warnings.push_back(
+      concat(count, " steps of collectives or epochs found no partner (such as one from rank ",
+             example.from, " to rank ", example.to, "), so nothing waits for them in the replay."));
 }
 
 }  // namespace foretrace

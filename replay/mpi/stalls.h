@@ -15,6 +15,7 @@ namespace foretrace {
 void refuse_deadlock(std::span<const Actor> streams, const Source& source,
                      const Messages& messages);
 
+// The application's own unmatched messages are known from the import already.
 void warn_of_unmatched(const Messages& messages, std::vector<std::string>& warnings);
 
 }  // namespace foretrace

@@ -73,6 +73,8 @@ class Fabric {
     return source == node_of_rank_[to] ? uint64_t{1} << 63 | to : source << 32 | node_of_rank_[to];
   }
 
+  [[nodiscard]] const std::vector<Node>& node_of_rank() const { return node_of_rank_; }
+
   Path path(Rank from, Rank to) {
     return walk(from, to, [](LinkId, Bandwidth) {});
   }

@@ -22,6 +22,7 @@ struct TransferLog {
   std::vector<Bytes> bytes;
   std::vector<uint32_t> hops;
   std::vector<uint8_t> collective;  // as in Envelope
+  std::vector<uint32_t> call;       // the sender's
   std::vector<double> posted_s, arrived_s;
 };
 

@@ -7,6 +7,7 @@ COLUMNS = {
     "ranks": "rank thread node compute_s transfer_s waiting_s end_s",
     "transfers": "sender receiver bytes hops operation posted_s arrived_s",
     "traffic": "sender receiver size_below messages bytes",
+    "regions": "region visits exclusive_s mpi_s",
     "blocks": "block function file line executions operations divisions flops untraced",
     "reuse": "block distance_from distance_to references",
     "caches": "name size ways line shared_by sharers miss_ratio",

@@ -21,11 +21,12 @@ def _ranks(outcome: _native.Outcome, node_of_rank: list[int]) -> "pd.DataFrame":
     return table
 
 
-def _transfers(outcome: _native.Outcome) -> "pd.DataFrame":
+def _transfers(trace: Trace, outcome: _native.Outcome) -> "pd.DataFrame":
     import pandas as pd
 
     table = pd.DataFrame(outcome.transfers())
-    names = pd.Index(["send", *_native.COLLECTIVES])
+    names = pd.Index(["send", *_native.COLLECTIVES, "one_sided"])
+    table["region"] = trace.regions_of(table["region"])
     table["operation"] = pd.Categorical.from_codes(table["operation"], names)
     return table.sort_values(["posted_s", "sender"], kind="stable", ignore_index=True)
 
@@ -54,9 +55,10 @@ def result_tables(
     tables: dict[str, Callable[[], pd.DataFrame]] = {
         "ranks": partial(_ranks, outcome, node_of_rank),
         "traffic": partial(trace.table, "traffic"),
+        "regions": partial(trace.table, "regions"),
     }
     if logged:
-        tables["transfers"] = partial(_transfers, outcome)
+        tables["transfers"] = partial(_transfers, trace, outcome)
     if trace.has_memory:
         tables |= {name: partial(trace.table, name) for name in ("blocks", "reuse")}
         if machine.spec.node.caches:

@@ -2,16 +2,61 @@
 
 #include <algorithm>
 #include <cctype>
-#include <initializer_list>
-#include <string>
+#include <ranges>
+#include <utility>
 
 namespace foretrace {
 namespace {
 
 using Kind = CallClass::Kind;
-using Names = std::initializer_list<std::string_view>;
+using Detail = CallClass::Detail;
 
-// "MPI_Send", "mpi_send_" and "MPI_Send_c" all give "send". Not MPI's gives "".
+// `names` are parted by spaces. One that ends in * stands for all that start with it.
+bool is_one_of(std::string_view name, std::string_view names) {
+  return std::ranges::any_of(std::views::split(names, ' '), [&](const auto& word) {
+    const std::string_view each(word.begin(), word.end());
+    return each.ends_with('*') ? name.starts_with(each.substr(0, each.size() - 1)) : name == each;
+  });
+}
+
+bool is_collective(std::string_view name) {
+  const auto* end = kCollectiveNames.begin() + static_cast<size_t>(Collective::kCreate);
+  return std::find(kCollectiveNames.begin(), end, name) != end;
+}
+
+constexpr auto kKinds = std::to_array<std::pair<Kind, std::string_view>>({
+    {Kind::kInit, "init init_thread"},
+    {Kind::kFinalize, "finalize"},
+    {Kind::kMessages,
+     "send ssend bsend rsend isend issend ibsend irsend send_init ssend_init bsend_init rsend_init "
+     "recv_init recv irecv sendrecv sendrecv_replace start startall request_free cancel wait "
+     "waitall waitany waitsome comm_free comm_disconnect win_flush*"},
+    {Kind::kFree, "probe mprobe pcontrol buffer_detach"},
+    {Kind::kPoll, "test testall testany testsome iprobe improbe request_get_status win_test"},
+    {Kind::kOptional,
+     "put get accumulate get_accumulate fetch_and_op compare_and_swap rput rget raccumulate "
+     "rget_accumulate win_create win_create_dynamic win_allocate* win_free win_fence win_post "
+     "win_start win_complete win_wait win_lock* win_unlock* mrecv imrecv comm_create_group"},
+    {Kind::kFile,
+     "file_open file_close file_delete file_read* file_write* file_iread* file_iwrite* file_sync "
+     "file_seek* file_set_view file_set_size file_set_info file_set_atomicity file_preallocate "
+     "file_get_size file_get_position_shared"},
+    {Kind::kRecorded,
+     "comm_dup* comm_idup* comm_split* intercomm_* isendrecv* dist_graph_create* comm_create "
+     "comm_create_from_group cart_create cart_sub graph_create comm_accept comm_connect comm_join"},
+    {Kind::kUnmodelled, "comm_spawn* psend_init precv_init"},
+});
+
+constexpr auto kDetails = std::to_array<std::pair<Detail, std::string_view>>({
+    {Detail::kNeighbourhood, "neighbor_* ineighbor_*"},
+    {Detail::kPost, "win_post"},
+    {Detail::kStart, "win_start"},
+    {Detail::kComplete, "win_complete"},
+    {Detail::kWait, "win_wait win_test"},
+});
+
+}  // namespace
+
 std::string bare_name(std::string_view function) {
   std::string name(function);
   std::ranges::transform(name, name.begin(),
@@ -22,78 +67,23 @@ std::string bare_name(std::string_view function) {
   return name.substr(std::min<size_t>(name.size(), 4));
 }
 
-bool is_one_of(std::string_view name, Names names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-bool starts_with_one_of(std::string_view name, Names prefixes) {
-  return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
-}
-
-bool is_collective(std::string_view name) {
-  return name != name_of(Collective::kCreate) &&
-         std::ranges::find(kCollectiveNames, name) != kCollectiveNames.end();
-}
-
-Kind kind_of(std::string_view name) {
-  if (is_one_of(name, {"init", "init_thread"})) return Kind::kInit;
-  if (name == "finalize") return Kind::kFinalize;
-  if (is_one_of(name, {"send",
-                       "ssend",
-                       "bsend",
-                       "rsend",
-                       "isend",
-                       "issend",
-                       "ibsend",
-                       "irsend",
-                       "send_init",
-                       "ssend_init",
-                       "bsend_init",
-                       "rsend_init",
-                       "recv_init",
-                       "recv",
-                       "irecv",
-                       "sendrecv",
-                       "sendrecv_replace",
-                       "start",
-                       "startall",
-                       "request_free",
-                       "wait",
-                       "waitall",
-                       "waitany",
-                       "waitsome",
-                       "comm_free",
-                       "comm_disconnect"})) {
-    return Kind::kMessages;
+CallClass classify(std::string_view function) {
+  const std::string bare = bare_name(function);
+  const std::string_view name = bare;
+  CallClass found;
+  if (name.empty()) return found;
+  for (const auto& [kind, names] : kKinds) {
+    if (is_one_of(name, names)) found.kind = kind;
   }
-  if (is_one_of(name, {"probe", "mprobe"})) return Kind::kProbe;
-  if (is_one_of(name, {"test", "testall", "testany", "testsome", "iprobe", "improbe"})) {
-    return Kind::kPoll;
-  }
-  if (starts_with_one_of(name, {"file_", "win_", "neighbor_", "ineighbor_", "comm_spawn"}) ||
-      is_one_of(name, {"put", "get", "accumulate", "get_accumulate", "fetch_and_op",
-                       "compare_and_swap", "rput", "rget", "raccumulate", "rget_accumulate",
-                       "comm_accept", "comm_connect", "psend_init", "precv_init"})) {
-    return Kind::kUnmodelled;
+  for (const auto& [detail, names] : kDetails) {
+    if (is_one_of(name, names)) found.detail = detail;
   }
   if (is_collective(name) || (name.starts_with('i') && is_collective(name.substr(1))) ||
-      (name.ends_with("_init") && is_collective(name.substr(0, name.size() - 5))) ||
-      starts_with_one_of(name, {"comm_dup", "comm_idup", "comm_split", "intercomm_", "isendrecv",
-                                "dist_graph_create"}) ||
-      is_one_of(name, {"mrecv", "imrecv", "comm_create", "comm_create_group",
-                       "comm_create_from_group", "cart_create", "cart_sub", "graph_create"})) {
-    return Kind::kRecorded;
+      (name.ends_with("_init") && is_collective(name.substr(0, name.size() - 5)))) {
+    found.kind = Kind::kRecorded;
   }
-  return Kind::kCompute;
-}
-
-}  // namespace
-
-CallClass classify(std::string_view function) {
-  const std::string name = bare_name(function);
-  CallClass found{kind_of(name)};
-  if (is_one_of(name, {"ssend", "issend"})) found.mode = SendMode::kSynchronous;
-  if (is_one_of(name, {"bsend", "ibsend"})) found.mode = SendMode::kBuffered;
+  if (is_one_of(name, "ssend issend ssend_init")) found.mode = SendMode::kSynchronous;
+  if (is_one_of(name, "bsend ibsend bsend_init")) found.mode = SendMode::kBuffered;
   return found;
 }
 

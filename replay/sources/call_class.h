@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "replay/core/op.h"
@@ -14,16 +15,23 @@ struct CallClass {
     kInit,
     kFinalize,
     kMessages,    // rightly has no record when the peer or the request is null
-    kProbe,       // its waiting is replayed by the receive that follows
+    kFree,        // takes no time of its own, as a probe whose receive does its waiting
     kPoll,        // has no record when it finds nothing
     kRecorded,    // unmodelled unless it has a record
+    kOptional,    // kRecorded, but kMessages where the recorder is known to leave nothing out
+    kFile,        // keeps its measured time
     kUnmodelled,  // whatever its records say
   };
+  // What the records alone do not show.
+  enum class Detail : uint8_t { kNone, kNeighbourhood, kPost, kStart, kComplete, kWait };
 
   Kind kind = Kind::kCompute;
   SendMode mode = SendMode::kStandard;
+  Detail detail = Detail::kNone;
 };
 
+// "MPI_Send", "mpi_send_" and "MPI_Send_c" all give "send". Not MPI's gives "".
+std::string bare_name(std::string_view function);
 CallClass classify(std::string_view function);
 
 }  // namespace foretrace

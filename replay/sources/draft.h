@@ -11,12 +11,16 @@ namespace foretrace {
 struct Draft {
   enum class Role : uint8_t {
     kWhole,      // blocking
-    kStarts,     // of a receive or a collective, nothing but the kind is known yet
+    kStarts,     // of a receive or a collective, nothing but the kind need be known yet
     kCompletes,  // `op` is what the start turned out to be; kPause if it came to nothing
+    kProbes,     // found the message of a later receive
+    kSkips,      // `request` such operations were not recorded
   };
 
   Op op;
   Role role = Role::kWhole;
+  // Outside the part of the run that is imported. It then only keeps its place in the sequence.
+  bool left_out = false;
   uint64_t request = 0;
   Time at{};
 };

@@ -1,40 +1,35 @@
 """Finds the files that a TRACE argument stands for."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.sources import dumpi_files
 from foretrace.tracer.format.recording import MANIFEST, Recording
 
-_WHAT_IS_A_TRACE = "give a recording's folder, an OTF2 anchor file (.otf2) or its folder"
+_WHAT_IS_A_TRACE = (
+    "give a recording's folder, an OTF2 anchor file (.otf2), a DUMPI .meta file, or the folder of "
+    "an OTF2 or DUMPI trace"
+)
 
 
-def locate(path: Path) -> tuple[Path, Recording | None]:
-    """The OTF2 anchor file, and the recording that it belongs to, if any."""
-    try:
-        os.fspath(path).encode()
-    except UnicodeEncodeError:
-        raise ForetraceError(f"{path!a}: a trace's path must be valid UTF-8") from None
-    if not path.exists():
-        raise ForetraceError(f"{path}: no such file or folder")
-    folder = path if path.is_dir() else path.parent
-    if (folder / MANIFEST).exists() and (path == folder or path.name in {MANIFEST, "traces.otf2"}):
-        recording = Recording.open(folder)
-        return recording.anchor, recording
-    if path != folder:
-        if path.suffix != ".otf2":
-            raise ForetraceError(f"{path}: not a trace; {_WHAT_IS_A_TRACE}")
-        return path, None
-    anchors = sorted(folder.glob("*.otf2"))
-    if len(anchors) > 1:
-        names = ", ".join(anchor.name for anchor in anchors)
-        raise ForetraceError(f"{path}: holds several OTF2 archives ({names}); name one")
-    if not anchors:
-        raise ForetraceError(f"{path}: holds no trace; {_WHAT_IS_A_TRACE}")
-    return anchors[0], None
+@dataclass(frozen=True)
+class Located:
+    files: list[str]
+    """An OTF2 archive's start with its anchor; a DUMPI trace has one for each rank."""
+    recording: Recording | None = None
+
+    def write_ops(self, selection: _native.Selection, target: str) -> None:
+        first = self.files[0]
+        if first.endswith(".otf2"):
+            _native.import_otf2(first, selection, target)
+        else:
+            _native.import_dumpi(self.files, dumpi_files.is_text(first), selection, target)
 
 
-def archive_files(anchor: Path) -> list[str]:
+def _archive_files(anchor: Path) -> list[str]:
     locations = anchor.with_suffix("")
     try:
         names = sorted(name for name in os.listdir(locations) if name.endswith((".evt", ".def")))
@@ -44,3 +39,37 @@ def archive_files(anchor: Path) -> list[str]:
         ) from error
     prefix = f"{locations}{os.sep}"
     return [str(anchor), str(anchor.with_suffix(".def")), *(prefix + name for name in names)]
+
+
+def _entry_file(folder: Path) -> Path | None:
+    for suffix, kind in ((".otf2", "OTF2 archives"), (".meta", "DUMPI traces")):
+        found = sorted(folder.glob(f"*{suffix}"))
+        if len(found) > 1:
+            names = ", ".join(path.name for path in found)
+            raise ForetraceError(f"{folder}: holds several {kind} ({names}); name one")
+        if found:
+            return found[0]
+    return None
+
+
+def locate(path: Path) -> Located:
+    try:
+        os.fspath(path).encode()
+    except UnicodeEncodeError:
+        raise ForetraceError(f"{path!a}: a trace's path must be valid UTF-8") from None
+    if not path.exists():
+        raise ForetraceError(f"{path}: no such file or folder")
+    folder = path if path.is_dir() else path.parent
+    if (folder / MANIFEST).exists() and (path == folder or path.name in {MANIFEST, "traces.otf2"}):
+        recording = Recording.open(folder)
+        return Located(_archive_files(recording.anchor), recording)
+    entry = _entry_file(folder) if path == folder else path
+    if entry is None:
+        if files := dumpi_files.in_folder(folder):
+            return Located(files)
+        raise ForetraceError(f"{path}: holds no trace; {_WHAT_IS_A_TRACE}")
+    if entry.suffix == ".otf2":
+        return Located(_archive_files(entry))
+    if entry.suffix.lower() == ".meta":
+        return Located(dumpi_files.of_meta(entry))
+    raise ForetraceError(f"{path}: not a trace; {_WHAT_IS_A_TRACE}")

@@ -11,7 +11,11 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
   const auto share = [&](double seconds) {
     return concat(std::fixed, std::setprecision(1), percent(seconds), " % of the run");
   };
-  std::vector<std::string> found;
+  std::vector<std::string> found = obstacles;
+  found.insert(found.end(), remarks.begin(), remarks.end());
+  const auto if_it_matters = [&](const Tally& tally) {
+    return percent(tally.seconds) >= 1 ? tally.count : 0;
+  };
   const auto warn = [&](uint64_t count, const auto&... text) {
     if (count > 0) found.push_back(concat(text...));
   };
@@ -24,13 +28,19 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
   }
   warn(all.count, all.count, " calls are not modelled, or have no record in the trace: ", functions,
        ". They keep their measured time (", share(all.seconds), ") and send no messages.");
-  warn(percent(silent_calls.seconds) >= 1 ? silent_calls.count : 0, silent_calls.count,
+  warn(if_it_matters(silent_calls), silent_calls.count,
        " sends, receives or waits took time but have no record of a message. They keep their "
        "measured time (",
        share(silent_calls.seconds), ").");
-  warn(polling.count, polling.count, " unsuccessful polls in tight loops (", share(polling.seconds),
-       ") are replayed as waiting for the message, not as work.");
-  warn(flushes.count, "The tracer paused ", flushes.count, " times to write its buffers (",
+  warn(if_it_matters(polling), polling.count, " unsuccessful polls in tight loops (",
+       share(polling.seconds),
+       ") are replayed as waiting for the message, not as work. Any work that they did between "
+       "polls is missing: ",
+       share(polling_gaps_s), " at most.");
+  warn(files.count, files.count, " MPI-IO calls move ", file_bytes,
+       " bytes. There is no storage model, so they keep their measured time (",
+       share(files.seconds), "), less their wait for late ranks.");
+  warn(if_it_matters(flushes), "The tracer paused ", flushes.count, " times to write its buffers (",
        share(flushes.seconds), "). Predictions leave that out; the recorded time includes it.");
   warn(measurement_off.count, "Measurement was switched off for ", share(measurement_off.seconds),
        ". That time counts as compute, and its messages are missing.");
@@ -42,6 +52,16 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
   warn(starts_without_completion, starts_without_completion,
        " receives or collectives never complete in the trace, so their peers are unknown and they "
        "are left out.");
+  warn(unreceived.count, unreceived.count, " messages were never received (", unreceived.example,
+       "), so nothing waits for them in a replay.");
+  warn(unsent.count, unsent.count, " received messages have no send in the trace (", unsent.example,
+       "), so a replay cannot finish.");
+  warn(unfinished_accesses, unfinished_accesses,
+       " one-sided accesses are not completed by the thread that made them, so nothing waits for "
+       "them.");
+  warn(cut_through, cut_through,
+       " sends, receives or collective calls have a partner outside the selected part of the run, "
+       "and are left out.");
   warn(uneven_collectives, uneven_collectives,
        " calls of collectives with a size for each peer (such as Alltoallv) are replayed with each "
        "rank's total split evenly.");
@@ -52,8 +72,10 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
        "compute.");
   warn(unfinished_ranks, unfinished_ranks,
        " ranks have no MPI_Finalize in the trace; their last event stands in.");
-  warn(accelerators, "The trace has ", accelerators,
-       " accelerator streams. Their time stays inside the compute intervals, as measured.");
+  warn(accelerators, "The trace has ", accelerators, " accelerator streams, busy during ",
+       share(accelerated_s),
+       ". That time stays inside the compute intervals, and is multiplied by node.gpu_scale alone. "
+       "Accelerator work that overlaps MPI calls is not modelled.");
   return found;
 }
 

@@ -4,7 +4,8 @@ namespace foretrace {
 namespace {
 
 // The fields that follow an operation's first byte, for packing and unpacking alike.
-void each_field(auto& op, auto& coder) {
+void each_field(auto& op, bool is_unusual, auto& coder) {
+  if (is_unusual) coder(op.accelerated, op.is_control, op.has_peers);
   if (op.starts_call) coder(op.compute, op.call);
   if (op.completion >= Completion::kInStream) coder(op.slot);
   switch (op.kind) {
@@ -20,7 +21,14 @@ void each_field(auto& op, auto& coder) {
     case OpKind::kCollective:
       coder(op.communicator, op.peer, op.sequence, op.position, op.bytes, op.collective);
       break;
+    case OpKind::kAccess:
+      coder(op.peer, op.bytes, op.fetched);
+      break;
+    case OpKind::kLock:
+      coder(op.communicator, op.peer, op.lock);
+      break;
     case OpKind::kWait:
+    case OpKind::kAcknowledge:
       break;
   }
 }
@@ -34,7 +42,10 @@ class OpFileSource final : public Source {
   [[nodiscard]] Rank ranks() const override { return index_.summary.ranks; }
   [[nodiscard]] std::span<const Stream> streams() const override { return index_.streams; }
   [[nodiscard]] std::span<const Rank> members(uint32_t communicator) const override {
-    return index_.groups[index_.group_of_communicator[communicator]];
+    return index_.groups[index_.communicators[communicator].group];
+  }
+  [[nodiscard]] uint32_t first_side(uint32_t communicator) const override {
+    return index_.communicators[communicator].first_side;
   }
   [[nodiscard]] const CallName& call(uint32_t call) const override { return index_.calls[call]; }
 
@@ -46,8 +57,14 @@ class OpFileSource final : public Source {
     op.kind = static_cast<OpKind>(head & 7);
     op.completion = static_cast<Completion>(head >> 3 & 3);
     op.starts_call = (head >> 5 & 1) != 0;
-    op.ends_call = (head >> 6 & 1) != 0;
-    each_field(op, cursor);
+    op.blocks = (head >> 6 & 1) != 0;
+    op.accelerated = {};
+    op.is_control = op.has_peers = false;
+    each_field(op, head >> 7 != 0, cursor);
+    if (op.has_peers) {
+      cursor(peers_);
+      op.peers = peers_;
+    }
     cursors_[stream] = cursor;
     return true;
   }
@@ -55,14 +72,18 @@ class OpFileSource final : public Source {
  private:
   const OpFileIndex& index_;
   std::vector<Unpacker> cursors_;
+  std::vector<PeerBytes> peers_;
 };
 
 }  // namespace
 
 void pack(const Op& op, Packer& out) {
+  const bool is_unusual = op.accelerated != Time{} || op.is_control || op.has_peers;
   out(static_cast<unsigned>(op.kind) | static_cast<unsigned>(op.completion) << 3 |
-      static_cast<unsigned>(op.starts_call) << 5 | static_cast<unsigned>(op.ends_call) << 6);
-  each_field(op, out);
+      static_cast<unsigned>(op.starts_call) << 5 | static_cast<unsigned>(op.blocks) << 6 |
+      static_cast<unsigned>(is_unusual) << 7);
+  each_field(op, is_unusual, out);
+  if (op.has_peers) out(std::vector(op.peers.begin(), op.peers.end()));
 }
 
 std::unique_ptr<Source> OpFile::source() const {

@@ -10,23 +10,43 @@
 
 #include "replay/core/cached_file.h"
 #include "replay/core/source.h"
+#include "replay/sources/communicators.h"
+#include "replay/sources/regions.h"
 
 namespace foretrace {
+
+struct Counts {
+  // Summed over the first stream of each rank, which is too much for picoseconds.
+  uint64_t compute_ns = 0;
+  uint64_t accelerated_ns = 0;
+  uint64_t messages = 0;
+  Bytes bytes = 0;
+  uint64_t accesses = 0;
+  Bytes access_bytes = 0;
+  std::vector<uint64_t> collectives = std::vector<uint64_t>(kCollectiveNames.size());
+
+  static auto fields(auto& self) {
+    return std::tie(self.compute_ns, self.accelerated_ns, self.messages, self.bytes, self.accesses,
+                    self.access_bytes, self.collectives);
+  }
+};
 
 struct TraceSummary {
   std::string creator;
   Rank ranks = 0;
+  Time start{};  // on the clock of the import
+  Time whole_duration{};
+  Time recorded_by_all{};  // less than that if some ranks end early
+  // These are of the part that was imported.
   Time duration{};
-  // Summed over the first stream of each rank, which is too much for picoseconds.
-  uint64_t compute_ns = 0;
-  uint64_t messages = 0;
-  Bytes bytes = 0;
-  std::vector<uint64_t> collectives = std::vector<uint64_t>(kCollectiveNames.size());
+  Counts counts;
+  bool is_switched = false;  // by MPI_Pcontrol
   std::vector<std::string> warnings;
+  std::vector<std::string> obstacles;
 
   static auto fields(auto& self) {
-    return std::tie(self.creator, self.ranks, self.duration, self.compute_ns, self.messages,
-                    self.bytes, self.collectives, self.warnings);
+    return std::tie(self.creator, self.ranks, self.start, self.whole_duration, self.recorded_by_all,
+                    self.duration, self.counts, self.is_switched, self.warnings, self.obstacles);
   }
 };
 
@@ -36,11 +56,12 @@ struct OpFileIndex {
   std::vector<Extent> extents;
   std::vector<CallName> calls;
   std::vector<std::vector<Rank>> groups;
-  std::vector<uint32_t> group_of_communicator;
+  std::vector<Communicator> communicators;
+  std::vector<RegionProfile> regions;
 
   static auto fields(auto& self) {
     return std::tie(self.summary, self.streams, self.extents, self.calls, self.groups,
-                    self.group_of_communicator);
+                    self.communicators, self.regions);
   }
 };
 

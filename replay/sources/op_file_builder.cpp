@@ -1,10 +1,8 @@
 #include "replay/sources/op_file_builder.h"
 
 #include <algorithm>
-#include <optional>
+#include <filesystem>
 #include <vector>
-
-#include "replay/sources/resolve.h"
 
 namespace foretrace {
 namespace {
@@ -27,54 +25,168 @@ struct Lifetime {
   }
 };
 
+// When recording was on, if MPI_Pcontrol ever switched it off.
+std::optional<Intervals> switched_on(std::span<const Timeline> threads) {
+  std::vector<std::pair<Time, bool>> switches;
+  for (const Timeline& thread : threads) {
+    switches.insert(switches.end(), thread.switches().begin(), thread.switches().end());
+  }
+  std::ranges::stable_sort(switches, {}, &std::pair<Time, bool>::first);
+  std::vector<Intervals::Span> spans{{-kLongestTime, kLongestTime}};
+  for (const auto& [time, on] : switches) {
+    const bool is_on = spans.back().second == kLongestTime;
+    if (on && !is_on) spans.emplace_back(time, kLongestTime);
+    if (!on && is_on) spans.back().second = time;
+  }
+  if (spans.front().second == kLongestTime) return std::nullopt;
+  return Intervals(std::move(spans));
+}
+
 }  // namespace
 
-void OpFileBuilder::add_rank(std::span<Timeline> threads) {
+OpFileBuilder::OpFileBuilder(const std::string& path, Import& import)
+    : path_(path),
+      file_(path),
+      import_(import),
+      across_(import.can_switch_off || import.selection.window ||
+              !import.selection.region.empty()) {}
+
+std::optional<Intervals> OpFileBuilder::select(std::span<Timeline> threads, Time start, Time end) {
+  const Selection& selection = import_.selection;
+  std::optional<Intervals> selected = switched_on(threads);
+  index_.summary.is_switched |= selected.has_value();
+  const auto narrow = [&](const Intervals& to) { selected = selected ? *selected & to : to; };
+  std::vector<Intervals::Span> inside;
+  for (Timeline& thread : threads) {
+    const auto spans = thread.regions().finish(thread.last_event());
+    inside.insert(inside.end(), spans.begin(), spans.end());
+  }
+  if (!selection.region.empty()) narrow(Intervals(std::move(inside)));
+  if (selection.window) {
+    const Time shift = import_.clocks_agree ? Time{} : start;
+    narrow(Intervals({{selection.window->first + shift, selection.window->second + shift}}));
+  }
+  most_selected_ = std::max(most_selected_, selected ? selected->overlap(start, end) : end - start);
+  if (selected) across_.note_cut();
+  return selected;
+}
+
+void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accelerated) {
   const Rank rank = index_.summary.ranks++;
   const Lifetime life(threads);
-  if (life.first == kNever) return;
+  if (life.first == kNever) {
+    first_end_ = Time::min();
+    return;
+  }
   const Time start = life.initialised.value_or(life.first);
-  first_start_ = std::min(first_start_, start);
-  last_end_ = std::max(last_end_, life.finalised.value_or(life.last));
+  const Time end = life.finalised.value_or(life.last);
+  const Time origin = import_.clocks_agree ? Time{} : start;
+  first_start_ = std::min(first_start_, start - origin);
+  last_end_ = std::max(last_end_, end - origin);
+  if (!life.finalised) first_end_ = std::min(first_end_, end - origin);
+  const std::optional<Intervals> selected = select(threads, start, end);
 
   const bool calls_mpi = std::ranges::any_of(threads, &Timeline::calls_mpi);
   std::vector<DraftStream> streams;
   for (uint32_t thread = 0; thread < threads.size(); ++thread) {
     if (calls_mpi ? !threads[thread].calls_mpi() : thread > 0) continue;
     const bool runs_to_end = streams.empty() && !life.finalised;
-    streams.push_back(
-        {{rank, thread, start},
-         threads[thread].finish(start, runs_to_end ? std::optional(life.last) : std::nullopt)});
+    const Timeline::Frame frame{start, runs_to_end ? std::optional(end) : std::nullopt,
+                                selected ? &*selected : nullptr, accelerated};
+    streams.push_back({{rank, thread, start - origin}, threads[thread].finish(frame)});
   }
-  if (life.initialised && !life.finalised) ++omissions_.unfinished_ranks;
-  if (streams.size() > 1) ++omissions_.threaded_ranks;
-  resolve(streams, omissions_);
-  for (const DraftStream& stream : streams) write(stream, &stream == streams.data());
+  if (life.initialised && !life.finalised) ++import_.omissions.unfinished_ranks;
+  if (streams.size() > 1) ++import_.omissions.threaded_ranks;
+  resolve(streams, import_.omissions, surplus_);
+  for (const DraftStream& thread : streams) {
+    for (const Draft& draft : thread.drafts) {
+      across_.note(draft, rank);
+      write(draft.op, &thread == streams.data());
+    }
+    index_.streams.push_back(thread.stream);
+    index_.extents.push_back(file_->append(packer_));
+  }
 }
 
-void OpFileBuilder::write(const DraftStream& thread, bool is_first) {
-  TraceSummary& summary = index_.summary;
-  for (const Draft& draft : thread.drafts) {
-    const Op& op = draft.op;
-    if (op.starts_call && is_first) summary.compute_ns += op.compute / std::chrono::nanoseconds(1);
-    if (op.kind == OpKind::kSend) {
-      ++summary.messages;
-      summary.bytes += op.bytes;
-    } else if (op.kind == OpKind::kCollective) {
-      ++summary.collectives[static_cast<size_t>(op.collective)];
-    }
-    pack(op, packer_);
+void OpFileBuilder::write(const Op& op, bool is_first_stream) {
+  Counts& counts = index_.summary.counts;
+  if (op.starts_call && is_first_stream) {
+    counts.compute_ns += op.compute / std::chrono::nanoseconds(1);
+    counts.accelerated_ns += op.accelerated / std::chrono::nanoseconds(1);
   }
-  index_.streams.push_back(thread.stream);
-  index_.extents.push_back(file_.append(packer_));
+  if (op.kind == OpKind::kSend && !op.is_control) {
+    ++counts.messages;
+    counts.bytes += op.bytes;
+  } else if (op.kind == OpKind::kCollective) {
+    ++counts.collectives[static_cast<size_t>(op.collective)];
+  } else if (op.kind == OpKind::kAccess) {
+    ++counts.accesses;
+    counts.access_bytes += op.bytes + op.fetched;
+  }
+  pack(op, packer_);
+}
+
+// With a window alone, ranks start as they lay in it. Other selections start them together, and
+// last as long as the rank that spent longest inside.
+void OpFileBuilder::measure_run() {
+  TraceSummary& summary = index_.summary;
+  if (index_.streams.empty()) return;
+  const Selection& selection = import_.selection;
+  summary.start = first_start_;
+  summary.whole_duration = std::max(last_end_ - first_start_, Time{});
+  summary.recorded_by_all =
+      std::clamp(first_end_, first_start_, std::max(first_start_, last_end_)) - first_start_;
+  const auto [from, to] = selection.window.value_or(std::pair(first_start_, last_end_));
+  const bool together = summary.is_switched || !selection.region.empty();
+  summary.duration = together ? most_selected_ : std::max(std::min(to, last_end_) - from, Time{});
+  for (Stream& stream : index_.streams) {
+    stream.start = together || import_.uses_cpu_clock
+                       ? Time{}
+                       : std::clamp(stream.start - from, Time{}, summary.duration);
+  }
+}
+
+void OpFileBuilder::second_pass() {
+  file_->finish(index_);
+  const OpFile first(path_);
+  const auto source = first.source();
+  std::filesystem::remove(path_);
+  file_.emplace(path_);
+  index_.summary.counts = {};
+  for (uint32_t stream = 0; stream < index_.streams.size(); ++stream) {
+    const Rank rank = index_.streams[stream].rank;
+    for (Op op; source->next(stream, op); import_.poll()) {
+      const size_t members =
+          op.kind == OpKind::kCollective ? source->members(op.communicator).size() : 0;
+      if (across_.settle(op, rank, members)) ++import_.omissions.cut_through;
+      write(op, stream == 0 || index_.streams[stream - 1].rank != rank);
+    }
+    index_.extents[stream] = file_->append(packer_);
+  }
 }
 
 void OpFileBuilder::finish() {
   TraceSummary& summary = index_.summary;
-  for (Stream& stream : index_.streams) stream.start -= first_start_;
-  if (!index_.streams.empty()) summary.duration = std::max(last_end_ - first_start_, Time{});
-  summary.warnings = omissions_.warnings(to_seconds(summary.duration) * summary.ranks);
-  file_.finish(index_);
+  Omissions& omissions = import_.omissions;
+  summary.creator = import_.creator;
+  index_.calls = import_.calls.values();
+  index_.communicators = import_.communicators.communicators;
+  for (Group& group : import_.communicators.groups)
+    index_.groups.push_back(std::move(group.members));
+  for (const RegionProfile& region : import_.regions.profiles) {
+    if (region.visits > 0) index_.regions.push_back(region);
+  }
+  measure_run();
+  if (across_.needs_second_pass()) second_pass();
+  if (!across_.is_cut()) {
+    for (const auto& [channel, count] : surplus_) {
+      (count > 0 ? omissions.unreceived : omissions.unsent).add(channel[0], channel[1], count);
+    }
+  }
+  omissions.accelerated_s = static_cast<double>(summary.counts.accelerated_ns) / 1e9;
+  summary.warnings = omissions.warnings(to_seconds(summary.whole_duration) * summary.ranks);
+  summary.obstacles = omissions.obstacles;
+  file_->finish(index_);
 }
 
 }  // namespace foretrace

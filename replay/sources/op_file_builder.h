@@ -1,9 +1,12 @@
 // Writes an OpFile rank by rank, so that only one rank's events are in memory at a time.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 
+#include "replay/sources/across_ranks.h"
 #include "replay/sources/op_file.h"
 #include "replay/sources/timeline.h"
 
@@ -11,24 +14,29 @@ namespace foretrace {
 
 class OpFileBuilder {
  public:
-  OpFileBuilder(const std::string& path, Omissions& omissions)
-      : file_(path), omissions_(omissions) {}
+  OpFileBuilder(const std::string& path, Import& import);
 
-  // `threads` has the rank's main thread first.
-  void add_rank(std::span<Timeline> threads);
-  // For the importer to fill in its calls and communicators.
-  OpFileIndex& index() { return index_; }
+  // `threads` has the rank's main thread first. `accelerated` is when its accelerators were busy.
+  void add_rank(std::span<Timeline> threads, const Intervals& accelerated = {});
   void finish();
 
  private:
-  void write(const DraftStream& thread, bool is_first);
+  std::optional<Intervals> select(std::span<Timeline> threads, Time start, Time end);
+  void write(const Op& op, bool is_first_stream);
+  void measure_run();
+  void second_pass();
 
-  CachedFileWriter file_;
-  Omissions& omissions_;
+  std::string path_;
+  std::optional<CachedFileWriter> file_;
+  Import& import_;
   OpFileIndex index_;
   Packer packer_;
+  AcrossRanks across_;
+  std::map<Channel, int64_t> surplus_;
   Time first_start_ = kNever;
   Time last_end_ = Time::min();
+  Time first_end_ = kNever;
+  Time most_selected_{};
 };
 
 }  // namespace foretrace

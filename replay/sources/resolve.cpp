@@ -1,15 +1,17 @@
 #include "replay/sources/resolve.h"
 
 #include <algorithm>
-#include <array>
-#include <map>
+#include <deque>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "replay/core/pool.h"
 
 namespace foretrace {
 namespace {
+
+using Role = Draft::Role;
 
 struct Entry {
   Draft* draft;
@@ -32,6 +34,16 @@ std::vector<Entry> in_posting_order(std::span<DraftStream> threads) {
 void drop(Op& op) {
   op.kind = OpKind::kPause;
   op.completion = Completion::kInCall;
+  op.pause = {};
+}
+
+void drop(Entry& entry) {
+  drop(entry.draft->op);
+  if (entry.completion != nullptr) drop(std::exchange(entry.completion, nullptr)->op);
+}
+
+bool is_known_at_completion(const Op& op) {
+  return op.kind == OpKind::kReceive || op.kind == OpKind::kCollective;
 }
 
 void take_envelope(Op& start, const Op& completion) {
@@ -41,6 +53,8 @@ void take_envelope(Op& start, const Op& completion) {
   start.tag = completion.tag;
   start.position = completion.position;
   start.bytes = completion.bytes;
+  start.has_peers = completion.has_peers;
+  start.peers = completion.peers;
 }
 
 void join(Entry& start, const Entry& end) {
@@ -50,7 +64,7 @@ void join(Entry& start, const Entry& end) {
     drop(started);
     return;
   }
-  if (started.kind != OpKind::kSend) take_envelope(started, ended);
+  if (is_known_at_completion(started)) take_envelope(started, ended);
   started.completion = start.thread == end.thread ? Completion::kInStream : Completion::kInRank;
   ended.completion = started.completion;
   ended.kind = OpKind::kWait;
@@ -61,10 +75,10 @@ void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
   std::unordered_map<uint64_t, Entry*> open;
   for (Entry& entry : entries) {
     Op& op = entry.draft->op;
-    if (entry.draft->role == Draft::Role::kStarts) {
+    if (entry.draft->role == Role::kStarts) {
       op.completion = Completion::kNever;
       open[entry.draft->request] = &entry;
-    } else if (entry.draft->role == Draft::Role::kCompletes) {
+    } else if (entry.draft->role == Role::kCompletes) {
       const auto start = open.extract(entry.draft->request);
       if (start && (op.kind == OpKind::kPause || op.kind == start.mapped()->draft->op.kind)) {
         join(*start.mapped(), entry);
@@ -76,9 +90,73 @@ void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
   }
   for (const Entry& entry : entries) {
     Op& op = entry.draft->op;
-    if (op.completion != Completion::kNever || op.kind == OpKind::kSend) continue;
-    ++omissions.starts_without_completion;
+    if (op.completion != Completion::kNever || !is_known_at_completion(op)) continue;
+    if (!entry.draft->left_out) ++omissions.starts_without_completion;
     drop(op);
+  }
+}
+
+// A probe that finds a message has waited for it, so it takes the place of that message's receive.
+void move_receives_to_probes(std::vector<Entry>& entries, Rank rank) {
+  std::map<Channel, std::deque<Entry*>> probes;
+  for (Entry& entry : entries) {
+    Draft& draft = *entry.draft;
+    if (draft.op.kind != OpKind::kReceive || (probes.empty() && draft.role != Role::kProbes)) {
+      continue;
+    }
+    const Channel channel = channel_of(draft.op, rank);
+    const auto found = probes.find(channel);
+    if (draft.role == Role::kProbes) {
+      // Unless it is a matched probe, a second one finds the same message again.
+      if (found == probes.end() || draft.request != 0) probes[channel].push_back(&entry);
+      drop(draft.op);
+    } else if (found != probes.end()) {
+      if (draft.role != Role::kSkips) {
+        found->second.front()->draft->op.kind = OpKind::kReceive;
+        drop(entry);
+      }
+      found->second.pop_front();
+      if (found->second.empty() || draft.role == Role::kSkips) probes.erase(found);
+    }
+  }
+}
+
+// MPI does not let messages overtake: the nth send on a channel meets its nth receive.
+void assign_sequences(const std::vector<Entry>& entries, Rank rank,
+                      std::map<Channel, int64_t>& surplus) {
+  std::map<std::array<uint32_t, 4>, uint32_t> counts;
+  for (const Entry& entry : entries) {
+    Op& op = entry.draft->op;
+    const bool is_message = op.kind == OpKind::kSend || op.kind == OpKind::kReceive;
+    if (!is_message && op.kind != OpKind::kCollective) continue;
+    uint32_t& count = counts[{is_message ? op.peer : 0, is_message ? op.tag : 0,
+                              static_cast<uint32_t>(op.kind), op.communicator}];
+    const bool skips = entry.draft->role == Role::kSkips;
+    op.sequence = count;
+    count += skips ? static_cast<uint32_t>(entry.draft->request) : 1;
+    if (skips) drop(op);
+  }
+  for (const auto& [key, count] : counts) {
+    const Op op{
+        .kind = static_cast<OpKind>(key[2]), .communicator = key[3], .peer = key[0], .tag = key[1]};
+    if (op.kind == OpKind::kCollective) continue;
+    const auto entry = surplus.try_emplace(channel_of(op, rank)).first;
+    entry->second += op.kind == OpKind::kSend ? int64_t{count} : -int64_t{count};
+    if (entry->second == 0) surplus.erase(entry);
+  }
+}
+
+void drop_what_is_left_out(std::vector<Entry>& entries) {
+  for (Entry& entry : entries) {
+    Op& op = entry.draft->op;
+    // A lock that was taken inside must still be given back.
+    const bool releases = op.kind == OpKind::kLock && op.lock == LockStep::kRelease;
+    if (entry.draft->left_out && !releases) {
+      drop(entry);
+    } else if (entry.completion != nullptr && entry.completion->left_out) {
+      op.completion = Completion::kNever;
+      entry.completion = nullptr;
+    }
   }
 }
 
@@ -96,27 +174,17 @@ void assign_slots(const std::vector<Entry>& entries, size_t threads) {
   }
 }
 
-// MPI does not let messages overtake: the nth send on a channel meets its nth receive.
-void assign_sequences(const std::vector<Entry>& entries) {
-  std::map<std::array<uint32_t, 4>, uint32_t> counts;
-  for (const Entry& entry : entries) {
-    Op& op = entry.draft->op;
-    const auto kind = static_cast<uint32_t>(op.kind);
-    if (op.kind == OpKind::kSend || op.kind == OpKind::kReceive) {
-      op.sequence = counts[{op.peer, op.tag, kind, op.communicator}]++;
-    } else if (op.kind == OpKind::kCollective) {
-      op.sequence = counts[{0, 0, kind, op.communicator}]++;
-    }
-  }
-}
-
 }  // namespace
 
-void resolve(std::span<DraftStream> threads, Omissions& omissions) {
+void resolve(std::span<DraftStream> threads, Omissions& omissions,
+             std::map<Channel, int64_t>& surplus) {
+  const Rank rank = threads.front().stream.rank;
   std::vector<Entry> entries = in_posting_order(threads);
   pair_requests(entries, omissions);
+  move_receives_to_probes(entries, rank);
+  assign_sequences(entries, rank, surplus);
+  drop_what_is_left_out(entries);
   assign_slots(entries, threads.size());
-  assign_sequences(entries);
 }
 
 }  // namespace foretrace

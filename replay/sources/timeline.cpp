@@ -12,12 +12,18 @@ using namespace std::chrono_literals;
 constexpr Time kPollingGap = 1us;
 // A call on MPI_PROC_NULL or a null request returns well within this.
 constexpr Time kEmptyCall = 20us;
+// MPI_Pcontrol(n) enters a region of its own from this level on, and MPI_Pcontrol(-n) leaves it.
+constexpr int kFirstRegionLevel = 5;
+
+bool awaits_message(const Draft& draft) {
+  return draft.role == Draft::Role::kCompletes || draft.op.kind == OpKind::kReceive;
+}
 
 }  // namespace
 
-Timeline::Timeline(uint32_t edge_call, Omissions& omissions)
-    : edge_call_(edge_call), omissions_(omissions) {
-  drafts_.push_back({{.starts_call = true, .ends_call = true, .call = edge_call}});
+Timeline::Timeline(Import& import)
+    : import_(import), regions_(import.regions, import.regions.id(import.selection.region)) {
+  drafts_.push_back({{.starts_call = true, .blocks = true, .call = import.edge_call}});
 }
 
 Time Timeline::see(Time time) {
@@ -31,19 +37,30 @@ bool Timeline::takes_records() const {
   return kind != Kind::kInit && kind != Kind::kFinalize && kind != Kind::kUnmodelled;
 }
 
-void Timeline::enter(Time time, CallClass kind, uint32_t call, const std::string& function) {
+void Timeline::enter(Time time, const Call& call) {
   if (finalised_) return;
   calls_mpi_ = true;
-  open_ = {kind, call, &function, time, drafts_.size()};
-  unmodelled_ = kind.kind == Kind::kUnmodelled;
+  open_ = {call, time, drafts_.size()};
+  open_marks_ = {call.kind.kind == Kind::kUnmodelled, call.kind.kind == Kind::kFile};
 }
 
 void Timeline::add(const Op& op, Draft::Role role, uint64_t request) {
   // A completion is ordered by when it happened: another thread may have started it meanwhile.
-  drafts_.push_back({op, role, request, last_});
+  drafts_.push_back({.op = op, .role = role, .request = request, .at = last_});
 }
 
-void Timeline::add_pause(Time duration) { add({.pause = duration}); }
+void Timeline::wait_here() { drafts_.back().op.blocks = true; }
+
+std::span<const PeerBytes> Timeline::keep(std::vector<PeerBytes> peers) {
+  tidy(peers);
+  if (peers_.empty() || peers_.back() != peers) peers_.push_back(std::move(peers));
+  return peers_.back();
+}
+
+void Timeline::mark_file_access(Bytes bytes) {
+  open_marks_.file_access = true;
+  import_.omissions.file_bytes += bytes;
+}
 
 Time Timeline::net(Time from, Time to) const {
   Time length = to - from;
@@ -53,23 +70,68 @@ Time Timeline::net(Time from, Time to) const {
   return std::max(length, Time{});
 }
 
-void Timeline::account_for_silence(const OpenCall& call, Time duration) {
-  if (call.kind.kind == Kind::kRecorded) {
-    unmodelled_ = true;
-  } else if (call.kind.kind == Kind::kMessages) {
-    if (duration > kEmptyCall) omissions_.silent_calls.add(duration);
+// Returns whether the call only goes round a polling loop once more.
+bool Timeline::absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute) {
+  const bool in_loop =
+      !polling_.gaps.empty() && call.kind.kind == Kind::kPoll && compute < kPollingGap;
+  if (in_loop) {
+    polling_.gaps.back().second += compute;
+    polling_.duration += std::exchange(compute, {});
+  }
+  if (!failed) return false;
+  if (!in_loop) polling_.gaps.emplace_back(call.first_draft, Time{});
+  const auto [polls, gaps] = open_marks_.folded;
+  polling_.gaps.back().second += std::min(gaps, duration);
+  polling_.polls += in_loop || polls > 1 ? polls : 0;
+  polling_.duration += duration;
+  return in_loop;
+}
+
+// A loop that ends without a message did not wait for one: its gaps were short pieces of work.
+void Timeline::end_polling(bool waited) {
+  Omissions& omissions = import_.omissions;
+  for (const auto& [draft, gaps] : polling_.gaps) {
+    if (waited) {
+      omissions.polling_gaps_s += to_seconds(gaps);
+    } else {
+      drafts_[draft].op.compute += gaps;
+    }
+  }
+  if (waited && polling_.polls > 0) omissions.polling.add(polling_.duration, polling_.polls);
+  polling_.gaps.clear();
+  polling_.polls = 0;
+  polling_.duration = {};
+}
+
+void Timeline::account_for_time(const OpenCall& call, Time duration) {
+  Omissions& omissions = import_.omissions;
+  const Kind kind = call.kind.kind;
+  const bool silent = drafts_.size() == call.first_draft;
+  const bool lacks_record =
+      silent && (kind == Kind::kRecorded || (kind == Kind::kOptional && !import_.has_every_record));
+  if (open_marks_.unmodelled || lacks_record) {
+    omissions.unmodelled[*call.function].add(duration);
     add_pause(duration);
-  } else if (!unmodelled_) {
+  } else if (open_marks_.file_access && (silent || kind == Kind::kFile)) {
+    omissions.files.add(duration);
+    if (!silent) drafts_.back().at = call.entered;
+    add_pause(duration);
+  } else if (silent && (kind == Kind::kMessages || kind == Kind::kOptional)) {
+    if (duration > kEmptyCall && !import_.has_every_record) omissions.silent_calls.add(duration);
+    // Where ranks shared cores, a long call that did nothing was only waiting for one.
+    add_pause(call.compute ? Time{} : duration);
+  } else if (silent) {
     add_pause({});
   }
 }
 
-void Timeline::seal(const OpenCall& call, Time compute) {
-  Op& first = drafts_[call.first_draft].op;
+void Timeline::seal(uint32_t name, size_t first_draft, Time compute, Gap gap) {
+  Op& first = drafts_[first_draft].op;
   first.starts_call = true;
-  first.call = call.call;
+  first.call = name;
   first.compute = compute;
-  drafts_.back().op.ends_call = true;
+  gaps_.push_back(gap);
+  wait_here();
 }
 
 void Timeline::leave(Time time) {
@@ -77,60 +139,82 @@ void Timeline::leave(Time time) {
   const OpenCall call = *open_;
   open_.reset();
   const Kind kind = call.kind.kind;
+  const Gap gap{std::exchange(returned_, time), call.entered};
   const Time duration = net(call.entered, time);
-  Time compute = net(returned_, call.entered);
-  returned_ = time;
-  std::erase_if(flushes_, [&](const auto& flush) { return flush.second <= time; });
+  Time compute = call.compute ? *call.compute : net(gap.from, gap.to);
+  if (!flushes_.empty()) {
+    std::erase_if(flushes_, [&](const auto& flush) { return flush.second <= time; });
+  }
+  regions_.called_mpi(time - call.entered);
 
   if (kind == Kind::kInit) {
     if (initialised_ || drafts_.size() > 1) return;
     initialised_ = time;
-    drafts_.front().op.call = call.call;
+    drafts_.front().op.call = call.name;
     return;
   }
   if (kind == Kind::kFinalize) finalised_ = call.entered;
 
-  const bool silent = drafts_.size() == call.first_draft;
-  const bool in_loop = std::exchange(polling_, kind == Kind::kPoll && silent) &&
-                       kind == Kind::kPoll && compute < kPollingGap;
-  if (in_loop && silent) {
-    omissions_.polling.add(compute + duration);
-    return;
-  }
-  if (in_loop) compute = {};
-  if (silent) account_for_silence(call, duration);
-  if (unmodelled_) {
-    omissions_.unmodelled[*call.function].add(duration);
-    add_pause(duration);
-  }
-  seal(call, compute);
+  const auto own = std::span(drafts_).subspan(call.first_draft);
+  const bool failed =
+      kind == Kind::kPoll && own.empty() && !open_marks_.unmodelled && !open_marks_.file_access;
+  if (absorb_poll(call, failed, duration, compute)) return;
+  if (!failed && !polling_.gaps.empty()) end_polling(std::ranges::any_of(own, awaits_message));
+  account_for_time(call, duration);
+  seal(call.name, call.first_draft, compute, gap);
 }
 
 void Timeline::flush(Time from, Time to) {
   if (to <= from) return;
   flushes_.emplace_back(from, to);
-  omissions_.flushes.add(to - from);
+  import_.omissions.flushes.add(to - from);
 }
 
 void Timeline::measure(Time time, bool on) {
   if (!on && !switched_off_) switched_off_ = time;
   if (on && switched_off_) {
-    omissions_.measurement_off.add(time - *switched_off_);
+    import_.omissions.measurement_off.add(time - *switched_off_);
     switched_off_.reset();
   }
 }
 
-std::vector<Draft> Timeline::finish(Time start, std::optional<Time> end) {
+void Timeline::control(Time time, int level) {
+  if (level == 0 || level == 1)
+    switches_.emplace_back(level == 0 && open_ ? open_->entered : time, level);
+  if (level < kFirstRegionLevel && level > -kFirstRegionLevel) return;
+  const uint32_t region = import_.regions.id(concat("pcontrol-", std::abs(int64_t{level})));
+  level > 0 ? regions_.enter(time, region) : regions_.leave(time, region);
+}
+
+std::vector<Draft> Timeline::finish(const Frame& frame) {
   leave(last_);
-  if (end && !finalised_) {
-    const OpenCall edge{{}, edge_call_, nullptr, *end, drafts_.size()};
+  end_polling(false);
+  if (frame.end && !finalised_) {
+    const Gap gap{first_ ? returned_ : frame.start, *frame.end};
     add_pause({});
-    seal(edge, net(first_ ? returned_ : start, *end));
+    seal(import_.edge_call, drafts_.size() - 1, net(gap.from, gap.to), gap);
   }
   drafts_.front().at = Time::min();
-  if (drafts_.size() > 1 && first_ && !initialised_) {
+  if (!gaps_.empty() && first_ && !initialised_) {
     Time& compute = drafts_[1].op.compute;
-    compute = std::max(compute + *first_ - start, Time{});
+    if (!import_.uses_cpu_clock) compute = std::max(compute + *first_ - frame.start, Time{});
+    gaps_.front().from = frame.start;
+  }
+
+  const Gap* gap = gaps_.data();
+  bool left_out = false;
+  for (Draft& draft : std::span(drafts_).subspan(1)) {
+    if (Op& op = draft.op; op.starts_call) {
+      const auto [from, to] = *gap++;
+      if (!frame.accelerated.empty())
+        op.accelerated = frame.accelerated.share(op.compute, from, to);
+      if (frame.selected != nullptr) {
+        op.compute = frame.selected->share(op.compute, from, to);
+        op.accelerated = std::min(op.accelerated, op.compute);
+        left_out = !frame.selected->contains(to);
+      }
+    }
+    draft.left_out = left_out;
   }
   return std::move(drafts_);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <utility>
@@ -9,66 +10,110 @@
 
 #include "replay/sources/call_class.h"
 #include "replay/sources/draft.h"
-#include "replay/sources/omissions.h"
+#include "replay/sources/import.h"
 
 namespace foretrace {
 
 class Timeline {
  public:
-  // `edge_call` names the start and the end of a thread that has no MPI_Init or MPI_Finalize.
-  Timeline(uint32_t edge_call, Omissions& omissions);
+  struct Call {
+    CallClass kind;
+    uint32_t name;
+    // Must outlive the call.
+    const std::string* function;
+    // The work before it, where the trace has that from a CPU clock.
+    std::optional<Time> compute = {};
+  };
+
+  // What a rank's threads have in common.
+  struct Frame {
+    Time start;
+    // Set for the thread that runs on to the end of a rank without MPI_Finalize.
+    std::optional<Time> end;
+    const Intervals* selected;  // null for all
+    const Intervals& accelerated;
+  };
+
+  explicit Timeline(Import& import);
 
   // Every event must be shown. Returns its time, which never runs backwards.
   Time see(Time time);
 
-  // `function` must outlive the call.
-  void enter(Time time, CallClass kind, uint32_t call, const std::string& function);
+  void enter(Time time, const Call& call);
   void leave(Time time);
   [[nodiscard]] bool in_call() const { return open_.has_value(); }
   // Whether records count now. Those inside MPI_Init or an unmodelled call do not.
   [[nodiscard]] bool takes_records() const;
-  [[nodiscard]] SendMode send_mode() const {
-    return open_ ? open_->kind.mode : SendMode::kStandard;
-  }
+  [[nodiscard]] CallClass open_kind() const { return open_ ? open_->kind : CallClass{}; }
 
   void add(const Op& op, Draft::Role role = Draft::Role::kWhole, uint64_t request = 0);
+  // What follows in this call waits for what it has added so far.
+  void wait_here();
+  // Returns a copy that lasts as long as the drafts.
+  std::span<const PeerBytes> keep(std::vector<PeerBytes> peers);
   // The open call did something that has no model, so it keeps its measured time.
-  void mark_unmodelled() { unmodelled_ = true; }
+  void mark_unmodelled() { open_marks_.unmodelled = true; }
+  void mark_file_access(Bytes bytes);
+  // The open call stands for several unsuccessful polls, with so much time between them.
+  void mark_polls(uint64_t polls, Time gaps) { open_marks_.folded = {polls, gaps}; }
 
   void flush(Time from, Time to);
+  // Another tool's measurement, whose pauses count as compute.
   void measure(Time time, bool on);
+  // MPI_Pcontrol in our own recording, whose pauses are left out.
+  void control(Time time, int level);
+  RegionStack& regions() { return regions_; }
 
   [[nodiscard]] bool calls_mpi() const { return calls_mpi_; }
   [[nodiscard]] std::optional<Time> first_event() const { return first_; }
   [[nodiscard]] Time last_event() const { return last_; }
   [[nodiscard]] std::optional<Time> initialised() const { return initialised_; }
   [[nodiscard]] std::optional<Time> finalised() const { return finalised_; }
+  // When recording was switched on (true) or off.
+  [[nodiscard]] const std::vector<std::pair<Time, bool>>& switches() const { return switches_; }
 
-  // The thread computes from `start` to its first call, and from its last call to `end` if given.
-  std::vector<Draft> finish(Time start, std::optional<Time> end);
+  std::vector<Draft> finish(const Frame& frame);
 
  private:
-  struct OpenCall {
-    CallClass kind;
-    uint32_t call;
-    const std::string* function;
+  struct OpenCall : Call {
     Time entered;
     size_t first_draft;
   };
+  struct Marks {
+    bool unmodelled = false;
+    bool file_access = false;
+    std::pair<uint64_t, Time> folded{1, {}};
+  };
+  // The compute interval before a call, as it lay in the recorded run.
+  struct Gap {
+    Time from;
+    Time to;
+  };
+  // Unsuccessful polls with no other call between them.
+  struct Polling {
+    std::vector<std::pair<size_t, Time>> gaps;  // by the draft that stands for them
+    uint64_t polls = 0;
+    Time duration{};
+  };
 
   [[nodiscard]] Time net(Time from, Time to) const;
-  void add_pause(Time duration);
-  void account_for_silence(const OpenCall& call, Time duration);
-  void seal(const OpenCall& call, Time compute);
+  void add_pause(Time duration) { add({.pause = duration}); }
+  bool absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute);
+  void end_polling(bool waited);
+  void account_for_time(const OpenCall& call, Time duration);
+  void seal(uint32_t name, size_t first_draft, Time compute, Gap gap);
 
-  uint32_t edge_call_;
-  Omissions& omissions_;
+  Import& import_;
+  RegionStack regions_;
   std::vector<Draft> drafts_;
+  std::vector<Gap> gaps_;
+  std::deque<std::vector<PeerBytes>> peers_;
   std::optional<OpenCall> open_;
-  bool unmodelled_ = false;
-  bool polling_ = false;
+  Marks open_marks_;
+  Polling polling_;
   bool calls_mpi_ = false;
   std::vector<std::pair<Time, Time>> flushes_;
+  std::vector<std::pair<Time, bool>> switches_;
   std::optional<Time> first_, initialised_, finalised_, switched_off_;
   Time last_{};
   Time returned_{};

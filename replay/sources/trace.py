@@ -1,6 +1,9 @@
 """An opened trace."""
 
+import hashlib
+import math
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +11,8 @@ from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.cache.geometry import check_line
 from foretrace.replay.sources.import_cache import cached, content_key
-from foretrace.replay.sources.locate import archive_files, locate
+from foretrace.replay.sources.locate import Located, locate
+from foretrace.replay.sources.selection import Selection, Window
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,20 +28,54 @@ _NO_MANIFEST = (
 class Trace:
     """A recording, or another tool's trace. Its public methods are `info` and `table`."""
 
-    def __init__(self, path: Path) -> None:
-        anchor, recording = locate(path)
+    def __init__(self, path: Path, selection: Selection) -> None:
+        located = locate(path)
         self.path = path
-        self.recording = recording
-        self.manifest = recording.manifest if recording else None
-        self.key = content_key(archive_files(anchor))
-        self.ops = cached(
-            f"{self.key}.ops",
-            lambda target: _native.import_otf2(str(anchor), target),
-            _native.OpFile,
-        )
+        self.selection = selection
+        self.recording = located.recording
+        self.manifest = self.recording.manifest if self.recording else None
+        self.key = content_key(located.files)
+        self.ops = self._imported(located, _native.Selection(None, None, ""))
         self._profiles: dict[int, _native.Profile] = {}
         if self.manifest and self.manifest.ranks != self.ops.summary()["ranks"]:
             raise ForetraceError(f"{path}: the manifest and the OTF2 archive are not of one run")
+        if not selection:
+            return
+        try:
+            if not self.is_timed:
+                raise ForetraceError("was recorded with --once, so only MPI_Pcontrol can select")
+            part = selection.within(self.ops)
+        except ForetraceError as error:
+            raise ForetraceError(f"{path}: {error}") from error
+        self.key += "-" + hashlib.sha256(ascii(selection).encode()).hexdigest()[:16]
+        self.ops = self._imported(located, part)
+
+    def _imported(self, located: Located, part: _native.Selection) -> _native.OpFile:
+        return cached(f"{self.key}.ops", partial(located.write_ops, part), _native.OpFile)
+
+    def require_replayable(self) -> None:
+        obstacles = self.ops.obstacles
+        if self.manifest and not self.manifest.complete:
+            reach = self.ops.recorded_by_all_s
+            stop = self.selection.window[1] if self.selection.window else None
+            if stop is None or stop > reach:
+                obstacles += self.manifest.warnings[-1:]
+                if microseconds := math.floor(reach * 1e6):
+                    obstacles.append(f"--window :{microseconds}us takes what all ranks recorded.")
+        if not self.ops.summary()["duration_s"] and (self.selection or self.ops.is_switched):
+            obstacles.append("The selected part of the run is empty.")
+        if obstacles:
+            raise ForetraceError(f"{self.path}: cannot be replayed. {' '.join(obstacles)}")
+
+    def regions_of(self, calls: "pd.Series[int]") -> "pd.Categorical":
+        """The region around each of these calls."""
+        return self._named_regions(self.ops.regions_of_calls()[1][calls])
+
+    def _named_regions(self, numbers: Any) -> "pd.Categorical":
+        import pandas as pd
+
+        # Names that are not valid text may have become alike.
+        return pd.Categorical(self.ops.regions_of_calls()[0]).take(numbers)
 
     @property
     def has_memory(self) -> bool:
@@ -58,6 +96,8 @@ class Trace:
         return info | {
             "command": manifest.command if manifest else None,
             "processor": manifest.host.processor if manifest and manifest.host else None,
+            "selection": self.selection.describe(switched=self.ops.is_switched),
+            "clock": manifest.clock if manifest else "wall",
             "timed": self.is_timed,
             "memory": "exact" if self.has_memory else None,
         }
@@ -94,14 +134,19 @@ class Trace:
         return []
 
     def table(self, name: str, *, line: int = DEFAULT_LINE) -> "pd.DataFrame":
-        """The table `traffic`, `blocks`, `reuse` or `intervals`; `line` is in bytes."""
+        """The table `traffic`, `regions`, `blocks`, `reuse` or `intervals`; `line` is in bytes."""
         import pandas as pd
 
         if name == "traffic":
-            return pd.DataFrame(self.ops.traffic())
+            traffic = self.ops.traffic()
+            return pd.DataFrame(traffic | {"region": self._named_regions(traffic["region"])})
+        if name == "regions":
+            types = {"region": str, "visits": "int64", "exclusive_s": float, "mpi_s": float}
+            table = pd.DataFrame(self.ops.regions(), columns=list(types)).astype(types)
+            return table.sort_values("exclusive_s", ascending=False, ignore_index=True)
         if name not in {"blocks", "reuse", "intervals"}:
             raise ForetraceError(
-                f"no table {name!r}; a trace has traffic, blocks, reuse, intervals"
+                f"no table {name!r}; a trace has traffic, regions, blocks, reuse, intervals"
             )
         profile = self.profile(line)
         table = pd.DataFrame(getattr(profile, name)())
@@ -111,6 +156,12 @@ class Trace:
         return table
 
 
-def open_trace(path: str | os.PathLike[str]) -> Trace:
-    """Open a recording, an OTF2 anchor file, or the folder of one."""
-    return Trace(Path(path))
+def open_trace(
+    path: str | os.PathLike[str], *, window: Window | None = None, region: str | None = None
+) -> Trace:
+    """Open a recording, or an OTF2 or DUMPI trace.
+
+    `window` is (from, to) in seconds of the recorded run, with None for its end. With it or with
+    `region`, the trace is only that part of the run.
+    """
+    return Trace(Path(path), Selection(window, region))

@@ -11,29 +11,32 @@
 
 namespace foretrace {
 
-// One row for each sender, receiver and size class. A class is the sizes of one bit width.
+// One row for each sender, receiver, size class and region. A class is the sizes of one bit width.
 struct Traffic {
   std::vector<Rank> sender, receiver;
   std::vector<Bytes> size_below;
+  std::vector<uint32_t> region;
   std::vector<uint64_t> messages;
   std::vector<Bytes> bytes;
 };
 
-inline Traffic count_traffic(Source& source) {
+inline Traffic count_traffic(Source& source, std::span<const uint32_t> region_of_call) {
   Traffic traffic;
   InterruptPoll poll;
   for (uint32_t stream = 0; stream < source.streams().size(); ++stream) {
-    std::map<std::pair<Rank, Bytes>, std::pair<uint64_t, Bytes>> sums;
+    std::map<std::tuple<Rank, Bytes, uint32_t>, std::pair<uint64_t, Bytes>> sums;
     for (Op op; source.next(stream, op); poll()) {
-      if (op.kind != OpKind::kSend) continue;
-      auto& [messages, bytes] = sums[{op.peer, std::bit_ceil(op.bytes + 1)}];
+      if (op.kind != OpKind::kSend || op.is_control) continue;
+      auto& [messages, bytes] =
+          sums[{op.peer, std::bit_ceil(op.bytes + 1), region_of_call[op.call]}];
       ++messages;
       bytes += op.bytes;
     }
     for (const auto& [key, sum] : sums) {
       traffic.sender.push_back(source.streams()[stream].rank);
-      traffic.receiver.push_back(key.first);
-      traffic.size_below.push_back(key.second);
+      traffic.receiver.push_back(std::get<0>(key));
+      traffic.size_below.push_back(std::get<1>(key));
+      traffic.region.push_back(std::get<2>(key));
       traffic.messages.push_back(sum.first);
       traffic.bytes.push_back(sum.second);
     }

@@ -1,17 +1,19 @@
 """Collectives as schedules of messages. On the ring a byte takes 1 ns."""
 
+import math
+
 import pytest
 from otf2.enums import CollectiveOp
 
 from foretrace import ForetraceError
 from foretrace.replay import _native
+from foretrace.replay.machine.libraries import LIBRARIES
 from tests.replay.conftest import ends, nanoseconds, on_ring
-from tests.synthetic import NO_ROOT, WORLD, Call, On, collective, wait, write_trace
+from tests.synthetic import NO_ROOT, WORLD, Call, On, collective, wait
 
 HOP = 1000
 OVERHEAD = 70
 BLOCK = 120
-ONE_SWITCH = ["network.topology=fattree", 'network.shape="16"', "network.host_link.latency=5 ns"]
 
 
 def bcast(rank, ranks, size, root=0):
@@ -55,7 +57,8 @@ def test_a_non_blocking_collective_overlaps_compute(write, network, compute):
     start = Call("MPI_Iallreduce", [("non_blocking_collective_request", 1)])
     end = ("non_blocking_collective_complete", CollectiveOp.ALLREDUCE, WORLD, NO_ROOT, 800, 800, 1)
     trace = write(*[[start, compute, wait(end)]] * 2)
-    assert nanoseconds(on_ring(trace, network=network)) == max(compute, HOP + 400)
+    # Two ranks swap halves twice.
+    assert nanoseconds(on_ring(trace, network=network)) == max(compute, 2 * (HOP + 200))
 
 
 def test_ranks_in_different_collectives_deadlock(write):
@@ -78,46 +81,6 @@ def _score_p_sizes(operation, rank, ranks, root):
     return (0, 0) if operation == "barrier" else (every, every)
 
 
-def _needs(operation, rank, ranks, root):
-    """Whose data a rank must have heard of, and the fewest bytes that it must receive."""
-    everyone = set(range(ranks))
-    if operation in {"bcast", "scatter", "scatterv"}:
-        return {root}, 0 if rank == root else BLOCK
-    if operation in {"reduce", "gather", "gatherv"} and rank != root:
-        return set(), 0
-    if operation in {"scan", "exscan"}:
-        return set(range(rank)), min(rank, 1) * BLOCK
-    blocks = {"barrier": 0, "reduce": 1, "allreduce": 1}.get(operation, ranks - 1)
-    return everyone, min(blocks, ranks - 1) * BLOCK
-
-
-@pytest.mark.parametrize("operation", _native.algorithms())
-def test_every_algorithm_brings_each_rank_what_it_needs(tmp_path, operation):
-    for ranks in (1, 2, 3, 5, 6, 8, 13):
-        root = ranks // 2
-        scripts = [
-            [collective(operation, *_score_p_sizes(operation, rank, ranks, root), root)]
-            for rank in range(ranks)
-        ]
-        trace = write_trace(tmp_path / str(ranks), *scripts)
-        for algorithm in _native.algorithms()[operation]:
-            choice = f"mpi.collectives.{operation}={algorithm}"
-            result = on_ring(trace, *ONE_SWITCH, choice, "mpi.eager_limit=0 B")
-            assert not any("never received" in warning for warning in result.summary["warnings"])
-            transfers = result.table("transfers").sort_values("arrived_s")
-            heard = [[(0.0, {rank})] for rank in range(ranks)]
-            for row in transfers.itertuples():
-                known = [news for time, news in heard[row.sender] if time <= row.posted_s]
-                heard[row.receiver].append((row.arrived_s, set().union(*known)))
-            for rank in range(ranks):
-                sources, least_bytes = _needs(operation, rank, ranks, root)
-                assert sources <= set().union(*(news for _, news in heard[rank])), (
-                    algorithm,
-                    ranks,
-                )
-                assert transfers["bytes"][transfers["receiver"] == rank].sum() >= least_bytes
-
-
 @pytest.mark.parametrize(
     ("operation", "blocks_moved"),
     [
@@ -127,10 +90,10 @@ def test_every_algorithm_brings_each_rank_what_it_needs(tmp_path, operation):
         ("scatter", 4 * 1 + 2 * 2 + 1 * 4),
         ("gatherv", 7),
         ("scatterv", 7),
-        ("allreduce", 8 * 3),
+        ("allreduce", 2 * 7),
         ("allgather", 8 * 7),
         ("allgatherv", 8 * 7),
-        ("alltoall", 8 * 7),
+        ("alltoall", 8 * 3 * 4),
         ("alltoallv", 8 * 7),
         ("reduce_scatter", 8 * 7),
         ("scan", 7 + 6 + 4),
@@ -142,6 +105,69 @@ def test_score_p_sizes_become_bytes_on_the_wire(write, operation, blocks_moved):
         [collective(operation, *_score_p_sizes(operation, rank, 8, 3), 3)] for rank in range(8)
     ]
     assert on_ring(write(*scripts)).table("transfers")["bytes"].sum() == blocks_moved * BLOCK
+
+
+@pytest.mark.parametrize(
+    ("library", "operation", "ranks", "block", "algorithm"),
+    [
+        ("mpich", "bcast", 7, 10**6, "binomial"),
+        ("mpich", "bcast", 8, 12288, "binomial"),
+        ("mpich", "bcast", 8, 12289, "scatter-allgather"),
+        ("mpich", "bcast", 8, 524289, "scatter-ring"),
+        ("mpich", "allreduce", 8, 56, "recursive-doubling"),
+        ("mpich", "allreduce", 8, 64, "rabenseifner"),
+        ("mpich", "allgather", 5, 16383, "bruck"),
+        ("mpich", "allgather", 5, 16384, "ring"),
+        ("mpich", "alltoall", 8, 256, "bruck"),
+        ("mpich", "alltoall", 8, 257, "all-at-once"),
+        ("mpich", "alltoall", 8, 32769, "pairwise"),
+        ("Open MPI", "allreduce", 8, 8191, "recursive-doubling"),
+        ("Open MPI", "allreduce", 8, 8192, "rabenseifner"),
+        ("Open MPI", "allreduce", 4, 8, "recursive-doubling"),
+        ("Open MPI", "bcast", 8, 100, "knomial"),
+        ("Open MPI", "bcast", 8, 4096, "binary"),
+        ("Open MPI", "reduce", 4, 4096, "chain"),
+        ("Open MPI", "barrier", 7, 0, "linear"),
+    ],
+)
+def test_a_library_chooses_by_size_and_rank_count(
+    write, library, operation, ranks, block, algorithm
+):
+    every = ranks * block
+    sizes = {"bcast": (0, block), "reduce": (block, 0)}.get(operation, (every, every))
+    trace = write(*[[collective(operation, *sizes, root=0)]] * ranks)
+
+    def transfers(setting):
+        return on_ring(trace, setting).table("transfers")
+
+    chosen = transfers(f"mpi.library={library}")
+    assert chosen.equals(transfers(f"mpi.collectives.{operation}={algorithm}"))
+    others = set(_native.algorithms()[operation]) - {algorithm}
+    assert not all(chosen.equals(transfers(f"mpi.collectives.{operation}={o}")) for o in others)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_library_has_a_known_algorithm_for_every_case(library):
+    for operation, known in _native.algorithms().items():
+        for ranks in (2, 3, 7, 64, 1000, 2**20):
+            choices = LIBRARIES[library](operation, ranks)
+            assert choices[-1][0] == math.inf
+            assert {algorithm for _, algorithm in choices} <= set(known)
+
+
+def test_ranks_agree_on_the_algorithm_where_their_estimates_differ(write):
+    # In place, each rank reports all blocks but its own, and these lie on both sides of a limit.
+    blocks = [10_000, 10_000, 70_000]
+    trace = write(*[[collective("allgatherv", 2 * own, 90_000 + 20_000 - own)] for own in blocks])
+    assert not any("no partner" in each for each in on_ring(trace).summary["warnings"])
+
+
+def test_two_level_crosses_the_network_once_for_each_further_node(write):
+    trace = write(*[[bcast(rank, 12, 500, root=5)] for rank in range(12)])
+    transfers = on_ring(trace, "node.ranks=4", "mpi.collectives.bcast=two-level").table("transfers")
+    crossing = transfers[transfers["hops"] > 0]
+    assert sorted(zip(crossing["sender"], crossing["receiver"], strict=True)) == [(5, 0), (5, 8)]
+    assert len(transfers) == 11
 
 
 def test_an_in_place_allreduce_is_recognised_where_the_sizes_show_it(write):

@@ -66,10 +66,10 @@ def test_local_calls_are_compute(write):
 
 
 def test_an_unmodelled_call_keeps_its_time_and_is_counted(write):
-    result = on_ring(write([100, Call("MPI_File_write").lasting(300)] * 2), "node.compute_scale=2")
+    result = on_ring(write([100, Call("MPI_Comm_spawn").lasting(300)] * 2), "node.compute_scale=2")
     assert nanoseconds(result) == 2 * (2 * 100 + 300)
     assert (
-        "MPI_File_write (2). They keep their measured time (75.0 %" in result.summary["warnings"][0]
+        "MPI_Comm_spawn (2). They keep their measured time (75.0 %" in result.summary["warnings"][0]
     )
 
 

@@ -1,4 +1,4 @@
-// Binomial trees, on positions counted from the root.
+// Binomial trees.
 #pragma once
 
 #include <algorithm>
@@ -7,41 +7,41 @@
 
 namespace foretrace::collectives {
 
-enum class Payload : uint8_t { kOneBlock, kSubtree };
+enum class Way : uint8_t { kFromRoot, kToRoot };
+enum class Payload : uint8_t { kVector, kSubtree };
 
-// The edges that span `distance`, away from the root or towards it.
-inline void binomial_edges(const Call& call, uint32_t distance, bool outwards, Payload payload,
-                           Round& round) {
-  const uint32_t place = call.behind(call.root);
+template <Way Direction, Payload Carried>
+void binomial(const Call& call, uint32_t number, Round& round) {
+  constexpr bool kOutwards = Direction == Way::kFromRoot;
+  const uint32_t distance = 1U << (kOutwards ? doublings(call.ranks) - 1 - number : number);
+  const uint32_t place = call.place();
   const bool is_parent = place % (2 * distance) == 0 && place + distance < call.ranks;
   if (!is_parent && place % (2 * distance) != distance) return;
   const uint32_t peer = is_parent ? call.ahead(distance) : call.behind(distance);
-  if (is_parent != outwards) {
-    round.receives.push_back(peer);
-    return;
-  }
   const uint32_t child = is_parent ? place + distance : place;
-  const uint32_t blocks = payload == Payload::kSubtree ? std::min(distance, call.ranks - child) : 1;
-  round.sends.push_back({peer, blocks * call.block});
+  if (is_parent != kOutwards) {
+    round.receives.push_back(peer);
+  } else if (Carried == Payload::kSubtree) {
+    round.sends.push_back(
+        {peer, call.parts(call.at(child), std::min(distance, call.ranks - child))});
+  } else {
+    round.sends.push_back({peer, kWhole, kOutwards ? Action::kStore : Action::kCombine});
+  }
 }
 
-template <Payload Carried>
-bool binomial_outwards(const Call& call, uint32_t number, Round& round) {
-  if (number >= call.doublings()) return false;
-  binomial_edges(call, 1U << (call.doublings() - 1 - number), true, Carried, round);
-  return true;
-}
+inline constexpr Schedule kBinomialBcast{each_doubling, binomial<Way::kFromRoot, Payload::kVector>};
+inline constexpr Schedule kBinomialReduce{each_doubling, binomial<Way::kToRoot, Payload::kVector>};
+inline constexpr Schedule kBinomialScatter{each_doubling,
+                                           binomial<Way::kFromRoot, Payload::kSubtree>};
+inline constexpr Schedule kBinomialGather{each_doubling, binomial<Way::kToRoot, Payload::kSubtree>};
 
-template <Payload Carried>
-bool binomial_inwards(const Call& call, uint32_t number, Round& round) {
-  if (number >= call.doublings()) return false;
-  binomial_edges(call, 1U << number, false, Carried, round);
-  return true;
-}
-
-inline bool reduce_then_broadcast(const Call& call, uint32_t number, Round& round) {
-  return binomial_inwards<Payload::kOneBlock>(call, number, round) ||
-         binomial_outwards<Payload::kOneBlock>(call, number - call.doublings(), round);
-}
+// The same with every rank's block, for collectives that are built from two others.
+template <const Schedule& Tree>
+inline constexpr Schedule kOfAllBlocks{each_doubling,
+                                       [](const Call& call, uint32_t number, Round& round) {
+                                         Tree.fill(call, number, round);
+                                         for (Round::Send& send : round.sends)
+                                           send.parts = call.parts(0, call.ranks);
+                                       }};
 
 }  // namespace foretrace::collectives

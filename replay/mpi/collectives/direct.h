@@ -5,37 +5,61 @@
 
 namespace foretrace::collectives {
 
-inline bool linear_outwards(const Call& call, uint32_t number, Round& round) {
-  if (number > 0) return false;
+inline void linear_scatter(const Call& call, uint32_t /*number*/, Round& round) {
   if (call.self != call.root) {
     round.receives.push_back(call.root);
-    return true;
+    return;
   }
-  for (uint32_t step = 1; step < call.ranks; ++step)
-    round.sends.push_back({call.ahead(step), call.block});
-  return true;
+  for (uint32_t step = 1; step < call.ranks; ++step) {
+    round.sends.push_back({call.ahead(step), call.parts(call.ahead(step))});
+  }
 }
 
-inline bool linear_inwards(const Call& call, uint32_t number, Round& round) {
-  if (number > 0) return false;
+inline void linear_gather(const Call& call, uint32_t /*number*/, Round& round) {
   if (call.self != call.root) {
-    round.sends.push_back({call.root, call.block});
-    return true;
+    round.sends.push_back({call.root, call.parts(call.self)});
+    return;
   }
   for (uint32_t step = 1; step < call.ranks; ++step) round.receives.push_back(call.ahead(step));
-  return true;
 }
 
-inline bool pairwise(const Call& call, uint32_t number, Round& round) {
-  if (number >= call.ranks - 1) return false;
-  round.exchange(call.ahead(number + 1), call.block, call.behind(number + 1));
-  return true;
+inline void pairwise_alltoall(const Call& call, uint32_t number, Round& round) {
+  const uint32_t to = call.ahead(number + 1);
+  const uint32_t from = call.behind(number + 1);
+  if (call.sizes->sends_to(to)) round.sends.push_back({to, call.parts(number + 1)});
+  if (call.sizes->hears_from(from)) round.receives.push_back(from);
 }
 
-inline bool all_at_once(const Call& call, uint32_t number, Round& round) {
-  if (number > 0) return false;
-  for (uint32_t step = 0; step < call.ranks - 1; ++step) pairwise(call, step, round);
-  return true;
+inline void pairwise_allgather(const Call& call, uint32_t number, Round& round) {
+  round.exchange({call.ahead(number + 1), call.parts(call.self)}, call.behind(number + 1));
 }
+
+inline void pairwise_reduce_scatter(const Call& call, uint32_t number, Round& round) {
+  const uint32_t to = call.ahead(number + 1);
+  round.exchange({to, call.parts(to), Action::kCombine}, call.behind(number + 1));
+}
+
+// A rank that is its own neighbour only copies.
+inline void with_neighbours(const Call& call, uint32_t /*number*/, Round& round) {
+  call.sizes->each_peer(false, [&](uint32_t to) {
+    if (to != call.self) round.sends.push_back({to, call.parts(to)});
+  });
+  call.sizes->each_peer(true, [&](uint32_t from) {
+    if (from != call.self) round.receives.push_back(from);
+  });
+}
+
+template <auto Step>
+inline constexpr Schedule kAllAtOnce{always<1>, [](const Call& call, uint32_t, Round& round) {
+                                       for (uint32_t step = 0; step < call.ranks - 1; ++step) {
+                                         Step(call, step, round);
+                                       }
+                                     }};
+
+inline constexpr Schedule kLinearScatter{always<1>, linear_scatter};
+inline constexpr Schedule kLinearGather{always<1>, linear_gather};
+inline constexpr Schedule kPairwiseAlltoall{each_other_rank, pairwise_alltoall};
+inline constexpr Schedule kPairwiseReduceScatter{each_other_rank, pairwise_reduce_scatter};
+inline constexpr Schedule kWithNeighbours{always<1>, with_neighbours};
 
 }  // namespace foretrace::collectives

@@ -3,69 +3,145 @@
 
 #include <array>
 
+#include "replay/mpi/collectives/between_groups.h"
 #include "replay/mpi/collectives/binomial.h"
+#include "replay/mpi/collectives/butterfly.h"
 #include "replay/mpi/collectives/direct.h"
 #include "replay/mpi/collectives/doubling.h"
 #include "replay/mpi/collectives/ring.h"
+#include "replay/mpi/collectives/trees.h"
+#include "replay/mpi/collectives/two_level.h"
 
 namespace foretrace::collectives {
 namespace {
 
 using enum Collective;
 
-// Making a communicator takes an agreement on its id, which is one small Allreduce.
-bool agreement(const Call& call, uint32_t number, Round& round) {
-  return recursive_doubling({call.ranks, call.self, 0, sizeof(int32_t)}, number, round);
-}
+constexpr const Schedule& kReduceThenBcast = kInTurn<kBinomialReduce, kBinomialBcast>;
+constexpr const Schedule& kStar = kInTurn<kTreeReduce<Star>, kTreeBcast<Star>>;
+constexpr const Schedule& kAnyDoubling =
+    kWhere<is_power_of_two, kDoublingAllgather, kBruckAllgather>;
+constexpr const Schedule& kAnyExchange = kWhere<is_even, kNeighbourExchange, kRingAllgather>;
+constexpr const Schedule& kGatherThenBcast = kInTurn<kBinomialGather, kOfAllBlocks<kBinomialBcast>>;
+constexpr const Schedule& kReduceThenScatter =
+    kInTurn<kOfAllBlocks<kBinomialReduce>, kLinearScatter>;
+
+template <const Schedule& Inside, const Schedule& Across>
+constexpr const Schedule& kTwoLevel =
+    kInTurn<kInTurn<kInsideNodes<Inside>, kAmongLeaders<Across>>, kInsideNodes<kBinomialBcast>>;
 
 constexpr auto kAlgorithms = std::to_array<Algorithm>({
-    {kBarrier, "dissemination", dissemination},
-    {kBarrier, "recursive-doubling", recursive_doubling},
-    {kBarrier, "binomial", reduce_then_broadcast},
-    {kBcast, "binomial", binomial_outwards<Payload::kOneBlock>},
-    {kBcast, "linear", linear_outwards},
-    {kReduce, "binomial", binomial_inwards<Payload::kOneBlock>},
-    {kReduce, "linear", linear_inwards},
-    {kGather, "binomial", binomial_inwards<Payload::kSubtree>},
-    {kGather, "linear", linear_inwards},
-    {kGatherv, "linear", linear_inwards},
-    {kScatter, "binomial", binomial_outwards<Payload::kSubtree>},
-    {kScatter, "linear", linear_outwards},
-    {kScatterv, "linear", linear_outwards},
-    {kAllreduce, "recursive-doubling", recursive_doubling},
-    {kAllreduce, "binomial", reduce_then_broadcast},
-    {kAllreduce, "ring", ring_allreduce},
-    {kAllgather, "bruck", bruck_allgather},
-    {kAllgather, "ring", ring},
-    {kAllgather, "all-at-once", all_at_once},
-    {kAllgatherv, "bruck", bruck_allgather},
-    {kAllgatherv, "ring", ring},
-    {kAlltoall, "pairwise", pairwise},
-    {kAlltoall, "all-at-once", all_at_once},
-    {kAlltoallv, "pairwise", pairwise},
-    {kAlltoallv, "all-at-once", all_at_once},
-    {kAlltoallw, "pairwise", pairwise},
-    {kAlltoallw, "all-at-once", all_at_once},
-    {kReduceScatter, "pairwise", pairwise},
-    {kReduceScatter, "ring", ring},
-    {kReduceScatterBlock, "pairwise", pairwise},
-    {kReduceScatterBlock, "ring", ring},
-    {kScan, "recursive-doubling", doubling_scan},
-    {kExscan, "recursive-doubling", doubling_scan},
-    {kCreate, "recursive-doubling", agreement},
+    {kBarrier, "dissemination", &kDissemination},
+    {kBarrier, "recursive-doubling", &kRecursiveDoubling},
+    {kBarrier, "binomial", &kReduceThenBcast},
+    {kBarrier, "linear", &kStar},
+    {kBarrier, "two-level", &kTwoLevel<kDissemination, kDissemination>},
+    {kBcast, "binomial", &kBinomialBcast},
+    {kBcast, "binary", &kTreeBcast<Heap<2>>},
+    {kBcast, "knomial", &kTreeBcast<Knomial<4>>},
+    {kBcast, "chain", &kTreeBcast<Heap<1>>},
+    {kBcast, "linear", &kTreeBcast<Star>},
+    {kBcast, "scatter-allgather", &kInTurn<kBinomialScatter, kAnyDoubling>},
+    {kBcast, "scatter-ring", &kInTurn<kBinomialScatter, kRingAllgather>},
+    {kBcast, "two-level", &kInTurn<kAmongLeaders<kBinomialBcast>, kInsideNodes<kBinomialBcast>>},
+    {kReduce, "binomial", &kBinomialReduce},
+    {kReduce, "binary", &kTreeReduce<Heap<2>>},
+    {kReduce, "chain", &kTreeReduce<Heap<1>>},
+    {kReduce, "linear", &kTreeReduce<Star>},
+    {kReduce, "rabenseifner", &kRabenseifnerReduce},
+    {kReduce, "two-level", &kInTurn<kInsideNodes<kBinomialReduce>, kAmongLeaders<kBinomialReduce>>},
+    {kAllreduce, "recursive-doubling", &kRecursiveDoubling},
+    {kAllreduce, "rabenseifner", &kRabenseifnerAllreduce},
+    {kAllreduce, "ring", &kInTurn<kRingReduceScatter, kRingAllgather>},
+    {kAllreduce, "binomial", &kReduceThenBcast},
+    {kAllreduce, "linear", &kStar},
+    {kAllreduce, "two-level", &kTwoLevel<kBinomialReduce, kRecursiveDoubling>},
+    {kGather, "binomial", &kBinomialGather},
+    {kGather, "linear", &kLinearGather},
+    {kGatherv, "linear", &kLinearGather},
+    {kScatter, "binomial", &kBinomialScatter},
+    {kScatter, "linear", &kLinearScatter},
+    {kScatterv, "linear", &kLinearScatter},
+    {kAllgather, "bruck", &kBruckAllgather},
+    {kAllgather, "recursive-doubling", &kAnyDoubling},
+    {kAllgather, "ring", &kRingAllgather},
+    {kAllgather, "neighbor-exchange", &kAnyExchange},
+    {kAllgather, "binomial", &kGatherThenBcast},
+    {kAllgather, "all-at-once", &kAllAtOnce<pairwise_allgather>},
+    {kAllgatherv, "bruck", &kBruckAllgather},
+    {kAllgatherv, "recursive-doubling", &kAnyDoubling},
+    {kAllgatherv, "ring", &kRingAllgather},
+    {kAllgatherv, "neighbor-exchange", &kAnyExchange},
+    {kAllgatherv, "binomial", &kGatherThenBcast},
+    {kAllgatherv, "all-at-once", &kAllAtOnce<pairwise_allgather>},
+    {kAlltoall, "pairwise", &kPairwiseAlltoall},
+    {kAlltoall, "all-at-once", &kAllAtOnce<pairwise_alltoall>},
+    {kAlltoall, "bruck", &kBruckAlltoall},
+    {kAlltoallv, "pairwise", &kPairwiseAlltoall},
+    {kAlltoallv, "all-at-once", &kAllAtOnce<pairwise_alltoall>},
+    {kAlltoallw, "pairwise", &kPairwiseAlltoall},
+    {kAlltoallw, "all-at-once", &kAllAtOnce<pairwise_alltoall>},
+    {kReduceScatter, "recursive-halving", &kRecursiveHalving},
+    {kReduceScatter, "pairwise", &kPairwiseReduceScatter},
+    {kReduceScatter, "ring", &kRingReduceScatter},
+    {kReduceScatter, "binomial", &kReduceThenScatter},
+    {kReduceScatterBlock, "recursive-halving", &kRecursiveHalving},
+    {kReduceScatterBlock, "pairwise", &kPairwiseReduceScatter},
+    {kReduceScatterBlock, "ring", &kRingReduceScatter},
+    {kReduceScatterBlock, "binomial", &kReduceThenScatter},
+    {kScan, "recursive-doubling", &kDoublingScan},
+    {kScan, "chain", &kChainScan},
+    {kExscan, "recursive-doubling", &kDoublingScan},
+    {kExscan, "chain", &kChainScan},
 });
+
+constexpr const Schedule& kReduceAndSwap =
+    kInTurn<kInsideGroup<kBinomialReduce, everywhere>, kSwapVectors>;
+
+const Schedule* between_groups(Collective collective) {
+  switch (collective) {
+    case kBcast:
+      return &kInTurn<kWithRoot<Way::kFromRoot, false>, kInsideGroup<kBinomialBcast, faces_root>>;
+    case kReduce:
+      return &kInTurn<kInsideGroup<kBinomialReduce, faces_root>, kWithRoot<Way::kToRoot, false>>;
+    case kScatter:
+    case kScatterv:
+      return &kWithRoot<Way::kFromRoot, true>;
+    case kGather:
+    case kGatherv:
+      return &kWithRoot<Way::kToRoot, true>;
+    case kAllreduce:
+      return &kInTurn<kReduceAndSwap, kInsideGroup<kBinomialBcast, everywhere>>;
+    case kReduceScatter:
+    case kReduceScatterBlock:
+      return &kInTurn<kReduceAndSwap, kInsideGroup<kLinearScatter, everywhere>>;
+    case kAllgather:
+    case kAllgatherv:
+      return &kAllgatherAcross;
+    case kAlltoall:
+    case kAlltoallv:
+    case kAlltoallw:
+      return &kAlltoallAcross;
+    default:
+      return &kDissemination;
+  }
+}
 
 }  // namespace
 
 std::span<const Algorithm> algorithms() { return kAlgorithms; }
 
-Schedule find_schedule(Collective collective, std::string_view name) {
+const Schedule& find_schedule(Collective collective, std::string_view name) {
   for (const Algorithm& algorithm : kAlgorithms) {
-    if (algorithm.collective == collective && (name.empty() || algorithm.name == name)) {
-      return algorithm.schedule;
-    }
+    if (algorithm.collective == collective && algorithm.name == name) return *algorithm.schedule;
   }
   fail(name_of(collective), " has no algorithm named ", name);
+}
+
+const Schedule* only_schedule(Collective collective, bool is_between_groups) {
+  if (collective == kCreate) return &kRecursiveDoubling;
+  if (is_neighbourhood(collective)) return &kWithNeighbours;
+  return is_between_groups ? between_groups(collective) : nullptr;
 }
 
 }  // namespace foretrace::collectives

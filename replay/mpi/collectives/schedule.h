@@ -1,4 +1,7 @@
 // A collective as rounds of messages. A rank starts a round when its last one is complete.
+//
+// Each message says which parts of the data it carries, and its size follows from that. So the
+// tests can run every schedule on real values.
 #pragma once
 
 #include <bit>
@@ -7,51 +10,111 @@
 #include <string_view>
 #include <vector>
 
-#include "replay/core/op.h"
+#include "replay/mpi/collectives/sizes.h"
 
 namespace foretrace::collectives {
+
+// The positions of a communicator, grouped by the node that they are on.
+struct Nodes {
+  std::vector<std::vector<uint32_t>> members;
+  std::vector<uint32_t> node_of;
+  std::vector<uint32_t> place_of;  // among its node's members
+  uint32_t largest = 0;
+};
+
+// The doublings that it takes to reach all ranks from one.
+inline uint32_t doublings(uint32_t ranks) { return std::bit_width(ranks - 1); }
 
 // One rank's view of a collective. Ranks are positions in the communicator.
 struct Call {
   uint32_t ranks = 0;
   uint32_t self = 0;
   uint32_t root = 0;
-  Bytes block = 0;
+  const Sizes* sizes = nullptr;
+  const Nodes* nodes = nullptr;
+  uint32_t first_side = 0;  // of an inter-communicator
 
   [[nodiscard]] uint32_t ahead(uint32_t steps) const { return (self + steps) % ranks; }
-  [[nodiscard]] uint32_t behind(uint32_t steps) const { return (self + ranks - steps) % ranks; }
-  // The doublings that it takes to reach all ranks from one.
-  [[nodiscard]] uint32_t doublings() const { return std::bit_width(ranks - 1); }
+  [[nodiscard]] uint32_t behind(uint32_t steps) const {
+    return (self + ranks - steps % ranks) % ranks;
+  }
+  // Trees count places from the root.
+  [[nodiscard]] uint32_t place() const { return behind(root); }
+  [[nodiscard]] uint32_t at(uint32_t place) const { return (root + place) % ranks; }
+  // The parts of `count` ranks from `first` on, round the end if need be.
+  [[nodiscard]] Parts parts(uint32_t first, uint32_t count = 1) const {
+    return {first, count, ranks};
+  }
 };
 
-// Rounds are numbered alike on all ranks, and hold at most one message for each pair of them.
+// What the receiver does with the parts that it gets.
+enum class Action : uint8_t { kStore, kCombine };
+
 struct Round {
   struct Send {
     uint32_t to;
-    Bytes bytes;
+    Parts parts;
+    Action action = Action::kStore;
   };
   std::vector<Send> sends;
   std::vector<uint32_t> receives;
+  // A message meets the receive with the same label. It starts as the round's number.
+  uint32_t label = 0;
 
-  void exchange(uint32_t to, Bytes bytes, uint32_t from) {
-    sends.push_back({to, bytes});
+  void exchange(Send send, uint32_t from) {
+    sends.push_back(send);
     receives.push_back(from);
   }
 };
 
-// Fills the round, which may stay empty, or returns false after the last. Being stateless, a
-// schedule takes no memory however many ranks run it.
-using Schedule = bool (*)(const Call& call, uint32_t number, Round& round);
+// Being stateless, a schedule takes no memory however many ranks run it.
+struct Schedule {
+  // The same on all ranks. A round may stay empty.
+  uint32_t (*rounds)(const Call& call);
+  void (*fill)(const Call& call, uint32_t number, Round& round);
+};
+
+template <uint32_t Rounds>
+uint32_t always(const Call& /*call*/) {
+  return Rounds;
+}
+inline uint32_t each_doubling(const Call& call) { return doublings(call.ranks); }
+inline uint32_t each_other_rank(const Call& call) { return call.ranks - 1; }
+
+template <const Schedule& First, const Schedule& Second>
+inline constexpr Schedule kInTurn{
+    [](const Call& call) { return First.rounds(call) + Second.rounds(call); },
+    [](const Call& call, uint32_t number, Round& round) {
+      const uint32_t first = First.rounds(call);
+      number < first ? First.fill(call, number, round) : Second.fill(call, number - first, round);
+    }};
+
+template <bool (*Fits)(uint32_t ranks), const Schedule& Usual, const Schedule& Otherwise>
+inline constexpr Schedule kWhere{
+    [](const Call& call) { return (Fits(call.ranks) ? Usual : Otherwise).rounds(call); },
+    [](const Call& call, uint32_t number, Round& round) {
+      (Fits(call.ranks) ? Usual : Otherwise).fill(call, number, round);
+    }};
+
+// Runs a schedule among some of the ranks. `position` maps theirs to the communicator's.
+void among(const Schedule& schedule, const Call& some, uint32_t number, Round& round,
+           const auto& position) {
+  if (number >= schedule.rounds(some)) return;
+  schedule.fill(some, number, round);
+  for (Round::Send& send : round.sends) send.to = position(send.to);
+  for (uint32_t& from : round.receives) from = position(from);
+}
 
 struct Algorithm {
   Collective collective;
   std::string_view name;
-  Schedule schedule;
+  const Schedule* schedule;
 };
 
-// The first of each collective is its default.
+// Those that a machine file can name.
 std::span<const Algorithm> algorithms();
-// An empty name gives the default.
-Schedule find_schedule(Collective collective, std::string_view name);
+const Schedule& find_schedule(Collective collective, std::string_view name);
+// Null where there is a choice.
+const Schedule* only_schedule(Collective collective, bool is_between_groups);
 
 }  // namespace foretrace::collectives

@@ -7,17 +7,14 @@
 #include <string_view>
 
 #include "replay/core/mapped_file.h"
+#include "tracer/format/event_encoding.h"
 
 namespace foretrace::otf2 {
 namespace {
 
 constexpr std::string_view kAnchorSuffix = ".otf2";
-constexpr std::string_view kEndMarks = "\x02\x01";
 constexpr std::string_view kAnchorEndMarks("\x02\x01\x00", 3);
-// A chunk starts with a mark, its byte order, and the numbers of its first and last event.
-constexpr size_t kChunkHeaderBytes = 18;
-constexpr uint8_t kChunkMark = 3;
-constexpr uint8_t kLittleEndian = 0x42;
+constexpr size_t kChunkHeaderBytes = sizeof(ChunkHeader);
 
 [[noreturn]] void refuse_truncated(const std::string& path) {
   fail(path, ": truncated or damaged: the file does not end as an OTF2 file must");
@@ -36,10 +33,10 @@ uint64_t events_in(const std::string& path, uint64_t chunk_bytes) {
   const MappedFile file(path);
   require_end_marks(path, file.bytes());
   const auto chunk = file.bytes().subspan((file.bytes().size() - 2) / chunk_bytes * chunk_bytes);
-  if (chunk.size() < kChunkHeaderBytes || chunk[0] != kChunkMark) refuse_truncated(path);
+  if (chunk.size() < kChunkHeaderBytes || chunk[0] != ChunkHeader::kMark) refuse_truncated(path);
   uint64_t last = 0;
   std::memcpy(&last, &chunk[kChunkHeaderBytes - sizeof last], sizeof last);
-  if (chunk[1] != kLittleEndian) last = __builtin_bswap64(last);
+  if (chunk[1] != ChunkHeader::kLittleEndian) last = __builtin_bswap64(last);
   if (last > file.bytes().size()) refuse_truncated(path);
   return last;
 }

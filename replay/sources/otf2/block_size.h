@@ -31,8 +31,8 @@ inline bool is_uneven(Collective collective) {
          collective == kAlltoallw || collective == kReduceScatter;
 }
 
-// The block that this rank sends in each step. `stated` is the rank's own, from our recorder.
-inline Bytes block_size(Collective collective, const RecordedSizes& sizes, const Bytes* stated) {
+// The block that this rank sends in each step.
+inline Bytes block_size(Collective collective, const RecordedSizes& sizes) {
   using enum Collective;
   const uint64_t others = std::max<uint64_t>(sizes.ranks - 1, 1);
   // `all` holds this rank's own block unless that is 0, which is how MPI_IN_PLACE shows.
@@ -42,7 +42,6 @@ inline Bytes block_size(Collective collective, const RecordedSizes& sizes, const
   if (collective == kScatterv) return mean_of_others(sizes.sent, sizes.received);
   if (collective == kReduceScatter) return mean_of_others(sizes.sent, sizes.received / sizes.ranks);
   if (collective == kAllgatherv) return sizes.received / sizes.ranks;
-  if (stated != nullptr) return *stated;
   switch (collective) {
     case kBcast:
       return sizes.received != 0 ? sizes.received : sizes.sent / sizes.ranks;

@@ -4,6 +4,8 @@
 #include <otf2/otf2.h>
 
 #include <exception>
+#include <functional>
+#include <string>
 #include <string_view>
 
 #include "tracer/format/otf2_errors.h"
@@ -17,6 +19,9 @@ class Callee {
     try {
       step();
       return OTF2_CALLBACK_SUCCESS;
+    } catch (const Error& error) {
+      thrown_ = std::make_exception_ptr(place ? Error(place() + ": " + error.what()) : error);
+      return OTF2_CALLBACK_INTERRUPT;
     } catch (...) {
       thrown_ = std::current_exception();
       return OTF2_CALLBACK_INTERRUPT;
@@ -28,6 +33,9 @@ class Callee {
     if (thrown_) std::rethrow_exception(thrown_);
     check(code, what);
   }
+
+  // Says where the cause of an Error was found.
+  std::function<std::string()> place;
 
  private:
   std::exception_ptr thrown_;

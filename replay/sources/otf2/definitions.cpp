@@ -5,6 +5,8 @@
 #include <memory>
 #include <utility>
 
+#include "replay/sources/otf2/eztrace.h"
+
 namespace foretrace::otf2 {
 namespace {
 
@@ -19,10 +21,13 @@ struct Raw : Callee {
   Definitions out;
   std::map<OTF2_RegionRef, OTF2_StringRef> regions;
   std::map<OTF2_AttributeRef, std::pair<OTF2_StringRef, OTF2_Type>> attributes;
-  std::map<OTF2_LocationGroupRef, std::vector<Location>> threads;
+  std::map<OTF2_LocationGroupRef, std::vector<Location>> threads, accelerators;
+  std::map<OTF2_LocationGroupRef, OTF2_LocationGroupRef> creator_of;
+  std::map<OTF2_ParameterRef, OTF2_StringRef> parameters;
+  std::map<uint32_t, OTF2_CommRef> windows, files;
   std::unordered_map<OTF2_LocationRef, OTF2_LocationGroupRef> process_of;
   std::vector<uint64_t> world;
-  std::unordered_map<OTF2_GroupRef, RawGroup> mpi_groups;
+  std::map<OTF2_GroupRef, RawGroup> mpi_groups;
   std::map<OTF2_CommRef, std::vector<OTF2_GroupRef>> communicators;
 
   void on_clock(uint64_t resolution, uint64_t /*offset*/, uint64_t /*length*/, uint64_t /*date*/) {
@@ -35,9 +40,27 @@ struct Raw : Callee {
   }
   void on_location(OTF2_LocationRef self, OTF2_StringRef /*name*/, OTF2_LocationType type,
                    uint64_t events, OTF2_LocationGroupRef process) {
-    if (type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM) ++out.accelerators;
-    if (type != OTF2_LOCATION_TYPE_CPU_THREAD) return;
-    if (process_of.emplace(self, process).second) threads[process].push_back({self, events});
+    const bool is_thread = type == OTF2_LOCATION_TYPE_CPU_THREAD;
+    if (!is_thread && type != OTF2_LOCATION_TYPE_ACCELERATOR_STREAM) return;
+    if (!process_of.emplace(self, process).second) return;
+    (is_thread ? threads : accelerators)[process].push_back({self, events});
+  }
+  void on_process(OTF2_LocationGroupRef self, OTF2_StringRef /*name*/,
+                  OTF2_LocationGroupType /*type*/, OTF2_SystemTreeNodeRef /*node*/,
+                  OTF2_LocationGroupRef creator) {
+    if (creator != OTF2_UNDEFINED_LOCATION_GROUP) creator_of[self] = creator;
+  }
+  void on_parameter(OTF2_ParameterRef self, OTF2_StringRef name, OTF2_ParameterType /*type*/) {
+    parameters[self] = name;
+  }
+  void on_window(OTF2_RmaWinRef self, OTF2_StringRef /*name*/, OTF2_CommRef on,
+                 OTF2_RmaWinFlag /*flags*/) {
+    windows[self] = on;
+  }
+  void on_file(OTF2_IoHandleRef self, OTF2_StringRef /*name*/, OTF2_IoFileRef /*file*/,
+               OTF2_IoParadigmRef /*paradigm*/, OTF2_IoHandleFlag /*flags*/, OTF2_CommRef on,
+               OTF2_IoHandleRef /*parent*/) {
+    files[self] = on;
   }
   void on_group(OTF2_GroupRef self, OTF2_StringRef /*name*/, OTF2_GroupType type,
                 OTF2_Paradigm paradigm, OTF2_GroupFlag flags, uint32_t size,
@@ -74,6 +97,10 @@ void read_raw(Archive& archive, Raw& raw) {
   OTF2_GlobalDefReaderCallbacks_SetGroupCallback(table, kCall<&Raw::on_group>);
   OTF2_GlobalDefReaderCallbacks_SetCommCallback(table, kCall<&Raw::on_communicator>);
   OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(table, kCall<&Raw::on_inter_communicator>);
+  OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(table, kCall<&Raw::on_process>);
+  OTF2_GlobalDefReaderCallbacks_SetParameterCallback(table, kCall<&Raw::on_parameter>);
+  OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(table, kCall<&Raw::on_window>);
+  OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(table, kCall<&Raw::on_file>);
   OTF2_GlobalDefReaderCallbacks_SetRegionCallback(
       table, [](void* user, OTF2_RegionRef self, OTF2_StringRef name, auto...) {
         Raw& into = *static_cast<Raw*>(user);
@@ -82,10 +109,28 @@ void read_raw(Archive& archive, Raw& raw) {
   archive.read_definitions(table, &raw, raw);
 }
 
-void name_things(Raw& raw) {
+void name_regions(Raw& raw, Import& import) {
   for (const auto& [id, text] : raw.regions) {
     const std::string& name = raw.out.strings[text];
-    raw.out.regions[id] = {name, classify(name)};
+    const bool is_signature = eztrace::is_signature(name);
+    const bool is_programs = !is_signature && bare_name(name).empty();
+    raw.out.regions[id] = {name, classify(name), is_programs ? import.regions.id(name) : 0};
+    raw.out.is_eztrace |= is_signature;
+    import.can_switch_off |= import.has_every_record && name == "MPI_Pcontrol";
+  }
+  if (!raw.out.is_eztrace) return;
+  import.clocks_agree = false;
+  for (auto& [id, region] : raw.out.regions) {
+    if (eztrace::lacks_messages(region.name)) region.kind.kind = CallClass::Kind::kUnmodelled;
+  }
+}
+
+void find_our_own(Raw& raw) {
+  for (const auto& [id, text] : raw.parameters) {
+    const auto& names = attributes::kParameterNames;
+    const auto* found = std::ranges::find(names, raw.out.strings[text]);
+    if (found == names.end()) continue;
+    raw.out.parameters[id] = static_cast<attributes::Parameter>(found - names.begin());
   }
   for (const auto& [id, found] : raw.attributes) {
     for (size_t ours = 0; ours < attributes::kDefinitions.size(); ++ours) {
@@ -98,71 +143,95 @@ void name_things(Raw& raw) {
 }
 
 // A rank's threads are those of its location's process, with that location first.
-void find_ranks(Raw& raw, const std::string& path) {
-  auto& ranks = raw.out.threads_of_rank;
+void find_ranks(Raw& raw, Import& import) {
+  std::map<OTF2_LocationGroupRef, std::vector<Location>> accelerators;
+  for (const auto& [group, streams] : raw.accelerators) {
+    auto& all = accelerators[raw.creator_of.contains(group) ? raw.creator_of[group] : group];
+    all.insert(all.end(), streams.begin(), streams.end());
+    import.omissions.accelerators += streams.size();
+  }
+  auto& ranks = raw.out.ranks;
   if (raw.world.empty()) {
-    for (auto& [process, threads] : raw.threads) ranks.push_back(std::move(threads));
+    for (auto& [process, threads] : raw.threads) {
+      ranks.push_back({std::move(threads), std::move(accelerators[process])});
+    }
     return;
   }
   std::unordered_map<OTF2_LocationGroupRef, size_t> ranks_in_process;
   for (const uint64_t location : raw.world) {
     const auto process = raw.process_of.find(location);
-    if (process == raw.process_of.end()) fail(path, ": location ", location, " is not defined");
+    if (process == raw.process_of.end()) fail("location ", location, " is not defined");
     ++ranks_in_process[process->second];
   }
   for (const uint64_t location : raw.world) {
     const OTF2_LocationGroupRef process = raw.process_of[location];
     std::vector<Location> threads = raw.threads[process];
     std::ranges::stable_partition(threads, [&](Location each) { return each.id == location; });
+    if (threads.empty()) fail("location ", location, " is a rank, but no thread");
     if (ranks_in_process[process] > 1) threads.resize(1);
-    ranks.push_back(std::move(threads));
+    ranks.push_back({std::move(threads), std::exchange(accelerators[process], {})});
   }
 }
 
-Group join_groups(Raw& raw, const std::vector<OTF2_GroupRef>& sides, const std::string& path) {
-  Group group;
-  for (const OTF2_GroupRef side : sides) {
-    const RawGroup& found = raw.mpi_groups[side];
+void find_groups(Raw& raw) {
+  for (const auto& [id, found] : raw.mpi_groups) {
+    std::vector<Rank>& members = raw.out.groups[id];
     if (found.type == OTF2_GROUP_TYPE_COMM_SELF) continue;
     for (size_t nth = 0; nth < found.members.size(); ++nth) {
       const uint64_t rank = found.type == OTF2_GROUP_TYPE_COMM_LOCATIONS ? nth : found.members[nth];
-      if (rank >= raw.out.threads_of_rank.size() ||
-          !group.positions.emplace(rank, group.members.size()).second) {
-        fail(path, ": group ", side, " holds rank ", rank, " twice, or there is no such rank");
-      }
-      group.members.push_back(static_cast<Rank>(rank));
+      if (rank >= raw.out.ranks.size())
+        fail("group ", id, " holds rank ", rank, ", which does not exist");
+      members.push_back(static_cast<Rank>(rank));
     }
   }
-  return group;
 }
 
-void find_communicators(Raw& raw, const std::string& path) {
+void find_communicators(Raw& raw, Communicators& all) {
+  auto& groups = raw.out.groups;
   std::map<std::vector<OTF2_GroupRef>, uint32_t> group_of_sides;
   for (const auto& [id, sides] : raw.communicators) {
-    const auto is_mpi = [&](OTF2_GroupRef side) { return raw.mpi_groups.contains(side); };
+    const auto is_mpi = [&](OTF2_GroupRef side) { return groups.contains(side); };
     if (!std::ranges::all_of(sides, is_mpi)) continue;
-    const auto [entry, added] = group_of_sides.try_emplace(sides, raw.out.groups.size());
-    if (added) raw.out.groups.push_back(join_groups(raw, sides, path));
-    const RawGroup& first = raw.mpi_groups[sides.front()];
-    const auto index = static_cast<uint32_t>(raw.out.communicators.size());
-    const size_t first_side = first.type == OTF2_GROUP_TYPE_COMM_SELF ? 0 : first.members.size();
-    raw.out.communicators[id] = {index, entry->second,
-                                 static_cast<uint32_t>(sides.size() > 1 ? first_side : 0),
-                                 (first.flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS) != 0};
+    const auto [entry, added] = group_of_sides.try_emplace(sides);
+    if (added) {
+      std::vector<Rank> members;
+      for (const OTF2_GroupRef side : sides) {
+        members.insert(members.end(), groups[side].begin(), groups[side].end());
+      }
+      entry->second = all.add_group(std::move(members), static_cast<Rank>(raw.out.ranks.size()));
+    }
+    const auto first_side = static_cast<uint32_t>(sides.size() > 1 ? groups[sides[0]].size() : 0);
+    raw.out.communicators[id] = {
+        all.add({entry->second, first_side}),
+        (raw.mpi_groups[sides[0]].flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS) != 0};
+  }
+  for (auto [handles, into] :
+       {std::pair(&raw.windows, &raw.out.windows), {&raw.files, &raw.out.files}}) {
+    for (const auto& [id, on] : *handles) {
+      const auto found = raw.out.communicators.find(on);
+      if (found == raw.out.communicators.end()) continue;
+      (*into)[id] = {all.duplicate(found->second.index), found->second.has_world_ranks};
+    }
   }
 }
 
 }  // namespace
 
-Definitions Definitions::read(Archive& archive) {
-  const std::string path = archive.definitions_path();
+Definitions Definitions::read(Archive& archive, Import& import) {
   Raw raw;
   read_raw(archive, raw);
-  if (raw.out.ticks_per_second == 0) fail(path, ": the trace does not define its clock");
-  name_things(raw);
-  find_ranks(raw, path);
-  if (raw.out.threads_of_rank.empty()) fail(path, ": the trace has no CPU threads");
-  find_communicators(raw, path);
+  try {
+    if (raw.out.ticks_per_second == 0) fail("the trace does not define its clock");
+    find_our_own(raw);
+    import.has_every_record = raw.out.attributes[attributes::kCallSite].has_value();
+    name_regions(raw, import);
+    find_ranks(raw, import);
+    if (raw.out.ranks.empty()) fail("the trace has no CPU threads");
+    find_groups(raw);
+    find_communicators(raw, import.communicators);
+  } catch (const Error& error) {
+    fail(archive.definitions_path(), ": ", error.what());
+  }
   return std::move(raw.out);
 }
 

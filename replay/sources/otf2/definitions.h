@@ -10,8 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "replay/core/units.h"
 #include "replay/sources/call_class.h"
+#include "replay/sources/import.h"
 #include "replay/sources/otf2/archive.h"
 #include "tracer/format/attributes.h"
 
@@ -20,6 +20,7 @@ namespace foretrace::otf2 {
 struct Region {
   std::string name;
   CallClass kind;
+  uint32_t profile = 0;  // in Import::regions; 0 for MPI's own
 };
 
 struct Location {
@@ -27,30 +28,29 @@ struct Location {
   uint64_t declared_events;
 };
 
-// World ranks by position. No members is the calling rank alone.
-struct Group {
-  std::vector<Rank> members;
-  std::unordered_map<Rank, uint32_t> positions;
+struct Process {
+  std::vector<Location> threads;
+  std::vector<Location> accelerators;
 };
 
-struct Communicator {
-  uint32_t index;                // dense
-  uint32_t group;                // of an inter-communicator, both sides, one after the other
-  uint32_t first_side = 0;       // its size; 0 for an intra-communicator
+struct Handle {
+  uint32_t index;                // in Import::communicators
   bool has_world_ranks = false;  // records name peers by world rank
 };
 
 struct Definitions {
-  static Definitions read(Archive& archive);
+  static Definitions read(Archive& archive, Import& import);
 
   uint64_t ticks_per_second = 0;
   std::unordered_map<OTF2_StringRef, std::string> strings;
   std::unordered_map<OTF2_RegionRef, Region> regions;
-  std::unordered_map<OTF2_CommRef, Communicator> communicators;
-  std::vector<Group> groups;
-  std::vector<std::vector<Location>> threads_of_rank;
+  // Only MPI's own.
+  std::unordered_map<uint32_t, Handle> communicators, windows, files;
+  std::unordered_map<OTF2_GroupRef, std::vector<Rank>> groups;
+  std::vector<Process> ranks;
   std::array<std::optional<OTF2_AttributeRef>, attributes::kDefinitions.size()> attributes;
-  uint64_t accelerators = 0;
+  std::unordered_map<OTF2_ParameterRef, attributes::Parameter> parameters;
+  bool is_eztrace = false;
 };
 
 }  // namespace foretrace::otf2

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "replay/sources/op_file_builder.h"
+#include "replay/sources/otf2/accelerator_reader.h"
+#include "replay/sources/otf2/eztrace.h"
 #include "replay/sources/otf2/location_reader.h"
 
 namespace foretrace::otf2 {
@@ -16,41 +18,44 @@ bool has_events(const Archive& archive, const Location& location) {
          std::filesystem::exists(archive.path_of(location.id, ".evt"), ignored);
 }
 
+void read_rank(Archive& archive, Reading& reading, Rank rank, OpFileBuilder& builder) {
+  const Process& process = reading.definitions.ranks[rank];
+  std::vector<Timeline> timelines;
+  timelines.reserve(process.threads.size());
+  CollectiveReader::Started started;
+  for (const Location& location : process.threads) {
+    const auto number = static_cast<uint32_t>(timelines.size());
+    Timeline& timeline = timelines.emplace_back(reading.import);
+    if (has_events(archive, location)) {
+      read_thread(archive, reading, {location.id, rank, number, timeline, started});
+    }
+  }
+  std::vector<Intervals::Span> busy;
+  for (const Location& location : process.accelerators) {
+    if (has_events(archive, location)) AcceleratorReader::read(archive, reading, location.id, busy);
+  }
+  builder.add_rank(timelines, Intervals(std::move(busy)));
+}
+
 }  // namespace
 
-void import_archive(const std::string& anchor, const std::string& op_file) {
+void import_archive(const std::string& anchor, const Selection& selection,
+                    const std::string& op_file) {
   Archive archive(anchor);
-  ImportState state;
-  state.definitions = Definitions::read(archive);
-  Definitions& definitions = state.definitions;
-  state.omissions.accelerators = definitions.accelerators;
+  Import import(selection);
+  import.creator = archive.creator();
+  Reading reading{import, Definitions::read(archive, import)};
+  const std::vector<Process>& ranks = reading.definitions.ranks;
   std::vector<OTF2_LocationRef> selected;
-  for (const auto& threads : definitions.threads_of_rank) {
-    for (const Location& location : threads) selected.push_back(location.id);
+  for (const Process& process : ranks) {
+    for (const Location& location : process.threads) selected.push_back(location.id);
+    for (const Location& location : process.accelerators) selected.push_back(location.id);
   }
   archive.select(selected);
 
-  OpFileBuilder builder(op_file, state.omissions);
-  const uint32_t edge_call = state.calls({"the program's start or end", ""});
-  for (Rank rank = 0; rank < definitions.threads_of_rank.size(); ++rank) {
-    std::vector<Timeline> timelines;
-    for (const Location& location : definitions.threads_of_rank[rank]) {
-      Timeline& timeline = timelines.emplace_back(edge_call, state.omissions);
-      if (has_events(archive, location)) read_location(archive, location.id, rank, state, timeline);
-    }
-    builder.add_rank(timelines);
-  }
-
-  OpFileIndex& index = builder.index();
-  index.summary.creator = archive.creator();
-  index.calls = state.calls.values();
-  for (Group& group : definitions.groups) index.groups.push_back(std::move(group.members));
-  index.group_of_communicator.resize(definitions.communicators.size());
-  for (const auto& [id, communicator] : definitions.communicators) {
-    index.group_of_communicator[communicator.index] = communicator.group;
-  }
-  // Our own recorder leaves no message without a record; such a call was only descheduled.
-  if (definitions.attributes[attributes::kCallSite]) state.omissions.silent_calls = {};
+  OpFileBuilder builder(op_file, import);
+  for (Rank rank = 0; rank < ranks.size(); ++rank) read_rank(archive, reading, rank, builder);
+  if (reading.definitions.is_eztrace) eztrace::conclude(import);
   builder.finish();
 }
 

@@ -3,9 +3,12 @@
 
 #include <string>
 
+#include "replay/sources/selection.h"
+
 namespace foretrace::otf2 {
 
 // Writes the OpFile of the archive whose anchor file is given.
-void import_archive(const std::string& anchor, const std::string& op_file);
+void import_archive(const std::string& anchor, const Selection& selection,
+                    const std::string& op_file);
 
 }  // namespace foretrace::otf2

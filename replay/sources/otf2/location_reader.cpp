@@ -1,63 +1,75 @@
 #include "replay/sources/otf2/location_reader.h"
 
-#include <cmath>
 #include <memory>
 #include <string>
 
-#include "replay/sources/otf2/block_size.h"
+#include "replay/sources/otf2/eztrace.h"
+#include "replay/sources/otf2/window_reader.h"
 
 namespace foretrace::otf2 {
 namespace {
 
 using Role = Draft::Role;
+using Kind = CallClass::Kind;
 
-class LocationReader : public Callee {
+// The records of windows and files are those of its base.
+class LocationReader : public Callee, public WindowReader {
  public:
-  LocationReader(std::string path, Rank rank, ImportState& state, Timeline& timeline)
-      : path_(std::move(path)),
-        rank_(rank),
-        state_(state),
-        timeline_(timeline),
-        ps_per_tick_(1e12L / static_cast<long double>(state.definitions.ticks_per_second)) {}
+  LocationReader(Reading& reading, Event& event, const Thread& thread)
+      : WindowReader(event, thread.timeline, thread.number),
+        reading_(reading),
+        event_(event),
+        timeline_(thread.timeline),
+        collectives_(event, thread.timeline, thread.started) {}
 
   void begin_event(OTF2_TimeStamp time, uint64_t position, OTF2_AttributeList* list) {
-    state_.poll();
-    position_ = position;
-    attributes_ = list;
-    now_ = timeline_.see(to_time(time));
+    event_.import.poll();
+    last_position = position;
+    event_.begin(list);
+    now_ = timeline_.see(event_.to_time(time));
   }
 
   void on_enter(OTF2_RegionRef id) {
-    const Region& entered = region(id);
-    if (entered.kind.kind == CallClass::Kind::kCompute || depth_++ > 0) return;
-    const auto site = attribute(attributes::kCallSite);
-    const OTF2_StringRef text = site ? site->stringRef : OTF2_UNDEFINED_STRING;
-    const auto [entry, added] =
-        state_.call_of_region_and_site.try_emplace(uint64_t{id} << 32 | text);
-    if (added) entry->second = state_.calls({entered.name, state_.definitions.strings[text]});
-    timeline_.enter(now_, entered.kind, entry->second, entered.name);
+    const Region& entered = event_.region(id);
+    if (entered.profile != 0 && depth_ == 0) timeline_.regions().enter(now_, entered.profile);
+    if (entered.kind.kind == Kind::kCompute || depth_++ > 0) return;
+    const auto site = static_cast<OTF2_StringRef>(
+        event_.attribute(attributes::kCallSite).value_or(OTF2_UNDEFINED_STRING));
+    const uint32_t around = timeline_.regions().innermost();
+    const auto [entry, added] = reading_.calls[uint64_t{id} << 32 | site].try_emplace(around);
+    Import& import = event_.import;
+    if (added) {
+      entry->second = import.calls(
+          {entered.name, event_.definitions.strings[site], import.regions.profiles[around].name});
+    }
+    const auto compute = event_.nanoseconds(attributes::kCompute);
+    import.uses_cpu_clock |= compute.has_value();
+    timeline_.enter(now_, {entered.kind, entry->second, &entered.name, compute});
   }
 
   void on_leave(OTF2_RegionRef id) {
-    if (region(id).kind.kind == CallClass::Kind::kCompute || depth_ == 0) return;
+    const Region& left = event_.region(id);
+    if (left.profile != 0 && depth_ == 0) timeline_.regions().leave(now_, left.profile);
+    if (left.kind.kind == Kind::kCompute || depth_ == 0) return;
+    if (event_.has_attributes() && timeline_.takes_records()) read_outcome(left);
     if (--depth_ == 0) timeline_.leave(now_);
   }
 
-  void on_send(uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t bytes) {
-    add_message(OpKind::kSend, peer, on, tag, bytes, Role::kWhole, 0);
+  template <OpKind Way, Role Part, class... Request>
+  void on_message(uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t bytes, Request... id) {
+    if (event_.definitions.is_eztrace && eztrace::is_null(peer)) return;
+    if (bytes > kLargestMessage) fail("a message of ", bytes, " bytes exceeds the limit of 2^48");
+    Op op = message(Way, peer, on, tag);
+    op.bytes = bytes;
+    if (const auto mode = event_.attribute(attributes::kSendMode)) {
+      op.mode = static_cast<SendMode>(*mode);
+    }
+    add(op, Part, id...);
   }
-  void on_isend(uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t bytes, uint64_t request) {
-    add_message(OpKind::kSend, peer, on, tag, bytes, Role::kStarts, request);
-  }
-  void on_receive(uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t bytes) {
-    add_message(OpKind::kReceive, peer, on, tag, bytes, Role::kWhole, 0);
-  }
-  void on_irecv(uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t bytes, uint64_t request) {
-    add_message(OpKind::kReceive, peer, on, tag, bytes, Role::kCompletes, request);
-  }
-  template <OpKind Kind, Role Part>
+  template <OpKind Way, Role Part>
   void on_request(uint64_t request) {
-    add(Op{.kind = Kind}, Part, request);
+    if (Way == OpKind::kCollective) collectives_.start(request);
+    add(Op{.kind = Way}, Part, request);
   }
 
   void on_collective_begin() {
@@ -65,93 +77,77 @@ class LocationReader : public Callee {
   }
   void on_collective_end(OTF2_CollectiveOp code, OTF2_CommRef on, uint32_t root, uint64_t sent,
                          uint64_t received) {
-    add(collective(code, on, root, sent, received), Role::kWhole, 0);
+    add(collectives_.end({code, on, root, sent, received}, std::nullopt), Role::kWhole);
   }
   void on_collective_complete(OTF2_CollectiveOp code, OTF2_CommRef on, uint32_t root, uint64_t sent,
                               uint64_t received, uint64_t request) {
-    add(collective(code, on, root, sent, received), Role::kCompletes, request);
+    add(collectives_.end({code, on, root, sent, received}, request), Role::kCompletes, request);
   }
 
-  void on_flush(OTF2_TimeStamp stop) { timeline_.flush(now_, to_time(stop)); }
-  void on_measurement(OTF2_MeasurementMode mode) {
-    timeline_.measure(now_, mode == OTF2_MEASUREMENT_ON);
+  void on_parameter(OTF2_ParameterRef id, uint64_t value) {
+    using namespace attributes;
+    const auto found = event_.definitions.parameters.find(id);
+    if (found == event_.definitions.parameters.end()) return;
+    const Parameter parameter = found->second;
+    if (parameter == kBytesTo || parameter == kBytesFrom) {
+      collectives_.note_peers(parameter == kBytesFrom, value);
+    } else if (parameter == kSkippedCollectives) {
+      const Handle& on = event_.communicator(event_.attribute(kCommunicator).value_or(0));
+      add(Op{.kind = OpKind::kCollective, .communicator = on.index}, Role::kSkips, value);
+    } else {
+      add(stated_message(parameter == kSkippedSends ? OpKind::kSend : OpKind::kReceive),
+          Role::kSkips, value);
+    }
   }
+
+  void on_flush(OTF2_TimeStamp stop) { timeline_.flush(now_, event_.to_time(stop)); }
+  void on_measurement(OTF2_MeasurementMode mode) {
+    if (!event_.import.can_switch_off) timeline_.measure(now_, mode == OTF2_MEASUREMENT_ON);
+  }
+
+  uint64_t last_position = 0;
 
  private:
-  template <class... Parts>
-  [[noreturn]] void refuse(const Parts&... cause) const {
-    fail(path_, ": event ", position_, " of rank ", rank_, ": ", cause...);
-  }
-
-  Time to_time(OTF2_TimeStamp ticks) {
-    // An event's records mostly share one timestamp.
-    if (ticks == converted_.first) return converted_.second;
-    if (!state_.origin) state_.origin = ticks;
-    const long double picoseconds = static_cast<int64_t>(ticks - *state_.origin) * ps_per_tick_;
-    if (2 * std::abs(picoseconds) > kLongestTime.count()) {
-      refuse("its time is more than 6 days from the trace's first event");
+  // What our own recorder attaches to a Leave.
+  void read_outcome(const Region& left) {
+    using namespace attributes;
+    if (const auto polls = event_.attribute(kPolls)) {
+      timeline_.mark_polls(*polls, event_.nanoseconds(kPollGaps).value_or(Time{}));
+    } else if (event_.attribute(kPeer)) {
+      const bool is_matched = bare_name(left.name).ends_with("mprobe");
+      add(stated_message(OpKind::kReceive), Role::kProbes, is_matched ? 1 : 0);
+    } else if (const auto level = event_.attribute(kLevel)) {
+      if (event_.import.can_switch_off) timeline_.control(now_, static_cast<int32_t>(*level));
+    } else if (event_.attribute(kOutsideJob)) {
+      timeline_.mark_unmodelled();
     }
-    converted_ = {ticks, Time{std::llrint(picoseconds)}};
-    return converted_.second;
   }
 
-  std::optional<OTF2_AttributeValue> attribute(attributes::Id ours) const {
-    const std::optional<OTF2_AttributeRef> id = state_.definitions.attributes.at(ours);
-    if (!id || attributes_ == nullptr || !OTF2_AttributeList_TestAttributeByID(attributes_, *id)) {
-      return std::nullopt;
-    }
-    OTF2_Type type = OTF2_TYPE_NONE;
-    OTF2_AttributeValue value{};
-    OTF2_AttributeList_GetAttributeByID(attributes_, *id, &type, &value);
-    return value;
+  [[nodiscard]] Op message(OpKind kind, uint64_t peer, uint64_t communicator, uint64_t tag) const {
+    const Handle& on = event_.communicator(communicator);
+    return {.kind = kind,
+            .mode = timeline_.open_kind().mode,
+            .communicator = on.index,
+            .peer = event_.view(on).rank_of_peer(event_.peer(on, peer)),
+            .tag = static_cast<uint32_t>(tag)};
   }
 
-  const Region& region(OTF2_RegionRef id) const {
-    const auto found = state_.definitions.regions.find(id);
-    if (found == state_.definitions.regions.end()) refuse("region ", id, " is not defined");
-    return found->second;
-  }
-
-  const Communicator& communicator(OTF2_CommRef id) const {
-    const auto found = state_.definitions.communicators.find(id);
-    if (found == state_.definitions.communicators.end()) {
-      refuse("communicator ", id, " is not defined for MPI");
-    }
-    return found->second;
-  }
-
-  uint32_t position_in(const Group& group, Rank rank) const {
-    if (group.members.empty()) return 0;
-    const auto found = group.positions.find(rank);
-    if (found == group.positions.end()) refuse("rank ", rank, " is not in the communicator");
-    return found->second;
-  }
-
-  Rank world_rank(const Communicator& on, uint32_t peer) const {
-    const Group& group = state_.definitions.groups[on.group];
-    if (group.members.empty()) return rank_;
-    if (on.has_world_ranks) return group.members[position_in(group, peer)];
-    std::span<const Rank> side = group.members;
-    if (on.first_side > 0) {
-      const bool in_first = position_in(group, rank_) < on.first_side;
-      side = in_first ? side.subspan(on.first_side) : side.first(on.first_side);
-    }
-    if (peer >= side.size()) {
-      refuse("peer ", peer, " is outside its communicator of ", side.size(), " ranks");
-    }
-    return side[peer];
+  [[nodiscard]] Op stated_message(OpKind kind) const {
+    const auto field = [&](attributes::Id id) { return event_.attribute(id).value_or(0); };
+    return message(kind, field(attributes::kPeer), field(attributes::kCommunicator),
+                   field(attributes::kTag));
   }
 
   void enter_unnamed() {
     static const std::string unnamed = "an unnamed MPI call";
     if (timeline_.in_call()) return;
-    timeline_.enter(now_, {CallClass::Kind::kMessages}, state_.calls({unnamed, ""}), unnamed);
+    timeline_.enter(now_, {{Kind::kMessages}, event_.import.calls({unnamed, "", ""}), &unnamed});
   }
 
   // A record outside any MPI region is a call of its own. No operation means none that is modelled.
-  void add(const std::optional<Op>& op, Role role, uint64_t request) {
+  void add(const std::optional<Op>& op, Role role, uint64_t request = 0) {
     if (!timeline_.in_call()) {
-      ++state_.omissions.records_outside_calls;
+      ++event_.import.omissions.records_outside_calls;
       enter_unnamed();
     }
     if (timeline_.takes_records()) {
@@ -163,61 +159,11 @@ class LocationReader : public Callee {
     if (depth_ == 0) timeline_.leave(now_);
   }
 
-  void add_message(OpKind kind, uint32_t peer, OTF2_CommRef id, uint32_t tag, uint64_t bytes,
-                   Role role, uint64_t request) {
-    const Communicator& on = communicator(id);
-    if (bytes > kLargestMessage) refuse("a message of ", bytes, " bytes exceeds the limit of 2^48");
-    Op op{.kind = kind,
-          .mode = timeline_.send_mode(),
-          .communicator = on.index,
-          .peer = world_rank(on, peer),
-          .tag = tag,
-          .bytes = bytes};
-    if (const auto mode = attribute(attributes::kSendMode))
-      op.mode = static_cast<SendMode>(mode->uint8);
-    add(op, role, request);
-  }
-
-  // kPause for what is local, such as freeing a communicator.
-  std::optional<Op> collective(OTF2_CollectiveOp code, OTF2_CommRef id, uint32_t root, Bytes sent,
-                               Bytes received) {
-    const bool ignored = timeline_.in_call() && !timeline_.takes_records();
-    if (ignored || code == OTF2_COLLECTIVE_OP_DESTROY_HANDLE) return Op{};
-    if (code > OTF2_COLLECTIVE_OP_CREATE_HANDLE) return std::nullopt;
-    using enum Collective;
-    const auto kind = static_cast<Collective>(code);
-    // Score-P has no communicator to name on a rank that a creation leaves out.
-    if (kind == kCreate && id == OTF2_UNDEFINED_COMM) return Op{};
-    const Communicator& on = communicator(id);
-    if (on.first_side > 0 && kind != kBarrier && kind != kCreate) return std::nullopt;
-
-    const Group& group = state_.definitions.groups[on.group];
-    const size_t ranks = std::max<size_t>(group.members.size(), 1);
-    Op op{.kind = OpKind::kCollective,
-          .collective = kind,
-          .communicator = on.index,
-          .position = position_in(group, rank_)};
-    if (kind == kBcast || kind == kReduce || (kind >= kGather && kind <= kScatterv)) {
-      op.peer = position_in(group, world_rank(on, root));
-    }
-    if (std::max(sent, received) > kLargestMessage) refuse("a collective exceeds 2^48 bytes");
-    const auto stated = attribute(attributes::kBlockBytes);
-    op.bytes = block_size(kind, {sent, received, op.position, ranks, op.peer == op.position},
-                          stated ? &stated->uint64 : nullptr);
-    if (ranks > 1 && is_uneven(kind)) ++state_.omissions.uneven_collectives;
-    if (ranks > 1 && !stated && hides_in_place(kind)) ++state_.omissions.guessed_in_place;
-    return op;
-  }
-
-  std::string path_;
-  Rank rank_;
-  ImportState& state_;
+  Reading& reading_;
+  Event& event_;
   Timeline& timeline_;
-  long double ps_per_tick_;
-  uint64_t position_ = 0;
-  OTF2_AttributeList* attributes_ = nullptr;
+  CollectiveReader collectives_;
   Time now_{};
-  std::pair<OTF2_TimeStamp, Time> converted_{OTF2_UNDEFINED_TIMESTAMP, {}};
   uint64_t depth_ = 0;
 };
 
@@ -235,43 +181,62 @@ constexpr auto kCall = [](OTF2_LocationRef, OTF2_TimeStamp time, uint64_t positi
 
 OTF2_EvtReaderCallbacks* make_callbacks() {
   using Reader = LocationReader;
+  using enum OpKind;
+  using enum Draft::Role;
   OTF2_EvtReaderCallbacks* table = OTF2_EvtReaderCallbacks_New();
-  OTF2_EvtReaderCallbacks_SetEnterCallback(table, kCall<&Reader::on_enter>);
-  OTF2_EvtReaderCallbacks_SetLeaveCallback(table, kCall<&Reader::on_leave>);
-  OTF2_EvtReaderCallbacks_SetMpiSendCallback(table, kCall<&Reader::on_send>);
-  OTF2_EvtReaderCallbacks_SetMpiIsendCallback(table, kCall<&Reader::on_isend>);
-  OTF2_EvtReaderCallbacks_SetMpiRecvCallback(table, kCall<&Reader::on_receive>);
-  OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(table, kCall<&Reader::on_irecv>);
-  OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(
-      table, kCall<&Reader::on_request<OpKind::kReceive, Role::kStarts>>);
-  OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(
-      table, kCall<&Reader::on_request<OpKind::kSend, Role::kCompletes>>);
-  OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(
-      table, kCall<&Reader::on_request<OpKind::kPause, Role::kCompletes>>);
-  OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(
-      table, kCall<&Reader::on_request<OpKind::kCollective, Role::kStarts>>);
-  OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(
-      table, kCall<&Reader::on_collective_complete>);
-  OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(table, kCall<&Reader::on_collective_begin>);
-  OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(table, kCall<&Reader::on_collective_end>);
-  OTF2_EvtReaderCallbacks_SetBufferFlushCallback(table, kCall<&Reader::on_flush>);
-  OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(table, kCall<&Reader::on_measurement>);
-  OTF2_EvtReaderCallbacks_SetProgramBeginCallback(table, kCall<>);
-  OTF2_EvtReaderCallbacks_SetProgramEndCallback(table, kCall<>);
-  OTF2_EvtReaderCallbacks_SetThreadBeginCallback(table, kCall<>);
-  OTF2_EvtReaderCallbacks_SetThreadEndCallback(table, kCall<>);
+#define ON(record, ...) OTF2_EvtReaderCallbacks_Set##record##Callback(table, kCall<__VA_ARGS__>)
+  ON(Enter, &Reader::on_enter);
+  ON(Leave, &Reader::on_leave);
+  ON(MpiSend, &Reader::on_message<kSend, kWhole>);
+  ON(MpiIsend, &Reader::on_message<kSend, kStarts, uint64_t>);
+  ON(MpiRecv, &Reader::on_message<kReceive, kWhole>);
+  ON(MpiIrecv, &Reader::on_message<kReceive, kCompletes, uint64_t>);
+  ON(MpiIrecvRequest, &Reader::on_request<kReceive, kStarts>);
+  ON(MpiIsendComplete, &Reader::on_request<kSend, kCompletes>);
+  ON(MpiRequestCancelled, &Reader::on_request<kPause, kCompletes>);
+  ON(NonBlockingCollectiveRequest, &Reader::on_request<kCollective, kStarts>);
+  ON(NonBlockingCollectiveComplete, &Reader::on_collective_complete);
+  ON(MpiCollectiveBegin, &Reader::on_collective_begin);
+  ON(MpiCollectiveEnd, &Reader::on_collective_end);
+  ON(ParameterUnsignedInt, &Reader::on_parameter);
+  ON(RmaPut, &Reader::on_put);
+  ON(RmaGet, &Reader::on_get);
+  ON(RmaAtomic, &Reader::on_atomic);
+  ON(RmaOpCompleteBlocking, &Reader::on_complete<false>);
+  ON(RmaOpCompleteNonBlocking, &Reader::on_complete<false>);
+  ON(RmaOpCompleteRemote, &Reader::on_complete<true>);
+  ON(RmaCollectiveEnd, &Reader::on_window_collective);
+  ON(RmaGroupSync, &Reader::on_group_sync);
+  ON(RmaRequestLock, &Reader::on_lock);
+  ON(RmaReleaseLock, &Reader::on_unlock);
+  ON(IoCreateHandle, &Reader::on_open);
+  ON(IoDestroyHandle, &Reader::on_close);
+  ON(IoOperationBegin, &Reader::on_file_begin);
+  ON(IoOperationComplete, &Reader::on_file_complete);
+  ON(BufferFlush, &Reader::on_flush);
+  ON(MeasurementOnOff, &Reader::on_measurement);
+  ON(ProgramBegin);
+  ON(ProgramEnd);
+  ON(ThreadBegin);
+  ON(ThreadEnd);
+#undef ON
   return table;
 }
 
 }  // namespace
 
-void read_location(Archive& archive, OTF2_LocationRef location, Rank rank, ImportState& state,
-                   Timeline& timeline) {
+void read_thread(Archive& archive, Reading& reading, const Thread& thread) {
   static const std::unique_ptr<OTF2_EvtReaderCallbacks, void (*)(OTF2_EvtReaderCallbacks*)>
       callbacks(make_callbacks(), OTF2_EvtReaderCallbacks_Delete);
-  LocationReader reader(archive.path_of(location, ".evt"), rank, state, timeline);
-  archive.read_events(location, callbacks.get(), &reader, reader);
-  timeline.leave(timeline.last_event());
+  Event event(reading, thread.rank);
+  LocationReader reader(reading, event, thread);
+  reader.place = [&] {
+    return concat(archive.path_of(thread.location, ".evt"), ": event ", reader.last_position,
+                  " of rank ", thread.rank);
+  };
+  archive.read_events(thread.location, callbacks.get(), &reader, reader);
+  thread.timeline.leave(thread.timeline.last_event());
+  reading.import.omissions.unfinished_accesses += reader.unfinished_accesses();
 }
 
 }  // namespace foretrace::otf2

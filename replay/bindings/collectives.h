@@ -1,0 +1,20 @@
+// Takes the rules for choosing collective algorithms from Python.
+#pragma once
+
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "replay/bindings/bindings.h"
+#include "replay/mpi/collectives/planner.h"
+
+namespace foretrace::bindings {
+
+// From an operation and a number of ranks to (bytes below which, algorithm) in rising order.
+using NamedRules =
+    std::function<std::vector<std::pair<double, std::string>>(std::string, uint32_t)>;
+
+collectives::Rules to_rules(const NamedRules& named);
+
+}  // namespace foretrace::bindings

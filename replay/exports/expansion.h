@@ -1,0 +1,55 @@
+// Reduces each rank's operations to what every simulator has: compute, sends, receives and waits,
+// on one communicator.
+#pragma once
+
+#include <cstdint>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "replay/exports/exports.h"
+
+namespace foretrace::exports {
+
+struct Step {
+  bool sends;
+  Rank peer;
+  uint32_t tag;  // stands for the communicator too
+  Bytes bytes;
+  uint64_t number;  // unique in its rank
+};
+
+class Format {
+ public:
+  virtual ~Format() = default;
+
+  virtual void begin_rank(Rank rank) = 0;
+  virtual void compute(Time duration) = 0;
+  virtual void start(const Step& step) = 0;
+  virtual void wait(const Step& step) = 0;
+  virtual void end_rank() = 0;
+
+  // Whether the format has its own form for this blocking collective on MPI_COMM_WORLD.
+  [[nodiscard]] virtual bool has_own(Collective /*collective*/) const { return false; }
+  virtual void write_own(const Op& /*op*/) {}
+  // Whether what comes between fork() and back() can run beside what follows. If not, a
+  // non-blocking collective runs where it is waited for.
+  [[nodiscard]] virtual bool can_fork() const { return false; }
+  virtual void fork() {}
+  // Returns a step to wait for.
+  virtual Step back(uint64_t /*number*/) { return {}; }
+};
+
+// Returns warnings.
+std::vector<std::string> expand(const Input& input, Format& format);
+
+inline void finish_file(std::ofstream& file, const std::string& path) {
+  file.close();
+  if (file.fail()) fail(path, ": cannot write (", std::generic_category().message(errno), ")");
+}
+
+inline int64_t whole_nanoseconds(Time time) {
+  return std::chrono::round<std::chrono::nanoseconds>(time).count();
+}
+
+}  // namespace foretrace::exports

@@ -1,0 +1,71 @@
+#include "replay/mpi/collectives/planner.h"
+
+#include <algorithm>
+
+namespace foretrace::collectives {
+
+void Running::next(Round& round) {
+  round.sends.clear();
+  round.receives.clear();
+  round.label = number_;
+  call_.sizes = &sizes_;
+  schedule_->fill(call_, number_++, round);
+}
+
+Planner::Shape& Planner::shape_of(std::span<const Rank> members) {
+  const auto [entry, added] = shapes_.try_emplace(members.data());
+  if (!added) return entry->second;
+  Nodes& nodes = entry->second.nodes;
+  std::unordered_map<Node, uint32_t> numbers;
+  for (uint32_t position = 0; position < members.size(); ++position) {
+    const uint32_t node =
+        numbers.try_emplace(node_of_rank_[members[position]], numbers.size()).first->second;
+    nodes.members.resize(numbers.size());
+    nodes.node_of.push_back(node);
+    nodes.place_of.push_back(static_cast<uint32_t>(nodes.members[node].size()));
+    nodes.members[node].push_back(position);
+    nodes.largest = std::max(nodes.largest, nodes.place_of.back() + 1);
+  }
+  return entry->second;
+}
+
+// Sizes that had to be estimated can differ from rank to rank, so the first to come decides.
+const Schedule* Planner::choose(const Op& op, Shape& shape, const Running& running) {
+  const uint32_t ranks = running.call_.ranks;
+  const Collective kind =
+      op.collective > Collective::kCreate ? Collective::kBarrier : op.collective;
+  std::vector<Choice>& choices = shape.choices.at(static_cast<size_t>(kind));
+  if (choices.empty()) {
+    const auto [entry, added] = asked_.try_emplace({kind, ranks});
+    if (added) entry->second = rules_(kind, ranks);
+    choices = entry->second;
+  }
+  if (choices.size() == 1) return choices.front().schedule;
+
+  const auto fits = [&](const Choice& choice) { return running.sizes_.typical() < choice.below; };
+  const auto [entry, is_first] =
+      under_way_.try_emplace(uint64_t{op.communicator} << 32 | op.sequence);
+  Agreed& agreed = entry->second;
+  if (is_first)
+    agreed = {kind, std::find_if(choices.begin(), choices.end() - 1, fits)->schedule, ranks};
+  // In a damaged trace, ranks can be in different collectives. They then deadlock.
+  const Schedule* schedule = agreed.collective == kind ? agreed.schedule : choices.front().schedule;
+  if (--agreed.to_come == 0) under_way_.erase(entry);
+  return schedule;
+}
+
+void Planner::start(const Op& op, std::span<const Rank> members, uint32_t first_side,
+                    Running& running) {
+  running.number_ = running.rounds_ = 0;
+  if (members.size() < 2) return;
+  const auto ranks = static_cast<uint32_t>(members.size());
+  Shape& shape = shape_of(members);
+  running.members = members;
+  running.sizes_.assign(op, ranks, first_side > 0);
+  running.call_ = {ranks, op.position, op.peer, &running.sizes_, &shape.nodes, first_side};
+  running.schedule_ = only_schedule(op.collective, first_side > 0);
+  if (running.schedule_ == nullptr) running.schedule_ = choose(op, shape, running);
+  running.rounds_ = running.schedule_->rounds(running.call_);
+}
+
+}  // namespace foretrace::collectives

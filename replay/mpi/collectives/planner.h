@@ -1,0 +1,74 @@
+// Chooses the algorithm of each collective, and walks a rank through its rounds.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "replay/core/source.h"
+#include "replay/mpi/collectives/schedule.h"
+
+namespace foretrace::collectives {
+
+struct Choice {
+  double below;  // Sizes::typical()
+  const Schedule* schedule;
+};
+
+// The choices in order of size, for so many ranks. The last also serves anything larger.
+using Rules = std::function<std::vector<Choice>(Collective collective, uint32_t ranks)>;
+
+// One rank's part in one collective.
+class Running {
+ public:
+  [[nodiscard]] bool is_active() const { return number_ < rounds_; }
+  // Fills the next round. Its ranks are positions.
+  void next(Round& round);
+  [[nodiscard]] Bytes bytes(const Round::Send& send) const { return sizes_.bytes(send.parts); }
+
+  std::span<const Rank> members;
+
+ private:
+  friend class Planner;
+
+  const Schedule* schedule_ = nullptr;
+  uint32_t number_ = 0;
+  uint32_t rounds_ = 0;
+  Call call_;
+  Sizes sizes_;
+};
+
+class Planner {
+ public:
+  Planner(Rules rules, std::span<const Node> node_of_rank)
+      : rules_(std::move(rules)), node_of_rank_(node_of_rank) {}
+
+  // `members` must last as long as the planner.
+  void start(const Op& op, std::span<const Rank> members, uint32_t first_side, Running& running);
+
+ private:
+  struct Shape {
+    Nodes nodes;
+    std::array<std::vector<Choice>, kCollectiveNames.size()> choices;
+  };
+  struct Agreed {
+    Collective collective;
+    const Schedule* schedule;
+    uint32_t to_come;
+  };
+
+  Shape& shape_of(std::span<const Rank> members);
+  const Schedule* choose(const Op& op, Shape& shape, const Running& running);
+
+  Rules rules_;
+  std::span<const Node> node_of_rank_;
+  std::unordered_map<const Rank*, Shape> shapes_;
+  std::map<std::pair<Collective, uint32_t>, std::vector<Choice>> asked_;
+  std::unordered_map<uint64_t, Agreed> under_way_;
+};
+
+}  // namespace foretrace::collectives

@@ -1,0 +1,108 @@
+// The bytes in the parts of a collective's data.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "replay/core/op.h"
+
+namespace foretrace::collectives {
+
+// `count` of `of` parts, from `first` on and round the end.
+//
+// Where all ranks hold one vector, as in Bcast and Allreduce, the parts are even shares of it. In
+// Gather, Scatter, Allgather and Reduce_scatter, part r is rank r's block. In Alltoall, part d
+// starts as the block for the rank d ahead, and ends as the block from the rank d behind.
+struct Parts {
+  uint32_t first = 0;
+  uint32_t count = 1;
+  uint32_t of = 1;
+  // If not 0, the parts are instead the `count` whose number has this bit.
+  uint32_t bit = 0;
+};
+
+inline constexpr Parts kWhole{};
+
+class Sizes {
+ public:
+  void assign(const Op& op, uint32_t ranks, bool is_between_groups) {
+    using enum Collective;
+    const Collective kind = op.collective;
+    is_vector_ = kind == kBcast || kind == kReduce || kind == kAllreduce || kind == kScan ||
+                 kind == kExscan || kind >= kCreate ||
+                 (is_between_groups && (kind == kReduceScatter || kind == kReduceScatterBlock));
+    by_distance_ = kind >= kAlltoall && kind <= kAlltoallw;
+    is_listed_ = op.has_peers && !is_vector_ && !(is_between_groups && kind == kAllgatherv);
+    // Making a communicator takes an agreement on its id.
+    block_ = kind == kCreate ? sizeof(int32_t) : op.bytes;
+    self_ = op.position;
+    ranks_ = ranks;
+    outgoing_.clear();
+    incoming_.clear();
+    for (const PeerBytes& run : is_listed_ ? op.peers : std::span<const PeerBytes>{}) {
+      std::vector<Run>& runs = run.incoming && kind != kAllgatherv ? incoming_ : outgoing_;
+      runs.push_back({run, runs.empty() ? 0 : runs.back().up_to(kNoRank)});
+    }
+  }
+
+  // What libraries choose an algorithm by: the vector, or the mean block.
+  [[nodiscard]] double typical() const {
+    return is_listed_ ? static_cast<double>(before(ranks_)) / ranks_ : static_cast<double>(block_);
+  }
+
+  [[nodiscard]] Bytes bytes(Parts parts) const {
+    if (!is_listed_ && (!is_vector_ || parts.of == 1)) return parts.count * block_;
+    const uint32_t first = by_distance_ ? (self_ + parts.first) % ranks_ : parts.first;
+    const auto start = [&](uint32_t part) -> Bytes {
+      if (is_listed_) return before(part);
+      return block_ / parts.of * part + block_ % parts.of * part / parts.of;
+    };
+    const uint32_t end = first + parts.count;
+    return start(std::min(end, parts.of)) - start(first) +
+           (end > parts.of ? start(end - parts.of) : 0);
+  }
+
+  // With a size for each peer, a block of no bytes is not sent.
+  [[nodiscard]] bool sends_to(uint32_t peer) const { return !is_listed_ || has(outgoing_, peer); }
+  [[nodiscard]] bool hears_from(uint32_t peer) const { return !is_listed_ || has(incoming_, peer); }
+
+  void each_peer(bool incoming, const auto& visit) const {
+    for (const Run& run : incoming ? incoming_ : outgoing_) {
+      for (uint32_t nth = 0; nth < run.count; ++nth) visit(run.first + nth);
+    }
+  }
+
+ private:
+  struct Run : PeerBytes {
+    Bytes earlier;
+
+    [[nodiscard]] Bytes up_to(uint32_t peer) const {
+      return earlier + std::min(peer - first, count) * bytes;
+    }
+  };
+
+  static const Run* last_from(const std::vector<Run>& runs, uint32_t peer) {
+    const auto next = std::ranges::upper_bound(runs, peer, {}, &Run::first);
+    return next == runs.begin() ? nullptr : &next[-1];
+  }
+  static bool has(const std::vector<Run>& runs, uint32_t peer) {
+    const Run* run = last_from(runs, peer);
+    return run != nullptr && peer - run->first < run->count;
+  }
+  [[nodiscard]] Bytes before(uint32_t peer) const {
+    const Run* run = last_from(outgoing_, peer);
+    return run != nullptr ? run->up_to(peer) : 0;
+  }
+
+  bool is_vector_ = false;
+  bool by_distance_ = false;
+  bool is_listed_ = false;
+  Bytes block_ = 0;
+  uint32_t self_ = 0;
+  uint32_t ranks_ = 0;
+  std::vector<Run> outgoing_, incoming_;
+};
+
+}  // namespace foretrace::collectives

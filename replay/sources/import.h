@@ -1,0 +1,40 @@
+// What all threads of one import share, whatever the trace's format.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "replay/core/interner.h"
+#include "replay/core/interrupt.h"
+#include "replay/core/source.h"
+#include "replay/sources/communicators.h"
+#include "replay/sources/omissions.h"
+#include "replay/sources/regions.h"
+#include "replay/sources/selection.h"
+
+namespace foretrace {
+
+struct Import {
+  explicit Import(Selection part) : selection(std::move(part)) {}
+
+  Selection selection;
+  std::string creator;
+  // A call without a record did nothing. Only our own recorder promises that.
+  bool has_every_record = false;
+  // False where each rank has a clock of its own, which then counts from the rank's start.
+  bool clocks_agree = true;
+  // The trace is our own, and has MPI_Pcontrol among its regions.
+  bool can_switch_off = false;
+  // Known once an event has shown it.
+  bool uses_cpu_clock = false;
+
+  Communicators communicators;
+  Omissions omissions;
+  Interner<CallName> calls;
+  RegionProfiles regions;
+  InterruptPoll poll;
+  // Names the start and the end of a thread that has no MPI_Init or MPI_Finalize.
+  uint32_t edge_call = calls({"the program's start or end", "", ""});
+};
+
+}  // namespace foretrace

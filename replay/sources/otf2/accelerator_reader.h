@@ -1,0 +1,49 @@
+// Finds when an accelerator's stream was busy.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "replay/sources/otf2/archive.h"
+#include "replay/sources/otf2/event.h"
+
+namespace foretrace::otf2 {
+
+class AcceleratorReader : public Callee {
+ public:
+  static void read(Archive& archive, Reading& reading, OTF2_LocationRef location,
+                   std::vector<Intervals::Span>& busy) {
+    const std::unique_ptr<OTF2_EvtReaderCallbacks, void (*)(OTF2_EvtReaderCallbacks*)> callbacks(
+        OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete);
+    OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks.get(), on_region<true>);
+    OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks.get(), on_region<false>);
+    AcceleratorReader reader(reading, busy);
+    reader.place = [&] { return archive.path_of(location, ".evt"); };
+    archive.read_events(location, callbacks.get(), &reader, reader);
+  }
+
+ private:
+  AcceleratorReader(Reading& reading, std::vector<Intervals::Span>& busy)
+      : event_(reading, 0), busy_(busy) {}
+
+  template <bool Enters>
+  static OTF2_CallbackCode on_region(OTF2_LocationRef /*location*/, OTF2_TimeStamp ticks,
+                                     uint64_t /*position*/, void* user,
+                                     OTF2_AttributeList* /*attributes*/, OTF2_RegionRef id) {
+    auto& self = *static_cast<AcceleratorReader*>(user);
+    return self.guard([&] {
+      self.event_.import.poll();
+      // Score-P can mark the time between kernels as a region too.
+      if (self.event_.region(id).name.ends_with(" IDLE")) return;
+      const Time time = self.event_.to_time(ticks);
+      if (Enters && self.depth_++ == 0) self.busy_.emplace_back(time, time);
+      if (!Enters && self.depth_ > 0 && --self.depth_ == 0) self.busy_.back().second = time;
+    });
+  }
+
+  Event event_;
+  std::vector<Intervals::Span>& busy_;
+  uint64_t depth_ = 0;
+};
+
+}  // namespace foretrace::otf2

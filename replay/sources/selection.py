@@ -1,0 +1,67 @@
+"""The part of a run that is wanted: a window of time, a named region, or both."""
+
+import difflib
+import math
+import re
+from dataclasses import dataclass
+
+from foretrace.base import readable
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+
+Window = tuple[float, float | None]
+
+_SECONDS = {"h": 3600, "min": 60, "s": 1, "ms": 1e-3, "ns": 1e-9}
+_SECONDS |= dict.fromkeys(("us", "µs", "μs"), 1e-6)
+_TIME = re.compile(rf"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*({'|'.join(_SECONDS)})|0|")
+_NAMES_SHOWN = 8
+
+
+def parse_window(text: str) -> Window:
+    """FROM:TO, such as 2s:500ms. Either may be left out."""
+    ends = [_TIME.fullmatch(end.strip()) for end in text.split(":")]
+    if len(ends) != 2 or not all(ends):
+        raise ValueError(f"{text!r} is not FROM:TO with units, such as 2s:10s, 500ms: or :1min")
+    start, stop = (float(end[1]) * _SECONDS[end[2]] if end and end[1] else 0.0 for end in ends)
+    return start, stop if ends[1] and ends[1][0] else None
+
+
+@dataclass(frozen=True)
+class Selection:
+    window: Window | None = None
+    region: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.window is not None or self.region is not None
+
+    def describe(self, *, switched: bool) -> str | None:
+        parts = ["what MPI_Pcontrol left switched on"] if switched else []
+        if self.window:
+            start, stop = (None if end is None else readable.duration(end) for end in self.window)
+            parts.append(f"from {start} to {stop or 'the end'}")
+        return ", ".join(parts + ([f"region {self.region}"] if self.region else [])) or None
+
+    def within(self, whole: _native.OpFile) -> _native.Selection:
+        names = [name for name, *_ in whole.regions()]
+        if self.region is not None and self.region not in names:
+            raise ForetraceError(f"has no region {self.region!r}. {self._suggest(names)}")
+        if self.window is None:
+            return _native.Selection(whole, None, self.region or "")
+        length = whole.summary()["whole_duration_s"]
+        start, stop = self.window[0], math.inf if self.window[1] is None else self.window[1]
+        if not 0 <= start < min(stop, length):
+            raise ForetraceError(
+                "the window must start before it ends, and within the run's "
+                f"{readable.duration(length)}"
+            )
+        # The last call is entered at the very end, and belongs inside.
+        return _native.Selection(whole, (start, min(stop, length + 1)), self.region or "")
+
+    def _suggest(self, names: list[str]) -> str:
+        if not names:
+            return (
+                "Regions come from Score-P's instrumentation, or from MPI_Pcontrol(5) and "
+                "MPI_Pcontrol(-5), which give pcontrol-5."
+            )
+        nearest = difflib.get_close_matches(self.region or "", names, _NAMES_SHOWN, cutoff=0)
+        return f"The nearest of its {len(names)}: {', '.join(nearest)}"
