@@ -1,7 +1,7 @@
 # make demo       set up, then compile, record, replay and report a sample
 # make test       set up, then run the linters, mypy and the tests
 # make test-full  the same, then the clean install, the sanitizers and the comparison with SimGrid
-# make benchmark  measure the replay beside SimGrid
+# make benchmark  measure recording beside EZTrace, and the replay beside SimGrid
 # make format     format all sources
 
 PYTHON ?= python3
@@ -27,7 +27,8 @@ test-full: install-test-full
 	$(BIN)/pytest -m slow
 
 benchmark: install-test-full
-	$(BIN)/python benchmarks/halo.py
+	$(BIN)/python -m benchmarks.recording
+	$(BIN)/python -m benchmarks.halo
 
 install-%:
 	@scripts/install-packages.sh $*
@@ -79,7 +80,7 @@ typecheck:
 	@for folder in $(filter-out foretrace,$(PYTHON_FOLDERS)); do \
 	  cp -r $$folder build/typing/foretrace/$$(echo $$folder | tr - _); done
 	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
-	  --cache-dir ../mypy foretrace ../../benchmarks/halo.py
+	  --cache-dir ../mypy foretrace ../../benchmarks
 
 # The replay's tests again, on a core built with AddressSanitizer and UBSan.
 sanitize:

@@ -8,13 +8,9 @@ needs="Python 3.11+ with venv and headers, CMake 3.22+, a C++20 compiler, clang 
 headers, Open MPI or MPICH with headers, OTF2 3 and zstd with headers"
 if [ "$1" != demo ]; then
   packages="$packages clang-format-19 clang-tidy-19 libomp-19-dev mpich libmpich-dev otf2-tools
-            gfortran flang-19 lammps lammps-examples hpcc iproute2 chromium"
+            gfortran flang-19 lammps lammps-examples hpcc libsimgrid-dev chromium"
   needs="$needs; and for the tests clang-format, clang-tidy, libomp, gfortran, flang, both MPIs,
-otf2-print, LAMMPS with its examples, HPCC, EZTrace, and Chromium"
-fi
-if [ "$1" = test-full ]; then
-  packages="$packages libsimgrid-dev"
-  needs="$needs; and SimGrid"
+otf2-print, LAMMPS with its examples, HPCC, EZTrace, SimGrid and Chromium"
 fi
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
@@ -30,13 +26,26 @@ for package in $packages; do
   status=$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null || true)
   [ "$status" = installed ] || missing="$missing $package"
 done
-[ -n "$missing" ] || exit 0
+# EZTrace's package conflicts with libomp-19-dev, so it is only unpacked.
+eztrace="${XDG_CACHE_HOME:-$HOME/.cache}/foretrace-peers/eztrace"
+unpack=
+[ "$1" = demo ] || [ -d "$eztrace" ] || command -v eztrace >/dev/null || unpack=yes
+[ -n "$missing$unpack" ] || exit 0
 
-echo "Installing with apt-get:$missing"
 as_root=
 if [ "$(id -u)" != 0 ]; then
-  command -v sudo >/dev/null || { echo "There is no sudo. Install these as root, then try again." >&2; exit 1; }
+  command -v sudo >/dev/null || { echo "There is no sudo. Install as root:$missing" >&2; exit 1; }
   as_root=sudo
 fi
+[ -z "$missing" ] || echo "Installing with apt-get:$missing"
 $as_root apt-get update -qq
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+
+if [ -n "$unpack" ]; then
+  echo "Unpacking EZTrace into $eztrace"
+  mkdir -p "$eztrace.partial"
+  cd "$eztrace.partial"
+  apt-get download -qq -o APT::Sandbox::User="$(id -un)" eztrace libeztrace0
+  for archive in *.deb; do dpkg -x "$archive" . && rm "$archive"; done
+  mv "$eztrace.partial" "$eztrace"
+fi

@@ -1,10 +1,13 @@
 """Reads an archive with the PyPI otf2 package, which shares no code with our importer."""
 
+import re
 from collections import defaultdict
 
 import otf2
 
 from tests import shell
+
+_RECORDS = ("Mpi", "NonBlocking", "Rma", "Io")
 
 
 def calls_by_rank(recording):
@@ -16,7 +19,7 @@ def calls_by_rank(recording):
             kind = type(event).__name__
             if kind == "Enter":
                 calls.append((event.region.name, []))
-            elif kind.startswith(("Mpi", "NonBlocking")):
+            elif kind.startswith(_RECORDS):
                 calls[-1][1].append(event)
     ranks = defaultdict(list)
     for (rank, _), calls in sorted(threads.items()):
@@ -26,6 +29,12 @@ def calls_by_rank(recording):
 
 def records(calls, *kinds):
     return [event for _, events in calls for event in events if type(event).__name__ in kinds]
+
+
+def call_sites(recording):
+    """Each call as (rank, function, call site), by otf2-print: the package fails on an InterComm."""
+    text = shell.run("otf2-print", recording / "traces.otf2").stdout
+    return re.findall(r'(?m)^ENTER +(\d+) .*"(\w+)".*\n.*"foretrace:call_site"[^"]*"(.*?)"', text)
 
 
 def assert_otf2_print_is_content(recording):

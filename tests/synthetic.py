@@ -7,7 +7,15 @@ unless it says so.
 from dataclasses import dataclass, field, replace
 
 import otf2
-from otf2.enums import CollectiveOp, GroupType, Paradigm
+from otf2.enums import (
+    CollectiveOp,
+    GroupType,
+    IoHandleFlag,
+    IoParadigmClass,
+    IoParadigmFlag,
+    LocationType,
+    Paradigm,
+)
 
 import foretrace
 
@@ -22,6 +30,22 @@ class On:
 
 
 WORLD = On()
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """A group."""
+
+    ranks: tuple
+
+
+# The one window and the one file, both of the world.
+WINDOW, FILE = object(), object()
 
 
 @dataclass(frozen=True)
@@ -66,6 +90,14 @@ def wait(*completions, name="MPI_Waitall"):
     return Call(name, list(completions))
 
 
+def enter(region):
+    return Call(None, [("enter", Region(region))])
+
+
+def leave(region):
+    return Call(None, [("leave", Region(region))])
+
+
 def collective(name, sent_bytes=0, received_bytes=0, root=NO_ROOT, on=WORLD):
     code = getattr(CollectiveOp, name.upper())
     end = ("mpi_collective_end", code, on, root, sent_bytes, received_bytes)
@@ -75,7 +107,7 @@ def collective(name, sent_bytes=0, received_bytes=0, root=NO_ROOT, on=WORLD):
 class _Archive:
     def __init__(self, archive, ranks):
         self.archive, self.definitions = archive, archive.definitions
-        node = self.definitions.system_tree_node("node")
+        node = self.node = self.definitions.system_tree_node("node")
         self.processes = [
             self.definitions.location_group(f"MPI Rank {rank}", system_tree_parent=node)
             for rank in range(ranks)
@@ -94,6 +126,25 @@ class _Archive:
             self.communicators[on] = self.definitions.comm(str(on), group=group)
         return self.communicators[on]
 
+    def define(self, field):
+        if isinstance(field, On):
+            return self.communicator(field)
+        if isinstance(field, Region):
+            return self.definitions.region(field.name)
+        if isinstance(field, Ranks):
+            members = [self.masters[rank] for rank in field.ranks]
+            return self._group(str(field), GroupType.COMM_GROUP, members)
+        if field is WINDOW:
+            return self.definitions.rma_win("window", self.communicator(WORLD))
+        if field is FILE:
+            kind = (IoParadigmClass.PARALLEL, IoParadigmFlag.NONE)
+            paradigm = self.definitions.io_paradigm("MPI-IO", "MPI-IO", *kind)
+            file = self.definitions.io_regular_file("file", self.node)
+            return self.definitions.io_handle(
+                "file", file, paradigm, IoHandleFlag.NONE, self.communicator(WORLD)
+            )
+        return field
+
     def write(self, location, script):
         writer = self.archive.event_writer_from_location(location)
         now = 10**15
@@ -105,9 +156,7 @@ class _Archive:
             if region:
                 writer.enter(now, region)
             for record, *fields in step.records:
-                fields = [
-                    self.communicator(each) if isinstance(each, On) else each for each in fields
-                ]
+                fields = [self.define(each) for each in fields]
                 if record == "buffer_flush":
                     fields = [now + fields[0]]
                 getattr(writer, record)(now, *fields)
@@ -116,8 +165,8 @@ class _Archive:
                 writer.leave(now, region)
 
 
-def write_trace(folder, *scripts, threads=None, name="traces"):
-    """`threads` gives some ranks a second thread's script. Returns the folder."""
+def write_trace(folder, *scripts, threads=None, gpus=None, name="traces"):
+    """`threads` gives some ranks a second thread's script, and `gpus` a GPU's. Returns the folder."""
     with otf2.writer.open(str(folder), archive_name=name, timer_resolution=10**9) as opened:
         archive = _Archive(opened, len(scripts))
         archive.communicator(WORLD)
@@ -127,9 +176,14 @@ def write_trace(folder, *scripts, threads=None, name="traces"):
             archive.write(
                 archive.definitions.location("Thread", group=archive.processes[rank]), script
             )
+        for rank, script in (gpus or {}).items():
+            kind = LocationType.ACCELERATOR_STREAM
+            stream = archive.definitions.location("GPU", kind, group=archive.processes[rank])
+            archive.write(stream, script)
     return folder
 
 
-def predict(trace, machine, *settings, **options):
+def predict(trace, machine, *settings, window=None, region=None, **options):
     loaded = foretrace.load_machine(machine, settings)
-    return foretrace.predict(foretrace.open_trace(trace), loaded, keep_transfers=True, **options)
+    opened = foretrace.open_trace(trace, window=window, region=region)
+    return foretrace.predict(opened, loaded, keep_transfers=True, **options)

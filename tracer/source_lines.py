@@ -1,6 +1,7 @@
 """Finds the source lines of calls in code that has debugging information but not our labels."""
 
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,6 +10,8 @@ from foretrace.tracer.format.parts import Part
 from foretrace.tracer.toolchain.tools import run_tool
 
 _A_BATCH = 1000
+# GNU's comes last: version 2.40 can give a line of a header with the name of the main file.
+_TOOLS = ("llvm-addr2line-19", "llvm-addr2line", "eu-addr2line", "addr2line")
 
 
 def source_lines(ranks: Sequence[Part]) -> dict[str, str]:
@@ -19,12 +22,13 @@ def source_lines(ranks: Sequence[Part]) -> dict[str, str]:
             if "object" in site:
                 # The call is the instruction before the address that it returns to.
                 addresses[site["object"]][name] = site["address"] - 1
+    tool = next(filter(shutil.which, _TOOLS), _TOOLS[-1])
     lines = {}
     for path, sites in addresses.items():
         names = list(sites)
         for batch in (names[at : at + _A_BATCH] for at in range(0, len(names), _A_BATCH)):
             try:
-                answers = run_tool(["addr2line", "-e", path, *(hex(sites[name]) for name in batch)])
+                answers = run_tool([tool, "-e", path, *(hex(sites[name]) for name in batch)])
             except ForetraceError:
                 break
             for name, answer in zip(batch, answers.splitlines(), strict=False):

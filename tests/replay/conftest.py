@@ -5,9 +5,11 @@ import pytest
 
 from foretrace.replay import _native
 from tests import synthetic
-from tests.shell import SAMPLES
+from tests.shell import ROOT, SAMPLES
 
 RING = SAMPLES / "machines" / "ring.toml"
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the outside traces are absent")
 
 assert ("FORETRACE_TEST_SANITIZED" in os.environ) == ("build/sanitize/" in _native.__file__)
 
@@ -28,9 +30,9 @@ def network(request):
     return request.param
 
 
-def on_ring(trace, *settings, network="flow"):
+def on_ring(trace, *settings, network="flow", **selection):
     """Eight nodes in a ring, 1000 ns a hop and 1 ns a byte."""
-    return synthetic.predict(trace, RING, *settings, network=network)
+    return synthetic.predict(trace, RING, *settings, network=network, **selection)
 
 
 def nanoseconds(result):

@@ -10,30 +10,33 @@ import pytest
 
 from foretrace import ForetraceError, open_trace
 from foretrace.replay.sources import import_cache
-from tests.replay.conftest import ends, nanoseconds, on_ring
-from tests.shell import ROOT
+from tests.replay.conftest import SHARED, ends, nanoseconds, needs_shared, on_ring
 from tests.synthetic import Call, irecv, isend, predict, received, recv, send, wait
 
 HOP = 1000
-SHARED = ROOT.parent / "shared"
-SCORE_P_TRACES = [
+TRACES = [
     "casita-cloverleaf",
     "casita-late-sender",
     "casita-xeonphi",
+    "dumpi-alltoall-run0",
+    "dumpi-sstmacro-bgp",
+    "dumpi-testtrace",
     "ember-bcast",
     "fastotf2-mi300",
     "pipit-pingpong-papi",
     "sstmacro-subcomms",
     "tracer-stencil4d-32",
 ]
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the outside traces are absent")
 
 
 @needs_shared
-@pytest.mark.parametrize("name", SCORE_P_TRACES)
-def test_score_p_traces_give_their_counts_and_replay(name, network):
-    expected = json.loads((SHARED / "traces/expected.json").read_text())[name]
-    expected["duration_s"] = pytest.approx(expected["duration_s"], abs=1e-9)
+@pytest.mark.parametrize("name", TRACES)
+def test_other_tools_traces_give_their_counts_and_replay(name, network):
+    everything = json.loads((SHARED / "traces/expected.json").read_text())
+    assert sorted(everything) == TRACES
+    expected = everything[name]
+    if "duration_s" in expected:
+        expected["duration_s"] = pytest.approx(expected["duration_s"], abs=1e-9)
     info = open_trace(SHARED / "traces" / name).info()
     assert {key: info[key] for key in expected} == expected
     for machine in ("hopper", "tinis", "local"):
@@ -84,6 +87,26 @@ def test_work_between_polls_is_kept(write):
     polls = [Call("MPI_Test"), 5000] * 10
     trace = write([send(1, 0)], [irecv(1), *polls, wait(received(1, 0), name="MPI_Test")])
     assert nanoseconds(on_ring(trace)) == 10 * 5000
+
+
+def test_polls_that_end_without_a_message_were_work(write):
+    polls = [Call("MPI_Test").lasting(400), 50] * 1000
+    assert nanoseconds(on_ring(write([*polls, send(1, 0)], [recv(0)]))) == 1000 * 50 + HOP
+
+
+def test_gpu_time_has_a_scale_of_its_own(write):
+    idle, kernel = Call("COMPUTE IDLE").lasting(200), Call("kernel").lasting(300)
+    trace = write([1000, send(1, 0)], [recv(0)], gpus={0: [idle, kernel, 400, kernel]})
+    result = on_ring(trace, "node.compute_scale=2", "node.gpu_scale=0.25")
+    # The second kernel outlasts the interval by 200 ns.
+    assert nanoseconds(result) == 2 * 600 + 400 / 4 + HOP
+    assert "node.gpu_scale" in result.summary["warnings"][0]
+    assert "no effect" in on_ring(write([5]), "node.gpu_scale=2").summary["warnings"][0]
+
+
+def test_a_receive_without_a_send_is_known_before_the_replay(write):
+    (warning,) = open_trace(write([], [recv(0)] * 2)).info()["warnings"]
+    assert "2 received messages have no send in the trace (such as one from rank 0" in warning
 
 
 def test_a_buffer_flush_is_not_the_programs_time(write):

@@ -3,22 +3,32 @@ from pathlib import Path
 import pytest
 
 from tests import shell
+from tests.synthetic import predict
 
 PROGRAMS = Path(__file__).parent / "programs"
 
 
 @pytest.fixture(params=["openmpi", "mpich"])
-def record_program(request, tmp_path):
-    """Compiles a program without our pass, and records it; the MPI is inferred."""
-
-    def record(name, ranks, *arguments):
-        program = shell.compile_mpi(PROGRAMS / f"{name}.c", tmp_path, request.param)
-        command = [*shell.mpirun(ranks, request.param), program, *arguments]
-        return shell.record(tmp_path / "recording", command)
-
-    return record
+def mpi(request):
+    return request.param
 
 
 @pytest.fixture(scope="session")
 def endings(tmp_path_factory):
     return shell.compile_mpi(PROGRAMS / "endings.c", tmp_path_factory.mktemp("endings"))
+
+
+@pytest.fixture(scope="session")
+def phases(tmp_path_factory):
+    return shell.compile_mpi(PROGRAMS / "phases.c", tmp_path_factory.mktemp("phases"))
+
+
+def lacks(warnings):
+    """Those that do not depend on how busy the host was."""
+    noise = ("CPUs while recording", "unsuccessful polls", "to write its buffers")
+    return [warning for warning in warnings if not any(words in warning for words in noise)]
+
+
+def spread_out(recording):
+    """A replay with a node for each rank, and no eager messages to hide a wrong match."""
+    return predict(recording, "tinis", "node.ranks=1", "mpi.eager_limit=0 B")

@@ -1,6 +1,7 @@
 """The `record` command: what it passes on, what it refuses, and what survives."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -80,10 +81,39 @@ def test_a_killed_run_keeps_what_was_flushed(endings, tmp_path, barriers, least_
     assert "incomplete" in info["warnings"][0]
 
 
+@pytest.mark.parametrize(("how", "status"), [("term", 128 + 15), ("crash", 128 + 11)])
+def test_a_run_that_a_signal_ends_keeps_every_call(endings, tmp_path, how, status):
+    alone = shell.run(endings, how, 5, status=128 - status)
+    done = _record(tmp_path / "run", endings, how, 20_000, status=status)
+    assert ("Segmentation fault" in done.stderr) == ("Segmentation fault" in alone.stderr)
+    assert_otf2_print_is_content(tmp_path / "run")
+    info = open_trace(tmp_path / "run").info()
+    assert info["collectives"] == {"barrier": 20_000}
+    assert "incomplete" in info["warnings"][0]
+
+
+def test_what_all_ranks_of_a_broken_run_recorded_can_be_replayed(endings, tmp_path):
+    _record(tmp_path / "run", *shell.mpirun(2), endings, "term", 5000, status=128 + 15)
+    advice = shell.refusal("replay", tmp_path / "run", "-m", "local")
+    window = re.search(r"--window (\S+)", advice)[1]
+    result = shell.foretrace_json("replay", tmp_path / "run", "-m", "local", "--window", window)
+    assert result["transfers"] > 5000
+
+
+def test_a_file_that_cannot_grow_stops_the_recording_and_not_the_program(endings, tmp_path):
+    # 4 MiB, in the shell's blocks of 512 bytes.
+    script = f"ulimit -f 8192; exec '{endings}' well 400000"
+    done = _record(tmp_path / "run", "sh", "-c", script)
+    assert done.stdout == "the program's own output\n"
+    info = open_trace(tmp_path / "run").info()
+    assert 50_000 < info["collectives"]["barrier"] < 400_000
+    assert "File too large" in info["warnings"][0]
+
+
 def test_a_long_run_flushes_and_loses_nothing(endings, tmp_path):
-    info = open_trace(shell.record(tmp_path / "run", [endings, "well", 400_000])).info()
-    assert info["collectives"] == {"barrier": 400_000}
-    assert "to write its buffers" in info["warnings"][0]
+    info = open_trace(shell.record(tmp_path / "run", [endings, "well", 40_000])).info()
+    assert info["collectives"] == {"barrier": 40_000}
+    assert "BUFFER_FLUSH" in shell.run("otf2-print", tmp_path / "run/traces.otf2").stdout
 
 
 def test_opening_finishes_what_a_killed_recorder_left(endings, tmp_path):
@@ -102,7 +132,9 @@ def test_a_recording_in_progress_is_not_opened(endings, tmp_path):
 
 def test_more_ranks_than_cpus_are_warned_of(endings, tmp_path):
     crowded = ["taskset", "-c", "0", *shell.mpirun(2), "--bind-to", "none", endings, "well"]
-    assert "2 ranks shared 1 CPUs" in _record(tmp_path / "run", *crowded).stderr
+    assert re.search(
+        "2 ranks shared 1 CPUs.*--clock cpu", _record(tmp_path / "run", *crowded).stderr
+    )
 
 
 def test_memory_needs_instrumented_code(endings, tmp_path):

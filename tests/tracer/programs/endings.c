@@ -33,6 +33,8 @@ int main(int argc, char** argv) {
   }
   if (strcmp(how, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 5);
   if (strcmp(how, "kill") == 0) raise(SIGKILL);
+  if (strcmp(how, "term") == 0) raise(SIGTERM);
+  if (strcmp(how, "crash") == 0) raise(SIGSEGV);
   if (strcmp(how, "threads") == 0) run_threads();
   if (strcmp(how, "fork") == 0) {
     if (fork() == 0) exit(0);

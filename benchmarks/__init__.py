@@ -1,0 +1,1 @@
+"""Measurements beside other tools. They are not part of the package."""

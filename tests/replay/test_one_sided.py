@@ -1,0 +1,138 @@
+"""One-sided epochs and MPI-IO. On the ring a hop takes 1000 ns, and a byte 1 ns."""
+
+import pytest
+from otf2.enums import (
+    CollectiveOp,
+    IoOperationFlag,
+    IoOperationMode,
+    LockType,
+    RmaAtomicType,
+    RmaSyncLevel,
+)
+
+from foretrace import ForetraceError
+from tests.replay.conftest import ends, nanoseconds, on_ring
+from tests.synthetic import FILE, NO_ROOT, WINDOW, Call, Ranks
+
+HOP = 1000
+LARGE = 100_000
+ALL = 0xFFFFFFFF
+PROCESS = RmaSyncLevel.PROCESS
+FENCE = Call(
+    "MPI_Win_fence", [("rma_collective_end", CollectiveOp.BARRIER, PROCESS, WINDOW, NO_ROOT, 0, 0)]
+)
+
+
+def put(target, size, batch=1):
+    return Call("MPI_Put", [("rma_put", WINDOW, target, size, batch)])
+
+
+def get(target, size, batch=1):
+    return Call("MPI_Get", [("rma_get", WINDOW, target, size, batch)])
+
+
+def flush(batch=1, local=False):
+    record = "rma_op_complete_non_blocking" if local else "rma_op_complete_remote"
+    return Call("MPI_Win_flush", [(record, WINDOW, batch)])
+
+
+def lock(target, kind=LockType.EXCLUSIVE):
+    return Call("MPI_Win_lock", [("rma_request_lock", WINDOW, target, 0, kind)])
+
+
+def unlock(target):
+    return Call("MPI_Win_unlock", [("rma_release_lock", WINDOW, target, 0)])
+
+
+def epoch(step, *ranks):
+    return Call(f"MPI_Win_{step}", [("rma_group_sync", PROCESS, WINDOW, Ranks(ranks))])
+
+
+@pytest.mark.parametrize(
+    ("script", "time"),
+    [
+        ([put(1, 500), flush()], 70 + 500 + 2 * HOP),
+        ([put(1, 500), flush(local=True)], 70),
+        ([put(1, LARGE), flush(local=True)], 70 + LARGE),
+        ([get(1, 500), flush(local=True)], 70 + HOP + 500 + HOP),
+        ([get(1, 500), 9000, flush()], 70 + 9000),
+        ([get(1, 9000, batch=1), put(7, 5, batch=2), flush(2)], 2 * 70 + 5 + 2 * HOP),
+        (
+            [
+                Call(
+                    "MPI_Rget_accumulate",
+                    [("rma_atomic", WINDOW, 1, RmaAtomicType.SWAP, 30, 40, 1)],
+                ),
+                flush(),
+            ],
+            70 + 30 + HOP + 40 + HOP,
+        ),
+    ],
+)
+def test_an_access_costs_only_its_origin(write, network, script, time):
+    result = on_ring(write(script, *[[]] * 7), "mpi.overhead=70 ns", network=network)
+    assert ends(result) == [time] + [0] * 7
+    assert result.summary["messages"] == 0
+
+
+def test_a_fence_completes_the_accesses_and_then_holds_everyone(write, network):
+    trace = write([put(1, 500), FENCE], [FENCE])
+    acknowledged = 500 + 2 * HOP
+    assert ends(on_ring(trace, network=network)) == [acknowledged, acknowledged + HOP]
+
+
+def test_puts_to_one_target_share_its_link(write):
+    trace = write([], [put(0, 6000), flush()], [put(0, 6000), flush()])
+    assert ends(on_ring(trace)) == [0, 2 * 6000 + 2 * HOP, 2 * 6000 + 4 * HOP]
+
+
+def test_an_origin_waits_for_the_post_and_the_target_for_the_complete(write, network):
+    origin = [epoch("start", 1), put(1, 500), epoch("complete", 1)]
+    trace = write(origin, [7000, epoch("post", 0), epoch("wait", 0)])
+    completed = 7000 + HOP + 500 + 2 * HOP
+    assert ends(on_ring(trace, network=network)) == [completed, completed + HOP]
+
+
+def test_a_missing_post_is_named(write):
+    with pytest.raises(ForetraceError, match="MPI_Win_start for rank 1 to open or close its epoch"):
+        on_ring(write([epoch("start", 1)], []))
+
+
+@pytest.mark.parametrize("kind", [LockType.EXCLUSIVE, LockType.SHARED])
+def test_exclusive_locks_are_held_in_turn_and_shared_ones_together(write, network, kind):
+    # Rank 2's request arrives first, though rank 0 comes first in the replay.
+    holds = [lock(1, kind), 50_000, unlock(1)]
+    first = 2 * HOP + 50_000
+    second = first + 2 * HOP + 50_000 if kind == LockType.EXCLUSIVE else 10 + first
+    assert ends(on_ring(write([10, *holds], [], holds), network=network)) == [second, 0, first]
+
+
+def test_locking_all_is_free_and_unlocking_completes_the_accesses(write):
+    trace = write([lock(ALL, LockType.SHARED), put(1, 500), unlock(ALL)], [])
+    assert nanoseconds(on_ring(trace)) == 500 + 2 * HOP
+
+
+def test_a_lock_taken_inside_a_window_of_time_is_given_back_outside_it(write):
+    trace = write([lock(1), 900, unlock(1)], [], [100, lock(1), 900, unlock(1)])
+    assert ends(on_ring(trace, window=(0, 500e-9)))[2] == (2 * HOP + 500) + 2 * HOP + 400
+
+
+def test_an_access_without_a_record_is_reported(write):
+    (warning,) = on_ring(write([Call("MPI_Put").lasting(5)])).summary["warnings"]
+    assert "MPI_Put (1)" in warning
+
+
+def _write_all(lasts):
+    fields = (FILE, IoOperationMode.WRITE, IoOperationFlag.COLLECTIVE, 64, 1)
+    return Call("MPI_File_write_all", [("io_operation_begin", *fields)], lasts)
+
+
+def test_collective_io_keeps_its_time_but_not_its_wait_for_late_ranks(write):
+    trace = write([_write_all(80_000 + 300)], [80_000, _write_all(500)])
+    result = on_ring(trace, "node.compute_scale=0.5")
+    assert ends(result) == [40_000 + HOP + 300, 40_000 + 500]
+    assert "2 MPI-IO calls move 128 bytes" in result.summary["warnings"][0]
+
+
+def test_collective_io_that_did_not_wait_does_not_wait_in_the_replay(write):
+    assert ends(on_ring(write([_write_all(300)], [80_000, _write_all(500)]))) == [300, 80_500]

@@ -1,0 +1,65 @@
+"""Debian's LAMMPS and HPCC, unmodified."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests import shell
+from tests.otf2_oracle import assert_otf2_print_is_content, calls_by_rank, records
+from tests.tracer.conftest import lacks
+
+EXAMPLES = Path("/usr/share/lammps/examples")
+LAMMPS = ["lmp", "-log", "none", "-in"]
+# Sizes of HPL's process grid.
+GRIDS = {2: (1, 2), 4: (2, 2), 16: (4, 4)}
+
+
+def _record_and_replay(folder, ranks, *command):
+    options = ["record", "-o", "run", "--clock", "cpu", "--"]
+    output = shell.foretrace(*options, *shell.mpirun(ranks), *command, cwd=folder).stdout
+    info = shell.foretrace_json("info", folder / "run")
+    assert info["ranks"] == ranks
+    for machine, library in (("hopper", "mpich"), ("tinis", "openmpi")):
+        settings = ["--set", "node.ranks=2", "--set", f"mpi.library={library}"]
+        result = shell.foretrace_json("replay", folder / "run", "-m", machine, *settings)
+        assert result["messages"] == info["messages"] > 1000
+        assert result["predicted_s"] > info["compute_s"]
+        assert lacks(result["warnings"]) == []
+    return info, output
+
+
+@pytest.mark.parametrize("ranks", GRIDS)
+def test_lammps_melt(tmp_path, ranks):
+    info, _ = _record_and_replay(tmp_path, ranks, *LAMMPS, EXAMPLES / "melt/in.melt")
+    assert_otf2_print_is_content(tmp_path / "run")
+    calls = [call for each in calls_by_rank(tmp_path / "run").values() for call in each]
+    for kinds in (("MpiSend", "MpiIsend"), ("MpiRecv", "MpiIrecv")):
+        sizes = [each.msg_length for each in records(calls, *kinds)]
+        assert (len(sizes), sum(sizes)) == (info["messages"], info["bytes"])
+    operations = Counter(
+        str(each.collective_op).split(".")[-1].lower()
+        for each in records(calls, "MpiCollectiveEnd")
+    )
+    assert info["collectives"] == {
+        name: count for name, count in operations.items() if "handle" not in name
+    }
+
+
+@pytest.mark.parametrize("ranks", GRIDS)
+def test_lammps_with_long_range_ffts(tmp_path, ranks):
+    (tmp_path / "data.peptide").symlink_to(EXAMPLES / "peptide/data.peptide")
+    _, output = _record_and_replay(tmp_path, ranks, *LAMMPS, EXAMPLES / "peptide/in.peptide")
+    assert "PPPM initialization" in output
+
+
+@pytest.mark.parametrize("ranks", GRIDS)
+def test_hpcc(tmp_path, ranks):
+    settings = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
+    for name, value in zip(("Ns", "Ps", "Qs"), (400, *GRIDS[ranks]), strict=True):
+        settings = re.sub(rf"(?m)^\d+ +{name}$", f"{value} {name}", settings)
+    (tmp_path / "hpccinf.txt").write_text(settings)
+    info, _ = _record_and_replay(tmp_path, ranks, "hpcc")
+    assert "Success=1" in (tmp_path / "hpccoutf.txt").read_text()
+    assert info["collectives"]["alltoall"] > 0

@@ -1,0 +1,81 @@
+"""What counts as compute: the CPU clock, polling loops and MPI_Pcontrol."""
+
+import pytest
+
+from foretrace import open_trace
+from tests import shell
+from tests.otf2_oracle import assert_otf2_print_is_content
+from tests.synthetic import predict
+from tests.tracer.conftest import lacks, spread_out
+
+
+def _event_bytes(recording):
+    return sum(path.stat().st_size for path in recording.glob("traces/*.evt"))
+
+
+def test_the_cpu_clock_lets_64_ranks_share_one_core(phases, tmp_path):
+    command = ["taskset", "-c", "0", *shell.mpirun(64), "--bind-to", "none", phases, "steps"]
+    recording = shell.record(tmp_path / "run", command, "--clock", "cpu")
+    summary = predict(recording, "hopper").summary
+    assert summary["recorded_s"] > 64 * 4 * 0.005
+    assert summary["compute_s"] == pytest.approx(4 * 0.005, rel=0.1)
+    assert summary["predicted_s"] < 3 * summary["compute_s"]
+    assert "predictions hold" in summary["warnings"][0]
+
+
+def test_a_million_empty_tests_stay_small(phases, tmp_path):
+    recording = shell.record(tmp_path / "run", [*shell.mpirun(2), phases, "million"])
+    assert_otf2_print_is_content(recording)
+    assert _event_bytes(recording) < 100_000
+    assert spread_out(recording).summary["messages"] == 2
+
+
+@pytest.mark.parametrize("clock", ["wall", "cpu"])
+@pytest.mark.parametrize("loop", ["spinning", "sleeping"])
+def test_a_polling_loop_waits_for_its_message(phases, tmp_path, loop, clock):
+    recording = shell.record(tmp_path / "run", [*shell.mpirun(2), phases, loop], "--clock", clock)
+    result = spread_out(recording)
+    assert result.summary["recorded_s"] > 0.3
+    assert result.table("ranks")["compute_s"][1] < result.summary["recorded_s"] / 5
+
+
+@pytest.fixture(scope="module")
+def switched(phases, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("switched") / "run"
+    return shell.record(folder, [*shell.mpirun(2), phases, "switched"], "--clock", "cpu")
+
+
+def test_pcontrol_leaves_out_what_it_switches_off(switched):
+    assert_otf2_print_is_content(switched)
+    assert _event_bytes(switched) < 2000
+    info = open_trace(switched).info()
+    assert (info["messages"], info["collectives"]) == (2, {"barrier": 2})
+    assert "MPI_Pcontrol" in info["selection"]
+    assert info["duration_s"] < info["whole_duration_s"] - 0.25
+    result = spread_out(switched)
+    assert list(result.table("transfers").query("operation == 'send'")["bytes"]) == [3, 4]
+    assert result.summary["compute_s"] == pytest.approx(0.030, rel=0.1)
+    (warning,) = lacks(info["warnings"])
+    assert warning.startswith("1 sends, receives or collective calls have a partner outside")
+
+
+def test_pcontrol_marks_regions(switched):
+    summary = shell.foretrace_json("replay", switched, "-m", "tinis", "--region", "pcontrol-5")
+    assert (summary["messages"], summary["bytes"]) == (1, 4)
+    assert summary["compute_s"] == pytest.approx(0.020, rel=0.1)
+
+
+def test_the_memory_run_is_switched_too(tmp_path):
+    source = tmp_path / "passes.c"
+    source.write_text("""
+        #include <mpi.h>
+        volatile char data[64 * 1000];
+        static void touch(int lines) { for (int n = 0; n < lines; ++n) data[64 * n] = 1; }
+        int main(void) {
+          MPI_Init(0, 0); MPI_Pcontrol(0); touch(1000); MPI_Barrier(MPI_COMM_WORLD);
+          MPI_Pcontrol(1); touch(300); return MPI_Finalize();
+        }""")
+    program = shell.compile_mpi(source, tmp_path, instrumented=True)
+    recording = shell.record(tmp_path / "run", [program], "--memory", "exact")
+    assert shell.foretrace_json("reuse", recording)["references"] == 300
+    assert predict(recording, "hopper").summary["unmatched_share"] == 0
