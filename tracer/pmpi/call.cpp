@@ -8,7 +8,6 @@
 namespace foretrace::pmpi {
 namespace {
 
-using runtime::now_ns;
 using runtime::Process;
 
 [[gnu::noinline]] uint32_t define(Region& region, runtime::Part& part) {
@@ -29,7 +28,6 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   if (runtime::inside || process == nullptr || !process->part().active()) return;
   uses_cpu_clock_ = process->uses_cpu_clock();
   const uint64_t cpu_ns = uses_cpu_clock_ ? runtime::thread_cpu_ns() : 0;
-  entered_ns_ = now_ns();
   runtime::inside = true;
   thread_ = &process->this_thread();
   if (!thread_->extension) {
@@ -37,6 +35,7 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
     if (!thread_->stream) process->make_stream(*thread_);
   }
   caller_ = static_cast<Caller*>(thread_->extension.get());
+  entered_ns_ = caller_->clock.now();
   cpu_work_ns_ = cpu_ns - caller_->left_cpu_ns;
   skips_ = process->is_switched_off() && !even_when_off;
 
@@ -121,7 +120,7 @@ void Call::fold_poll() {
     if (!is_marked) loop.mark();
   }
   ++loop.polls;
-  loop.left_ns = now_ns();
+  loop.left_ns = caller_->clock.now();
 }
 
 }  // namespace foretrace::pmpi

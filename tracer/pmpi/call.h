@@ -11,6 +11,7 @@
 
 #include "tracer/pmpi/call_site.h"
 #include "tracer/pmpi/polling.h"
+#include "tracer/runtime/fast_clock.h"
 #include "tracer/runtime/process.h"
 
 namespace foretrace::pmpi {
@@ -30,6 +31,7 @@ struct Region {
 
 // What a thread keeps from call to call.
 struct Caller : runtime::ThreadExtension {
+  runtime::FastClock clock;
   CallSites sites;
   PollingLoop loop;
   uint64_t left_cpu_ns = 0;
@@ -66,7 +68,7 @@ class Call {
   template <class... Attributes>
   runtime::EventWriter& after(Attributes... list) {
     if (written_++ == 0) enter();
-    if (returned_ns_ == 0) returned_ns_ = runtime::now_ns();
+    if (returned_ns_ == 0) returned_ns_ = caller_->clock.now();
     return events_->at(returned_ns_, list...);
   }
   // For records that had to be written before the real call, which frees what they are about.

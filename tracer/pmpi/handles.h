@@ -22,7 +22,7 @@ class Guard {
 
 // The one object of its type. Never destroyed: a program may call MPI from its exit handlers.
 template <class Object>
-Object& the() {
+[[gnu::always_inline]] inline Object& the() {
   static auto* const object = new Object;
   return *object;
 }

@@ -5,9 +5,10 @@
 #include <otf2/OTF2_Events.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
-#include <deque>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -47,15 +48,15 @@ class Requests {
 
   void add(const MPI_Request* variable, const Request& request) {
     const Guard guard(mutex_);
-    queue_of(*variable).push_back({variable, request});
+    queue_of(*variable).entries.push_back({variable, request});
   }
 
   // Of a persistent request. A start while recording is off has no record.
   std::optional<Request> start(MPI_Request handle, bool is_written) {
     const Guard guard(mutex_);
-    Queue& queue = queue_of(handle);
-    if (queue.empty()) return std::nullopt;
-    Request& request = queue.back().request;
+    const std::span<Entry> open = queue_of(handle).open();
+    if (open.empty()) return std::nullopt;
+    Request& request = open.back().request;
     request.active = true;
     request.start_is_written = is_written;
     return request;
@@ -66,16 +67,11 @@ class Requests {
                                   bool frees = false) {
     const Guard guard(mutex_);
     Queue& queue = queue_of(handle);
-    if (queue.empty()) return std::nullopt;
-    const auto entry = find(queue, variable);
-    std::optional<Request> request = entry->request;
-    if (!std::exchange(entry->request.active, false)) request.reset();
-    if (entry->request.persistent && !frees) return request;
-    if (entry == queue.begin()) {
-      queue.pop_front();
-    } else {
-      queue.erase(entry);
-    }
+    if (queue.entries.empty()) return std::nullopt;
+    Entry& entry = queue.find(variable);
+    std::optional<Request> request = entry.request;
+    if (!std::exchange(entry.request.active, false)) request.reset();
+    if (!entry.request.persistent || frees) queue.remove(entry);
     return request;
   }
 
@@ -85,7 +81,7 @@ class Requests {
     const Guard guard(mutex_);
     std::vector<uint64_t> ids;
     for (auto& [handle, queue] : queues_) {
-      for (auto& [variable, request] : queue) {
+      for (auto& [variable, request] : queue.open()) {
         if (request.kind != Request::Kind::kReceive || !request.active) continue;
         if (!std::exchange(request.start_is_written, true)) ids.push_back(request.id);
       }
@@ -99,22 +95,48 @@ class Requests {
     const MPI_Request* variable;
     Request request;
   };
-  using Queue = std::deque<Entry>;
+  struct Queue {
+    std::vector<Entry> entries;
+    size_t removed = 0;  // from the front
+
+    std::span<Entry> open() { return std::span(entries).subspan(removed); }
+
+    // Programs complete requests in the order of their starts, or else close to either end.
+    Entry& find(const MPI_Request* variable) {
+      constexpr size_t kReach = 64;
+      const std::span<Entry> all = open();
+      for (size_t step = 0; step < std::min(all.size(), kReach); ++step) {
+        if (all[step].variable == variable) return all[step];
+        if (all[all.size() - 1 - step].variable == variable) return all[all.size() - 1 - step];
+      }
+      return all.front();
+    }
+
+    void remove(Entry& entry) {
+      Entry* const first = open().data();
+      Entry* const last = &entries.back();
+      if (last - &entry <= &entry - first) {
+        std::move(&entry + 1, last + 1, &entry);
+        entries.pop_back();
+      } else {
+        std::move_backward(first, &entry, &entry + 1);
+        ++removed;
+      }
+      if (2 * removed <= entries.size()) return;
+      entries.erase(entries.begin(),
+                    entries.begin() + static_cast<ptrdiff_t>(std::exchange(removed, 0)));
+    }
+  };
 
   // MPI uses its handles again, so empty queues are worth keeping and stay few.
-  Queue& queue_of(MPI_Request handle) { return queues_[handle]; }
-
-  // Programs complete requests in the order of their starts, or else close to either end.
-  static Queue::iterator find(Queue& queue, const MPI_Request* variable) {
-    constexpr size_t kReach = 64;
-    for (size_t step = 0; step < std::min(queue.size(), kReach); ++step) {
-      for (const size_t place : {step, queue.size() - 1 - step}) {
-        if (queue[place].variable == variable) return queue.begin() + static_cast<ptrdiff_t>(place);
-      }
-    }
-    return queue.begin();
+  Queue& queue_of(MPI_Request handle) {
+    const uint64_t mixed = std::hash<MPI_Request>{}(handle) * 0x9E3779B97F4A7C15;
+    auto& [known, queue] = recent_[mixed >> 56];
+    if (known != handle || queue == nullptr) queue = &queues_[known = handle];
+    return *queue;
   }
 
+  std::array<std::pair<MPI_Request, Queue*>, 256> recent_{};
   std::mutex mutex_;
   std::unordered_map<MPI_Request, Queue> queues_;
   uint64_t last_id_ = 0;

@@ -28,6 +28,25 @@ void require_end_marks(const std::string& path, std::span<const uint8_t> bytes,
   if (!std::ranges::equal(bytes.last(marks.size()), marks)) refuse_truncated(path);
 }
 
+// libotf2 allocates for as many properties as the anchor says, before it reads any.
+void require_sound_anchor(const std::string& path) {
+  constexpr size_t kBeforeTexts = 46;
+  constexpr int kTexts = 3;
+  const MappedFile file(path);
+  require_end_marks(path, file.bytes(), kAnchorEndMarks);
+  auto rest = file.bytes().subspan(std::min(kBeforeTexts, file.bytes().size()));
+  for (int text = 0; text < kTexts; ++text) {
+    const auto end = std::ranges::find(rest, 0);
+    if (end == rest.end()) refuse_truncated(path);
+    rest = {end + 1, rest.end()};
+  }
+  uint32_t properties = 0;
+  if (rest.size() < sizeof properties) refuse_truncated(path);
+  std::memcpy(&properties, rest.data(), sizeof properties);
+  if (file.bytes()[1] != ChunkHeader::kLittleEndian) properties = __builtin_bswap32(properties);
+  if (properties > rest.size()) fail(path, ": damaged: it cannot hold ", properties, " properties");
+}
+
 // What the last chunk's header says. Definitions can declare a wrong number; this is libotf2's own.
 uint64_t events_in(const std::string& path, uint64_t chunk_bytes) {
   const MappedFile file(path);
@@ -52,7 +71,7 @@ uint64_t most_records_in(const std::string& path) {
 
 Archive::Archive(const std::string& anchor)
     : anchor_(anchor), stem_(anchor.substr(0, anchor.size() - kAnchorSuffix.size())) {
-  require_end_marks(anchor, MappedFile(anchor).bytes(), kAnchorEndMarks);
+  require_sound_anchor(anchor);
   capture_errors();
   const std::string what = anchor + ": not an OTF2 anchor file, or truncated";
   reader_.reset(check(OTF2_Reader_Open(anchor.c_str()), what));

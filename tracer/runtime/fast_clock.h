@@ -1,0 +1,76 @@
+// CLOCK_MONOTONIC for one thread, at less than half of its cost.
+//
+// Where the kernel's own clock is the processor's cycle counter, the time is extrapolated from that
+// counter for a fraction of a millisecond after each real reading. So it cannot drift.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <fstream>
+#include <string>
+
+#include "tracer/runtime/clock.h"
+
+namespace foretrace::runtime {
+
+class FastClock {
+ public:
+  // Never runs backwards.
+  uint64_t now() {
+    const uint64_t passed = cycles() - anchor_.cycles;
+    const uint64_t time = passed < reach_ ? anchor_.ns + (passed * rate_ >> kFractionBits) : read();
+    return last_ = std::max(last_, time);
+  }
+
+ private:
+  struct Reading {
+    uint64_t cycles = 0;
+    uint64_t ns = 0;
+  };
+
+  static constexpr uint64_t kReachCycles = 1 << 20;
+  // A reading that took longer was interrupted.
+  static constexpr uint64_t kReadingCycles = 512;
+  static constexpr int kFractionBits = 32;
+
+  static uint64_t cycles() {
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc();
+#else
+    return 0;
+#endif
+  }
+
+  static bool kernel_trusts_cycles() {
+    std::string source;
+    std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> source;
+    return source == "tsc";
+  }
+
+  [[gnu::noinline]] uint64_t read() {
+    static const bool is_trusted = kernel_trusts_cycles();
+    const uint64_t before = cycles();
+    anchor_ = {before, now_ns()};
+    reach_ = 0;
+    if (!is_trusted) return anchor_.ns;
+    const uint64_t took = cycles() - before;
+    if (took > kReadingCycles) return anchor_.ns;
+    anchor_.cycles += took / 2;
+    // The rate is over a span much longer than the reach, and short enough to follow the kernel's.
+    const uint64_t span = anchor_.cycles - earlier_.cycles;
+    if (span > 16 * kReachCycles) {
+      const double rate = static_cast<double>(anchor_.ns - earlier_.ns) / static_cast<double>(span);
+      if (earlier_.ns != 0) rate_ = static_cast<uint64_t>(rate * (uint64_t{1} << kFractionBits));
+      earlier_ = anchor_;
+    }
+    if (rate_ != 0) reach_ = kReachCycles;
+    return anchor_.ns;
+  }
+
+  Reading anchor_, earlier_;
+  uint64_t reach_ = 0;
+  uint64_t rate_ = 0;  // nanoseconds a cycle
+  uint64_t last_ = 0;
+};
+
+}  // namespace foretrace::runtime
