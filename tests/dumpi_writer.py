@@ -13,7 +13,7 @@ def _argument(name, value):
         entries = (f"{{bytes=0, cancelled=0, source={s}, tag={t}, error=0}}" for s, t in value)
         return f"MPI_Status status=[{', '.join(entries)}]"
     if name == "ranges":
-        return f"int ranges[{len(value)}][3]=[" + "".join(f"{row}\n" for row in value) + "]"
+        return f"int ranges[{len(value)}][3]=[" + ", ".join(f"{row}\n" for row in value) + "]"
     return f"int {name}[{len(value)}]={value}" if isinstance(value, list) else f"int {name}={value}"
 
 
@@ -30,7 +30,7 @@ def write_dumpi(folder, *scripts):
             arguments = [_argument(*each) for each in step[1].items()]
             lines += [f"MPI_{step[0]} entering {moment}", *arguments]
             lines.append(f"MPI_{step[0]} returning {moment}")
-        (folder / f"run-{rank:04}.txt").write_text("\n".join(lines) + "\n")
+        (folder / f"run-{rank:04}.txt").write_text("\n".join([*lines, ""]).replace("\n]\n", "\n]"))
     return folder
 
 

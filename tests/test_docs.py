@@ -16,9 +16,9 @@ def _examples(page, language):
 def test_the_examples_run(tmp_path):
     (tmp_path / "samples").symlink_to(shell.SAMPLES)
     _set_up, *usage = _examples(shell.ROOT / "README.md", "sh")
-    script = "".join(usage + _examples(DOCS / "machines.md", "sh")).replace(
-        ". .venv/bin/activate", ""
-    )
+    script = "".join(
+        usage + _examples(DOCS / "machines.md", "sh") + _examples(DOCS / "traces.md", "sh")
+    ).replace(". .venv/bin/activate", "")
     shell.run(
         "sh", "-e", "-c", script, cwd=tmp_path, env={"OMPI_MCA_rmaps_base_oversubscribe": "1"}
     )

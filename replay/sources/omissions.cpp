@@ -59,6 +59,8 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
   warn(unfinished_accesses, unfinished_accesses,
        " one-sided accesses are not completed by the thread that made them, so nothing waits for "
        "them.");
+  warn(accumulates_in_elements, "Score-P 6 gives the sizes of ", accumulates_in_elements,
+       " accumulates in elements, not bytes, so they are replayed too small.");
   warn(cut_through, cut_through,
        " sends, receives or collective calls have a partner outside the selected part of the run, "
        "and are left out.");

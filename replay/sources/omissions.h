@@ -52,6 +52,7 @@ struct Omissions {
   uint64_t threaded_ranks = 0;
   uint64_t unfinished_ranks = 0;
   uint64_t unfinished_accesses = 0;
+  uint64_t accumulates_in_elements = 0;
   uint64_t cut_through = 0;
   uint64_t accelerators = 0;
   double accelerated_s = 0;

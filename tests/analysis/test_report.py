@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests import shell
-from tests.synthetic import write_trace
+from tests.synthetic import enter, leave, recv, send, write_trace
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
@@ -83,6 +83,21 @@ def test_a_result_is_enough_and_names_stay_text(browser, tmp_path):
         assert page.locator(".predictions td").first.inner_text() == name
         assert name in page.locator(".ytick text").all_text_contents()
         assert page.locator("h2").all_inner_texts() == ["Slowdown"]
+
+
+def test_regions_are_listed_with_their_messages(browser, tmp_path):
+    name = "solve<b>"
+    script = [900, enter(name), 3000, send(0, 64).lasting(1000), leave(name), recv(0)]
+    shell.foretrace(
+        "report", write_trace(tmp_path / "trace", script), "--region", name, cwd=tmp_path
+    )
+    with _opened(browser, tmp_path / "report.html") as page:
+        assert f"Only region {name}" in page.locator("header").inner_text()
+        cells = page.locator(".regions td").all_inner_texts()
+        assert cells == [name, "1", "4 µs", "25.0 %", "0", "0 B"]
+    shell.foretrace("report", tmp_path / "trace", cwd=tmp_path)
+    with _opened(browser, tmp_path / "report.html") as page:
+        assert page.locator(".regions td").all_inner_texts()[-2:] == ["1", "64 B"]
 
 
 def test_a_report_replaces_only_a_report(tmp_path):

@@ -84,7 +84,8 @@ void read_numbers(string_view text, Record& record) {
 
 void read_argument(string_view line, Record& record) {
   const size_t equals = line.find('=');
-  if (line.find_first_of("[],") == 0 && record.has("ranges")) return read_numbers(line, record);
+  // Each row of a matrix ends a line, so the next argument follows its closing bracket.
+  if (line.starts_with(',') && record.has("ranges")) return read_numbers(line, record);
   if (equals == kNowhere || line.starts_with("string ") || line.starts_with("perf")) return;
   string_view value = line.substr(equals + 1);
   if (!line.starts_with("mpi_status ")) {

@@ -19,16 +19,16 @@ class WindowReader {
   [[nodiscard]] uint64_t unfinished_accesses() const { return epochs_.unfinished(); }
 
   void on_put(OTF2_RmaWinRef id, uint32_t peer, uint64_t bytes, uint64_t batch) {
-    on_atomic(id, peer, 0, bytes, 0, batch);
+    access(id, peer, bytes, 0, batch);
   }
   void on_get(OTF2_RmaWinRef id, uint32_t peer, uint64_t bytes, uint64_t batch) {
-    on_atomic(id, peer, 0, 0, bytes, batch);
+    access(id, peer, 0, bytes, batch);
   }
   void on_atomic(OTF2_RmaWinRef id, uint32_t peer, OTF2_RmaAtomicType /*type*/, uint64_t sent,
                  uint64_t received, uint64_t batch) {
-    const Handle* on = window(id);
-    if (on == nullptr || is_no_rank(peer)) return;
-    epochs_.access(event_.view(*on), event_.peer(*on, peer), sent, received, batch);
+    const bool counts_elements = event_.import.creator.starts_with("Score-P 6.");
+    if (counts_elements && window(id) != nullptr) ++event_.import.omissions.accumulates_in_elements;
+    access(id, peer, sent, received, batch);
   }
   template <bool AtTarget>
   void on_complete(OTF2_RmaWinRef id, uint64_t batch) {
@@ -88,6 +88,12 @@ class WindowReader {
   }
   [[nodiscard]] std::optional<uint64_t> target(const Handle& on, uint32_t peer) const {
     return is_no_rank(peer) ? std::nullopt : std::optional(event_.peer(on, peer));
+  }
+
+  void access(OTF2_RmaWinRef id, uint32_t peer, Bytes sent, Bytes fetched, uint64_t batch) {
+    const Handle* on = window(id);
+    if (on == nullptr || is_no_rank(peer)) return;
+    epochs_.access(event_.view(*on), event_.peer(*on, peer), sent, fetched, batch);
   }
 
   void on_file(OTF2_IoHandleRef id, Bytes bytes, bool waits_for_all) {
