@@ -32,7 +32,7 @@ def records(calls, *kinds):
 
 
 def call_sites(recording):
-    """Each call as (rank, function, call site), by otf2-print: the package fails on an InterComm."""
+    """Each call as (rank, function, site), by otf2-print: the package fails on an InterComm."""
     text = shell.run("otf2-print", recording / "traces.otf2").stdout
     return re.findall(r'(?m)^ENTER +(\d+) .*"(\w+)".*\n.*"foretrace:call_site"[^"]*"(.*?)"', text)
 

@@ -166,7 +166,7 @@ class _Archive:
 
 
 def write_trace(folder, *scripts, threads=None, gpus=None, name="traces"):
-    """`threads` gives some ranks a second thread's script, and `gpus` a GPU's. Returns the folder."""
+    """`threads` gives some ranks a second thread's script, and `gpus` a GPU's."""
     with otf2.writer.open(str(folder), archive_name=name, timer_resolution=10**9) as opened:
         archive = _Archive(opened, len(scripts))
         archive.communicator(WORLD)

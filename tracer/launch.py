@@ -3,10 +3,13 @@
 import os
 import signal
 import subprocess
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from foretrace.base.cache_folder import cache_folder
 from foretrace.base.errors import ForetraceError
+from foretrace.base.output import staged
 
 _OPEN_MPI_TUNING = "OMPI_MCA_mca_base_envar_file_prefix"
 _OPEN_MPI_LIST = "OMPI_MCA_mca_base_env_list"
@@ -26,15 +29,18 @@ def preloading(library: Path) -> dict[str, str]:
     return {name: _joined(":", value, os.environ.get(name)) for name, value in first.items()}
 
 
-def _passing_on(names: Sequence[str], scratch: Path) -> dict[str, str]:
+def _passing_on(names: Sequence[str]) -> dict[str, str]:
     """MPICH's launcher passes on all variables. So does srun, unless it was told otherwise."""
     if _OPEN_MPI_LIST in os.environ:
         delimiter = os.environ.get(f"{_OPEN_MPI_LIST}_delimiter", ";")
         variables = {_OPEN_MPI_LIST: _joined(delimiter, os.environ[_OPEN_MPI_LIST], *names)}
     else:
         # Unlike that list, a tuning file can be combined with the user's own -x.
-        tuning = scratch.absolute() / "exports.conf"
-        tuning.write_text("".join(f"-x {name}\n" for name in names))
+        text = "".join(f"-x {name}\n" for name in names)
+        tuning = cache_folder("builds") / f"exports-{zlib.crc32(text.encode()):08x}.conf"
+        if not tuning.exists():
+            with staged(tuning) as draft:
+                draft.write_text(text)
         variables = {_OPEN_MPI_TUNING: _joined(",", str(tuning), os.environ.get(_OPEN_MPI_TUNING))}
     exported = os.environ.get("SLURM_EXPORT_ENV", "ALL")
     if exported.split(",")[0].upper() != "ALL":
@@ -43,10 +49,9 @@ def _passing_on(names: Sequence[str], scratch: Path) -> dict[str, str]:
     return variables
 
 
-def launch(command: Sequence[str], variables: Mapping[str, str], scratch: Path) -> int:
+def launch(command: Sequence[str], variables: Mapping[str, str]) -> int:
     """Run the command on our own standard streams. Returns its status as a shell would give it."""
-    scratch.mkdir(parents=True, exist_ok=True)
-    environment = {**os.environ, **variables, **_passing_on(list(variables), scratch)}
+    environment = {**os.environ, **variables, **_passing_on(list(variables))}
     try:
         program = subprocess.Popen(command, env=environment, close_fds=False)
     except OSError as error:

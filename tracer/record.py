@@ -61,8 +61,8 @@ def _recorder(library: Path, parts: Path, **switches: bool) -> dict[str, str]:
 def _room_to_merge(folder: Path) -> Iterator[None]:
     """Hold some of the disk back, so that a run that fills it can still be merged."""
     reserve = folder / "reserve"
+    folder.mkdir()
     with suppress(OSError):
-        folder.mkdir()
         reserve.write_bytes(secrets.token_bytes(_RESERVED_BYTES))
     try:
         yield
@@ -74,7 +74,8 @@ def _memory_run(recording: Recording, command: Sequence[str], library: Path) -> 
     parts = recording.memory_parts
     shutil.rmtree(parts, ignore_errors=True)
     variables = _recorder(library, parts, events=False, memory=True) | score_p.SWITCHED_OFF
-    status = launch(command, variables, parts)
+    parts.mkdir()
+    status = launch(command, variables)
     try:
         if status != 0:
             raise ForetraceError(f"the memory run ended with status {status}")
@@ -94,7 +95,7 @@ def _own_run(
         library, parts, events=True, memory=not manifest.timed, cpu_clock=manifest.clock == "cpu"
     )
     with _room_to_merge(parts):
-        status = launch(command, variables, parts)
+        status = launch(command, variables)
     try:
         ranks = recording.merge_events(source_lines)
     except ForetraceError as error:
@@ -109,11 +110,12 @@ def _own_run(
 
 def _score_p_run(recording: Recording, command: Sequence[str]) -> int:
     parts, experiment = recording.event_parts, recording.score_p_experiment
+    parts.mkdir()
     try:
         instrumented = score_p.instrumented(command, parts)
     except ForetraceError as error:
         raise RecordingError(str(error), 1) from error
-    status = launch(instrumented, score_p.settings(experiment), parts)
+    status = launch(instrumented, score_p.settings(experiment))
     try:
         recording.adopt_score_p_trace()
     except ForetraceError as error:

@@ -53,7 +53,6 @@ def instrumented(command: Sequence[str], scratch: Path) -> list[str]:
             f"--with scorep: {command[at]} was not built with Score-P, and Score-P's {_PRELOADER} "
             "is not on PATH"
         )
-    scratch.mkdir(parents=True, exist_ok=True)
     program = str(programs[at].absolute())
     answer = run_tool([_PRELOADER, "--value-only", "--mpp=mpi", program, str(scratch.absolute())])
     return [

@@ -126,6 +126,9 @@ struct Op {
   bool blocks = false;
   // A send or receive that synchronises a window, and is not one of the application's messages.
   bool is_control = false;
+  // With starts_call: a Test or a Waitany, which need not have found what it found in the
+  // recording.
+  bool is_opportune = false;
   bool has_peers = false;
   LockStep lock = LockStep::kShared;
   SendMode mode = SendMode::kStandard;

@@ -25,7 +25,7 @@ struct Shared {
 class Pass {
  public:
   Pass(const Input& input, Format& format, Shared& shared, bool writes)
-      : source_(input.open()),
+      : source_(input.file.source()),
         planner_(input.rules, input.node_of_rank),
         format_(format),
         shared_(shared),

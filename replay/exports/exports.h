@@ -1,18 +1,16 @@
 // Writes operation streams for other simulators.
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "replay/mpi/collectives/planner.h"
+#include "replay/sources/op_file.h"
 
 namespace foretrace::exports {
 
 struct Input {
-  // Called for each pass over the streams.
-  std::function<std::unique_ptr<Source>()> open;
+  const OpFile& file;
   collectives::Rules rules;
   std::vector<Node> node_of_rank;
 };

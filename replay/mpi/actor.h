@@ -17,6 +17,7 @@ struct Actor {
   // The actor goes on once the awaited requests are complete; `missing` of them are not.
   uint32_t missing = 0;
   bool blocks = false;
+  bool is_opportune = false;  // as its call is
   bool finished = false;
   std::vector<Request> awaited;
   std::vector<Request> slots;

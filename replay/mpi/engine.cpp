@@ -44,9 +44,10 @@ class Engine {
         ready_.pop_front();
         resume(id);
       }
-    } while (protocol_.advance());
+    } while (protocol_.advance() || give_up_on_sends());
     refuse_deadlock(streams_, source_, messages_);
     warn_of_unmatched(messages_, outcome_.warnings);
+    warn_of_sends_given_up(given_up_, outcome_.warnings);
     sum_up(streams_, source_, outcome_);
     return std::move(outcome_);
   }
@@ -64,6 +65,16 @@ class Engine {
       if (--actor_of(id).missing == 0) ready_.push_back(id);
     }
     protocol_.woken().clear();
+  }
+
+  bool give_up_on_sends() {
+    for (Actor& actor : streams_) {
+      if (const size_t sends = stop_waiting_for_sends(actor, messages_)) {
+        given_up_ += sends;
+        if (actor.missing == 0) ready_.push_back(actor.stream);
+      }
+    }
+    return !ready_.empty();
   }
 
   void resume(uint32_t id) {
@@ -93,6 +104,7 @@ class Engine {
       const Time compute = costs_.compute(op);
       protocol_.computes(actor.stream, actor.clock, actor.clock + compute);
       actor.call = op.call;
+      actor.is_opportune = op.is_opportune;
       spend(actor, compute);
     }
     const uint32_t purpose = op.is_control ? Envelope::kOneSided : 0;
@@ -273,6 +285,7 @@ class Engine {
   Pool<Actor> helpers_;
   std::deque<uint32_t> ready_;
   std::unordered_map<uint64_t, Handover> handovers_;
+  uint64_t given_up_ = 0;
   InterruptPoll poll_;
   // Scratch space.
   Op op_;

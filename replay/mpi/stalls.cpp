@@ -26,6 +26,27 @@ std::string reason(const Message& message, Side side) {
 
 }  // namespace
 
+size_t stop_waiting_for_sends(Actor& actor, Messages& messages) {
+  if (!actor.is_opportune) return 0;
+  return std::erase_if(actor.awaited, [&](Request request) {
+    Message& message = messages[request.message];
+    if (request.side != kSender || message.ends[kSender].done != kNever) return false;
+    message.waiters[kSender] = kNone;
+    messages.release(request.message);
+    --actor.missing;
+    return true;
+  });
+}
+
+void warn_of_sends_given_up(uint64_t sends, std::vector<std::string>& warnings) {
+  if (sends == 0) return;
+  warnings.push_back(concat(sends,
+                            " sends that a Test or a Waitany found complete in the recorded run "
+                            "cannot be complete by then "
+                            "on this machine, whose mpi.eager_limit is lower. Nothing waits for "
+                            "them, so the prediction is rough."));
+}
+
 void refuse_deadlock(std::span<const Actor> streams, const Source& source,
                      const Messages& messages) {
   size_t stuck = 0;

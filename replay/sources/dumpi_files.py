@@ -56,7 +56,7 @@ def of_meta(meta: Path) -> list[str]:
     fields = {key.strip().lower(): value.strip() for key, _, value in lines}
     if not re.fullmatch(r"[1-9][0-9]{0,7}", fields.get("numprocs", "")):
         raise ForetraceError(f"{meta}: needs a line numprocs=N, with N from 1 to 99999999")
-    # The prefix may hold the folder that the run wrote to; the files are looked for beside this one.
+    # The prefix may hold the folder that the run wrote to; we look beside this file.
     prefix = PurePosixPath(fields.get("fileprefix") or meta.stem).name
     traces = _rank_files(meta.parent)
     files = traces.get(prefix) or traces.get(meta.stem, {})

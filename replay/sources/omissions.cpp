@@ -70,8 +70,9 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
   warn(guessed_in_place, "The trace does not say which of ", guessed_in_place,
        " collective calls used MPI_IN_PLACE, so their block sizes are estimates.");
   warn(threaded_ranks, threaded_ranks,
-       " ranks call MPI from several threads. Time that threads wait for each other counts as "
-       "compute.");
+       " ranks call MPI from several threads. Time that threads wait for each other ",
+       uses_cpu_clock ? "is missing under --clock cpu, so predictions may be too fast."
+                      : "counts as compute.");
   warn(unfinished_ranks, unfinished_ranks,
        " ranks have no MPI_Finalize in the trace; their last event stands in.");
   warn(accelerators, "The trace has ", accelerators, " accelerator streams, busy during ",

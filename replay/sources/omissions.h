@@ -50,6 +50,7 @@ struct Omissions {
   uint64_t uneven_collectives = 0;
   uint64_t guessed_in_place = 0;
   uint64_t threaded_ranks = 0;
+  bool uses_cpu_clock = false;
   uint64_t unfinished_ranks = 0;
   uint64_t unfinished_accesses = 0;
   uint64_t accumulates_in_elements = 0;

@@ -104,7 +104,7 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
       write(draft.op, &thread == streams.data());
     }
     index_.streams.push_back(thread.stream);
-    index_.extents.push_back(file_->append(packer_));
+    index_.extents.push_back(file_.append(packer_));
   }
 }
 
@@ -147,11 +147,11 @@ void OpFileBuilder::measure_run() {
 }
 
 void OpFileBuilder::second_pass() {
-  file_->finish(index_);
+  file_.finish(index_);
   const OpFile first(path_);
   const auto source = first.source();
   std::filesystem::remove(path_);
-  file_.emplace(path_);
+  file_ = CachedFileWriter(path_);
   index_.summary.counts = {};
   for (uint32_t stream = 0; stream < index_.streams.size(); ++stream) {
     const Rank rank = index_.streams[stream].rank;
@@ -161,7 +161,7 @@ void OpFileBuilder::second_pass() {
       if (across_.settle(op, rank, members)) ++import_.omissions.cut_through;
       write(op, stream == 0 || index_.streams[stream - 1].rank != rank);
     }
-    index_.extents[stream] = file_->append(packer_);
+    index_.extents[stream] = file_.append(packer_);
   }
 }
 
@@ -183,10 +183,11 @@ void OpFileBuilder::finish() {
       (count > 0 ? omissions.unreceived : omissions.unsent).add(channel[0], channel[1], count);
     }
   }
+  omissions.uses_cpu_clock = import_.uses_cpu_clock;
   omissions.accelerated_s = static_cast<double>(summary.counts.accelerated_ns) / 1e9;
   summary.warnings = omissions.warnings(to_seconds(summary.whole_duration) * summary.ranks);
   summary.obstacles = omissions.obstacles;
-  file_->finish(index_);
+  file_.finish(index_);
 }
 
 }  // namespace foretrace

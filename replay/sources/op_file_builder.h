@@ -27,7 +27,7 @@ class OpFileBuilder {
   void second_pass();
 
   std::string path_;
-  std::optional<CachedFileWriter> file_;
+  CachedFileWriter file_;
   Import& import_;
   OpFileIndex index_;
   Packer packer_;

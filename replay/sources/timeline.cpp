@@ -161,6 +161,8 @@ void Timeline::leave(Time time) {
   if (absorb_poll(call, failed, duration, compute)) return;
   if (!failed && !polling_.gaps.empty()) end_polling(std::ranges::any_of(own, awaits_message));
   account_for_time(call, duration);
+  drafts_[call.first_draft].op.is_opportune =
+      !failed && call.kind.detail == CallClass::Detail::kAny;
   seal(call.name, call.first_draft, compute, gap);
 }
 

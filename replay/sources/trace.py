@@ -67,11 +67,11 @@ class Trace:
         if obstacles:
             raise ForetraceError(f"{self.path}: cannot be replayed. {' '.join(obstacles)}")
 
-    def regions_of(self, calls: "pd.Series[int]") -> "pd.Categorical":
+    def regions_of(self, calls: "pd.Series[int]") -> "pd.Categorical[str]":
         """The region around each of these calls."""
         return self._named_regions(self.ops.regions_of_calls()[1][calls])
 
-    def _named_regions(self, numbers: Any) -> "pd.Categorical":
+    def _named_regions(self, numbers: Any) -> "pd.Categorical[str]":
         import pandas as pd
 
         # Names that are not valid text may have become alike.
@@ -141,7 +141,12 @@ class Trace:
             traffic = self.ops.traffic()
             return pd.DataFrame(traffic | {"region": self._named_regions(traffic["region"])})
         if name == "regions":
-            types = {"region": str, "visits": "int64", "exclusive_s": float, "mpi_s": float}
+            types: dict[str, Any] = {
+                "region": str,
+                "visits": "int64",
+                "exclusive_s": float,
+                "mpi_s": float,
+            }
             table = pd.DataFrame(self.ops.regions(), columns=list(types)).astype(types)
             return table.sort_values("exclusive_s", ascending=False, ignore_index=True)
         if name not in {"blocks", "reuse", "intervals"}:

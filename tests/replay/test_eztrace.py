@@ -24,7 +24,8 @@ int main(int argc, char** argv) {
     MPI_Irecv(in, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, &request);
     MPI_Send(out, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    MPI_Sendrecv(out, 1, MPI_INT, rank, 0, in, 1, MPI_INT, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, 1, MPI_INT, rank, 0, in, 1, MPI_INT, rank, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
   }
   return MPI_Finalize();
 }
@@ -51,5 +52,5 @@ def test_what_it_lacks_is_said_and_not_replayed(tmp_path):
     info = open_trace(trace).info()
     assert info["messages"] == 3
     assert "MPI_Irecv (2), MPI_Sendrecv (2)" in info["warnings"][0]
-    with pytest.raises(ForetraceError, match="cannot be replayed. EZTrace does not record"):
+    with pytest.raises(ForetraceError, match=r"cannot be replayed\. EZTrace does not record"):
         on_ring(trace)

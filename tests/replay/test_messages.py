@@ -168,6 +168,17 @@ def test_a_deadlock_names_the_ranks_and_their_calls(write, network):
     assert "eager_limit" in str(raised.value)
 
 
+def test_a_test_does_not_deadlock_on_a_send_that_was_eager_when_recorded(write, network):
+    def script(other, name):
+        return [isend(1, other, LARGE), wait(sent(1), name=name), recv(other)]
+
+    result = on_ring(write(script(1, "MPI_Test"), script(0, "MPI_Waitany")), network=network)
+    assert nanoseconds(result) == 3 * HOP + LARGE
+    assert result.summary["warnings"][0].startswith("2 sends that a Test or a Waitany found")
+    with pytest.raises(ForetraceError, match="deadlock"):
+        on_ring(write(script(1, "MPI_Wait"), script(0, "MPI_Wait")), network=network)
+
+
 def test_a_message_that_nobody_receives_is_reported(write):
     (warning,) = on_ring(write([send(1, 8)], [])).summary["warnings"]
     assert "1 messages were never received" in warning

@@ -1,8 +1,8 @@
 """Runs every collective schedule on real values, for 1 to 33 ranks and every root.
 
-A rank's data maps the pieces that it holds to their values. Messages carry what their schedule says,
-from what the sender holds at that moment. Values are large random numbers, so a sum is right only if
-it has each rank's value exactly once.
+A rank's data maps the pieces that it holds to their values. Messages carry what their schedule
+says, from what the sender holds at that moment. Values are large random numbers, so a sum is right
+only if it has each rank's value exactly once.
 """
 
 import itertools

@@ -1,4 +1,4 @@
-"""What the recorder writes for each family of calls, in each language, as a second reader sees it."""
+"""What is recorded of each family of calls, in each language, as a second reader sees it."""
 
 import re
 from collections import Counter

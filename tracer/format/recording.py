@@ -170,7 +170,8 @@ class Recording:
             manifest.warnings = ["The recording describes the launcher's host, not the ranks'."]
         elif len(hosts) > (cpus := len(os.sched_getaffinity(0))):
             manifest.warnings = [
-                f"{len(hosts)} ranks shared {cpus} CPUs while recording, so predictions are too slow."
+                f"{len(hosts)} ranks shared {cpus} CPUs while recording, so predictions are "
+                "too slow."
             ]
         self.save()
         shutil.rmtree(self.event_parts)

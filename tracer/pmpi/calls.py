@@ -257,12 +257,12 @@ def _files() -> Iterator[Wrapped]:
             yield call(f"{verb}{form}_begin", data, f"begin_split({what})")
             yield call(f"{verb}{form}_end", "file buffer status", "end_split(call, file)")
     # Collectives without data, and calls that ask the file system. Name: further parameters.
-    together = {
+    without_data = {
         "sync": 0, "set_view": 5, "set_size": 1, "preallocate": 1, "set_info": 1,
         "set_atomicity": 1, "seek_shared": 2,
     }  # fmt: skip
     step = "transfer(call, file, {OTF2_IO_OPERATION_MODE_FLUSH, 0, true}, nullptr)"
-    for name, count in together.items():
+    for name, count in without_data.items():
         yield call(name, f"file {_unused(count)}", step, strings=int(name == "set_view"))
     for name, count in {"seek": 2, "get_size": 1, "get_position_shared": 1}.items():
         yield call(name, f"file {_unused(count)}", "")

@@ -31,16 +31,16 @@ template <class Object>
 template <class Handle, class Entry>
 class Handles {
  public:
-  Entry* find(Handle handle) {
+  Entry* find(const Handle& handle) {
     const Guard guard(mutex_);
     const auto found = entries_.find(handle);
     return found != entries_.end() ? &found->second : nullptr;
   }
-  Entry& add(Handle handle, Entry entry) {
+  Entry& add(const Handle& handle, Entry entry) {
     const Guard guard(mutex_);
     return entries_.insert_or_assign(handle, std::move(entry)).first->second;
   }
-  void forget(Handle handle) {
+  void forget(const Handle& handle) {
     const Guard guard(mutex_);
     entries_.erase(handle);
   }

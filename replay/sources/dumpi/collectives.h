@@ -17,34 +17,33 @@ inline std::optional<Collective> collective_named(const std::string& function) {
   return static_cast<Collective>(found - kCollectiveNames.begin());
 }
 
-// Only the arguments that MPI reads on this rank are believed.
-inline Op collective(Collective kind, const Record& record, const Communicators::View& on,
-                     Datatypes& datatypes, Timeline& timeline) {
+// The block of a collective without a size for each peer. Only the arguments that MPI reads on
+// this rank are believed.
+inline Bytes block_of(Collective kind, const Record& record, bool is_root, Datatypes& datatypes) {
   using enum Collective;
-  Op op = on.collective(kind);
-  if (has_root(kind)) op.peer = on.position_of_peer(static_cast<uint64_t>(record.at("root")));
-  const bool is_root = op.peer == op.position;
+  if (record.has("count")) return datatypes.bytes(record.at("count"), record.at("datatype"));
+  const bool gathers = kind == kGather || kind == kGatherv;
+  if (gathers ? !is_root : kind == kScatter && is_root) {
+    return datatypes.bytes(record.at("sendcount"), record.at("sendtype"));
+  }
+  if (kind == kBarrier || kind == kGatherv) return 0;
+  return datatypes.bytes(record.at("recvcount"), record.at("recvtype"));
+}
+
+inline std::optional<std::vector<PeerBytes>> peers_of(Collective kind, const Record& record,
+                                                      size_t ranks, bool is_root,
+                                                      Datatypes& datatypes) {
+  using enum Collective;
   std::vector<PeerBytes> peers;
   const auto list = [&](bool incoming, std::string_view counts, std::string_view types) {
-    op.has_peers = true;
-    for (uint32_t peer = 0; peer < on.size(); ++peer) {
+    for (uint32_t peer = 0; peer < ranks; ++peer) {
       const int64_t type = record.at(types, kind == kAlltoallw ? peer : 0);
       const Bytes bytes = datatypes.bytes(record.at(counts, peer), type);
       if (bytes > 0) peers.push_back({incoming, peer, 1, bytes});
     }
   };
-  const auto block = [&](bool sent) {
-    return datatypes.bytes(record.at(sent ? "sendcount" : "recvcount"),
-                           record.at(sent ? "sendtype" : "recvtype"));
-  };
-  if (kind == kGather || kind == kScatter) {
-    op.bytes = block(is_root == (kind == kScatter));
-  } else if (kind == kGatherv && !is_root) {
-    op.bytes = block(true);
-  } else if (kind == kScatterv && is_root) {
+  if (kind == kScatterv && is_root) {
     list(false, "sendcounts", "sendtype");
-  } else if (kind == kAllgather || kind == kAlltoall) {
-    op.bytes = block(false);
   } else if (kind == kAllgatherv || kind == kReduceScatter) {
     list(kind == kAllgatherv, "recvcounts", record.either("recvtype", "datatype"));
   } else if (kind == kAlltoallv || kind == kAlltoallw) {
@@ -53,10 +52,23 @@ inline Op collective(Collective kind, const Record& record, const Communicators:
     list(true, "recvcounts", received);
     list(false, in_place ? "recvcounts" : "sendcounts",
          in_place ? received : record.either("sendtype", "sendtypes"));
-  } else if (record.has("count")) {
-    op.bytes = datatypes.bytes(record.at("count"), record.at("datatype"));
+  } else {
+    return std::nullopt;
   }
-  if (op.has_peers) op.peers = timeline.keep(std::move(peers));
+  return peers;
+}
+
+inline Op collective(Collective kind, const Record& record, const Communicators::View& on,
+                     Datatypes& datatypes, Timeline& timeline) {
+  Op op = on.collective(kind);
+  if (has_root(kind)) op.peer = on.position_of_peer(static_cast<uint64_t>(record.at("root")));
+  const bool is_root = op.peer == op.position;
+  if (auto peers = peers_of(kind, record, on.size(), is_root, datatypes)) {
+    op.has_peers = true;
+    op.peers = timeline.keep(std::move(*peers));
+  } else {
+    op.bytes = block_of(kind, record, is_root, datatypes);
+  }
   return op;
 }
 

@@ -102,7 +102,7 @@ void Translator::use_window(const Record& record, Thread& thread) {
   const Communicators::View on = view(windows_, record, "win");
   const std::string_view function = record.function;
   const Detail step = thread.timeline.open_kind().detail;
-  if (step != Detail::kNone) {
+  if (step >= Detail::kPost) {
     const std::pair key(on.index, step == Detail::kStart || step == Detail::kComplete);
     if (step == Detail::kPost || step == Detail::kStart) epochs_[key] = next_answer();
     if (!epochs_.contains(key) || (record.has("flag") && record.at("flag") == 0)) return;

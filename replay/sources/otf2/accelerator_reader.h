@@ -37,7 +37,9 @@ class AcceleratorReader : public Callee {
       if (self.event_.region(id).name.ends_with(" IDLE")) return;
       const Time time = self.event_.to_time(ticks);
       if (Enters && self.depth_++ == 0) self.busy_.emplace_back(time, time);
-      if (!Enters && self.depth_ > 0 && --self.depth_ == 0) self.busy_.back().second = time;
+      if (Enters || self.depth_ == 0) return;
+      --self.depth_;
+      self.busy_.back().second = time;
     });
   }
 
