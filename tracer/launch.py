@@ -11,6 +11,7 @@ from foretrace.base.cache_folder import cache_folder
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
 
+_GRACE_S = 3
 _OPEN_MPI_TUNING = "OMPI_MCA_mca_base_envar_file_prefix"
 _OPEN_MPI_LIST = "OMPI_MCA_mca_base_env_list"
 
@@ -58,13 +59,16 @@ def launch(command: Sequence[str], variables: Mapping[str, str]) -> int:
         raise ForetraceError(f"cannot run {command[0]}: {error.strerror}") from error
 
     # The terminal sends Ctrl-C to the program too. Either way we stay to keep what it recorded.
+    # SIGTERM often goes to all processes too, and a second one makes mpirun kill its ranks.
     handlers = {
+        signal.SIGALRM: signal.signal(signal.SIGALRM, lambda *_: program.terminate()),
         signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN),
-        signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: program.terminate()),
+        signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: signal.alarm(_GRACE_S)),
     }
     try:
         status = program.wait()
     finally:
+        signal.alarm(0)
         for number, handler in handlers.items():
             signal.signal(number, handler)
     return 128 - status if status < 0 else status

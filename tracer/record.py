@@ -17,11 +17,12 @@ from foretrace.tracer.format.recording import (
     MANIFEST,
     Manifest,
     Recording,
+    check_nothing_added,
     require_instrumented,
 )
 from foretrace.tracer.launch import launch, preloading
 from foretrace.tracer.source_lines import source_lines
-from foretrace.tracer.toolchain.mpi import infer_mpi, named_mpi
+from foretrace.tracer.toolchain.mpi import chosen_mpi, infer_mpi
 from foretrace.tracer.toolchain.runtime import runtime_library
 
 _RESERVED_BYTES = 2 * 2**20
@@ -49,7 +50,7 @@ def _require_program(command: Sequence[str]) -> None:
 
 
 def _library(command: Sequence[str], mpi: str | None) -> Path:
-    return runtime_library(named_mpi(mpi) if mpi else infer_mpi(command))
+    return runtime_library(chosen_mpi(mpi, command) if mpi else infer_mpi(command))
 
 
 def _recorder(library: Path, parts: Path, **switches: bool) -> dict[str, str]:
@@ -166,6 +167,7 @@ def record(
     if replacing and not force:
         raise ForetraceError(f"{folder}: holds a recording; --force replaces it, -o names another")
     check_replaceable(folder, "recording", MANIFEST, CONTENTS)
+    check_nothing_added(folder)
     _require_program(command)
     library = None if with_score_p and not memory else _library(command, mpi)
 
@@ -196,6 +198,8 @@ def record(
             with staged(folder) as draft:
                 work.rename(draft)
     _conclude(recording, work if replacing and work.exists() else folder)
+    if replacing and work.exists():
+        _say(f"warning: {folder} still holds the earlier recording, because this one is incomplete")
     return status
 
 

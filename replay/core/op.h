@@ -24,6 +24,13 @@ enum class OpKind : uint8_t {
 
 enum class LockStep : uint8_t { kShared, kExclusive, kRelease };
 
+// Whether a call would find the same on another machine.
+enum class Chance : uint8_t {
+  kNone,
+  kAny,      // a Waitany, or a poll that ends a loop of them
+  kLoneTest  // a poll after work, which might as well have found nothing
+};
+
 inline constexpr Rank kNoRank = ~Rank{};
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
@@ -126,9 +133,9 @@ struct Op {
   bool blocks = false;
   // A send or receive that synchronises a window, and is not one of the application's messages.
   bool is_control = false;
-  // With starts_call: a Test or a Waitany, which need not have found what it found in the
-  // recording.
-  bool is_opportune = false;
+  // A receive that only waits until its message could be received.
+  bool is_probe = false;
+  Chance chance = Chance::kNone;  // with starts_call
   bool has_peers = false;
   LockStep lock = LockStep::kShared;
   SendMode mode = SendMode::kStandard;

@@ -75,6 +75,7 @@ class Pass {
       compute(op.pause);
       return {};
     }
+    if (op.is_probe) return {};
     if (op.kind == OpKind::kCollective) return start_collective(op);
     const bool sends = op.kind == OpKind::kSend;
     if (sends && op.mode != SendMode::kStandard && writes_) ++shared_.unusual_sends;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "replay/mpi/collectives/planner.h"
@@ -17,7 +18,7 @@ struct Actor {
   // The actor goes on once the awaited requests are complete; `missing` of them are not.
   uint32_t missing = 0;
   bool blocks = false;
-  bool is_opportune = false;  // as its call is
+  Chance chance = Chance::kNone;  // of its call
   bool finished = false;
   std::vector<Request> awaited;
   std::vector<Request> slots;
@@ -26,6 +27,9 @@ struct Actor {
   uint32_t last_access = kNone;
   Time compute{};
   Time waiting{};
+  // When it last waited in a call whose outcome was by chance.
+  std::pair<Time, Time> waited_by_chance;
+  Time in_doubt{};
   // Of a non-blocking collective: its request, and when the last of its partners was ready.
   Request promised{};
   Time partners_ready{};

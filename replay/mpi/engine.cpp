@@ -7,6 +7,7 @@
 
 #include "replay/core/interrupt.h"
 #include "replay/mpi/actor.h"
+#include "replay/mpi/chances.h"
 #include "replay/mpi/protocol.h"
 #include "replay/mpi/stalls.h"
 #include "replay/mpi/totals.h"
@@ -47,8 +48,8 @@ class Engine {
     } while (protocol_.advance() || give_up_on_sends());
     refuse_deadlock(streams_, source_, messages_);
     warn_of_unmatched(messages_, outcome_.warnings);
-    warn_of_sends_given_up(given_up_, outcome_.warnings);
     sum_up(streams_, source_, outcome_);
+    chances_.warn(outcome_);
     return std::move(outcome_);
   }
 
@@ -69,10 +70,7 @@ class Engine {
 
   bool give_up_on_sends() {
     for (Actor& actor : streams_) {
-      if (const size_t sends = stop_waiting_for_sends(actor, messages_)) {
-        given_up_ += sends;
-        if (actor.missing == 0) ready_.push_back(actor.stream);
-      }
+      if (chances_.give_up_on_sends(actor, messages_)) ready_.push_back(actor.stream);
     }
     return !ready_.empty();
   }
@@ -104,7 +102,7 @@ class Engine {
       const Time compute = costs_.compute(op);
       protocol_.computes(actor.stream, actor.clock, actor.clock + compute);
       actor.call = op.call;
-      actor.is_opportune = op.is_opportune;
+      actor.chance = op.chance;
       spend(actor, compute);
     }
     const uint32_t purpose = op.is_control ? Envelope::kOneSided : 0;
@@ -120,11 +118,13 @@ class Engine {
              protocol_.send({actor.rank, op.peer, op.communicator, op.tag, op.sequence, purpose},
                             op.bytes, op.mode, actor.call, actor.clock));
         break;
-      case OpKind::kReceive:
+      case OpKind::kReceive: {
+        const Envelope envelope{op.peer, actor.rank, op.communicator, op.tag, op.sequence, purpose};
         keep(actor, op,
-             protocol_.receive({op.peer, actor.rank, op.communicator, op.tag, op.sequence, purpose},
-                               actor.stream, actor.clock));
+             op.is_probe ? protocol_.probe(envelope)
+                         : protocol_.receive(envelope, actor.stream, actor.clock));
         break;
+      }
       case OpKind::kWait:
         wait_for_slot(actor, op);
         break;
@@ -215,6 +215,7 @@ class Engine {
     actor.blocks = false;
     if (actor.awaited.empty()) return;
     Time partners_ready{};
+    const Time began = actor.clock;
     completions_.clear();
     for (const Request request : actor.awaited) {
       const Message& message = messages_[request.message];
@@ -224,6 +225,7 @@ class Engine {
       if (receives || message.rendezvous) {
         partners_ready = std::max(partners_ready, message.ends[1 - request.side].posted);
       }
+      if (message.leg == Message::Leg::kProbe) chances_.probed(actor, message.ends[kSender].done);
       messages_.release(request.message);
     }
     actor.awaited.clear();
@@ -234,6 +236,7 @@ class Engine {
     for (const auto& [done, overhead] : completions_) {
       actor.clock = checked(std::max(actor.clock, done) + overhead);
     }
+    chances_.waited(actor, began);
   }
 
   void start_collective(Actor& actor, const Op& op) {
@@ -285,7 +288,7 @@ class Engine {
   Pool<Actor> helpers_;
   std::deque<uint32_t> ready_;
   std::unordered_map<uint64_t, Handover> handovers_;
-  uint64_t given_up_ = 0;
+  Chances chances_;
   InterruptPoll poll_;
   // Scratch space.
   Op op_;

@@ -38,7 +38,7 @@ enum Side : uint8_t { kSender, kReceiver };
 // The sender's end of a one-sided access is its completion at the origin, and the receiver's end
 // the origin's learning that it is complete at the target.
 struct Message {
-  enum class Leg : uint8_t { kTwoSided, kToTarget, kBack };
+  enum class Leg : uint8_t { kTwoSided, kToTarget, kBack, kProbe };
 
   struct End {
     Time posted = kNever;
@@ -50,7 +50,8 @@ struct Message {
   std::array<End, 2> ends;
   std::array<uint32_t, 2> waiters{kNone, kNone};
   uint32_t receiving_stream = kNone;
-  uint32_t call = 0;  // the sender's
+  uint32_t probe = kNone;  // the promise of one that waits for it
+  uint32_t call = 0;       // the sender's
   Bytes to_fetch = 0;
   Leg leg = Leg::kTwoSided;
   bool rendezvous = false;
@@ -79,14 +80,15 @@ class Messages {
     if (--pool_[id].holders == 0) pool_.give_back(id);
   }
 
-  // The first end to come creates the message, and the second takes it out of the table.
-  uint32_t meet(const Envelope& envelope) {
+  // The first to come creates the message, and the second end takes it out of the table.
+  uint32_t meet(const Envelope& envelope, bool is_end = true) {
     const uint32_t hash = envelope.hash();
     size_t place = hash & mask();
     for (; table_[place].message != kNone; place = (place + 1) & mask()) {
       const Entry entry = table_[place];
       if (entry.hash == hash && pool_[entry.message].envelope == envelope) {
-        erase(place);
+        const auto& [sender, receiver] = pool_[entry.message].ends;
+        if (is_end && (sender.posted != kNever || receiver.posted != kNever)) erase(place);
         return entry.message;
       }
     }

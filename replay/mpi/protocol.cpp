@@ -19,6 +19,8 @@ Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, uin
     transmit(id, clock);
   } else if (message.ends[kReceiver].posted != kNever) {
     shake_hands(id);
+  } else if (message.probe != kNone) {
+    end_probe(id);
   }
   return {id, kSender};
 }
@@ -30,6 +32,29 @@ Request Protocol::receive(const Envelope& envelope, uint32_t stream, Time clock)
   message.receiving_stream = stream;
   if (message.rendezvous) shake_hands(id);
   return {id, kReceiver};
+}
+
+Request Protocol::probe(const Envelope& envelope) {
+  const Request promised = promise();
+  const uint32_t id = messages_.meet(envelope, false);
+  Message& message = messages_[id];
+  message.probe = promised.message;
+  messages_[promised.message].envelope = envelope;
+  messages_[promised.message].leg = Message::Leg::kProbe;
+  if (message.rendezvous || message.ends[kReceiver].done != kNever) end_probe(id);
+  return promised;
+}
+
+Time Protocol::announced(const Message& message) {
+  return message.ends[kSender].posted + costs_.overhead(message.bytes) +
+         latency(message.envelope.from, message.envelope.to);
+}
+
+void Protocol::end_probe(uint32_t id) {
+  Message& message = messages_[id];
+  fulfil({std::exchange(message.probe, kNone), kSender},
+         message.rendezvous ? announced(message) : message.ends[kReceiver].done,
+         message.ends[kSender].posted);
 }
 
 uint32_t Protocol::access(Rank origin, const Op& op, uint32_t call, Time& clock) {
@@ -102,9 +127,7 @@ void Protocol::complete(Message& message, Side side, Time time) {
 
 void Protocol::shake_hands(uint32_t id) {
   const Message& message = messages_[id];
-  const Time asked = message.ends[kSender].posted + costs_.overhead(message.bytes) +
-                     latency(message.envelope.from, message.envelope.to);
-  const Time matched = std::max(asked, message.ends[kReceiver].posted);
+  const Time matched = std::max(announced(message), message.ends[kReceiver].posted);
   if (costs_.progress_in_call && message.receiving_stream != kNone) {
     unanswered_.emplace(matched, id);
   } else {
@@ -150,6 +173,7 @@ void Protocol::deliver(const Delivery& delivery) {
     complete(message, kSender, message.leg == Message::Leg::kBack ? known : delivery.sent);
   }
   complete(message, kReceiver, known);
+  if (message.probe != kNone) end_probe(delivery.message);
   messages_.release(delivery.message);
 }
 

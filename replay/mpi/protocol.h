@@ -37,6 +37,8 @@ class Protocol {
   Request send(const Envelope& envelope, Bytes bytes, SendMode mode, uint32_t call, Time& clock);
   // `stream` is kNone where the receive progresses on its own.
   Request receive(const Envelope& envelope, uint32_t stream, Time clock);
+  // Is complete when an eager message, or the request of a rendezvous, has arrived.
+  Request probe(const Envelope& envelope);
   // Returns the message, both of whose ends are the origin's requests.
   uint32_t access(Rank origin, const Op& op, uint32_t call, Time& clock);
   Request lock(Rank origin, const Op& op, Time& clock);
@@ -61,6 +63,8 @@ class Protocol {
   using Handshake = std::pair<Time, uint32_t>;
 
   void complete(Message& message, Side side, Time time);
+  [[nodiscard]] Time announced(const Message& message);
+  void end_probe(uint32_t id);
   void shake_hands(uint32_t id);
   void answer(uint32_t id, Time time);
   void transmit(uint32_t id, Time start);

@@ -9,12 +9,14 @@ constexpr size_t kStreamsNamed = 16;
 
 std::string reason(const Message& message, Side side) {
   const Envelope& envelope = message.envelope;
+  if (message.leg == Message::Leg::kProbe) side = kReceiver;
   const Rank peer = side == kSender ? envelope.to : envelope.from;
   if (envelope.collective == Envelope::kOneSided) {
     return side == kSender ? concat("for the lock of rank ", peer, "'s window")
                            : concat("for rank ", peer, " to open or close its epoch");
   }
-  if (message.ends[side].posted == kNever) return "for a non-blocking collective";
+  if (message.leg != Message::Leg::kProbe && message.ends[side].posted == kNever)
+    return "for a non-blocking collective";
   if (envelope.collective != 0) {
     return concat("for rank ", peer, "'s part in the ",
                   kCollectiveNames.at(envelope.collective - 1));
@@ -25,27 +27,6 @@ std::string reason(const Message& message, Side side) {
 }
 
 }  // namespace
-
-size_t stop_waiting_for_sends(Actor& actor, Messages& messages) {
-  if (!actor.is_opportune) return 0;
-  return std::erase_if(actor.awaited, [&](Request request) {
-    Message& message = messages[request.message];
-    if (request.side != kSender || message.ends[kSender].done != kNever) return false;
-    message.waiters[kSender] = kNone;
-    messages.release(request.message);
-    --actor.missing;
-    return true;
-  });
-}
-
-void warn_of_sends_given_up(uint64_t sends, std::vector<std::string>& warnings) {
-  if (sends == 0) return;
-  warnings.push_back(concat(sends,
-                            " sends that a Test or a Waitany found complete in the recorded run "
-                            "cannot be complete by then "
-                            "on this machine, whose mpi.eager_limit is lower. Nothing waits for "
-                            "them, so the prediction is rough."));
-}
 
 void refuse_deadlock(std::span<const Actor> streams, const Source& source,
                      const Messages& messages) {

@@ -11,11 +11,6 @@
 
 namespace foretrace {
 
-// A Test may have found a send complete only because it was eager in the recorded run. Where it is
-// not, the program would have gone on, so a stalled stream does too. Returns how many it let go of.
-size_t stop_waiting_for_sends(Actor& actor, Messages& messages);
-void warn_of_sends_given_up(uint64_t sends, std::vector<std::string>& warnings);
-
 // Fails with the ranks that wait, the calls that they wait in, and what for.
 void refuse_deadlock(std::span<const Actor> streams, const Source& source,
                      const Messages& messages);

@@ -19,7 +19,7 @@ void AcrossRanks::note(const Draft& draft, Rank rank) {
     all.first_left = std::min(all.first_left, call->at + op.pause);
     all.entered[rank] = call->at;
   }
-  if (!may_be_cut_) return;
+  if (!may_be_cut_ || op.is_probe) return;
   if (op.kind == OpKind::kCollective) ++present_[instance(op)];
   if (op.kind != OpKind::kSend && op.kind != OpKind::kReceive) return;
   Ranges& ranges = (op.kind == OpKind::kSend ? sends_ : receives_)[channel_of(op, rank)];
@@ -50,7 +50,7 @@ bool AcrossRanks::settle(Op& op, Rank rank, size_t members) {
     op.kind = OpKind::kPause;
     op.pause = {};
   }
-  return is_cut_through;
+  return is_cut_through && !op.is_probe;
 }
 
 }  // namespace foretrace

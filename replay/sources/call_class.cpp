@@ -49,7 +49,8 @@ constexpr auto kKinds = std::to_array<std::pair<Kind, std::string_view>>({
 
 constexpr auto kDetails = std::to_array<std::pair<Detail, std::string_view>>({
     {Detail::kNeighbourhood, "neighbor_* ineighbor_*"},
-    {Detail::kAny, "test* waitany waitsome request_get_status"},
+    {Detail::kAny, "test* iprobe improbe waitany waitsome request_get_status"},
+    {Detail::kAll, "wait waitall"},
     {Detail::kPost, "win_post"},
     {Detail::kStart, "win_start"},
     {Detail::kComplete, "win_complete"},

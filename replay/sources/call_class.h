@@ -23,7 +23,16 @@ struct CallClass {
     kUnmodelled,  // whatever its records say
   };
   // What the records alone do not show.
-  enum class Detail : uint8_t { kNone, kNeighbourhood, kAny, kPost, kStart, kComplete, kWait };
+  enum class Detail : uint8_t {
+    kNone,
+    kNeighbourhood,
+    kAny,
+    kAll,
+    kPost,
+    kStart,
+    kComplete,
+    kWait
+  };
 
   Kind kind = Kind::kCompute;
   SendMode mode = SendMode::kStandard;

@@ -40,8 +40,9 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
   warn(files.count, files.count, " MPI-IO calls move ", file_bytes,
        " bytes. There is no storage model, so they keep their measured time (",
        share(files.seconds), "), less their wait for late ranks.");
-  warn(if_it_matters(flushes), "The tracer paused ", flushes.count, " times to write its buffers (",
-       share(flushes.seconds), "). Predictions leave that out; the recorded time includes it.");
+  warn(flushes.seconds > 1e-3 ? if_it_matters(flushes) : 0, "The tracer paused ", flushes.count,
+       " times to write its buffers (", share(flushes.seconds),
+       "). Predictions leave that out; the recorded time includes it.");
   warn(measurement_off.count, "Measurement was switched off for ", share(measurement_off.seconds),
        ". That time counts as compute, and its messages are missing.");
   warn(records_outside_calls, records_outside_calls,

@@ -5,7 +5,7 @@ namespace {
 
 // The fields that follow an operation's first byte, for packing and unpacking alike.
 void each_field(auto& op, bool is_unusual, auto& coder) {
-  if (is_unusual) coder(op.accelerated, op.is_control, op.is_opportune, op.has_peers);
+  if (is_unusual) coder(op.accelerated, op.is_control, op.is_probe, op.chance, op.has_peers);
   if (op.starts_call) coder(op.compute, op.call);
   if (op.completion >= Completion::kInStream) coder(op.slot);
   switch (op.kind) {
@@ -59,7 +59,8 @@ class OpFileSource final : public Source {
     op.starts_call = (head >> 5 & 1) != 0;
     op.blocks = (head >> 6 & 1) != 0;
     op.accelerated = {};
-    op.is_control = op.is_opportune = op.has_peers = false;
+    op.chance = Chance::kNone;
+    op.is_control = op.is_probe = op.has_peers = false;
     each_field(op, head >> 7 != 0, cursor);
     if (op.has_peers) {
       cursor(peers_);
@@ -78,8 +79,8 @@ class OpFileSource final : public Source {
 }  // namespace
 
 void pack(const Op& op, Packer& out) {
-  const bool is_unusual =
-      op.accelerated != Time{} || op.is_control || op.is_opportune || op.has_peers;
+  const bool is_unusual = op.accelerated != Time{} || op.is_control || op.is_probe ||
+                          op.chance != Chance::kNone || op.has_peers;
   out(static_cast<unsigned>(op.kind) | static_cast<unsigned>(op.completion) << 3 |
       static_cast<unsigned>(op.starts_call) << 5 | static_cast<unsigned>(op.blocks) << 6 |
       static_cast<unsigned>(is_unusual) << 7);

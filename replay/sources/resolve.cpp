@@ -96,10 +96,13 @@ void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
   }
 }
 
-// A probe that finds a message has waited for it, so it takes the place of that message's receive.
-void move_receives_to_probes(std::vector<Entry>& entries, Rank rank) {
-  std::map<Channel, std::deque<Entry*>> probes;
-  for (Entry& entry : entries) {
+// Each probe that is kept, and the receive of the message that it found.
+using Probed = std::vector<std::pair<Draft*, const Draft*>>;
+
+Probed pair_probes(const std::vector<Entry>& entries, Rank rank) {
+  Probed probed;
+  std::map<Channel, std::deque<const Entry*>> probes;
+  for (const Entry& entry : entries) {
     Draft& draft = *entry.draft;
     if (draft.op.kind != OpKind::kReceive || (probes.empty() && draft.role != Role::kProbes)) {
       continue;
@@ -111,14 +114,16 @@ void move_receives_to_probes(std::vector<Entry>& entries, Rank rank) {
       if (found == probes.end() || draft.request != 0) probes[channel].push_back(&entry);
       drop(draft.op);
     } else if (found != probes.end()) {
-      if (draft.role != Role::kSkips) {
-        found->second.front()->draft->op.kind = OpKind::kReceive;
-        drop(entry);
-      }
+      const Entry& probe = *found->second.front();
+      // Another thread could run ahead in the replay, and take the message first.
+      const bool is_kept =
+          probe.thread == entry.thread && !probe.draft->left_out && !draft.left_out;
+      if (is_kept && draft.role != Role::kSkips) probed.emplace_back(probe.draft, &draft);
       found->second.pop_front();
       if (found->second.empty() || draft.role == Role::kSkips) probes.erase(found);
     }
   }
+  return probed;
 }
 
 // MPI does not let messages overtake: the nth send on a channel meets its nth receive.
@@ -181,8 +186,13 @@ void resolve(std::span<DraftStream> threads, Omissions& omissions,
   const Rank rank = threads.front().stream.rank;
   std::vector<Entry> entries = in_posting_order(threads);
   pair_requests(entries, omissions);
-  move_receives_to_probes(entries, rank);
+  const Probed probed = pair_probes(entries, rank);
   assign_sequences(entries, rank, surplus);
+  for (const auto& [probe, receive] : probed) {
+    probe->op.kind = OpKind::kReceive;
+    probe->op.is_probe = true;
+    probe->op.sequence = receive->op.sequence;
+  }
   drop_what_is_left_out(entries);
   assign_slots(entries, threads.size());
 }

@@ -70,10 +70,35 @@ Time Timeline::net(Time from, Time to) const {
   return std::max(length, Time{});
 }
 
+bool Timeline::continues_loop(const OpenCall& call, Time compute) const {
+  return !polling_.gaps.empty() && call.kind.kind == Kind::kPoll && compute < kPollingGap;
+}
+
+// A Wait that finds nothing left to do shows that the Tests before it were only there for progress.
+// So it is the Wait that completes their requests.
+void Timeline::move_tested(const OpenCall& call, bool is_lone_test) {
+  if (is_lone_test) {
+    for (size_t draft = call.first_draft; draft < drafts_.size(); ++draft) {
+      if (drafts_[draft].role == Draft::Role::kCompletes) tested_.push_back(draft);
+    }
+    return;
+  }
+  if (call.kind.detail == CallClass::Detail::kAll && drafts_.size() == call.first_draft) {
+    for (const size_t draft : tested_) {
+      Op op = drafts_[draft].op;
+      op.starts_call = op.blocks = false;
+      op.chance = Chance::kNone;
+      add(op, Draft::Role::kCompletes, drafts_[draft].request);
+      drafts_[draft].role = Draft::Role::kWhole;
+      drafts_[draft].op.kind = OpKind::kPause;
+    }
+  }
+  tested_.clear();
+}
+
 // Returns whether the call only goes round a polling loop once more.
 bool Timeline::absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute) {
-  const bool in_loop =
-      !polling_.gaps.empty() && call.kind.kind == Kind::kPoll && compute < kPollingGap;
+  const bool in_loop = continues_loop(call, compute);
   if (in_loop) {
     polling_.gaps.back().second += compute;
     polling_.duration += std::exchange(compute, {});
@@ -158,11 +183,15 @@ void Timeline::leave(Time time) {
   const auto own = std::span(drafts_).subspan(call.first_draft);
   const bool failed =
       kind == Kind::kPoll && own.empty() && !open_marks_.unmodelled && !open_marks_.file_access;
+  const bool ends_loop = continues_loop(call, compute);
   if (absorb_poll(call, failed, duration, compute)) return;
   if (!failed && !polling_.gaps.empty()) end_polling(std::ranges::any_of(own, awaits_message));
+  const bool is_lone_test = kind == Kind::kPoll && !ends_loop;
+  if (!failed) move_tested(call, is_lone_test);
   account_for_time(call, duration);
-  drafts_[call.first_draft].op.is_opportune =
-      !failed && call.kind.detail == CallClass::Detail::kAny;
+  if (!failed && call.kind.detail == CallClass::Detail::kAny) {
+    drafts_[call.first_draft].op.chance = is_lone_test ? Chance::kLoneTest : Chance::kAny;
+  }
   seal(call.name, call.first_draft, compute, gap);
 }
 

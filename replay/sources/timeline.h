@@ -98,6 +98,8 @@ class Timeline {
 
   [[nodiscard]] Time net(Time from, Time to) const;
   void add_pause(Time duration) { add({.pause = duration}); }
+  [[nodiscard]] bool continues_loop(const OpenCall& call, Time compute) const;
+  void move_tested(const OpenCall& call, bool is_lone_test);
   bool absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute);
   void end_polling(bool waited);
   void account_for_time(const OpenCall& call, Time duration);
@@ -111,6 +113,7 @@ class Timeline {
   std::optional<OpenCall> open_;
   Marks open_marks_;
   Polling polling_;
+  std::vector<size_t> tested_;  // completions by lone Tests, with only polls since
   bool calls_mpi_ = false;
   std::vector<std::pair<Time, Time>> flushes_;
   std::vector<std::pair<Time, bool>> switches_;

@@ -62,6 +62,10 @@ class Trace:
                 obstacles += self.manifest.warnings[-1:]
                 if microseconds := math.floor(reach * 1e6):
                     obstacles.append(f"--window :{microseconds}us takes what all ranks recorded.")
+                else:
+                    obstacles.append(
+                        "Some rank saved nothing after MPI_Init, so no window is left."
+                    )
         if not self.ops.summary()["duration_s"] and (self.selection or self.ops.is_switched):
             obstacles.append("The selected part of the run is empty.")
         if obstacles:

@@ -89,6 +89,17 @@ def test_work_between_polls_is_kept(write):
     assert nanoseconds(on_ring(trace)) == 10 * 5000
 
 
+def test_a_test_between_pieces_of_work_leaves_the_waiting_to_the_wait(write):
+    def receiver(*last):
+        return [irecv(1), 2000, wait(received(1, 0), name="MPI_Test"), 50_000, *last]
+
+    result = on_ring(write([send(1, 60_000)], receiver(Call("MPI_Wait"))))
+    assert (nanoseconds(result), result.summary["warnings"]) == (HOP + 60_000, [])
+    result = on_ring(write([send(1, 60_000)], receiver()))
+    assert nanoseconds(result) == HOP + 60_000 + 50_000
+    assert result.summary["warnings"][0].startswith("A rank spends 53 % of the predicted time")
+
+
 def test_polls_that_end_without_a_message_were_work(write):
     polls = [Call("MPI_Test").lasting(400), 50] * 1000
     assert nanoseconds(on_ring(write([*polls, send(1, 0)], [recv(0)]))) == 1000 * 50 + HOP
@@ -110,7 +121,7 @@ def test_a_receive_without_a_send_is_known_before_the_replay(write):
 
 
 def test_a_buffer_flush_is_not_the_programs_time(write):
-    result = on_ring(write([100, Call(None, [("buffer_flush", 9000)]).lasting(9000), 200]))
+    result = on_ring(write([100, Call(None, [("buffer_flush", 10**7)]).lasting(10**7), 200]))
     assert nanoseconds(result) == 300
     assert "paused 1 times" in result.summary["warnings"][0]
 

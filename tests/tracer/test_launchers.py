@@ -5,7 +5,7 @@ import pytest
 
 from foretrace import open_trace
 from tests import shell
-from tests.tracer.conftest import PROGRAMS
+from tests.tracer.conftest import PROGRAMS, lacks
 
 # Like the real one, it passes on nothing of the environment.
 SSH = """#!/bin/sh
@@ -31,7 +31,7 @@ def test_remote_ranks_are_recorded_and_their_clocks_aligned(mpi, tmp_path):
     command = [*shell.mpirun(2, mpi), *options[mpi].split(), program]
     trace = open_trace(shell.record(tmp_path / "run", command))
     assert trace.manifest.rank_nodes == [0, 1]
-    assert trace.info()["warnings"] == []
+    assert lacks(trace.info()["warnings"]) == []
 
     delays = [[], []]
     with otf2.reader.open(str(tmp_path / "run/traces.otf2")) as archive:

@@ -1,6 +1,7 @@
 """The `record` command: what it passes on, what it refuses, and what survives."""
 
 import json
+import os
 import re
 import shutil
 
@@ -10,6 +11,7 @@ from foretrace import open_trace
 from tests import shell
 from tests.otf2_oracle import assert_otf2_print_is_content
 from tests.synthetic import predict
+from tests.tracer.conftest import PROGRAMS, lacks
 
 
 def _record(folder, *command, options=(), **keywords):
@@ -27,7 +29,7 @@ def test_output_and_exit_status_are_the_programs_own(endings, tmp_path):
 
 def test_a_forked_child_leaves_the_recording_alone(endings, tmp_path):
     _record(tmp_path / "run", endings, "fork")
-    assert open_trace(tmp_path / "run").info()["warnings"] == []
+    assert lacks(open_trace(tmp_path / "run").info()["warnings"]) == []
 
 
 def test_a_recording_is_replaced_only_with_force_and_by_a_whole_one(endings, tmp_path):
@@ -38,6 +40,10 @@ def test_a_recording_is_replaced_only_with_force_and_by_a_whole_one(endings, tmp
     _record(folder, endings, "well", 3, options=["--force"])
     assert open_trace(folder).info()["collectives"] == {"barrier": 3}
     assert list(tmp_path.iterdir()) == [folder]
+    done = _record(folder, endings, "abort", options=["--force"], status=5)
+    assert "still holds the earlier recording" in done.stderr
+    (folder / "traces/notes.txt").touch()
+    assert "would delete this" in _record(folder, "true", options=["--force"], status=1).stderr
     (folder / "notes.txt").touch()
     assert "also holds notes.txt" in _record(folder, "true", options=["--force"], status=1).stderr
 
@@ -57,6 +63,16 @@ def test_a_command_that_never_reaches_the_wrapper_says_so(endings, tmp_path):
     assert "clears LD_PRELOAD" in done.stderr
     assert not (tmp_path / "run").exists()
     assert "not found" in _record(tmp_path / "run", "./no-such-program", status=1).stderr
+
+
+def test_the_mpi_is_found_inside_a_job_script_and_a_wrong_one_is_refused(tmp_path):
+    program = shell.compile_mpi(PROGRAMS / "endings.c", tmp_path, "mpich")
+    (tmp_path / "job.sh").write_text(f"# not mpirun.openmpi\nmpirun.mpich -n 2 {program} well\n")
+    assert (
+        open_trace(shell.record(tmp_path / "run", ["sh", tmp_path / "job.sh"])).info()["ranks"] == 2
+    )
+    done = _record(tmp_path / "other", program, options=["--mpi", "openmpi"], status=1)
+    assert "endings uses mpich" in done.stderr
 
 
 def test_two_jobs_are_not_mixed_up(endings, tmp_path):
@@ -90,6 +106,7 @@ def test_a_run_that_a_signal_ends_keeps_every_call(endings, tmp_path, how, statu
     info = open_trace(tmp_path / "run").info()
     assert info["collectives"] == {"barrier": 20_000}
     assert "incomplete" in info["warnings"][0]
+    assert ("it crashed" in info["warnings"][0]) == (how == "crash")
 
 
 def test_what_all_ranks_of_a_broken_run_recorded_can_be_replayed(endings, tmp_path):
@@ -98,6 +115,19 @@ def test_what_all_ranks_of_a_broken_run_recorded_can_be_replayed(endings, tmp_pa
     window = re.search(r"--window (\S+)", advice)[1]
     result = shell.foretrace_json("replay", tmp_path / "run", "-m", "local", "--window", window)
     assert result["transfers"] > 5000
+
+
+def test_an_event_file_cut_anywhere_keeps_its_whole_events(endings, tmp_path):
+    script = f"'{endings}' kill 20000; kill -9 $PPID"
+    _record(tmp_path / "left", "sh", "-c", script, status=-9)
+    chunk, kept = 256 * 1024, []
+    for size in (0, 9, chunk - 1, chunk, chunk + 5, *range(chunk + 900, chunk + 960, 3)):
+        folder = shutil.copytree(tmp_path / "left", tmp_path / str(size))
+        os.truncate(next(folder.glob("parts/*/0.evt")), size)
+        kept.append(open_trace(folder).info()["collectives"].get("barrier", 0))
+        assert_otf2_print_is_content(folder)
+    assert kept == sorted(kept)
+    assert 0 < kept[-1] - kept[5] <= 2
 
 
 def test_a_file_that_cannot_grow_stops_the_recording_and_not_the_program(endings, tmp_path):
@@ -120,7 +150,7 @@ def test_opening_finishes_what_a_killed_recorder_left(endings, tmp_path):
     _record(tmp_path / "run", "sh", "-c", f"'{endings}' well 4 && kill -9 $PPID", status=-9)
     assert not (tmp_path / "run/traces.otf2").exists()
     info = open_trace(tmp_path / "run").info()
-    assert (info["collectives"], info["warnings"]) == ({"barrier": 4}, [])
+    assert (info["collectives"], lacks(info["warnings"])) == ({"barrier": 4}, [])
     assert_otf2_print_is_content(tmp_path / "run")
 
 

@@ -20,7 +20,7 @@ def test_the_cpu_clock_lets_64_ranks_share_one_core(phases, tmp_path):
     assert summary["recorded_s"] > 64 * 4 * 0.005
     assert summary["compute_s"] == pytest.approx(4 * 0.005, rel=0.1)
     assert summary["predicted_s"] < 3 * summary["compute_s"]
-    assert "predictions hold" in summary["warnings"][0]
+    assert "Compute is CPU time" in summary["warnings"][0]
 
 
 def test_a_million_empty_tests_stay_small(phases, tmp_path):
@@ -37,6 +37,25 @@ def test_a_polling_loop_waits_for_its_message(phases, tmp_path, loop, clock):
     result = spread_out(recording)
     assert result.summary["recorded_s"] > 0.3
     assert result.table("ranks")["compute_s"][1] < result.summary["recorded_s"] / 5
+
+
+@pytest.mark.parametrize("eager_limit", ["0 B", "1 KiB"])
+def test_a_probe_waits_for_its_message_but_does_not_receive_it(phases, tmp_path, eager_limit):
+    command = [*shell.mpirun(2), phases, "probing"]
+    recording = shell.record(tmp_path / "run", command, "--clock", "cpu")
+    summary = predict(recording, "tinis", "node.ranks=1", f"mpi.eager_limit={eager_limit}").summary
+    assert summary["predicted_s"] == pytest.approx(3 * 0.020, rel=0.1)
+
+
+def test_a_truncated_receive_has_taken_its_message(phases, tmp_path):
+    result = spread_out(shell.record(tmp_path / "run", [*shell.mpirun(2), phases, "truncated"]))
+    assert list(result.table("transfers")["bytes"]) == [8, 9, 10]
+    assert lacks(result.summary["warnings"]) == []
+
+
+def test_work_that_the_cpu_clock_does_not_see_is_reported(phases, tmp_path):
+    recording = shell.record(tmp_path / "run", [phases, "delegating"], "--clock", "cpu")
+    assert "predictions may be too fast" in open_trace(recording).info()["warnings"][0]
 
 
 @pytest.fixture(scope="module")

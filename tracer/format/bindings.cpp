@@ -12,6 +12,7 @@
 #include "tracer/format/otf2_errors.h"
 #include "tracer/format/otf2_hosts.h"
 #include "tracer/format/otf2_output.h"
+#include "tracer/format/salvage.h"
 
 namespace nb = nanobind;
 using foretrace::DefinitionsWriter;
@@ -21,6 +22,9 @@ NB_MODULE(_native, module) {
   module.attr("EVENT_CHUNK_BYTES") = foretrace::otf2::kEventChunkBytes;
   module.def("describe_host", &foretrace::host::describe);
   module.def("hosts_of_ranks", &foretrace::otf2::hosts_of_ranks);
+  module.def("whole_events", [](const nb::bytes& body) {
+    return foretrace::otf2::whole_events({static_cast<const uint8_t*>(body.data()), body.size()});
+  });
   nb::class_<DefinitionsWriter>(module, "DefinitionsWriter")
       .def("__init__",
            [](DefinitionsWriter* self, const std::string& folder, const std::string& creator,

@@ -6,6 +6,20 @@ from collections.abc import Iterator
 from foretrace.tracer.format.parts import Part
 from foretrace.tracer.format.unify import unaligned_hosts
 
+_MOST_UNSEEN = 0.05
+# What an MPI's own threads may use.
+_HOUSEKEEPING_S = 0.005
+
+
+def _cpu_seconds(ranks: list[Part]) -> tuple[float, float]:
+    """Of the main threads, and of the whole processes."""
+    known = [part.facts for part in ranks if "cpu_at_end" in part.facts]
+    own, whole = (
+        sum(facts["cpu_at_end"][nth] - facts["cpu_at_start"][nth] for facts in known) / 1e9
+        for nth in (0, 1)
+    )
+    return own, whole
+
 
 def distortions(ranks: list[Part], clock: str) -> Iterator[str]:
     """Warnings, of which that of an incomplete recording is the last."""
@@ -16,11 +30,18 @@ def distortions(ranks: list[Part], clock: str) -> Iterator[str]:
     if crowded := [host for host, count in per_host.items() if count > len(cpus[host]) > 0]:
         shared = f"{per_host[crowded[0]]} ranks shared {len(cpus[crowded[0]])} CPUs while recording"
         yield (
-            f"{shared}. Compute is CPU time, so predictions hold, but the recorded time and the "
+            f"{shared}. Compute is CPU time and so leaves that out, but the recorded time and the "
             "slowdown are those of the crowded run."
             if clock == "cpu"
             else f"{shared}, so the compute intervals include time spent waiting for a CPU, and "
             "predictions from them are too slow. Record with --clock cpu."
+        )
+    own, all_threads = _cpu_seconds(ranks)
+    if all_threads - own > _MOST_UNSEEN * own + _HOUSEKEEPING_S * len(ranks):
+        yield (
+            f"Threads other than the main ones used {100 * (1 - own / all_threads):.0f} % of the "
+            "CPU time. --clock cpu leaves out the time that a rank waits for them, so predictions "
+            "may be too fast."
         )
     if unaligned_hosts(ranks):
         yield "Some nodes' clocks were aligned only as well as their calendar clocks agree."
@@ -28,7 +49,7 @@ def distortions(ranks: list[Part], clock: str) -> Iterator[str]:
         yield "The ranks ran on different processors; the recording describes rank 0's."
     if broken := [rank for rank, part in enumerate(ranks) if not part.is_complete]:
         first = next((rank for rank in broken if "failure" in ranks[rank].facts), broken[0])
-        cause = ranks[first].facts.get("failure", "it crashed, was killed or left early")
+        cause = ranks[first].facts.get("failure", "it was killed, or left early")
         yield (
             f"The recording is incomplete: {len(broken)} of {len(ranks)} ranks were not recorded "
             f"to the end (rank {first}: {cause})."

@@ -62,6 +62,8 @@ class Part:
 
 def _read_part(log: Path) -> Part:
     part = Part(log.parent)
+    if log.with_name("crashed").exists():
+        part.facts["failure"] = "it crashed"
     # A kill can cut the last line short.
     lines = log.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
     for number, line in enumerate(lines, 1):
@@ -85,7 +87,8 @@ def read_ranks(folder: Path) -> tuple[list[Part], list[str]]:
         raise ForetraceError(
             "nothing was recorded: no process called MPI_Init through the recorder or held code "
             "built with `foretrace cc`. The usual causes are a statically linked program, a script "
-            "that clears LD_PRELOAD, and a program that failed to start."
+            "that clears LD_PRELOAD, a program that failed to start, and one of another "
+            "MPI than the recorder's (--mpi names it)."
         )
     if any(part.regions for part in parts) and not ranks:
         raise ForetraceError("nothing was recorded: no process got through MPI_Init")

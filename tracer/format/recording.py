@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shlex
 import shutil
 import time
@@ -157,8 +158,8 @@ class Recording:
         experiment = self.score_p_experiment
         if not (experiment / ANCHOR).is_file():
             raise ForetraceError(
-                "Score-P wrote no trace. It writes one only when a program that holds it, or that "
-                "the command names itself, ends normally."
+                "Score-P wrote no trace. The program must be built with it or be named in the "
+                "command, use the MPI and a binding that it supports, and end normally."
             )
         hosts = _native.hosts_of_ranks(str(experiment / ANCHOR))
         self._take_archive(experiment)
@@ -209,6 +210,13 @@ class Recording:
             self.manifest.memory_callees = {
                 name: site["callee"] for part in ranks for name, site in part.sites.items()
             }
+
+
+def check_nothing_added(folder: Path) -> None:
+    """Refuse to replace a recording that has other files among its own."""
+    for path in (*folder.glob(f"{ARCHIVE_FILES[0]}/*"), *folder.glob(f"{_MEMORY}/*")):
+        if not re.fullmatch(r"[\d.]+\.(evt|def|ftm)", path.name):
+            raise ForetraceError(f"{path}: replacing the recording would delete this; move it")
 
 
 def require_instrumented(ranks: list[Part]) -> None:

@@ -26,22 +26,19 @@ def _salvage(path: Path) -> int:
     """Make a dead process's file end properly, in place as the disk may be full. Counts events."""
     chunk = _native.EVENT_CHUNK_BYTES
     with path.open("r+b" if path.exists() else "w+b") as file:
-
-        def events_up_to(end: int) -> int:
-            file.seek((end - 1) // chunk * chunk)
-            return int(_CHUNK_HEADER.unpack(file.read(_CHUNK_HEADER.size))[2])
-
-        size = file.seek(0, os.SEEK_END)
-        if size % chunk >= _CHUNK_HEADER.size + len(_FILE_END):
-            file.seek(size - len(_FILE_END))
-            if file.read() == _FILE_END:
-                return events_up_to(size)
-        kept = size // chunk * chunk
-        events = events_up_to(kept) if kept else 0
-        file.truncate(kept)
-        file.seek(kept)
-        file.write(_CHUNK_HEADER.pack(_CHUNK_START, events + 1, events) + _FILE_END)
-    return events
+        start = max(file.seek(0, os.SEEK_END) - 1, 0) // chunk * chunk
+        before = 0
+        if start:
+            file.seek(start - chunk)
+            before = _CHUNK_HEADER.unpack(file.read(_CHUNK_HEADER.size))[2]
+        file.seek(start + _CHUNK_HEADER.size)
+        length, events = _native.whole_events(file.read())
+        file.seek(start)
+        file.write(_CHUNK_HEADER.pack(_CHUNK_START, before + 1, before + events))
+        file.seek(length, os.SEEK_CUR)
+        file.write(_FILE_END)
+        file.truncate()
+    return int(before + events)
 
 
 def link_or_copy(source: Path, target: Path) -> None:

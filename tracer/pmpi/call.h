@@ -43,6 +43,13 @@ struct Caller : runtime::ThreadExtension {
 // Set while a Fortran binding runs, whose own address says nothing of the program.
 [[gnu::tls_model("initial-exec")]] inline thread_local const void* fortran_caller = nullptr;
 
+// A truncated receive has still taken its message.
+inline bool took_place(int result) {
+  int kind = MPI_SUCCESS;
+  if (result != MPI_SUCCESS) PMPI_Error_class(result, &kind);
+  return kind == MPI_SUCCESS || kind == MPI_ERR_TRUNCATE || kind == MPI_ERR_IN_STATUS;
+}
+
 // All is written after the real call, because only then are its arguments known to be valid.
 class Call {
  public:

@@ -80,8 +80,12 @@ def _completions() -> Iterator[Wrapped]:
     forms = {
         "": ("request {flag} status", single, "one(0, *status)"),
         "any": ("count requests index {flag} status", watch + _STATUS, "one(*index, *status)"),
-        "all": ("count requests {flag} statuses", many, "many(count, nullptr, statuses)"),
-        "some": ("count requests done indices statuses", many, "many(*done, indices, statuses)"),
+        "all": ("count requests {flag} statuses", many, "many(count, nullptr, statuses, result)"),
+        "some": (
+            "count requests done indices statuses",
+            many,
+            "many(*done, indices, statuses, result)",
+        ),
     }
     for form, (parameters, before, which) in forms.items():
         after = f"watch.{which};"

@@ -63,8 +63,9 @@ void Completions::one(int index, const MPI_Status& status) {
   if (leaves_job_) call_.leave_job();
 }
 
-void Completions::many(int count, const int* indices, const MPI_Status* statuses) {
+void Completions::many(int count, const int* indices, const MPI_Status* statuses, int result) {
   for (int nth = 0; nth < count; ++nth) {
+    if (result != MPI_SUCCESS && statuses[nth].MPI_ERROR == MPI_ERR_PENDING) continue;
     complete(indices != nullptr ? indices[nth] : nth, statuses[nth]);
   }
   if (leaves_job_) call_.leave_job();

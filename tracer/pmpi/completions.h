@@ -13,7 +13,7 @@ class Completions {
 
   void one(int index, const MPI_Status& status);
   // `indices` null means the first `count`.
-  void many(int count, const int* indices, const MPI_Status* statuses);
+  void many(int count, const int* indices, const MPI_Status* statuses, int result);
 
   static void freeing(Call& call, const MPI_Request* variable);
 

@@ -25,7 +25,7 @@ extern "C" int P{name}({declared}) {{
   if (!call.records()) return {real_call};
   {call.before}
   const int result = {real_call};
-  if (result == MPI_SUCCESS) {{ {call.after} }}
+  if (took_place(result)) {{ {call.after} }}
   return result;
 }}
 extern "C" [[gnu::alias("P{name}")]] decltype(P{name}) {name};

@@ -25,6 +25,15 @@ void align_clocks(std::vector<std::string> (ClockAlignment::*step)()) {
   inside = was_inside;
 }
 
+// Shows how much work other threads did, which this thread's CPU clock does not.
+void log_cpu_times(const char* name) {
+  using foretrace::runtime::now_ns;
+  Process* process = Process::started();
+  if (process == nullptr || !process->uses_cpu_clock()) return;
+  process->part().log(concat('"', name, R"(":[)", now_ns(CLOCK_THREAD_CPUTIME_ID), ",",
+                             now_ns(CLOCK_PROCESS_CPUTIME_ID), "]"));
+}
+
 void begin_recording() {
   MPI_Comm parent = MPI_COMM_NULL;
   int level = MPI_THREAD_SINGLE;
@@ -38,7 +47,8 @@ void begin_recording() {
   } else if (process != nullptr) {
     const Communicator& world = communicator(MPI_COMM_WORLD);
     process->part().log(concat(R"("rank":)", world.rank, R"(,"ranks":)", world.ranks));
-    foretrace::runtime::save_on_fatal_signals();
+    foretrace::runtime::save_on_fatal_signals(process->part().folder());
+    log_cpu_times("cpu_at_start");
   }
   if (parent == MPI_COMM_NULL && std::getenv("FORETRACE_PARTS") != nullptr) {
     align_clocks(&ClockAlignment::start);
@@ -79,6 +89,7 @@ int PMPI_Finalize() {
   int result = MPI_SUCCESS;
   {
     Call call(region, __builtin_return_address(0), Call::kEvenWhenOff);
+    log_cpu_times("cpu_at_end");
     align_clocks(&ClockAlignment::finish);
     result = hidden<decltype(PMPI_Finalize)>("PMPI_Finalize")();
   }

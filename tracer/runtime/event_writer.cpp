@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "tracer/runtime/clock.h"
 
@@ -12,8 +13,9 @@ namespace foretrace::runtime {
 using otf2::ChunkHeader;
 using otf2::kEventChunkBytes;
 
-EventWriter::EventWriter(Part& part, uint32_t stream)
-    : save_by_ns_(now_ns() + kSaveEveryNs), part_(part), stream_(stream) {
+EventWriter::EventWriter(Part& part, uint32_t stream) : part_(part), stream_(stream) {
+  const ChunkHeader header;
+  std::memcpy(chunk_.get(), &header, sizeof header);
   file_.emplace(concat(part.folder(), "/", stream, ".evt"));
   part.log(concat(R"("stream":)", stream));
   older_ = newest_.load();
@@ -31,60 +33,68 @@ void EventWriter::with_file(const Step& step) {
   errno = program_errno;
 }
 
-int EventWriter::save() const {
-  if (!file_) return 0;
-  const uint64_t committed = committed_.load(std::memory_order_acquire);
-  const ChunkHeader header{.first_event = events_written_ + 1,
-                           .last_event = events_written_ + (committed >> 32)};
-  const size_t bytes = static_cast<uint32_t>(committed);
-  const auto* body = reinterpret_cast<const char*>(chunk_.get());
-  return file_->write_at(chunks_written_ * kEventChunkBytes,
-                         {{{reinterpret_cast<const char*>(&header), sizeof header},
-                           {body + sizeof header, bytes - sizeof header},
-                           otf2::kEndMarks}});
+int EventWriter::save(size_t up_to) {
+  if (!file_ || up_to <= saved_) return 0;
+  const auto* bytes = reinterpret_cast<const char*>(chunk_.get());
+  const size_t from = std::exchange(saved_, up_to);
+  return file_->write_at(chunks_written_ * kEventChunkBytes + from, {bytes + from, up_to - from});
 }
 
-void EventWriter::next_chunk() {
+void EventWriter::seal(const OutputFile& file, size_t bytes) {
   const ChunkHeader header{.first_event = events_written_ + 1,
                            .last_event = events_written_ + events_};
   std::memcpy(chunk_.get(), &header, sizeof header);
+  if (saved_ > 0) {
+    file.check(file.write_at(chunks_written_ * kEventChunkBytes,
+                             {reinterpret_cast<const char*>(&header), sizeof header}));
+  }
+  file.check(save(bytes));
+  events_written_ += events_;
+}
+
+void EventWriter::next_chunk() {
   std::fill(out_, chunk_.get() + kEventChunkBytes, 0);
   with_file([&](const OutputFile& file) {
-    file.check(file.write_at(chunks_written_ * kEventChunkBytes,
-                             {{{reinterpret_cast<const char*>(chunk_.get()), kEventChunkBytes}}}));
+    seal(file, kEventChunkBytes);
     ++chunks_written_;
-    events_written_ += events_;
-    committed_ = sizeof header;
+    committed_ = saved_ = 0;
   });
-  out_ = chunk_.get() + sizeof header;
+  out_ = chunk_.get() + sizeof(ChunkHeader);
   events_ = stamped_ns_ = 0;
 }
 
+// Launchers end a failed job with SIGKILL, which so loses an eighth of the run or a second at most.
 void EventWriter::flush(uint64_t time_ns) {
+  constexpr uint64_t kSoonestNs = 1'000'000, kLatestNs = 1'000'000'000;
+  if (first_commit_ns_ == 0) {
+    first_commit_ns_ = time_ns;
+    save_by_ns_ = time_ns + kSoonestNs;
+    return;
+  }
   if (out_ > chunk_.get() + kEventChunkBytes - kUsualCall) {
     next_chunk();
   } else {
-    with_file([&](const OutputFile& file) { file.check(save()); });
+    with_file([&](const OutputFile& file) { file.check(save(committed_)); });
   }
-  const uint64_t stop_ns = now_ns();
-  save_by_ns_ = stop_ns + kSaveEveryNs;
+  const uint64_t stop_ns = std::max(now_ns(), time_ns);
+  save_by_ns_ = stop_ns + std::clamp((stop_ns - first_commit_ns_) / 8, kSoonestNs, kLatestNs);
   at(time_ns).put<otf2::record::BufferFlush>(stop_ns);
 }
 
 void EventWriter::close() {
   with_file([&](const OutputFile& file) {
-    committed_ = events_ << 32 | static_cast<uint64_t>(out_ - chunk_.get());
-    file.check(save());
+    out_ = std::ranges::copy(otf2::kEndMarks, out_).out;
+    seal(file, static_cast<size_t>(out_ - chunk_.get()));
     file_.reset();
     chunk_.reset();
-    part_.log(concat(R"("closed":)", stream_, R"(,"events":)", events_written_ + events_));
+    part_.log(concat(R"("closed":)", stream_, R"(,"events":)", events_written_));
   });
 }
 
 void EventWriter::save_all() {
   for (EventWriter* writer = newest_; writer != nullptr; writer = writer->older_) {
     if (!writer->part_.active() || writer->file_in_use_.test_and_set()) continue;
-    static_cast<void>(writer->save());
+    static_cast<void>(writer->save(writer->committed_.load(std::memory_order_acquire)));
     writer->file_in_use_.clear();
   }
 }

@@ -1,4 +1,5 @@
-// The OTF2 event file of one thread, with one chunk in memory.
+// The OTF2 event file of one thread, with one chunk in memory. A chunk's header has the number of
+// its last event only once the chunk is finished; tracer/format/salvage.h does without.
 #pragma once
 
 #include <atomic>
@@ -56,19 +57,17 @@ class EventWriter {
   // To be called between calls, where a write can be recorded as a BufferFlush.
   void commit(uint64_t time_ns) {
     const auto used = static_cast<uint64_t>(out_ - chunk_.get());
-    committed_.store(events_ << 32 | used, std::memory_order_release);
+    committed_.store(used, std::memory_order_release);
     if (used > otf2::kEventChunkBytes - kUsualCall || time_ns > save_by_ns_) flush(time_ns);
   }
 
   void close();
-  // Makes each file end properly after its last commit. Safe in a signal handler.
+  // Writes what each has committed. Safe in a signal handler.
   static void save_all();
 
  private:
   static constexpr size_t kLongestEvent = 256;
   static constexpr size_t kUsualCall = 1024;
-  // Bounds what SIGKILL loses.
-  static constexpr uint64_t kSaveEveryNs = 5'000'000'000;
 
   [[gnu::always_inline]] static uint8_t* put_attribute(uint8_t* out, Attribute attribute) {
     const OTF2_Type type = attributes::kDefinitions[attribute.id].type;
@@ -84,7 +83,8 @@ class EventWriter {
   template <class Step>
   void with_file(const Step& step);
   // The error number, or 0.
-  [[nodiscard]] int save() const;
+  [[nodiscard]] int save(size_t up_to);
+  void seal(const OutputFile& file, size_t bytes);
 
   static inline std::atomic<EventWriter*> newest_ = nullptr;
 
@@ -92,12 +92,13 @@ class EventWriter {
   uint8_t* out_ = chunk_.get() + sizeof(otf2::ChunkHeader);
   uint64_t stamped_ns_ = 0;
   uint64_t events_ = 0;  // in this chunk
-  uint64_t save_by_ns_;
-  // The chunk's events and bytes at the last commit, in the high and the low half.
-  std::atomic<uint64_t> committed_ = sizeof(otf2::ChunkHeader);
+  uint64_t save_by_ns_ = 0;
+  uint64_t first_commit_ns_ = 0;
+  std::atomic<size_t> committed_ = 0;  // bytes of this chunk
 
   std::atomic_flag file_in_use_;
   std::optional<OutputFile> file_;
+  size_t saved_ = 0;  // bytes of this chunk
   uint64_t chunks_written_ = 0;
   uint64_t events_written_ = 0;
   Part& part_;

@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <string>
@@ -30,23 +29,21 @@ class OutputFile {
   ~OutputFile() { close(descriptor_); }
 
   void append(std::string_view bytes) {
-    check(write_at(appended_, {bytes}));
+    check(write_at(appended_, bytes));
     appended_ += bytes.size();
   }
 
   // Returns the error number, or 0. Safe in a signal handler.
-  [[nodiscard]] int write_at(uint64_t offset, std::array<std::string_view, 3> pieces) const {
-    for (std::string_view bytes : pieces) {
-      // Passing the limit would raise SIGXFSZ, and so kill the program.
-      if (offset + bytes.size() > size_limit_.rlim_cur) return EFBIG;
-      while (!bytes.empty()) {
-        const ssize_t written =
-            pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-        if (written < 0 && errno != EINTR) return errno;
-        if (written <= 0) continue;
-        bytes.remove_prefix(static_cast<size_t>(written));
-        offset += static_cast<uint64_t>(written);
-      }
+  [[nodiscard]] int write_at(uint64_t offset, std::string_view bytes) const {
+    // Passing the limit would raise SIGXFSZ, and so kill the program.
+    if (offset + bytes.size() > size_limit_.rlim_cur) return EFBIG;
+    while (!bytes.empty()) {
+      const ssize_t written =
+          pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      if (written < 0 && errno != EINTR) return errno;
+      if (written <= 0) continue;
+      bytes.remove_prefix(static_cast<size_t>(written));
+      offset += static_cast<uint64_t>(written);
     }
     return 0;
   }

@@ -1,5 +1,8 @@
 #include "tracer/runtime/signals.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -10,10 +13,14 @@ namespace foretrace::runtime {
 namespace {
 
 std::array<struct sigaction, NSIG> earlier;
+const std::string* crash_marker = nullptr;
 
 void on_signal(int number, siginfo_t* details, void* context) {
   const int program_errno = errno;
   EventWriter::save_all();
+  if (number != SIGTERM && number != SIGINT && number != SIGHUP && number != SIGXCPU) {
+    close(open(crash_marker->c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  }
   errno = program_errno;
   const struct sigaction& next = earlier[number];
   struct sigaction current{};
@@ -32,7 +39,8 @@ void on_signal(int number, siginfo_t* details, void* context) {
 
 }  // namespace
 
-void save_on_fatal_signals() {
+void save_on_fatal_signals(const std::string& folder) {
+  crash_marker = new std::string(folder + "/crashed");
   for (const int number :
        {SIGTERM, SIGINT, SIGHUP, SIGXCPU, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
     struct sigaction action{};

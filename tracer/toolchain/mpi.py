@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
-from foretrace.tracer.toolchain.programs import find_program, libraries
+from foretrace.tracer.toolchain.programs import find_program, libraries, programs_in_scripts
 from foretrace.tracer.toolchain.tools import run_tool
 
 # MPIs with one binary interface are a family: how its library is named, and what its mpi.h defines.
@@ -83,20 +83,38 @@ def named_mpi(name: str | None) -> Mpi:
     raise ForetraceError(f"--mpi {name}: give {', '.join(_FAMILIES)}, or the path of an mpicc")
 
 
+def _linked_family(programs: Sequence[Path]) -> tuple[Path, str] | None:
+    for program in reversed([each for each in programs if not _LAUNCHER.fullmatch(each.name)]):
+        linked = libraries(program) or ""
+        for family, (library, _) in _FAMILIES.items():
+            if library.search(linked):
+                return program, family
+    return None
+
+
+def chosen_mpi(name: str, command: Sequence[str]) -> Mpi:
+    """The named MPI. Its recorder would crash a program of another."""
+    mpi = named_mpi(name)
+    linked = _linked_family([path for word in command if (path := find_program(word))])
+    if linked and mpi.family in _FAMILIES and linked[1] != mpi.family:
+        raise ForetraceError(f"--mpi {name}: {linked[0]} uses {linked[1]}")
+    return mpi
+
+
 def infer_mpi(command: Sequence[str]) -> Mpi | None:
     """The MPI that the command's program links, or else its launcher's, or else the default."""
     programs = [path for word in command if (path := find_program(word))]
+    linked = _linked_family(programs)
+    if not linked:
+        programs += programs_in_scripts(command)
+        linked = _linked_family(programs)
     launchers = [program for program in programs if _LAUNCHER.fullmatch(program.name)]
-    for program in reversed([each for each in programs if each not in launchers]):
-        linked = libraries(program) or ""
-        for family, (library, _) in _FAMILIES.items():
-            if not library.search(linked):
-                continue
-            for mpi in _installed(launchers):
-                if mpi.family == family:
-                    return mpi
-            raise ForetraceError(
-                f"{program} uses {family}, whose mpicc is not on PATH ({_NEEDS}). "
-                "--mpi names one that is elsewhere."
-            )
-    return next(_installed(launchers), None)
+    if not linked:
+        return next(_installed(launchers), None)
+    for mpi in _installed(launchers):
+        if mpi.family == linked[1]:
+            return mpi
+    raise ForetraceError(
+        f"{linked[0]} uses {linked[1]}, whose mpicc is not on PATH ({_NEEDS}). "
+        "--mpi names one that is elsewhere."
+    )

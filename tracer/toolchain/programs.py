@@ -1,17 +1,37 @@
 """The programs that a command names."""
 
 import os
+import re
 import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.tracer.toolchain.tools import run_tool
+
+_LARGEST_SCRIPT = 2**16
+_LAUNCHES = re.compile(r"\b(mpirun|mpiexec|orterun|srun)\b")
+_WORD = re.compile(r"[\w./+-]+")
 
 
 def find_program(word: str) -> Path | None:
     """Launchers also look in the current folder."""
     found = shutil.which(word) or shutil.which(os.path.join(".", word))
     return Path(found) if found else None
+
+
+def programs_in_scripts(command: Sequence[str]) -> list[Path]:
+    """Those on the lines with a launcher, in scripts that the command names or holds."""
+    texts = list(command)
+    for word in command:
+        with suppress(OSError, ValueError):
+            path = find_program(word) or Path(word)
+            if path.is_file() and path.stat().st_size < _LARGEST_SCRIPT:
+                texts.append(path.read_text(encoding="utf-8"))
+    lines = (line.partition("#")[0] for text in texts for line in text.splitlines())
+    words = (word for line in lines if _LAUNCHES.search(line) for word in _WORD.findall(line))
+    return [path for word in dict.fromkeys(words) if (path := find_program(word))]
 
 
 def libraries(program: Path) -> str | None:

@@ -47,6 +47,40 @@ void require_sound_anchor(const std::string& path) {
   if (properties > rest.size()) fail(path, ": damaged: it cannot hold ", properties, " properties");
 }
 
+// It does the same for the entries of a mapping table.
+void require_sound_mappings(const std::string& path, uint64_t chunk_bytes) {
+  constexpr uint8_t kMappingTable = 5;
+  const MappedFile file(path);
+  const std::span<const uint8_t> bytes = file.bytes();
+  size_t at = 0;
+  const auto take = [&](size_t length) {
+    if (length > sizeof(uint64_t) || length > bytes.size() - at) refuse_truncated(path);
+    uint64_t value = 0;
+    for (size_t nth = 0; nth < length; ++nth) {
+      const bool is_little = bytes[1] == ChunkHeader::kLittleEndian;
+      value |= uint64_t{bytes[at++]} << 8 * (is_little ? nth : length - 1 - nth);
+    }
+    return value;
+  };
+  for (at = kChunkHeaderBytes; at < bytes.size();) {
+    const uint64_t mark = take(1);
+    if (mark == 0) {
+      at = ((at - 1) / chunk_bytes + 1) * chunk_bytes + kChunkHeaderBytes;
+      continue;
+    }
+    if (mark == static_cast<uint8_t>(kEndMarks[0])) return;
+    uint64_t length = take(1);
+    if (length == 0xFF) length = take(sizeof length);
+    if (length > bytes.size() - at) refuse_truncated(path);
+    const size_t end = at + length;
+    if (mark == kMappingTable) {
+      take(1);
+      if (take(take(1)) > length) refuse_truncated(path);
+    }
+    at = end;
+  }
+}
+
 // What the last chunk's header says. Definitions can declare a wrong number; this is libotf2's own.
 uint64_t events_in(const std::string& path, uint64_t chunk_bytes) {
   const MappedFile file(path);
@@ -76,12 +110,11 @@ Archive::Archive(const std::string& anchor)
   const std::string what = anchor + ": not an OTF2 anchor file, or truncated";
   reader_.reset(check(OTF2_Reader_Open(anchor.c_str()), what));
   check(OTF2_Reader_SetSerialCollectiveCallbacks(reader_.get()), what);
-  uint64_t definition_chunk_bytes = 0;
   OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_UNDEFINED;
-  check(OTF2_Reader_GetChunkSize(reader_.get(), &event_chunk_bytes_, &definition_chunk_bytes),
+  check(OTF2_Reader_GetChunkSize(reader_.get(), &event_chunk_bytes_, &definition_chunk_bytes_),
         what);
   check(OTF2_Reader_GetFileSubstrate(reader_.get(), &substrate), what);
-  if (event_chunk_bytes_ < OTF2_CHUNK_SIZE_MIN) fail(what);
+  if (std::min(event_chunk_bytes_, definition_chunk_bytes_) < OTF2_CHUNK_SIZE_MIN) fail(what);
   if (substrate != OTF2_SUBSTRATE_POSIX) fail(anchor, ": SION containers are not supported");
 }
 
@@ -129,6 +162,7 @@ void Archive::read_local_definitions(OTF2_LocationRef location) {
   const std::string path = path_of(location, ".def");
   const uint64_t limit = most_records_in(path);
   if (limit == kChunkHeaderBytes + kEndMarks.size()) return;
+  require_sound_mappings(path, definition_chunk_bytes_);
   const std::string what = path + ": damaged";
   OTF2_DefReader* definitions = check(OTF2_Reader_GetDefReader(reader_.get(), location), what);
   uint64_t read = 0;

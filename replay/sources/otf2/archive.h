@@ -36,6 +36,7 @@ class Archive {
   std::string stem_;
   std::unique_ptr<OTF2_Reader, decltype(&OTF2_Reader_Close)> reader_{nullptr, OTF2_Reader_Close};
   uint64_t event_chunk_bytes_ = 0;
+  uint64_t definition_chunk_bytes_ = 0;
   bool has_local_definitions_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "replay/sources/otf2/import.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <vector>
 
@@ -56,6 +57,13 @@ void import_archive(const std::string& anchor, const Selection& selection,
   OpFileBuilder builder(op_file, import);
   for (Rank rank = 0; rank < ranks.size(); ++rank) read_rank(archive, reading, rank, builder);
   if (reading.definitions.is_eztrace) eztrace::conclude(import);
+  const auto is_persistent_ssend = [](const CallName& call) {
+    return bare_name(call.function) == "ssend_init";
+  };
+  if (!import.has_every_record && std::ranges::any_of(import.calls.values(), is_persistent_ssend)) {
+    import.omissions.remarks.emplace_back(
+        "The trace does not say which persistent sends are MPI_Ssend_init's, so all are standard.");
+  }
   builder.finish();
 }
 

@@ -1,4 +1,5 @@
 // Programs whose timing matters, on two ranks or more. Usage: phases NAME
+#include <pthread.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -72,10 +73,47 @@ static void switched(void) {
   for (int nth = 0; nth < 100000; ++nth) pass(6);
 }
 
+// A probe does not receive, so the two pieces of work cannot overlap.
+static void probing(void) {
+  if (rank == 0) MPI_Ssend(data, 8, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+  if (rank == 1) MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  work(20);
+  if (rank == 1) pass(8);
+  // And the work after a probe cannot start before its message is sent.
+  if (rank == 1) MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank == 1) work(20);
+  pass(8);
+}
+
+static void truncated(void) {
+  MPI_Request request;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  for (int bytes = 8; rank == 0 && bytes < 11; ++bytes) pass(bytes);
+  if (rank == 0) return;
+  check(MPI_Recv(data, 1, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+  MPI_Irecv(data, 1, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+  check(MPI_Waitall(1, &request, MPI_STATUSES_IGNORE) != MPI_SUCCESS);
+  pass(10);
+}
+
+static void* help(void* unused) {
+  work(100);
+  return unused;
+}
+
+static void delegating(void) {
+  pthread_t helper;
+  pthread_create(&helper, NULL, help, NULL);
+  pthread_join(helper, NULL);
+}
+
 int main(int argc, char** argv) {
   rank = start();
   const char* name = argv[argc - 1];
   if (strcmp(name, "switched") == 0) switched();
+  if (strcmp(name, "probing") == 0) probing();
+  if (strcmp(name, "truncated") == 0) truncated();
+  if (strcmp(name, "delegating") == 0) delegating();
   if (strcmp(name, "million") == 0) poll(1000000);
   if (strcmp(name, "spinning") == 0) wait_by_polling(0);
   if (strcmp(name, "sleeping") == 0) wait_by_polling(2000);

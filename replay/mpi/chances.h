@@ -1,0 +1,79 @@
+// Tests, probes and Waitanys find in a replay what they found in the recorded run. On another
+// machine the program might have found nothing, and done something else meanwhile. This notes where
+// that shows.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+#include "replay/mpi/actor.h"
+#include "replay/result/outcome.h"
+
+namespace foretrace {
+
+class Chances {
+ public:
+  // The actor has waited from `began` until now.
+  void waited(Actor& actor, Time began) {
+    if (actor.chance == Chance::kNone) return;
+    if (actor.chance == Chance::kLoneTest) {
+      add(actor, actor.clock - began);
+    } else if (actor.clock > began) {
+      actor.waited_by_chance = {began, actor.clock};
+    }
+  }
+
+  // A poll finds a message that has been there since `arrived`. It might have been served earlier.
+  void probed(Actor& actor, Time arrived) {
+    if (actor.chance == Chance::kNone) return;
+    const auto [from, to] = std::exchange(actor.waited_by_chance, {});
+    add(actor, std::max(to - std::max(from, arrived), Time{}));
+  }
+
+  // For a stalled replay. A send may have been found complete only because it was eager in the
+  // recorded run, so the stream goes on without it. Returns whether it can.
+  bool give_up_on_sends(Actor& actor, Messages& messages) {
+    if (actor.chance == Chance::kNone) return false;
+    const size_t sends = std::erase_if(actor.awaited, [&](Request request) {
+      Message& message = messages[request.message];
+      const bool is_send = request.side == kSender && message.leg != Message::Leg::kProbe;
+      if (!is_send || message.ends[kSender].done != kNever) return false;
+      message.waiters[kSender] = kNone;
+      messages.release(request.message);
+      --actor.missing;
+      return true;
+    });
+    sends_given_up_ += sends;
+    return sends > 0 && actor.missing == 0;
+  }
+
+  void warn(Outcome& outcome) const {
+    if (sends_given_up_ > 0) {
+      outcome.warnings.push_back(
+          concat(sends_given_up_,
+                 " sends that a Test or a Waitany found complete in the recorded run cannot be "
+                 "complete by then on this machine, whose mpi.eager_limit is lower. Nothing waits "
+                 "for them, so the prediction is rough."));
+    }
+    if (most_in_doubt_ <= outcome.length / 20) return;
+    outcome.warnings.push_back(concat(
+        "A rank spends ",
+        std::lround(100 * to_seconds(most_in_doubt_) / to_seconds(outcome.length)),
+        " % of the predicted time in Tests, waiting for what they found in the recorded run. If "
+        "the "
+        "program would do other work meanwhile, or serve other messages, the prediction is too "
+        "slow."));
+  }
+
+ private:
+  void add(Actor& actor, Time doubtful) {
+    most_in_doubt_ = std::max(most_in_doubt_, actor.in_doubt += doubtful);
+  }
+
+  uint64_t sends_given_up_ = 0;
+  Time most_in_doubt_{};
+};
+
+}  // namespace foretrace
