@@ -90,7 +90,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=9, help="of each pattern of calls")
     parser.add_argument("--rounds", type=int, default=10**6, help="of a pattern in each run")
-    parser.add_argument("--pairs", type=int, default=100, help="of LAMMPS runs")
+    parser.add_argument("--pairs", type=int, default=150, help="of LAMMPS runs")
     parser.add_argument("--events", type=int, default=10**8, help="in the longest run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
