@@ -68,7 +68,8 @@ nb::list rounds_of(const Description& what, uint32_t self, uint32_t root, Bytes 
 
 nb::list export_ops(const OpFile& file, const std::string& format, const NamedRules& rules,
                     std::vector<Node> node_of_rank, const std::string& path) {
-  const exports::Input input{file, to_rules(rules), std::move(node_of_rank)};
+  const Rules chosen = to_rules(rules);
+  const exports::Input input{file, chosen, std::move(node_of_rank)};
   return texts(format == "goal" ? exports::write_goal(input, path)
                                 : exports::write_simgrid(input, path));
 }

@@ -11,7 +11,7 @@ namespace foretrace::exports {
 
 struct Input {
   const OpFile& file;
-  collectives::Rules rules;
+  const collectives::Rules& rules;
   std::vector<Node> node_of_rank;
 };
 
