@@ -31,7 +31,7 @@ def programs_in_scripts(command: Sequence[str]) -> list[Path]:
                 texts.append(path.read_text(encoding="utf-8"))
     lines = (line.partition("#")[0] for text in texts for line in text.splitlines())
     words = (word for line in lines if _LAUNCHES.search(line) for word in _WORD.findall(line))
-    return [path for word in dict.fromkeys(words) if (path := find_program(word))]
+    return list(filter(None, map(find_program, dict.fromkeys(words))))
 
 
 def libraries(program: Path) -> str | None:
