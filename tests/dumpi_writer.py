@@ -1,11 +1,11 @@
 """Writes DUMPI's text form from short scripts, as in synthetic.py. Times are nanoseconds."""
 
-WORLD, NULL, BYTE, INT, ANY = 2, 1, 5, 9, -1
+WORLD, SELF, NULL, BYTE, INT, ANY = 2, 3, 1, 5, 9, -1
 
 
-def call(function, **arguments):
+def call(function, thread=0, **arguments):
     """`status` is a list of (source, tag)."""
-    return function, arguments
+    return function, arguments, thread
 
 
 def _argument(name, value):
@@ -26,7 +26,7 @@ def write_dumpi(folder, *scripts):
                 now += step
                 continue
             time = f"{now // 10**9}.{now % 10**9:09}"
-            moment = f"at walltime {time}, cputime 0.000000000 seconds in thread 0."
+            moment = f"at walltime {time}, cputime 0.000000000 seconds in thread {step[2]}."
             arguments = [_argument(*each) for each in step[1].items()]
             lines += [f"MPI_{step[0]} entering {moment}", *arguments]
             lines.append(f"MPI_{step[0]} returning {moment}")

@@ -1,7 +1,7 @@
 """Damages a trace in seeded ways, and opens and replays each result.
 
-Usage: python -m tests.mutation FOLDER ROUNDS SEED. It changes the files in place. A crash or a hang
-ends the process, whose last line of output names the round.
+Usage: python tests/mutation.py FOLDER ROUNDS SEED. It changes the files in place. A crash or a
+hang ends the process, whose last line of output names the round.
 """
 
 import faulthandler
@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import foretrace
+from foretrace.replay import _native
 
 SUFFIXES = {".otf2", ".def", ".evt", ".bin", ".txt", ".meta"}
 HANG_S = 30
@@ -36,6 +37,7 @@ def mutate(data, draw):
 def main(folder, rounds, seed):
     files = sorted(path for path in folder.rglob("*") if path.suffix in SUFFIXES)
     machine = foretrace.load_machine("tinis", ["node.ranks=2"])
+    print(_native.__file__)
     replayed = 0
     for number in range(rounds):
         draw = random.Random(f"{seed} {number}")

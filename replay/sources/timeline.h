@@ -35,6 +35,12 @@ class Timeline {
   };
 
   explicit Timeline(Import& import);
+  // The drafts of a copy would point into the original.
+  Timeline(const Timeline&) = delete;
+  Timeline(Timeline&&) = default;  // NOLINT(*-noexcept-move-*): a deque's move allocates
+  Timeline& operator=(const Timeline&) = delete;
+  Timeline& operator=(Timeline&&) = delete;
+  ~Timeline() = default;
 
   // Every event must be shown. Returns its time, which never runs backwards.
   Time see(Time time);

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from foretrace.replay import _native
 from tests import shell
 from tests.replay.conftest import SHARED, needs_shared
 from tests.tracer.conftest import PROGRAMS
@@ -16,14 +17,15 @@ ROUNDS = 1000 if "FORETRACE_TEST_SANITIZED" in os.environ else 150
 
 def _survives(folder):
     done = subprocess.run(
-        [sys.executable, "-m", "tests.mutation", folder, str(ROUNDS), "1"],
-        cwd=shell.ROOT,
+        [sys.executable, shell.ROOT / "tests/mutation.py", folder, str(ROUNDS), "1"],
         capture_output=True,
         text=True,
         errors="replace",
         check=False,
     )
     assert done.returncode == 0, done.stdout[-100:] + done.stderr[-4000:]
+    # Under `make sanitize`, the build with the checks.
+    assert done.stdout.splitlines()[0] == _native.__file__
     assert 0 < int(done.stdout.split()[-1]) < ROUNDS
 
 

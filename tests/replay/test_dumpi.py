@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from foretrace import ForetraceError, open_trace
-from tests.dumpi_writer import ANY, BYTE, INT, NULL, WORLD, call, recv, send, write_dumpi
+from tests.dumpi_writer import ANY, BYTE, INT, NULL, SELF, WORLD, call, recv, send, write_dumpi
 from tests.replay.conftest import SHARED, ends, needs_shared, on_ring
 from tests.synthetic import predict
 
@@ -153,13 +153,15 @@ def test_communicators_are_worked_out_from_the_calls_that_made_them(write):
     assert _sent(write(*map(script, range(4)))) == sorted([*expected, (3, 0, 4)])
 
 
-def test_collectives_keep_each_peers_size(write):
+@pytest.mark.parametrize("threads", [1, 3])
+def test_collectives_keep_each_peers_size(write, threads):
     def script(rank):
         types = {"sendtype": INT, "recvtype": INT, "comm": WORLD}
         counts = [0 if rank + peer == 3 else rank + peer for peer in range(3)]
         return [
             call("Alltoallv", sendcounts=counts, recvcounts=counts, **types),
             call("Gather", sendcount=5 * (rank != 2), recvcount=5 * (rank == 2), root=2, **types),
+            *(call("Barrier", thread, comm=SELF) for thread in range(1, threads)),
         ]
 
     trace = write(*map(script, range(3)))

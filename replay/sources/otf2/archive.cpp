@@ -47,9 +47,25 @@ void require_sound_anchor(const std::string& path) {
   if (properties > rest.size()) fail(path, ": damaged: it cannot hold ", properties, " properties");
 }
 
-// It does the same for the entries of a mapping table.
-void require_sound_mappings(const std::string& path, uint64_t chunk_bytes) {
-  constexpr uint8_t kMappingTable = 5;
+// The records of a definitions file that hold a list, and what comes before the list's length.
+struct ListRecord {
+  uint8_t mark;
+  int numbers;  // and then one byte
+};
+constexpr ListRecord kMappingTable{5, 0};
+constexpr ListRecord kGroup{18, 2};
+
+// `take(n)` reads the record's next n bytes. A number starts with its width, or 0xFF for undefined.
+uint64_t list_length(ListRecord record, const auto& take) {
+  for (int number = 0; number < record.numbers; ++number) {
+    if (const uint64_t width = take(1); width != 0xFF) take(width);
+  }
+  take(1);
+  return take(take(1));
+}
+
+// libotf2 also allocates for a list's entries before it reads any.
+void require_sound_lists(const std::string& path, uint64_t chunk_bytes, ListRecord record) {
   const MappedFile file(path);
   const std::span<const uint8_t> bytes = file.bytes();
   size_t at = 0;
@@ -73,10 +89,7 @@ void require_sound_mappings(const std::string& path, uint64_t chunk_bytes) {
     if (length == 0xFF) length = take(sizeof length);
     if (length > bytes.size() - at) refuse_truncated(path);
     const size_t end = at + length;
-    if (mark == kMappingTable) {
-      take(1);
-      if (take(take(1)) > length) refuse_truncated(path);
-    }
+    if (mark == record.mark && list_length(record, take) > length) refuse_truncated(path);
     at = end;
   }
 }
@@ -133,6 +146,7 @@ void Archive::read_definitions(const OTF2_GlobalDefReaderCallbacks* callbacks, v
                                Callee& callee) {
   const std::string what = definitions_path() + ": damaged";
   const uint64_t limit = most_records_in(definitions_path());
+  require_sound_lists(definitions_path(), definition_chunk_bytes_, kGroup);
   OTF2_GlobalDefReader* definitions = check(OTF2_Reader_GetGlobalDefReader(reader_.get()), what);
   check(OTF2_Reader_RegisterGlobalDefCallbacks(reader_.get(), definitions, callbacks, user), what);
   uint64_t read = 0;
@@ -162,7 +176,7 @@ void Archive::read_local_definitions(OTF2_LocationRef location) {
   const std::string path = path_of(location, ".def");
   const uint64_t limit = most_records_in(path);
   if (limit == kChunkHeaderBytes + kEndMarks.size()) return;
-  require_sound_mappings(path, definition_chunk_bytes_);
+  require_sound_lists(path, definition_chunk_bytes_, kMappingTable);
   const std::string what = path + ": damaged";
   OTF2_DefReader* definitions = check(OTF2_Reader_GetDefReader(reader_.get(), location), what);
   uint64_t read = 0;
