@@ -19,11 +19,6 @@ bool is_one_of(std::string_view name, std::string_view names) {
   });
 }
 
-bool is_collective(std::string_view name) {
-  const auto* end = kCollectiveNames.begin() + static_cast<size_t>(Collective::kCreate);
-  return std::find(kCollectiveNames.begin(), end, name) != end;
-}
-
 constexpr auto kKinds = std::to_array<std::pair<Kind, std::string_view>>({
     {Kind::kInit, "init init_thread"},
     {Kind::kFinalize, "finalize"},
@@ -69,6 +64,13 @@ std::string bare_name(std::string_view function) {
   return name.substr(std::min<size_t>(name.size(), 4));
 }
 
+std::optional<Collective> collective_named(std::string_view name) {
+  const auto* end = kCollectiveNames.begin() + static_cast<size_t>(Collective::kCreate);
+  const auto* found = std::find(kCollectiveNames.begin(), end, name);
+  if (found == end) return std::nullopt;
+  return static_cast<Collective>(found - kCollectiveNames.begin());
+}
+
 CallClass classify(std::string_view function) {
   const std::string bare = bare_name(function);
   const std::string_view name = bare;
@@ -80,8 +82,8 @@ CallClass classify(std::string_view function) {
   for (const auto& [detail, names] : kDetails) {
     if (is_one_of(name, names)) found.detail = detail;
   }
-  if (is_collective(name) || (name.starts_with('i') && is_collective(name.substr(1))) ||
-      (name.ends_with("_init") && is_collective(name.substr(0, name.size() - 5)))) {
+  if (collective_named(name) || (name.starts_with('i') && collective_named(name.substr(1))) ||
+      (name.ends_with("_init") && collective_named(name.substr(0, name.size() - 5)))) {
     found.kind = Kind::kRecorded;
   }
   if (is_one_of(name, "ssend issend ssend_init")) found.mode = SendMode::kSynchronous;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -41,6 +42,8 @@ struct CallClass {
 
 // "MPI_Send", "mpi_send_" and "MPI_Send_c" all give "send". Not MPI's gives "".
 std::string bare_name(std::string_view function);
+// By its bare name, among those that a program can call.
+std::optional<Collective> collective_named(std::string_view name);
 CallClass classify(std::string_view function);
 
 }  // namespace foretrace

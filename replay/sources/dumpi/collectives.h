@@ -1,7 +1,6 @@
 // Makes operations of DUMPI's collectives, which have all their arguments.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -9,13 +8,6 @@
 #include "replay/sources/timeline.h"
 
 namespace foretrace::dumpi {
-
-inline std::optional<Collective> collective_named(const std::string& function) {
-  const auto* end = kCollectiveNames.begin() + static_cast<size_t>(Collective::kCreate);
-  const auto* found = std::find(kCollectiveNames.begin(), end, bare_name(function));
-  if (found == end) return std::nullopt;
-  return static_cast<Collective>(found - kCollectiveNames.begin());
-}
 
 // The block of a collective without a size for each peer. Only the arguments that MPI reads on
 // this rank are believed.

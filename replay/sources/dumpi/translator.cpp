@@ -26,7 +26,7 @@ Translator::Function& Translator::function_of(const Record& record) {
   if (added) {
     const std::string name = full_name(record.function);
     const CallClass kind = name.starts_with("MPIO_") ? CallClass{Kind::kFile} : classify(name);
-    entry->second = {name, kind, collective_named(name)};
+    entry->second = {name, kind, collective_named(bare_name(name))};
   }
   return entry->second;
 }
