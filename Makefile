@@ -33,6 +33,7 @@ benchmark: install-test-full
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.compute
 	$(BIN)/python -m benchmarks.extrapolation
+	$(BIN)/python -m benchmarks.accuracy
 
 install-%:
 	@scripts/install-packages.sh $*

@@ -137,6 +137,7 @@ def _render(runs: list[Run]) -> str:
     )
     pages.filters |= {
         "duration": readable.duration,
+        "span": readable.span,
         "size": readable.size,
         "factor": readable.factor,
         "percent": readable.percent,

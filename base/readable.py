@@ -21,6 +21,14 @@ def duration(seconds: float | None) -> str:
     return f"{value:,.0f} {unit}" if value >= 1000 else f"{value:.4g} {unit}"
 
 
+def span(low: float | None, high: float | None) -> str:
+    if low is None or high is None or low == high:
+        return ABSENT
+    length, unit = time_unit(high)
+    ends = (f"{x:,.0f}" if x >= 1000 else f"{x:.3g}" for x in (low / length, high / length))
+    return f"{' to '.join(ends)} {unit}"
+
+
 def size(count: float) -> str:
     power = min(max(int(count).bit_length() - 1, 0) // 10, len(_SIZE_UNITS) - 1)
     return f"{count / 1024**power:.4g} {_SIZE_UNITS[power]}"
@@ -32,6 +40,10 @@ def factor(ratio: float | None) -> str:
 
 def percent(part: float, whole: float = 1.0) -> str:
     return f"{100 * part / whole:.1f} %" if whole else ABSENT
+
+
+def change(part: float, whole: float = 1.0) -> str:
+    return f"{100 * part / whole:+.1f} %"
 
 
 def counted(count: int, noun: str) -> str:

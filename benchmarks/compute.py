@@ -17,8 +17,8 @@ from benchmarks import kernels
 from benchmarks.kernels import LEVELS, Kernel
 from foretrace import load_machine, open_trace, predict
 from foretrace.replay import Machine
-from foretrace.studies.calibrate import calibrate
-from foretrace.studies.calibrated_file import write_machine
+from foretrace.studies.calibration.machine_file import Calibration
+from foretrace.studies.calibration.node import calibrate_node
 from foretrace.tracer.probes.library import pinned
 
 MODELS = ("overlap", "amm")
@@ -46,7 +46,7 @@ def calibrated_beside(
             for nth, command in enumerate(commands):
                 times[nth].append(kernels.seconds_of(command))
 
-    write_machine(calibrate(rounds, run_all), folder / "host.toml")
+    Calibration(calibrate_node(rounds, run_all)).write(folder / "host.toml")
     return load_machine(folder / "host.toml"), list(times.values())
 
 
@@ -58,7 +58,7 @@ def measure(chosen: list[Kernel], folder: Path, rounds: int) -> list[Case]:
     for (kernel, command), measured in zip(runs, times, strict=True):
         kernels.run(kernels.record(folder / "run", command, "--memory", "sampled", "--once"))
         trace = open_trace(folder / "run")
-        results = {model: predict(trace, host, compute=model) for model in MODELS}
+        results = {model: predict(trace, host, compute=model, with_range=False) for model in MODELS}
         cases.append(
             Case(kernel, measured, {m: r.summary["predicted_s"] for m, r in results.items()})
         )

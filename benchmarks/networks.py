@@ -48,7 +48,7 @@ def _machine(topology: str, shape: list[int], *settings: str) -> Machine:
 
 
 def _replay(line: str, ranks: int, machine: Machine, **options: Any) -> dict[str, Any]:
-    return predict(open_motifs(line, ranks), machine, **options).summary
+    return predict(open_motifs(line, ranks), machine, with_range=False, **options).summary
 
 
 def hopper() -> Iterator[Row]:

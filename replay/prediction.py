@@ -8,12 +8,13 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import size
 from foretrace.replay import _native
 from foretrace.replay.cpu.compute import time_compute
-from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.motifs.motifs import Motifs
 from foretrace.replay.network.assumptions import network_assumptions
 from foretrace.replay.network.tables import LinkTables
 from foretrace.replay.placement.placement import Placement, place, placement_name
+from foretrace.replay.ranges import Range, find_range
+from foretrace.replay.replayer import Replayer
 from foretrace.replay.result.result import Result
 from foretrace.replay.result.tables import result_tables
 from foretrace.replay.sources.trace import Trace
@@ -67,6 +68,7 @@ def predict(
     seed: int = 0,
     keep_transfers: bool = False,
     keep_links: bool = False,
+    with_range: bool = True,
 ) -> Result:
     """Predict the run on the machine. The options are those of `foretrace replay`."""
     if type(seed) is not int or not 0 <= seed < 2**63:
@@ -80,11 +82,11 @@ def predict(
     node_of_rank = place(placement, machine, trace.ops, ranks, seed)
     timing = time_compute(trace, machine, node_of_rank, compute, source)
     usage = _native.Usage() if keep_links else None
+    replayer = Replayer(trace, node_of_rank, network, seed)
     try:
-        costs, fabric = native.mpi_costs(machine), native.fabric(machine, node_of_rank, seed)
-        outcome = _native.replay(
-            trace.ops, timing.retiming, costs, fabric, network, keep_transfers, usage
-        )
+        outcome, fabric = replayer.run(machine, timing.retiming, keep_transfers, usage)
+        predicted = outcome.totals()["predicted_s"]
+        ends = find_range(replayer, machine, timing, source, predicted) if with_range else Range()
     except ForetraceError as error:
         raise ForetraceError(f"{trace.path} on {machine.origin}: {error}") from error
 
@@ -94,6 +96,8 @@ def predict(
     recorded = info["duration_s"] if info["timed"] else None
     summary = {
         "predicted_s": totals["predicted_s"],
+        "low_s": ends.low_s,
+        "high_s": ends.high_s,
         "recorded_s": recorded,
         "slowdown": totals["predicted_s"] / recorded if recorded else None,
         "ranks": ranks,
@@ -116,6 +120,7 @@ def predict(
             timing.assumption,
             *_assumptions(machine, info, totals, len(ranks_on_node)),
             *(network_assumptions(machine, network) if totals["transfers"] else []),
+            *ends.assumptions,
         ],
         "warnings": [
             *info["warnings"],

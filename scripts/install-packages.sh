@@ -9,9 +9,9 @@ headers, Open MPI or MPICH with headers, OTF2 3 and zstd with headers"
 if [ "$1" != demo ]; then
   packages="$packages clang-format-19 clang-tidy-19 libomp-19-dev mpich libmpich-dev otf2-tools
             gfortran flang-19 lammps lammps-examples hpcc libsimgrid-dev chromium
-            lld-19 autoconf automake libtool valgrind"
+            lld-19 autoconf automake libtool valgrind iproute2"
   needs="$needs; and for the tests clang-format, clang-tidy, libomp, gfortran, flang, lld, both MPIs,
-Autotools, otf2-print, LAMMPS with its examples, HPCC, EZTrace, SimGrid, Valgrind and Chromium"
+Autotools, otf2-print, LAMMPS with its examples, HPCC, EZTrace, SimGrid, Valgrind, tc and Chromium"
 fi
 if [ "$1" = test-full ]; then
   packages="$packages clang-22 llvm-22-dev flang-22 lld-22"

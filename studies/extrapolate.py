@@ -11,6 +11,7 @@ from foretrace.analysis.reuse import profile
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Machine, Trace, predict
+from foretrace.studies.grown_run import grow_run
 from foretrace.studies.grown_thread import Thread, grow_thread
 
 Series = Sequence[tuple[float, Trace]]
@@ -18,9 +19,10 @@ Series = Sequence[tuple[float, Trace]]
 _FEWEST = 3
 _POOR_FIT, _MUCH_TIME, _POOR_ESTIMATE = 0.05, 0.1, 0.15
 _FURTHEST = 10**6
+_ENDS = ("low_s", "high_s")
 _MODEL_ERROR = (
-    "The range covers only the fit. The compute model's own error comes on top, and is often "
-    "larger; docs/benchmarks.md has it for 28 kernels."
+    "The range covers the fit and the machine's uncertain figures. The compute model's own error "
+    "comes on top, and is often larger; docs/benchmarks.md has it for 28 kernels."
 )
 
 
@@ -57,7 +59,7 @@ def _slowest(series: Series, target: float, machine: Machine, rank: int) -> Thre
     )
 
 
-def _warnings(blocks: pd.DataFrame, error: float, ranks: int) -> Iterator[str]:
+def _warnings(blocks: pd.DataFrame, error: float) -> Iterator[str]:
     poor = blocks[blocks["misfit"] > _POOR_FIT]
     if (share := poor["seconds"].sum() / (blocks["seconds"].sum() or 1)) > _MUCH_TIME:
         worst = poor.iloc[0]
@@ -71,8 +73,6 @@ def _warnings(blocks: pd.DataFrame, error: float, ranks: int) -> Iterator[str]:
             f"The fit is poor: the estimated error is {100 * error:.0f} %. Record more sizes, or "
             "larger ones."
         )
-    if ranks > 1:
-        yield "Communication is not extrapolated: the time is the busiest rank's compute."
 
 
 def extrapolate(
@@ -82,7 +82,7 @@ def extrapolate(
     series = sorted(recordings, key=lambda each: each[0])
     _check(series, target)
     largest, last = series[-1]
-    replayed = predict(last, machine, network="analytic", compute="overlap", source=source)
+    replayed = predict(last, machine, compute="overlap", source=source)
     compute_s = replayed.table("ranks").groupby("rank")["compute_s"].max()
     rank = int(compute_s.to_numpy().argmax())
     known = _slowest(series[-1:], largest, machine, rank)
@@ -105,7 +105,12 @@ def extrapolate(
     line = machine.spec.node.caches[0].line
     reuse = grown.reuse.assign(distance_from=grown.reuse["distance"].round())
     touched = float(reuse["references"][np.isinf(reuse["distance"])].sum()) * line
-    seconds = scale * grown.seconds
+    seconds = computing = scale * grown.seconds
+    if len(compute_s) > 1:
+        run = grow_run(series, target, machine, source, grown.seconds / known.seconds)
+        seconds = max(run.seconds, computing)
+        error = error * computing / seconds + run.misfit * math.sqrt(steps)
+    low, high = (replayed.summary[end] / replayed.summary["predicted_s"] for end in _ENDS)
     capacity = machine.spec.node.capacity // min(machine.spec.node.places, len(compute_s))
     too_large = f"A rank would touch {readable.size(touched)}, more than its share of the memory."
     return {
@@ -113,9 +118,10 @@ def extrapolate(
         "machine": machine.name,
         "rank": rank,
         "predicted_s": seconds,
+        "compute_s": computing,
         "error": error,
-        "low_s": seconds / (1 + error),
-        "high_s": seconds * (1 + error),
+        "low_s": low * seconds / (1 + error),
+        "high_s": high * seconds * (1 + error),
         "references": round(float(reuse["references"].sum())),
         "footprint_bytes": round(touched),
         "profile": profile(reuse, line).to_dict("records"),
@@ -123,7 +129,7 @@ def extrapolate(
         "assumptions": [replayed.summary["assumptions"][0], _MODEL_ERROR],
         "warnings": [
             *replayed.summary["warnings"],
-            *_warnings(blocks, error, len(compute_s)),
+            *_warnings(blocks, error),
             *([too_large] if 0 < capacity < touched else []),
         ],
     }

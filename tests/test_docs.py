@@ -3,7 +3,7 @@
 import re
 
 from foretrace.replay import _native
-from foretrace.replay.machine import network, node, schema
+from foretrace.replay.machine import mpi, network, node, schema
 from tests import shell
 
 DOCS = shell.ROOT / "docs"
@@ -34,7 +34,7 @@ def test_the_examples_run(tmp_path):
 def test_every_machine_key_is_described():
     tables = [
         each
-        for each in (vars(schema) | vars(node) | vars(network)).values()
+        for each in (vars(schema) | vars(node) | vars(network) | vars(mpi)).values()
         if isinstance(each, type) and issubclass(each, schema.Table)
     ]
     words = set(

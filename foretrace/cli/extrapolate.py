@@ -44,7 +44,7 @@ def extrapolate(
     source: str | None,
     as_json: bool,
 ) -> None:
-    """Predict a large input's compute time from memory traces of small ones.
+    """Predict a large input's time from memory traces of small ones.
 
     SIZE is the one number in which the inputs differ, such as a grid's edge. It needs three
     recordings or more.
@@ -70,11 +70,12 @@ def extrapolate(
         print_json(found)
         return
     warn(found["assumptions"], "note")
-    low, high = (readable.duration(found[end]) for end in ("low_s", "high_s"))
     print_fields(
         {
             "predicted": f"{readable.duration(found['predicted_s'])} on {found['machine']}",
-            "error of the fit": f"{readable.percent(found['error'])} ({low} to {high})",
+            "range": readable.span(found["low_s"], found["high_s"]),
+            "error of the fit": readable.percent(found["error"]),
+            "compute": readable.duration(found["compute_s"]),
             "references": f"{found['references']:,}",
             "data touched": readable.size(found["footprint_bytes"]),
         }

@@ -14,6 +14,7 @@ from foretrace.cli import (
     replay,
     report,
     reuse,
+    validate,
 )
 from foretrace.cli.terminal import Command
 
@@ -37,6 +38,7 @@ class _Commands(Command, click.Group):
         export.export,
         machine.machine,
         calibrate.calibrate,
+        validate.validate,
         extrapolate.extrapolate,
         demo.demo,
     ],

@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from foretrace.cli.terminal import PATH
+from foretrace.cli.terminal import PATH, mpi_option
 
 _DEFAULT_FOLDER = Path("foretrace-recording")
 
@@ -33,7 +33,7 @@ _DEFAULT_FOLDER = Path("foretrace-recording")
     type=click.Choice(["scorep"], case_sensitive=False),
     help="Let an installed Score-P record the timing run.",
 )
-@click.option("--mpi", metavar="NAME", help="openmpi, mpich or an mpicc.  [default: inferred]")
+@mpi_option
 @click.argument("command", nargs=-1, required=True)
 def record(
     output: Path | None,

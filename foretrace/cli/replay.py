@@ -11,6 +11,7 @@ from foretrace.cli.terminal import (
     PATH,
     Window,
     json_option,
+    network_option,
     print_json,
     print_table,
     seed_option,
@@ -28,7 +29,7 @@ _LINKS_SHOWN = 5
 def print_predictions(summaries: Iterable[dict[str, Any]]) -> None:
     parts = ("compute", "transfer", "waiting")
     print_table(
-        ["machine", "ranks", "nodes", "recorded", "predicted", "slowdown", *parts],
+        ["machine", "ranks", "nodes", "recorded", "predicted", "range", "slowdown", *parts],
         [
             (
                 row["machine"],
@@ -36,6 +37,7 @@ def print_predictions(summaries: Iterable[dict[str, Any]]) -> None:
                 row["nodes"],
                 readable.duration(row["recorded_s"]),
                 readable.duration(row["predicted_s"]),
+                readable.span(row["low_s"], row["high_s"]),
                 readable.factor(row["slowdown"]),
                 *(readable.percent(row[f"{part}_s"], row["predicted_s"]) for part in parts),
             )
@@ -88,12 +90,7 @@ def _print_busiest_links(result: "Result") -> None:
     help="A preset or a machine file.",
 )
 @settings_option
-@click.option(
-    "--network",
-    type=click.Choice(["analytic", "flow", "packet"], case_sensitive=False),
-    default="flow",
-    help="flow (the default) shares links fairly; analytic has no contention; packet has buffers.",
-)
+@network_option
 @click.option(
     "--compute",
     type=click.Choice(["measured", "amm", "overlap"], case_sensitive=False),
@@ -108,6 +105,7 @@ def _print_busiest_links(result: "Result") -> None:
 )
 @seed_option
 @selection_options
+@click.option("--no-range", is_flag=True, help="Skip the two replays that find the range.")
 @click.option("-o", "--output", type=PATH, metavar="DIR", help="Store the result, with its tables.")
 @json_option
 def replay(
@@ -123,6 +121,7 @@ def replay(
     seed: int,
     window: Window | None,
     region: str | None,
+    no_range: bool,
     output: Path | None,
     as_json: bool,
 ) -> None:
@@ -157,6 +156,7 @@ def replay(
         seed=seed,
         keep_transfers=output is not None,
         keep_links=output is not None,
+        with_range=not no_range,
     )
     if output:
         result.save(output)

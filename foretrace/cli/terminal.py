@@ -19,6 +19,15 @@ settings_option = click.option(
     metavar="KEY=VALUE",
     help='Override a key of the machine, such as network.link.latency="2 us".',
 )
+mpi_option = click.option(
+    "--mpi", metavar="NAME", help="openmpi, mpich or an mpicc.  [default: inferred]"
+)
+network_option = click.option(
+    "--network",
+    type=click.Choice(["analytic", "flow", "packet"], case_sensitive=False),
+    default="flow",
+    help="flow (the default) shares links fairly; analytic has no contention; packet has buffers.",
+)
 seed_option = click.option(
     "--seed",
     type=click.IntRange(0, 2**63 - 1),
@@ -70,9 +79,13 @@ class Command(click.Command):
             ctx.exit(getattr(error, "status", 1))
 
 
+def say(text: str) -> None:
+    click.echo(f"foretrace: {_plain(text)}", err=True)
+
+
 def warn(warnings: Iterable[str], label: str = "warning") -> None:
     for warning in warnings:
-        click.echo(f"foretrace: {label}: {_plain(warning)}", err=True)
+        say(f"{label}: {warning}")
 
 
 def print_json(fields: object) -> None:

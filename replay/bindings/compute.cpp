@@ -130,6 +130,8 @@ void bind_compute(nb::module_& module) {
       .def_ro("unmatched_s", &Retiming::unmatched_s)
       .def_ro("explained_s", &Retiming::explained_s)
       .def_ro("most_threads_on_node", &Retiming::most_threads_on_node)
+      .def_rw("compute_growth", &Retiming::compute_growth)
+      .def_rw("byte_growth", &Retiming::byte_growth)
       .def("block_seconds", [](const Retiming& self, const Profile& profile) {
         return by_identity(profile, self.block_seconds);
       });

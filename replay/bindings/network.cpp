@@ -117,6 +117,8 @@ void make_links(LinkCosts* self, const nb::dict& fields) {
   const auto cost = [&](const char* key) { return link_cost(nb::cast<LinkFields>(fields[key])); };
   const auto whole = [&](const char* key) { return nb::cast<uint64_t>(fields[key]); };
   LinkCosts costs{.host = cost("host"), .shared_memory = cost("shared_memory")};
+  const auto [rate, burst] = nb::cast<std::pair<double, Bytes>>(fields["node_limit"]);
+  costs.node_limit = {Bandwidth::per_second(rate), burst};
   for (const nb::handle each : fields["by_class"])
     costs.by_class.push_back(link_cost(nb::cast<LinkFields>(each)));
   for (const auto [link, each] : nb::cast<nb::dict>(fields["changed"])) {

@@ -5,9 +5,8 @@
 #include <nanobind/stl/vector.h>
 
 #include <optional>
-#include <tuple>
 
-#include "replay/bindings/collectives.h"
+#include "replay/bindings/mpi_costs.h"
 #include "replay/cpu/retimed_source.h"
 #include "replay/motifs/motif_job.h"
 #include "replay/mpi/engine.h"
@@ -18,17 +17,6 @@ namespace foretrace::bindings {
 namespace {
 
 using Ops = std::variant<const OpFile*, const MotifJob*>;
-using OverheadFields = std::tuple<Bytes, double, double>;
-
-void make_costs(MpiCosts* self, const std::vector<OverheadFields>& overheads, Bytes eager_limit,
-                bool progress_in_call, double compute_scale, double gpu_scale,
-                const NamedRules& rules) {
-  MpiCosts costs{{}, eager_limit, progress_in_call, compute_scale, gpu_scale, to_rules(rules)};
-  for (const auto& [up_to, fixed_s, per_byte_s] : overheads) {
-    costs.overheads.push_back({up_to, from_seconds(fixed_s), per_byte_s * 1e12});
-  }
-  new (self) MpiCosts(std::move(costs));
-}
 
 std::unique_ptr<Source> source_of(Ops ops) {
   return std::visit([](const auto* each) { return each->source(); }, ops);
@@ -79,6 +67,12 @@ nb::dict stream_times(const Outcome& outcome) {
   return table;
 }
 
+std::vector<double> call_seconds(const Outcome& outcome) {
+  std::vector<double> seconds = outcome.call_ps;
+  for (double& each : seconds) each /= 1e12;
+  return seconds;
+}
+
 nb::dict transfers(const Outcome& outcome) {
   const TransferLog& log = outcome.log;
   nb::dict table;
@@ -101,7 +95,8 @@ void bind_replay(nb::module_& module) {
   nb::class_<Outcome>(module, "Outcome")
       .def("totals", &totals)
       .def("stream_times", &stream_times)
-      .def("transfers", &transfers);
+      .def("transfers", &transfers)
+      .def("call_seconds", &call_seconds);
   module.def("replay", &run, nb::arg("ops"), nb::arg("retiming").none(), nb::arg("costs"),
              nb::arg("fabric"), nb::arg("network"), nb::arg("logs"), nb::arg("usage").none());
   module.def("optimize_placement", &optimize);

@@ -46,6 +46,22 @@ nb::list regions(const OpFile& file) {
   return rows;
 }
 
+nb::dict call_totals(const OpFile& file) {
+  std::vector<uint64_t> visits;
+  std::vector<Bytes> bytes;
+  std::vector<double> measured_s;
+  for (const CallTotals& call : file.index().call_totals) {
+    visits.push_back(call.visits);
+    bytes.push_back(call.bytes);
+    measured_s.push_back(seconds(call.measured_ns));
+  }
+  nb::dict table;
+  table["calls"] = column(visits);
+  table["bytes"] = column(bytes);
+  table["measured_s"] = column(std::move(measured_s));
+  return table;
+}
+
 // `window` is in seconds from the start of `whole`.
 void make_selection(Selection* self, const OpFile* whole,
                     std::optional<std::pair<double, double>> window, const std::string& region) {
@@ -70,6 +86,7 @@ void bind_traces(nb::module_& module) {
       .def_prop_ro(
           "recorded_by_all_s",
           [](const OpFile& self) { return to_seconds(self.index().summary.recorded_by_all); })
+      .def("call_totals", &call_totals)
       .def("regions", &regions);
   bind_call_tables(file);
   nb::class_<Selection>(module, "Selection")

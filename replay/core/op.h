@@ -147,6 +147,7 @@ struct Op {
   Time compute{};
   Time accelerated{};  // the part of it in which an accelerator was busy
   uint32_t call = 0;
+  uint32_t polls = 0;  // that found nothing, and did not wait for a message
 
   // Messages match on sender, receiver, communicator, tag and sequence; collectives on
   // communicator and sequence. Sources count the sequence, so that matching never depends on the
@@ -166,5 +167,9 @@ struct Op {
   // out.
   Time pause{};
 };
+
+inline bool carries_bytes(const Op& op) {
+  return op.kind == OpKind::kSend || op.kind == OpKind::kCollective || op.kind == OpKind::kAccess;
+}
 
 }  // namespace foretrace

@@ -86,24 +86,37 @@ def model_warnings(trace: Trace, model: str, target: Machine, source: Machine | 
     return list(dict.fromkeys(warnings))
 
 
+def recorded_on(trace: Trace, source: Machine | None) -> Machine | None:
+    """None without a timing run."""
+    manifest = trace.manifest
+    if manifest and manifest.host and manifest.timed:
+        return source or machine_of_host(manifest.host)
+    return None
+
+
+def retime(
+    trace: Trace, model: str, target: Machine, node_of_rank: list[int], source: Machine | None
+) -> _native.Retiming:
+    manifest = trace.manifest
+    on_target, on_source = compute_host(trace, target, node_of_rank, model), None
+    if manifest and source:
+        on_source = compute_host(trace, source, manifest.rank_nodes, model)
+    callees = manifest.memory_callees if manifest else {}
+    return _native.retime(trace.ops, model, on_target, on_source, callees)
+
+
 def _modelled(
     trace: Trace, model: str, target: Machine, node_of_rank: list[int], source: Machine | None
 ) -> Compute:
     _ = trace.memory
-    on_target = compute_host(trace, target, node_of_rank, model)
-    manifest = trace.manifest
-    on_source = None
+    on_source = recorded_on(trace, source)
     assumption = f"Compute time comes from the {model} model alone."
-    if manifest and manifest.host and manifest.timed:
+    if on_source:
         name = source.name if source else "the recording's host (assumed costs; see --source)"
-        recorded_on = source or machine_of_host(manifest.host)
-        on_source = compute_host(trace, recorded_on, manifest.rank_nodes, model)
         assumption = (
             f"Measured compute is scaled by the {model} model, from {name} to {target.name}."
         )
-    retiming = _native.retime(
-        trace.ops, model, on_target, on_source, manifest.memory_callees if manifest else {}
-    )
+    retiming = retime(trace, model, target, node_of_rank, on_source)
 
     measured = retiming.measured_s
     unmatched = retiming.unmatched_s / (measured or 1)

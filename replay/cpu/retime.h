@@ -28,6 +28,9 @@ struct Retiming {
   uint64_t most_threads_on_node = 0;
   // The target's model of each block, summed over threads and ranks.
   std::vector<double> block_seconds;
+  // For a larger input than the recorded one: a factor on all intervals, and on each call's bytes.
+  double compute_growth = 1;
+  std::vector<double> byte_growth;
 };
 
 // With `recorded_on`, an interval is its measured time * model(target) / model(source). A few

@@ -1,6 +1,8 @@
-// A source whose compute intervals are replaced.
+// A source whose compute intervals are replaced, and whose messages may have grown.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
@@ -12,7 +14,7 @@ namespace foretrace {
 class RetimedSource final : public Source {
  public:
   RetimedSource(Source& measured, const Retiming& retiming)
-      : measured_(measured), retiming_(retiming), calls_(measured.streams().size()) {}
+      : measured_(measured), retiming_(retiming), cursors_(measured.streams().size()) {}
 
   [[nodiscard]] Rank ranks() const override { return measured_.ranks(); }
   [[nodiscard]] std::span<const Stream> streams() const override { return measured_.streams(); }
@@ -26,16 +28,40 @@ class RetimedSource final : public Source {
 
   bool next(uint32_t stream, Op& op) override {
     if (!measured_.next(stream, op)) return false;
+    Cursor& cursor = cursors_[stream];
     if (op.starts_call) {
-      op.compute = retiming_.intervals.at(stream).at(calls_[stream]++) + op.accelerated;
+      const Time interval = retiming_.intervals.at(stream).at(cursor.calls++);
+      op.compute = scaled(interval, retiming_.compute_growth) + op.accelerated;
+      cursor.call = op.call;
     }
+    if (!retiming_.byte_growth.empty() && carries_bytes(op))
+      grow(op, retiming_.byte_growth.at(cursor.call));
     return true;
   }
 
  private:
+  struct Cursor {
+    size_t calls = 0;
+    uint32_t call = 0;
+  };
+
+  void grow(Op& op, double factor) {
+    const auto grown = [&](Bytes bytes) {
+      constexpr double kMost = 0x1p50;
+      return static_cast<Bytes>(std::llround(std::min(static_cast<double>(bytes) * factor, kMost)));
+    };
+    op.bytes = grown(op.bytes);
+    if (op.kind == OpKind::kAccess) op.fetched = grown(op.fetched);
+    if (!op.has_peers) return;
+    peers_.assign(op.peers.begin(), op.peers.end());
+    for (PeerBytes& run : peers_) run.bytes = grown(run.bytes);
+    op.peers = peers_;
+  }
+
   Source& measured_;
   const Retiming& retiming_;
-  std::vector<size_t> calls_;
+  std::vector<Cursor> cursors_;
+  std::vector<PeerBytes> peers_;
 };
 
 }  // namespace foretrace

@@ -7,7 +7,7 @@ from foretrace.base.output import staged
 from foretrace.replay import _native
 from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.machine.schema import Mpi
+from foretrace.replay.machine.mpi import Mpi
 from foretrace.replay.sources.trace import Trace
 
 SIMGRID_LIST = "ranks.txt"

@@ -35,6 +35,7 @@ class Machine:
     """The file's own, without the settings."""
     document: documents.Document = field(repr=False)
     spec: MachineFile = field(repr=False)
+    set_keys: tuple[Key, ...] = field(default=(), repr=False)
 
     def info(self) -> dict[str, Any]:
         """What `foretrace machine --json` prints."""
@@ -90,8 +91,8 @@ def _graph_named(document: documents.Document, folder: Path | None, place: str) 
     return folder / name
 
 
-def _from_text(
-    text: str, origin: str, settings: Sequence[str], graph: "nx.Graph[Any] | None" = None
+def machine_from_text(
+    text: str, origin: str, settings: Sequence[str] = (), graph: "nx.Graph[Any] | None" = None
 ) -> Machine:
     try:
         document = documents.parse(text)
@@ -128,11 +129,12 @@ def _from_text(
                 for key, cause in faults
             )
         ) from error
-    return Machine(spec.name or Path(origin).stem, origin, tuple(settings), text, document, spec)
+    name = spec.name or Path(origin).stem
+    return Machine(name, origin, tuple(settings), text, document, spec, tuple(overridden))
 
 
 def machine_of_host(host: Host) -> Machine:
-    return _from_text(host_machine_text(host), "the recording's host", ())
+    return machine_from_text(host_machine_text(host), "the recording's host")
 
 
 def load_machine(
@@ -149,9 +151,11 @@ def load_machine(
     settings = [settings] if isinstance(settings, str) else list(settings)
     preset = machine.lower() if isinstance(machine, str) else ""
     if preset == "local":
-        return _from_text(host_machine_text(this_host()), preset, settings, graph)
+        return machine_from_text(host_machine_text(this_host()), preset, settings, graph)
     if preset in preset_names():
-        return _from_text(documents.read_text(_PRESETS / f"{preset}.toml"), preset, settings, graph)
+        return machine_from_text(
+            documents.read_text(_PRESETS / f"{preset}.toml"), preset, settings, graph
+        )
     if not path.exists():
         raise ForetraceError(
             f"{path}: no such file, and no such preset ({', '.join(preset_names())})"
@@ -160,4 +164,4 @@ def load_machine(
         raise ForetraceError(
             f"{path}: is a graph; name it in a machine file, or with --set network.graph={path}"
         )
-    return _from_text(documents.read_text(path), str(path), settings, graph)
+    return machine_from_text(documents.read_text(path), str(path), settings, graph)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from typing import Any, get_args
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import counted
@@ -9,7 +10,7 @@ from foretrace.replay import _native
 from foretrace.replay.machine.impaired_links import failed_links, slowed_links
 from foretrace.replay.machine.libraries import LIBRARIES, Rules
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.machine.schema import Mpi, OverheadPiece
+from foretrace.replay.machine.mpi import Mpi, Progress, Transport
 from foretrace.replay.machine.tables import Link
 
 
@@ -35,6 +36,7 @@ def link_costs(machine: Machine, topology: _native.Topology) -> _native.LinkCost
         return link.latency, link.bandwidth
 
     network, packet = machine.spec.network, machine.spec.network.packet
+    memory = machine.spec.node.shared_memory
     return _native.LinkCosts(
         {
             **dict(packet),
@@ -42,7 +44,8 @@ def link_costs(machine: Machine, topology: _native.Topology) -> _native.LinkCost
             "output_queues": packet.queueing == "virtual-output",
             "by_class": [cost(link) for link in network.class_links(topology)],
             "host": cost(network.host),
-            "shared_memory": cost(machine.spec.node.shared_memory),
+            "shared_memory": cost(memory),
+            "node_limit": (memory.shared_bandwidth, memory.burst),
             "changed": {link: cost(own) for link, own in slowed_links(network, topology).items()},
             "switch_names": [switch.name for switch in network.switches],
             "failed": failed_links(network, topology),
@@ -65,14 +68,31 @@ def collective_rules(mpi: Mpi) -> Rules:
     return choices
 
 
+def _transport(way: Transport) -> dict[str, Any]:
+    return {
+        "send": way.overhead.pieces,
+        "receive": (way.receive_overhead or way.overhead).pieces,
+        "departure": way.departure.pieces if way.departure else None,
+        "request": way.request_overhead,
+        "cold": way.cold.pieces,
+        "eager_limit": way.eager_limit,
+        "acknowledged_above": way.acknowledged_above,
+        "send_buffer": way.send_buffer,
+        "connection": way.connection,
+        "needs": get_args(Progress).index(way.progress),
+    }
+
+
 def mpi_costs(machine: Machine) -> _native.MpiCosts:
     mpi = machine.spec.mpi
-    pieces = mpi.overhead or [OverheadPiece.model_construct()]
-    return _native.MpiCosts(
-        [(piece.up_to, piece.fixed, piece.per_byte) for piece in pieces],
-        mpi.eager_limit,
-        mpi.progress == "in-call",
-        machine.spec.node.compute_scale,
-        machine.spec.node.gpu_scale,
-        collective_rules(mpi),
-    )
+    fields = {
+        "usual": _transport(mpi),
+        "inside_node": _transport(mpi.inside_node) if mpi.inside_node else None,
+        "copy": mpi.copying.pieces if mpi.copying else None,
+        "reduce": mpi.reducing.pieces,
+        "collective": mpi.collective_overhead,
+        "poll": mpi.poll,
+        "compute_scale": machine.spec.node.compute_scale,
+        "gpu_scale": machine.spec.node.gpu_scale,
+    }
+    return _native.MpiCosts(fields, collective_rules(mpi))

@@ -1,5 +1,6 @@
 """The keys of a machine file's [node]. A key left out adds no cost."""
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
@@ -10,7 +11,7 @@ from foretrace.replay.cache.geometry import Geometry
 from foretrace.replay.machine.faults import KeyFaultError, unknown_key
 from foretrace.replay.machine.quantities import CoreTime
 from foretrace.replay.machine.tables import (
-    FREE_LINK,
+    Bandwidth,
     CoreBandwidth,
     Count,
     Cycles,
@@ -24,6 +25,17 @@ from foretrace.replay.machine.tables import (
 
 Queue = Annotated[int, Field(ge=1, le=4096)]
 Several = Annotated[float, Field(gt=0, le=4096)]
+
+
+class SharedMemory(Link):
+    shared_bandwidth: Bandwidth = math.inf
+    burst: Size = 0
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.burst and math.isinf(self.shared_bandwidth):
+            raise KeyFaultError("burst", "needs shared_bandwidth, the rate that it may exceed")
+        return self
 
 
 class Path(Table):
@@ -148,7 +160,7 @@ class Node(Table):
     compute_scale: Annotated[float, Field(ge=0, le=1e6)] = 1.0
     gpu_scale: Annotated[float, Field(ge=0, le=1e6)] = 1.0
     clock: Hertz = 0.0
-    shared_memory: Link = FREE_LINK
+    shared_memory: SharedMemory = SharedMemory.model_construct()
     caches: Annotated[list[Cache], Field(max_length=8)] = []
     memory: Memory = Memory.model_construct()
     hbm: Hbm | None = None

@@ -25,6 +25,13 @@ struct Actor {
   collectives::Running collective;
   Envelope envelope;  // of its messages, but for the two ranks and the tag
   uint32_t last_access = kNone;
+  Time entered{};  // its call
+  // The compute since it last sent, and since it last received.
+  Time since_send{};
+  Time since_receive{};
+  // When it last sat in a call with nothing to do.
+  Time idle_from{};
+  Time idle_to{};
   Time compute{};
   Time waiting{};
   // When it last waited in a call whose outcome was by chance.

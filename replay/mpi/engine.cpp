@@ -8,6 +8,7 @@
 #include "replay/core/interrupt.h"
 #include "replay/mpi/actor.h"
 #include "replay/mpi/chances.h"
+#include "replay/mpi/completions.h"
 #include "replay/mpi/protocol.h"
 #include "replay/mpi/stalls.h"
 #include "replay/mpi/totals.h"
@@ -33,7 +34,8 @@ class Engine {
       Actor& actor = streams_.emplace_back();
       actor.rank = stream.rank;
       actor.stream = static_cast<uint32_t>(streams_.size() - 1);
-      actor.clock = actor.waiting = stream.start;
+      actor.clock = actor.waiting = actor.entered = stream.start;
+      protocol_.add_stream(actor.rank, actor.stream);
       ready_.push_back(actor.stream);
     }
   }
@@ -91,6 +93,7 @@ class Engine {
       } else if (source_.next(id, op_)) {
         perform(actor, op_);
       } else {
+        leave_call(actor);
         actor.finished = true;
         return;
       }
@@ -101,9 +104,14 @@ class Engine {
     if (op.starts_call) {
       const Time compute = costs_.compute(op);
       protocol_.computes(actor.stream, actor.clock, actor.clock + compute);
+      leave_call(actor);
       actor.call = op.call;
       actor.chance = op.chance;
       spend(actor, compute);
+      actor.entered = actor.clock;
+      actor.since_send += compute;
+      actor.since_receive += compute;
+      actor.clock += from_picoseconds(static_cast<double>(costs_.poll.count()) * op.polls);
     }
     const uint32_t purpose = op.is_control ? Envelope::kOneSided : 0;
     switch (op.kind) {
@@ -116,7 +124,7 @@ class Engine {
         outcome_.bytes += op.bytes;
         keep(actor, op,
              protocol_.send({actor.rank, op.peer, op.communicator, op.tag, op.sequence, purpose},
-                            op.bytes, op.mode, actor.call, actor.clock));
+                            op.bytes, op.mode, actor));
         break;
       case OpKind::kReceive: {
         const Envelope envelope{op.peer, actor.rank, op.communicator, op.tag, op.sequence, purpose};
@@ -145,6 +153,12 @@ class Engine {
         break;
     }
     actor.blocks = op.blocks;
+  }
+
+  void leave_call(const Actor& actor) {
+    std::vector<double>& calls = outcome_.call_ps;
+    if (actor.call >= calls.size()) calls.resize(actor.call + 1);
+    calls[actor.call] += static_cast<double>((actor.clock - actor.entered).count());
   }
 
   Request nothing(const Actor& actor) {
@@ -209,33 +223,24 @@ class Engine {
     }
   }
 
-  // Receives pay their overhead in the order of arrival. Time before the last partner had posted
-  // its end is waiting; the rest is transfer.
+  // Time before the last partner was ready is waiting; the rest is transfer.
   void finish_waiting(Actor& actor) {
     actor.blocks = false;
     if (actor.awaited.empty()) return;
     Time partners_ready{};
     const Time began = actor.clock;
-    completions_.clear();
     for (const Request request : actor.awaited) {
       const Message& message = messages_[request.message];
-      const bool receives = request.side == kReceiver && message.leg == Message::Leg::kTwoSided;
-      completions_.emplace_back(message.ends[request.side].done,
-                                receives ? costs_.overhead(message.bytes) : Time{});
-      if (receives || message.rendezvous) {
-        partners_ready = std::max(partners_ready, message.ends[1 - request.side].posted);
-      }
+      const Time ready = request.side == kSender ? completions_.add_send(message)
+                                                 : completions_.add_receive(message, costs_, actor);
+      partners_ready = std::max(partners_ready, ready);
       if (message.leg == Message::Leg::kProbe) chances_.probed(actor, message.ends[kSender].done);
       messages_.release(request.message);
     }
     actor.awaited.clear();
     actor.waiting += std::max(partners_ready - actor.clock, Time{});
     actor.partners_ready = std::max(actor.partners_ready, partners_ready);
-    std::sort(completions_.begin(), completions_.end(),
-              [](const auto& one, const auto& other) { return one.first < other.first; });
-    for (const auto& [done, overhead] : completions_) {
-      actor.clock = checked(std::max(actor.clock, done) + overhead);
-    }
+    completions_.work_off(actor);
     chances_.waited(actor, began);
   }
 
@@ -245,6 +250,7 @@ class Engine {
     Actor& runner = is_own ? actor : helpers_[place];
     planner_.start(op, source_.members(op.communicator), source_.first_side(op.communicator),
                    runner.collective);
+    actor.clock = checked(actor.clock + costs_.setting_up(op));
     runner.envelope = {.communicator = op.communicator,
                        .sequence = op.sequence,
                        .collective = static_cast<uint32_t>(op.collective) + 1};
@@ -252,7 +258,7 @@ class Engine {
     runner.rank = actor.rank;
     runner.call = actor.call;
     runner.clock = actor.clock;
-    runner.waiting = runner.partners_ready = {};
+    runner.waiting = runner.partners_ready = runner.idle_from = runner.idle_to = {};
     runner.promised = protocol_.promise();
     ready_.push_back(first_helper() + place);
     keep(actor, op, runner.promised);
@@ -271,9 +277,10 @@ class Engine {
     envelope.from = actor.rank;
     for (const collectives::Round::Send& send : round_.sends) {
       envelope.to = running.members[send.to];
-      await(id, actor,
-            protocol_.send(envelope, running.bytes(send), SendMode::kStandard, actor.call,
-                           actor.clock));
+      const Request sent =
+          protocol_.send(envelope, running.bytes(send), SendMode::kStandard, actor);
+      messages_[sent.message].is_combined = send.action == collectives::Action::kCombine;
+      await(id, actor, sent);
     }
     actor.blocks = true;
   }
@@ -293,7 +300,7 @@ class Engine {
   // Scratch space.
   Op op_;
   collectives::Round round_;
-  std::vector<std::pair<Time, Time>> completions_;
+  Completions completions_;
 };
 
 }  // namespace

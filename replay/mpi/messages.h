@@ -7,6 +7,7 @@
 
 #include "replay/core/op.h"
 #include "replay/core/pool.h"
+#include "replay/mpi/costs.h"
 
 namespace foretrace {
 
@@ -46,15 +47,23 @@ struct Message {
   };
 
   Envelope envelope;
+  const Transport* transport = nullptr;  // once it is sent
   Bytes bytes = 0;
   std::array<End, 2> ends;
+  Time handed_over{};  // to the transport: the data, or the request
+  // When the sender heard the answer to a request with an overhead of its own, or when the receiver
+  // noticed an eager message that it has to acknowledge.
+  Time answered = kNever;
   std::array<uint32_t, 2> waiters{kNone, kNone};
+  uint32_t sending_stream = kNone;
   uint32_t receiving_stream = kNone;
   uint32_t probe = kNone;  // the promise of one that waits for it
   uint32_t call = 0;       // the sender's
   Bytes to_fetch = 0;
   Leg leg = Leg::kTwoSided;
   bool rendezvous = false;
+  bool acknowledged = false;
+  bool is_combined = false;  // by a reduction
   // The sender, the receiver and the network each let go once.
   uint8_t holders = 3;
 };

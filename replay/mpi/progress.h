@@ -1,17 +1,28 @@
 // For an MPI that makes progress only inside its calls: when each stream is outside them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
+#include "replay/core/pool.h"
 #include "replay/core/units.h"
 
 namespace foretrace {
 
 class Progress {
  public:
+  void add_stream(Rank rank, uint32_t stream) {
+    if (rank >= first_streams_.size()) first_streams_.resize(rank + 1, kNone);
+    first_streams_[rank] = std::min(first_streams_[rank], stream);
+  }
+  [[nodiscard]] uint32_t first_stream(Rank rank) const {
+    return rank < first_streams_.size() ? first_streams_[rank] : kNone;
+  }
+
   void computes(uint32_t stream, Time from, Time to) {
     std::deque<Absence>& absences = absences_of(stream);
     if (from < to) absences.emplace_back(from, to);
@@ -34,6 +45,7 @@ class Progress {
   }
 
   std::unordered_map<uint32_t, std::deque<Absence>> absences_;
+  std::vector<uint32_t> first_streams_;
   Time now_{};
 };
 

@@ -4,19 +4,27 @@
 
 namespace foretrace {
 
-Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, uint32_t call,
-                       Time& clock) {
+Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Actor& sender) {
   const uint32_t id = messages_.meet(envelope);
   Message& message = messages_[id];
+  const Transport& way = transport(envelope.from, envelope.to);
+  const Time posted = sender.clock + way.cold(std::exchange(sender.since_send, {}).count());
+  message.transport = &way;
   message.bytes = bytes;
-  message.call = call;
-  message.ends[kSender].posted = clock;
+  message.call = sender.call;
+  message.sending_stream = sender.stream;
+  message.ends[kSender].posted = posted;
   message.rendezvous =
-      mode == SendMode::kSynchronous || (mode == SendMode::kStandard && bytes > costs_.eager_limit);
-  clock = checked(clock + costs_.overhead(bytes));
+      mode == SendMode::kSynchronous || (mode == SendMode::kStandard && bytes > way.eager_limit);
+  message.acknowledged = mode != SendMode::kBuffered && bytes > way.acknowledged_above;
+  sender.clock =
+      checked(posted + (message.rendezvous && way.request ? *way.request : way.send(bytes)));
+  const Time connection = connected(envelope, way, posted);
+  message.handed_over = std::max(sender.clock, connection);
   if (!message.rendezvous) {
-    message.ends[kSender].done = clock;
-    transmit(id, clock);
+    if (!message.acknowledged) message.ends[kSender].done = message.handed_over;
+    const Time leaves = way.departure ? checked(posted + (*way.departure)(bytes)) : sender.clock;
+    transmit(id, std::max(leaves, connection));
   } else if (message.ends[kReceiver].posted != kNever) {
     shake_hands(id);
   } else if (message.probe != kNone) {
@@ -45,9 +53,16 @@ Request Protocol::probe(const Envelope& envelope) {
   return promised;
 }
 
+Time Protocol::connected(const Envelope& envelope, const Transport& way, Time posted) {
+  if (way.connection == Time{} || envelope.from == envelope.to) return {};
+  const auto [low, high] = std::minmax(envelope.from, envelope.to);
+  // The other rank may have run ahead in the replay, and have sent later.
+  Time& time = connected_.try_emplace(uint64_t{low} << 32 | high, kNever).first->second;
+  return time = std::min(time, posted + way.connection);
+}
+
 Time Protocol::announced(const Message& message) {
-  return message.ends[kSender].posted + costs_.overhead(message.bytes) +
-         latency(message.envelope.from, message.envelope.to);
+  return message.handed_over + latency(message.envelope.from, message.envelope.to);
 }
 
 void Protocol::end_probe(uint32_t id) {
@@ -66,8 +81,10 @@ uint32_t Protocol::access(Rank origin, const Op& op, uint32_t call, Time& clock)
   message.call = call;
   message.leg = Message::Leg::kToTarget;
   message.ends[kSender].posted = message.ends[kReceiver].posted = clock;
-  clock = checked(clock + costs_.overhead(op.bytes));
-  if (op.fetched == 0 && op.bytes <= costs_.eager_limit) message.ends[kSender].done = clock;
+  message.transport = &transport(origin, op.peer);
+  clock = checked(clock + message.transport->send(op.bytes));
+  if (op.fetched == 0 && op.bytes <= message.transport->eager_limit)
+    message.ends[kSender].done = clock;
   if (op.fetched > 0 && op.bytes == 0) {
     turn_back(id, checked(clock + latency(origin, op.peer)));
   } else {
@@ -88,14 +105,14 @@ Request Protocol::lock(Rank origin, const Op& op, Time& clock) {
   const Request promised = promise();
   messages_[promised.message].envelope = {
       .from = origin, .to = op.peer, .collective = Envelope::kOneSided};
-  clock = checked(clock + costs_.overhead(0));
+  clock = checked(clock + transport(origin, op.peer).send(0));
   locks_.request({clock + latency(origin, op.peer), origin, op.peer, op.communicator,
                   op.lock == LockStep::kExclusive, promised.message});
   return promised;
 }
 
 void Protocol::unlock(Rank origin, const Op& op, Time& clock) {
-  clock = checked(clock + costs_.overhead(0));
+  clock = checked(clock + transport(origin, op.peer).send(0));
   locks_.release(op.communicator, origin, op.peer, clock + latency(origin, op.peer),
                  [&](const LockRequest& request, Time time) { grant(request, time); });
 }
@@ -128,16 +145,52 @@ void Protocol::complete(Message& message, Side side, Time time) {
 void Protocol::shake_hands(uint32_t id) {
   const Message& message = messages_[id];
   const Time matched = std::max(announced(message), message.ends[kReceiver].posted);
-  if (costs_.progress_in_call && message.receiving_stream != kNone) {
-    unanswered_.emplace(matched, id);
+  if (message.transport->needs != Needs::kNobody && message.receiving_stream != kNone) {
+    unnoticed_.emplace(matched, id, News::kRequest);
   } else {
     answer(id, matched);
   }
 }
 
 void Protocol::answer(uint32_t id, Time time) {
-  const Envelope& envelope = messages_[id].envelope;
-  transmit(id, checked(time + latency(envelope.to, envelope.from)));
+  const Message& message = messages_[id];
+  const Time back = checked(time + latency(message.envelope.to, message.envelope.from));
+  if (message.transport->needs == Needs::kBoth && message.sending_stream != kNone) {
+    unnoticed_.emplace(back, id, News::kAnswer);
+  } else {
+    hear_answer(id, back);
+  }
+}
+
+void Protocol::hear_answer(uint32_t id, Time time) {
+  Message& message = messages_[id];
+  const Transport& way = *message.transport;
+  if (message.bytes <= way.send_buffer && way.send_buffer > 0 && !message.acknowledged)
+    complete(message, kSender, time);
+  if (!way.request) return transmit(id, time);
+  message.answered = time;
+  transmit(id, checked(time + (way.departure ? *way.departure : way.send)(message.bytes)));
+}
+
+void Protocol::acknowledge(uint32_t id, Time time) {
+  Message& message = messages_[id];
+  if (!message.rendezvous) message.answered = time;
+  complete(message, kSender,
+           checked(time + message.transport->receive(message.bytes) +
+                   latency(message.envelope.to, message.envelope.from)));
+  messages_.release(id);
+}
+
+void Protocol::notice(const Notice& notice) {
+  const auto [time, id, news] = notice;
+  const Message& message = messages_[id];
+  if (news == News::kAnswer)
+    return hear_answer(id, progress_.next_in_call(message.sending_stream, time));
+  const uint32_t noticing = message.ends[kReceiver].posted <= time
+                                ? message.receiving_stream
+                                : progress_.first_stream(message.envelope.to);
+  const Time noticed = noticing == kNone ? time : progress_.next_in_call(noticing, time);
+  news == News::kRequest ? answer(id, noticed) : acknowledge(id, noticed);
 }
 
 void Protocol::transmit(uint32_t id, Time start) {
@@ -145,6 +198,7 @@ void Protocol::transmit(uint32_t id, Time start) {
   const Transfer transfer{id,           message.envelope.from, message.envelope.to,
                           message.call, !message.rendezvous,   message.bytes,
                           start};
+  if (!message.transport->uses_network) return deliver({id, 0, start, start});
   if (const auto delivery = network_.start(transfer)) deliver(*delivery);
 }
 
@@ -163,7 +217,8 @@ void Protocol::log(const Message& message, const Delivery& delivery) {
 void Protocol::deliver(const Delivery& delivery) {
   Message& message = messages_[delivery.message];
   if (delivery.arrived == kNever) {
-    const bool ends_send = message.leg != Message::Leg::kBack && message.to_fetch == 0;
+    const bool ends_send =
+        message.leg != Message::Leg::kBack && message.to_fetch == 0 && !message.acknowledged;
     if (ends_send && message.ends[kSender].done == kNever)
       complete(message, kSender, delivery.sent);
     return;
@@ -177,7 +232,12 @@ void Protocol::deliver(const Delivery& delivery) {
     if (message.to_fetch > 0) return turn_back(delivery.message, delivery.arrived);
     known = checked(known + latency(message.envelope.to, message.envelope.from));
   }
-  if (message.ends[kSender].done == kNever) {
+  if (message.acknowledged) {
+    ++message.holders;
+    message.transport->needs == Needs::kNobody
+        ? acknowledge(delivery.message, known)
+        : unnoticed_.emplace(known, delivery.message, News::kData);
+  } else if (message.ends[kSender].done == kNever) {
     complete(message, kSender, message.leg == Message::Leg::kBack ? known : delivery.sent);
   }
   complete(message, kReceiver, known);
@@ -187,18 +247,18 @@ void Protocol::deliver(const Delivery& delivery) {
 
 bool Protocol::advance() {
   deliveries_.clear();
-  const Time next_answer = unanswered_.empty() ? kNever : unanswered_.top().first;
-  network_.advance(std::min(next_answer, locks_.next_arrival()), deliveries_);
+  const Time next_notice = unnoticed_.empty() ? kNever : std::get<Time>(unnoticed_.top());
+  network_.advance(std::min(next_notice, locks_.next_arrival()), deliveries_);
   for (const Delivery& delivery : deliveries_) deliver(delivery);
   if (!deliveries_.empty()) return true;
-  if (locks_.next_arrival() < next_answer) {
+  if (locks_.next_arrival() < next_notice) {
     locks_.hear_next([&](const LockRequest& request, Time time) { grant(request, time); });
     return true;
   }
-  if (unanswered_.empty()) return false;
-  const auto [time, id] = unanswered_.top();
-  unanswered_.pop();
-  answer(id, progress_.next_in_call(messages_[id].receiving_stream, time));
+  if (unnoticed_.empty()) return false;
+  const Notice next = unnoticed_.top();
+  unnoticed_.pop();
+  notice(next);
   return true;
 }
 

@@ -1,11 +1,20 @@
-// The eager and rendezvous protocols, for overhead o and path latency L.
+// The eager and rendezvous protocols, for overheads s and r, a departure d, and path latency L.
+// Unless the transport says otherwise, d = r = s.
 //
-// Eager: the data leaves o after the send is posted, and the send is then complete.
-// Rendezvous: a request leaves after o and takes L. Once it has arrived and the receive is posted,
+// Eager: the data leaves d after the send is posted, and the send is complete after s.
+// Rendezvous: a request leaves after s and takes L. Once it has arrived and the receive is posted,
 // the answer takes L back, and the data leaves. The send is complete when the last byte has left.
-// Either way the receiver spends o after the arrival, in the call that completes the receive.
+// Where the request has an overhead of its own, s and d count from the answer instead. Data
+// that fits the send buffer need not have left.
+// Either way the receiver spends r after the arrival, in the call that completes the receive. The
+// send of an acknowledged message is complete r + L after its arrival.
 //
-// One-sided: the origin spends o, and the target nothing. A put's data leaves at once, and its
+// A transport may need the receiver to be inside some call to notice a request or such data, and
+// the sender to notice an answer. A rank's first send after compute, and its first receive, are
+// cold.
+// No message leaves before its two ranks are connected, which their first send sets off.
+//
+// One-sided: the origin spends s, and the target nothing. A put's data leaves at once, and its
 // acknowledgement takes L back. A get's request takes L, and then the data comes back. A lock takes
 // a round trip and whatever its holders keep it waiting.
 //
@@ -16,9 +25,12 @@
 #include <cstdint>
 #include <functional>
 #include <queue>
+#include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "replay/mpi/actor.h"
 #include "replay/mpi/costs.h"
 #include "replay/mpi/locks.h"
 #include "replay/mpi/messages.h"
@@ -31,10 +43,20 @@ namespace foretrace {
 class Protocol {
  public:
   Protocol(const MpiCosts& costs, Fabric& fabric, Network& network, Outcome& outcome, bool logs)
-      : costs_(costs), fabric_(fabric), network_(network), outcome_(outcome), logs_(logs) {}
+      : costs_(costs),
+        fabric_(fabric),
+        network_(network),
+        outcome_(outcome),
+        logs_(logs),
+        depends_on_calls_(costs.depends_on_calls()) {}
 
-  // Advances `clock` by the send's overhead.
-  Request send(const Envelope& envelope, Bytes bytes, SendMode mode, uint32_t call, Time& clock);
+  [[nodiscard]] const Transport& transport(Rank from, Rank to) const {
+    if (costs_.copy && from == to) return *costs_.copy;
+    return costs_.inside_node && fabric_.share_node(from, to) ? *costs_.inside_node : costs_.usual;
+  }
+
+  // Advances the sender's clock by its overhead.
+  Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Actor& sender);
   // `stream` is kNone where the receive progresses on its own.
   Request receive(const Envelope& envelope, uint32_t stream, Time clock);
   // Is complete when an eager message, or the request of a rendezvous, has arrived.
@@ -48,8 +70,9 @@ class Protocol {
   void fulfil(Request promised, Time time, Time partners_ready);
 
   void computes(uint32_t stream, Time from, Time to) {
-    if (costs_.progress_in_call) progress_.computes(stream, from, to);
+    if (depends_on_calls_) progress_.computes(stream, from, to);
   }
+  void add_stream(Rank rank, uint32_t stream) { progress_.add_stream(rank, stream); }
 
   // Lets time pass to the next event. To be called when all streams are blocked; false if there is
   // none.
@@ -60,13 +83,19 @@ class Protocol {
   std::vector<uint32_t>& woken() { return woken_; }
 
  private:
-  using Handshake = std::pair<Time, uint32_t>;
+  // What reaches a rank that has to be inside a call to notice it.
+  enum class News : uint8_t { kRequest, kAnswer, kData };
+  using Notice = std::tuple<Time, uint32_t, News>;
 
   void complete(Message& message, Side side, Time time);
+  Time connected(const Envelope& envelope, const Transport& way, Time posted);
   [[nodiscard]] Time announced(const Message& message);
   void end_probe(uint32_t id);
   void shake_hands(uint32_t id);
   void answer(uint32_t id, Time time);
+  void hear_answer(uint32_t id, Time time);
+  void acknowledge(uint32_t id, Time time);
+  void notice(const Notice& notice);
   void transmit(uint32_t id, Time start);
   void deliver(const Delivery& delivery);
   void turn_back(uint32_t id, Time time);
@@ -79,10 +108,12 @@ class Protocol {
   Network& network_;
   Outcome& outcome_;
   bool logs_;
+  bool depends_on_calls_;
   Messages messages_;
   Progress progress_;
   Locks locks_;
-  std::priority_queue<Handshake, std::vector<Handshake>, std::greater<>> unanswered_;
+  std::unordered_map<uint64_t, Time> connected_;
+  std::priority_queue<Notice, std::vector<Notice>, std::greater<>> unnoticed_;
   std::vector<Delivery> deliveries_;
   std::vector<uint32_t> woken_;
 };

@@ -20,6 +20,7 @@ class AnalyticNetwork final : public Network {
     Path path;
     pieces_.each(transfer, [&](std::span<const Hop> route, Bytes bytes) {
       path = send(transfer, route, bytes);
+      if (links_.can_burst(route)) path.narrowest = with_full_bucket(route, bytes);
     });
     return deliver_alone(transfer, path);
   }
@@ -29,6 +30,14 @@ class AnalyticNetwork final : public Network {
   Path send(const Transfer& transfer, std::span<const Hop> route, Bytes bytes) {
     if (usage_ != nullptr) usage_->carry_fluid(links_, route, transfer, bytes);
     return links_.path(route, bytes);
+  }
+
+  [[nodiscard]] Bandwidth with_full_bucket(std::span<const Hop> route, Bytes bytes) const {
+    const auto [limit, burst] = links_.node_limit();
+    const Bandwidth unlimited = links_.goodput(route.back());
+    if (bytes <= burst) return unlimited;
+    const double gain = static_cast<double>(bytes) / static_cast<double>(bytes - burst);
+    return std::min(unlimited, Bandwidth{limit.bytes_per_ps * gain});
   }
 
   Delivery in_pieces(const Transfer& transfer) {

@@ -32,6 +32,8 @@ std::span<const Hop> Fabric::route(Rank from, Rank to, uint64_t packet, Backlog*
                                    uint32_t draws) {
   hops_.clear();
   if (share_node(from, to)) {
+    if (links_.node_limit().bandwidth.is_limited())
+      hops_.push_back(links_.limit_of(node_of_rank_[to]));
     hops_.push_back(links_.to_rank(to));
     return hops_;
   }

@@ -22,9 +22,17 @@ void FlowNetwork::depart(uint32_t id) {
     progress.latency = std::max(progress.latency, path.latency);
     progress.hop_bytes += static_cast<double>(bytes) * path.hops;
     if (usage_ != nullptr) usage_->carry_fluid(fabric_.links(), route, transfer, bytes);
+    if (fabric_.links().can_burst(route)) return add_burst(id, route, bytes);
     if (path.narrowest.is_limited()) add_flow(id, route, bytes);
   });
   finish_flow(id);
+}
+
+void FlowNetwork::add_burst(uint32_t id, std::span<const Hop> route, Bytes bytes) {
+  const Links& links = fabric_.links();
+  const Bytes passing = buckets_.take(links.ends(route.front()).from, bytes, now_);
+  if (passing > 0 && links.goodput(route.back()).is_limited()) add_flow(id, route.last(1), passing);
+  if (passing < bytes) add_flow(id, route, bytes - passing);
 }
 
 void FlowNetwork::add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes) {
@@ -36,6 +44,8 @@ void FlowNetwork::add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes)
   Bundle& bundle = bundles_[bundle_id];
   if (is_new) {
     bundle.route_hash = hash;
+    const Links& links = fabric_.links();
+    bundle.bucket = links.can_burst(route) ? links.ends(route.front()).from : kNone;
     bundle.moved = bundle.bytes_per_ps = 0;
     if (fabric_.routing().adapts()) bundle.route.assign(route.begin(), route.end());
     share_.add(bundle_id);
@@ -59,6 +69,7 @@ void FlowNetwork::finish_first(uint32_t bundle_id) {
   const Flow flow = bundle.flows.back();
   bundle.flows.pop_back();
   pieces_.release(bundle.route, flow.bytes);
+  if (bundle.bucket != kNone) buckets_.has_passed(bundle.bucket, now_);
   if (bundle.flows.empty()) {
     share_.remove(bundle_id);
     bundle_of_route_.erase(bundle.route_hash);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "replay/core/interrupt.h"
+#include "replay/network/buckets.h"
 #include "replay/network/deadlines.h"
 #include "replay/network/departures.h"
 #include "replay/network/fair_share.h"
@@ -22,7 +23,11 @@ namespace foretrace {
 class FlowNetwork final : public Network {
  public:
   FlowNetwork(Fabric& fabric, Usage* usage)
-      : fabric_(fabric), usage_(usage), share_(fabric.links().count()), pieces_(fabric) {}
+      : fabric_(fabric),
+        usage_(usage),
+        share_(fabric.links().count()),
+        pieces_(fabric),
+        buckets_(fabric.links().node_limit()) {}
 
   std::optional<Delivery> start(const Transfer& transfer) override;
   void advance(Time limit, std::vector<Delivery>& deliveries) override;
@@ -51,6 +56,7 @@ class FlowNetwork final : public Network {
     double moved = 0;  // the bytes that a flow present from the start would have sent by `updated`
     double bytes_per_ps = 0;
     Time updated{};
+    Node bucket = kNone;      // whose tokens they wait for
     std::vector<Flow> flows;  // a heap
     std::vector<Hop> route;   // only for an adaptive routing
 
@@ -60,6 +66,7 @@ class FlowNetwork final : public Network {
   };
 
   void depart(uint32_t id);
+  void add_burst(uint32_t id, std::span<const Hop> route, Bytes bytes);
   void add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes);
   void finish_first(uint32_t bundle_id);
   void finish_flow(uint32_t id);
@@ -69,6 +76,7 @@ class FlowNetwork final : public Network {
   Usage* usage_;
   FairShare share_;
   Pieces pieces_;
+  Buckets buckets_;
   Departures<Progress> transfers_;
   Pool<Bundle> bundles_;
   std::unordered_map<uint64_t, uint32_t> bundle_of_route_;

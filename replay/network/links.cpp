@@ -11,18 +11,23 @@ Links::Links(const Topology& topology, LinkCosts costs, Rank ranks)
       host_class_(topology.link_classes().size()),
       first_host_(topology.size().link_ids),
       first_memory_(first_host_ + 2 * topology.size().nodes),
-      count_(uint64_t{first_memory_} + ranks),
+      first_limit_(first_memory_ + ranks),
+      count_(uint64_t{first_limit_} +
+             (node_limit().bandwidth.is_limited() ? topology.size().nodes : 0)),
       payload_share_(static_cast<double>(packets().payload) /
                      static_cast<double>(packets().payload + packets().header)) {
   if (costs_.by_class.size() != host_class_) fail("the links do not fit the topology");
   costs_.by_class.push_back(costs_.host);
   costs_.by_class.push_back(costs_.shared_memory);
+  costs_.by_class.push_back({{}, node_limit().bandwidth});
 }
 
 LinkEnds Links::ends(const Hop& hop) const {
   if (hop.link < first_host_) return topology_.ends(hop.link).value_or(LinkEnds{});
-  if (hop.link >= first_memory_)
-    return {hop.link - first_memory_, hop.link - first_memory_, hop.link_class};
+  if (hop.link >= first_memory_) {
+    const uint32_t own = hop.link - (hop.link >= first_limit_ ? first_limit_ : first_memory_);
+    return {own, own, hop.link_class};
+  }
   const Node node = (hop.link - first_host_) / 2;
   LinkEnds ends{node, topology_.switch_of(node), hop.link_class};
   if (!leaves_node(hop)) std::swap(ends.from, ends.to);
@@ -35,7 +40,7 @@ Path Links::path(std::span<const Hop> route, Bytes bytes) const {
     path.latency = checked(path.latency + cost(hop).latency);
     path.narrowest.bytes_per_ps = std::min(path.narrowest.bytes_per_ps, goodput(hop).bytes_per_ps);
   }
-  if (packets().cut_through) return path;
+  if (packets().cut_through || route.back().link_class > host_class_) return path;
   // Each link but the narrowest holds the message up for one packet.
   const Bytes packet = std::min(bytes, packets().payload);
   for (const Hop& hop : route) path.latency = checked(path.latency + packet / goodput(hop));

@@ -1,5 +1,5 @@
 // Every link of a machine, with its cost: the topology's, then two for each node, then one for each
-// rank's shared memory.
+// rank's shared memory, then one for each node's limit on that.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,12 @@ struct LinkCost {
   Bandwidth bandwidth;
 };
 
+// On all messages inside a node together.
+struct NodeLimit {
+  Bandwidth bandwidth;
+  Bytes burst = 0;
+};
+
 struct PacketFormat {
   Bytes payload = 1;
   Bytes header = 0;
@@ -33,6 +39,7 @@ struct LinkCosts {
   std::vector<LinkCost> by_class;
   LinkCost host;
   LinkCost shared_memory;
+  NodeLimit node_limit;
   std::unordered_map<LinkId, LinkCost> changed;
   std::unordered_set<LinkId> failed;
   PacketFormat packets;
@@ -58,7 +65,7 @@ class Links {
   }
   [[nodiscard]] uint64_t count() const { return count_; }
 
-  // Two classes follow the topology's.
+  // Three classes follow the topology's.
   [[nodiscard]] Hop from_node(Node node) const { return {first_host_ + 2 * node, host_class_}; }
   [[nodiscard]] Hop to_node(Node node) const { return {first_host_ + 2 * node + 1, host_class_}; }
   [[nodiscard]] bool leaves_node(const Hop& hop) const {
@@ -66,8 +73,14 @@ class Links {
   }
   // The receiver's core makes the copy, so messages to one rank share it.
   [[nodiscard]] Hop to_rank(Rank rank) const { return {first_memory_ + rank, host_class_ + 1}; }
+  [[nodiscard]] const NodeLimit& node_limit() const { return costs_.node_limit; }
+  [[nodiscard]] Hop limit_of(Node node) const { return {first_limit_ + node, host_class_ + 2}; }
+  [[nodiscard]] bool can_burst(std::span<const Hop> route) const {
+    return node_limit().burst > 0 && route.front().link_class == host_class_ + 2;
+  }
 
-  // A host link's ends are its node and its switch, and both of shared memory's are its rank.
+  // A host link's ends are its node and its switch. Both of shared memory's are its rank, and both
+  // of a limit's its node.
   [[nodiscard]] LinkEnds ends(const Hop& hop) const;
 
   [[nodiscard]] LinkCost cost(const Hop& hop) const {
@@ -91,6 +104,7 @@ class Links {
   uint32_t host_class_;
   LinkId first_host_;
   LinkId first_memory_;
+  LinkId first_limit_;
   uint64_t count_;
   double payload_share_;
 };

@@ -1,5 +1,6 @@
 """The tables of how a replay used the links, and who loaded them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def _all_classes(topology: _native.Topology) -> list[str]:
-    return [*(name for name, _ in topology.link_classes), "host", "shared memory"]
+    return [*(name for name, _ in topology.link_classes), "host", "shared memory", "node limit"]
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,14 @@ class LinkTables:
         table = pd.DataFrame(self.usage.links(self.fabric))
         own = table["link"] - topology.link_ids
         in_memory = own >= 2 * topology.nodes
+        is_limit = own >= 2 * topology.nodes + self.summary["ranks"]
         for end, parity in (("from", 0), ("to", 1)):
             is_node = (own >= 0) & (own % 2 == parity)
             names = table[end].mask(is_node | in_memory, 0).map(network.switch_name).astype(str)
             names = names.mask(is_node, "node " + table[end].astype(str))
-            table[end] = names.mask(in_memory, "rank " + table[end].astype(str))
-        table["from"] = table["from"].mask(in_memory, "its node")
+            names = names.mask(in_memory, "rank " + table[end].astype(str))
+            table[end] = names.mask(is_limit, "node " + table[end].astype(str))
+        table["from"] = table["from"].mask(in_memory & ~is_limit, "its node")
         classes = _all_classes(topology)
         table["class"] = pd.Categorical(classes).take(table["class"].to_numpy())
         span = max(self.summary["predicted_s"], self.usage.last_event_s)
@@ -65,7 +68,9 @@ class LinkTables:
 
         topology = self.machine.spec.network.build()
         names = _all_classes(topology)
+        is_limited = math.isfinite(self.machine.spec.node.shared_memory.shared_bandwidth)
         counts = [*topology.links_by_class(), 2 * topology.nodes, self.summary["ranks"]]
+        counts.append(topology.nodes if is_limited else 0)
         table = pd.DataFrame({"links": counts}, index=names).groupby(level=0, sort=False).sum()
         links = self._links().astype({"class": str})
         links["share"] = links["active_s"] / (self.summary["predicted_s"] or 1)

@@ -35,6 +35,7 @@ struct Outcome {
   double hop_bytes = 0;
   // Means over the ranks, each by its first stream.
   double compute_s = 0, transfer_s = 0, waiting_s = 0;
+  std::vector<double> call_ps;  // the time inside each call, summed over all streams
   std::vector<std::string> warnings;
   StreamTimes streams;
   TransferLog log;

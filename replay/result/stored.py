@@ -10,6 +10,7 @@ COLUMNS = {
     "link_loads": "link job rank function site region bytes",
     "link_classes": "class links used bytes busiest_share",
     "traffic": "sender receiver size_below messages bytes",
+    "calls": "function site region calls measured_s predicted_s",
     "regions": "region visits exclusive_s mpi_s",
     "blocks": "block function file line executions operations divisions flops untraced",
     "loops": "loop function file line parent iterations carried",
@@ -23,6 +24,8 @@ COLUMNS = {
 @dataclass
 class _Summary:
     predicted_s: float
+    low_s: float | None
+    high_s: float | None
     recorded_s: float | None
     slowdown: float | None
     compute_s: float

@@ -9,7 +9,7 @@ from foretrace.replay.cache.levels import cache_misses
 from foretrace.replay.cpu.roofline import hot_loops, roofs
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.motifs.motifs import Motifs
-from foretrace.replay.sources.calls import call_names, traffic_table
+from foretrace.replay.sources.calls import call_names, call_totals, traffic_table
 from foretrace.replay.sources.trace import Trace
 
 if TYPE_CHECKING:
@@ -32,6 +32,14 @@ def _transfers(trace: Trace | Motifs, outcome: _native.Outcome) -> "pd.DataFrame
     table["region"] = call_names(trace.ops, table["region"])["region"]
     table["operation"] = pd.Categorical.from_codes(table["operation"], names)
     return table.sort_values(["posted_s", "sender"], kind="stable", ignore_index=True)
+
+
+def _calls(trace: Trace, outcome: _native.Outcome) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = call_totals(trace.ops).drop(columns="bytes")
+    table["predicted_s"] = pd.Series(outcome.call_seconds()).reindex(table.index, fill_value=0.0)
+    return table[table["measured_s"] + table["predicted_s"] > 0].reset_index(drop=True)
 
 
 def _caches(trace: Trace, machine: Machine, node_of_rank: list[int]) -> "pd.DataFrame":
@@ -67,6 +75,7 @@ def result_tables(
         tables["transfers"] = partial(_transfers, trace, outcome)
     if isinstance(trace, Motifs):
         return tables
+    tables["calls"] = partial(_calls, trace, outcome)
     tables["regions"] = partial(trace.table, "regions")
     if trace.has_memory:
         tables |= {name: partial(trace.table, name) for name in ("blocks", "loops", "reuse")}

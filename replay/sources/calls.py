@@ -24,6 +24,15 @@ def call_names(ops: Ops, calls: Any) -> dict[str, "pd.Categorical[str]"]:
     }
 
 
+def call_totals(ops: _native.OpFile) -> "pd.DataFrame":
+    """A row for each call, with its names, and sums over all ranks."""
+    import numpy as np
+    import pandas as pd
+
+    totals = ops.call_totals()
+    return pd.DataFrame(call_names(ops, np.arange(len(totals["calls"]))) | totals)
+
+
 def traffic_table(ops: Ops) -> "pd.DataFrame":
     import pandas as pd
 

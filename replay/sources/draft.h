@@ -23,6 +23,7 @@ struct Draft {
   bool left_out = false;
   uint64_t request = 0;
   Time at{};
+  Time took{};  // with starts_call: the call, as measured
 };
 
 struct DraftStream {

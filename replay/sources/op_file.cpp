@@ -5,7 +5,8 @@ namespace {
 
 // The fields that follow an operation's first byte, for packing and unpacking alike.
 void each_field(auto& op, bool is_unusual, auto& coder) {
-  if (is_unusual) coder(op.accelerated, op.is_control, op.is_probe, op.chance, op.has_peers);
+  if (is_unusual)
+    coder(op.accelerated, op.is_control, op.is_probe, op.chance, op.has_peers, op.polls);
   if (op.starts_call) coder(op.compute, op.call);
   if (op.completion >= Completion::kInStream) coder(op.slot);
   switch (op.kind) {
@@ -59,6 +60,7 @@ class OpFileSource final : public Source {
     op.starts_call = (head >> 5 & 1) != 0;
     op.blocks = (head >> 6 & 1) != 0;
     op.accelerated = {};
+    op.polls = 0;
     op.chance = Chance::kNone;
     op.is_control = op.is_probe = op.has_peers = false;
     each_field(op, head >> 7 != 0, cursor);
@@ -80,7 +82,7 @@ class OpFileSource final : public Source {
 
 void pack(const Op& op, Packer& out) {
   const bool is_unusual = op.accelerated != Time{} || op.is_control || op.is_probe ||
-                          op.chance != Chance::kNone || op.has_peers;
+                          op.chance != Chance::kNone || op.has_peers || op.polls > 0;
   out(static_cast<unsigned>(op.kind) | static_cast<unsigned>(op.completion) << 3 |
       static_cast<unsigned>(op.starts_call) << 5 | static_cast<unsigned>(op.blocks) << 6 |
       static_cast<unsigned>(is_unusual) << 7);

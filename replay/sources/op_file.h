@@ -50,18 +50,28 @@ struct TraceSummary {
   }
 };
 
+// Of one call, summed over all streams.
+struct CallTotals {
+  uint64_t visits = 0;
+  uint64_t measured_ns = 0;
+  Bytes bytes = 0;
+
+  static auto fields(auto& self) { return std::tie(self.visits, self.measured_ns, self.bytes); }
+};
+
 struct OpFileIndex {
   TraceSummary summary;
   std::vector<Stream> streams;
   std::vector<Extent> extents;
   std::vector<CallName> calls;
+  std::vector<CallTotals> call_totals;
   std::vector<std::vector<Rank>> groups;
   std::vector<Communicator> communicators;
   std::vector<RegionProfile> regions;
 
   static auto fields(auto& self) {
-    return std::tie(self.summary, self.streams, self.extents, self.calls, self.groups,
-                    self.communicators, self.regions);
+    return std::tie(self.summary, self.streams, self.extents, self.calls, self.call_totals,
+                    self.groups, self.communicators, self.regions);
   }
 };
 

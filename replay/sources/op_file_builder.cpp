@@ -99,13 +99,29 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
   if (streams.size() > 1) ++import_.omissions.threaded_ranks;
   resolve(streams, import_.omissions, surplus_);
   for (const DraftStream& thread : streams) {
+    uint32_t call = 0;
     for (const Draft& draft : thread.drafts) {
       across_.note(draft, rank);
+      if (draft.op.starts_call) call = draft.op.call;
+      if (!draft.left_out) count_for_call(call, draft);
       write(draft.op, &thread == streams.data());
     }
     index_.streams.push_back(thread.stream);
     index_.extents.push_back(file_.append(packer_));
   }
+}
+
+void OpFileBuilder::count_for_call(uint32_t call, const Draft& draft) {
+  if (call >= index_.call_totals.size()) index_.call_totals.resize(call + 1);
+  CallTotals& totals = index_.call_totals[call];
+  const Op& op = draft.op;
+  if (op.starts_call) {
+    ++totals.visits;
+    totals.measured_ns += std::chrono::round<std::chrono::nanoseconds>(draft.took).count();
+  }
+  if (!carries_bytes(op)) return;
+  totals.bytes += op.bytes + (op.kind == OpKind::kAccess ? op.fetched : 0);
+  for (const PeerBytes& run : op.peers) totals.bytes += run.count * run.bytes;
 }
 
 void OpFileBuilder::write(const Op& op, bool is_first_stream) {
@@ -170,6 +186,7 @@ void OpFileBuilder::finish() {
   Omissions& omissions = import_.omissions;
   summary.creator = import_.creator;
   index_.calls = import_.calls.values();
+  index_.call_totals.resize(index_.calls.size());
   index_.communicators = import_.communicators.communicators;
   for (Group& group : import_.communicators.groups)
     index_.groups.push_back(std::move(group.members));

@@ -22,6 +22,7 @@ class OpFileBuilder {
 
  private:
   std::optional<Intervals> select(std::span<Timeline> threads, Time start, Time end);
+  void count_for_call(uint32_t call, const Draft& draft);
   void write(const Op& op, bool is_first_stream);
   void measure_run();
   void second_pass();

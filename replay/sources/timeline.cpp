@@ -71,7 +71,7 @@ Time Timeline::net(Time from, Time to) const {
 }
 
 bool Timeline::continues_loop(const OpenCall& call, Time compute) const {
-  return !polling_.gaps.empty() && call.kind.kind == Kind::kPoll && compute < kPollingGap;
+  return polling_.in_spell() && call.kind.kind == Kind::kPoll && compute < kPollingGap;
 }
 
 // A Wait that finds nothing left to do shows that the Tests before it were only there for progress.
@@ -100,32 +100,18 @@ void Timeline::move_tested(const OpenCall& call, bool is_lone_test) {
 bool Timeline::absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute) {
   const bool in_loop = continues_loop(call, compute);
   if (in_loop) {
-    polling_.gaps.back().second += compute;
-    polling_.duration += std::exchange(compute, {});
+    polling_.last().gaps += compute;
+    polling_.last().duration += std::exchange(compute, {});
   }
   if (!failed) return false;
-  if (!in_loop) polling_.gaps.emplace_back(call.first_draft, Time{});
+  if (!in_loop) polling_.start_loop(call.first_draft, call.name);
+  polling_.note_call(call.name, open_marks_.several_calls);
   const auto [polls, gaps] = open_marks_.folded;
-  polling_.gaps.back().second += std::min(gaps, duration);
-  polling_.polls += in_loop || polls > 1 ? polls : 0;
-  polling_.duration += duration;
+  Polling::Loop& loop = polling_.last();
+  loop.gaps += std::min(gaps, duration);
+  loop.duration += duration;
+  loop.polls += polls;
   return in_loop;
-}
-
-// A loop that ends without a message did not wait for one: its gaps were short pieces of work.
-void Timeline::end_polling(bool waited) {
-  Omissions& omissions = import_.omissions;
-  for (const auto& [draft, gaps] : polling_.gaps) {
-    if (waited) {
-      omissions.polling_gaps_s += to_seconds(gaps);
-    } else {
-      drafts_[draft].op.compute += gaps;
-    }
-  }
-  if (waited && polling_.polls > 0) omissions.polling.add(polling_.duration, polling_.polls);
-  polling_.gaps.clear();
-  polling_.polls = 0;
-  polling_.duration = {};
 }
 
 void Timeline::account_for_time(const OpenCall& call, Time duration) {
@@ -185,7 +171,10 @@ void Timeline::leave(Time time) {
       kind == Kind::kPoll && own.empty() && !open_marks_.unmodelled && !open_marks_.file_access;
   const bool ends_loop = continues_loop(call, compute);
   if (absorb_poll(call, failed, duration, compute)) return;
-  if (!failed && !polling_.gaps.empty()) end_polling(std::ranges::any_of(own, awaits_message));
+  if (!failed && polling_.in_spell()) {
+    polling_.end_spell(call.name, kind == Kind::kPoll, std::ranges::any_of(own, awaits_message),
+                       drafts_);
+  }
   const bool is_lone_test = kind == Kind::kPoll && !ends_loop;
   if (!failed) move_tested(call, is_lone_test);
   account_for_time(call, duration);
@@ -193,6 +182,7 @@ void Timeline::leave(Time time) {
     drafts_[call.first_draft].op.chance = is_lone_test ? Chance::kLoneTest : Chance::kAny;
   }
   seal(call.name, call.first_draft, compute, gap);
+  if (kind != Kind::kFinalize) drafts_[call.first_draft].took = duration;
 }
 
 void Timeline::flush(Time from, Time to) {
@@ -219,7 +209,7 @@ void Timeline::control(Time time, int level) {
 
 std::vector<Draft> Timeline::finish(const Frame& frame) {
   leave(last_);
-  end_polling(false);
+  polling_.finish(drafts_, import_.omissions);
   if (frame.end && !finalised_) {
     const Gap gap{first_ ? returned_ : frame.start, *frame.end};
     add_pause({});
@@ -243,6 +233,7 @@ std::vector<Draft> Timeline::finish(const Frame& frame) {
         op.compute = frame.selected->share(op.compute, from, to);
         op.accelerated = std::min(op.accelerated, op.compute);
         left_out = !frame.selected->contains(to);
+        if (left_out) op.polls = 0;
       }
     }
     draft.left_out = left_out;

@@ -11,6 +11,7 @@
 #include "replay/sources/call_class.h"
 #include "replay/sources/draft.h"
 #include "replay/sources/import.h"
+#include "replay/sources/polling.h"
 
 namespace foretrace {
 
@@ -61,7 +62,10 @@ class Timeline {
   void mark_unmodelled() { open_marks_.unmodelled = true; }
   void mark_file_access(Bytes bytes);
   // The open call stands for several unsuccessful polls, with so much time between them.
-  void mark_polls(uint64_t polls, Time gaps) { open_marks_.folded = {polls, gaps}; }
+  void mark_polls(uint64_t polls, Time gaps, bool of_several_calls) {
+    open_marks_.folded = {polls, gaps};
+    open_marks_.several_calls = of_several_calls;
+  }
 
   void flush(Time from, Time to);
   // Another tool's measurement, whose pauses count as compute.
@@ -89,17 +93,12 @@ class Timeline {
     bool unmodelled = false;
     bool file_access = false;
     std::pair<uint64_t, Time> folded{1, {}};
+    bool several_calls = false;
   };
   // The compute interval before a call, as it lay in the recorded run.
   struct Gap {
     Time from;
     Time to;
-  };
-  // Unsuccessful polls with no other call between them.
-  struct Polling {
-    std::vector<std::pair<size_t, Time>> gaps;  // by the draft that stands for them
-    uint64_t polls = 0;
-    Time duration{};
   };
 
   [[nodiscard]] Time net(Time from, Time to) const;
@@ -107,7 +106,6 @@ class Timeline {
   [[nodiscard]] bool continues_loop(const OpenCall& call, Time compute) const;
   void move_tested(const OpenCall& call, bool is_lone_test);
   bool absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute);
-  void end_polling(bool waited);
   void account_for_time(const OpenCall& call, Time duration);
   void seal(uint32_t name, size_t first_draft, Time compute, Gap gap);
 

@@ -41,7 +41,7 @@ def test_quantities(parse, text, value):
         ("network.link.bandwidth=0 GB/s", "outside the limits"),
         ("network.link.bandwidth=1 gb/s", "case-sensitive: GB/s or Gb/s"),
         ("network.link.latncy=1 us", "unknown key; did you mean latency?"),
-        ("node.eager_limit=1 KiB", "did you mean mpi.eager_limit?"),
+        ("node.eager_limit=1 KiB", "did you mean mpi.eager_limit or"),
         ("network.topology=hypercube", "should be 'torus', 'mesh', 'hyperx'"),
         ("network.shape=[0]", "network.shape: a torus, mesh or HyperX is a list"),
         ("network.shape=[9999,9999]", "limit of 16777216 nodes"),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from foretrace.tracer.format.crowding import MOST_WAITING
 from foretrace.tracer.format.parts import Part
 from foretrace.tracer.format.unify import unaligned_hosts
 
@@ -21,6 +22,16 @@ def _cpu_seconds(ranks: list[Part]) -> tuple[float, float]:
     return own, whole
 
 
+def _busy_cores(ranks: list[Part]) -> Iterator[str]:
+    waits = [part.facts.get("waited_permille", 0) / 1000 for part in ranks]
+    if max(waits) > MOST_WAITING:
+        yield (
+            f"The cores were busy while recording: rank {waits.index(max(waits))} waited for a CPU "
+            f"for {100 * max(waits):.0f} % of the run. That time counts as compute, so predictions "
+            "are too slow. Record again on idle cores, or with --clock cpu."
+        )
+
+
 def distortions(ranks: list[Part], clock: str) -> Iterator[str]:
     """Warnings, of which that of an incomplete recording is the last."""
     per_host = Counter(part.host for part in ranks)
@@ -36,6 +47,8 @@ def distortions(ranks: list[Part], clock: str) -> Iterator[str]:
             else f"{shared}, so the compute intervals include time spent waiting for a CPU, and "
             "predictions from them are too slow. Record with --clock cpu."
         )
+    elif clock != "cpu":
+        yield from _busy_cores(ranks)
     own, all_threads = _cpu_seconds(ranks)
     if all_threads - own > _MOST_UNSEEN * own + _HOUSEKEEPING_S * len(ranks):
         yield (

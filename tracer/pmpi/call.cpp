@@ -1,5 +1,7 @@
 #include "tracer/pmpi/call.h"
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <mutex>
 
@@ -21,6 +23,20 @@ using runtime::Process;
   return region.id;
 }
 
+// The CPU clock is a system call, and so much of it falls between two readings.
+uint64_t cpu_clock_cost_ns() {
+  static const uint64_t cost_ns = [] {
+    std::array<uint64_t, 33> costs{};
+    for (uint64_t& cost : costs) {
+      const uint64_t before = runtime::thread_cpu_ns();
+      cost = runtime::thread_cpu_ns() - before;
+    }
+    std::ranges::sort(costs);
+    return costs[costs.size() / 2];
+  }();
+  return cost_ns;
+}
+
 }  // namespace
 
 Call::Call(Region& region, const void* return_address, bool even_when_off) {
@@ -36,7 +52,7 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   }
   caller_ = static_cast<Caller*>(thread_->extension.get());
   entered_ns_ = caller_->clock.now();
-  cpu_work_ns_ = cpu_ns - caller_->left_cpu_ns;
+  cpu_work_ns_ = std::max(cpu_ns, caller_->left_cpu_ns) - caller_->left_cpu_ns;
   skips_ = process->is_switched_off() && !even_when_off;
 
   const CallSite& site = caller_->sites.find(
@@ -62,7 +78,7 @@ Call::~Call() {
     } else if (!skips_) {
       fold_poll();
     }
-    if (uses_cpu_clock_) caller_->left_cpu_ns = runtime::thread_cpu_ns();
+    if (uses_cpu_clock_) caller_->left_cpu_ns = runtime::thread_cpu_ns() + cpu_clock_cost_ns();
     thread_->events_taken.store(false, std::memory_order_release);
   }
   if (thread_ == nullptr) return;
@@ -99,7 +115,8 @@ void Call::enter() {
     }
     events_
         ->at(loop.left_ns, Attribute{attributes::kPolls, std::exchange(loop.polls, 0)},
-             Attribute{attributes::kPollGaps, std::exchange(loop.gaps_ns, 0)})
+             Attribute{attributes::kPollGaps, std::exchange(loop.gaps_ns, 0)},
+             Attribute{attributes::kSeveralSites, loop.has_several_sites ? 1U : 0U})
         .put<record::Leave>(loop.region);
   }
   const Attribute site{attributes::kCallSite, site_};
@@ -119,9 +136,12 @@ void Call::fold_poll() {
     enter();
     events_->commit(entered_ns_);
     loop.region = region_;
+    loop.site = site_;
+    loop.has_several_sites = false;
     if (!is_marked) loop.mark();
   }
   ++loop.polls;
+  loop.has_several_sites |= site_ != loop.site;
   loop.left_ns = caller_->clock.now();
 }
 

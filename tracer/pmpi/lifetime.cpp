@@ -1,8 +1,11 @@
 // The calls that start, steer and end a recording. All others come from the table in calls.py.
 #include <mpi.h>
 
+#include <cmath>
 #include <cstdlib>
+#include <optional>
 
+#include "tracer/format/crowding.h"
 #include "tracer/pmpi/clock_alignment.h"
 #include "tracer/pmpi/communicators.h"
 #include "tracer/pmpi/control.h"
@@ -34,6 +37,14 @@ void log_cpu_times(const char* name) {
                              now_ns(CLOCK_PROCESS_CPUTIME_ID), "]"));
 }
 
+std::optional<foretrace::host::Crowding> crowding;
+
+void log_crowding() {
+  Process* process = Process::started();
+  if (process != nullptr && crowding)
+    process->part().log(concat(R"("waited_permille":)", std::lround(1000 * crowding->share())));
+}
+
 void begin_recording() {
   MPI_Comm parent = MPI_COMM_NULL;
   int level = MPI_THREAD_SINGLE;
@@ -53,6 +64,7 @@ void begin_recording() {
   if (parent == MPI_COMM_NULL && std::getenv("FORETRACE_PARTS") != nullptr) {
     align_clocks(&ClockAlignment::start);
   }
+  crowding.emplace();
 }
 
 template <class RealCall>
@@ -90,6 +102,7 @@ int PMPI_Finalize() {
   {
     Call call(region, __builtin_return_address(0), Call::kEvenWhenOff);
     log_cpu_times("cpu_at_end");
+    log_crowding();
     align_clocks(&ClockAlignment::finish);
     result = hidden<decltype(PMPI_Finalize)>("PMPI_Finalize")();
   }

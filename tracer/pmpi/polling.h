@@ -13,6 +13,8 @@ struct PollingLoop {
   uint64_t gaps_ns = 0;
   uint64_t left_ns = 0;
   uint32_t region = 0;
+  uint32_t site = 0;
+  bool has_several_sites = false;
 
   // The thread's time off the CPU is measured from here.
   void mark() { off_cpu_ns_ = off_cpu_now(); }

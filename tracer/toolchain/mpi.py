@@ -92,6 +92,11 @@ def _linked_family(programs: Sequence[Path]) -> tuple[Path, str] | None:
     return None
 
 
+def mpi_programs(command: Sequence[str]) -> list[str]:
+    """The words that name a program linked with MPI."""
+    return [word for word in command if (path := find_program(word)) and _linked_family([path])]
+
+
 def chosen_mpi(name: str, command: Sequence[str]) -> Mpi:
     """The named MPI. Its recorder would crash a program of another."""
     mpi = named_mpi(name)

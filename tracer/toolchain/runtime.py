@@ -19,7 +19,7 @@ _NEEDS = (
 )
 # Every x86-64 processor since 2008 has it.
 _POPCOUNT = ["-mpopcnt"] if os.uname().machine == "x86_64" else []
-_C_INTERFACE_ONLY = ("-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
+C_INTERFACE_ONLY = ("-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
 
 
 def _otf2_flags() -> list[str]:
@@ -27,7 +27,7 @@ def _otf2_flags() -> list[str]:
     return shlex.split(run_tool([config, "--cflags"])) if config else []
 
 
-def _with_run_paths(flags: list[str]) -> list[str]:
+def with_run_paths(flags: list[str]) -> list[str]:
     """The library is loaded where the build's search path no longer holds."""
     folders = [flag[2:] for flag in flags if flag.startswith("-L")]
     return flags + [
@@ -55,7 +55,7 @@ def runtime_library(mpi: Mpi | None) -> Path:
         toolchain += hashlib.sha256(declarations.encode()).hexdigest()
         generated = wrapper_sources(set(re.findall(r"\bint\s+P(MPI_\w+)\s*\(", declarations)))
         folders.append(TRACER / "pmpi")
-        compiling += [*_C_INTERFACE_ONLY, *mpi.compile_flags]
+        compiling += [*C_INTERFACE_ONLY, *mpi.compile_flags]
         # It reaches most of MPI through dlsym, which the linker cannot see.
         linking = ["-Wl,--no-as-needed", *mpi.link_flags, *linking]
     exports = f"-Wl,--version-script={TRACER / 'runtime' / 'exports.map'}"
@@ -67,6 +67,6 @@ def runtime_library(mpi: Mpi | None) -> Path:
         toolchain=toolchain,
         folders=tuple(folders),
         compile_flags=tuple(compiling),
-        link_flags=(*_with_run_paths(linking), exports),
+        link_flags=(*with_run_paths(linking), exports),
         generated=generated,
     ).path()

@@ -1,4 +1,4 @@
-"""Builds a shared library on first use, and keeps it in the cache folder."""
+"""Builds a shared library, or a program, on first use, and keeps it in the cache folder."""
 
 import os
 import tempfile
@@ -29,6 +29,7 @@ class SharedLibrary:
     compile_flags: tuple[str, ...]
     link_flags: tuple[str, ...] = ()
     generated: dict[str, str] = field(default_factory=dict)
+    is_program: bool = False
 
     def path(self) -> Path:
         """The library, built first if need be."""
@@ -45,7 +46,8 @@ class SharedLibrary:
             for source in sorted(folder.iterdir())
             if source.suffix in {".cpp", ".h", ".map"}
         ]
-        return built_once(f"{self.name}.so", (recipe, sources), self.title, self._build)
+        name = self.name if self.is_program else f"{self.name}.so"
+        return built_once(name, (recipe, sources), self.title, self._build)
 
     def _build(self, draft: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -68,7 +70,8 @@ class SharedLibrary:
             try:
                 with ThreadPoolExecutor(os.cpu_count()) as pool:
                     list(pool.map(run_tool, steps))
-                run_tool([self.compiler, "-shared", "-o", str(draft), *objects, *self.link_flags])
+                kind = [] if self.is_program else ["-shared"]
+                run_tool([self.compiler, *kind, "-o", str(draft), *objects, *self.link_flags])
             except ForetraceError as error:
                 raise ForetraceError(
                     f"cannot build {self.title}, which needs {self.needs}.\n{error}"

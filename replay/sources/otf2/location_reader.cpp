@@ -112,7 +112,8 @@ class LocationReader : public Callee, public WindowReader {
   void read_outcome(const Region& left) {
     using namespace attributes;
     if (const auto polls = event_.attribute(kPolls)) {
-      timeline_.mark_polls(*polls, event_.nanoseconds(kPollGaps).value_or(Time{}));
+      timeline_.mark_polls(*polls, event_.nanoseconds(kPollGaps).value_or(Time{}),
+                           event_.attribute(kSeveralSites).value_or(0) != 0);
     } else if (event_.attribute(kPeer)) {
       const bool is_matched = bare_name(left.name).ends_with("mprobe");
       add(stated_message(OpKind::kReceive), Role::kProbes, is_matched ? 1 : 0);

@@ -24,7 +24,7 @@ Figures = Iterator[tuple[str, float]]
 
 
 @dataclass(frozen=True)
-class Calibration:
+class NodeCalibration:
     host: Host
     domains: int
     memory_bytes: int
@@ -140,7 +140,9 @@ def _round(probes: Probes, host: Host, cpus: list[int], domains: int, beyond: in
     yield from _queues(probes, beyond)
 
 
-def calibrate(rounds: int, progress: Callable[[int], None] = lambda _: None) -> Calibration:
+def calibrate_node(
+    rounds: int, progress: Callable[[int], None] = lambda _: None
+) -> NodeCalibration:
     host = this_host()
     if not host.caches:
         raise ForetraceError("cannot calibrate: /sys/devices/system/cpu/cpu0/cache lists no caches")
@@ -154,4 +156,4 @@ def calibrate(rounds: int, progress: Callable[[int], None] = lambda _: None) -> 
         progress(done)
         with pinned(cpus[0]):
             figures = dict(_round(probes, host, cpus, domains, beyond))
-    return Calibration(host, domains, memory, figures, probes.spreads() if rounds > 1 else [])
+    return NodeCalibration(host, domains, memory, figures, probes.spreads() if rounds > 1 else [])

@@ -1,21 +1,16 @@
-"""Writes a calibration as a machine file."""
+"""The lines of a machine file that describe a measured node."""
 
-import json
-import statistics
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from foretrace.base.errors import ForetraceError
-from foretrace.base.output import staged
 from foretrace.replay import _native, load_machine
-from foretrace.studies.calibrate import INTERVALS, OPERATIONS, Calibration
+from foretrace.studies.calibration.node import INTERVALS, OPERATIONS, NodeCalibration
 
 _NOISY = 0.1
 
 
 class _Writer:
-    def __init__(self, calibration: Calibration) -> None:
+    def __init__(self, calibration: NodeCalibration) -> None:
         self.figures = calibration.figures
         # An addition takes one cycle.
         self.cycle_s = self.figures["integer.latency"]
@@ -91,18 +86,15 @@ def _cache(cache: dict[str, Any], usable: float) -> Iterator[str]:
     yield f"shared_by = {cache['shared_by']}"
 
 
-def _lines(calibration: Calibration) -> Iterator[str]:
-    host, writer, local = calibration.host, _Writer(calibration), load_machine("local")
-    yield "# Measured by foretrace calibrate. The geometry of the caches is the system's."
-    if spreads := calibration.spreads:
-        yield f"# The median probe's rounds spread by {100 * statistics.median(spreads):.1f} %."
-    yield "version = 1"
-    yield f"description = {json.dumps(f'Copies of a measured host ({host.processor})')}"
-    yield 'assumed = ["node.shared_memory", "network", "mpi"]\n'
-    yield f"[node]\ncores = {host.cores}"
-    yield f'clock = "{1e-9 / writer.cycle_s:.4g} GHz"    # with one busy core'
-    yield next(line for line in local.text.splitlines() if line.startswith("shared_memory")) + "\n"
-    for nth, cache in enumerate(local.info()["caches"]):
+def keys(calibration: NodeCalibration) -> Iterator[str]:
+    yield f"cores = {calibration.host.cores}"
+    yield f'clock = "{1e-9 / _Writer(calibration).cycle_s:.4g} GHz"    # with one busy core'
+
+
+def tables(calibration: NodeCalibration) -> Iterator[str]:
+    host, writer = calibration.host, _Writer(calibration)
+    yield "# The geometry of the caches is the system's."
+    for nth, cache in enumerate(load_machine("local").info()["caches"]):
         is_last = nth == len(host.caches) - 1
         yield from _cache(cache, writer.figures["last_cache_size"] if is_last else cache["size"])
         yield "\n".join(writer.level(f"caches.{nth}")) + "\n"
@@ -111,14 +103,10 @@ def _lines(calibration: Calibration) -> Iterator[str]:
     yield "\n".join(writer.level("memory")) + "\n"
     yield from writer.pages()
     yield from writer.cpu()
-    yield "\n" + local.text[local.text.index("# Ranks beyond") :].rstrip()
+    yield ""
 
 
-def machine_text(calibration: Calibration) -> str:
-    return "\n".join(_lines(calibration)) + "\n"
-
-
-def noise_warnings(calibration: Calibration) -> list[str]:
+def noise_warnings(calibration: NodeCalibration) -> list[str]:
     noisy = [spread for spread in calibration.spreads if spread > _NOISY]
     if 4 * len(noisy) < len(calibration.spreads) or not noisy:
         return []
@@ -126,17 +114,3 @@ def noise_warnings(calibration: Calibration) -> list[str]:
         f"{len(noisy)} of {len(calibration.spreads)} probes spread by over {100 * _NOISY:.0f} % "
         "between rounds. Something else may be running on this host."
     ]
-
-
-def check_writable(path: Path, *, replaces: bool) -> None:
-    if path.exists() and not path.is_file():
-        raise ForetraceError(f"{path}: exists and is not a file")
-    if path.exists() and not replaces:
-        raise ForetraceError(f"{path}: exists; --force replaces it, -o names another")
-    if not path.absolute().parent.is_dir():
-        raise ForetraceError(f"{path}: cannot write (no such folder)")
-
-
-def write_machine(calibration: Calibration, path: Path) -> None:
-    with staged(path) as draft:
-        draft.write_text(machine_text(calibration), encoding="utf-8")

@@ -1,0 +1,99 @@
+"""The accuracy benchmark's cases beyond a change of transport."""
+
+import statistics
+from pathlib import Path
+
+from benchmarks import kernels, transports
+from benchmarks.rounds import Observed, Ratios, probe, recorded, seconds_on, timed
+from benchmarks.transports import launcher
+from foretrace import open_trace
+from foretrace.studies.calibration.machine_file import Calibration
+from foretrace.studies.calibration.mpi import fit_probe
+from foretrace.studies.calibration.node import calibrate_node
+from foretrace.studies.extrapolate import extrapolate
+
+Programs = dict[str, list[str]]
+
+_BOTTLENECK = "400mbit"
+_SMALL_SIDES, _LARGE_SIDE, _STEPS = (130, 170, 210, 250), 3000, 300
+
+
+def _measured(rounds: list[Observed]) -> str:
+    seconds = Ratios(each.seconds for each in rounds)
+    return f"{1e3 * seconds.median:,.0f} | ±{100 * seconds.spread:.0f}"
+
+
+def _error(rounds: list[Observed], network: str = "flow") -> Ratios:
+    return Ratios(
+        seconds_on(each.recording, each.machine, network) / each.seconds for each in rounds
+    )
+
+
+def _interleaved(
+    programs: Programs, rounds: int, probed: list[str], target: list[str], source: list[str]
+) -> dict[str, list[Observed]]:
+    """The source's ranks share cores."""
+    found: dict[str, list[Observed]] = {name: [] for name in programs}
+    for nth in range(rounds):
+        for name, program in programs.items():
+            run, seconds = probe(probed), timed(target + program)
+            recording = recorded(source + program, Path(f"{name}-{nth}"), cpu_clock=True)
+            found[name].append(Observed(run, seconds, recording))
+    return found
+
+
+def one_core(programs: Programs, rounds: int) -> None:
+    two, one = launcher("shm"), launcher("shm", cores=1)
+    print("| from one core to two | measured, ms | spread, % | error, % | no change |")
+    print(f"| --- |{' ---: |' * 4}")
+    for name, own in _interleaved(programs, max(rounds // 2, 1), two, two, one).items():
+        same = Ratios(open_trace(x.recording).info()["duration_s"] / x.seconds for x in own)
+        print(f"| {name} | {_measured(own)} | {_error(own)} | {same} |")
+    print(flush=True)
+
+
+def contention(programs: Programs, rounds: int) -> None:
+    """Calibrated with two ranks, and recorded on shared memory."""
+    steps = {"stencil": ["512", "1000"], "fft2d": ["256", "25"], "wavefront": ["32", "100", "2"]}
+    chosen = {name: [programs[name][0], *words] for name, words in steps.items()}
+    pair, four = (launcher("tbf", ranks, rate=_BOTTLENECK) for ranks in (2, 4))
+    print("| four ranks, one bottleneck | measured, ms | spread, % | `flow`, % | `analytic` |")
+    print(f"| --- |{' ---: |' * 4}")
+    for name, own in _interleaved(
+        chosen, max(rounds // 4, 1), pair, four, launcher("shm", 4)
+    ).items():
+        print(f"| {name} | {_measured(own)} | {_error(own)} | {_error(own, 'analytic')} |")
+    print(flush=True)
+
+
+def whole_chain(_programs: Programs, rounds: int) -> None:
+    source = transports.ROOT / "samples/stencil.c"
+    compiler = f"OMPI_CC={kernels.FORETRACE}-cc"
+    kernels.run(["env", compiler, "mpicc.openmpi", "-O2", "-g", source, "-o", "traced", "-lm"])
+
+    def stencil(transport: str, side: int) -> list[str]:
+        return [*launcher(transport), "./traced", str(side), str(_STEPS)]
+
+    measured, series = [], []
+
+    def take_turn(nth: int) -> None:
+        measured.append(timed(stencil("tcp", _LARGE_SIDE)))
+        folders = {side: Path(f"chain-{nth}-{side}") for side in _SMALL_SIDES}
+        for side, folder in folders.items():
+            kernels.run(kernels.record(folder, stencil("shm", side), "--memory", "sampled"))
+        series.append([(side, open_trace(folder)) for side, folder in folders.items()])
+
+    node = calibrate_node(max(rounds // 4, 1), take_turn)
+    host = Calibration(node, fit_probe(probe(launcher("tcp")))).machine()
+    predicted = statistics.median(
+        extrapolate(each, _LARGE_SIDE, host, host)["predicted_s"] for each in series
+    )
+    truth = Ratios(measured)
+    print(
+        f"The whole chain, from sides of up to {_SMALL_SIDES[-1]} on shm to {_LARGE_SIDE:,} on tcp: "
+        f"{1e3 * predicted:,.0f} ms for a measured {1e3 * truth.median:,.0f} ms "
+        f"±{100 * truth.spread:.0f} %, an error of {100 * (predicted / truth.median - 1):+.1f} %."
+    )
+
+
+CASES = {"one-core": one_core, "contention": contention, "chain": whole_chain}

@@ -1,0 +1,123 @@
+"""foretrace validate"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from foretrace.base import readable
+from foretrace.cli.terminal import (
+    PATH,
+    json_option,
+    mpi_option,
+    network_option,
+    print_fields,
+    print_json,
+    print_table,
+    say,
+    settings_option,
+    warn,
+)
+
+_CALLS_SHOWN = 6
+_CALIBRATION_ROUNDS = 2
+
+
+def _print_parts(found: dict[str, Any]) -> None:
+    def row(name: str, count: str, measured: float, predicted: float) -> tuple[str, ...]:
+        times = (readable.duration(measured), readable.duration(predicted))
+        return name, count, *times, readable.change(predicted - measured, found["measured_s"])
+
+    def calls(name: str, some: list[dict[str, Any]]) -> tuple[str, ...]:
+        count, *times = (
+            sum(each[key] for each in some) for key in ("calls", "measured_s", "predicted_s")
+        )
+        return row(name, f"{count:,.0f}", *times)
+
+    shown, others = found["calls"][:_CALLS_SHOWN], found["calls"][_CALLS_SHOWN:]
+    rows = [calls(f"{each['function']} {each['site']}".strip(), [each]) for each in shown]
+    rows += [calls(readable.counted(len(others), "other call"), others)] if others else []
+    rows.append(row("compute", "", *found["compute"].values()))
+    explained = sum(
+        each["predicted_s"] - each["measured_s"] for each in (*found["calls"], found["compute"])
+    )
+    rest = readable.change(found["error"] - explained / found["measured_s"])
+    rows.append(("recording's own cost, and chance", "", "", "", rest))
+    print_table(["for the mean rank", "calls", "recorded", "predicted", "of the error"], rows)
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "-m",
+    "--machine",
+    metavar="MACHINE",
+    help="That describes where the command runs.  [default: its launcher is calibrated first]",
+)
+@settings_option
+@click.option(
+    "--runs",
+    type=click.IntRange(1, 1000),
+    default=5,
+    show_default=True,
+    help="The command runs twice as often: recorded, and on its own.",
+)
+@click.option("--trace", type=PATH, help="Predict from this trace, such as one from elsewhere.")
+@click.option("--source", metavar="MACHINE", help="The machine that --trace was recorded on.")
+@network_option
+@mpi_option
+@json_option
+@click.argument("command", nargs=-1, required=True)
+def validate(
+    machine: str | None,
+    settings: tuple[str, ...],
+    runs: int,
+    trace: Path | None,
+    source: str | None,
+    network: str,
+    mpi: str | None,
+    as_json: bool,
+    command: tuple[str, ...],
+) -> None:
+    """Run a program several times, and set its prediction beside the measurements.
+
+    Nothing else should run meanwhile.
+
+    \b
+    foretrace validate -- mpirun -n 2 ./app
+    foretrace validate -m cluster.toml --trace from-laptop -- srun -n 64 ./app
+    """
+    from foretrace.replay import load_machine, open_trace
+    from foretrace.studies.calibration.calibrate import calibrate
+    from foretrace.studies.validation import Validation, launcher_of
+
+    if source and not trace:
+        raise click.UsageError("--source is about a --trace")
+    given = open_trace(trace) if trace else None
+    recorded_on = load_machine(source) if source else None
+    if machine:
+        target = load_machine(machine, settings)
+    else:
+        calibration = calibrate(
+            launcher_of(command), say, rounds=_CALIBRATION_ROUNDS, mpi_name=mpi, with_node=False
+        )
+        warn(calibration.warnings())
+        target = calibration.machine(settings)
+    found = Validation(command, target, network, given, recorded_on, mpi).run(runs, say)
+    warn(found["warnings"])
+    if as_json:
+        print_json(found)
+        return
+    warn(found["assumptions"], "note")
+    measured = found["measurements_s"]
+    spread = f"±{readable.percent(found['spread'])} between the quartiles of {runs} runs"
+    print_fields(
+        {
+            "predicted": f"{readable.duration(found['predicted_s'])} on {found['machine']}",
+            "range": readable.span(found["low_s"], found["high_s"]),
+            "measured": readable.duration(found["measured_s"]),
+            "spread": f"{spread} ({readable.span(min(measured), max(measured))})" * (runs > 1),
+            "error": readable.change(found["error"]),
+        }
+    )
+    click.echo()
+    _print_parts(found)

@@ -1,0 +1,48 @@
+"""The keys of a machine file's [mpi]. A key left out adds no cost."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
+
+from foretrace.replay import _native
+from foretrace.replay.machine.curves import NO_LIMIT, BySize, ByTime, Curve
+from foretrace.replay.machine.faults import KeyFaultError, unknown_key
+from foretrace.replay.machine.tables import Named, OneWord, Seconds, Size, Table
+
+Progress = Literal["async", "in-call", "both-in-call"]
+
+
+class Transport(Table):
+    overhead: BySize = Curve()
+    receive_overhead: BySize | None = None
+    departure: BySize | None = None
+    request_overhead: Seconds | None = None
+    cold: ByTime = Curve()
+    eager_limit: Size = NO_LIMIT
+    acknowledged_above: Size = NO_LIMIT
+    send_buffer: Size = 0
+    connection: Seconds = 0.0
+    progress: Annotated[Progress, Named] = "async"
+
+
+class Mpi(Transport):
+    inside_node: Transport | None = None
+    copying: BySize | None = None
+    reducing: BySize = Curve()
+    collective_overhead: Seconds = 0.0
+    poll: Seconds = 0.0
+    library: Annotated[Literal["mpich", "openmpi"], OneWord] = "mpich"
+    collectives: dict[str, Annotated[str, Named]] = {}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        known = _native.algorithms()
+        for operation, algorithm in self.collectives.items():
+            if operation not in known:
+                raise KeyFaultError(f"collectives.{operation}", unknown_key(operation, list(known)))
+            if algorithm not in known[operation]:
+                choices = ", ".join(known[operation])
+                raise KeyFaultError(
+                    f"collectives.{operation}", f"{algorithm!r} is not one of {choices}"
+                )
+        return self

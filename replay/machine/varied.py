@@ -1,0 +1,81 @@
+"""A machine with its uncertain times and rates all at their fast end, or all at their slow one."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from foretrace.replay.machine.curves import Curve
+from foretrace.replay.machine.faults import Key
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.quantities import CoreTime
+from foretrace.replay.machine.tables import Table
+
+ASSUMED_FACTOR = 2.0
+_RATES = {"bandwidth", "shared_bandwidth", "clock"}
+_COUNTS = {"width", "parallel_misses"}
+
+
+@dataclass
+class Varied:
+    machine: Machine
+    changed: list[Key] = field(default_factory=list)
+    untouched: list[str] = field(default_factory=list)
+    """The entries of `assumed` and `spread` that name no time and no rate."""
+
+
+def _scaled(name: str | int, value: object, factor: float) -> Any:
+    """None for what is neither a time nor a rate."""
+    if isinstance(value, Curve):
+        return value.times(factor)
+    if isinstance(value, CoreTime):
+        return replace(value, amount=value.amount * factor)
+    if isinstance(value, float) and name not in _COUNTS:
+        return value / factor if name in _RATES else value * factor
+    return None
+
+
+class _Variation:
+    def __init__(self, machine: Machine, power: int) -> None:
+        spec = machine.spec
+        self.machine, self.power = machine, power
+        self.factors = {key: 1 + share for key, share in spec.spread.items()}
+        self.factors |= dict.fromkeys(spec.assumed, ASSUMED_FACTOR)
+        self.found = Varied(machine, untouched=list(self.factors))
+
+    def _covers(self, entry: str, key: Key) -> bool:
+        words = entry.lower().split(".")
+        names = [{"*", str(part)} for part in key]
+        if key[:2] == ("node", "caches") and isinstance(key[2], int):
+            names[2].add(self.machine.spec.node.cache_name(key[2]).lower())
+        return len(words) <= len(key) and all(map(set.__contains__, names, words))
+
+    def _figure(self, key: Key, value: object) -> Any:
+        entries = [entry for entry in self.factors if self._covers(entry, key)]
+        factor = self.factors[max(entries, key=lambda each: each.count("."))] if entries else 1.0
+        scaled = _scaled(key[-1], value, factor**self.power)
+        if scaled is None:
+            return value
+        self.found.untouched = [each for each in self.found.untouched if each not in entries]
+        # A figure from --set is the user's question, and so is exact.
+        if scaled == value or any(key[: len(own)] == own for own in self.machine.set_keys):
+            return value
+        self.found.changed.append(key)
+        return scaled
+
+    def of(self, key: Key, value: Any) -> Any:
+        if isinstance(value, Table):
+            given = sorted(value.model_fields_set - {"spread", "switches"})
+            return value.model_copy(
+                update={name: self.of((*key, name), getattr(value, name)) for name in given}
+            )
+        if isinstance(value, list):
+            return [self.of((*key, nth), item) for nth, item in enumerate(value)]
+        if isinstance(value, dict):
+            return {name: self.of((*key, name), item) for name, item in value.items()}
+        return self._figure(key, value)
+
+
+def vary(machine: Machine, *, slower: bool) -> Varied:
+    variation = _Variation(machine, 1 if slower else -1)
+    if variation.factors:
+        variation.found.machine = replace(machine, spec=variation.of((), machine.spec))
+    return variation.found

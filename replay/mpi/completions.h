@@ -1,0 +1,72 @@
+// What a rank still has to do for the requests that it has waited for. It does one thing at a time,
+// in the order in which they came up.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "replay/mpi/actor.h"
+
+namespace foretrace {
+
+class Completions {
+ public:
+  // These return when the partner was ready, if the request had to wait for that.
+  Time add_send(const Message& message) {
+    const Time done = message.ends[kSender].done;
+    steps_.push_back({done, done});
+    if (!message.rendezvous) return message.acknowledged ? message.answered : Time{};
+    if (const Time answered = message.answered; answered != kNever) {
+      // Where the sender need not be in a call, the time passes without its CPU.
+      const Time sending = message.transport->send(message.bytes);
+      steps_.push_back(message.transport->needs == Needs::kBoth
+                           ? Step{answered, answered, sending}
+                           : Step{answered, answered + sending});
+    }
+    return message.ends[kReceiver].posted;
+  }
+
+  Time add_receive(const Message& message, const MpiCosts& costs, Actor& actor) {
+    const Time done = message.ends[kReceiver].done;
+    Step& step = steps_.emplace_back(Step{done, done});
+    if (message.leg != Message::Leg::kTwoSided) return {};
+    step.work = message.transport->receive(message.bytes) +
+                message.transport->cold(std::exchange(actor.since_receive, {}).count());
+    if (message.is_combined) step.work += costs.reduce(message.bytes);
+    if (message.transport->needs != Needs::kNobody)
+      step.work -= do_early(actor, step.work, std::max(done, message.ends[kReceiver].posted));
+    return message.ends[kSender].posted;
+  }
+
+  void work_off(Actor& actor) {
+    std::ranges::sort(steps_, {}, &Step::comes_up);
+    for (const Step& step : steps_) {
+      if (step.comes_up > actor.clock) {
+        actor.idle_from = actor.clock;
+        actor.idle_to = step.comes_up;
+      }
+      actor.clock = checked(std::max(actor.clock, step.earliest) + step.work);
+    }
+    steps_.clear();
+  }
+
+ private:
+  struct Step {
+    Time comes_up;
+    Time earliest;
+    Time work{};
+  };
+
+  // An MPI that progresses inside its calls takes in a message while it waits for something else.
+  static Time do_early(Actor& actor, Time work, Time from) {
+    from = std::max(from, actor.idle_from);
+    const Time done = std::clamp(actor.idle_to - from, Time{}, work);
+    if (done > Time{}) actor.idle_from = from + done;
+    return done;
+  }
+
+  std::vector<Step> steps_;
+};
+
+}  // namespace foretrace

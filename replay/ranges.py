@@ -1,0 +1,55 @@
+"""The range of a prediction: two more replays, with all uncertain figures fast, and all slow."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from foretrace.replay.cpu.compute import Compute, recorded_on, retime
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.varied import ASSUMED_FACTOR, Varied, vary
+from foretrace.replay.replayer import Replayer
+from foretrace.replay.sources.trace import Trace
+
+_NOT_COVERED = "It leaves out the models' own error, and how much runs differ from each other."
+
+
+@dataclass(frozen=True)
+class Range:
+    low_s: float | None = None
+    high_s: float | None = None
+    assumptions: list[str] = field(default_factory=list)
+
+
+def _assumptions(machine: Machine, slow: Varied) -> Iterator[str]:
+    spec = machine.spec
+    causes = ["measured ones at the ends of their spread"] if spec.spread else []
+    if spec.assumed:
+        causes.insert(0, f"assumed ones {ASSUMED_FACTOR:g} times as fast and as slow")
+    if not causes:
+        return
+    untouched = f" It does not vary {', '.join(slow.untouched)}." if slow.untouched else ""
+    yield f"The range is for times and rates, with {' and '.join(causes)}.{untouched} {_NOT_COVERED}"
+
+
+def _matters(key: tuple[str | int, ...], nodes: int) -> bool:
+    """To a replay whose compute is not modelled."""
+    if key[0] == "node":
+        return key[1] in {"shared_memory", "compute_scale", "gpu_scale"}
+    return key[0] != "network" or nodes > 1
+
+
+def find_range(
+    replayer: Replayer, machine: Machine, timing: Compute, source: Machine | None, predicted: float
+) -> Range:
+    job, nodes = replayer.job, replayer.node_of_rank
+    times = [predicted]
+    for slower in (False, True):
+        target, retiming = vary(machine, slower=slower), None
+        if timing.retiming and isinstance(job, Trace):
+            if host := recorded_on(job, source):
+                # Measured compute is scaled by target over source. A file's own errors cancel.
+                host = vary(host, slower=slower == (host.text == machine.text)).machine
+            retiming = retime(job, timing.model, target.machine, nodes, host)
+        elif not any(_matters(key, len(set(nodes))) for key in target.changed):
+            break
+        times.append(replayer.run(target.machine, retiming)[0].totals()["predicted_s"])
+    return Range(min(times), max(times), list(_assumptions(machine, target)))

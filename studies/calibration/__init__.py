@@ -1,0 +1,1 @@
+"""Measures a machine, fits its figures, and writes its file."""

@@ -1,0 +1,160 @@
+"""Solves the MPI model's equations for its figures, size by size.
+
+With latency L, the time w that the bytes take, overheads s and r, and departure d:
+
+    one way  = h + d + L + w + r
+    exchange = h + max(s, d + L + w') + r
+
+h is 0 for an eager message, and else the request's overhead and 2 L. w' is w for two at once.
+"""
+
+import math
+import statistics
+from dataclasses import dataclass, field
+
+from foretrace.studies.calibration.timings import Series, Timings, at
+
+# Of a message's time: a point that lies this near to its neighbours' line is left out.
+_TOLERANCE = 0.03
+# Where a send and its receive overlap, no latency shows. Control messages still need one.
+_LEAST_LATENCY = 0.1
+
+
+@dataclass(frozen=True)
+class Wire:
+    bandwidth: float
+    shared_bandwidth: float = math.inf
+    burst: int = 0
+
+    def is_limited(self, size: int, messages: int) -> bool:
+        return self.seconds(size, messages) > size / self.bandwidth
+
+    def seconds(self, size: int, messages: int = 1) -> float:
+        return max(size / self.bandwidth, (messages * size - self.burst) / self.shared_bandwidth)
+
+
+@dataclass
+class Fit:
+    timings: Timings
+    wire: Wire
+    latency: float = 0.0
+    request: float = 0.0
+    send: Series = field(default_factory=dict)
+    receive: Series = field(default_factory=dict)
+    departure: Series = field(default_factory=dict)
+
+
+def _sustained(timings: Timings) -> float:
+    series = timings.stream or timings.one_way
+    return max(series) / series[max(series)]
+
+
+def burst_of(timings: Timings) -> int:
+    """A rate limit with a burst shows as lone messages that are far faster than a stream."""
+    rate, lone, stream = _sustained(timings), timings.one_way, timings.stream
+    held = [size for size in stream if size in lone and stream[size] < 1.5 * size / rate]
+    if not any(lone[size] < stream[size] / 2 for size in held):
+        return 0
+    passed = [size - (lone[size] - at(lone, 0)) * rate for size in held]
+    slowed = [some for some, size in zip(passed, held, strict=True) if some < 0.75 * size]
+    return max(round(statistics.median(slowed[:3] or passed[-1:])), 0)
+
+
+def _is_half_duplex(timings: Timings) -> bool:
+    """Two messages take twice as long as one, and the CPUs would be far faster."""
+    if not (timings.in_send and timings.exchange):
+        return False
+    largest = max(timings.exchange)
+    eager = timings.eager_limit or largest
+    busy = at(timings.in_send, eager) + at(timings.in_receive, eager)
+    both_ways = 2 * largest / timings.exchange[largest]
+    return both_ways < 1.2 * _sustained(timings) and 1.5 * both_ways < 2 * eager / busy
+
+
+def _wire_inside_node(timings: Timings) -> Wire:
+    """Where the cores copy the data, all of its time belongs to their overheads."""
+    own = timings.peak_rate if timings.progress == "async" else math.inf
+    if (burst := burst_of(timings)) or _is_half_duplex(timings):
+        return Wire(own, _sustained(timings), burst)
+    if not timings.exchange or timings.progress == "async":
+        return Wire(own)
+    largest = max(timings.exchange)
+    pairs, all_rate = timings.all_pairs or (1, 0.0)
+    is_saturated = pairs > 1 and all_rate < 0.8 * pairs * 2 * largest / timings.exchange[largest]
+    return Wire(own, all_rate if is_saturated else math.inf)
+
+
+def _wire_between_nodes(timings: Timings) -> Wire:
+    if burst_of(timings):
+        return Wire(_sustained(timings))
+    pairs, all_rate = timings.all_pairs or (1, 0.0)
+    return Wire(max(timings.peak_rate, all_rate / 2 * (pairs > 1)))
+
+
+def _overheads(timings: Timings, wire: Wire, size: int) -> tuple[float, float]:
+    """Of an eager message. Without timed calls, the pace of a stream stands in for both."""
+    if timings.in_send:
+        return timings.in_send[size], timings.in_receive[size]
+    if not timings.stream:
+        return (at(timings.one_way, 0) / 4,) * 2
+    pace = at(timings.stream, size)
+    pace = pace if pace > 1.25 * wire.seconds(size) else at(timings.stream, 0)
+    return (min(pace, 0.45 * max(timings.one_way[size] - wire.seconds(size), 0)),) * 2
+
+
+def _fit_eager(fit: Fit, size: int) -> None:
+    timings, wire = fit.timings, fit.wire
+    left = max(timings.one_way[size] - fit.latency - wire.seconds(size), 0)
+    send, receive = _overheads(timings, wire, size)
+    receive = min(receive, left)
+    if timings.exchange and timings.stream and not wire.is_limited(size, 2):
+        # Sends are slower while the other rank is at work too, but not slower than a stream's.
+        slower = min(at(timings.exchange, size) - receive, at(timings.stream, size))
+        send = max(send, slower) if slower > left - receive + wire.seconds(size) else send
+    fit.send[size], fit.receive[size], fit.departure[size] = send, receive, left - receive
+
+
+def _fit_rendezvous(fit: Fit, size: int) -> None:
+    timings, wire = fit.timings, fit.wire
+    handshake = fit.request + 2 * fit.latency
+    left = max(timings.one_way[size] - handshake - fit.latency - wire.seconds(size), 0)
+    if timings.progress == "async":
+        receive = min(left, at(fit.receive, 0))
+    else:
+        # Handling the request and the answer takes as long as two empty messages do.
+        receive = left - min(left, max(2 * at(timings.one_way, 0) - handshake, 0))
+    send = min(fit.request, left)
+    if timings.progress != "async" and not wire.is_limited(size, 2):
+        both = at(timings.exchange, size) - handshake - receive
+        send = both if both > left - receive + fit.latency + wire.seconds(size) else send
+    fit.send[size], fit.receive[size], fit.departure[size] = send, receive, left - receive
+
+
+def simplified(curve: Series, whole: Series) -> Series:
+    """By Douglas and Peucker's method. A miss counts as a share of the `whole` at its size."""
+
+    def kept(sizes: list[int]) -> list[int]:
+        line = {size: curve[size] for size in (sizes[0], sizes[-1])}
+        misses = [abs(at(line, size) - curve[size]) / whole[size] for size in sizes]
+        worst = misses.index(max(misses))
+        if misses[worst] <= _TOLERANCE:
+            return [*line]
+        return kept(sizes[: worst + 1]) + kept(sizes[worst:])
+
+    return {size: curve[size] for size in kept(sorted(curve))}
+
+
+def fit_way(timings: Timings, *, inside_node: bool) -> Fit:
+    wire = _wire_inside_node(timings) if inside_node else _wire_between_nodes(timings)
+    fit = Fit(timings, wire)
+    sizes = sorted(timings.one_way)
+    empty = timings.one_way[sizes[0]] - wire.seconds(sizes[0])
+    fit.request, receive = _overheads(timings, wire, sizes[0])
+    fit.latency = max(empty - fit.request - receive, _LEAST_LATENCY * empty, 0)
+    for size in sizes:
+        is_eager = timings.eager_limit is None or size <= timings.eager_limit
+        _fit_eager(fit, size) if is_eager else _fit_rendezvous(fit, size)
+    fit.send, fit.receive, fit.departure = (
+        simplified(curve, timings.one_way) for curve in (fit.send, fit.receive, fit.departure)
+    )
+    return fit

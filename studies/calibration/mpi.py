@@ -1,0 +1,183 @@
+"""Fits a machine's MPI layer: to a run of the probe, or to other tools' output."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from foretrace.replay import Machine, _native
+from foretrace.replay.machine.load import machine_from_text
+from foretrace.studies.calibration import mpi_text
+from foretrace.studies.calibration.check import COLLECTIVES, Check, Replayer
+from foretrace.studies.calibration.fit import Fit, burst_of, fit_way, simplified
+from foretrace.studies.calibration.timings import at, probed_timings, spread_of, typical_series
+from foretrace.studies.calibration.tool_output import read_timings
+from foretrace.tracer.format.crowding import MOST_WAITING
+from foretrace.tracer.mpi_probe.run import Figures, ProbeRun
+
+_WAYS = {"inside": "inside a node", "between": "between nodes"}
+_POOR_FIT = 0.25
+_NOISY = 0.25
+# Beyond this, replaying every algorithm would take too long.
+_MOST_RANKS_TO_SEARCH = 128
+
+
+@dataclass
+class MpiCalibration:
+    origin: str
+    ranks_per_node: int
+    ways: dict[str, Fit]
+    """`inside` a node, `between` two, or both."""
+    keys: list[str] = field(default_factory=list)
+    """Those lines of [mpi] that are not about one way."""
+    assumed: list[str] = field(default_factory=list)
+    spread: dict[str, float] = field(default_factory=dict)
+    checks: dict[str, Check] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        inside, between = self.ways.get("inside"), self.ways.get("between")
+        if inside:
+            keys = ["node.shared_memory", self.table("inside")]
+            self.spread |= dict.fromkeys(keys, inside.timings.spread)
+        else:
+            self.assumed += ["node.shared_memory", "mpi.inside_node"]
+        if between:
+            self.spread |= dict.fromkeys(["network", "mpi"], between.timings.spread)
+        self.assumed.append("network.topology" if between else "network")
+
+    def table(self, way: str) -> str:
+        return "mpi.inside_node" if way == "inside" and "between" in self.ways else "mpi"
+
+    def node_lines(self) -> Iterator[str]:
+        if "between" in self.ways:
+            yield f"ranks = {self.ranks_per_node}"
+        if inside := self.ways.get("inside"):
+            yield mpi_text.shared_memory(inside)
+        else:
+            yield 'shared_memory = { latency = "150 ns", bandwidth = "8 GB/s" }'
+
+    def tables(self, *more_keys: str) -> Iterator[str]:
+        usual = self.ways.get("between") or self.ways["inside"]
+        yield from mpi_text.network(usual, is_measured="between" in self.ways)
+        yield "[mpi]"
+        yield from mpi_text.transport(usual)
+        yield from (*self.keys, *more_keys)
+        if "between" not in self.ways:
+            return
+        yield "\n[mpi.inside_node]"
+        if inside := self.ways.get("inside"):
+            yield from mpi_text.transport(inside)
+        else:
+            yield 'overhead = "50 ns"\neager_limit = "4 KiB"'
+
+    def machine(self, *more_keys: str) -> Machine:
+        """Of the messages alone, with room for any placement."""
+        text = "\n".join(["[node]", *self.node_lines(), *self.tables(*more_keys)])
+        return machine_from_text(text, "the fitted machine", ["node.ranks=65536"])
+
+    def pair(self, way: str) -> Replayer:
+        return Replayer(self.machine(), [0, int(way == "between")])
+
+    def add_checks(self, way: str, checks: Iterator[Check]) -> None:
+        suffix = f" {_WAYS[way]}" if len(self.ways) > 1 else ""
+        self.checks |= {check.pattern + suffix: check for check in checks}
+
+    def warn_of_fit(self) -> None:
+        if poor := [name for name, check in self.checks.items() if check.median > _POOR_FIT]:
+            self.warnings.append(
+                f"The fitted model is off by over {100 * _POOR_FIT:.0f} % for most sizes of: "
+                f"{', '.join(poor)}. Predictions for programs that spend their time there are rough."
+            )
+
+
+def _fit_collectives(found: MpiCalibration, world: Figures, nodes: list[int]) -> None:
+    def check(name: str, *keys: str) -> Check:
+        return Replayer(found.machine(*keys), nodes).collective(name, world)
+
+    names = [name for name in COLLECTIVES if any(typical_series(world, name).values())]
+    for name in names if 2 < len(nodes) <= _MOST_RANKS_TO_SEARCH else []:
+        if (usual := check(name).median) > _POOR_FIT:
+            lines = (f'collectives.{name} = "{each}"' for each in _native.algorithms()[name])
+            error, line = min((check(name, line).median, line) for line in lines)
+            found.keys += [line] if error < usual / 2 else []
+    # A Bcast's ranks do not wait for each other, so their costs overlap.
+    smallest = [(each := check(name), min(each.measured)) for name in names if name != "bcast"]
+    left = statistics.median([c.measured[n] - c.predicted[n] for c, n in smallest] or [0.0])
+    found.keys.append(f"collective_overhead = {mpi_text.time_text(left)}")
+    found.checks |= {name: check(name) for name in names}
+
+
+def _probe_warnings(run: ProbeRun, found: MpiCalibration) -> Iterator[str]:
+    if (waited := run.teams["world"]["waited_for_cpu"][0][0]) > MOST_WAITING:
+        yield (
+            f"A rank of the probe waited for a CPU for {100 * waited:.0f} % of its time, so the "
+            "MPI figures are too slow. Calibrate with a free core for each rank."
+        )
+    for way, fit in found.ways.items():
+        if fit.timings.spread > _NOISY:
+            yield (
+                f"The times of messages {_WAYS[way]} spread by {100 * fit.timings.spread:.0f} % "
+                "between rounds. Predictions' ranges are wide accordingly."
+            )
+    if (between := found.ways.get("between")) and burst_of(between.timings):
+        yield (
+            "The link between the nodes lets bursts exceed its rate. The model's does not, so "
+            "lone messages come out too slow."
+        )
+
+
+def fit_probe(run: ProbeRun) -> MpiCalibration:
+    numbers = {node: nth for nth, node in enumerate(dict.fromkeys(run.nodes))}
+    nodes, world = [numbers[node] for node in run.nodes], run.teams["world"]
+    first = {
+        "between" if nodes[partner] else "inside": seconds
+        for partner, seconds in typical_series(world, "first_exchange").items()
+    }
+    ways = {
+        way: fit_way(probed_timings(run.teams[way], first.get(way, 0)), inside_node=way == "inside")
+        for way in _WAYS
+        if way in run.teams
+    }
+    origin = f"{run.library}, measured with {len(nodes)} ranks on {len(numbers)} of its nodes"
+    found = MpiCalibration(origin, max(map(nodes.count, numbers.values())), ways)
+    copying, reducing = (typical_series(world, name) for name in ("copy", "reduce"))
+    poll = max(at(typical_series(run.teams[way], "poll"), 0) for way in ways)
+    found.keys += [
+        "# A rank's own work: copying a block, combining one, and a Test that finds nothing.",
+        mpi_text.curve("copying", simplified(copying, {n: 3 * t for n, t in copying.items()})),
+        mpi_text.curve("reducing", simplified(reducing, {n: 3 * t for n, t in copying.items()})),
+        f"poll = {mpi_text.time_text(poll)}",
+        f'library = "{"openmpi" if run.family == "openmpi" else "mpich"}"',
+    ]
+    found.spread |= dict.fromkeys(["mpi.copying", "mpi.reducing"], spread_of(world, "copy"))
+    _fit_collectives(found, world, nodes)
+    collectives, found.checks = found.checks, {}
+    for way in ways:
+        found.add_checks(way, found.pair(way).probed_pair(run.teams[way]))
+    found.checks |= collectives
+    found.warnings += _probe_warnings(run, found)
+    found.warn_of_fit()
+    return found
+
+
+def fit_tool_output(between: Sequence[Path], inside: Sequence[Path]) -> MpiCalibration:
+    read = {
+        way: read_timings(paths)
+        for way, paths in (("inside", inside), ("between", between))
+        if paths
+    }
+    ways = {
+        way: fit_way(timings, inside_node=way == "inside") for way, (timings, _) in read.items()
+    }
+    names = ", ".join(path.name for path in (*between, *inside))
+    found = MpiCalibration(f"Fitted to {names}", 1, ways)
+    found.assumed.append("mpi.library")
+    for way, (timings, warnings) in read.items():
+        found.assumed += [f"{found.table(way)}.{key}" for key in ("eager_limit", "progress")]
+        if not timings.stream:
+            found.assumed += [f"{found.table(way)}.{key}overhead" for key in ("", "receive_")]
+        found.add_checks(way, found.pair(way).printed_pair(timings))
+        found.warnings += warnings
+    found.warn_of_fit()
+    return found

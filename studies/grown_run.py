@@ -1,0 +1,68 @@
+"""A parallel run's time at a size that was not recorded: a replay with grown calls and messages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foretrace.replay import Machine, Trace
+from foretrace.replay.cpu.compute import recorded_on, retime
+from foretrace.replay.machine.native import place_ranks
+from foretrace.replay.replayer import Replayer
+from foretrace.replay.sources.calls import call_totals
+from foretrace.studies.scaling_laws import fit_counts
+
+_NAMES = ["function", "site", "region"]
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    misfit: float
+    """Of the calls' counts and bytes, weighted by their time, as a share of the run."""
+
+
+def _growth(
+    sizes: list[float], tables: list[pd.DataFrame], column: str, target: float
+) -> pd.DataFrame:
+    """The `factor` and `misfit` of each of the last table's calls."""
+    by_name = [table.groupby(_NAMES, observed=True)[column].sum() for table in tables]
+    known = pd.concat([each.reindex(by_name[-1].index, fill_value=0) for each in by_name], axis=1)
+    counts = known.to_numpy(float)
+    fit = fit_counts(np.array(sizes, dtype=float), counts, target)
+    factors = np.divide(fit.values, counts[:, -1], np.ones(len(counts)), where=counts[:, -1] > 0)
+    found = pd.DataFrame({"factor": factors, "misfit": fit.misfits}, index=known.index)
+    return (
+        tables[-1][_NAMES]
+        .join(found.where(known.iloc[:, -1] > 0, axis=0), on=_NAMES)
+        .fillna({"factor": 1.0, "misfit": 0.0})
+    )
+
+
+def grow_run(
+    series: Sequence[tuple[float, Trace]],
+    target: float,
+    machine: Machine,
+    source: Machine | None,
+    compute_growth: float,
+) -> Run:
+    """Where calls get more frequent, the largest recording stands for a share of the run."""
+    sizes, last = [size for size, _ in series], series[-1][1]
+    tables = [call_totals(trace.ops).astype(dict.fromkeys(_NAMES, str)) for _, trace in series]
+    calls, volume = (_growth(sizes, tables, column, target) for column in ("calls", "bytes"))
+    repeats = max(float(np.average(calls["factor"], weights=tables[-1]["calls"] + 1e-9)), 1e-9)
+
+    nodes = place_ranks(machine, last.info()["ranks"])
+    retiming = retime(last, "overlap", machine, nodes, recorded_on(last, source))
+    retiming.compute_growth = compute_growth / repeats
+    each_call = (volume["factor"] / calls["factor"]).where(calls["factor"] > 0, 1.0)
+    retiming.byte_growth = each_call.tolist()
+    outcome, _ = Replayer(last, nodes, "flow", 0).run(machine, retiming)
+
+    in_call = pd.Series(outcome.call_seconds()).reindex(calls.index, fill_value=0.0) / len(nodes)
+    # Such calls as those of the set-up do not repeat with the others.
+    surplus = float((in_call * (repeats - calls["factor"])).sum())
+    seconds = repeats * outcome.totals()["predicted_s"] - surplus
+    misfits = in_call * calls["factor"] * (calls["misfit"] + volume["misfit"])
+    return Run(seconds, float(misfits.sum()) / seconds)

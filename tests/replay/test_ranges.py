@@ -1,0 +1,62 @@
+"""A prediction's range, and its calls, derived by hand. On the ring a byte takes 1 ns."""
+
+import pytest
+
+from foretrace import load_result
+from tests import shell
+from tests.replay.conftest import RING, on_ring
+from tests.synthetic import predict, recv, send
+
+HOP = 1000
+
+
+@pytest.fixture
+def message(write):
+    return write([4000, send(1, 600).lasting(11)], [recv(0).lasting(4500)])
+
+
+def _range(result):
+    return [round(1e9 * result.summary[key], 3) for key in ("low_s", "predicted_s", "high_s")]
+
+
+def _ring_with(folder, head):
+    (folder / "ring.toml").write_text(head + "\n" + RING.read_text())
+    return folder / "ring.toml"
+
+
+def test_a_machine_without_doubts_has_no_width(message):
+    assert _range(on_ring(message)) == [4000 + HOP + 600] * 3
+    assert "The range" not in " ".join(on_ring(message).summary["assumptions"])
+
+
+def test_assumed_figures_are_halved_and_doubled(message, tmp_path):
+    result = predict(message, _ring_with(tmp_path, 'assumed = ["network", "mpi.eager_limit"]'))
+    assert _range(result) == [4000 + (HOP + 600) * factor for factor in (0.5, 1, 2)]
+    assert "does not vary mpi.eager_limit" in result.summary["assumptions"][-1]
+
+
+def test_the_most_specific_entry_counts(message, tmp_path):
+    machine = _ring_with(tmp_path, 'spread = { network = 0.5, "network.link.latency" = 0.25 }')
+    expected = [4000 + HOP / 1.25 + 600 / 1.5, 4000 + HOP + 600, 4000 + 1.25 * HOP + 1.5 * 600]
+    assert _range(predict(message, machine)) == expected
+
+
+def test_a_figure_that_the_user_sets_is_exact(message, tmp_path):
+    machine = _ring_with(tmp_path, 'assumed = ["network"]')
+    result = predict(message, machine, "network.link.latency=3 us")
+    assert _range(result) == [7000 + 300, 7000 + 600, 7000 + 1200]
+
+
+def test_the_range_is_printed_and_stored_and_can_be_left_out(message, tmp_path):
+    replay = ["replay", message, "-m", _ring_with(tmp_path, 'assumed = ["network"]')]
+    assert "4.80 µs to 7.20 µs" in shell.foretrace(*replay, "-o", tmp_path / "result").stdout
+    assert _range(load_result(tmp_path / "result")) == [4800, 5600, 7200]
+    assert shell.foretrace_json(*replay, "--no-range")["low_s"] is None
+
+
+def test_each_call_has_its_measured_and_its_predicted_time(message):
+    calls = on_ring(message, "mpi.overhead=70 ns").table("calls").set_index("function")
+    times = (1e9 * calls[["measured_s", "predicted_s"]]).round(3)
+    assert times.loc["MPI_Send"].tolist() == [11, 70]
+    assert times.loc["MPI_Recv"].tolist() == [4500, 4000 + 70 + HOP + 600 + 70]
+    assert calls["calls"].tolist() == [1, 1]

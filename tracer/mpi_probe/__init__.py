@@ -1,0 +1,1 @@
+"""A program that measures an MPI."""

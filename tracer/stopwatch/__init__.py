@@ -1,0 +1,1 @@
+"""Times a run without recording it."""

@@ -1,0 +1,60 @@
+"""Times a command from the first rank leaving MPI_Init to the last entering MPI_Finalize."""
+
+import shlex
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from foretrace.base.errors import ForetraceError
+from foretrace.tracer.launch import launch, preloading
+from foretrace.tracer.toolchain.runtime import host_compiler
+from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
+from foretrace.tracer.toolchain.tools import run_tool
+
+_NEEDS = "a C++20 compiler (Debian, Ubuntu: g++)"
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    ranks: int
+    waited_for_cpu: float
+    """The largest share of its time that a rank did."""
+
+
+def _library() -> Path:
+    compiler = host_compiler("timing a run", _NEEDS)
+    return SharedLibrary(
+        name="stopwatch",
+        title="the stopwatch",
+        needs=_NEEDS,
+        compiler=compiler,
+        toolchain=run_tool([compiler, "--version"]),
+        folders=(TRACER / "stopwatch",),
+        compile_flags=("-O2",),
+        link_flags=("-ldl",),
+    ).path()
+
+
+def time_run(command: Sequence[str], folder: Path) -> Timed:
+    """Every node must see `folder`. Nodes' clocks differ, so the slowest node's time counts."""
+    by_host: dict[str, list[list[float]]] = defaultdict(list)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        variables = preloading(_library()) | {"FORETRACE_STOPWATCH": str(Path(scratch).absolute())}
+        if status := launch(command, variables):
+            raise ForetraceError(f"{shlex.join(command)} ended with status {status}")
+        for rank in Path(scratch).iterdir():
+            by_host[rank.name.rpartition("-")[0]].append([*map(float, rank.read_text().split())])
+    if not by_host:
+        raise ForetraceError(
+            f"{shlex.join(command)}: no process was seen to call MPI_Init and MPI_Finalize. The "
+            "usual causes are a statically linked program, and a script that clears LD_PRELOAD."
+        )
+    spans = [
+        max(end for _, end, _ in ranks) - min(start for start, _, _ in ranks)
+        for ranks in by_host.values()
+    ]
+    waits = [waited for ranks in by_host.values() for _, _, waited in ranks]
+    return Timed(max(spans) / 1e9, len(waits), max(waits))
