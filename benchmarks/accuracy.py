@@ -1,11 +1,13 @@
 """Measures the error of predictions against real runs, over three real transports of one host.
 
-A shared host's speed drifts within minutes. So each round calibrates, records and times a program
-over every transport within seconds, and an error is the median of the rounds' own.
+A shared host's speed drifts within minutes. So each round records and times a program over every
+transport within seconds, an error is the median of the rounds' own, and the calibration's rounds lie
+between them.
 """
 
 import argparse
 import contextlib
+import itertools
 import shutil
 import statistics
 import sys
@@ -14,7 +16,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks import accuracy_cases, simgrid_mpi, transports
-from benchmarks.rounds import Observed, Ratios, observe, seconds_on
+from benchmarks.rounds import Calibrated, Observed, Ratios, observe, seconds_on
 from benchmarks.transports import TRANSPORTS, launcher
 from foretrace import open_trace
 
@@ -23,31 +25,42 @@ Round = dict[str, Observed]
 
 _CROSSINGS = (("shm", "tcp"), ("shm", "tbf"), ("tcp", "shm"), ("tbf", "shm"))
 _ROUNDS_WITH_SIMGRID = 7
+# Its runs are ten times as long as the others'.
+_EVERY_THIRD_ROUND = "HPCC"
+
+Machines = dict[str, Calibrated]
+"""By transport."""
 
 
-def measure(programs: dict[str, list[str]], rounds: int) -> dict[str, list[Round]]:
+def measure(programs: dict[str, list[str]], rounds: int) -> tuple[dict[str, list[Round]], Machines]:
     found: dict[str, list[Round]] = {name: [] for name in programs}
+    machines = {way: Calibrated(launcher(way)) for way in TRANSPORTS}
+    probed = itertools.cycle(machines.values())
     for nth in range(rounds):
         print(f"round {nth + 1} of {rounds}", file=sys.stderr)
-        for name, command in programs.items():
+        for name, program in programs.items():
+            if name == _EVERY_THIRD_ROUND and nth % 3:
+                continue
+            next(probed).take_turn()
+            turn, own = len(found[name]), {}
             # Each transport gets each place in the order.
-            order = [TRANSPORTS[(nth + step) % len(TRANSPORTS)] for step in range(len(TRANSPORTS))]
-            found[name].append(
-                {way: observe(launcher(way), command, Path(f"{name}-{way}-{nth}")) for way in order}
-            )
-    return found
+            for way in TRANSPORTS[turn % 3 :] + TRANSPORTS[: turn % 3]:
+                command = launcher(way) + program
+                own[way] = observe(turn, command, command, f"{name}-{way}")
+            found[name].append(own)
+    return found, machines
 
 
-def _ours(rounds: list[Round], recorded: str, target: str) -> Ratios:
+def _ours(rounds: list[Round], recorded: str, target: str, machines: Machines) -> Ratios:
     return Ratios(
-        seconds_on(each[recorded].recording, each[target].machine) / each[target].seconds
+        seconds_on(each[recorded].recording, machines[target].machine) / each[target].seconds
         for each in rounds
     )
 
 
-def _simgrid(rounds: list[Round], recorded: str, target: str) -> Ratios:
+def _simgrid(rounds: list[Round], recorded: str, target: str, machines: Machines) -> Ratios:
     return Ratios(
-        simgrid_mpi.predict(open_trace(each[recorded].recording), each[target].timings)
+        simgrid_mpi.predict(open_trace(each[recorded].recording), machines[target].timings)
         / each[target].seconds
         for each in rounds[:: max(len(rounds) // _ROUNDS_WITH_SIMGRID, 1)]
     )
@@ -58,13 +71,13 @@ def _verdict(errors: Iterable[Ratios]) -> str:
     return f"median {100 * statistics.median(sizes):.1f}, worst {100 * max(sizes):.1f}"
 
 
-def print_same(found: dict[str, list[Round]]) -> None:
+def print_same(found: dict[str, list[Round]], machines: Machines) -> None:
     print("| program | over | measured, ms | spread, % | in MPI, % | error, % |")
     print(f"| --- | --- |{' ---: |' * 4}")
     errors = []
     for name, rounds in found.items():
         for way in TRANSPORTS:
-            errors.append(_ours(rounds, way, way))
+            errors.append(_ours(rounds, way, way, machines))
             measured = Ratios(each[way].seconds for each in rounds)
             in_mpi = statistics.median(each[way].mpi_share() for each in rounds)
             print(
@@ -74,7 +87,7 @@ def print_same(found: dict[str, list[Round]]) -> None:
     print(f"\nOn the same transport, in %: {_verdict(errors)}.\n")
 
 
-def print_across(found: dict[str, list[Round]]) -> None:
+def print_across(found: dict[str, list[Round]], machines: Machines) -> None:
     names = ("Foretrace", "no change", "SimGrid")
     print(
         f"| error in % | from → to | spread | {' | '.join(names)} |\n| --- | --- |{' ---: |' * 4}"
@@ -83,7 +96,8 @@ def print_across(found: dict[str, list[Round]]) -> None:
     for name, rounds in found.items():
         for recorded, target in _CROSSINGS:
             same = Ratios(each[recorded].seconds / each[target].seconds for each in rounds)
-            rows.append((_ours(rounds, recorded, target), same, _simgrid(rounds, recorded, target)))
+            case = (rounds, recorded, target, machines)
+            rows.append((_ours(*case), same, _simgrid(*case)))
             spread = Ratios(each[target].seconds for each in rounds).spread
             cells = " | ".join(map(str, rows[-1]))
             print(f"| {name} | {recorded} → {target} | ±{100 * spread:.0f} | {cells} |", flush=True)
@@ -102,8 +116,8 @@ def main() -> None:
         programs = transports.programs(Path(scratch))
         if options.only in {None, "transports"}:
             found = measure(programs, options.rounds)
-            print_same(found)
-            print_across(found)
+            print_same(*found)
+            print_across(*found)
         for name, case in accuracy_cases.CASES.items():
             if options.only in {None, name}:
                 case(programs, options.rounds)

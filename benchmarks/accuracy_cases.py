@@ -4,11 +4,11 @@ import statistics
 from pathlib import Path
 
 from benchmarks import kernels, transports
-from benchmarks.rounds import Observed, Ratios, probe, recorded, seconds_on, timed
+from benchmarks.rounds import Calibrated, Observed, Ratios, observe, seconds_on, timed
 from benchmarks.transports import launcher
 from foretrace import open_trace
+from foretrace.replay import Machine
 from foretrace.studies.calibration.machine_file import Calibration
-from foretrace.studies.calibration.mpi import fit_probe
 from foretrace.studies.calibration.node import calibrate_node
 from foretrace.studies.extrapolate import extrapolate
 
@@ -23,32 +23,33 @@ def _measured(rounds: list[Observed]) -> str:
     return f"{1e3 * seconds.median:,.0f} | ±{100 * seconds.spread:.0f}"
 
 
-def _error(rounds: list[Observed], network: str = "flow") -> Ratios:
-    return Ratios(
-        seconds_on(each.recording, each.machine, network) / each.seconds for each in rounds
-    )
+def _error(rounds: list[Observed], machine: Machine, network: str = "flow") -> Ratios:
+    return Ratios(seconds_on(each.recording, machine, network) / each.seconds for each in rounds)
 
 
 def _interleaved(
     programs: Programs, rounds: int, probed: list[str], target: list[str], source: list[str]
-) -> dict[str, list[Observed]]:
+) -> tuple[dict[str, list[Observed]], Machine]:
     """The source's ranks share cores."""
     found: dict[str, list[Observed]] = {name: [] for name in programs}
+    calibrated = Calibrated(probed)
     for nth in range(rounds):
         for name, program in programs.items():
-            run, seconds = probe(probed), timed(target + program)
-            recording = recorded(source + program, Path(f"{name}-{nth}"), cpu_clock=True)
-            found[name].append(Observed(run, seconds, recording))
-    return found
+            calibrated.take_turn()
+            found[name].append(
+                observe(nth, target + program, source + program, name, cpu_clock=True)
+            )
+    return found, calibrated.machine
 
 
 def one_core(programs: Programs, rounds: int) -> None:
     two, one = launcher("shm"), launcher("shm", cores=1)
+    found, machine = _interleaved(programs, max(rounds // 3, 1), two, two, one)
     print("| from one core to two | measured, ms | spread, % | error, % | no change |")
     print(f"| --- |{' ---: |' * 4}")
-    for name, own in _interleaved(programs, max(rounds // 2, 1), two, two, one).items():
+    for name, own in found.items():
         same = Ratios(open_trace(x.recording).info()["duration_s"] / x.seconds for x in own)
-        print(f"| {name} | {_measured(own)} | {_error(own)} | {same} |")
+        print(f"| {name} | {_measured(own)} | {_error(own, machine)} | {same} |")
     print(flush=True)
 
 
@@ -57,12 +58,12 @@ def contention(programs: Programs, rounds: int) -> None:
     steps = {"stencil": ["512", "1000"], "fft2d": ["256", "25"], "wavefront": ["32", "100", "2"]}
     chosen = {name: [programs[name][0], *words] for name, words in steps.items()}
     pair, four = (launcher("tbf", ranks, rate=_BOTTLENECK) for ranks in (2, 4))
+    found, machine = _interleaved(chosen, max(rounds // 4, 1), pair, four, launcher("shm", 4))
     print("| four ranks, one bottleneck | measured, ms | spread, % | `flow`, % | `analytic` |")
     print(f"| --- |{' ---: |' * 4}")
-    for name, own in _interleaved(
-        chosen, max(rounds // 4, 1), pair, four, launcher("shm", 4)
-    ).items():
-        print(f"| {name} | {_measured(own)} | {_error(own)} | {_error(own, 'analytic')} |")
+    for name, own in found.items():
+        errors = " | ".join(str(_error(own, machine, model)) for model in ("flow", "analytic"))
+        print(f"| {name} | {_measured(own)} | {errors} |")
     print(flush=True)
 
 
@@ -74,17 +75,18 @@ def whole_chain(_programs: Programs, rounds: int) -> None:
     def stencil(transport: str, side: int) -> list[str]:
         return [*launcher(transport), "./traced", str(side), str(_STEPS)]
 
-    measured, series = [], []
+    measured, series, tcp = [], [], Calibrated(launcher("tcp"))
 
     def take_turn(nth: int) -> None:
         measured.append(timed(stencil("tcp", _LARGE_SIDE)))
+        tcp.take_turn()
         folders = {side: Path(f"chain-{nth}-{side}") for side in _SMALL_SIDES}
         for side, folder in folders.items():
             kernels.run(kernels.record(folder, stencil("shm", side), "--memory", "sampled"))
         series.append([(side, open_trace(folder)) for side, folder in folders.items()])
 
     node = calibrate_node(max(rounds // 4, 1), take_turn)
-    host = Calibration(node, fit_probe(probe(launcher("tcp")))).machine()
+    host = Calibration(node, tcp.fit).machine()
     predicted = statistics.median(
         extrapolate(each, _LARGE_SIDE, host, host)["predicted_s"] for each in series
     )

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,14 +12,39 @@ from foretrace.studies.calibration.machine_file import Calibration
 from foretrace.studies.calibration.mpi import MpiCalibration, fit_probe
 from foretrace.studies.calibration.timings import Timings
 from foretrace.studies.validation import quartile_spread, quietly
-from foretrace.tracer.mpi_probe.run import ProbeRun, run_probe
+from foretrace.tracer.mpi_probe.run import Figures, ProbeRun, run_probe
 from foretrace.tracer.record import record
 from foretrace.tracer.stopwatch.run import time_run
 
 
-def probe(launcher: Sequence[str]) -> ProbeRun:
-    """Short, so that the run that follows meets the same spell of the host."""
-    return run_probe(launcher, rounds=2, most_seconds=0.3)
+class Calibrated:
+    """A transport, from probes that took turns with the runs that it is to predict."""
+
+    def __init__(self, launcher: Sequence[str]) -> None:
+        self.launcher = launcher
+        self.probes: list[ProbeRun] = []
+
+    def take_turn(self) -> None:
+        self.probes.append(run_probe(self.launcher, rounds=1, most_seconds=1))
+
+    @cached_property
+    def fit(self) -> MpiCalibration:
+        teams: dict[str, Figures] = {}
+        for run in self.probes:
+            for team, figures in run.teams.items():
+                for name, sizes in figures.items():
+                    for size, values in sizes.items():
+                        kept = teams.setdefault(team, {}).setdefault(name, {})
+                        kept.setdefault(size, []).extend(values)
+        return fit_probe(replace(self.probes[0], teams=teams))
+
+    @cached_property
+    def machine(self) -> Machine:
+        return Calibration(mpi=self.fit).machine(["node.ranks=4"])
+
+    @property
+    def timings(self) -> Timings:
+        return self.fit.ways["inside"].timings
 
 
 def recorded(command: Sequence[str], folder: Path, *, cpu_clock: bool = False) -> Path:
@@ -41,33 +66,23 @@ def seconds_on(recording: Path, machine: Machine, network: str = "flow") -> floa
 
 @dataclass(frozen=True)
 class Observed:
-    """A transport's calibration, and a program over it: on its own, and recorded."""
+    """A program on its own, and recorded."""
 
-    probed: ProbeRun
     seconds: float
     recording: Path
-
-    @cached_property
-    def fit(self) -> MpiCalibration:
-        return fit_probe(self.probed)
-
-    @cached_property
-    def machine(self) -> Machine:
-        return Calibration(mpi=self.fit).machine(["node.ranks=4"])
-
-    @property
-    def timings(self) -> Timings:
-        return self.fit.ways["inside"].timings
 
     def mpi_share(self) -> float:
         info = open_trace(self.recording).info()
         return float(1 - info["compute_s"] / info["duration_s"])
 
 
-def observe(launcher: list[str], program: list[str], folder: Path) -> Observed:
-    return Observed(
-        probe(launcher), timed(launcher + program), recorded(launcher + program, folder)
-    )
+def observe(
+    nth: int, plain: list[str], to_record: list[str], name: str, *, cpu_clock: bool = False
+) -> Observed:
+    """Each of the two runs comes first in every other round."""
+    seconds = timed(plain) if nth % 2 else None
+    recording = recorded(to_record, Path(f"{name}-{nth}"), cpu_clock=cpu_clock)
+    return Observed(seconds or timed(plain), recording)
 
 
 class Ratios:

@@ -59,7 +59,6 @@ def _options(timings: Timings) -> list[str]:
         f"smpi/bw-factor:{rate}",
         f"smpi/async-small-thresh:{limit + 1}",
         f"smpi/send-is-detached-thresh:{limit + 1}",
-        "smpi/coll-selector:ompi",
         "network/crosstraffic:0",
         "network/TCP-gamma:0",
         "network/weight-S:0",
@@ -87,7 +86,10 @@ def predict(trace: Trace, timings: Timings) -> float:
         command = ["smpirun", "-np", "2", "-platform", "platform.xml", "-hostfile", "hosts"]
         command += ["-replay", "export/ranks.txt", "--cfg=surf/precision:1e-12"]
         command += [f"--cfg={option}" for option in _options(timings)]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    if not (times := re.findall(r"Simulation time (\S+)", done.stderr)):
-        raise RuntimeError(f"smpirun failed:\n{done.stderr[-2000:]}")
-    return float(times[0])
+        # Open MPI's algorithms corrupt its heap in some replays.
+        for collectives in ("ompi", "default"):
+            words = [*command, f"--cfg=smpi/coll-selector:{collectives}"]
+            done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+            if times := re.findall(r"Simulation time (\S+)", done.stderr):
+                return float(times[0])
+    raise RuntimeError(f"smpirun failed:\n{done.stderr[-2000:]}")

@@ -9,6 +9,13 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"
 BIN = Path(sys.executable).parent
+# Like the real one, it passes on nothing of the environment.
+SSH = """#!/bin/sh
+while [ "${1#-}" != "$1" ]; do shift; done
+node=$1; shift
+mkdir -p "$0.$node"
+exec env -i PATH="$PATH" HOME="$HOME" NODE="$node" TMPDIR="$0.$node" sh -c "$*"
+"""
 
 
 def run(*command, status=0, env=None, **options):
@@ -50,6 +57,20 @@ def refusal(*arguments, status=1, **options):
 
 def mpirun(ranks, mpi="openmpi"):
     return [f"mpirun.{mpi}", "-n", ranks, *(["--oversubscribe"] if mpi == "openmpi" else [])]
+
+
+def on_two_nodes(ranks, mpi, folder):
+    """Both are this host, reached through a stand-in for ssh."""
+    ssh = folder / "ssh"
+    ssh.write_text(SSH)
+    ssh.chmod(0o755)
+    options = {
+        "openmpi": f"--host near,far --mca plm_rsh_agent {ssh} --mca plm_rsh_no_tree_spawn 1 "
+        "--mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo "
+        "--mca rtc ^hwloc --bind-to none -x OWN=1",
+        "mpich": f"-hosts near,far -launcher ssh -launcher-exec {ssh} -localhost 127.0.0.1",
+    }
+    return [*mpirun(ranks, mpi), *options[mpi].split()]
 
 
 def compile_mpi(source, folder, mpi="openmpi", instrumented=False):

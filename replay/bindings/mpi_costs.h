@@ -31,6 +31,7 @@ inline Transport to_transport(nb::handle fields) {
   return {to_curve(fields["send"]),
           to_curve(fields["receive"]),
           if_given(fields["departure"], to_curve),
+          if_given(fields["streaming"], to_curve),
           if_given(fields["request"], to_time),
           to_curve(fields["cold"]),
           nb::cast<Bytes>(fields["eager_limit"]),

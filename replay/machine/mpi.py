@@ -16,6 +16,7 @@ class Transport(Table):
     overhead: BySize = Curve()
     receive_overhead: BySize | None = None
     departure: BySize | None = None
+    stream_overhead: BySize | None = None
     request_overhead: Seconds | None = None
     cold: ByTime = Curve()
     eager_limit: Size = NO_LIMIT

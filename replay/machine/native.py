@@ -73,6 +73,7 @@ def _transport(way: Transport) -> dict[str, Any]:
         "send": way.overhead.pieces,
         "receive": (way.receive_overhead or way.overhead).pieces,
         "departure": way.departure.pieces if way.departure else None,
+        "streaming": way.stream_overhead.pieces if way.stream_overhead else None,
         "request": way.request_overhead,
         "cold": way.cold.pieces,
         "eager_limit": way.eager_limit,

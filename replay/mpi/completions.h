@@ -31,10 +31,11 @@ class Completions {
     const Time done = message.ends[kReceiver].done;
     Step& step = steps_.emplace_back(Step{done, done});
     if (message.leg != Message::Leg::kTwoSided) return {};
-    step.work = message.transport->receive(message.bytes) +
-                message.transport->cold(std::exchange(actor.since_receive, {}).count());
+    const Transport& way = *message.transport;
+    step.work = way.overhead(way.receive, message.bytes, message.in_stream) +
+                way.cold(std::exchange(actor.since_receive, {}).count());
     if (message.is_combined) step.work += costs.reduce(message.bytes);
-    if (message.transport->needs != Needs::kNobody)
+    if (way.needs != Needs::kNobody)
       step.work -= do_early(actor, step.work, std::max(done, message.ends[kReceiver].posted));
     return message.ends[kSender].posted;
   }

@@ -41,6 +41,7 @@ struct Transport {
   Curve send;
   Curve receive;
   std::optional<Curve> departure;
+  std::optional<Curve> streaming;
   std::optional<Time> request;
   Curve cold;  // by the picoseconds of compute before
   Bytes eager_limit = kNoLimit;
@@ -49,6 +50,10 @@ struct Transport {
   Bytes send_buffer = 0;
   Time connection{};
   bool uses_network = true;
+
+  [[nodiscard]] Time overhead(const Curve& usual, Bytes bytes, bool in_stream) const {
+    return in_stream && streaming ? std::min(usual(bytes), (*streaming)(bytes)) : usual(bytes);
+  }
 };
 
 struct MpiCosts {

@@ -63,6 +63,7 @@ struct Message {
   Leg leg = Leg::kTwoSided;
   bool rendezvous = false;
   bool acknowledged = false;
+  bool in_stream = false;
   bool is_combined = false;  // by a reduction
   // The sender, the receiver and the network each let go once.
   uint8_t holders = 3;

@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace foretrace {
+namespace {
+
+uint64_t pair_of(Rank first, Rank second) { return uint64_t{first} << 32 | second; }
+
+}  // namespace
 
 Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Actor& sender) {
   const uint32_t id = messages_.meet(envelope);
@@ -17,8 +22,12 @@ Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Act
   message.rendezvous =
       mode == SendMode::kSynchronous || (mode == SendMode::kStandard && bytes > way.eager_limit);
   message.acknowledged = mode != SendMode::kBuffered && bytes > way.acknowledged_above;
-  sender.clock =
-      checked(posted + (message.rendezvous && way.request ? *way.request : way.send(bytes)));
+  message.in_stream = way.streaming &&
+                      !unanswered_.insert(pair_of(envelope.from, envelope.to)).second &&
+                      !message.rendezvous;
+  sender.clock = checked(posted + (message.rendezvous && way.request
+                                       ? *way.request
+                                       : way.overhead(way.send, bytes, message.in_stream)));
   const Time connection = connected(envelope, way, posted);
   message.handed_over = std::max(sender.clock, connection);
   if (!message.rendezvous) {
@@ -38,6 +47,7 @@ Request Protocol::receive(const Envelope& envelope, uint32_t stream, Time clock)
   Message& message = messages_[id];
   message.ends[kReceiver].posted = clock;
   message.receiving_stream = stream;
+  if (!unanswered_.empty()) unanswered_.erase(pair_of(envelope.to, envelope.from));
   if (message.rendezvous) shake_hands(id);
   return {id, kReceiver};
 }
@@ -57,7 +67,7 @@ Time Protocol::connected(const Envelope& envelope, const Transport& way, Time po
   if (way.connection == Time{} || envelope.from == envelope.to) return {};
   const auto [low, high] = std::minmax(envelope.from, envelope.to);
   // The other rank may have run ahead in the replay, and have sent later.
-  Time& time = connected_.try_emplace(uint64_t{low} << 32 | high, kNever).first->second;
+  Time& time = connected_.try_emplace(pair_of(low, high), kNever).first->second;
   return time = std::min(time, posted + way.connection);
 }
 

@@ -11,7 +11,8 @@
 //
 // A transport may need the receiver to be inside some call to notice a request or such data, and
 // the sender to notice an answer. A rank's first send after compute, and its first receive, are
-// cold.
+// cold. An eager message that follows another in the same direction is part of a stream, whose pace
+// limits s and r.
 // No message leaves before its two ranks are connected, which their first send sets off.
 //
 // One-sided: the origin spends s, and the target nothing. A put's data leaves at once, and its
@@ -27,6 +28,7 @@
 #include <queue>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -113,6 +115,8 @@ class Protocol {
   Progress progress_;
   Locks locks_;
   std::unordered_map<uint64_t, Time> connected_;
+  // Each rank with those that it has sent to, and has posted no receive for since.
+  std::unordered_set<uint64_t> unanswered_;
   std::priority_queue<Notice, std::vector<Notice>, std::greater<>> unnoticed_;
   std::vector<Delivery> deliveries_;
   std::vector<uint32_t> woken_;

@@ -129,8 +129,10 @@ void Timeline::account_for_time(const OpenCall& call, Time duration) {
     add_pause(duration);
   } else if (silent && (kind == Kind::kMessages || kind == Kind::kOptional)) {
     if (duration > kEmptyCall && !import_.has_every_record) omissions.silent_calls.add(duration);
-    // Where ranks shared cores, a long call that did nothing was only waiting for one.
-    add_pause(call.compute ? Time{} : duration);
+    // Where ranks shared cores, a long call that did nothing was only waiting for one. A short one
+    // is mostly the recorder's time.
+    const bool is_empty = import_.has_every_record && duration < kEmptyCall;
+    add_pause(call.compute || is_empty ? Time{} : duration);
   } else if (silent) {
     add_pause({});
   }

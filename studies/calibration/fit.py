@@ -9,7 +9,6 @@ h is 0 for an eager message, and else the request's overhead and 2 L. w' is w fo
 """
 
 import math
-import statistics
 from dataclasses import dataclass, field
 
 from foretrace.studies.calibration.timings import Series, Timings, at
@@ -42,6 +41,7 @@ class Fit:
     send: Series = field(default_factory=dict)
     receive: Series = field(default_factory=dict)
     departure: Series = field(default_factory=dict)
+    streaming: Series = field(default_factory=dict)
 
 
 def _sustained(timings: Timings) -> float:
@@ -55,9 +55,8 @@ def burst_of(timings: Timings) -> int:
     held = [size for size in stream if size in lone and stream[size] < 1.5 * size / rate]
     if not any(lone[size] < stream[size] / 2 for size in held):
         return 0
-    passed = [size - (lone[size] - at(lone, 0)) * rate for size in held]
-    slowed = [some for some, size in zip(passed, held, strict=True) if some < 0.75 * size]
-    return max(round(statistics.median(slowed[:3] or passed[-1:])), 0)
+    # Copying hides a part of it, so each size gives a lower bound.
+    return max(0, *(round(size - (lone[size] - at(lone, 0)) * rate) for size in held))
 
 
 def _is_half_duplex(timings: Timings) -> bool:
@@ -154,7 +153,10 @@ def fit_way(timings: Timings, *, inside_node: bool) -> Fit:
     for size in sizes:
         is_eager = timings.eager_limit is None or size <= timings.eager_limit
         _fit_eager(fit, size) if is_eager else _fit_rendezvous(fit, size)
-    fit.send, fit.receive, fit.departure = (
-        simplified(curve, timings.one_way) for curve in (fit.send, fit.receive, fit.departure)
+        if is_eager and timings.in_send and size in timings.stream:
+            fit.streaming[size] = timings.stream[size]
+    fit.send, fit.receive, fit.departure, fit.streaming = (
+        curve and simplified(curve, timings.one_way)
+        for curve in (fit.send, fit.receive, fit.departure, fit.streaming)
     )
     return fit

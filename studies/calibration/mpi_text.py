@@ -88,6 +88,9 @@ def transport(fit: Fit) -> Iterator[str]:
     yield curve("overhead", fit.send)
     yield curve("receive_overhead", fit.receive)
     yield curve("departure", fit.departure)
+    if fit.streaming:
+        yield "# The most that either rank spends on a message that follows another."
+        yield curve("stream_overhead", fit.streaming)
     if timings.cold:
         yield "# What a send, and a receive, take longer after so much compute."
         yield _points("cold", ((time_text(us / 1e6), added) for us, added in timings.cold.items()))

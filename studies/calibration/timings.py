@@ -68,7 +68,7 @@ def _cold(figures: Figures) -> dict[int, float]:
 
 def probed_timings(figures: Figures, connection: float) -> Timings:
     def fact(name: str) -> int:
-        return round(figures[name][0][0])
+        return round(statistics.median_low(figures[name][0]))
 
     cold, rests = _cold(figures), typical_series(figures, "rest")
 

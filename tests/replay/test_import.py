@@ -105,6 +105,15 @@ def test_polls_that_end_without_a_message_were_work(write):
     assert nanoseconds(on_ring(write([*polls, send(1, 0)], [recv(0)]))) == 1000 * 50 + HOP
 
 
+@pytest.mark.parametrize(("given_up", "last_gaps"), [(0, 0), (1, 1000 * 50)])
+def test_a_site_that_gives_up_polling_works_also_when_a_message_comes(write, given_up, last_gaps):
+    polls = [Call("MPI_Test").lasting(400), 50] * 1000
+    found = wait(received(1, 0), name="MPI_Test")
+    poller = [irecv(1), *[*polls, send(0, 0)] * given_up, *polls, found]
+    result = on_ring(write([send(1, 0), *[recv(1)] * given_up], poller))
+    assert nanoseconds(result) == max(given_up * 1000 * 50 + last_gaps, HOP)
+
+
 def test_gpu_time_has_a_scale_of_its_own(write):
     idle, kernel = Call("COMPUTE IDLE").lasting(200), Call("kernel").lasting(300)
     trace = write([1000, send(1, 0)], [recv(0)], gpus={0: [idle, kernel, 400, kernel]})

@@ -49,7 +49,7 @@ def test_a_figure_that_the_user_sets_is_exact(message, tmp_path):
 
 def test_the_range_is_printed_and_stored_and_can_be_left_out(message, tmp_path):
     replay = ["replay", message, "-m", _ring_with(tmp_path, 'assumed = ["network"]')]
-    assert "4.80 µs to 7.20 µs" in shell.foretrace(*replay, "-o", tmp_path / "result").stdout
+    assert "4.8 to 7.2 µs" in shell.foretrace(*replay, "-o", tmp_path / "result").stdout
     assert _range(load_result(tmp_path / "result")) == [4800, 5600, 7200]
     assert shell.foretrace_json(*replay, "--no-range")["low_s"] is None
 

@@ -34,6 +34,13 @@ def test_with_a_request_of_its_own_the_departure_counts_from_the_answer(write, n
     assert ends(result) == [has_left, has_left + HOP + RECEIVE]
 
 
+def test_a_message_that_follows_another_costs_less_until_one_comes_back(write):
+    trace = write([send(1, 0)] * 3 + [recv(1), send(1, 0)], [recv(0)] * 3 + [send(0, 0), recv(0)])
+    one_way = DEPARTURE + HOP + RECEIVE
+    result = on_ring(trace, *OVERHEADS, "mpi.stream_overhead=50 ns")
+    assert ends(result) == [2 * one_way + 2 * 50 + SEND, 3 * one_way + 2 * 50]
+
+
 def test_an_acknowledged_send_waits_for_the_receivers_next_call(write, network):
     keys = [*OVERHEADS, "mpi.acknowledged_above=499 B"]
     trace = write([send(1, 500)], [50_000, recv(0)])
@@ -96,6 +103,7 @@ def test_a_message_to_oneself_is_one_copy(write):
 def test_a_reduction_sets_up_copies_and_combines(write):
     trace = write(*[[collective("allreduce", 2 * 100, 2 * 100)]] * 2)
     keys = ["mpi.collective_overhead=7 ns", 'mpi.copying={per_byte = "3 ns"}']
+    keys.append("mpi.collectives.allreduce=recursive-doubling")
     result = on_ring(trace, *keys, 'mpi.reducing={per_byte = "5 ns"}')
     assert ends(result) == [7 + 300 + HOP + 100 + 500] * 2
 

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -90,3 +92,37 @@ def _jacobi_residual(points, steps):
 def test_the_stencil_solves_the_same_problem_on_any_ranks(stencil, ranks):
     output = shell.run(*shell.mpirun(ranks), stencil, 11, 30).stdout
     assert float(output.split()[2]) == pytest.approx(_jacobi_residual(11, 30), rel=1e-6)
+
+
+def _answer(sample, ranks, folder, *arguments):
+    program = shell.compile_mpi(shell.SAMPLES / f"{sample}.c", folder)
+    return float(shell.run(*shell.mpirun(ranks), program, *arguments).stdout.split()[-1])
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_conjugate_gradients_find_the_best_answer_in_their_krylov_space(tmp_path, ranks):
+    line = 2 * np.eye(11) - np.eye(11, k=1) - np.eye(11, k=-1)
+    matrix, ones = np.kron(line, np.eye(11)) + np.kron(np.eye(11), line), np.ones(11 * 11)
+    powers = [np.linalg.matrix_power(matrix, nth) @ ones for nth in range(5)]
+    basis, _ = np.linalg.qr(np.transpose(powers))
+    best = basis @ np.linalg.solve(basis.T @ matrix @ basis, basis.T @ ones)
+    residual = np.linalg.norm(ones - matrix @ best)
+    assert _answer("cg", ranks, tmp_path, 11, 5) == pytest.approx(residual, rel=1e-3)
+
+
+@pytest.mark.parametrize("ranks", [1, 4])
+def test_the_wavefront_equals_a_plain_sweep(tmp_path, ranks):
+    cube = np.zeros((8, 8, 8))
+    for _ in range(3):
+        for x, y, z in itertools.product(range(1, 7), repeat=3):
+            upwind = cube[x - 1, y, z] + cube[x, y - 1, z] + cube[x, y, z - 1]
+            cube[x, y, z] = (1 + cube[x, y, z] / 2 + upwind) / 4
+        cube = np.flip(cube)
+    assert _answer("wavefront", ranks, tmp_path, 6, 3, 2) == pytest.approx(cube.sum(), rel=1e-6)
+
+
+@pytest.mark.parametrize("ranks", [1, 4])
+def test_the_transposing_fft_equals_numpys(tmp_path, ranks):
+    square = (np.arange(16 * 16) * 7 % 13).reshape(16, 16)
+    change = np.abs(np.fft.fft2(square, norm="ortho").T - square).max()
+    assert _answer("fft2d", ranks, tmp_path, 16, 1) == pytest.approx(change, abs=1e-5)

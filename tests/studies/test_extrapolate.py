@@ -75,6 +75,20 @@ def test_counts_profile_and_time_at_16_times_the_work_across_a_cache_boundary(fo
     assert "n^2" in shell.foretrace(*_arguments(folder, 42, 62, 82), "--to", "1e3").stdout
 
 
+def test_messages_grow_with_the_input(stencil, tmp_path):
+    for n in (40, 60, 80, 100, 400):
+        command = [*shell.mpirun(2), stencil, n, 20]
+        shell.record(tmp_path / str(n), command, "--memory", "sampled", "--once")
+    (tmp_path / "machine.toml").write_text(
+        MACHINE + 'ranks = 2\nshared_memory = { latency = "20 us", bandwidth = "1 MB/s" }'
+    )
+    found = shell.foretrace_json(*_arguments(tmp_path, 40, 60, 80, 100), "--to", 400)
+    truth = shell.foretrace_json("replay", tmp_path / "400", "-m", tmp_path / "machine.toml")
+    # A row of 400 doubles takes 3.2 ms, in each of the 20 steps.
+    assert found["predicted_s"] - found["compute_s"] == pytest.approx(20 * 3.2e-3, rel=0.1)
+    assert found["predicted_s"] == pytest.approx(truth["predicted_s"], rel=0.1)
+
+
 def test_the_alignment_of_a_small_array_does_not_spoil_the_fit(tmp_path):
     """Which access of an unrolled loop comes first to a line depends on where the array starts."""
     text = """

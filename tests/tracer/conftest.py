@@ -31,7 +31,7 @@ def phases(tmp_path_factory):
 
 def lacks(warnings):
     """Those that do not depend on how busy the host was."""
-    noise = ("CPUs while recording", "unsuccessful polls", "to write its buffers", "time in Tests")
+    noise = ("while recording", "unsuccessful polls", "to write its buffers", "time in Tests")
     return [warning for warning in warnings if not any(words in warning for words in noise)]
 
 

@@ -1,4 +1,4 @@
-"""Runs that span two nodes. Both are this host, reached through a stand-in for ssh."""
+"""Runs that span two nodes, and what launchers have to pass on."""
 
 import otf2
 import pytest
@@ -7,28 +7,11 @@ from foretrace import open_trace
 from tests import shell
 from tests.tracer.conftest import PROGRAMS, lacks
 
-# Like the real one, it passes on nothing of the environment.
-SSH = """#!/bin/sh
-while [ "${1#-}" != "$1" ]; do shift; done
-node=$1; shift
-mkdir -p "$0.$node"
-exec env -i PATH="$PATH" HOME="$HOME" NODE="$node" TMPDIR="$0.$node" sh -c "$*"
-"""
-
 
 def test_remote_ranks_are_recorded_and_their_clocks_aligned(mpi, tmp_path):
-    ssh = tmp_path / "ssh"
-    ssh.write_text(SSH)
-    ssh.chmod(0o755)
     program = tmp_path / "other_clock"
     shell.run(f"mpicc.{mpi}", "-rdynamic", PROGRAMS / "other_clock.c", "-o", program)
-    options = {
-        "openmpi": f"--host near,far --mca plm_rsh_agent {ssh} --mca plm_rsh_no_tree_spawn 1 "
-        "--mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo "
-        "--mca rtc ^hwloc --bind-to none -x OWN=1",
-        "mpich": f"-hosts near,far -launcher ssh -launcher-exec {ssh} -localhost 127.0.0.1",
-    }
-    command = [*shell.mpirun(2, mpi), *options[mpi].split(), program]
+    command = [*shell.on_two_nodes(2, mpi, tmp_path), program]
     trace = open_trace(shell.record(tmp_path / "run", command))
     assert trace.manifest.rank_nodes == [0, 1]
     assert lacks(trace.info()["warnings"]) == []

@@ -1,5 +1,7 @@
 """What counts as compute: the CPU clock, polling loops and MPI_Pcontrol."""
 
+import subprocess
+
 import pytest
 
 from foretrace import open_trace
@@ -21,6 +23,15 @@ def test_the_cpu_clock_lets_64_ranks_share_one_core(phases, tmp_path):
     assert summary["compute_s"] == pytest.approx(4 * 0.005, rel=0.1)
     assert summary["predicted_s"] < 3 * summary["compute_s"]
     assert "Compute is CPU time" in summary["warnings"][0]
+
+
+def test_other_load_on_the_cores_is_reported_with_the_prediction(phases, tmp_path):
+    with subprocess.Popen(["taskset", "-c", "0", "sh", "-c", "while :; do :; done"]) as load:
+        try:
+            recording = shell.record(tmp_path / "run", ["taskset", "-c", "0", phases, "steps"])
+        finally:
+            load.kill()
+    assert "The cores were busy" in predict(recording, "hopper").summary["warnings"][0]
 
 
 def test_a_million_empty_tests_stay_small(phases, tmp_path):

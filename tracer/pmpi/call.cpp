@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "tracer/format/json_text.h"
+#include "tracer/pmpi/handles.h"
 
 namespace foretrace::pmpi {
 namespace {
@@ -55,8 +56,8 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   cpu_work_ns_ = std::max(cpu_ns, caller_->left_cpu_ns) - caller_->left_cpu_ns;
   skips_ = process->is_switched_off() && !even_when_off;
 
-  const CallSite& site = caller_->sites.find(
-      *thread_, region.name, fortran_caller != nullptr ? fortran_caller : return_address);
+  CallSite& site = caller_->sites.find(*thread_, region.name,
+                                       fortran_caller != nullptr ? fortran_caller : return_address);
   if (thread_->memory && !skips_) {
     thread_->memory->cut(site.name);
     if (thread_->stream == 0) process->next_interval();
@@ -64,7 +65,7 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   if (thread_->events == nullptr) return;
   if (thread_->events_taken.exchange(true, std::memory_order_acquire)) return;
   events_ = thread_->events;
-  site_ = site.string;
+  site_ = &site;
   polls_ = region.polls;
   region_ = region.id.load(std::memory_order_acquire);
   if (region_ == Region::kUndefined) region_ = define(region, process->part());
@@ -75,6 +76,9 @@ Call::~Call() {
     if (written_ > 0 || !(skips_ || polls_)) {
       leave();
       events_->commit(returned_ns_);
+      // A late stamp could put a request's start after its completion on another thread.
+      if (site_->own_time.is_due() && !calls_overlap)
+        site_->own_time.note(std::max(caller_->clock.exact(), read_ns_) - read_ns_);
     } else if (!skips_) {
       fold_poll();
     }
@@ -119,7 +123,7 @@ void Call::enter() {
              Attribute{attributes::kSeveralSites, loop.has_several_sites ? 1U : 0U})
         .put<record::Leave>(loop.region);
   }
-  const Attribute site{attributes::kCallSite, site_};
+  const Attribute site{attributes::kCallSite, site_->string};
   if (uses_cpu_clock_) {
     events_->at(entered_ns_, site, Attribute{attributes::kCompute, cpu_work_ns_});
   } else {
@@ -136,12 +140,12 @@ void Call::fold_poll() {
     enter();
     events_->commit(entered_ns_);
     loop.region = region_;
-    loop.site = site_;
+    loop.site = site_->string;
     loop.has_several_sites = false;
     if (!is_marked) loop.mark();
   }
   ++loop.polls;
-  loop.has_several_sites |= site_ != loop.site;
+  loop.has_several_sites |= site_->string != loop.site;
   loop.left_ns = caller_->clock.now();
 }
 

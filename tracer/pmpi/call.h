@@ -75,7 +75,7 @@ class Call {
   template <class... Attributes>
   runtime::EventWriter& after(Attributes... list) {
     if (written_++ == 0) enter();
-    if (returned_ns_ == 0) returned_ns_ = caller_->clock.now();
+    if (returned_ns_ == 0) stamp_return();
     return events_->at(returned_ns_, list...);
   }
   // For records that had to be written before the real call, which frees what they are about.
@@ -103,6 +103,10 @@ class Call {
  private:
   static constexpr uint32_t kFewRecords = 4;
 
+  void stamp_return() {
+    read_ns_ = caller_->clock.exact();
+    returned_ns_ = caller_->clock.at_least(read_ns_ + site_->own_time.usual_ns());
+  }
   bool continues_loop();
   void enter();
   void fold_poll();
@@ -110,14 +114,15 @@ class Call {
   runtime::Thread* thread_ = nullptr;
   Caller* caller_ = nullptr;
   runtime::EventWriter* events_ = nullptr;
+  CallSite* site_ = nullptr;
   uint32_t region_ = 0;
-  uint32_t site_ = 0;
   uint32_t written_ = 0;
   bool polls_ = false;
   bool skips_ = false;
   bool left_ = false;
   bool uses_cpu_clock_ = false;
   uint64_t entered_ns_ = 0;
+  uint64_t read_ns_ = 0;
   uint64_t returned_ns_ = 0;
   uint64_t cpu_work_ns_ = 0;
   MPI_Status status_{};

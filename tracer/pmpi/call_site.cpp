@@ -1,10 +1,10 @@
 #include "tracer/pmpi/call_site.h"
 
-#include <dlfcn.h>
 #include <link.h>
 
 #include <filesystem>
 #include <ios>
+#include <span>
 
 #include "tracer/format/json_text.h"
 
@@ -14,21 +14,32 @@ namespace {
 // The file that holds `address`, and the address there, which address-space randomisation leaves
 // alone.
 std::pair<std::filesystem::path, uintptr_t> locate(const void* address) {
-  Dl_info symbol{};
-  link_map* object = nullptr;
-  if (dladdr1(address, &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) {
-    return {"unknown", 0};
-  }
+  struct Search {
+    uintptr_t address;
+    const char* name = nullptr;
+  } search{reinterpret_cast<uintptr_t>(address)};
+  // dladdr would also walk the file's symbols, for up to a millisecond.
+  const auto visit = [](dl_phdr_info* object, size_t /*size*/, void* data) {
+    auto& [sought, name] = *static_cast<Search*>(data);
+    const uintptr_t inside = sought - object->dlpi_addr;
+    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || inside - segment.p_vaddr >= segment.p_memsz) continue;
+      sought = inside;
+      name = object->dlpi_name;
+      return 1;
+    }
+    return 0;
+  };
+  if (dl_iterate_phdr(visit, &search) == 0) return {"unknown", 0};
   std::error_code ignored;
-  const auto path = *object->l_name != '\0'
-                        ? std::filesystem::absolute(object->l_name, ignored)
-                        : std::filesystem::read_symlink("/proc/self/exe", ignored);
-  return {path, reinterpret_cast<uintptr_t>(address) - object->l_addr};
+  const auto path = *search.name != '\0' ? std::filesystem::absolute(search.name, ignored)
+                                         : std::filesystem::read_symlink("/proc/self/exe", ignored);
+  return {path, search.address};
 }
 
 }  // namespace
 
-const CallSite& CallSites::define(const char* callee, const char* label, const void* key) {
+CallSite& CallSites::define(const char* callee, const char* label, const void* key) {
   const auto [entry, added] = all_.try_emplace(key);
   CallSite& site = entry->second;
   if (!added) return site;

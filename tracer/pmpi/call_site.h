@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "tracer/pmpi/own_time.h"
 #include "tracer/runtime/process.h"
 
 namespace foretrace::pmpi {
@@ -15,13 +16,14 @@ namespace foretrace::pmpi {
 struct CallSite {
   std::string name;
   uint32_t string;
+  OwnTime own_time;
 };
 
 // Of one thread.
 class CallSites {
  public:
   // The label from instrumented code, unless it was left over from a call that has no wrapper.
-  const CallSite& find(runtime::Thread& thread, const char* callee, const void* return_address) {
+  CallSite& find(runtime::Thread& thread, const char* callee, const void* return_address) {
     const char* label = std::exchange(thread.label, nullptr);
     if (label != nullptr && std::strcmp(thread.labelled_callee, callee) != 0) label = nullptr;
     const void* key = label != nullptr ? label : return_address;
@@ -33,10 +35,10 @@ class CallSites {
  private:
   struct Recent {
     const void* key = nullptr;
-    const CallSite* site = nullptr;
+    CallSite* site = nullptr;
   };
 
-  const CallSite& define(const char* callee, const char* label, const void* key);
+  CallSite& define(const char* callee, const char* label, const void* key);
 
   std::array<Recent, 128> recent_;
   std::unordered_map<const void*, CallSite> all_;

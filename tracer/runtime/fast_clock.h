@@ -16,10 +16,13 @@ namespace foretrace::runtime {
 class FastClock {
  public:
   // Never runs backwards.
-  uint64_t now() {
+  uint64_t now() { return at_least(exact()); }
+  // Returns the later of this time and the last, and stands still until then.
+  uint64_t at_least(uint64_t time_ns) { return last_ = std::max(last_, time_ns); }
+
+  uint64_t exact() {
     const uint64_t passed = cycles() - anchor_.cycles;
-    const uint64_t time = passed < reach_ ? anchor_.ns + (passed * rate_ >> kFractionBits) : read();
-    return last_ = std::max(last_, time);
+    return passed < reach_ ? anchor_.ns + (passed * rate_ >> kFractionBits) : read();
   }
 
  private:
