@@ -25,8 +25,6 @@ Round = dict[str, Observed]
 
 _CROSSINGS = (("shm", "tcp"), ("shm", "tbf"), ("tcp", "shm"), ("tbf", "shm"))
 _ROUNDS_WITH_SIMGRID = 7
-# Its runs are ten times as long as the others'.
-_EVERY_THIRD_ROUND = "HPCC"
 
 Machines = dict[str, Calibrated]
 """By transport."""
@@ -38,9 +36,7 @@ def measure(programs: dict[str, list[str]], rounds: int) -> tuple[dict[str, list
     probed = itertools.cycle(machines.values())
     for nth in range(rounds):
         print(f"round {nth + 1} of {rounds}", file=sys.stderr)
-        for name, program in programs.items():
-            if name == _EVERY_THIRD_ROUND and nth % 3:
-                continue
+        for name, program in transports.in_round(programs, nth).items():
             next(probed).take_turn()
             turn, own = len(found[name]), {}
             # Each transport gets each place in the order.

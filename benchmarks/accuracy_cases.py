@@ -14,7 +14,8 @@ from foretrace.studies.extrapolate import extrapolate
 
 Programs = dict[str, list[str]]
 
-_BOTTLENECK = "400mbit"
+# Four ranks share two cores here, so the rate is low enough for the cores to keep up.
+_BOTTLENECK = "100mbit"
 _SMALL_SIDES, _LARGE_SIDE, _STEPS = (130, 170, 210, 250), 3000, 300
 
 
@@ -34,8 +35,8 @@ def _interleaved(
     found: dict[str, list[Observed]] = {name: [] for name in programs}
     calibrated = Calibrated(probed)
     for nth in range(rounds):
-        for name, program in programs.items():
-            calibrated.take_turn()
+        calibrated.take_turn()
+        for name, program in transports.in_round(programs, nth).items():
             found[name].append(
                 observe(nth, target + program, source + program, name, cpu_clock=True)
             )
@@ -55,7 +56,7 @@ def one_core(programs: Programs, rounds: int) -> None:
 
 def contention(programs: Programs, rounds: int) -> None:
     """Calibrated with two ranks, and recorded on shared memory."""
-    steps = {"stencil": ["512", "1000"], "fft2d": ["256", "25"], "wavefront": ["32", "100", "2"]}
+    steps = {"stencil": ["512", "400"], "fft2d": ["256", "10"], "wavefront": ["32", "100", "2"]}
     chosen = {name: [programs[name][0], *words] for name, words in steps.items()}
     pair, four = (launcher("tbf", ranks, rate=_BOTTLENECK) for ranks in (2, 4))
     found, machine = _interleaved(chosen, max(rounds // 4, 1), pair, four, launcher("shm", 4))

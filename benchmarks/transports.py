@@ -64,3 +64,8 @@ def programs(folder: Path) -> dict[str, list[str]]:
         "wavefront": [build("wavefront", folder), "32", "2400", "2"],
         "fft2d": [build("fft2d", folder), "64", "3000"],
     }
+
+
+def in_round(programs: dict[str, list[str]], nth: int) -> dict[str, list[str]]:
+    """HPCC's runs are ten times as long as the others', so it takes part in every third round."""
+    return {name: words for name, words in programs.items() if name != "HPCC" or nth % 3 == 0}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ Series = Sequence[tuple[float, Trace]]
 _FEWEST = 3
 _POOR_FIT, _MUCH_TIME, _POOR_ESTIMATE = 0.05, 0.1, 0.15
 _FURTHEST = 10**6
+_MOST_SLOWER_CORE = 2
 _ENDS = ("low_s", "high_s")
 _MODEL_ERROR = (
     "The range covers the fit and the machine's uncertain figures. The compute model's own error "
@@ -59,6 +61,15 @@ def _slowest(series: Series, target: float, machine: Machine, rank: int) -> Thre
     )
 
 
+def _with_slower_core(machine: Machine, factor: float) -> Machine:
+    """What a run took beyond the model says nothing of a memory that it hardly used. So it goes to
+    the core, as far as a busy neighbour or another clock could explain it."""
+    node = machine.spec.node
+    clock = node.clock / min(max(factor, 1 / _MOST_SLOWER_CORE), _MOST_SLOWER_CORE)
+    node = node.model_copy(update={"clock": clock})
+    return replace(machine, spec=machine.spec.model_copy(update={"node": node}))
+
+
 def _warnings(blocks: pd.DataFrame, error: float) -> Iterator[str]:
     poor = blocks[blocks["misfit"] > _POOR_FIT]
     if (share := poor["seconds"].sum() / (blocks["seconds"].sum() or 1)) > _MUCH_TIME:
@@ -88,7 +99,9 @@ def extrapolate(
     known = _slowest(series[-1:], largest, machine, rank)
     if not known.seconds:
         raise ForetraceError(f"{last.path}: its traced code takes no time on {machine.name}")
-    grown = _slowest(series, target, machine, rank)
+    slowed = _with_slower_core(machine, float(compute_s.max()) / known.seconds)
+    known = _slowest(series[-1:], largest, slowed, rank)
+    grown = _slowest(series, target, slowed, rank)
     scale = float(compute_s.max()) / known.seconds
 
     places = last.table("blocks").set_index("block")[["function", "file", "line"]]
@@ -97,7 +110,7 @@ def extrapolate(
         "seconds", ascending=False
     )
     # What the others miss of the largest recording, and the misfit, grow with each such step.
-    missed = abs(_slowest(series[:-1], largest, machine, rank).seconds / known.seconds - 1)
+    missed = abs(_slowest(series[:-1], largest, slowed, rank).seconds / known.seconds - 1)
     misfit = float((blocks["misfit"] * blocks["seconds"]).sum() / (blocks["seconds"].sum() or 1))
     steps = max(math.log(target / largest) / math.log(largest / series[-2][0]), 1)
     error = (missed + misfit + grown.footprint_misfit) * math.sqrt(steps)

@@ -44,7 +44,6 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   Process* process = Process::started();
   if (runtime::inside || process == nullptr || !process->part().active()) return;
   uses_cpu_clock_ = process->uses_cpu_clock();
-  const uint64_t cpu_ns = uses_cpu_clock_ ? runtime::thread_cpu_ns() : 0;
   runtime::inside = true;
   thread_ = &process->this_thread();
   if (!thread_->extension) {
@@ -53,7 +52,11 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   }
   caller_ = static_cast<Caller*>(thread_->extension.get());
   entered_ns_ = caller_->clock.now();
-  cpu_work_ns_ = std::max(cpu_ns, caller_->left_cpu_ns) - caller_->left_cpu_ns;
+  if (uses_cpu_clock_) {
+    // A short gap is seldom interrupted, and the wall clock times it far more exactly.
+    const uint64_t cpu_ns = std::max(runtime::thread_cpu_ns(), caller_->left_cpu_ns);
+    cpu_work_ns_ = std::min(cpu_ns - caller_->left_cpu_ns, entered_ns_ - caller_->left_ns);
+  }
   skips_ = process->is_switched_off() && !even_when_off;
 
   CallSite& site = caller_->sites.find(*thread_, region.name,
@@ -82,7 +85,10 @@ Call::~Call() {
     } else if (!skips_) {
       fold_poll();
     }
-    if (uses_cpu_clock_) caller_->left_cpu_ns = runtime::thread_cpu_ns() + cpu_clock_cost_ns();
+    if (uses_cpu_clock_) {
+      caller_->left_cpu_ns = runtime::thread_cpu_ns() + cpu_clock_cost_ns();
+      caller_->left_ns = caller_->clock.now();
+    }
     thread_->events_taken.store(false, std::memory_order_release);
   }
   if (thread_ == nullptr) return;

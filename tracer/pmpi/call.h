@@ -34,6 +34,7 @@ struct Caller : runtime::ThreadExtension {
   runtime::FastClock clock;
   CallSites sites;
   PollingLoop loop;
+  uint64_t left_ns = 0;
   uint64_t left_cpu_ns = 0;
   // Room for what a call with many requests must copy.
   std::vector<MPI_Status> statuses;
