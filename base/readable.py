@@ -53,3 +53,10 @@ def counted(count: int, noun: str) -> str:
 def place(function: str, file: str | None, line: int | None) -> str:
     name = function if len(function) <= _LONGEST_NAME else f"{function[: _LONGEST_NAME - 1]}…"
     return f"{PurePath(file).name}{f':{line}' if line else ''} in {name}" if file else name
+
+
+def excerpt(lines: list[str], each_end: int = 8) -> str:
+    """Of what a program printed. A launcher names the cause first, and most programs last."""
+    if len(lines) > 2 * each_end:
+        lines = [*lines[:each_end], "…", *lines[-each_end:]]
+    return "\n".join(line.rstrip()[:300] for line in lines)

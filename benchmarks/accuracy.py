@@ -1,8 +1,8 @@
 """Measures the error of predictions against real runs, over three real transports of one host.
 
 A shared host's speed drifts within minutes. So each round records and times a program over every
-transport within seconds, an error is the median of the rounds' own, and the calibration's rounds lie
-between them.
+transport within seconds, an error is the median of the rounds' own, and the calibration's rounds
+lie between them.
 """
 
 import argparse

@@ -93,8 +93,8 @@ def whole_chain(_programs: Programs, rounds: int) -> None:
     )
     truth = Ratios(measured)
     print(
-        f"The whole chain, from sides of up to {_SMALL_SIDES[-1]} on shm to {_LARGE_SIDE:,} on tcp: "
-        f"{1e3 * predicted:,.0f} ms for a measured {1e3 * truth.median:,.0f} ms "
+        f"The whole chain, from sides of up to {_SMALL_SIDES[-1]} on shm to {_LARGE_SIDE:,} on "
+        f"tcp: {1e3 * predicted:,.0f} ms for a measured {1e3 * truth.median:,.0f} ms "
         f"±{100 * truth.spread:.0f} %, an error of {100 * (predicted / truth.median - 1):+.1f} %."
     )
 

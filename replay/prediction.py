@@ -124,6 +124,7 @@ def predict(
         ],
         "warnings": [
             *info["warnings"],
+            *(f"{machine.name}: {warning}" for warning in machine.spec.warnings),
             *timing.warnings,
             *_machine_warnings(
                 machine, info, totals["transfers"], footprint, max(ranks_on_node.values())

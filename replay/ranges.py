@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from foretrace.replay.cpu.compute import Compute, recorded_on, retime
+from foretrace.replay.machine.faults import Key
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.varied import ASSUMED_FACTOR, Varied, vary
 from foretrace.replay.replayer import Replayer
 from foretrace.replay.sources.trace import Trace
 
 _NOT_COVERED = "It leaves out the models' own error, and how much runs differ from each other."
+_NO_RANGE = (
+    "There is no range, because the machine marks none of the times and rates that this run uses "
+    "as assumed or as having a spread. That does not make them exact."
+)
 
 
 @dataclass(frozen=True)
@@ -27,14 +32,16 @@ def _assumptions(machine: Machine, slow: Varied) -> Iterator[str]:
     if not causes:
         return
     untouched = f" It does not vary {', '.join(slow.untouched)}." if slow.untouched else ""
-    yield f"The range is for times and rates, with {' and '.join(causes)}.{untouched} {_NOT_COVERED}"
+    varied = " and ".join(causes)
+    yield f"The range is for times and rates, with {varied}.{untouched} {_NOT_COVERED}"
 
 
-def _matters(key: tuple[str | int, ...], nodes: int) -> bool:
-    """To a replay whose compute is not modelled."""
-    if key[0] == "node":
-        return key[1] in {"shared_memory", "compute_scale", "gpu_scale"}
-    return key[0] != "network" or nodes > 1
+def _prices_compute(key: Key) -> bool:
+    return key[0] == "node" and key[1] not in {"shared_memory", "compute_scale", "gpu_scale"}
+
+
+def _matters(key: Key, nodes: int) -> bool:
+    return not _prices_compute(key) and (key[0] != "network" or nodes > 1)
 
 
 def find_range(
@@ -43,13 +50,22 @@ def find_range(
     job, nodes = replayer.job, replayer.node_of_rank
     times = [predicted]
     for slower in (False, True):
-        target, retiming = vary(machine, slower=slower), None
-        if timing.retiming and isinstance(job, Trace):
-            if host := recorded_on(job, source):
-                # Measured compute is scaled by target over source. A file's own errors cancel.
-                host = vary(host, slower=slower == (host.text == machine.text)).machine
+        target, retiming = vary(machine, slower=slower), timing.retiming
+        source_moves = False
+        host = recorded_on(job, source) if timing.retiming and isinstance(job, Trace) else None
+        if host:
+            # Measured compute is scaled by target over source. A file's own errors cancel.
+            varied = vary(host, slower=slower == (host.text == machine.text))
+            host, source_moves = varied.machine, any(map(_prices_compute, varied.changed))
+        if (
+            timing.retiming
+            and isinstance(job, Trace)
+            and (source_moves or any(map(_prices_compute, target.changed)))
+        ):
             retiming = retime(job, timing.model, target.machine, nodes, host)
         elif not any(_matters(key, len(set(nodes))) for key in target.changed):
             break
         times.append(replayer.run(target.machine, retiming)[0].totals()["predicted_s"])
+    if len(times) == 1:
+        return Range(predicted, predicted, [_NO_RANGE] if target.machine is not machine else [])
     return Range(min(times), max(times), list(_assumptions(machine, target)))

@@ -99,8 +99,10 @@ def extrapolate(
     known = _slowest(series[-1:], largest, machine, rank)
     if not known.seconds:
         raise ForetraceError(f"{last.path}: its traced code takes no time on {machine.name}")
-    slowed = _with_slower_core(machine, float(compute_s.max()) / known.seconds)
-    known = _slowest(series[-1:], largest, slowed, rank)
+    slowed = machine
+    if last.is_timed:
+        slowed = _with_slower_core(machine, float(compute_s.max()) / known.seconds)
+        known = _slowest(series[-1:], largest, slowed, rank)
     grown = _slowest(series, target, slowed, rank)
     scale = float(compute_s.max()) / known.seconds
 

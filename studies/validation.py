@@ -1,26 +1,32 @@
 """Checks a prediction against real runs, and finds the calls that account for its error."""
 
+import fcntl
 import os
+import stat
 import statistics
 import sys
 import tempfile
+import termios
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
+from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Machine, Result, Trace, open_trace, predict
 from foretrace.tracer.format.crowding import MOST_WAITING
 from foretrace.tracer.record import record
 from foretrace.tracer.stopwatch.run import Timed, time_run
-from foretrace.tracer.toolchain.mpi import mpi_programs
+from foretrace.tracer.toolchain.mpi import chosen_mpi, infer_mpi, mpi_programs
+from foretrace.tracer.toolchain.runtime import runtime_library
 
-_SHOWN_LINES = 15
+_ENDS_READ = 2**13
+_OTHER_WORK = 1.1
 _NOISY = 0.05
 _FEWEST_FOR_SPREAD = 3
 
@@ -36,6 +42,15 @@ def launcher_of(command: Sequence[str]) -> list[str]:
     return list(command[: command.index(programs[0])])
 
 
+def _printed(log: IO[bytes]) -> str:
+    size = log.seek(0, os.SEEK_END)
+    log.seek(0)
+    head = log.read(_ENDS_READ)
+    log.seek(max(size - _ENDS_READ, len(head)))
+    lines = (head + log.read()).decode(errors="replace").splitlines()
+    return readable.excerpt([line for line in lines if not line.startswith("foretrace: ")])
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
     """What is printed meanwhile is shown only with an error."""
@@ -48,9 +63,7 @@ def quietly() -> Iterator[None]:
                 os.dup2(log.fileno(), descriptor)
             yield
         except ForetraceError as error:
-            log.seek(max(log.seek(0, os.SEEK_END) - 2**12, 0))
-            said = log.read().decode(errors="replace").splitlines()[-_SHOWN_LINES:]
-            raise ForetraceError("\n".join([str(error), *said])) from error
+            raise ForetraceError(f"{error}\n{_printed(log)}".rstrip()) from error
         finally:
             for descriptor, copy in kept.items():
                 os.dup2(copy, descriptor)
@@ -66,6 +79,29 @@ def _same_input() -> Iterator[None]:
     yield
     if position is not None:
         os.lseek(0, position, os.SEEK_SET)
+
+
+def _refuse_piped_input() -> None:
+    with suppress(OSError):
+        is_pipe = stat.S_ISFIFO(os.fstat(0).st_mode)
+        if is_pipe and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4))):
+            raise ForetraceError(
+                "only the first run would get the input that is piped in; give it with < FILE"
+            )
+
+
+def _other_work(given: dict[str, Any], own: dict[str, Any]) -> Iterator[str]:
+    def counts(info: dict[str, Any]) -> dict[str, int]:
+        return {name: info[name] for name in ("messages", "bytes")} | {
+            "collectives": sum(info["collectives"].values())
+        }
+
+    for (name, theirs), ours in zip(counts(given).items(), counts(own).values(), strict=True):
+        if max(theirs, ours) > _OTHER_WORK * min(theirs, ours):
+            yield (
+                f"The trace has {theirs:,} {name}, and the command {ours:,}. They do different "
+                "work, so the error is not only the model's."
+            )
 
 
 def quartile_spread(values: Sequence[float]) -> float:
@@ -112,6 +148,7 @@ def _warnings(runs: list[_Run], error: float, spread: float) -> Iterator[str]:
             f"In the measured runs a rank waited for a CPU for up to {100 * waited:.0f} % of its "
             "time. They are slower than on idle cores, however well they agree."
         )
+    yield from _other_work(runs[0].predicted.trace, runs[0].recorded.trace)
     if len(runs) < _FEWEST_FOR_SPREAD:
         yield "So few runs do not show how much of the error is chance; see --runs."
     elif spread > max(_NOISY, abs(error) / 2):
@@ -161,7 +198,8 @@ def _summary(runs: list[_Run]) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Validation:
     command: Sequence[str]
-    machine: Machine
+    machine: Callable[[], Machine]
+    """Is asked once the program has run well, because it may have to calibrate."""
     network: str = "flow"
     trace: Trace | None = None
     """To predict from, in place of each run's own recording."""
@@ -172,7 +210,9 @@ class Validation:
         with quietly(), _same_input():
             if status := record(self.command, folder, force=True, mpi=self.mpi_name):
                 raise ForetraceError(f"the program ended with status {status}")
-        trace = open_trace(folder)
+            trace = open_trace(folder)
+            if trace.manifest and not trace.manifest.complete:
+                raise ForetraceError("the program did not reach MPI_Finalize on all ranks")
         if trace.ops.is_switched:
             raise ForetraceError(
                 "the program switches recording off with MPI_Pcontrol, so a prediction is for a "
@@ -186,27 +226,37 @@ class Validation:
         return trace
 
     def _run(self, folder: Path, given: Result | None) -> _Run:
-        trace = self._record(folder / "run")
+        trace, machine = self._record(folder / "run"), self.machine()
         nodes = trace.manifest.rank_nodes if trace.manifest else []
-        if (crowd := max(Counter(nodes).values())) > self.machine.spec.node.places:
+        if (crowd := max(Counter(nodes).values())) > (places := machine.spec.node.places):
             raise ForetraceError(
-                f"{self.machine.origin}: has room for {self.machine.spec.node.places} ranks on a "
+                f"{machine.origin}: has room for {readable.counted(places, 'rank')} on a "
                 f"node, but the command puts {crowd} there. Add --set node.ranks={crowd}."
             )
         options: dict[str, Any] = {"network": self.network, "placement": nodes}
-        own = predict(trace, self.machine, with_range=not self.trace, **options)
+        own = predict(trace, machine, with_range=not self.trace, **options)
         if self.trace and not given:
-            given = predict(self.trace, self.machine, source=self.source, **options)
+            given = predict(self.trace, machine, source=self.source, **options)
         with quietly(), _same_input():
             return _Run(time_run(self.command, folder), own, given or own)
 
     def run(self, runs: int, progress: Callable[[str], None]) -> dict[str, Any]:
         """Recorded runs and plain ones take turns, so that both meet a noisy host alike."""
         done: list[_Run] = []
+        _refuse_piped_input()
+        mpi = chosen_mpi(self.mpi_name, self.command) if self.mpi_name else infer_mpi(self.command)
+        # Here, where its progress shows.
+        runtime_library(mpi)
         # Here, and not among the temporary files, because all nodes have to see it.
         with tempfile.TemporaryDirectory(prefix="foretrace-validate-", dir=".") as folder:
             for nth in range(runs):
                 progress(f"run {nth + 1} of {runs}, recorded and then on its own")
                 given = done[0].predicted if done and self.trace else None
                 done.append(self._run(Path(folder), given))
-            return _summary(done)
+            found = _summary(done)
+        library = self.machine().spec.mpi.library
+        if mpi and (mpi.family == "openmpi") != (library == "openmpi"):
+            found["warnings"].append(
+                f"The command runs {mpi.family}, but the machine's mpi.library is {library}."
+            )
+        return found

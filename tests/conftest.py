@@ -18,8 +18,10 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _environment(tmp_path_factory):
     """An empty cache, so that the pass and the recorder are built as on first use."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FORETRACE_CACHE", str(tmp_path_factory.mktemp("cache with spaces")))
+        patch.setenv("FORETRACE_CACHE", str(shared / "cache with spaces"))
         patch.setenv("PATH", str(shell.BIN), prepend=os.pathsep)
         patch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
         patch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")

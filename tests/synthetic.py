@@ -186,4 +186,4 @@ def write_trace(folder, *scripts, threads=None, gpus=None, name="traces"):
 def predict(trace, machine, *settings, window=None, region=None, **options):
     loaded = foretrace.load_machine(machine, settings)
     opened = foretrace.open_trace(trace, window=window, region=region)
-    return foretrace.predict(opened, loaded, keep_transfers=True, **options)
+    return foretrace.predict(opened, loaded, keep_transfers=True, **{"with_range": False} | options)

@@ -70,7 +70,7 @@ def calibrate(
     if (no_node or mpi) and not launcher:
         raise click.UsageError("--no-node and --mpi need a launcher, such as -- mpirun -n 2")
     if output:
-        check_writable(output, replaces=force)
+        check_writable(output, between_nodes + inside_node, replaces=force)
     if between_nodes or inside_node:
         found = Calibration(mpi=fit_tool_output(between_nodes, inside_node))
     else:

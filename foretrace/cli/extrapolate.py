@@ -10,6 +10,7 @@ from foretrace.cli.terminal import (
     print_fields,
     print_json,
     print_table,
+    say,
     settings_option,
     warn,
 )
@@ -59,6 +60,7 @@ def extrapolate(
     if bare := [size for size, _, path in pairs if not path]:
         raise click.UsageError(f"{bare[0]}: write SIZE=RECORDING, such as 100=run100")
     sizes = [_size(size, "SIZE=RECORDING") for size, _, _ in pairs]
+    say(f"fitting {len(sizes)} recordings")
     found = grow(
         [(size, open_trace(path)) for size, (_, _, path) in zip(sizes, pairs, strict=True)],
         _size(target, "--to"),

@@ -1,5 +1,8 @@
 """foretrace validate"""
 
+import functools
+import signal
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +46,7 @@ def _print_parts(found: dict[str, Any]) -> None:
     )
     rest = readable.change(found["error"] - explained / found["measured_s"])
     rows.append(("recording's own cost, and chance", "", "", "", rest))
-    print_table(["for the mean rank", "calls", "recorded", "predicted", "of the error"], rows)
+    print_table(["for the mean rank", "calls", "recorded", "predicted", "adds to the error"], rows)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -86,7 +89,7 @@ def validate(
     foretrace validate -- mpirun -n 2 ./app
     foretrace validate -m cluster.toml --trace from-laptop -- srun -n 64 ./app
     """
-    from foretrace.replay import load_machine, open_trace
+    from foretrace.replay import Machine, load_machine, open_trace
     from foretrace.studies.calibration.calibrate import calibrate
     from foretrace.studies.validation import Validation, launcher_of
 
@@ -94,14 +97,18 @@ def validate(
         raise click.UsageError("--source is about a --trace")
     given = open_trace(trace) if trace else None
     recorded_on = load_machine(source) if source else None
-    if machine:
-        target = load_machine(machine, settings)
-    else:
-        calibration = calibrate(
-            launcher_of(command), say, rounds=_CALIBRATION_ROUNDS, mpi_name=mpi, with_node=False
-        )
-        warn(calibration.warnings())
-        target = calibration.machine(settings)
+    named = load_machine(machine, settings) if machine else None
+    launcher = [] if named else launcher_of(command)
+
+    @functools.cache
+    def target() -> Machine:
+        if named:
+            return named
+        found = calibrate(launcher, say, rounds=_CALIBRATION_ROUNDS, mpi_name=mpi, with_node=False)
+        return found.machine(settings)
+
+    # So that the recordings are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     found = Validation(command, target, network, given, recorded_on, mpi).run(runs, say)
     warn(found["warnings"])
     if as_json:

@@ -61,7 +61,7 @@ def compute_host(
 ) -> _native.ComputeHost:
     node = machine.spec.node
     if missing := _missing_keys(machine):
-        otherwise = "; --compute measured does without" if trace.is_timed else ""
+        otherwise = "; `replay --compute measured` does without" if trace.is_timed else ""
         raise ForetraceError(
             f"{machine.origin}: the {model} model needs {missing}. `foretrace machine hopper "
             f"--toml` shows an example{otherwise}."

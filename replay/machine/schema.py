@@ -17,6 +17,7 @@ class MachineFile(Table):
     name: Text = ""
     description: Text = ""
     assumed: list[Text] = []
+    warnings: Annotated[list[Text], Field(max_length=64)] = []
     spread: dict[str, Annotated[float, Field(ge=0, le=100)]] = {}
     node: Node = Node.model_construct()
     network: Network = Network.model_construct(topology="mesh", shape=[1])

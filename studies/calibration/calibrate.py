@@ -45,7 +45,7 @@ def calibrate(
     )
     mpi = fit_probe(run)
     if with_node and run.processor != this_host().processor:
-        mpi.warnings.append(
+        mpi.notes.append(
             f"The ranks ran on another processor ({run.processor}) than this host's, so the file "
             "has no caches and no CPU. Calibrate on one of those nodes for them."
         )

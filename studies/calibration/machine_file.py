@@ -28,12 +28,16 @@ class Calibration:
         yield "# Written by foretrace calibrate. docs/machines.md explains the keys."
         if mpi:
             yield from mpi_text.errors(mpi.checks)
-        yield from (mpi_text.comment(f"Warning: {warning}") for warning in self.warnings())
+        noise = node_text.noise_warnings(node) if node else []
+        yield from (mpi_text.comment(note) for note in noise + (mpi.notes if mpi else []))
         parts = [f"Copies of a measured host ({node.host.processor})"] if node else []
         description = ". ".join(parts + ([mpi.origin] if mpi else []))[:_LONGEST_DESCRIPTION]
         printable = "".join(each if each.isprintable() else "?" for each in description)
         yield f"version = 1\ndescription = {json.dumps(printable, ensure_ascii=False)}"
         assumed = mpi.assumed if mpi else ["node.shared_memory", "network", "mpi"]
+        if mpi and mpi.warnings:
+            yield "# Every prediction repeats these."
+            yield f"warnings = {json.dumps(mpi.warnings, ensure_ascii=False, indent=2)}"
         yield f"assumed = {json.dumps(assumed)}\n"
         spread = dict(mpi.spread) if mpi else {}
         if node and node.spreads:
@@ -66,7 +70,8 @@ class Calibration:
 
     def warnings(self) -> list[str]:
         node, mpi = self.node, self.mpi
-        return (node_text.noise_warnings(node) if node else []) + (mpi.warnings if mpi else [])
+        noise = node_text.noise_warnings(node) if node else []
+        return noise + (mpi.warnings + mpi.notes if mpi else [])
 
     def text(self) -> str:
         return "\n".join(self._lines()) + "\n"
@@ -79,7 +84,9 @@ class Calibration:
             draft.write_text(self.text(), encoding="utf-8")
 
 
-def check_writable(path: Path, *, replaces: bool) -> None:
+def check_writable(path: Path, inputs: Sequence[Path], *, replaces: bool) -> None:
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise ForetraceError(f"{path}: is one of the files to fit; -o names another")
     if path.exists() and not path.is_file():
         raise ForetraceError(f"{path}: exists and is not a file")
     if path.exists() and not replaces:

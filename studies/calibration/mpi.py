@@ -34,6 +34,9 @@ class MpiCalibration:
     spread: dict[str, float] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    """Of what makes predictions wrong."""
+    notes: list[str] = field(default_factory=list)
+    """For whoever calibrates."""
 
     def __post_init__(self) -> None:
         inside, between = self.ways.get("inside"), self.ways.get("between")
@@ -84,11 +87,22 @@ class MpiCalibration:
         self.checks |= {check.pattern + suffix: check for check in checks}
 
     def warn_of_fit(self) -> None:
-        if poor := [name for name, check in self.checks.items() if check.median > _POOR_FIT]:
+        poor = [
+            f"{name} by {100 * check.median:,.0f} %"
+            for name, check in self.checks.items()
+            if check.median > _POOR_FIT
+        ]
+        if poor:
             self.warnings.append(
-                f"The fitted model is off by over {100 * _POOR_FIT:.0f} % for most sizes of: "
-                f"{', '.join(poor)}. Predictions for programs that spend their time there are rough."
+                f"The fit misses what was measured: {', '.join(poor)}. Time spent in such messages "
+                "may be as far off."
             )
+        self.notes += (
+            f"The times of messages {_WAYS[way]} spread by {100 * fit.timings.spread:.0f} % "
+            "between repeats. Predictions' ranges are wide accordingly."
+            for way, fit in self.ways.items()
+            if fit.timings.spread > _NOISY
+        )
 
 
 def _fit_collectives(found: MpiCalibration, world: Figures, nodes: list[int]) -> None:
@@ -114,12 +128,6 @@ def _probe_warnings(run: ProbeRun, found: MpiCalibration) -> Iterator[str]:
             f"A rank of the probe waited for a CPU for {100 * waited:.0f} % of its time, so the "
             "MPI figures are too slow. Calibrate with a free core for each rank."
         )
-    for way, fit in found.ways.items():
-        if fit.timings.spread > _NOISY:
-            yield (
-                f"The times of messages {_WAYS[way]} spread by {100 * fit.timings.spread:.0f} % "
-                "between rounds. Predictions' ranges are wide accordingly."
-            )
     if (between := found.ways.get("between")) and burst_of(between.timings):
         yield (
             "The link between the nodes lets bursts exceed its rate. The model's does not, so "
@@ -172,12 +180,24 @@ def fit_tool_output(between: Sequence[Path], inside: Sequence[Path]) -> MpiCalib
     }
     names = ", ".join(path.name for path in (*between, *inside))
     found = MpiCalibration(f"Fitted to {names}", 1, ways)
-    found.assumed.append("mpi.library")
+    if between and inside and at(read["between"][0].one_way, 0) < at(read["inside"][0].one_way, 0):
+        found.warnings.append("Messages are faster between nodes than inside one. Files swapped?")
+    found.assumed += ["node.ranks", "mpi.library"]
+    if inside:
+        found.notes.append(
+            "The output does not say how many ranks a node takes. Set node.ranks, or no message "
+            "stays inside one."
+        )
     for way, (timings, warnings) in read.items():
         found.assumed += [f"{found.table(way)}.{key}" for key in ("eager_limit", "progress")]
         if not timings.stream:
             found.assumed += [f"{found.table(way)}.{key}overhead" for key in ("", "receive_")]
         found.add_checks(way, found.pair(way).printed_pair(timings))
-        found.warnings += warnings
+        if not timings.spread:
+            found.notes.append(
+                f"Without repeats of the benchmark {_WAYS[way]}, its spread is not known, and "
+                "predictions' ranges leave it out."
+            )
+        found.warnings += (f"{_WAYS[way].capitalize()}: {warning}" for warning in warnings)
     found.warn_of_fit()
     return found

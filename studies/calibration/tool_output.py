@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.replay.machine.document import read_text
 from foretrace.studies.calibration.timings import Series, Timings, at, spread_of
@@ -15,6 +16,7 @@ from foretrace.studies.calibration.timings import Series, Timings, at, spread_of
 _LARGEST_FILE_MIB = 16
 _LARGEST_SIZE = 2**40
 _MOST_SIZES = 256
+_MOST_APART = 3
 # What each table measures, and whether it gives microseconds or megabytes a second.
 _TABLES = {
     "latency": ("one_way", "us"),
@@ -30,6 +32,7 @@ _TITLE = re.compile(r"#\s*(?:osu\s+(?:mpi\S*\s+)?(.+?)\s+test\b|benchmarking\s+(
 _PROCESSES = re.compile(r"#\s*#processes\s*=\s*(\d+)")
 # What launchers and logs put in front of each line.
 _PREFIX = re.compile(r"^\s*(\[[\d,]+\](<stdout>:)?|\d+:\s|\d\d:\d\d:\d\d\s)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mk]")
 _COLUMNS = {
     "us": ("t[usec]", "t_avg[usec]", "latency(us)"),
     "MB/s": ("mbytes/sec", "bandwidth(mb/s)", "bi-bandwidth(mb/s)"),
@@ -52,14 +55,14 @@ def _tables(path: Path) -> Iterator[_Table]:
     table = None
     text = read_text(path, "benchmark's output", _LARGEST_FILE_MIB)
     for number, whole in enumerate(text.lower().split("\n"), 1):
-        line, place = _PREFIX.sub("", whole[:400]).strip(), f"{path}:{number}"
+        line, place = _PREFIX.sub("", _COLOUR.sub("", whole[:400])).strip(), f"{path}:{number}"
         if title := _TITLE.match(line):
             yield (table := _Table(title[1] or title[2], place))
         elif table is None:
             continue
         elif processes := _PROCESSES.match(line):
             table.processes = int(processes[1])
-        elif re.match(r"#\s*(size|bytes)\b", line):
+        elif re.match(r"#\s*(size|bytes)\b", line) and not table.rows:
             table.columns = re.sub(r"\s+\(", "(", re.sub(r"\bavg\s+|#", "", line)).split()
         elif re.match(r"\d+(\s|$)", line) and table.columns:
             table.rows.append((place, line.split()))
@@ -70,17 +73,22 @@ def _values(table: _Table, unit: str) -> Iterator[tuple[int, float]]:
     column = next((nth for nth, name in enumerate(table.columns) if name in _COLUMNS[unit]), None)
     if column is None:
         raise ForetraceError(f"{table.place}: the table has no heading with a column in {unit}")
+    last = -1
     for place, words in table.rows:
         if "time-out" in " ".join(words[:2]) or "out-of-mem" in " ".join(words[:2]):
             continue
         try:
-            size, value = int(words[0]), float(words[column])
+            # Both tools print decimals, so a figure without them has been cut off.
+            size, value = int(words[0]), float(words[column] if "." in words[column] else "nan")
         except (ValueError, IndexError):
             size, value = 0, math.nan
         if not 0 <= value < 1e12 or size > _LARGEST_SIZE or (unit == "us" and not value):
             raise ForetraceError(
                 f"{place}: cannot read {' '.join(words)[:60]!r} as a size and a figure in {unit}"
             )
+        if size <= last:
+            raise ForetraceError(f"{place}: the sizes start again, without a benchmark's title")
+        last = size
         if unit == "us":
             yield size, value / 1e6
         elif size and value >= 1:
@@ -140,6 +148,12 @@ def read_timings(paths: Sequence[Path]) -> tuple[Timings, list[str]]:
         )
     if max(map(len, series.values())) > _MOST_SIZES:
         raise ForetraceError(f"{names}: a benchmark has more sizes than the limit of {_MOST_SIZES}")
+    repeats = figures["one_way"][min(one_way)]
+    if max(repeats) > _MOST_APART * min(repeats):
+        raise ForetraceError(
+            f"{names}: a small message takes from {readable.span(min(repeats), max(repeats))}, so "
+            "these are not repeats of one measurement"
+        )
     limit = _eager_limit(one_way)
     timings = Timings(
         one_way=_with_step(one_way, limit) if limit else one_way,
@@ -153,16 +167,14 @@ def read_timings(paths: Sequence[Path]) -> tuple[Timings, list[str]]:
 
 def _warnings(series: dict[str, Series], unused: list[str]) -> Iterator[str]:
     if unused:
-        yield (
-            f"{len(unused)} tables are not of messages between two ranks, and are not used: "
-            f"{', '.join(dict.fromkeys(unused))}."
-        )
+        names = ", ".join(dict.fromkeys(unused))
+        yield f"tables that are not of messages between two ranks are not used: {names}."
     if "stream" not in series:
-        yield "Without osu_bw or IMB's Uniband, the overheads are guesses."
+        yield "without osu_bw or IMB's Uniband, the overheads are guesses."
     elif both := series.get("both_streams"):
         largest = min(max(both), max(series["stream"]))
         if (gain := at(series["stream"], largest) / at(both, largest)) < 1.7:
             yield (
-                f"Both directions together carry only {gain:.2f} times what one does. The model's "
+                f"both directions together carry only {gain:.2f} times what one does. The model's "
                 "links carry twice as much, so exchanges of large messages come out too fast."
             )

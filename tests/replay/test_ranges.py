@@ -1,13 +1,16 @@
 """A prediction's range, and its calls, derived by hand. On the ring a byte takes 1 ns."""
 
+import functools
+
 import pytest
 
 from foretrace import load_result
-from tests import shell
+from tests import shell, synthetic
 from tests.replay.conftest import RING, on_ring
-from tests.synthetic import predict, recv, send
+from tests.synthetic import recv, send
 
 HOP = 1000
+predict = functools.partial(synthetic.predict, with_range=True)
 
 
 @pytest.fixture
@@ -25,8 +28,8 @@ def _ring_with(folder, head):
 
 
 def test_a_machine_without_doubts_has_no_width(message):
-    assert _range(on_ring(message)) == [4000 + HOP + 600] * 3
-    assert "The range" not in " ".join(on_ring(message).summary["assumptions"])
+    assert _range(predict(message, RING)) == [4000 + HOP + 600] * 3
+    assert "The range" not in " ".join(predict(message, RING).summary["assumptions"])
 
 
 def test_assumed_figures_are_halved_and_doubled(message, tmp_path):

@@ -61,7 +61,9 @@ def test_the_fitted_machine_has_the_times_of_sizes_that_it_never_saw(fit, tmp_pa
 
 
 def test_a_file_reads_the_same_however_it_was_saved(fit):
-    logged = "".join(f"[1,0]<stdout>:{line}\r\n\r\n" for line in OSU.upper().splitlines())
+    logged = "".join(
+        f"[1,0]<stdout>:\x1b[32m{line}\x1b[0m\r\n\r\n" for line in OSU.upper().splitlines()
+    )
     assert fit(f"\ufeffJob 17 starts\r\n{logged}").stdout == fit(OSU).stdout
 
 
@@ -69,6 +71,19 @@ def test_repeats_give_the_spread(fit):
     slower = osu("Latency", "Latency (us)", lambda size: 1.21 * one_way_us(size))
     spread = tomllib.loads(fit(OSU + slower).stdout)["spread"]
     assert spread["mpi"] == pytest.approx(0.1, abs=0.01)
+
+
+def test_every_prediction_repeats_the_warnings_of_the_fit(fit, tmp_path):
+    (tmp_path / "theirs.toml").write_text(fit(LATENCY).stdout)
+    summary = predict(open_motifs(["Barrier"], 2), load_machine(tmp_path / "theirs.toml")).summary
+    assert "theirs: Between nodes: without osu_bw" in summary["warnings"][0]
+    assert "There is no range" in summary["assumptions"][-1]
+
+
+def test_an_input_is_never_replaced(tmp_path):
+    (path := tmp_path / "out.txt").write_text(OSU)
+    said = shell.refusal("calibrate", "--between-nodes", path, "-o", path, "--force")
+    assert ("one of the files to fit" in said, path.read_text()) == (True, OSU)
 
 
 def test_what_is_missing_or_unused_is_said(fit):
@@ -91,9 +106,12 @@ def test_what_is_missing_or_unused_is_said(fit):
         ),
         (LATENCY.split("4096 ")[0], "to 64 KiB or more"),
         (OSU.removeprefix(LATENCY), "needs the output of osu_latency"),
-        (LATENCY + "".join(f"{size} 2.0\n" for size in range(300)), "limit of 256"),
+        (LATENCY + "".join(f"{2**23 + size} 2.0\n" for size in range(300)), "limit of 256"),
+        (LATENCY[:-5], "out.txt:27: cannot read '4194304 42'"),
+        (LATENCY + "1 2.50\n", "out.txt:28: the sizes start again"),
+        (LATENCY + osu("Latency", "Latency (us)", lambda _: 0.2), "are not repeats"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_bad_output_is_refused_with_its_place(fit, text, cause):
     assert cause in fit(text, status=1).stderr

@@ -54,6 +54,8 @@ def test_a_trace_from_elsewhere_is_what_is_predicted(
     found = json.loads(validate(*given, *shell.mpirun(4), stencil, 64, 1).stdout)
     replayed = shell.foretrace_json("replay", stencil_recording, "-m", tmp_path / "slow.toml")
     assert found["predicted_s"] == replayed["predicted_s"]
+    assert any("They do different work" in warning for warning in found["warnings"])
+    assert "mpi.library is mpich" in found["warnings"][-1]
     said = validate(*given, *shell.mpirun(2), stencil, 64, 1, status=1).stderr
     assert "has 4 ranks, but the command runs 2" in said
 
@@ -62,4 +64,6 @@ def test_a_run_that_fails_is_shown_with_its_output(validate, stencil):
     said = validate("-m", "slow.toml", "--", *shell.mpirun(2), stencil, 0, status=1).stderr
     assert "ended with status" in said
     assert "usage: stencil" in said
+    piped = validate("--", *shell.mpirun(2), stencil, input="64", status=1).stderr
+    assert "give it with < FILE" in piped
     assert "cannot tell the launcher" in validate("--", stencil, status=1).stderr

@@ -3,12 +3,12 @@
 import json
 import shlex
 import subprocess
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.readable import excerpt
 from foretrace.tracer.toolchain.mpi import Mpi, chosen_mpi, infer_mpi, mpi_programs
 from foretrace.tracer.toolchain.runtime import C_INTERFACE_ONLY, host_compiler, with_run_paths
 from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
@@ -16,7 +16,6 @@ from foretrace.tracer.toolchain.tools import run_tool
 
 _NEEDS = "a C++20 compiler and MPI's headers (Debian, Ubuntu: g++ libopenmpi-dev)"
 _MARK = "foretrace-probe "
-_SHOWN_LINES = 15
 
 Figures = dict[str, dict[int, list[float]]]
 """By name and size, a value for each round. pair.h and main.cpp say what each is."""
@@ -91,7 +90,7 @@ def run_probe(
     except OSError as error:
         raise ForetraceError(f"cannot run {launcher[0]}: {error.strerror}") from error
     run, is_done = ProbeRun(family=mpi.family), False
-    said: deque[str] = deque(maxlen=_SHOWN_LINES)
+    said: list[str] = []
     with child:
         for line in child.stdout or ():
             # A launcher may put the rank in front of each line.
@@ -108,5 +107,5 @@ def run_probe(
         )
     if child.returncode != 0 or not is_done:
         ending = f"ended with status {child.returncode}" if child.returncode else "ran no probe"
-        raise ForetraceError(f"{shlex.join(launcher)} {ending}\n{''.join(said)}".rstrip())
+        raise ForetraceError(f"{shlex.join(launcher)} {ending}\n{excerpt(said)}".rstrip())
     return run
