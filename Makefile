@@ -12,6 +12,8 @@ PYTHON_FOLDERS := analysis base foretrace llvm-pass replay samples studies trace
 NATIVE := $(shell find base benchmarks llvm-pass replay samples tests tracer \
                        -name '*.c' -o -name '*.cpp' -o -name '*.h')
 CORE := $(filter base/% replay/% tracer/format/%,$(NATIVE))
+# Tests whose ranks spin, or that depend on how long something takes.
+NEED_THE_CORES := tests/studies tests/tracer
 
 .PHONY: demo test test-full benchmark format lint tidy typecheck sanitize
 
@@ -20,7 +22,8 @@ demo: install-demo
 
 test: install-test
 	$(MAKE) lint typecheck
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile $(addprefix --ignore=,$(NEED_THE_CORES))
+	$(BIN)/pytest $(NEED_THE_CORES)
 
 test-full: install-test-full
 	$(MAKE) test sanitize

@@ -66,6 +66,6 @@ def find_range(
         elif not any(_matters(key, len(set(nodes))) for key in target.changed):
             break
         times.append(replayer.run(target.machine, retiming)[0].totals()["predicted_s"])
-    if len(times) == 1:
+    if min(times) == max(times):
         return Range(predicted, predicted, [_NO_RANGE] if target.machine is not machine else [])
     return Range(min(times), max(times), list(_assumptions(machine, target)))

@@ -12,7 +12,7 @@ from foretrace.analysis.reuse import profile
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Machine, Trace, predict
-from foretrace.studies.grown_run import grow_run
+from foretrace.studies.grown_run import GrownRun
 from foretrace.studies.grown_thread import Thread, grow_thread
 
 Series = Sequence[tuple[float, Trace]]
@@ -94,7 +94,8 @@ def extrapolate(
     _check(series, target)
     largest, last = series[-1]
     replayed = predict(last, machine, compute="overlap", source=source)
-    compute_s = replayed.table("ranks").groupby("rank")["compute_s"].max()
+    whole = GrownRun(series, machine, source)
+    compute_s = whole.recorded_compute_s()
     rank = int(compute_s.to_numpy().argmax())
     known = _slowest(series[-1:], largest, machine, rank)
     if not known.seconds:
@@ -120,11 +121,9 @@ def extrapolate(
     line = machine.spec.node.caches[0].line
     reuse = grown.reuse.assign(distance_from=grown.reuse["distance"].round())
     touched = float(reuse["references"][np.isinf(reuse["distance"])].sum()) * line
-    seconds = computing = scale * grown.seconds
-    if len(compute_s) > 1:
-        run = grow_run(series, target, machine, source, grown.seconds / known.seconds)
-        seconds = max(run.seconds, computing)
-        error = error * computing / seconds + run.misfit * math.sqrt(steps)
+    computing, run = scale * grown.seconds, whole.at(target, grown.seconds / known.seconds)
+    seconds = max(run.seconds, computing)
+    error = error * computing / seconds + run.misfit * math.sqrt(steps)
     low, high = (replayed.summary[end] / replayed.summary["predicted_s"] for end in _ENDS)
     capacity = machine.spec.node.capacity // min(machine.spec.node.places, len(compute_s))
     too_large = f"A rank would touch {readable.size(touched)}, more than its share of the memory."

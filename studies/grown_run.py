@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foretrace.replay import Machine, Trace
+from foretrace.replay import Machine, Trace, _native
 from foretrace.replay.cpu.compute import recorded_on, retime
 from foretrace.replay.machine.native import place_ranks
 from foretrace.replay.replayer import Replayer
@@ -40,29 +40,39 @@ def _growth(
     )
 
 
-def grow_run(
-    series: Sequence[tuple[float, Trace]],
-    target: float,
-    machine: Machine,
-    source: Machine | None,
-    compute_growth: float,
-) -> Run:
-    """Where calls get more frequent, the largest recording stands for a share of the run."""
-    sizes, last = [size for size, _ in series], series[-1][1]
-    tables = [call_totals(trace.ops).astype(dict.fromkeys(_NAMES, str)) for _, trace in series]
-    calls, volume = (_growth(sizes, tables, column, target) for column in ("calls", "bytes"))
-    repeats = max(float(np.average(calls["factor"], weights=tables[-1]["calls"] + 1e-9)), 1e-9)
+class GrownRun:
+    def __init__(
+        self, series: Sequence[tuple[float, Trace]], machine: Machine, source: Machine | None
+    ) -> None:
+        self.series, self.machine = series, machine
+        last = series[-1][1]
+        self.replayer = Replayer(last, place_ranks(machine, last.info()["ranks"]), "flow", 0)
+        nodes = self.replayer.node_of_rank
+        self.retiming = retime(last, "overlap", machine, nodes, recorded_on(last, source))
 
-    nodes = place_ranks(machine, last.info()["ranks"])
-    retiming = retime(last, "overlap", machine, nodes, recorded_on(last, source))
-    retiming.compute_growth = compute_growth / repeats
-    each_call = (volume["factor"] / calls["factor"]).where(calls["factor"] > 0, 1.0)
-    retiming.byte_growth = each_call.tolist()
-    outcome, _ = Replayer(last, nodes, "flow", 0).run(machine, retiming)
+    def _replay(self, compute_growth: float, byte_growth: list[float]) -> _native.Outcome:
+        self.retiming.compute_growth, self.retiming.byte_growth = compute_growth, byte_growth
+        return self.replayer.run(self.machine, self.retiming)[0]
 
-    in_call = pd.Series(outcome.call_seconds()).reindex(calls.index, fill_value=0.0) / len(nodes)
-    # Such calls as those of the set-up do not repeat with the others.
-    surplus = float((in_call * (repeats - calls["factor"])).sum())
-    seconds = repeats * outcome.totals()["predicted_s"] - surplus
-    misfits = in_call * calls["factor"] * (calls["misfit"] + volume["misfit"])
-    return Run(seconds, float(misfits.sum()) / seconds)
+    def recorded_compute_s(self) -> "pd.Series[float]":
+        """Of each rank of the largest recording, without calls that keep their measured time."""
+        whole, kept = (pd.DataFrame(self._replay(growth, []).stream_times()) for growth in (1, 0))
+        return (whole["compute_s"] - kept["compute_s"]).groupby(whole["rank"]).max()
+
+    def at(self, target: float, compute_growth: float) -> Run:
+        """Where calls get more frequent, the largest recording stands for a share of the run."""
+        sizes = [size for size, _ in self.series]
+        as_text = dict.fromkeys(_NAMES, str)
+        tables = [call_totals(trace.ops).astype(as_text) for _, trace in self.series]
+        calls, volume = (_growth(sizes, tables, column, target) for column in ("calls", "bytes"))
+        repeats = max(float(np.average(calls["factor"], weights=tables[-1]["calls"] + 1e-9)), 1e-9)
+        each_call = (volume["factor"] / calls["factor"]).where(calls["factor"] > 0, 1.0)
+        outcome = self._replay(compute_growth / repeats, each_call.tolist())
+
+        in_call = pd.Series(outcome.call_seconds()).reindex(calls.index, fill_value=0.0)
+        in_call /= len(self.replayer.node_of_rank)
+        # Such calls as those of the set-up do not repeat with the others.
+        surplus = float((in_call * (repeats - calls["factor"])).sum())
+        seconds = repeats * outcome.totals()["predicted_s"] - surplus
+        misfits = in_call * calls["factor"] * (calls["misfit"] + volume["misfit"])
+        return Run(seconds, float(misfits.sum()) / seconds)

@@ -32,6 +32,12 @@ def test_a_machine_without_doubts_has_no_width(message):
     assert "The range" not in " ".join(predict(message, RING).summary["assumptions"])
 
 
+def test_doubts_that_the_run_does_not_touch_give_no_range_and_a_note(message, tmp_path):
+    result = predict(message, _ring_with(tmp_path, 'assumed = ["mpi.eager_limit"]'))
+    assert _range(result) == [4000 + HOP + 600] * 3
+    assert result.summary["assumptions"][-1].startswith("There is no range")
+
+
 def test_assumed_figures_are_halved_and_doubled(message, tmp_path):
     result = predict(message, _ring_with(tmp_path, 'assumed = ["network", "mpi.eager_limit"]'))
     assert _range(result) == [4000 + (HOP + 600) * factor for factor in (0.5, 1, 2)]

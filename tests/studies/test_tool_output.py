@@ -77,7 +77,6 @@ def test_every_prediction_repeats_the_warnings_of_the_fit(fit, tmp_path):
     (tmp_path / "theirs.toml").write_text(fit(LATENCY).stdout)
     summary = predict(open_motifs(["Barrier"], 2), load_machine(tmp_path / "theirs.toml")).summary
     assert "theirs: Between nodes: without osu_bw" in summary["warnings"][0]
-    assert "There is no range" in summary["assumptions"][-1]
 
 
 def test_an_input_is_never_replaced(tmp_path):
