@@ -1,7 +1,9 @@
 // Times the messages between two ranks.
 #pragma once
 
+#include <numeric>
 #include <set>
+#include <span>
 
 #include "tracer/mpi_probe/protocol.h"
 
@@ -126,9 +128,9 @@ class Pair {
       team_.leads() ? team_.receive(0) : team_.send(0);
     });
     // The first calls follow other work.
-    double sum_s = 0;
-    for (size_t nth = calls_s.size() / 2; nth < calls_s.size(); ++nth) sum_s += calls_s[nth];
-    const double mean_s = sum_s / static_cast<double>(calls_s.size() - calls_s.size() / 2);
+    const auto later = std::span(calls_s).subspan(calls_s.size() / 2);
+    const double mean_s =
+        std::reduce(later.begin(), later.end()) / static_cast<double>(later.size());
     team_.report("in_send", bytes, team_.agreed(team_.leads() ? mean_s : 0, MPI_MAX));
     team_.report("in_receive", bytes, team_.agreed(team_.leads() ? 0 : mean_s, MPI_MAX));
   }
