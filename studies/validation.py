@@ -22,7 +22,7 @@ from foretrace.replay import Machine, Result, Trace, open_trace, predict
 from foretrace.tracer.format.crowding import MOST_WAITING
 from foretrace.tracer.record import record
 from foretrace.tracer.stopwatch.run import Timed, time_run
-from foretrace.tracer.toolchain.mpi import chosen_mpi, infer_mpi, mpi_programs
+from foretrace.tracer.toolchain.mpi import mpi_of, mpi_programs
 from foretrace.tracer.toolchain.runtime import runtime_library
 
 _ENDS_READ = 2**13
@@ -244,7 +244,7 @@ class Validation:
         """Recorded runs and plain ones take turns, so that both meet a noisy host alike."""
         done: list[_Run] = []
         _refuse_piped_input()
-        mpi = chosen_mpi(self.mpi_name, self.command) if self.mpi_name else infer_mpi(self.command)
+        mpi = mpi_of(self.command, self.mpi_name)
         # Here, where its progress shows.
         runtime_library(mpi)
         # Here, and not among the temporary files, because all nodes have to see it.

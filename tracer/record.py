@@ -23,7 +23,7 @@ from foretrace.tracer.format.recording import (
 )
 from foretrace.tracer.launch import launch, preloading
 from foretrace.tracer.source_lines import source_lines
-from foretrace.tracer.toolchain.mpi import chosen_mpi, infer_mpi
+from foretrace.tracer.toolchain.mpi import mpi_of
 from foretrace.tracer.toolchain.runtime import runtime_library
 
 _RESERVED_BYTES = 2 * 2**20
@@ -51,7 +51,7 @@ def _require_program(command: Sequence[str]) -> None:
 
 
 def _library(command: Sequence[str], mpi: str | None) -> Path:
-    return runtime_library(chosen_mpi(mpi, command) if mpi else infer_mpi(command))
+    return runtime_library(mpi_of(command, mpi))
 
 
 def _recorder(library: Path, parts: Path, **switches: bool) -> dict[str, str]:

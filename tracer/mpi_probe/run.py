@@ -9,7 +9,7 @@ from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import excerpt
-from foretrace.tracer.toolchain.mpi import Mpi, chosen_mpi, infer_mpi, mpi_programs
+from foretrace.tracer.toolchain.mpi import Mpi, mpi_of, mpi_programs
 from foretrace.tracer.toolchain.runtime import C_INTERFACE_ONLY, host_compiler, with_run_paths
 from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
 from foretrace.tracer.toolchain.tools import run_tool
@@ -74,7 +74,7 @@ def run_probe(
     """No round starts after `most_seconds`. `progress` gets the percentage that is done."""
     if programs := mpi_programs(launcher):
         raise ForetraceError(f"give the launcher alone, without {programs[0]}: a probe is added")
-    mpi = chosen_mpi(mpi_name, launcher) if mpi_name else infer_mpi(launcher)
+    mpi = mpi_of(launcher, mpi_name)
     if mpi is None:
         raise ForetraceError(f"found no mpicc on PATH; calibrating MPI needs {_NEEDS}")
     command = [*launcher, str(_program(mpi)), str(rounds), str(most_seconds)]

@@ -123,3 +123,8 @@ def infer_mpi(command: Sequence[str]) -> Mpi | None:
         f"{linked[0]} uses {linked[1]}, whose mpicc is not on PATH ({_NEEDS}). "
         "--mpi names one that is elsewhere."
     )
+
+
+def mpi_of(command: Sequence[str], name: str | None) -> Mpi | None:
+    """The one that --mpi names, or else the command's own."""
+    return chosen_mpi(name, command) if name else infer_mpi(command)
