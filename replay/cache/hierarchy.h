@@ -7,8 +7,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
+
+#include "replay/cache/wide_sets.h"
 
 namespace foretrace {
 
@@ -32,7 +36,8 @@ class Hierarchy {
  public:
   explicit Hierarchy(std::span<const CacheShape> shapes) {
     for (const CacheShape& shape : shapes) {
-      levels_.push_back({shape, shape.sets(), std::vector<uint64_t>(shape.lines), 0});
+      levels_.push_back({shape, shape.sets(), std::vector<uint64_t>(shape.lines), 0, {}});
+      if (shape.ways > kMostSearched) levels_.back().wide.emplace(shape.sets(), shape.ways);
     }
   }
 
@@ -42,6 +47,10 @@ class Hierarchy {
     uint64_t dirt = stores ? 1 : 0;
     size_t missed = 0;
     for (; missed < levels_.size(); ++missed, dirt = 0) {
+      if (levels_[missed].wide) [[unlikely]] {
+        if (touch_wide(missed, line, dirt)) return missed;
+        continue;
+      }
       const std::span<uint64_t> set = levels_[missed].set_of(line);
       uint64_t carried = tag | dirt;
       for (uint64_t& way : set) {
@@ -70,28 +79,60 @@ class Hierarchy {
   }
 
  private:
-  // A set has its most recent line first. A way is (line + 1) << 1 | dirty, so 0 is empty.
+  static constexpr uint64_t kMostSearched = 64;
+
+  // A way is (line + 1) << 1 | dirty, so 0 is empty. A narrow set has its most recent line first.
   struct Level {
     CacheShape shape;
     uint64_t sets;
     std::vector<uint64_t> ways;
     uint64_t write_backs;
+    std::optional<WideSets> wide;
 
-    std::span<uint64_t> set_of(uint64_t line) {
+    [[nodiscard]] uint64_t index_of(uint64_t line) const {
       if (shape.page_lines != 0 && sets > shape.page_lines) {
         const int bits = std::countr_zero(shape.page_lines);
         uint64_t frame = (line >> bits) * 0xBF58476D1CE4E5B9;
         frame = ((frame ^ frame >> 31) * 0x94D049BB133111EB) >> 32;
         line = frame << bits | (line & (shape.page_lines - 1));
       }
-      const uint64_t set = std::has_single_bit(sets) ? line & (sets - 1) : line % sets;
-      return {ways.data() + set * shape.ways, shape.ways};
+      return std::has_single_bit(sets) ? line & (sets - 1) : line % sets;
+    }
+    std::span<uint64_t> set_of(uint64_t line) {
+      return {ways.data() + index_of(line) * shape.ways, shape.ways};
+    }
+    // The ways that may hold the line.
+    std::span<uint64_t> candidates(uint64_t line) {
+      if (!wide) return set_of(line);
+      const std::optional<uint64_t> place = wide->find(line);
+      return {ways.data() + place.value_or(0), place ? 1U : 0U};
     }
   };
 
+  static uint64_t line_of(uint64_t way) { return (way >> 1) - 1; }
+
+  // Whether it hit.
+  [[gnu::noinline]] bool touch_wide(size_t nth, uint64_t line, uint64_t dirt) {
+    Level& level = levels_[nth];
+    if (!level.wide) return false;
+    WideSets& order = *level.wide;
+    const uint64_t set = level.index_of(line);
+    const std::optional<uint64_t> held = order.find(line);
+    const uint64_t place = held.value_or(order.oldest(set));
+    order.make_newest(set, place);
+    if (held) {
+      level.ways[place] |= dirt;
+      return true;
+    }
+    const uint64_t evicted = std::exchange(level.ways[place], (line + 1) << 1 | dirt);
+    order.replace(line_of(evicted), line, place);
+    if ((evicted & 1) != 0) write_back(nth, evicted);
+    return false;
+  }
+
   void write_back(size_t level, uint64_t dirty) {
     while (++levels_[level].write_backs, ++level < levels_.size()) {
-      for (uint64_t& way : levels_[level].set_of((dirty >> 1) - 1)) {
+      for (uint64_t& way : levels_[level].candidates(line_of(dirty))) {
         if ((way | 1) == dirty) {
           way = dirty;
           return;

@@ -63,9 +63,10 @@ class Twin:
                 self.evict(level, line, dirty)
 
 
-def test_misses_and_write_backs_equal_a_plain_twins(tmp_path, machine):
+@pytest.mark.parametrize("ways", [(2, 4, 8), (2, 96, 8), (32, 192, 256)])
+def test_misses_and_write_backs_equal_a_plain_twins(tmp_path, machine, ways):
     _, trace = record_sample(tmp_path, "kernels/spmv.c", 700, 3)
-    twin = Twin([(16, 2), (48, 4), (128, 8)])
+    twin = Twin([(lines // each, each) for lines, each in zip((32, 192, 1024), ways, strict=True)])
     for part in trace.accesses():
         for at, size, stores in zip(
             *(part[k].tolist() for k in ("address", "bytes", "is_store")), strict=True
@@ -73,9 +74,9 @@ def test_misses_and_write_backs_equal_a_plain_twins(tmp_path, machine):
             for line in range(at // 64, (at + size - 1) // 64 + 1):
                 twin.touch(line, stores)
     twin.flush()
-    levels = shell.foretrace_json("reuse", trace.path, "-m", machine, "--method", "simulate")[
-        "levels"
-    ]
+    settings = [f"--set=node.caches.L{nth + 1}.ways={each}" for nth, each in enumerate(ways)]
+    command = ["reuse", trace.path, "-m", machine, *settings, "--method", "simulate"]
+    levels = shell.foretrace_json(*command)["levels"]
     assert [level["misses"] for level in levels] == twin.misses
     assert [level["write_backs"] for level in levels] == twin.write_backs
 
