@@ -67,16 +67,18 @@ lint:
 
 # Headers are checked through the files that include them.
 TIDY_FLAGS = -I. -DOMPI_SKIP_MPICXX -Wall -Wextra -Wno-missing-field-initializers \
-	$(if $(filter %.cpp,$<),-std=c++20) \
+	$(if $(filter %.cpp,$<),-std=c++20) -idirafter $(shell clang-19 -print-resource-dir)/include \
 	$(addprefix -isystem ,$(shell llvm-config-19 --includedir; mpicc.openmpi -showme:incdirs; \
 	  $(BIN)/python -c 'import nanobind, sysconfig; print(nanobind.include_dir(), sysconfig.get_path("include"))'))
+# Unlike 19, 22 does not search the system's headers, which is most of the work.
+TIDY := $(if $(shell command -v clang-tidy-22),clang-tidy-22,clang-tidy-19)
 # The analyzer's deep mode is too slow for every run.
 TIDY_ANALYZER := -Xclang -analyzer-config -Xclang mode=shallow
 tidy: $(patsubst %,build/tidy/%.ok,$(filter-out %.h,$(NATIVE)))
 build/tidy/%.ok: % .clang-tidy
 	@echo clang-tidy $<
 	@mkdir -p $(@D)
-	@clang-tidy-19 --quiet $< -- $(TIDY_FLAGS) $(TIDY_ANALYZER) 2>/dev/null
+	@$(TIDY) --quiet $< -- $(TIDY_FLAGS) $(TIDY_ANALYZER) 2>/dev/null
 	@clang-19 -MM -MP -MT $@ -MF $(@:.ok=.d) $(TIDY_FLAGS) $<
 	@touch $@
 -include $(patsubst %,build/tidy/%.d,$(NATIVE))

@@ -7,7 +7,9 @@ packages="g++ cmake python3-venv python3-dev clang-19 llvm-19-dev openmpi-bin li
 needs="Python 3.11+ with venv and headers, CMake 3.22+, a C++20 compiler, clang 19 with LLVM's
 headers, Open MPI or MPICH with headers, OTF2 3 and zstd with headers"
 if [ "$1" != demo ]; then
-  packages="$packages clang-format-19 clang-tidy-19 libomp-19-dev mpich libmpich-dev otf2-tools
+  tidy=clang-tidy-19
+  grep -qs '^ID=debian' /etc/os-release && tidy=clang-tidy-22
+  packages="$packages clang-format-19 $tidy libomp-19-dev mpich libmpich-dev otf2-tools
             gfortran flang-19 lammps lammps-examples hpcc libsimgrid-dev chromium
             lld-19 autoconf automake libtool valgrind iproute2"
   needs="$needs; and for the tests clang-format, clang-tidy, libomp, gfortran, flang, lld, both MPIs,

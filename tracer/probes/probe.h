@@ -21,6 +21,7 @@ using Vector = double __attribute__((vector_size(kVectorBytes)));
 // Makes the compiler compute the value into a register, and forget what it knew of it.
 template <class Value>
 [[gnu::always_inline]] inline void keep(Value& value) {
+  // NOLINTNEXTLINE(bugprone-branch-clone): the constraints differ.
   if constexpr (std::is_integral_v<Value> || std::is_pointer_v<Value>) {
     asm volatile("" : "+r"(value));
   } else {

@@ -47,7 +47,7 @@ class WindowSample {
   uint64_t period_ = 1;
   uint64_t position_ = 0;
   uint64_t chosen_ = 0;
-  std::mt19937_64 chance_;  // NOLINT(bugprone-random-generator-seed): runs must repeat
+  std::mt19937_64 chance_;
 };
 
 }  // namespace foretrace::runtime
