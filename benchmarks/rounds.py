@@ -11,7 +11,8 @@ from foretrace.replay import Machine
 from foretrace.studies.calibration.machine_file import Calibration
 from foretrace.studies.calibration.mpi import MpiCalibration, fit_probe
 from foretrace.studies.calibration.timings import Timings
-from foretrace.studies.validation import quartile_spread, quietly
+from foretrace.studies.prediction_error import quartile_spread
+from foretrace.studies.repeats import quietly
 from foretrace.tracer.mpi_probe.run import Figures, ProbeRun, run_probe
 from foretrace.tracer.record import record
 from foretrace.tracer.stopwatch.run import time_run

@@ -48,21 +48,18 @@ def find_range(
     replayer: Replayer, machine: Machine, timing: Compute, source: Machine | None, predicted: float
 ) -> Range:
     job, nodes = replayer.job, replayer.node_of_rank
+    modelled = job if timing.retiming and isinstance(job, Trace) else None
+    host = recorded_on(modelled, source) if modelled else None
     times = [predicted]
     for slower in (False, True):
         target, retiming = vary(machine, slower=slower), timing.retiming
-        source_moves = False
-        host = recorded_on(job, source) if timing.retiming and isinstance(job, Trace) else None
-        if host:
-            # Measured compute is scaled by target over source. A file's own errors cancel.
-            varied = vary(host, slower=slower == (host.text == machine.text))
-            host, source_moves = varied.machine, any(map(_prices_compute, varied.changed))
-        if (
-            timing.retiming
-            and isinstance(job, Trace)
-            and (source_moves or any(map(_prices_compute, target.changed)))
-        ):
-            retiming = retime(job, timing.model, target.machine, nodes, host)
+        # Measured compute is scaled by target over source. A file's own errors cancel.
+        origin = vary(host, slower=slower == (host.text == machine.text)) if host else None
+        changed = target.changed + (origin.changed if origin else [])
+        if modelled and any(map(_prices_compute, changed)):
+            retiming = retime(
+                modelled, timing.model, target.machine, nodes, origin.machine if origin else None
+            )
         elif not any(_matters(key, len(set(nodes))) for key in target.changed):
             break
         times.append(replayer.run(target.machine, retiming)[0].totals()["predicted_s"])
