@@ -40,7 +40,7 @@ function(foretrace_module target folder)
 endfunction()
 
 file(GLOB_RECURSE replay_sources CONFIGURE_DEPENDS replay/*.cpp)
-foretrace_module(replay foretrace/replay ${replay_sources})
+foretrace_module(replay foretrace/replay ${replay_sources} tracer/format/definitions_writer.cpp)
 find_package(Threads REQUIRED)
 target_link_libraries(replay PRIVATE ${ZSTD_LIBRARY} Threads::Threads)
 

@@ -32,6 +32,7 @@ test-full: install-test-full
 benchmark: install-test-full
 	$(BIN)/python -m benchmarks.recording
 	$(BIN)/python -m benchmarks.halo
+	$(BIN)/python -m benchmarks.report
 	$(BIN)/python -m benchmarks.networks $(if $(BOOKSIM),--booksim $(BOOKSIM))
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.compute
@@ -98,4 +99,4 @@ sanitize:
 	  $(BIN)/python setup.py --quiet build --force --build-lib build/sanitize/site
 	PYTHONPATH=build/sanitize/site ASAN_OPTIONS=detect_leaks=0 FORETRACE_TEST_SANITIZED=1 \
 	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
-	  $(BIN)/pytest --import-mode=append tests/replay
+	  $(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile --import-mode=append tests/replay

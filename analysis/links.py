@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from foretrace.analysis.waiting import with_lines
 from foretrace.replay import Result
 
 
@@ -13,17 +14,18 @@ def _largest(loads: pd.DataFrame, cause: str) -> pd.DataFrame:
     return largest.set_index("link").drop(columns="bytes")
 
 
-def busiest_links(result: Result, count: int) -> pd.DataFrame:
-    """With the shares of the time that each was `active` and `stalled`, and its main causes."""
-    links = result.table("links")
+def busiest_links(result: Result, count: int, links: pd.DataFrame | None = None) -> pd.DataFrame:
+    """With the shares of the time that each was `active` and `stalled`, and its main causes.
+
+    `links` saves building that table again.
+    """
+    links = result.table("links") if links is None else links
     links = (
         links[links["bytes"] > 0].sort_values(["active_s", "bytes"], ascending=False).head(count)
     )
     whole = result.summary["predicted_s"] or 1
     links = links.assign(active=links["active_s"] / whole, stalled=links["stalled_s"] / whole)
     loads = result.table("link_loads")
-    loads = loads[loads["link"].isin(links["link"])].astype({"site": str, "function": str})
-    # Without the object and the address that follow a source line.
-    site = loads["site"].str.replace(r" \[.*\]$", "", regex=True)
-    loads["line"] = site.where(site != "", loads["function"])
+    loads = with_lines(loads[loads["link"].isin(links["link"])])
+    loads["line"] = loads["site"].where(loads["site"] != "", loads["function"])
     return links.join(_largest(loads, "rank"), on="link").join(_largest(loads, "line"), on="link")

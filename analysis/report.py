@@ -1,169 +1,91 @@
 """The HTML report: one file, with its scripts and data inside."""
 
+import json
 import math
-import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from foretrace.analysis import communication, figures, links, reuse, slowdown
-from foretrace.analysis.runs import Run, group_runs
+from foretrace.analysis import slowdown
+from foretrace.analysis.reuse import FIRST_TOUCH
+from foretrace.analysis.runs import Comparison, Run, group_runs
+from foretrace.analysis.sections import answer, memory, messages, ranks
+from foretrace.analysis.sections.answer import Section
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
-from foretrace.replay import DEFAULT_LINE, Result, Trace
+from foretrace.replay import Result, Trace
 
 _PAGE = Path(__file__).parent / "page"
 _MARK = b'<meta name="generator" content="Foretrace">'
-_LINES_SHOWN = 12
-_LINKS_SHOWN = 5
-_LEAST_SHARE_SHOWN = 0.0005
-
-Section = dict[str, Any]
 
 
-def _labelled(run: Run) -> list[tuple[Result, str]]:
-    labels = slowdown.labels(run.results) if run.results else []
-    return [*zip(run.results, labels, strict=True)]
-
-
-def _predictions(run: Run) -> Section | None:
-    if not run.results:
-        return None
-    table = slowdown.predictions(run.results)
-    rows = [
-        result.summary | {"label": label}
-        for result, label in zip(run.results, table["label"], strict=True)
-    ]
-    return {"rows": rows, "figure": figures.slowdown(table, run.info)}
-
-
-def _communication(run: Run) -> Section | None:
-    traffic = run.table("traffic")
-    if traffic.empty:
-        return None
-    ranks = run.info["ranks"]
+def _view(result: Result, label: str) -> Section:
+    """All that is about one prediction, or about the run as it was recorded."""
     return {
-        "matrices": {
-            measure: figures.matrix(communication.matrix(traffic, ranks, measure), measure)
-            for measure in ("bytes", "messages")
-        },
-        "ranks_per_cell": communication.ranks_per_cell(ranks),
-        "sizes": figures.message_sizes(communication.message_sizes(traffic)),
+        "label": label,
+        "summary": result.summary,
+        "is_recorded": result.is_recorded,
+        "findings": answer.findings(result),
+        "timeline": ranks.timeline(result),
+        "times": ranks.times(result),
+        "waits": ranks.waits(result),
+        "sensitivity": answer.sensitivity(result),
+        "roofline": memory.roofline(result),
+        "misses": memory.misses(result),
+        "communication": messages.messages(result, result.trace["ranks"]),
+        "links": messages.links(result),
     }
 
 
-def _regions(run: Run) -> Section | None:
-    if "regions" not in run.tables or (regions := run.table("regions")).empty:
-        return None
-    sent = run.table("traffic").groupby("region", observed=True)[["messages", "bytes"]].sum()
-    shown = regions.head(_LINES_SHOWN).set_index("region")
-    rows = shown.join(sent.reindex(shown.index, fill_value=0)).reset_index()
-    return {"rows": rows.to_dict("records"), "count": len(regions)}
-
-
-def _caches(run: Run) -> pd.DataFrame:
-    tables = [
-        result.table("caches").assign(label=label)
-        for result, label in _labelled(run)
-        if "caches" in result.tables
-    ]
-    return pd.concat(tables) if tables else pd.DataFrame(columns=["label", "size", "sharers"])
-
-
-def _memory(run: Run) -> Section | None:
-    if not run.info["memory"] or (distances := run.table("reuse")).empty:
-        return None
-    caches = _caches(run)
-    curve = reuse.miss_curve(distances, DEFAULT_LINE)
-    lines = reuse.busiest_lines(run.table("blocks"), distances, DEFAULT_LINE)
+def _article(run: Run, comparisons: Sequence[Comparison], labels: dict[int, str]) -> Section:
+    shown = [*run.results, *([run.recorded] if run.recorded else [])]
     return {
-        "references": int(distances["references"].sum()),
-        "line": DEFAULT_LINE,
-        "profile": figures.reuse_profile(reuse.profile(distances, DEFAULT_LINE)),
-        "curve": None if curve.empty else figures.miss_curve(curve, caches),
-        "caches": caches.to_dict("records"),
-        "lines": lines[lines["share"] >= _LEAST_SHARE_SHOWN].head(_LINES_SHOWN).to_dict("records"),
-        "line_count": len(lines),
+        "key": run.key,
+        "info": run.info,
+        "views": [_view(result, labels[id(result)]) for result in shown],
+        "predictions": answer.predictions(run),
+        "comparisons": answer.comparisons(run, comparisons, labels),
+        "regions": ranks.regions(run),
+        "memory": memory.reuse_distances(run, labels),
+        "communication": None if shown else messages.messages(run.own, run.info["ranks"]),
     }
-
-
-def _rooflines(run: Run) -> list[Section]:
-    sections = []
-    for result, label in _labelled(run):
-        if "roofline" not in result.tables or (loops := result.table("roofline")).empty:
-            continue
-        loops = loops.head(_LINES_SHOWN)
-        points = loops[(loops["flops"] > 0) & (loops["bytes"] > 0)]
-        roofs = result.table("roofs")
-        sections.append(
-            {
-                "label": label,
-                "model": result.summary["compute"],
-                "explained": result.summary.get("explained_share"),
-                "loops": loops.to_dict("records"),
-                "figure": None if points.empty else figures.roofline(points, roofs),
-            }
-        )
-    return sections
-
-
-def _networks(run: Run) -> list[Section]:
-    return [
-        {
-            "label": label,
-            "summary": result.summary,
-            "classes": result.table("link_classes").to_dict("records"),
-            "links": links.busiest_links(result, _LINKS_SHOWN).to_dict("records"),
-        }
-        for result, label in _labelled(run)
-        if "links" in result.tables and result.summary["transfers"]
-    ]
 
 
 def _distance(size: float) -> str:
-    return f"< {readable.size(size)}" if math.isfinite(size) else reuse.FIRST_TOUCH
+    return f"< {readable.size(size)}" if math.isfinite(size) else FIRST_TOUCH
 
 
-def _render(runs: list[Run]) -> str:
+def _strict_json(figure: object, **options: Any) -> str:
+    """What is not a finite number is a gap."""
+    try:
+        return json.dumps(figure, allow_nan=False, **options)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(figure), parse_constant=lambda _: None), **options)
+
+
+def _render(articles: list[Section], notes: Mapping[str, str]) -> str:
     import jinja2
     from plotly.offline import get_plotlyjs
 
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_PAGE), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    pages.filters |= {
-        "duration": readable.duration,
-        "span": readable.span,
-        "size": readable.size,
-        "factor": readable.factor,
-        "percent": readable.percent,
-        "counted": readable.counted,
-        "grouped": "{:,}".format,
-        "distance": _distance,
-        "place": readable.place,
-        "command": shlex.join,
-    }
-    sections = [
-        {
-            "path": run.path,
-            "info": run.info,
-            "predictions": _predictions(run),
-            "communication": _communication(run),
-            "networks": _networks(run),
-            "regions": _regions(run),
-            "memory": _memory(run),
-            "rooflines": _rooflines(run),
-        }
-        for run in runs
-    ]
-    return pages.get_template("report.html").render(runs=sections, plotly=get_plotlyjs())
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    pages.policies["json.dumps_function"] = _strict_json
+    named = ("duration", "span", "size", "factor", "percent", "counted", "place", "short_line")
+    pages.filters |= {name: getattr(readable, name) for name in named}
+    pages.filters |= {"grouped": "{:,}".format, "distance": _distance, "command": shlex.join}
+    pages.filters["added"] = readable.added_time
+    pages.tests["finite"] = math.isfinite
+    return pages.get_template("report.html").render(
+        runs=articles, notes=notes, plotly=get_plotlyjs()
+    )
 
 
-def _check_replaceable(path: Path) -> None:
+def check_report_path(path: Path) -> None:
+    """Refuse a place where a report would replace anything but an earlier one."""
     if not path.exists():
         return
     if path.is_file():
@@ -174,9 +96,19 @@ def _check_replaceable(path: Path) -> None:
     raise ForetraceError(f"{path}: exists and is not a report; choose another path with -o")
 
 
-def write_report(inputs: Iterable[Trace | Result], path: str | os.PathLike[str]) -> None:
-    """Write the report on traces and results. An earlier report is replaced, and nothing else."""
-    _check_replaceable(Path(path))
-    page = _render(group_runs(inputs))
-    with staged(Path(path)) as draft:
+def write_page(
+    inputs: Iterable[Trace | Result],
+    comparisons: Sequence[Comparison],
+    notes: Mapping[str, str],
+    path: Path,
+) -> None:
+    """`notes` are by the traces' keys."""
+    runs = group_runs(inputs)
+    labels = {id(each): "as recorded" for c in comparisons for each in (c.first, c.second)}
+    for run in runs:
+        labels[id(run.recorded)] = "as recorded"
+        labels |= zip(map(id, run.results), slowdown.labels(run.results), strict=True)
+    page = _render([_article(run, comparisons, labels) for run in runs], notes)
+    check_report_path(path)
+    with staged(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

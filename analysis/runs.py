@@ -1,6 +1,6 @@
 """Groups traces and results by the recorded run that they are about."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,28 +11,32 @@ from foretrace.replay import Result, Trace
 
 @dataclass
 class Run:
-    path: str
+    key: str
     info: dict[str, Any]
-    table: Callable[[str], pd.DataFrame]
-    tables: Collection[str] = ("regions",)
-    """Of those that a stored result may lack."""
+    own: Trace | Result
+    """What has the trace's own tables."""
     results: list[Result] = field(default_factory=list)
+    recorded: Result | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: Result
+    second: Result
+    parts: pd.DataFrame | None
+    obstacle: str = ""
 
 
 def group_runs(inputs: Iterable[Trace | Result]) -> list[Run]:
     runs: dict[str, Run] = {}
     for item in inputs:
-        if isinstance(item, Trace):
-            key, run = item.key, Run(str(item.path), item.info(), item.table)
-        else:
-            key, run = (
-                item.trace["key"],
-                Run(item.trace["path"], item.trace, item.table, item.tables),
-            )
+        info = item.info() | item.origin() if isinstance(item, Trace) else item.trace
+        run = runs.setdefault(info["key"], Run(info["key"], info, item))
         # A result may date from before the recording got its memory run.
-        if key not in runs or (run.info["memory"] and not runs[key].info["memory"]):
-            run.results = runs[key].results if key in runs else []
-            runs[key] = run
-        if isinstance(item, Result):
-            runs[key].results.append(item)
+        if info["memory"] and not run.info["memory"]:
+            run.info, run.own = info, item
+        if isinstance(item, Result) and item.is_recorded:
+            run.recorded = item
+        elif isinstance(item, Result):
+            run.results.append(item)
     return list(runs.values())

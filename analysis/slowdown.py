@@ -11,6 +11,8 @@ PARTS = ("compute", "transfer", "waiting")
 
 def labels(results: Sequence[Result]) -> list[str]:
     """Each machine's name, with what it takes to tell results of one name apart."""
+    if not results:
+        return []
     table = pd.DataFrame(result.summary for result in results)
     table["settings"] = table["settings"].map(", ".join)
     table["seed"] = "seed " + table["seed"].astype(str)

@@ -1,5 +1,6 @@
 """Numbers as people read them, in the terminal and in the report alike."""
 
+import re
 from pathlib import PurePath
 
 _LONGEST_NAME = 60
@@ -19,6 +20,10 @@ def duration(seconds: float | None) -> str:
     length, unit = time_unit(seconds)
     value = seconds / length
     return f"{value:,.0f} {unit}" if value >= 1000 else f"{value:.4g} {unit}"
+
+
+def added_time(seconds: float) -> str:
+    return f"{'−' if seconds < 0 else '+'}{duration(abs(seconds))}" if seconds else "0"
 
 
 def span(low: float | None, high: float | None) -> str:
@@ -53,6 +58,21 @@ def counted(count: int, noun: str) -> str:
 def place(function: str, file: str | None, line: int | None) -> str:
     name = function if len(function) <= _LONGEST_NAME else f"{function[: _LONGEST_NAME - 1]}…"
     return f"{PurePath(file).name}{f':{line}' if line else ''} in {name}" if file else name
+
+
+def source_line(site: str) -> str:
+    """A call site without what tells apart the calls of one line."""
+    return re.sub(r" (\[[^\[]*\]|#\d+)$", "", site)
+
+
+def short_line(site: str) -> str:
+    """The same without the file's folder."""
+    line = source_line(site)
+    return line.rpartition("/")[2] if re.search(r":\d+$", line) else line
+
+
+def call(function: str, site: str) -> str:
+    return f"{function} at {short_line(site)}" if site else function
 
 
 def excerpt(lines: list[str], each_end: int = 8) -> str:

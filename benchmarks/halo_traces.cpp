@@ -95,7 +95,7 @@ void write_traces(const fs::path& folder, Cube cube, uint32_t steps) {
   OTF2_Archive* archive = otf2::create_archive(scratch, OTF2_CHUNK_SIZE_MIN);
   otf2::check(OTF2_Archive_OpenEvtFiles(archive), "cannot write the events");
   foretrace::DefinitionsWriter definitions(folder / "otf2", "halo_traces", cube.ranks());
-  definitions.clock(0, steps * uint64_t{1'020'000});
+  definitions.clock(1'000'000'000, 0, steps * uint64_t{1'020'000});
   for (const char* name : kRegionNames) definitions.region(name, OTF2_REGION_ROLE_FUNCTION);
   const uint32_t node = definitions.node("node");
   fs::create_directories(folder / "simgrid");

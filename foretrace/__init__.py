@@ -6,23 +6,46 @@ from typing import TYPE_CHECKING, Any
 from foretrace.base.errors import ForetraceError
 
 if TYPE_CHECKING:
-    from foretrace.analysis import write_report
-    from foretrace.replay import load_machine, load_result, open_motifs, open_trace, predict
+    from foretrace.replay import (
+        Machine,
+        Result,
+        Trace,
+        load_machine,
+        load_result,
+        open_motifs,
+        open_trace,
+        predict,
+        write_table,
+    )
+    from foretrace.studies.explanation.comparison import compare
+    from foretrace.studies.explanation.explain import explain
+    from foretrace.studies.reporting import write_report
 
 __all__ = [
     "ForetraceError",
+    "Machine",
+    "Result",
+    "Trace",
+    "compare",
+    "explain",
     "load_machine",
     "load_result",
     "open_motifs",
     "open_trace",
     "predict",
     "write_report",
+    "write_table",
 ]
+
+_STUDIES = {
+    "compare": "studies.explanation.comparison",
+    "explain": "studies.explanation.explain",
+    "write_report": "studies.reporting",
+}
 
 
 def __getattr__(name: str) -> Any:
     # On demand, because every compiler call passes through this package.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    layer = "analysis" if name == "write_report" else "replay"
-    return getattr(importlib.import_module(f"foretrace.{layer}"), name)
+    return getattr(importlib.import_module(f"foretrace.{_STUDIES.get(name, 'replay')}"), name)

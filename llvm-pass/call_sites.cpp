@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "source_path.h"
 #include "traced_copy.h"
 
 namespace foretrace::pass {
@@ -27,7 +28,7 @@ std::string mpi_callee(const llvm::CallBase& call) {
 std::string place_of(const llvm::CallBase& call) {
   const llvm::DILocation* location = call.getDebugLoc();
   if (location == nullptr) return call.getFunction()->getName().str();
-  return (location->getFilename() + ":" + llvm::Twine(location->getLine())).str();
+  return source_path(*location->getScope()) + ":" + std::to_string(location->getLine());
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "names.h"
 #include "records.h"
 #include "selects.h"
+#include "source_path.h"
 #include "traced_copy.h"
 
 namespace foretrace::pass {
@@ -51,15 +52,16 @@ class Description {
   }
 
  private:
-  [[nodiscard]] llvm::StringRef file() const {
+  [[nodiscard]] std::string file() const {
     const llvm::DISubprogram* scope = function_.getSubprogram();
-    return scope != nullptr ? scope->getFilename() : function_.getParent()->getSourceFileName();
+    return scope != nullptr ? source_path(*scope) : function_.getParent()->getSourceFileName();
   }
 
   // It depends on nothing outside the function, and fits a double.
   [[nodiscard]] uint64_t identity(size_t position) const {
+    const std::string path = file();
     const llvm::StringRef owner =
-        function_.hasLocalLinkage() ? llvm::sys::path::filename(file()) : "";
+        function_.hasLocalLinkage() ? llvm::sys::path::filename(path) : "";
     const llvm::StringRef symbol = function_.getName().split(".llvm.").first;
     return llvm::xxh3_64bits((owner + ":" + symbol + ":" + llvm::Twine(position)).str()) >> 11;
   }
@@ -69,7 +71,7 @@ class Description {
     if (location == nullptr) return {runtime_.add_string(name_), runtime_.add_string(file()), 0};
     const bool inlined = location->getInlinedAt() != nullptr;
     return {runtime_.add_string(inlined ? location->getScope()->getSubprogram()->getName() : name_),
-            runtime_.add_string(location->getFilename()), location->getLine()};
+            runtime_.add_string(source_path(*location->getScope())), location->getLine()};
   }
 
   // Until its header is added, a loop goes by `block`.

@@ -3,11 +3,13 @@
 from foretrace.replay.cache.geometry import Geometry
 from foretrace.replay.cache.levels import cache_misses, tlb_misses
 from foretrace.replay.cache.misses import count_misses, find_misses
-from foretrace.replay.exports.export import export
+from foretrace.replay.exports.export import export, export_tables, export_timeline
+from foretrace.replay.exports.table_files import write_table
 from foretrace.replay.machine.graphs import write_graphml
 from foretrace.replay.machine.load import Machine, load_machine, preset_names
 from foretrace.replay.motifs.motifs import open_motifs
 from foretrace.replay.prediction import predict
+from foretrace.replay.recorded import as_recorded
 from foretrace.replay.result.result import Result, check_result_folder, is_result, load_result
 from foretrace.replay.routing.throughput import dragonfly_throughput
 from foretrace.replay.sources.memory import DEFAULT_LINE
@@ -20,11 +22,14 @@ __all__ = [
     "Machine",
     "Result",
     "Trace",
+    "as_recorded",
     "cache_misses",
     "check_result_folder",
     "count_misses",
     "dragonfly_throughput",
     "export",
+    "export_tables",
+    "export_timeline",
     "find_misses",
     "is_result",
     "load_machine",
@@ -36,4 +41,5 @@ __all__ = [
     "preset_names",
     "tlb_misses",
     "write_graphml",
+    "write_table",
 ]

@@ -9,11 +9,14 @@ _Rules: TypeAlias = Callable[[str, int], list[tuple[float, str]]]
 COLLECTIVES: list[str]
 MOTIFS: dict[str, str]
 KINDS: list[str]
+WAITS: list[str]
+ACTIVITIES: list[str]
 MATH_FUNCTIONS: list[str]
 
 class OpFile:
     obstacles: list[str]
     is_switched: bool
+    is_one_stretch: bool
     recorded_by_all_s: float
     def __init__(self, path: str, /) -> None: ...
     def summary(self) -> dict[str, Any]: ...
@@ -58,6 +61,7 @@ class Profile:
     def distinct_lines(self) -> list[int]: ...
 
 class ComputeHost:
+    in_order: set[int]
     def __init__(
         self,
         processor: dict[str, Any],
@@ -84,6 +88,7 @@ def retime(
     target: ComputeHost,
     source: ComputeHost | None,
     callees: dict[str, str],
+    earlier: Retiming | None,
 ) -> Retiming: ...
 
 class Topology:
@@ -150,13 +155,43 @@ class Schedule:
     ) -> list[Any]: ...
 
 class MpiCosts:
+    free_calls: list[bool]
     def __init__(self, fields: dict[str, Any], rules: _Rules, /) -> None: ...
 
 class Outcome:
     def totals(self) -> dict[str, Any]: ...
     def stream_times(self) -> _Table: ...
     def transfers(self) -> _Table: ...
+    def pairs(self) -> _Table: ...
+    def timeline(self) -> _Table: ...
+    def waits(self) -> _Table: ...
+    def critical_path(self) -> _Table: ...
+    def raster(self, ranks: int, ranks_a_row: int, slices: int, /) -> _Table: ...
+    def visits(self) -> int: ...
     def call_seconds(self) -> list[float]: ...
+
+def as_recorded(ops: OpFile, /) -> Outcome: ...
+def export_timeline(
+    ops: OpFile, outcome: Outcome, form: str, nodes: list[int], title: str, path: str, /
+) -> list[str]: ...
+
+class Spread:
+    streams: int
+    mean_s: float
+    most_s: float
+    excess_s: float
+    slowest: int
+    after: int
+
+class Phases:
+    def __init__(
+        self, ops: OpFile | MotifJob, retiming: Retiming | None, groups: list[int]
+    ) -> None: ...
+    def spreads(self) -> list[Spread]: ...
+    def balanced(self, group: int, /) -> Retiming: ...
+    def deferred(self, group: int, /) -> Retiming: ...
+    def levelled(self) -> Retiming: ...
+    def started_together(self) -> Retiming: ...
 
 def optimize_placement(
     ops: OpFile | MotifJob, costs: MpiCosts, fabric: Fabric, places: int, seed: int, /
@@ -167,6 +202,7 @@ def replay(
     costs: MpiCosts,
     fabric: Fabric,
     network: str,
-    logs: bool,
+    transfers: bool,
+    history: bool,
     usage: Usage | None,
 ) -> Outcome: ...

@@ -7,16 +7,17 @@ from typing import Any
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import size
 from foretrace.replay import _native
-from foretrace.replay.cpu.compute import time_compute
+from foretrace.replay.cpu.compute import recorded_on, time_compute
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.motifs.motifs import Motifs
 from foretrace.replay.network.assumptions import network_assumptions
 from foretrace.replay.network.tables import LinkTables
 from foretrace.replay.placement.placement import Placement, place, placement_name
 from foretrace.replay.ranges import Range, find_range
-from foretrace.replay.replayer import Replayer
+from foretrace.replay.result.memory_tables import cache_tables, roofline_tables
 from foretrace.replay.result.result import Result
-from foretrace.replay.result.tables import result_tables
+from foretrace.replay.result.tables import Tables, history_tables, run_tables, transfer_tables
+from foretrace.replay.scenario import Scenario
 from foretrace.replay.sources.trace import Trace
 
 
@@ -57,6 +58,22 @@ def _machine_warnings(
         yield "The machine has no node.shared_memory, so messages inside a node take no time."
 
 
+def outcome_tables(
+    scenario: Scenario, outcome: _native.Outcome, *, transfers: bool, history: bool
+) -> Tables:
+    job, machine, nodes = scenario.job, scenario.machine, scenario.node_of_rank
+    tables = run_tables(job, outcome, nodes)
+    if transfers:
+        tables |= transfer_tables(job, outcome, has_hops=True)
+    if history:
+        tables |= history_tables(job, outcome, len(nodes))
+    if isinstance(job, Trace) and job.has_memory and machine.spec.node.caches:
+        tables |= cache_tables(job, machine, nodes)
+    if scenario.modelled and scenario.retiming:
+        tables |= roofline_tables(scenario.modelled, machine, nodes, scenario.retiming)
+    return tables
+
+
 def predict(
     trace: Trace | Motifs,
     machine: Machine,
@@ -68,6 +85,7 @@ def predict(
     seed: int = 0,
     keep_transfers: bool = False,
     keep_links: bool = False,
+    keep_timeline: bool = False,
     with_range: bool = True,
 ) -> Result:
     """Predict the run on the machine. The options are those of `foretrace replay`."""
@@ -82,11 +100,14 @@ def predict(
     node_of_rank = place(placement, machine, trace.ops, ranks, seed)
     timing = time_compute(trace, machine, node_of_rank, compute, source)
     usage = _native.Usage() if keep_links else None
-    replayer = Replayer(trace, node_of_rank, network, seed)
+    host = recorded_on(trace, source) if isinstance(trace, Trace) and timing.retiming else None
+    scenario = Scenario(
+        trace, machine, node_of_rank, network, seed, timing.model, host, timing.retiming
+    )
     try:
-        outcome, fabric = replayer.run(machine, timing.retiming, keep_transfers, usage)
+        outcome, fabric = scenario.run(transfers=keep_transfers, history=keep_timeline, usage=usage)
         predicted = outcome.totals()["predicted_s"]
-        ends = find_range(replayer, machine, timing, source, predicted) if with_range else Range()
+        ends = find_range(scenario, predicted) if with_range else Range()
     except ForetraceError as error:
         raise ForetraceError(f"{trace.path} on {machine.origin}: {error}") from error
 
@@ -132,15 +153,14 @@ def predict(
             *totals["warnings"],
         ],
     }
-    tables = result_tables(
-        trace, machine, outcome, timing.retiming, node_of_rank, logged=keep_transfers
-    )
+    tables = outcome_tables(scenario, outcome, transfers=keep_transfers, history=keep_timeline)
     if usage:
         tables |= LinkTables(trace, machine, fabric, usage, summary).by_name()
     counts = {key: totals[key] for key in ("messages", "bytes")}
     return Result(
         summary,
-        counts | info | {"path": str(trace.path), "key": trace.key},
-        {"info": described, "file": machine.document},
+        counts | info | trace.origin() | {"visits": outcome.visits()},
+        {"info": described, "file": machine.document, "source": source and source.document},
         tables,
+        scenario,
     )

@@ -1,14 +1,12 @@
 """The range of a prediction: two more replays, with all uncertain figures fast, and all slow."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from foretrace.replay.cpu.compute import Compute, recorded_on, retime
 from foretrace.replay.machine.faults import Key
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.varied import ASSUMED_FACTOR, Varied, vary
-from foretrace.replay.replayer import Replayer
-from foretrace.replay.sources.trace import Trace
+from foretrace.replay.scenario import Scenario
 
 _NOT_COVERED = "It leaves out the models' own error, and how much runs differ from each other."
 _NO_RANGE = (
@@ -44,25 +42,22 @@ def _matters(key: Key, nodes: int) -> bool:
     return not _prices_compute(key) and (key[0] != "network" or nodes > 1)
 
 
-def find_range(
-    replayer: Replayer, machine: Machine, timing: Compute, source: Machine | None, predicted: float
-) -> Range:
-    job, nodes = replayer.job, replayer.node_of_rank
-    modelled = job if timing.retiming and isinstance(job, Trace) else None
-    host = recorded_on(modelled, source) if modelled else None
+def find_range(scenario: Scenario, predicted: float) -> Range:
+    machine, host = scenario.machine, scenario.source
     times = [predicted]
     for slower in (False, True):
-        target, retiming = vary(machine, slower=slower), timing.retiming
+        target = vary(machine, slower=slower)
         # Measured compute is scaled by target over source. A file's own errors cancel.
         origin = vary(host, slower=slower == (host.text == machine.text)) if host else None
-        changed = target.changed + (origin.changed if origin else [])
-        if modelled and any(map(_prices_compute, changed)):
-            retiming = retime(
-                modelled, timing.model, target.machine, nodes, origin.machine if origin else None
-            )
-        elif not any(_matters(key, len(set(nodes))) for key in target.changed):
+        source_moves = origin is not None and any(map(_prices_compute, origin.changed))
+        varied = replace(
+            scenario, machine=target.machine, source=origin.machine if origin else None
+        )
+        if scenario.modelled and (source_moves or any(map(_prices_compute, target.changed))):
+            varied = varied.retimed(same_source=not source_moves)
+        elif not any(_matters(key, len(set(scenario.node_of_rank))) for key in target.changed):
             break
-        times.append(replayer.run(target.machine, retiming)[0].totals()["predicted_s"])
+        times.append(varied.seconds())
     if min(times) == max(times):
         return Range(predicted, predicted, [_NO_RANGE] if target.machine is not machine else [])
     return Range(min(times), max(times), list(_assumptions(machine, target)))

@@ -5,10 +5,11 @@ import sys
 from importlib import resources
 from pathlib import Path
 
-from foretrace.analysis import write_report
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable
 from foretrace.replay import Result, load_machine, open_trace, predict
+from foretrace.studies.executor import Executor, Progress
+from foretrace.studies.reporting import report_on
 from foretrace.tracer.compiler import compiler_command
 from foretrace.tracer.record import record
 from foretrace.tracer.toolchain.mpi import Mpi, named_mpi
@@ -31,8 +32,8 @@ def _launcher(mpi: Mpi, ranks: int) -> list[str]:
     return words
 
 
-def run_demo(folder: Path) -> tuple[list[Result], Path]:
-    """Returns the predictions and the report."""
+def run_demo(folder: Path, progress: Progress) -> tuple[list[Result], Path]:
+    """Returns the results and their report."""
     mpi = named_mpi(None)
     check_replaceable(folder, "folder of an earlier demo", _SOURCE)
     folder.mkdir(exist_ok=True)
@@ -55,5 +56,5 @@ def run_demo(folder: Path) -> tuple[list[Result], Path]:
     trace = open_trace(folder / "recording")
     results = [predict(trace, load_machine(name, keys)) for name, keys in _MACHINES.items()]
     report = folder / "report.html"
-    write_report(results, report)
-    return results, report
+    _step("Explaining the predictions")
+    return report_on([trace, *results], report, "auto", Executor(progress)), report

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,8 @@ from foretrace.analysis.reuse import profile
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Machine, Trace, predict
+from foretrace.replay.machine.changed import with_keys
+from foretrace.replay.reopened import scenario_of
 from foretrace.studies.grown_run import GrownRun
 from foretrace.studies.grown_thread import Thread, grow_thread
 
@@ -64,10 +65,8 @@ def _slowest(series: Series, target: float, machine: Machine, rank: int) -> Thre
 def _with_slower_core(machine: Machine, factor: float) -> Machine:
     """What a run took beyond the model says nothing of a memory that it hardly used. So it goes to
     the core, as far as a busy neighbour or another clock could explain it."""
-    node = machine.spec.node
-    clock = node.clock / min(max(factor, 1 / _MOST_SLOWER_CORE), _MOST_SLOWER_CORE)
-    node = node.model_copy(update={"clock": clock})
-    return replace(machine, spec=machine.spec.model_copy(update={"node": node}))
+    factor = min(max(factor, 1 / _MOST_SLOWER_CORE), _MOST_SLOWER_CORE)
+    return with_keys(machine, {"node.clock": machine.spec.node.clock / factor})
 
 
 def _warnings(blocks: pd.DataFrame, error: float) -> Iterator[str]:
@@ -94,7 +93,7 @@ def extrapolate(
     _check(series, target)
     largest, last = series[-1]
     replayed = predict(last, machine, compute="overlap", source=source)
-    whole = GrownRun(series, machine, source)
+    whole = GrownRun(series, scenario_of(replayed))
     compute_s = whole.recorded_compute_s()
     rank = int(compute_s.to_numpy().argmax())
     known = _slowest(series[-1:], largest, machine, rank)

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foretrace.replay import Machine, Trace, _native
-from foretrace.replay.cpu.compute import recorded_on, retime
-from foretrace.replay.machine.native import place_ranks
-from foretrace.replay.replayer import Replayer
+from foretrace.replay import Trace, _native
+from foretrace.replay.scenario import Scenario
 from foretrace.replay.sources.calls import call_totals
 from foretrace.studies.scaling_laws import fit_counts
 
@@ -41,18 +39,14 @@ def _growth(
 
 
 class GrownRun:
-    def __init__(
-        self, series: Sequence[tuple[float, Trace]], machine: Machine, source: Machine | None
-    ) -> None:
-        self.series, self.machine = series, machine
-        last = series[-1][1]
-        self.replayer = Replayer(last, place_ranks(machine, last.info()["ranks"]), "flow", 0)
-        nodes = self.replayer.node_of_rank
-        self.retiming = retime(last, "overlap", machine, nodes, recorded_on(last, source))
+    def __init__(self, series: Sequence[tuple[float, Trace]], largest: Scenario) -> None:
+        """It changes the retiming of `largest`."""
+        self.series, self.largest = series, largest
 
     def _replay(self, compute_growth: float, byte_growth: list[float]) -> _native.Outcome:
-        self.retiming.compute_growth, self.retiming.byte_growth = compute_growth, byte_growth
-        return self.replayer.run(self.machine, self.retiming)[0]
+        if retiming := self.largest.retiming:
+            retiming.compute_growth, retiming.byte_growth = compute_growth, byte_growth
+        return self.largest.run()[0]
 
     def recorded_compute_s(self) -> "pd.Series[float]":
         """Of each rank of the largest recording, without calls that keep their measured time."""
@@ -70,7 +64,7 @@ class GrownRun:
         outcome = self._replay(compute_growth / repeats, each_call.tolist())
 
         in_call = pd.Series(outcome.call_seconds()).reindex(calls.index, fill_value=0.0)
-        in_call /= len(self.replayer.node_of_rank)
+        in_call /= len(self.largest.node_of_rank)
         # Such calls as those of the set-up do not repeat with the others.
         surplus = float((in_call * (repeats - calls["factor"])).sum())
         seconds = repeats * outcome.totals()["predicted_s"] - surplus

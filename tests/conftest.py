@@ -1,9 +1,10 @@
+import itertools
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import shell
+from tests import shell, synthetic
 
 settings.register_profile(
     "seeded",
@@ -26,6 +27,17 @@ def _environment(tmp_path_factory):
         patch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
         patch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
         yield
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes each trace into a new folder."""
+    numbers = itertools.count()
+
+    def write_next(*scripts, **options):
+        return synthetic.write_trace(tmp_path / f"trace{next(numbers)}", *scripts, **options)
+
+    return write_next
 
 
 @pytest.fixture(scope="session")

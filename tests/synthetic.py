@@ -165,13 +165,16 @@ class _Archive:
                 writer.leave(now, region)
 
 
-def write_trace(folder, *scripts, threads=None, gpus=None, name="traces"):
-    """`threads` gives some ranks a second thread's script, and `gpus` a GPU's."""
+def write_trace(folder, *scripts, threads=None, gpus=None, starts=None, name="traces"):
+    """`threads` gives some ranks a second thread's script, `gpus` a GPU's, and `starts` a delay."""
     with otf2.writer.open(str(folder), archive_name=name, timer_resolution=10**9) as opened:
         archive = _Archive(opened, len(scripts))
         archive.communicator(WORLD)
-        for master, script in zip(archive.masters, scripts, strict=True):
-            archive.write(master, [Call("MPI_Init"), *script, Call("MPI_Finalize")])
+        for rank, (master, script) in enumerate(zip(archive.masters, scripts, strict=True)):
+            archive.write(
+                master,
+                [(starts or {}).get(rank, 0), Call("MPI_Init"), *script, Call("MPI_Finalize")],
+            )
         for rank, script in (threads or {}).items():
             archive.write(
                 archive.definitions.location("Thread", group=archive.processes[rank]), script

@@ -18,6 +18,7 @@ def test_the_examples_run(tmp_path):
     _set_up, *usage = _examples(shell.ROOT / "README.md", "sh")
     script = "".join(
         usage
+        + _examples(DOCS / "explaining.md", "sh")
         + _examples(DOCS / "machines.md", "sh")
         + _examples(DOCS / "motifs.md", "sh")
         + _examples(DOCS / "traces.md", "sh")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from foretrace.cli.replay import print_predictions
-from foretrace.cli.terminal import warn
+from foretrace.cli.summaries import print_overview
+from foretrace.cli.terminal import Progress, warn
 
 
 @click.command()
@@ -16,8 +16,8 @@ def demo() -> None:
     """
     from foretrace.studies.demo import run_demo
 
-    results, report = run_demo(Path("foretrace-demo"))
+    results, report = run_demo(Path("foretrace-demo"), Progress())
     warn(dict.fromkeys(warning for result in results for warning in result.summary["warnings"]))
     click.echo()
-    print_predictions(result.summary for result in results)
-    click.echo(f"\nThese rest on assumed figures, which the report lists: {report}")
+    print_overview(results)
+    click.echo(f"These rest on assumed figures, which the report lists: {report}")

@@ -6,40 +6,65 @@ import click
 
 from foretrace.cli.terminal import PATH, Window, selection_options, settings_option, warn
 
+_FOR_SIMULATORS, _TIMELINES, _TABLES = ("goal", "simgrid"), ("perfetto", "otf2"), ("csv", "json")
+
 
 @click.command()
-@click.argument("trace", type=PATH)
+@click.argument("source", type=PATH, metavar="(TRACE | RESULT)")
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["goal", "simgrid"], case_sensitive=False),
+    type=click.Choice([*_TIMELINES, *_TABLES, *_FOR_SIMULATORS], case_sensitive=False),
     required=True,
-    help="A GOAL file for LogGOPSim, or a folder of SimGrid's time-independent traces.",
+    help="perfetto and goal (for LogGOPSim) are files, and the others folders.",
 )
 @click.option("-o", "--output", type=PATH, required=True, help="Must not exist yet.")
-@click.option("-m", "--machine", metavar="MACHINE", help="Chooses the collectives' algorithms.")
+@click.option(
+    "-m",
+    "--machine",
+    metavar="MACHINE",
+    help="Write the run as predicted there. goal and simgrid take only its collectives.",
+)
 @settings_option
+@click.option(
+    "--table", "tables", multiple=True, metavar="NAME", help="For csv and json.  [default: all]"
+)
 @selection_options
 def export(
-    trace: Path,
+    source: Path,
     form: str,
     output: Path,
     machine: str | None,
     settings: tuple[str, ...],
+    tables: tuple[str, ...],
     window: Window | None,
     region: str | None,
 ) -> None:
-    """Write a trace for another simulator.
+    """Write a run as a timeline, as tables, or for another simulator.
 
     \b
+    foretrace export run --format perfetto -m hopper -o on-hopper.json
+    foretrace export on-hopper --format csv -o tables
     foretrace export run --format goal -o run.goal
-    foretrace export run --format simgrid -o run-simgrid
     """
     from foretrace import replay
 
     if settings and not machine:
         raise click.UsageError("--set needs a machine to change")
+    if tables and form not in _TABLES:
+        raise click.UsageError("--table is for csv and json")
+    run: replay.Trace | replay.Result
     target = replay.load_machine(machine, settings) if machine else None
-    opened = replay.open_trace(trace, window=window, region=region)
-    warn(replay.export(opened, form, output, target))
+    if replay.is_result(source):
+        if target or window or region or form in _FOR_SIMULATORS:
+            raise click.UsageError("-m, --window, --region, goal and simgrid need a TRACE")
+        run = replay.load_result(source)
+    else:
+        run = replay.open_trace(source, window=window, region=region)
+    if isinstance(run, replay.Trace) and form in _FOR_SIMULATORS:
+        warn(replay.export(run, form, output, target))
+    elif form in _TABLES:
+        warn(replay.export_tables(run, form, output, tables, target))
+    else:
+        warn(replay.export_timeline(run, form, output, target))
     click.echo(output)

@@ -1,15 +1,17 @@
 """foretrace replay"""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from foretrace.base import readable
+from foretrace.cli.summaries import print_findings, print_predictions
 from foretrace.cli.terminal import (
     PATH,
+    Progress,
     Window,
+    effort_option,
     json_option,
     network_option,
     print_json,
@@ -24,26 +26,6 @@ if TYPE_CHECKING:
     from foretrace.replay import Result
 
 _LINKS_SHOWN = 5
-
-
-def print_predictions(summaries: Iterable[dict[str, Any]]) -> None:
-    parts = ("compute", "transfer", "waiting")
-    print_table(
-        ["machine", "ranks", "nodes", "recorded", "predicted", "range", "slowdown", *parts],
-        [
-            (
-                row["machine"],
-                row["ranks"],
-                row["nodes"],
-                readable.duration(row["recorded_s"]),
-                readable.duration(row["predicted_s"]),
-                readable.span(row["low_s"], row["high_s"]),
-                readable.factor(row["slowdown"]),
-                *(readable.percent(row[f"{part}_s"], row["predicted_s"]) for part in parts),
-            )
-            for row in summaries
-        ],
-    )
 
 
 def _print_busiest_links(result: "Result") -> None:
@@ -63,11 +45,23 @@ def _print_busiest_links(result: "Result") -> None:
                 readable.percent(row["active"]),
                 readable.percent(row["stalled"]) if row["stalled"] >= 0 else readable.ABSENT,
                 f"rank {row['rank']} ({readable.percent(row['rank_share'])})",
-                f"{row['line']} ({readable.percent(row['line_share'])})",
+                f"{readable.short_line(row['line'])} ({readable.percent(row['line_share'])})",
             )
             for row in rows
         ],
     )
+
+
+def _explained(result: "Result", effort: str) -> "Result":
+    from foretrace.studies.executor import Executor
+    from foretrace.studies.explanation.explain import explained
+
+    return explained(result, effort, Executor(Progress()))
+
+
+def _explanation(result: "Result") -> dict[str, Any]:
+    names = [name for name in ("findings", "efficiencies") if name in result.tables]
+    return {name: result.table(name).to_dict("records") for name in names}
 
 
 @click.command()
@@ -106,6 +100,8 @@ def _print_busiest_links(result: "Result") -> None:
 @seed_option
 @selection_options
 @click.option("--no-range", is_flag=True, help="Skip the two replays that find the range.")
+@click.option("--explain", is_flag=True, help="Also find what to change, with further replays.")
+@effort_option
 @click.option("-o", "--output", type=PATH, metavar="DIR", help="Store the result, with its tables.")
 @json_option
 def replay(
@@ -122,6 +118,8 @@ def replay(
     window: Window | None,
     region: str | None,
     no_range: bool,
+    explain: bool,
+    effort: str,
     output: Path | None,
     as_json: bool,
 ) -> None:
@@ -144,6 +142,7 @@ def replay(
     recorded_on = load_machine(source) if source else None
     if output:
         check_result_folder(output)
+    keeps = explain or output is not None
     result = predict(
         open_trace(trace, window=window, region=region)
         if trace
@@ -154,17 +153,20 @@ def replay(
         source=recorded_on,
         placement=placement,
         seed=seed,
-        keep_transfers=output is not None,
-        keep_links=output is not None,
+        keep_transfers=keeps,
+        keep_links=keeps,
+        keep_timeline=keeps,
         with_range=not no_range,
     )
+    if explain:
+        result = _explained(result, effort if output else "brief" if effort == "auto" else effort)
     if output:
         result.save(output)
     warn(result.summary["warnings"])
     if as_json:
-        print_json(result.summary)
+        print_json(result.summary | _explanation(result))
     else:
-        warn(result.summary["assumptions"], "note")
+        warn([*result.summary["assumptions"], *result.summary.get("notes", [])], "note")
         print_predictions([result.summary])
         if output:
             _print_busiest_links(result)
@@ -172,3 +174,4 @@ def replay(
             click.echo(
                 f"\nThe model explains {readable.percent(explained)} of the measured compute."
             )
+        print_findings(result, "What to change")

@@ -4,7 +4,16 @@ from pathlib import Path
 
 import click
 
-from foretrace.cli.terminal import PATH, Window, selection_options, settings_option
+from foretrace.cli.summaries import print_overview
+from foretrace.cli.terminal import (
+    PATH,
+    Progress,
+    Window,
+    effort_option,
+    selection_options,
+    settings_option,
+    warn,
+)
 
 
 @click.command()
@@ -19,6 +28,7 @@ from foretrace.cli.terminal import PATH, Window, selection_options, settings_opt
 )
 @settings_option
 @selection_options
+@effort_option
 @click.option("-o", "--output", type=PATH, metavar="FILE", default="report.html", show_default=True)
 def report(
     inputs: tuple[Path, ...],
@@ -26,9 +36,10 @@ def report(
     settings: tuple[str, ...],
     window: Window | None,
     region: str | None,
+    effort: str,
     output: Path,
 ) -> None:
-    """Write one HTML file that works offline.
+    """Explain a run in one HTML file that works offline.
 
     A RESULT is a folder from `foretrace replay -o`.
 
@@ -36,9 +47,13 @@ def report(
     foretrace report run -m hopper -m tinis
     foretrace report on-hopper on-tinis -o compared.html
     """
-    from foretrace.analysis import write_report
+    from foretrace.analysis.report import check_report_path
     from foretrace.replay import is_result, load_machine, load_result, open_trace, predict
+    from foretrace.studies.executor import Executor
+    from foretrace.studies.reporting import report_on
 
+    check_report_path(output)
+    progress = Progress()
     targets = [load_machine(machine, settings) for machine in machines]
     traces = [
         open_trace(path, window=window, region=region) for path in inputs if not is_result(path)
@@ -48,6 +63,13 @@ def report(
     if (window or region) and not traces:
         raise click.UsageError("--window and --region need a TRACE")
     results = [load_result(path) for path in inputs if is_result(path)]
-    results += [predict(trace, target, keep_links=True) for trace in traces for target in targets]
-    write_report([*traces, *results], output)
+    pairs = [(trace, target) for trace in traces for target in targets]
+    for nth, (trace, target) in enumerate(pairs):
+        progress("predicting", nth, len(pairs))
+        results.append(
+            predict(trace, target, keep_transfers=True, keep_links=True, keep_timeline=True)
+        )
+    shown = report_on([*traces, *results], output, effort, Executor(progress))
+    warn(dict.fromkeys(warning for result in shown for warning in result.summary["warnings"]))
+    print_overview(shown)
     click.echo(output)

@@ -2,6 +2,9 @@
 
 import json
 import re
+import sys
+import textwrap
+import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,6 +30,12 @@ network_option = click.option(
     type=click.Choice(["analytic", "flow", "packet"], case_sensitive=False),
     default="flow",
     help="flow (the default) shares links fairly; analytic has no contention; packet has buffers.",
+)
+effort_option = click.option(
+    "--effort",
+    type=click.Choice(["auto", "brief", "full"], case_sensitive=False),
+    default="auto",
+    help="Of explaining: brief has no sensitivity, and auto (the default) is brief for large runs.",
 )
 seed_option = click.option(
     "--seed",
@@ -83,6 +92,25 @@ def say(text: str) -> None:
     click.echo(f"foretrace: {_plain(text)}", err=True)
 
 
+class Progress:
+    """Is silent at first, as most work is short. A terminal then gets one line that changes."""
+
+    def __init__(self) -> None:
+        self.in_place = sys.stderr.isatty()
+        self.next_s = time.monotonic() + (0.5 if self.in_place else 5)
+
+    def __call__(self, what: str, done: int, count: int) -> None:
+        if time.monotonic() < self.next_s:
+            return
+        text = f"{what}: {done} of {count}" if count > 1 else what
+        if self.in_place:
+            line = f"foretrace: {_plain(text)}" if done < count else ""
+            click.echo(f"\r\x1b[K{line}", err=True, nl=False)
+        elif done < count:
+            self.next_s = time.monotonic() + 5
+            say(text)
+
+
 def warn(warnings: Iterable[str], label: str = "warning") -> None:
     for warning in warnings:
         say(f"{label}: {warning}")
@@ -90,6 +118,15 @@ def warn(warnings: Iterable[str], label: str = "warning") -> None:
 
 def print_json(fields: object) -> None:
     click.echo(json.dumps(fields, indent=2))
+
+
+def print_text(text: str, indent: str = "") -> None:
+    plain = _plain(text)
+    click.echo(
+        textwrap.fill(plain, 100, initial_indent=indent, subsequent_indent=indent)
+        if indent
+        else plain
+    )
 
 
 def print_fields(fields: dict[str, object]) -> None:

@@ -1,6 +1,7 @@
 // The compute models. replay/machine/processor.py makes the dicts that describe a processor.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -124,6 +125,7 @@ void bind_compute(nb::module_& module) {
           },
           nb::arg("processor"), nb::arg("lines"), nb::arg("pages").none(), nb::arg("ranks_on_node"),
           nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
+      .def_rw("in_order", &ComputeHost::in_order)
       .def("overlap_costs", &overlap_costs);
   nb::class_<Retiming>(module, "Retiming")
       .def_ro("measured_s", &Retiming::measured_s)
@@ -138,10 +140,11 @@ void bind_compute(nb::module_& module) {
   module.def(
       "retime",
       [](const OpFile& file, const std::string& model, const ComputeHost& target,
-         const ComputeHost* source,
-         const Callees& callees) { return retime(*file.source(), model, target, source, callees); },
+         const ComputeHost* source, const Callees& callees, const Retiming* earlier) {
+        return retime(*file.source(), model, target, source, callees, earlier);
+      },
       nb::arg("ops"), nb::arg("model"), nb::arg("target"), nb::arg("source").none(),
-      nb::arg("callees"));
+      nb::arg("callees"), nb::arg("earlier").none());
 }
 
 }  // namespace foretrace::bindings

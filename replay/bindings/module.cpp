@@ -13,4 +13,5 @@ NB_MODULE(_native, module) {
   foretrace::bindings::bind_network(module);
   foretrace::bindings::bind_motifs(module);
   foretrace::bindings::bind_replay(module);
+  foretrace::bindings::bind_history(module);
 }

@@ -4,9 +4,8 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include <optional>
-
 #include "replay/bindings/mpi_costs.h"
+#include "replay/cpu/phases.h"
 #include "replay/cpu/retimed_source.h"
 #include "replay/motifs/motif_job.h"
 #include "replay/mpi/engine.h"
@@ -22,20 +21,32 @@ std::unique_ptr<Source> source_of(Ops ops) {
   return std::visit([](const auto* each) { return each->source(); }, ops);
 }
 
-Outcome run(Ops ops, const Retiming* retiming, const MpiCosts& costs, Fabric& fabric,
-            const std::string& network, bool logs, Usage* usage) {
+// Calls `use` with the streams, as the retiming has them if there is one.
+auto with_source(Ops ops, const Retiming* retiming, const auto& use) {
   const auto measured = source_of(ops);
-  std::optional<RetimedSource> retimed;
-  if (retiming != nullptr) retimed.emplace(*measured, *retiming);
-  return replay(retimed ? *retimed : *measured, costs, fabric,
-                *make_network(network, fabric, usage), logs);
+  if (retiming == nullptr) return use(*measured);
+  RetimedSource retimed(*measured, *retiming);
+  return use(retimed);
+}
+
+Outcome run(Ops ops, const Retiming* retiming, const MpiCosts& costs, Fabric& fabric,
+            const std::string& network, bool transfers, bool history, Usage* usage) {
+  return with_source(ops, retiming, [&](Source& source) {
+    return replay(source, costs, fabric, *make_network(network, fabric, usage),
+                  {transfers, history});
+  });
+}
+
+void make_phases(Phases* self, Ops ops, const Retiming* retiming,
+                 const std::vector<uint32_t>& group_of_call) {
+  with_source(ops, retiming, [&](Source& source) { new (self) Phases(source, group_of_call); });
 }
 
 // Collectives that depend on the placement take their steps for the one that `fabric` has.
 std::vector<Node> optimize(Ops ops, const MpiCosts& costs, Fabric& fabric, uint32_t places,
                            uint64_t seed) {
   RankGraphCounter counter;
-  replay(*source_of(ops), costs, fabric, counter, false);
+  replay(*source_of(ops), costs, fabric, counter, {});
   return optimize_placement(counter.graph(fabric.node_of_rank().size()), fabric.links().topology(),
                             places, seed);
 }
@@ -73,32 +84,34 @@ std::vector<double> call_seconds(const Outcome& outcome) {
   return seconds;
 }
 
-nb::dict transfers(const Outcome& outcome) {
-  const TransferLog& log = outcome.log;
-  nb::dict table;
-  table["sender"] = column(log.sender);
-  table["receiver"] = column(log.receiver);
-  table["bytes"] = column(log.bytes);
-  table["hops"] = column(log.hops);
-  table["operation"] = column(log.collective);
-  table["region"] = column(log.call);
-  table["posted_s"] = column(log.posted_s);
-  table["arrived_s"] = column(log.arrived_s);
-  return table;
-}
-
 }  // namespace
 
 void bind_replay(nb::module_& module) {
   module.attr("COLLECTIVES") = texts({kCollectiveNames.begin(), kCollectiveNames.end()});
-  nb::class_<MpiCosts>(module, "MpiCosts").def("__init__", &make_costs);
+  nb::class_<MpiCosts>(module, "MpiCosts")
+      .def("__init__", &make_costs)
+      .def_rw("free_calls", &MpiCosts::free_calls);
+  nb::class_<Phases::Spread>(module, "Spread")
+      .def_ro("streams", &Phases::Spread::streams)
+      .def_ro("mean_s", &Phases::Spread::mean_s)
+      .def_ro("most_s", &Phases::Spread::most_s)
+      .def_ro("excess_s", &Phases::Spread::excess_s)
+      .def_ro("slowest", &Phases::Spread::slowest)
+      .def_ro("after", &Phases::Spread::after);
+  nb::class_<Phases>(module, "Phases")
+      .def("__init__", &make_phases, nb::arg("ops"), nb::arg("retiming").none(), nb::arg("groups"))
+      .def("spreads", &Phases::spreads)
+      .def("balanced", &Phases::balanced)
+      .def("deferred", &Phases::deferred)
+      .def("levelled", &Phases::levelled)
+      .def("started_together", &Phases::started_together);
   nb::class_<Outcome>(module, "Outcome")
       .def("totals", &totals)
       .def("stream_times", &stream_times)
-      .def("transfers", &transfers)
       .def("call_seconds", &call_seconds);
   module.def("replay", &run, nb::arg("ops"), nb::arg("retiming").none(), nb::arg("costs"),
-             nb::arg("fabric"), nb::arg("network"), nb::arg("logs"), nb::arg("usage").none());
+             nb::arg("fabric"), nb::arg("network"), nb::arg("transfers"), nb::arg("history"),
+             nb::arg("usage").none());
   module.def("optimize_placement", &optimize);
 }
 

@@ -83,6 +83,8 @@ void bind_traces(nb::module_& module) {
                    [](const OpFile& self) { return texts(self.index().summary.obstacles); })
       .def_prop_ro("is_switched",
                    [](const OpFile& self) { return self.index().summary.is_switched; })
+      .def_prop_ro("is_one_stretch",
+                   [](const OpFile& self) { return self.index().summary.is_one_stretch; })
       .def_prop_ro(
           "recorded_by_all_s",
           [](const OpFile& self) { return to_seconds(self.index().summary.recorded_by_all); })

@@ -1,7 +1,8 @@
 """Chooses how a trace's compute intervals are timed on a machine, and says what that assumes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import counted
@@ -56,9 +57,10 @@ def _pairing_warnings(unmatched: float, explained: float | None) -> Iterator[str
         )
 
 
-def compute_host(
+def compute_inputs(
     trace: Trace, machine: Machine, node_of_rank: list[int], model: str
-) -> _native.ComputeHost:
+) -> tuple[dict[str, Any], int, list[int]]:
+    """All that a model takes from the machine and the placement."""
     node = machine.spec.node
     if missing := _missing_keys(machine):
         otherwise = "; `replay --compute measured` does without" if trace.is_timed else ""
@@ -66,12 +68,17 @@ def compute_host(
             f"{machine.origin}: the {model} model needs {missing}. `foretrace machine hopper "
             f"--toml` shows an example{otherwise}."
         )
-    return _native.ComputeHost(
-        processor_fields(node, trace.node_footprint(node_of_rank) or 0),
-        trace.memory.profile(node.caches[0].line),
-        trace.memory.profile(PAGE) if node.pages.tlbs and model == "overlap" else None,
-        ranks_on_node(node_of_rank),
-    )
+    fields = processor_fields(node, trace.node_footprint(node_of_rank) or 0)
+    return fields, node.caches[0].line, ranks_on_node(node_of_rank)
+
+
+def compute_host(
+    trace: Trace, machine: Machine, node_of_rank: list[int], model: str
+) -> _native.ComputeHost:
+    fields, line, sharing = compute_inputs(trace, machine, node_of_rank, model)
+    has_pages = machine.spec.node.pages.tlbs and model == "overlap"
+    pages = trace.memory.profile(PAGE) if has_pages else None
+    return _native.ComputeHost(fields, trace.memory.profile(line), pages, sharing)
 
 
 def model_warnings(trace: Trace, model: str, target: Machine, source: Machine | None) -> list[str]:
@@ -95,14 +102,23 @@ def recorded_on(trace: Trace, source: Machine | None) -> Machine | None:
 
 
 def retime(
-    trace: Trace, model: str, target: Machine, node_of_rank: list[int], source: Machine | None
+    trace: Trace,
+    model: str,
+    target: Machine,
+    node_of_rank: list[int],
+    source: Machine | None,
+    earlier: _native.Retiming | None = None,
+    in_order: Collection[int] = (),
 ) -> _native.Retiming:
+    """`earlier` is from the same source. The blocks `in_order` are priced as if they went through
+    memory so."""
     manifest = trace.manifest
     on_target, on_source = compute_host(trace, target, node_of_rank, model), None
+    on_target.in_order = set(in_order)
     if manifest and source:
         on_source = compute_host(trace, source, manifest.rank_nodes, model)
     callees = manifest.memory_callees if manifest else {}
-    return _native.retime(trace.ops, model, on_target, on_source, callees)
+    return _native.retime(trace.ops, model, on_target, on_source, callees, earlier)
 
 
 def _modelled(
@@ -162,8 +178,7 @@ def time_compute(
         model = "overlap"
     if model and model != "measured":
         return _modelled(trace, model, target, node_of_rank, source)
-    if not trace.is_timed:
-        raise ForetraceError(f"{trace.path}: was recorded with --once, so it has no measured times")
+    trace.require_timed()
     unused = ["--source has no effect on measured compute intervals."] if source else []
     assumption = (
         f"Compute intervals are as measured: {target.name}'s own processor is not modelled."

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "replay/cache/profile.h"
@@ -15,6 +16,8 @@ struct ComputeHost {
   const Profile* lines = nullptr;
   const Profile* pages = nullptr;  // null without a TLB
   std::vector<uint32_t> ranks_on_node;
+  // The identities of blocks that `overlap` prices as if they went through memory in order.
+  std::set<uint64_t> in_order = {};
 };
 
 class ComputeModel {

@@ -35,6 +35,31 @@ std::vector<CacheShape> tlb_shapes(const Processor& processor) {
   return shapes;
 }
 
+// In order, a block uses all of each line that it misses, and the prefetcher follows it. Its
+// accesses count together, because an unrolled loop has all misses of an array in one of them.
+void put_in_order(const ComputeHost& host, BySite& misses, Habits& habits) {
+  const Program& program = host.lines->program();
+  const auto line = static_cast<double>(uint64_t{1} << host.lines->index().line_bits);
+  for (uint32_t nth = 0; nth < program.blocks().size(); ++nth) {
+    if (!host.in_order.contains(host.lines->identity(nth))) continue;
+    const Program::Block& block = program.blocks()[nth];
+    std::vector<uint32_t> sites;
+    double lines = 0;
+    for (uint32_t site = block.first_site; site < block.first_site + block.accesses; ++site) {
+      if (program.sites()[site].bytes == 0) continue;
+      sites.push_back(site);
+      lines += program.sites()[site].bytes / line;
+      habits.streaming[site] = 1;
+    }
+    for (size_t level = 0; level + 1 < host.processor.levels.size(); ++level) {
+      double missed = 0;
+      for (const uint32_t site : sites) missed += misses[site][level];
+      if (missed <= lines) continue;
+      for (const uint32_t site : sites) misses[site][level] *= lines / missed;
+    }
+  }
+}
+
 // Runs some slices of the windows, and each that has a block which has seldom run so far.
 class Sampler {
  public:
@@ -115,8 +140,10 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
   const Conflicts conflicts =
       find_conflicts(*trace, windows, line_bits,
                      std::span(caches.begin(), std::ranges::find_if(caches, is_large)));
-  const Habits habits = find_habits(*trace, windows, line_bits);
-  const Service service{miss_shares(program, lines, caches, conflicts.excess),
+  Habits habits = find_habits(*trace, windows, line_bits);
+  BySite misses = miss_shares(program, lines, caches, conflicts.excess);
+  put_in_order(host_, misses, habits);
+  const Service service{std::move(misses),
                         miss_shares(program, pages, tlb_shapes(processor), {0, 0}),
                         habits.streaming, habits.striding};
 

@@ -86,7 +86,7 @@ Time rescaled(Time measured, double here_s, double there_s) {
 }  // namespace
 
 Retiming retime(Source& source, const std::string& model, const ComputeHost& target,
-                const ComputeHost* recorded_on, const Callees& callees) {
+                const ComputeHost* recorded_on, const Callees& callees, const Retiming* earlier) {
   const ComputeHost& baseline = recorded_on != nullptr ? *recorded_on : target;
   IntervalTimer target_model(model, target);
   IntervalTimer baseline_model(model, baseline);
@@ -96,7 +96,7 @@ Retiming retime(Source& source, const std::string& model, const ComputeHost& tar
   for (uint32_t stream = 0; stream < source.streams().size(); ++stream) {
     check_interrupt();
     Modelled on_target(target_model, source.streams()[stream], target_sites);
-    Modelled on_baseline = recorded_on != nullptr
+    Modelled on_baseline = recorded_on != nullptr && earlier == nullptr
                                ? Modelled(baseline_model, source.streams()[stream], baseline_sites)
                                : on_target;
     const auto intervals = measured_intervals(source, stream, !callees.empty());
@@ -104,9 +104,12 @@ Retiming retime(Source& source, const std::string& model, const ComputeHost& tar
     for (const auto& [sites, measured] : intervals) ++counts[sites];
 
     std::vector<Time>& times = result.intervals.emplace_back(1);
+    std::vector<double>& on_source = result.on_source.emplace_back();
     for (const auto& [sites, measured] : intervals) {
       const std::optional<double> there = on_target.next(sites, counts[sites]);
-      const double here = on_baseline.next(sites, counts[sites]).value_or(0);
+      const double here = earlier != nullptr ? earlier->on_source.at(stream).at(on_source.size())
+                                             : on_baseline.next(sites, counts[sites]).value_or(0);
+      on_source.push_back(here);
       result.measured_s += to_seconds(measured);
       result.explained_s += std::min(here, to_seconds(measured));
       if (!there) result.unmatched_s += to_seconds(measured);

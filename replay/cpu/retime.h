@@ -20,6 +20,8 @@ using Callees = std::map<std::string, std::string>;
 struct Retiming {
   // For each stream, the interval before each call, without an accelerator's part.
   std::vector<std::vector<Time>> intervals;
+  // The model's seconds for each of those but the first on the source, or else on the target.
+  std::vector<std::vector<double>> on_source = {};
   double measured_s = 0;
   // Of the measured time: what has no counterpart in the memory run, and what the model accounts
   // for on the source.
@@ -27,18 +29,20 @@ struct Retiming {
   double explained_s = 0;
   uint64_t most_threads_on_node = 0;
   // The target's model of each block, summed over threads and ranks.
-  std::vector<double> block_seconds;
+  std::vector<double> block_seconds = {};
   // For a larger input than the recorded one: a factor on all intervals, and on each call's bytes.
   double compute_growth = 1;
-  std::vector<double> byte_growth;
+  std::vector<double> byte_growth = {};
+  bool starts_together = false;
 };
 
 // With `recorded_on`, an interval is its measured time * model(target) / model(source). A few
 // traced references say nothing of a long library call, so time beyond ten times model(source)
 // stays as measured. Without `recorded_on`, an interval is model(target).
 //
-// A trace without call sites pairs by MPI function; `callees` then has each site's.
+// A trace without call sites pairs by MPI function; `callees` then has each site's. An `earlier`
+// retiming from the same source saves modelling that again.
 Retiming retime(Source& source, const std::string& model, const ComputeHost& target,
-                const ComputeHost* recorded_on, const Callees& callees);
+                const ComputeHost* recorded_on, const Callees& callees, const Retiming* earlier);
 
 }  // namespace foretrace

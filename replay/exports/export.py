@@ -1,16 +1,37 @@
-"""Writes a trace as GOAL for LogGOPSim, or as SimGrid's time-independent traces."""
+"""Writes a run for other tools: for simulators, as a timeline, or as tables."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
 from foretrace.replay import _native
+from foretrace.replay.exports.table_files import write_table
 from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.mpi import Mpi
+from foretrace.replay.prediction import predict
+from foretrace.replay.recorded import as_recorded, recorded_nodes, recorded_outcome
+from foretrace.replay.reopened import check_repeats, scenario_of
+from foretrace.replay.result.result import Result
 from foretrace.replay.sources.trace import Trace
 
 SIMGRID_LIST = "ranks.txt"
+
+
+def _check_free(path: Path, *, is_folder: bool) -> None:
+    if path.exists() and not (path.is_dir() and is_folder and not any(path.iterdir())):
+        raise ForetraceError(f"{path}: exists; move it, or write elsewhere")
+
+
+@contextmanager
+def _new(path: Path, *, is_folder: bool) -> Iterator[Path]:
+    _check_free(path, is_folder=is_folder)
+    with staged(path) as draft:
+        if is_folder:
+            draft.mkdir()
+        yield draft
 
 
 def export(trace: Trace, form: str, path: Path, machine: Machine | None = None) -> list[str]:
@@ -19,17 +40,13 @@ def export(trace: Trace, form: str, path: Path, machine: Machine | None = None) 
     The machine chooses the algorithms of collectives that are written as messages.
     """
     trace.require_replayable()
-    if not trace.is_timed:
-        raise ForetraceError(f"{trace.path}: was recorded with --once, so it has no measured times")
-    if path.exists() and not (path.is_dir() and form == "simgrid" and not any(path.iterdir())):
-        raise ForetraceError(f"{path}: exists; move it, or write elsewhere")
+    trace.require_timed()
     info = trace.info()
     ranks = range(info["ranks"])
     nodes = native.place_ranks(machine, len(ranks)) if machine else list(ranks)
     rules = native.collective_rules(machine.spec.mpi if machine else Mpi.model_construct())
-    with staged(path) as draft:
+    with _new(path, is_folder=form == "simgrid") as draft:
         if form == "simgrid":
-            draft.mkdir()
             # SimGrid looks for these from its working folder, not from the list's.
             names = "".join(f"{path.resolve()}/{rank}.txt\n" for rank in ranks)
             (draft / SIMGRID_LIST).write_text(names)
@@ -38,3 +55,71 @@ def export(trace: Trace, form: str, path: Path, machine: Machine | None = None) 
         except ForetraceError as error:
             raise ForetraceError(f"{trace.path}: {error}") from error
     return [*info["warnings"], *warnings]
+
+
+def export_timeline(
+    run: Trace | Result, form: str, path: Path, machine: Machine | None = None
+) -> list[str]:
+    """Write a file for `perfetto`, or a folder for `otf2`, and return warnings.
+
+    A trace is written as it was recorded, or as it is predicted for the machine.
+    """
+    _check_free(path, is_folder=form == "otf2")
+    if isinstance(run, Trace):
+        run = predict(run, machine, with_range=False) if machine else as_recorded(run)
+    result = run
+    scenario, warnings = scenario_of(result), list(result.summary["warnings"])
+    if not isinstance(trace := scenario.job, Trace):
+        raise ForetraceError(f"{trace.path}: only a trace's run can be written as {form}")
+    if result.is_recorded and form == "otf2":
+        raise ForetraceError("otf2 is for a predicted run: give -m MACHINE, or a result")
+    with _new(path, is_folder=form == "otf2") as draft:
+        if result.is_recorded:
+            outcome, nodes, title = recorded_outcome(trace), recorded_nodes(trace), "As recorded"
+        else:
+            outcome, _ = scenario.run(transfers=form == "perfetto", history=True)
+            check_repeats(result, outcome.totals()["predicted_s"])
+            nodes, title = (
+                scenario.node_of_rank,
+                f"Predicted by Foretrace for {result.summary['machine']}",
+            )
+        warnings += _native.export_timeline(trace.ops, outcome, form, nodes, title, str(draft))
+    node = scenario.machine.spec.node
+    if form == "otf2" and node.compute_scale != 1:
+        warnings.append(
+            "Compute is already scaled, so replay this with --set node.compute_scale=1."
+        )
+    return warnings
+
+
+def export_tables(
+    run: Trace | Result, form: str, folder: Path, names: Sequence[str], machine: Machine | None
+) -> list[str]:
+    """Write a file of `csv` or `json` for each of these tables, or for all, and return warnings."""
+    with _new(folder, is_folder=True) as draft:
+        warnings = run.info()["warnings"] if isinstance(run, Trace) else run.summary["warnings"]
+        owners = dict.fromkeys(run.table_names, run)
+        if isinstance(run, Trace) and machine:
+            result = predict(
+                run,
+                machine,
+                keep_transfers=True,
+                keep_links=True,
+                keep_timeline=True,
+                with_range=False,
+            )
+            warnings, owners = (
+                result.summary["warnings"],
+                owners | dict.fromkeys(result.tables, result),
+            )
+        elif isinstance(run, Trace):
+            try:
+                result = as_recorded(run)
+                owners |= dict.fromkeys(result.tables, result)
+            except ForetraceError as error:
+                warnings.append(f"There are no tables of the run's times. {error}")
+        for name in dict.fromkeys(names or owners):
+            if name not in owners:
+                raise ForetraceError(f"no table {name!r}; there are {', '.join(owners)}")
+            write_table(owners[name].table(name), draft / f"{name}.{form}")
+    return list(warnings)

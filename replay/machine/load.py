@@ -133,6 +133,17 @@ def machine_from_text(
     return Machine(name, origin, tuple(settings), text, document, spec, tuple(overridden))
 
 
+def machine_from_document(document: object, name: str) -> Machine:
+    """Of one that a result holds."""
+    origin = f"the result's machine {name}"
+    try:
+        spec = MachineFile.model_validate(document)
+    except ValidationError as error:
+        key, cause = explain(MachineFile, error.errors()[0])
+        raise ForetraceError(f"{origin}: damaged: {dotted(key)}: {cause}") from error
+    return Machine(name, origin, (), "", {}, spec)
+
+
 def machine_of_host(host: Host) -> Machine:
     return machine_from_text(host_machine_text(host), "the recording's host")
 

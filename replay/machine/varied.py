@@ -1,5 +1,6 @@
-"""A machine with its uncertain times and rates all at their fast end, or all at their slow one."""
+"""Scales a machine's times and rates: chosen ones, or the uncertain ones to either end."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -34,11 +35,8 @@ def _scaled(name: str | int, value: object, factor: float) -> Any:
 
 
 class _Variation:
-    def __init__(self, machine: Machine, power: int) -> None:
-        spec = machine.spec
-        self.machine, self.power = machine, power
-        self.factors = {key: 1 + share for key, share in spec.spread.items()}
-        self.factors |= dict.fromkeys(spec.assumed, ASSUMED_FACTOR)
+    def __init__(self, machine: Machine, factors: dict[str, float]) -> None:
+        self.machine, self.factors = machine, factors
         self.found = Varied(machine, untouched=list(self.factors))
 
     def _covers(self, entry: str, key: Key) -> bool:
@@ -51,7 +49,7 @@ class _Variation:
     def _figure(self, key: Key, value: object) -> Any:
         entries = [entry for entry in self.factors if self._covers(entry, key)]
         factor = self.factors[max(entries, key=lambda each: each.count("."))] if entries else 1.0
-        scaled = _scaled(key[-1], value, factor**self.power)
+        scaled = _scaled(key[-1], value, factor)
         if scaled is None:
             return value
         self.found.untouched = [each for each in self.found.untouched if each not in entries]
@@ -75,7 +73,16 @@ class _Variation:
 
 
 def vary(machine: Machine, *, slower: bool) -> Varied:
-    variation = _Variation(machine, 1 if slower else -1)
-    if variation.factors:
+    factors = {key: 1 + share for key, share in machine.spec.spread.items()}
+    factors |= dict.fromkeys(machine.spec.assumed, ASSUMED_FACTOR)
+    power = 1 if slower else -1
+    variation = _Variation(machine, {key: factor**power for key, factor in factors.items()})
+    if factors:
         variation.found.machine = replace(machine, spec=variation.of((), machine.spec))
     return variation.found
+
+
+def scale(machine: Machine, keys: Iterable[str], factor: float) -> Machine:
+    """The times and rates under these keys are `factor` times as slow, those from --set too."""
+    variation = _Variation(replace(machine, set_keys=()), dict.fromkeys(keys, factor))
+    return replace(machine, spec=variation.of((), machine.spec))

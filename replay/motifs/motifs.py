@@ -41,6 +41,9 @@ class Motifs:
         shift = machine.spec.network.build().adversarial_shift * machine.spec.node.places
         return Motifs(self._lines, self._ranks, seed, shift)
 
+    def origin(self) -> dict[str, Any]:
+        return {"path": self.path, "key": self.key, "motifs": [line.text for line in self._lines]}
+
     def info(self) -> dict[str, Any]:
         """As a trace's, without the counts of messages, which only a replay finds."""
         return {

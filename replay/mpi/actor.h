@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "replay/history/history.h"
 #include "replay/mpi/collectives/planner.h"
 #include "replay/mpi/messages.h"
 
@@ -40,6 +41,7 @@ struct Actor {
   // Of a non-blocking collective: its request, and when the last of its partners was ready.
   Request promised{};
   Time partners_ready{};
+  Moment origin;  // only for the history
 };
 
 }  // namespace foretrace

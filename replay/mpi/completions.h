@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -12,24 +13,29 @@ namespace foretrace {
 
 class Completions {
  public:
+  struct Held {
+    Request request;
+    Time until;
+  };
+
   // These return when the partner was ready, if the request had to wait for that.
-  Time add_send(const Message& message) {
+  Time add_send(Request request, const Message& message) {
     const Time done = message.ends[kSender].done;
-    steps_.push_back({done, done});
+    steps_.push_back({request, done, done});
     if (!message.rendezvous) return message.acknowledged ? message.answered : Time{};
     if (const Time answered = message.answered; answered != kNever) {
       // Where the sender need not be in a call, the time passes without its CPU.
       const Time sending = message.transport->send(message.bytes);
       steps_.push_back(message.transport->needs == Needs::kBoth
-                           ? Step{answered, answered, sending}
-                           : Step{answered, answered + sending});
+                           ? Step{request, answered, answered, sending}
+                           : Step{request, answered, answered + sending});
     }
     return message.ends[kReceiver].posted;
   }
 
-  Time add_receive(const Message& message, const MpiCosts& costs, Actor& actor) {
+  Time add_receive(Request request, const Message& message, const MpiCosts& costs, Actor& actor) {
     const Time done = message.ends[kReceiver].done;
-    Step& step = steps_.emplace_back(Step{done, done});
+    Step& step = steps_.emplace_back(Step{request, done, done});
     if (message.leg != Message::Leg::kTwoSided) return {};
     const Transport& way = *message.transport;
     step.work = way.overhead(way.receive, message.bytes, message.in_stream) +
@@ -40,20 +46,25 @@ class Completions {
     return message.ends[kSender].posted;
   }
 
-  void work_off(Actor& actor) {
+  // Returns the last request that the actor had nothing to do but wait for.
+  std::optional<Held> work_off(Actor& actor) {
+    std::optional<Held> held;
     std::ranges::sort(steps_, {}, &Step::comes_up);
     for (const Step& step : steps_) {
       if (step.comes_up > actor.clock) {
         actor.idle_from = actor.clock;
         actor.idle_to = step.comes_up;
       }
+      if (step.earliest > actor.clock) held = {step.request, step.earliest};
       actor.clock = checked(std::max(actor.clock, step.earliest) + step.work);
     }
     steps_.clear();
+    return held;
   }
 
  private:
   struct Step {
+    Request request;
     Time comes_up;
     Time earliest;
     Time work{};

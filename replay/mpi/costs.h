@@ -67,6 +67,13 @@ struct MpiCosts {
   double compute_scale = 1;
   double gpu_scale = 1;
   collectives::Rules rules;
+  // The calls whose messages take the free way, to show what they cost.
+  std::vector<bool> free_calls = {};
+  Transport free = {.uses_network = false};
+
+  [[nodiscard]] bool is_free(uint32_t call) const {
+    return call < free_calls.size() && free_calls[call];
+  }
 
   [[nodiscard]] Time compute(const Op& op) const {
     return scaled(op.compute - op.accelerated, compute_scale) + scaled(op.accelerated, gpu_scale);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <unordered_map>
 
@@ -9,6 +10,7 @@
 #include "replay/mpi/actor.h"
 #include "replay/mpi/chances.h"
 #include "replay/mpi/completions.h"
+#include "replay/mpi/historian.h"
 #include "replay/mpi/protocol.h"
 #include "replay/mpi/stalls.h"
 #include "replay/mpi/totals.h"
@@ -24,10 +26,11 @@ struct Handover {
 
 class Engine {
  public:
-  Engine(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, bool logs)
+  Engine(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept)
       : source_(source),
         costs_(costs),
-        protocol_(costs, fabric, network, outcome_, logs),
+        historian_(kept.history ? std::make_unique<Historian>(outcome_.history, source) : nullptr),
+        protocol_(costs, fabric, network, outcome_, kept.transfers, historian_.get()),
         messages_(protocol_.messages()),
         planner_(costs.rules, fabric.node_of_rank()) {
     for (const Stream& stream : source.streams()) {
@@ -87,6 +90,7 @@ class Engine {
       if (actor.collective.is_active()) {
         next_round(actor, id);
       } else if (!is_stream(id)) {
+        posted(actor, actor.promised, actor.clock);
         protocol_.fulfil(actor.promised, actor.clock, actor.partners_ready);
         helpers_.give_back(id - first_helper());
         return;
@@ -109,6 +113,7 @@ class Engine {
       actor.chance = op.chance;
       spend(actor, compute);
       actor.entered = actor.clock;
+      if (historian_) historian_->enters(actor);
       actor.since_send += compute;
       actor.since_receive += compute;
       actor.clock += from_picoseconds(static_cast<double>(costs_.poll.count()) * op.polls);
@@ -123,14 +128,13 @@ class Engine {
         outcome_.messages += op.is_control ? 0 : 1;
         outcome_.bytes += op.bytes;
         keep(actor, op,
-             protocol_.send({actor.rank, op.peer, op.communicator, op.tag, op.sequence, purpose},
-                            op.bytes, op.mode, actor));
+             send({actor.rank, op.peer, op.communicator, op.tag, op.sequence, purpose}, op.bytes,
+                  op.mode, actor));
         break;
       case OpKind::kReceive: {
         const Envelope envelope{op.peer, actor.rank, op.communicator, op.tag, op.sequence, purpose};
         keep(actor, op,
-             op.is_probe ? protocol_.probe(envelope)
-                         : protocol_.receive(envelope, actor.stream, actor.clock));
+             op.is_probe ? protocol_.probe(envelope) : receive(envelope, actor.stream, actor));
         break;
       }
       case OpKind::kWait:
@@ -141,21 +145,40 @@ class Engine {
         break;
       case OpKind::kAccess:
         actor.last_access = protocol_.access(actor.rank, op, actor.call, actor.clock);
-        keep(actor, op, {actor.last_access, kSender});
+        keep(actor, op, posted(actor, {actor.last_access, kSender}, actor.clock));
         break;
       case OpKind::kAcknowledge:
         keep(actor, op, {actor.last_access, kReceiver});
         break;
       case OpKind::kLock:
-        op.lock == LockStep::kRelease
-            ? protocol_.unlock(actor.rank, op, actor.clock)
-            : keep(actor, op, protocol_.lock(actor.rank, op, actor.clock));
+        op.lock == LockStep::kRelease ? protocol_.unlock(actor.rank, op, actor.clock)
+                                      : keep(actor, op, lock(actor, op));
         break;
     }
     actor.blocks = op.blocks;
   }
 
+  Request posted(const Actor& actor, Request request, Time time) {
+    if (historian_) historian_->posts(actor, request, time);
+    return request;
+  }
+
+  Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Actor& actor) {
+    const Request request = protocol_.send(envelope, bytes, mode, actor);
+    return posted(actor, request, messages_[request.message].ends[kSender].posted);
+  }
+
+  Request receive(const Envelope& envelope, uint32_t stream, const Actor& actor) {
+    return posted(actor, protocol_.receive(envelope, stream, actor.clock), actor.clock);
+  }
+
+  Request lock(Actor& actor, const Op& op) {
+    const Request request = protocol_.lock(actor.rank, op, actor.clock);
+    return posted(actor, request, actor.clock);
+  }
+
   void leave_call(const Actor& actor) {
+    if (historian_) historian_->leaves(actor);
     std::vector<double>& calls = outcome_.call_ps;
     if (actor.call >= calls.size()) calls.resize(actor.call + 1);
     calls[actor.call] += static_cast<double>((actor.clock - actor.entered).count());
@@ -164,7 +187,7 @@ class Engine {
   Request nothing(const Actor& actor) {
     const Request request = protocol_.promise();
     protocol_.fulfil(request, actor.clock, {});
-    return request;
+    return posted(actor, request, actor.clock);
   }
 
   static void spend(Actor& actor, Time time) {
@@ -228,19 +251,28 @@ class Engine {
     actor.blocks = false;
     if (actor.awaited.empty()) return;
     Time partners_ready{};
+    Request latest{};
     const Time began = actor.clock;
     for (const Request request : actor.awaited) {
       const Message& message = messages_[request.message];
-      const Time ready = request.side == kSender ? completions_.add_send(message)
-                                                 : completions_.add_receive(message, costs_, actor);
-      partners_ready = std::max(partners_ready, ready);
+      const Time ready = request.side == kSender
+                             ? completions_.add_send(request, message)
+                             : completions_.add_receive(request, message, costs_, actor);
+      if (ready > partners_ready) std::tie(partners_ready, latest) = std::pair(ready, request);
       if (message.leg == Message::Leg::kProbe) chances_.probed(actor, message.ends[kSender].done);
-      messages_.release(request.message);
     }
-    actor.awaited.clear();
-    actor.waiting += std::max(partners_ready - actor.clock, Time{});
+    if (partners_ready > began) {
+      actor.waiting += partners_ready - began;
+      if (historian_) historian_->waits(actor, latest, messages_[latest.message], partners_ready);
+    }
     actor.partners_ready = std::max(actor.partners_ready, partners_ready);
-    completions_.work_off(actor);
+    if (const auto held = completions_.work_off(actor); held && historian_) {
+      const Message& message = messages_[held->request.message];
+      historian_->released(actor, held->request, message, held->until,
+                           [&] { return protocol_.announced(message); });
+    }
+    for (const Request request : actor.awaited) messages_.release(request.message);
+    actor.awaited.clear();
     chances_.waited(actor, began);
   }
 
@@ -260,6 +292,7 @@ class Engine {
     runner.clock = actor.clock;
     runner.waiting = runner.partners_ready = runner.idle_from = runner.idle_to = {};
     runner.promised = protocol_.promise();
+    if (historian_) runner.origin = historian_->moment_of(actor, actor.clock);
     ready_.push_back(first_helper() + place);
     keep(actor, op, runner.promised);
   }
@@ -272,14 +305,13 @@ class Engine {
     envelope.to = actor.rank;
     for (const uint32_t from : round_.receives) {
       envelope.from = running.members[from];
-      await(id, actor, protocol_.receive(envelope, kNone, actor.clock));
+      await(id, actor, receive(envelope, kNone, actor));
     }
     envelope.from = actor.rank;
-    for (const collectives::Round::Send& send : round_.sends) {
-      envelope.to = running.members[send.to];
-      const Request sent =
-          protocol_.send(envelope, running.bytes(send), SendMode::kStandard, actor);
-      messages_[sent.message].is_combined = send.action == collectives::Action::kCombine;
+    for (const collectives::Round::Send& step : round_.sends) {
+      envelope.to = running.members[step.to];
+      const Request sent = send(envelope, running.bytes(step), SendMode::kStandard, actor);
+      messages_[sent.message].is_combined = step.action == collectives::Action::kCombine;
       await(id, actor, sent);
     }
     actor.blocks = true;
@@ -288,6 +320,7 @@ class Engine {
   Source& source_;
   const MpiCosts& costs_;
   Outcome outcome_;
+  std::unique_ptr<Historian> historian_;
   Protocol protocol_;
   Messages& messages_;
   collectives::Planner planner_;
@@ -305,8 +338,8 @@ class Engine {
 
 }  // namespace
 
-Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, bool logs) {
-  return Engine(source, costs, fabric, network, logs).run();
+Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept) {
+  return Engine(source, costs, fabric, network, kept).run();
 }
 
 }  // namespace foretrace

@@ -12,7 +12,6 @@
 
 namespace foretrace {
 
-// `logs` keeps a row for each transfer.
-Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, bool logs);
+Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept);
 
 }  // namespace foretrace

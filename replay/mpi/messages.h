@@ -24,6 +24,9 @@ struct Envelope {
   uint32_t collective = 0;
 
   bool operator==(const Envelope&) const = default;
+  struct Hash {
+    size_t operator()(const Envelope& envelope) const { return envelope.hash(); }
+  };
 
   [[nodiscard]] uint32_t hash() const {
     const auto pair = [](uint64_t high, uint64_t low) { return high << 32 | low; };

@@ -12,7 +12,8 @@ uint64_t pair_of(Rank first, Rank second) { return uint64_t{first} << 32 | secon
 Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Actor& sender) {
   const uint32_t id = messages_.meet(envelope);
   Message& message = messages_[id];
-  const Transport& way = transport(envelope.from, envelope.to);
+  const Transport& way =
+      costs_.is_free(sender.call) ? costs_.free : transport(envelope.from, envelope.to);
   const Time posted = sender.clock + way.cold(std::exchange(sender.since_send, {}).count());
   message.transport = &way;
   message.bytes = bytes;
@@ -191,15 +192,20 @@ void Protocol::acknowledge(uint32_t id, Time time) {
   messages_.release(id);
 }
 
+Time Protocol::next_in_call(uint32_t id, uint32_t stream, Time time) {
+  const Time noticed = progress_.next_in_call(stream, time);
+  if (historian_ != nullptr && noticed > time) historian_->notices(id, stream, noticed);
+  return noticed;
+}
+
 void Protocol::notice(const Notice& notice) {
   const auto [time, id, news] = notice;
   const Message& message = messages_[id];
-  if (news == News::kAnswer)
-    return hear_answer(id, progress_.next_in_call(message.sending_stream, time));
+  if (news == News::kAnswer) return hear_answer(id, next_in_call(id, message.sending_stream, time));
   const uint32_t noticing = message.ends[kReceiver].posted <= time
                                 ? message.receiving_stream
                                 : progress_.first_stream(message.envelope.to);
-  const Time noticed = noticing == kNone ? time : progress_.next_in_call(noticing, time);
+  const Time noticed = noticing == kNone ? time : next_in_call(id, noticing, time);
   news == News::kRequest ? answer(id, noticed) : acknowledge(id, noticed);
 }
 
@@ -213,15 +219,13 @@ void Protocol::transmit(uint32_t id, Time start) {
 }
 
 void Protocol::log(const Message& message, const Delivery& delivery) {
-  TransferLog& rows = outcome_.log;
-  rows.sender.push_back(message.envelope.from);
-  rows.receiver.push_back(message.envelope.to);
-  rows.bytes.push_back(message.bytes);
-  rows.hops.push_back(std::lround(delivery.hops));
-  rows.collective.push_back(static_cast<uint8_t>(message.envelope.collective));
-  rows.call.push_back(message.call);
-  rows.posted_s.push_back(to_seconds(message.ends[kSender].posted));
-  rows.arrived_s.push_back(to_seconds(delivery.arrived));
+  const Envelope& envelope = message.envelope;
+  const Time posted = message.ends[kSender].posted;
+  outcome_.log.push_back(
+      {envelope.from, envelope.to, message.bytes, static_cast<uint32_t>(std::lround(delivery.hops)),
+       static_cast<uint8_t>(envelope.collective), message.call, posted,
+       message.rendezvous ? std::max(posted, message.ends[kReceiver].posted) : posted,
+       delivery.arrived});
 }
 
 void Protocol::deliver(const Delivery& delivery) {

@@ -34,6 +34,7 @@
 
 #include "replay/mpi/actor.h"
 #include "replay/mpi/costs.h"
+#include "replay/mpi/historian.h"
 #include "replay/mpi/locks.h"
 #include "replay/mpi/messages.h"
 #include "replay/mpi/progress.h"
@@ -44,12 +45,14 @@ namespace foretrace {
 
 class Protocol {
  public:
-  Protocol(const MpiCosts& costs, Fabric& fabric, Network& network, Outcome& outcome, bool logs)
+  Protocol(const MpiCosts& costs, Fabric& fabric, Network& network, Outcome& outcome, bool logs,
+           Historian* historian)
       : costs_(costs),
         fabric_(fabric),
         network_(network),
         outcome_(outcome),
         logs_(logs),
+        historian_(historian),
         depends_on_calls_(costs.depends_on_calls()) {}
 
   [[nodiscard]] const Transport& transport(Rank from, Rank to) const {
@@ -71,6 +74,9 @@ class Protocol {
   Request promise();
   void fulfil(Request promised, Time time, Time partners_ready);
 
+  // When a request reaches the receiver.
+  [[nodiscard]] Time announced(const Message& message);
+
   void computes(uint32_t stream, Time from, Time to) {
     if (depends_on_calls_) progress_.computes(stream, from, to);
   }
@@ -91,13 +97,13 @@ class Protocol {
 
   void complete(Message& message, Side side, Time time);
   Time connected(const Envelope& envelope, const Transport& way, Time posted);
-  [[nodiscard]] Time announced(const Message& message);
   void end_probe(uint32_t id);
   void shake_hands(uint32_t id);
   void answer(uint32_t id, Time time);
   void hear_answer(uint32_t id, Time time);
   void acknowledge(uint32_t id, Time time);
   void notice(const Notice& notice);
+  Time next_in_call(uint32_t id, uint32_t stream, Time time);
   void transmit(uint32_t id, Time start);
   void deliver(const Delivery& delivery);
   void turn_back(uint32_t id, Time time);
@@ -110,6 +116,7 @@ class Protocol {
   Network& network_;
   Outcome& outcome_;
   bool logs_;
+  Historian* historian_;  // may be null
   bool depends_on_calls_;
   Messages messages_;
   Progress progress_;

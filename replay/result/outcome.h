@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/core/units.h"
+#include "replay/history/history.h"
 
 namespace foretrace {
 
@@ -16,14 +16,21 @@ struct StreamTimes {
   std::vector<double> compute_s, transfer_s, waiting_s, end_s;
 };
 
-// One row for each transfer, in no particular order.
-struct TransferLog {
-  std::vector<Rank> sender, receiver;
-  std::vector<Bytes> bytes;
-  std::vector<uint32_t> hops;
-  std::vector<uint8_t> collective;  // as in Envelope
-  std::vector<uint32_t> call;       // the sender's
-  std::vector<double> posted_s, arrived_s;
+struct LoggedTransfer {
+  Rank sender;
+  Rank receiver;
+  Bytes bytes;
+  uint32_t hops;
+  uint8_t collective;  // as in Envelope
+  uint32_t call;       // the sender's
+  Time posted;
+  Time started;  // when it no longer waited for the receiver
+  Time arrived;
+};
+
+struct Kept {
+  bool transfers = false;
+  bool history = false;
 };
 
 struct Outcome {
@@ -38,7 +45,8 @@ struct Outcome {
   std::vector<double> call_ps;  // the time inside each call, summed over all streams
   std::vector<std::string> warnings;
   StreamTimes streams;
-  TransferLog log;
+  std::vector<LoggedTransfer> log;  // in no particular order
+  History history;
 };
 
 }  // namespace foretrace

@@ -15,19 +15,32 @@ from foretrace.replay.result.stored import COLUMNS, StoredResult
 if TYPE_CHECKING:
     import pandas as pd
 
+    from foretrace.replay.scenario import Scenario
+
+RECORDED = "recorded"
 _MANIFEST = "result.json"
 _VERSION = 1
 
 
 @dataclass(frozen=True)
 class Result:
-    """Its public parts are `summary`, `table` and `save`."""
+    """Its public parts are `summary`, `table`, `table_names` and `save`."""
 
     summary: dict[str, Any]
     """What `foretrace replay --json` prints."""
     trace: dict[str, Any] = field(repr=False)
     machine: dict[str, Any] = field(repr=False)
     tables: Mapping[str, Callable[[], "pd.DataFrame"]] = field(repr=False)
+    scenario: "Scenario | None" = field(default=None, repr=False)
+    """A stored result has none."""
+
+    @property
+    def is_recorded(self) -> bool:
+        return bool(self.summary["network"] == RECORDED)
+
+    @property
+    def table_names(self) -> list[str]:
+        return list(self.tables)
 
     def table(self, name: str) -> "pd.DataFrame":
         if name not in self.tables:

@@ -5,7 +5,17 @@ from typing import Any
 
 COLUMNS = {
     "ranks": "rank thread node compute_s transfer_s waiting_s end_s",
-    "transfers": "sender receiver bytes hops operation posted_s arrived_s",
+    "transfers": "sender receiver bytes hops operation posted_s arrived_s transfer_s",
+    "pairs": "sender receiver operation function site size_below hops messages bytes transfer_s",
+    "timeline": "rank thread function site region entered_s left_s waiting_s",
+    "waits": "rank thread kind function site partner_function partner_site waiting_s passed_on_s",
+    "critical_path": "rank thread activity function site start_s seconds",
+    "activity": "rank start_s mpi_share waiting_share",
+    "findings": "kind function site gain_s gain finding advice",
+    "efficiencies": "name efficiency",
+    "sensitivity": "parameter factor predicted_s",
+    "tolerance": "slowdown added_latency_s",
+    "misses": "loop function file line references level misses cache",
     "links": "link class from to bytes_per_s bytes active_s stalled_s idle_s",
     "link_loads": "link job rank function site region bytes",
     "link_classes": "class links used bytes busiest_share",
@@ -40,6 +50,7 @@ class _Summary:
     compute: str
     assumptions: list[str]
     warnings: list[str]
+    notes: list[str] | None = None
 
 
 @dataclass
@@ -58,6 +69,12 @@ class _Trace:
     timed: bool
     memory: str | None
     warnings: list[str]
+    visits: int = 0
+    written_s: float = 0
+    location: str | None = None
+    window: tuple[float, float | None] | None = None
+    region: str | None = None
+    motifs: list[str] | None = None
 
 
 @dataclass

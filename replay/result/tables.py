@@ -2,18 +2,39 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from foretrace.replay import _native
-from foretrace.replay.cache.levels import cache_misses
-from foretrace.replay.cpu.roofline import hot_loops, roofs
-from foretrace.replay.machine.load import Machine
 from foretrace.replay.motifs.motifs import Motifs
 from foretrace.replay.sources.calls import call_names, call_totals, traffic_table
 from foretrace.replay.sources.trace import Trace
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Tables = dict[str, Callable[[], "pd.DataFrame"]]
+
+_ROWS, _CELLS, _MOST_SLICES = 128, 64_000, 4000
+_OPERATIONS = ["send", *_native.COLLECTIVES, "one_sided"]
+_KINDS = {"operation": _OPERATIONS, "kind": _native.WAITS, "activity": _native.ACTIVITIES}
+
+
+def _named(job: Trace | Motifs, columns: dict[str, Any]) -> "pd.DataFrame":
+    """With names in place of the numbers of calls and kinds."""
+    import pandas as pd
+
+    table: dict[str, Any] = {}
+    for key, values in columns.items():
+        if key in _KINDS:
+            table[key] = pd.Categorical.from_codes(values, pd.Index(_KINDS[key]))
+        elif key == "call":
+            table |= call_names(job.ops, values)
+        elif key == "partner":
+            names = call_names(job.ops, values)
+            table |= {f"partner_{field}": names[field] for field in ("function", "site")}
+        else:
+            table[key] = values
+    return pd.DataFrame(table, copy=False)
 
 
 def _ranks(outcome: _native.Outcome, node_of_rank: list[int]) -> "pd.DataFrame":
@@ -24,16 +45,6 @@ def _ranks(outcome: _native.Outcome, node_of_rank: list[int]) -> "pd.DataFrame":
     return table
 
 
-def _transfers(trace: Trace | Motifs, outcome: _native.Outcome) -> "pd.DataFrame":
-    import pandas as pd
-
-    table = pd.DataFrame(outcome.transfers())
-    names = pd.Index(["send", *_native.COLLECTIVES, "one_sided"])
-    table["region"] = call_names(trace.ops, table["region"])["region"]
-    table["operation"] = pd.Categorical.from_codes(table["operation"], names)
-    return table.sort_values(["posted_s", "sender"], kind="stable", ignore_index=True)
-
-
 def _calls(trace: Trace, outcome: _native.Outcome) -> "pd.DataFrame":
     import pandas as pd
 
@@ -42,48 +53,46 @@ def _calls(trace: Trace, outcome: _native.Outcome) -> "pd.DataFrame":
     return table[table["measured_s"] + table["predicted_s"] > 0].reset_index(drop=True)
 
 
-def _caches(trace: Trace, machine: Machine, node_of_rank: list[int]) -> "pd.DataFrame":
+def run_tables(job: Trace | Motifs, outcome: _native.Outcome, node_of_rank: list[int]) -> Tables:
+    """The trace's own tables go along, so that a stored result is whole without its trace."""
+    tables: Tables = {
+        "ranks": partial(_ranks, outcome, node_of_rank),
+        "traffic": partial(traffic_table, job.ops),
+    }
+    if isinstance(job, Trace):
+        tables["calls"] = partial(_calls, job, outcome)
+        own = ["regions", *(["blocks", "loops", "reuse"] if job.has_memory else [])]
+        tables |= {name: partial(job.table, name) for name in own}
+    return tables
+
+
+def transfer_tables(job: Trace | Motifs, outcome: _native.Outcome, *, has_hops: bool) -> Tables:
+    def table(columns: Callable[[], dict[str, Any]], order: list[str]) -> "pd.DataFrame":
+        found = _named(job, columns()).sort_values(order, kind="stable", ignore_index=True)
+        return found if has_hops else found.assign(hops=float("nan"))
+
+    return {
+        "transfers": partial(table, outcome.transfers, ["posted_s", "sender"]),
+        "pairs": partial(table, outcome.pairs, ["sender", "receiver"]),
+    }
+
+
+def _activity(outcome: _native.Outcome, ranks: int) -> "pd.DataFrame":
+    import numpy as np
     import pandas as pd
 
-    rows, misses = cache_misses(trace, machine, "sdcm", node_of_rank)
-    table = pd.DataFrame(rows).drop(columns="write_backs")
-    table["miss_ratio"] = table.pop("misses") / max(misses.table["references"].sum(), 1)
-    return table
+    step = -(-ranks // _ROWS)
+    firsts = np.arange(0, ranks, step)
+    slices = min(_CELLS // len(firsts), _MOST_SLICES)
+    starts = np.arange(slices) * (outcome.totals()["predicted_s"] / slices)
+    cells = {"rank": firsts.repeat(slices), "start_s": np.tile(starts, len(firsts))}
+    return pd.DataFrame(cells | outcome.raster(ranks, step, slices))
 
 
-def _roofline(trace: Trace, machine: Machine, retiming: _native.Retiming) -> "pd.DataFrame":
-    line = machine.spec.node.caches[0].line
-    blocks, loops = (trace.table(name, line=line) for name in ("blocks", "loops"))
-    return hot_loops(blocks, loops, retiming.block_seconds(trace.memory.profile(line)))
-
-
-def result_tables(
-    trace: Trace | Motifs,
-    machine: Machine,
-    outcome: _native.Outcome,
-    retiming: _native.Retiming | None,
-    node_of_rank: list[int],
-    *,
-    logged: bool,
-) -> dict[str, Callable[[], "pd.DataFrame"]]:
-    """The trace's own tables go along, so that a stored result is whole without its trace."""
-    tables: dict[str, Callable[[], pd.DataFrame]] = {
-        "ranks": partial(_ranks, outcome, node_of_rank),
-        "traffic": partial(traffic_table, trace.ops),
+def history_tables(job: Trace | Motifs, outcome: _native.Outcome, ranks: int) -> Tables:
+    return {
+        "timeline": lambda: _named(job, outcome.timeline()),
+        "waits": lambda: _named(job, outcome.waits()),
+        "critical_path": lambda: _named(job, outcome.critical_path()),
+        "activity": partial(_activity, outcome, ranks),
     }
-    if logged:
-        tables["transfers"] = partial(_transfers, trace, outcome)
-    if isinstance(trace, Motifs):
-        return tables
-    tables["calls"] = partial(_calls, trace, outcome)
-    tables["regions"] = partial(trace.table, "regions")
-    if trace.has_memory:
-        tables |= {name: partial(trace.table, name) for name in ("blocks", "loops", "reuse")}
-        if machine.spec.node.caches:
-            tables["caches"] = partial(_caches, trace, machine, node_of_rank)
-    if retiming:
-        footprint = trace.node_footprint(node_of_rank) or 0
-        busy_cores = retiming.most_threads_on_node
-        tables["roofline"] = partial(_roofline, trace, machine, retiming)
-        tables["roofs"] = partial(roofs, machine.spec.node, footprint, busy_cores)
-    return tables

@@ -14,13 +14,16 @@ def _named(names: list[str], numbers: Any) -> "pd.Categorical[str]":
     import pandas as pd
 
     # Names that are not valid text may have become alike.
-    return pd.Categorical(names).take(numbers)
+    return pd.Categorical([*names, ""]).take(numbers)
 
 
 def call_names(ops: Ops, calls: Any) -> dict[str, "pd.Categorical[str]"]:
-    """The `function`, `site` and `region` of each of these calls."""
+    """The `function`, `site` and `region` of each of these calls. Those of -1 are empty."""
+    import numpy as np
+
     return {
-        key: _named(names, numbers[calls]) for key, (names, numbers) in ops.call_names().items()
+        key: _named(names, np.append(numbers, -1)[calls])
+        for key, (names, numbers) in ops.call_names().items()
     }
 
 

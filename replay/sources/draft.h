@@ -23,7 +23,10 @@ struct Draft {
   bool left_out = false;
   uint64_t request = 0;
   Time at{};
-  Time took{};  // with starts_call: the call, as measured
+  // With starts_call: the call's own time, and its place on the trace's clock.
+  Time took{};
+  Time entered{};
+  Time left{};
 };
 
 struct DraftStream {

@@ -1,5 +1,7 @@
 #include "replay/sources/op_file.h"
 
+#include <algorithm>
+
 namespace foretrace {
 namespace {
 
@@ -88,6 +90,30 @@ void pack(const Op& op, Packer& out) {
       static_cast<unsigned>(is_unusual) << 7);
   each_field(op, is_unusual, out);
   if (op.has_peers) out(std::vector(op.peers.begin(), op.peers.end()));
+}
+
+std::vector<Visit> OpFile::measured_visits(uint32_t stream) const {
+  const TraceSummary& summary = index_.summary;
+  std::vector<Visit> visits;
+  Time now = -summary.part_start;
+  Time latest{};
+  const auto after = [&](Time step) {
+    return latest = std::clamp(now += step, latest, summary.duration);
+  };
+  for (Unpacker cursor = file_.section(index_.measured.at(stream)); !cursor.at_end();) {
+    Time gap{};
+    Time took{};
+    cursor(gap, took);
+    visits.push_back({after(gap), after(took), 0});
+  }
+  return visits;
+}
+
+void OpFile::copy_measured(uint32_t stream, Packer& out) const {
+  Time step{};
+  for (Unpacker cursor = file_.section(index_.measured.at(stream)); !cursor.at_end(); out(step)) {
+    cursor(step);
+  }
 }
 
 std::unique_ptr<Source> OpFile::source() const {

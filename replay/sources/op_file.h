@@ -10,6 +10,7 @@
 
 #include "replay/core/cached_file.h"
 #include "replay/core/source.h"
+#include "replay/history/history.h"
 #include "replay/sources/communicators.h"
 #include "replay/sources/regions.h"
 
@@ -35,6 +36,9 @@ struct TraceSummary {
   std::string creator;
   Rank ranks = 0;
   Time start{};  // on the clock of the import
+  // The same for the imported part, unless that is not one stretch of time.
+  Time part_start{};
+  bool is_one_stretch = true;
   Time whole_duration{};
   Time recorded_by_all{};  // less than that if some ranks end early
   // These are of the part that was imported.
@@ -45,8 +49,9 @@ struct TraceSummary {
   std::vector<std::string> obstacles;
 
   static auto fields(auto& self) {
-    return std::tie(self.creator, self.ranks, self.start, self.whole_duration, self.recorded_by_all,
-                    self.duration, self.counts, self.is_switched, self.warnings, self.obstacles);
+    return std::tie(self.creator, self.ranks, self.start, self.part_start, self.is_one_stretch,
+                    self.whole_duration, self.recorded_by_all, self.duration, self.counts,
+                    self.is_switched, self.warnings, self.obstacles);
   }
 };
 
@@ -63,6 +68,8 @@ struct OpFileIndex {
   TraceSummary summary;
   std::vector<Stream> streams;
   std::vector<Extent> extents;
+  // For each call of a stream: how long after the last it was entered, and how long it took.
+  std::vector<Extent> measured;
   std::vector<CallName> calls;
   std::vector<CallTotals> call_totals;
   std::vector<std::vector<Rank>> groups;
@@ -70,8 +77,8 @@ struct OpFileIndex {
   std::vector<RegionProfile> regions;
 
   static auto fields(auto& self) {
-    return std::tie(self.summary, self.streams, self.extents, self.calls, self.call_totals,
-                    self.groups, self.communicators, self.regions);
+    return std::tie(self.summary, self.streams, self.extents, self.measured, self.calls,
+                    self.call_totals, self.groups, self.communicators, self.regions);
   }
 };
 
@@ -85,6 +92,9 @@ class OpFile {
   [[nodiscard]] const std::vector<CallName>& calls() const { return index().calls; }
   // Reads the streams from their start. This file must outlive it.
   [[nodiscard]] std::unique_ptr<Source> source() const;
+  // Without their calls, and cut to the imported part.
+  [[nodiscard]] std::vector<Visit> measured_visits(uint32_t stream) const;
+  void copy_measured(uint32_t stream, Packer& out) const;
 
  private:
   CachedFile file_;

@@ -108,7 +108,18 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
     }
     index_.streams.push_back(thread.stream);
     index_.extents.push_back(file_.append(packer_));
+    write_measured(thread.drafts, origin);
   }
+}
+
+void OpFileBuilder::write_measured(const std::vector<Draft>& drafts, Time origin) {
+  Time now = origin;
+  for (const Draft& draft : drafts) {
+    if (!draft.op.starts_call) continue;
+    packer_(draft.entered - now, draft.left - draft.entered);
+    now = draft.left;
+  }
+  index_.measured.push_back(file_.append(packer_));
 }
 
 void OpFileBuilder::count_for_call(uint32_t call, const Draft& draft) {
@@ -154,6 +165,8 @@ void OpFileBuilder::measure_run() {
       std::clamp(first_end_, first_start_, std::max(first_start_, last_end_)) - first_start_;
   const auto [from, to] = selection.window.value_or(std::pair(first_start_, last_end_));
   const bool together = summary.is_switched || !selection.region.empty();
+  summary.part_start = from;
+  summary.is_one_stretch = !together;
   summary.duration = together ? most_selected_ : std::max(std::min(to, last_end_) - from, Time{});
   for (Stream& stream : index_.streams) {
     stream.start = together || import_.uses_cpu_clock
@@ -178,6 +191,8 @@ void OpFileBuilder::second_pass() {
       write(op, stream == 0 || index_.streams[stream - 1].rank != rank);
     }
     index_.extents[stream] = file_.append(packer_);
+    first.copy_measured(stream, packer_);
+    index_.measured[stream] = file_.append(packer_);
   }
 }
 

@@ -226,9 +226,14 @@ std::vector<Draft> Timeline::finish(const Frame& frame) {
 
   const Gap* gap = gaps_.data();
   bool left_out = false;
+  Draft* last_call = drafts_.data();
+  last_call->entered = last_call->left = frame.start;
   for (Draft& draft : std::span(drafts_).subspan(1)) {
     if (Op& op = draft.op; op.starts_call) {
       const auto [from, to] = *gap++;
+      last_call->left = from;
+      last_call = &draft;
+      draft.entered = draft.left = to;
       if (!frame.accelerated.empty())
         op.accelerated = frame.accelerated.share(op.compute, from, to);
       if (frame.selected != nullptr) {
@@ -240,6 +245,7 @@ std::vector<Draft> Timeline::finish(const Frame& frame) {
     }
     draft.left_out = left_out;
   }
+  if (!finalised_) last_call->left = std::max(last_call->left, returned_);
   return std::move(drafts_);
 }
 

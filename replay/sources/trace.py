@@ -29,7 +29,8 @@ _NO_MANIFEST = (
 
 
 class Trace:
-    """A recording, or another tool's trace. `info`, `table` and `accesses` are public."""
+    """A recording, or another tool's trace. `info`, `table`, `table_names` and `accesses` are
+    public."""
 
     def __init__(self, path: Path, selection: Selection) -> None:
         located = locate(path)
@@ -38,6 +39,7 @@ class Trace:
         self.recording = located.recording
         self.manifest = self.recording.manifest if self.recording else None
         self.key = content_key(located.files)
+        self._location, self._written_s = path.absolute(), os.stat(located.files[0]).st_mtime
         self.ops = self._imported(located, _native.Selection(None, None, ""))
         if self.manifest and self.manifest.ranks != self.ops.summary()["ranks"]:
             raise ForetraceError(f"{path}: the manifest and the OTF2 archive are not of one run")
@@ -72,6 +74,27 @@ class Trace:
             obstacles.append("The selected part of the run is empty.")
         if obstacles:
             raise ForetraceError(f"{self.path}: cannot be replayed. {' '.join(obstacles)}")
+
+    def require_timed(self) -> None:
+        if not self.is_timed:
+            raise ForetraceError(
+                f"{self.path}: was recorded with --once, so it has no measured times"
+            )
+
+    def origin(self) -> dict[str, Any]:
+        """What it takes to open the same trace again, and when it was written."""
+        return {
+            "path": str(self.path),
+            "key": self.key,
+            "location": str(self._location),
+            "window": list(self.selection.window or []) or None,
+            "region": self.selection.region,
+            "written_s": self._written_s,
+        }
+
+    @property
+    def table_names(self) -> list[str]:
+        return ["traffic", "regions", *(MEMORY_TABLES if self.has_memory else [])]
 
     @property
     def has_memory(self) -> bool:

@@ -1,4 +1,3 @@
-import itertools
 import os
 
 import pytest
@@ -12,17 +11,6 @@ SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the outside traces are absent")
 
 assert ("FORETRACE_TEST_SANITIZED" in os.environ) == ("build/sanitize/" in _native.__file__)
-
-
-@pytest.fixture
-def write(tmp_path):
-    """Writes each trace into a new folder."""
-    numbers = itertools.count()
-
-    def write_next(*scripts, **options):
-        return synthetic.write_trace(tmp_path / f"trace{next(numbers)}", *scripts, **options)
-
-    return write_next
 
 
 @pytest.fixture(params=["analytic", "flow", "packet"])

@@ -8,6 +8,7 @@ import pytest
 
 from tests import shell
 from tests.otf2_oracle import assert_otf2_print_is_content, calls_by_rank, records
+from tests.round_trip import assert_replays_alike
 from tests.tracer.conftest import lacks
 
 EXAMPLES = Path("/usr/share/lammps/examples")
@@ -27,6 +28,8 @@ def _record_and_replay(folder, ranks, *command):
         assert result["messages"] == info["messages"] > 1000
         assert result["predicted_s"] > info["compute_s"]
         assert lacks(result["warnings"]) == []
+    if ranks == 4:
+        assert_replays_alike(folder / "run", "hopper", "node.ranks=2", rel=1e-3)
     return info, output
 
 

@@ -10,6 +10,7 @@ from foretrace.tracer.pmpi.calls import CALLS
 from foretrace.tracer.toolchain.mpi import named_mpi
 from tests import shell
 from tests.otf2_oracle import assert_otf2_print_is_content, call_sites, calls_by_rank, records
+from tests.round_trip import assert_replays_alike
 from tests.tracer.conftest import PROGRAMS, lacks, spread_out
 
 POLLS = re.compile(r"Test.*|I(m?)probe|Request_get_status|Win_test")
@@ -38,6 +39,8 @@ def record_family(request, mpi, tmp_path):
             if request.param == "c" and not function.startswith("MPI_Wait"):
                 lines = (PROGRAMS / path).read_text().splitlines()
                 assert function in lines[int(line) - 1]
+        if request.param == "c":
+            assert_replays_alike(tmp_path / "run", "tinis", "node.ranks=1", rel=0.01)
         return tmp_path / "run"
 
     return record

@@ -24,6 +24,7 @@ enum Id : uint8_t {
   kLevel,
   kOutsideJob,
   kSeveralSites,
+  kKeepsTime,
 };
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
@@ -48,6 +49,7 @@ inline constexpr auto kDefinitions = std::to_array<Definition>({
     {"foretrace:level", "MPI_Pcontrol's argument, in two's complement", OTF2_TYPE_UINT32},
     {"foretrace:outside_job", "This call involves processes of another job", OTF2_TYPE_UINT8},
     {"foretrace:several_sites", "1 if the polls were made at several sites", OTF2_TYPE_UINT8},
+    {"foretrace:keeps_time", "1 if no record says what this call did", OTF2_TYPE_UINT8},
 });
 
 // An attribute holds one number, so lists are parameter events, one for each entry.

@@ -50,8 +50,8 @@ DefinitionsWriter::~DefinitionsWriter() {
 
 void DefinitionsWriter::check(OTF2_ErrorCode code) const { otf2::check(code, failure_); }
 
-void DefinitionsWriter::clock(uint64_t first_ns, uint64_t length_ns) {
-  check(OTF2_GlobalDefWriter_WriteClockProperties(writer_, 1'000'000'000, first_ns, length_ns,
+void DefinitionsWriter::clock(uint64_t ticks_per_second, uint64_t first, uint64_t length) {
+  check(OTF2_GlobalDefWriter_WriteClockProperties(writer_, ticks_per_second, first, length,
                                                   OTF2_UNDEFINED_TIMESTAMP));
 }
 

@@ -1,4 +1,4 @@
-// Writes the anchor and the definitions of an OTF2 archive whose event files already exist.
+// Writes the anchor and the definitions of an OTF2 archive.
 #pragma once
 
 #include <otf2/otf2.h>
@@ -22,7 +22,7 @@ class DefinitionsWriter {
   DefinitionsWriter& operator=(const DefinitionsWriter&) = delete;
   ~DefinitionsWriter();
 
-  void clock(uint64_t first_ns, uint64_t length_ns);
+  void clock(uint64_t ticks_per_second, uint64_t first, uint64_t length);
   uint32_t string(const std::string& text);
   uint32_t node(const std::string& name);
   uint32_t process(const std::string& name, uint32_t node);
@@ -44,6 +44,9 @@ class DefinitionsWriter {
   // Maps the ids in a location's events to the ones above. Offsets are none, or two or more.
   void mappings(uint64_t location, const Mappings& tables, const std::vector<ClockOffset>& offsets);
   void close();
+
+  // For writing the events too.
+  [[nodiscard]] OTF2_Archive* archive() const { return archive_; }
 
  private:
   void check(OTF2_ErrorCode code) const;

@@ -106,7 +106,7 @@ def write_archive(
         _aligned(part.facts["end_ns"], offsets[part.host]) if part.is_complete else latest
         for part in ranks
     )
-    writer.clock(first, max(last - first, 0))
+    writer.clock(10**9, first, max(last - first, 0))
     _write_locations(writer, ranks, folder)
 
     distinct = dict.fromkeys(region for part in ranks for region in part.regions)

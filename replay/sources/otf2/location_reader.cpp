@@ -119,7 +119,7 @@ class LocationReader : public Callee, public WindowReader {
       add(stated_message(OpKind::kReceive), Role::kProbes, is_matched ? 1 : 0);
     } else if (const auto level = event_.attribute(kLevel)) {
       if (event_.import.can_switch_off) timeline_.control(now_, static_cast<int32_t>(*level));
-    } else if (event_.attribute(kOutsideJob)) {
+    } else if (event_.attribute(kOutsideJob) || event_.attribute(kKeepsTime)) {
       timeline_.mark_unmodelled();
     }
   }

@@ -1,0 +1,60 @@
+"""What all figures share."""
+
+import html
+from collections.abc import Iterable
+from typing import Any
+
+Figure = dict[str, Any]
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart, on white and on black.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
+GREY = "#9aa3ad"
+OF_PART = {"compute": BLUE, "transfer": ORANGE, "waiting": GREEN}
+
+
+def text(name: object) -> str:
+    """plotly.js reads tags in labels."""
+    return html.escape(str(name), quote=False)
+
+
+def rounded(values: Iterable[float], digits: int = 5) -> list[float]:
+    return [float(f"{value:.{digits}g}") for value in values]
+
+
+def axis(title: str, **more: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, "automargin": True, "zeroline": False, **more}
+
+
+def figure(data: list[Figure], x: Figure, y: Figure, height: int = 340, **more: Any) -> Figure:
+    layout = {
+        "xaxis": x,
+        "yaxis": y,
+        "height": height,
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+    }
+    return {"data": data, "layout": layout | more}
+
+
+def bars(
+    names: Iterable[object], heights: Iterable[float], hover: str, colours: Any = BLUE, **more: Any
+) -> Figure:
+    return {
+        "type": "bar",
+        "x": [text(name) for name in names],
+        "y": list(heights),
+        "marker": {"color": colours},
+        "hovertemplate": f"%{{x}}: {hover}<extra></extra>",
+        **more,
+    }
+
+
+def colour_bar(title: str) -> Figure:
+    return {"title": {"text": title, "side": "right"}, "thickness": 12, "exponentformat": "SI"}

@@ -1,0 +1,82 @@
+"""Load on the topology, and what ports do with their time."""
+
+import pandas as pd
+
+from foretrace.analysis.figures.frame import BLUE, GREY, Figure, axis, figure, rounded, text
+from foretrace.analysis.link_map import Places
+from foretrace.base import readable
+
+# From the least loaded links to the most.
+_LOADS = (("#9aa3ad", 1.0), ("#56B4E9", 1.5), ("#E69F00", 2.2), ("#D55E00", 3.0))
+_BULGE, _ALONG = 0.12, (0, 0.25, 0.5, 0.75, 1)
+
+
+def _arc(start: tuple[float, float], end: tuple[float, float]) -> list[tuple[float, float]]:
+    """It bends to the right of its direction, so that the two ways of a cable lie apart."""
+    dx, dy = end[0] - start[0], end[1] - start[1]
+    bends = [(along, 4 * _BULGE * along * (1 - along)) for along in _ALONG]
+    return [(start[0] + at * dx + bend * dy, start[1] + at * dy - bend * dx) for at, bend in bends]
+
+
+def load_map(links: pd.DataFrame, places: Places) -> Figure:
+    """`links` are between switches, with the share of the run that each is `active`."""
+    most = float(links["active"].max())
+    grades = (links["active"] / (most or 1) * len(_LOADS)).astype(int).clip(upper=len(_LOADS) - 1)
+    lines: list[Figure] = []
+    for grade, (colour, width) in enumerate(_LOADS):
+        rows = links[grades == grade].to_dict("records")
+        if not rows:
+            continue
+        arcs = [_arc(places[row["from"]], places[row["to"]]) for row in rows]
+        labels = [
+            text(f"{row['from']} → {row['to']}: {readable.size(row['bytes'])}, "
+                 f"active {readable.percent(row['active'])}")
+            for row in rows
+        ]  # fmt: skip
+        x, y = ([v for arc in arcs for v in (*rounded(p[n] for p in arc), None)] for n in (0, 1))
+        name = f"active up to {100 * most * (grade + 1) / len(_LOADS):.2g} %"
+        group = {"name": name, "legendgroup": name}
+        line = {"color": colour, "width": width, "shape": "spline"}
+        lines.append(group | {"mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"})
+        middles = {"x": x[2::6], "y": y[2::6], "hovertext": labels, "hoverinfo": "text"}
+        dots = {"mode": "markers", "marker": {"color": colour, "size": 3}, "showlegend": False}
+        lines.append(group | middles | dots)
+    names = sorted({*links["from"], *links["to"]})
+    switches = {
+        "name": "switch",
+        "mode": "markers",
+        "x": rounded(places[name][0] for name in names),
+        "y": rounded(places[name][1] for name in names),
+        "hovertext": [text(name) for name in names],
+        "hoverinfo": "text",
+        "marker": {"color": BLUE, "symbol": "square", "size": 9 if len(names) < 100 else 5},
+    }
+    hidden = axis("", visible=False)
+    return figure([*lines, switches], hidden, dict(hidden), height=400, showlegend=True)
+
+
+def ternary(links: pd.DataFrame) -> Figure:
+    """Ports whose shares agree to half a percent are one point."""
+    parts = ["stalled", "active", "idle"]
+    times = links[[f"{part}_s" for part in parts]].set_axis(parts, axis="columns")
+    shares = (200 * times.div(times.sum(axis="columns"), axis="index")).round() / 2
+    points = shares.value_counts().reset_index(name="ports")
+    dots = {
+        "type": "scatterternary",
+        "mode": "markers",
+        **{corner: points[part].tolist() for corner, part in zip("abc", parts, strict=True)},
+        "customdata": points["ports"].tolist(),
+        "marker": {"color": BLUE, "opacity": 0.7, "line": {"color": GREY, "width": 0.5},
+                   "size": rounded(6 + 12 * (points["ports"] / points["ports"].max()) ** 0.5, 3)},
+        "cliponaxis": False,
+        "hovertemplate": "%{customdata:,} ports: %{a} % stalled, %{b} % active<extra></extra>",
+    }  # fmt: skip
+    corners = {
+        f"{corner}axis": {"title": {"text": f"{part.capitalize()} (%)"}}
+        for corner, part in zip("abc", parts, strict=True)
+    }
+    margin = {"l": 60, "r": 60, "t": 50, "b": 50}
+    return {
+        "data": [dots],
+        "layout": {"ternary": {"sum": 100, **corners}, "height": 400, "margin": margin},
+    }

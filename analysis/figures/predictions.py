@@ -1,0 +1,110 @@
+"""Predictions side by side, what sets them apart, and what they depend on."""
+
+import itertools
+from typing import Any
+
+import pandas as pd
+
+from foretrace.analysis.figures.frame import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    SKY,
+    Figure,
+    axis,
+    figure,
+    text,
+)
+from foretrace.analysis.slowdown import PARTS
+from foretrace.base import readable
+
+
+def slowdown(predictions: pd.DataFrame, info: dict[str, Any]) -> Figure:
+    """Bars as multiples of the recorded run, or in time where there is none."""
+    recorded = info["duration_s"] if info["timed"] else 0
+    scale, unit = (
+        (recorded, "×") if recorded else readable.time_unit(predictions["predicted_s"].max())
+    )
+    # Rows go by number, so that no machine's name can collide with another label.
+    rows = list(range(1, len(predictions) + 1))
+    parts = {part: dict(zip(rows, predictions[f"{part}_s"], strict=True)) for part in PARTS}
+    if recorded:
+        parts["compute"][0] = info["compute_s"]
+        parts["in MPI, as recorded"] = {0: max(recorded - info["compute_s"], 0)}
+    series = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": name,
+            "y": list(times),
+            "x": [time / scale for time in times.values()],
+            "customdata": [readable.duration(time) for time in times.values()],
+            "hovertemplate": "%{customdata}",
+            "marker": {"color": colour},
+        }
+        for (name, times), colour in zip(parts.items(), (BLUE, ORANGE, GREEN, GREY), strict=False)
+    ]
+    names = ["recorded", *map(text, predictions["label"])]
+    return figure(
+        series,
+        axis("Time (× the recorded run)" if recorded else f"Time ({unit})"),
+        axis("", tickvals=[0, *rows], ticktext=names, autorange="reversed", ticklabelstandoff=6,
+              showgrid=False),
+        height=130 + 34 * len(rows),
+        barmode="stack",
+    )  # fmt: skip
+
+
+def parts(table: pd.DataFrame) -> Figure:
+    known = table.dropna()
+    scale, unit = readable.time_unit(known["seconds"].abs().max())
+    colours = [
+        GREY if part == "remainder" else RED if seconds > 0 else BLUE
+        for part, seconds in zip(known["part"], known["seconds"], strict=True)
+    ]
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "y": known["part"].tolist(),
+        "x": (known["seconds"] / scale).tolist(),
+        "marker": {"color": colours},
+        "hovertemplate": f"%{{y}}: %{{x:+.4g}} {unit}<extra></extra>",
+    }
+    return figure(
+        [bars],
+        axis(f"Added time ({unit})", zeroline=True),
+        axis("", autorange="reversed", ticklabelstandoff=6),
+        height=100 + 30 * len(known),
+    )
+
+
+def sensitivity(table: pd.DataFrame) -> Figure:
+    scale, unit = readable.time_unit(table["predicted_s"].max())
+    styles = zip(
+        itertools.cycle((BLUE, ORANGE, GREEN, PURPLE, SKY)),
+        itertools.cycle(("circle", "square", "diamond", "triangle-up", "x")),
+    )
+    lines = [
+        {
+            "name": text(name),
+            "mode": "lines+markers",
+            "x": rows["factor"].tolist(),
+            "y": (rows["predicted_s"] / scale).tolist(),
+            "marker": {"color": colour, "symbol": symbol, "size": 8},
+            "hovertemplate": f"%{{x}}×: %{{y:.4g}} {unit}",
+        }
+        for (name, rows), (colour, symbol) in zip(
+            table.groupby("parameter", sort=False), styles, strict=False
+        )
+    ]
+    factors = sorted(table["factor"].unique().tolist())
+    ticks = {"tickvals": factors, "ticktext": [f"{each:g}" for each in factors]}
+    return figure(
+        lines,
+        axis("The figure (× the machine's own)", type="log", **ticks),
+        axis(f"Runtime ({unit})"),
+        showlegend=True,
+    )

@@ -1,0 +1,1 @@
+"""What each section of the report shows. A section without data is None."""

@@ -1,0 +1,69 @@
+"""The findings, and the predictions side by side."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from foretrace.analysis import slowdown
+from foretrace.analysis.figures import predictions as figures
+from foretrace.analysis.runs import Comparison, Run
+from foretrace.analysis.source_text import quote
+from foretrace.replay import Result
+
+Section = dict[str, Any]
+
+_FINDINGS_SHOWN = 3
+
+
+def findings(result: Result) -> list[Section] | None:
+    """None if none were looked for."""
+    if "findings" not in result.tables:
+        return None
+    written_s = result.trace.get("written_s", 0)
+    return [
+        {"row": row, "source": quote(row["site"], written_s, after=1 + 2 * ("loop" in row["kind"]))}
+        for row in result.table("findings").head(_FINDINGS_SHOWN).to_dict("records")
+    ]
+
+
+def predictions(run: Run) -> Section | None:
+    if not run.results:
+        return None
+    table = slowdown.predictions(run.results)
+    rows = [
+        result.summary | {"label": label}
+        for result, label in zip(run.results, table["label"], strict=True)
+    ]
+    return {"rows": rows, "figure": figures.slowdown(table, run.info)}
+
+
+def comparisons(run: Run, given: Sequence[Comparison], labels: dict[int, str]) -> list[Section]:
+    """`labels` are by the results' ids."""
+    sections = []
+    for each in given:
+        if each.second.trace["key"] != run.key:
+            continue
+        first = labels[id(each.first)]
+        if each.first.trace["key"] != run.key:
+            first = f"{each.first.trace['path']}, {first}"
+        sections.append(
+            {
+                "first": first,
+                "second": labels[id(each.second)],
+                "whole_s": each.second.summary["predicted_s"] - each.first.summary["predicted_s"],
+                "obstacle": each.obstacle,
+                "is_recorded": each.second.is_recorded,
+                "parts": [] if each.parts is None else each.parts.to_dict("records"),
+                "figure": None if each.parts is None else figures.parts(each.parts),
+            }
+        )
+    return sections
+
+
+def sensitivity(result: Result) -> Section | None:
+    if "sensitivity" not in result.tables:
+        return None
+    has_tolerance = "tolerance" in result.tables
+    return {
+        "figure": figures.sensitivity(result.table("sensitivity")),
+        "tolerance": result.table("tolerance").to_dict("records") if has_tolerance else [],
+    }

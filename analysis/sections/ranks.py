@@ -1,0 +1,67 @@
+"""Where the ranks' time goes."""
+
+from foretrace.analysis import waiting
+from foretrace.analysis.figures import ranks as figures
+from foretrace.analysis.runs import Run
+from foretrace.analysis.sections.answer import Section
+from foretrace.replay import Result
+
+_ROWS_SHOWN = 12
+_MOST_BARS = 3000
+_LEAST_SHARE = 0.0005
+
+
+def timeline(result: Result) -> Section | None:
+    seconds = result.summary["predicted_s"]
+    if "timeline" not in result.tables or not seconds:
+        return None
+    path = result.table("critical_path")
+    if 0 < result.trace.get("visits", 0) <= _MOST_BARS:
+        return {"figures": {("",): figures.timeline(result.table("timeline"), path, seconds)}}
+    cells = result.table("activity")
+    parts = {"in MPI": "mpi", "waiting": "waiting"}
+    return {
+        "figures": {
+            (name,): figures.activity(cells, path, seconds, part) for name, part in parts.items()
+        }
+    }
+
+
+def times(result: Result) -> Section | None:
+    summary = result.summary
+    if not summary["predicted_s"]:
+        return None
+    calls = []
+    if "calls" in result.tables:
+        table = waiting.calls_by_line(result.table("calls"), summary["ranks"])
+        calls = table.head(_ROWS_SHOWN).to_dict("records")
+    has_ratios = "efficiencies" in result.tables and summary["ranks"] > 1
+    return {
+        "figure": figures.times(result.table("ranks")),
+        "calls": calls,
+        "efficiencies": result.table("efficiencies").to_dict("records") if has_ratios else [],
+    }
+
+
+def waits(result: Result) -> Section | None:
+    if "waits" not in result.tables or result.summary["ranks"] == 1:
+        return None
+    least = _LEAST_SHARE * result.summary["predicted_s"]
+    states = waiting.waits_by_line(result.table("waits"), result.table("ranks"))
+    path = waiting.path_by_line(result.table("critical_path"))
+    if path.empty:
+        return None
+    return {
+        "states": states[states["most_s"] > least].head(_ROWS_SHOWN).to_dict("records"),
+        "path": path[path["seconds"] > least].head(_ROWS_SHOWN).to_dict("records"),
+        "activities": path.groupby("activity")["seconds"].sum().sort_values(ascending=False),
+    }
+
+
+def regions(run: Run) -> Section | None:
+    if "regions" not in run.own.table_names or (table := run.own.table("regions")).empty:
+        return None
+    sent = run.own.table("traffic").groupby("region", observed=True)[["messages", "bytes"]].sum()
+    shown = table.head(_ROWS_SHOWN).set_index("region")
+    rows = shown.join(sent.reindex(shown.index, fill_value=0)).reset_index()
+    return {"rows": rows.to_dict("records"), "count": len(table)}

@@ -1,0 +1,39 @@
+"""Quotes the program's source, where it is still as it was recorded."""
+
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+# A trace can name any file, and a report is passed on.
+_SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".f", ".f90", ".f95", ".f03", ".f08"}
+_LARGEST_FILE, _LONGEST_LINE = 2**22, 160
+
+Quote = list[tuple[int, str, bool]]
+"""Each line's number and text, and whether it is the one that was asked for."""
+
+
+def quote(site: str, written_s: float, before: int = 1, after: int = 1) -> Quote:
+    """`site` is file:line. A file that changed after `written_s` gives nothing."""
+    name, _, number = site.rpartition(":")
+    with suppress(OSError, ValueError):
+        path, wanted = Path(name).resolve(), int(number)
+        status = path.stat()
+        # A relative path may be another program's file of the same name.
+        is_source = (
+            Path(name).is_absolute()
+            and path.suffix.lower() in _SUFFIXES
+            and stat.S_ISREG(status.st_mode)
+        )
+        if (
+            wanted > 0
+            and is_source
+            and status.st_size <= _LARGEST_FILE
+            and status.st_mtime <= written_s
+        ):
+            lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+            shown = range(max(wanted - before, 1), min(wanted + after, len(lines)) + 1)
+            return [
+                (nth, lines[nth - 1].expandtabs(4).rstrip()[:_LONGEST_LINE], nth == wanted)
+                for nth in (shown if wanted <= len(lines) else ())
+            ]
+    return []

@@ -1,0 +1,53 @@
+"""Waiting, the critical path and time in MPI, by source line."""
+
+import pandas as pd
+
+from foretrace.base import readable
+
+_NAMES = ("function", "partner_function")
+_SITES = ("site", "partner_site")
+
+
+def _as_lines(sites: "pd.Series[str]") -> "pd.Series[str]":
+    named = sites.astype("category")
+    lines = pd.Series([readable.source_line(each) for each in named.cat.categories], dtype=str)
+    return lines.take(named.cat.codes.to_numpy()).set_axis(sites.index)
+
+
+def with_lines(table: pd.DataFrame) -> pd.DataFrame:
+    """The names are plain text, and all calls of one source line have one site."""
+    names = {key: table[key].astype(str) for key in _NAMES if key in table}
+    return table.assign(**names, **{key: _as_lines(table[key]) for key in _SITES if key in table})
+
+
+def _first_threads(table: pd.DataFrame, ranks: pd.DataFrame) -> pd.DataFrame:
+    """A rank counts by its first thread that calls MPI, as in a result's summary."""
+    return table.merge(ranks.drop_duplicates("rank")[["rank", "thread"]])
+
+
+def waits_by_line(waits: pd.DataFrame, ranks: pd.DataFrame) -> pd.DataFrame:
+    """With the `mean_s` over all ranks, the `most_s` of any, and how many `ranks` wait."""
+    keys = ["kind", *_NAMES, *_SITES]
+    own = with_lines(_first_threads(waits, ranks)).astype({"kind": str})
+    by_rank = own.groupby([*keys, "rank"], as_index=False)[["waiting_s"]].sum()
+    table = by_rank.groupby(keys, as_index=False).agg(
+        mean_s=("waiting_s", "sum"), most_s=("waiting_s", "max"), ranks=("rank", "size")
+    )
+    table["mean_s"] /= ranks["rank"].nunique()
+    return table.sort_values("mean_s", ascending=False, ignore_index=True)
+
+
+def path_by_line(path: pd.DataFrame) -> pd.DataFrame:
+    steps = with_lines(path).astype({"activity": str})
+    table = steps.groupby(["activity", "function", "site"], as_index=False).agg(
+        seconds=("seconds", "sum"), ranks=("rank", "nunique")
+    )
+    return table.sort_values("seconds", ascending=False, ignore_index=True)
+
+
+def calls_by_line(calls: pd.DataFrame, ranks: int) -> pd.DataFrame:
+    """Times are of the mean rank."""
+    figures = ["calls", "measured_s", "predicted_s"]
+    table = with_lines(calls).groupby(["function", "site"], as_index=False)[figures].sum()
+    table[figures[1:]] /= ranks
+    return table.sort_values("predicted_s", ascending=False, ignore_index=True)

@@ -1,0 +1,85 @@
+"""Builds reports on large runs, each as a whole process from an empty cache, and opens them."""
+
+import argparse
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import Browser, sync_playwright
+
+from benchmarks.halo import measure, prepare
+
+_FORETRACE = str(Path(sys.executable).with_name("foretrace"))
+_MANY_RANKS = ["--motif", "Halo3D bytes=8KiB compute=1ms iterations=3", "--ranks", "100000"]
+_CASES = {
+    "4,096 ranks, as recorded": ["otf2"],
+    "4,096 ranks, with `-m`": ["otf2", "-m", "torus.toml"],
+    "4,096 ranks, of a stored result": ["on-torus"],
+    "100,000 ranks, of a stored result": ["on-hopper"],
+}
+# Each has 14 calls of 2 events, and 20 records.
+_STEPS = 51
+
+
+def _seconds_to_open(browser: Browser, report: Path) -> tuple[float, float]:
+    """Until the page answers with its first figure, and until it has all of them."""
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        start = time.perf_counter()
+        page.goto(report.as_uri())
+        page.wait_for_selector("figure[data-drawn]")
+        first = time.perf_counter() - start
+        page.wait_for_function(
+            "[...document.querySelectorAll('figure')]"
+            ".every((each) => each.dataset.drawn || each.closest('[hidden]'))"
+        )
+        return first, time.perf_counter() - start
+
+
+def _row(browser: Browser, folder: Path, arguments: list[str], rounds: int) -> str:
+    builds, openings = [], []
+    for _ in range(rounds):
+        shutil.rmtree(folder / "cache", ignore_errors=True)
+        builds.append(measure([_FORETRACE, "report", *arguments], folder, lambda _: 0))
+        openings.append(_seconds_to_open(browser, folder / "report.html"))
+    first, whole = map(statistics.median, zip(*openings, strict=True))
+    return (
+        f"{statistics.median(run.seconds for run in builds):.1f} | "
+        f"{max(run.peak_bytes for run in builds) / 1e6:,.0f} | "
+        f"{(folder / 'report.html').stat().st_size / 1e6:.1f} | {first:.1f} | {whole:.1f}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    rounds = parser.parse_args().rounds
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        folder = Path(scratch)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        prepare(folder, 16, _STEPS)
+        for job in (
+            ["otf2", "-m", "torus.toml", "-o", "on-torus"],
+            [
+                *_MANY_RANKS,
+                "-m",
+                "hopper",
+                "--network",
+                "analytic",
+                "--no-range",
+                "-o",
+                "on-hopper",
+            ],
+        ):
+            measure([_FORETRACE, "replay", *job], folder, lambda _: 0)
+        print("| report | builds in, s | peak MB | MB of page | opens in, s | all figures in, s |")
+        print("| --- | ---: | ---: | ---: | ---: | ---: |")
+        for name, arguments in _CASES.items():
+            print(f"| {name} | {_row(browser, folder, arguments, rounds)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,165 @@
+// The tables of an outcome's transfers and history. Calls and kinds are numbers, and -1 is none.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <functional>
+
+#include "replay/bindings/bindings.h"
+#include "replay/exports/timelines.h"
+#include "replay/history/critical_path.h"
+#include "replay/history/raster.h"
+#include "replay/history/recorded.h"
+#include "replay/history/wait_states.h"
+#include "replay/result/pairs.h"
+
+namespace foretrace::bindings {
+namespace {
+
+// Makes a column of any field of its rows.
+template <class Row>
+class Columns {
+ public:
+  explicit Columns(const std::vector<Row>& rows) : rows_(rows) {}
+
+  template <class Field>
+  Columns& add(const char* name, const Field& field) {
+    std::vector<decltype(cell(std::invoke(field, rows_.front())))> cells;
+    cells.reserve(rows_.size());
+    for (const Row& row : rows_) cells.push_back(cell(std::invoke(field, row)));
+    table[name] = column(std::move(cells));
+    return *this;
+  }
+
+  nb::dict table;
+
+ private:
+  static double cell(Time time) { return to_seconds(time); }
+  static double cell(double value) { return value; }
+  static int64_t cell(uint8_t value) { return value; }
+  static int64_t cell(uint32_t value) { return value == kNone ? -1 : int64_t{value}; }
+  static int64_t cell(uint64_t value) { return static_cast<int64_t>(value); }
+
+  const std::vector<Row>& rows_;
+};
+
+nb::dict transfers(const Outcome& outcome) {
+  using Row = LoggedTransfer;
+  return Columns(outcome.log)
+      .add("sender", &Row::sender)
+      .add("receiver", &Row::receiver)
+      .add("bytes", &Row::bytes)
+      .add("hops", &Row::hops)
+      .add("operation", &Row::collective)
+      .add("call", &Row::call)
+      .add("posted_s", &Row::posted)
+      .add("arrived_s", &Row::arrived)
+      .add("transfer_s", [](const Row& row) { return row.arrived - row.started; })
+      .table;
+}
+
+nb::dict pairs(const Outcome& outcome) {
+  const std::vector<Pair> rows = sum_pairs(outcome.log);
+  return Columns(rows)
+      .add("sender", [](const Pair& row) { return row.key.sender; })
+      .add("receiver", [](const Pair& row) { return row.key.receiver; })
+      .add("operation", [](const Pair& row) { return row.key.collective; })
+      .add("call", [](const Pair& row) { return row.key.call; })
+      .add("size_below", [](const Pair& row) { return uint64_t{1} << row.key.size_bits; })
+      .add("hops", [](const Pair& row) { return row.key.hops; })
+      .add("messages", &Pair::messages)
+      .add("bytes", &Pair::bytes)
+      .add("transfer_s", &Pair::transfer_s)
+      .table;
+}
+
+nb::dict timeline(const Outcome& outcome) {
+  struct Row : Visit {
+    const Stream* stream;
+    Time waiting;
+  };
+  std::vector<Row> rows;
+  for (const StreamHistory& own : outcome.history) {
+    const size_t first = rows.size();
+    for (const Visit& visit : own.visits) rows.push_back({visit, &own.stream, {}});
+    for (const Wait& wait : own.waits) rows[first + wait.visit].waiting += wait.to - wait.from;
+  }
+  return Columns(rows)
+      .add("rank", [](const Row& row) { return row.stream->rank; })
+      .add("thread", [](const Row& row) { return row.stream->thread; })
+      .add("call", &Row::call)
+      .add("entered_s", &Row::entered)
+      .add("left_s", &Row::left)
+      .add("waiting_s", &Row::waiting)
+      .table;
+}
+
+nb::dict waits(const Outcome& outcome) {
+  using Row = WaitState;
+  const History& history = outcome.history;
+  const std::vector<Row> rows = wait_states(history, outcome.length);
+  return Columns(rows)
+      .add("rank", [&](const Row& row) { return history[row.stream].stream.rank; })
+      .add("thread", [&](const Row& row) { return history[row.stream].stream.thread; })
+      .add("kind", &Row::kind)
+      .add("call", &Row::call)
+      .add("partner", &Row::partner_call)
+      .add("waits", &Row::count)
+      .add("waiting_s", &Row::waiting)
+      .add("passed_on_s", &Row::passed_on)
+      .table;
+}
+
+nb::dict path(const Outcome& outcome) {
+  using Row = PathStep;
+  const History& history = outcome.history;
+  const std::vector<Row> rows = critical_path(history);
+  return Columns(rows)
+      .add("rank", [&](const Row& row) { return history[row.stream].stream.rank; })
+      .add("thread", [&](const Row& row) { return history[row.stream].stream.thread; })
+      .add("activity", [](const Row& row) { return static_cast<uint8_t>(row.activity); })
+      .add("call", [&](const Row& row) { return history[row.stream].visits[row.visit].call; })
+      .add("start_s", &Row::from)
+      .add("seconds", [](const Row& row) { return row.to - row.from; })
+      .table;
+}
+
+nb::dict raster(const Outcome& outcome, Rank ranks, Rank ranks_a_row, size_t slices) {
+  Raster found = rasterize(outcome.history, outcome.length, ranks, ranks_a_row, slices);
+  nb::dict table;
+  table["mpi_share"] = column(std::move(found.in_mpi));
+  table["waiting_share"] = column(std::move(found.waiting));
+  return table;
+}
+
+uint64_t visits(const Outcome& outcome) {
+  uint64_t count = 0;
+  for (const StreamHistory& own : outcome.history) count += own.visits.size();
+  return count;
+}
+
+nb::list export_timeline(const OpFile& file, const Outcome& outcome, const std::string& format,
+                         const std::vector<Node>& node_of_rank, const std::string& title,
+                         const std::string& target) {
+  const exports::TimedRun run{file, outcome, node_of_rank, title};
+  return texts(format == "otf2" ? exports::write_otf2(run, target)
+                                : exports::write_perfetto(run, target));
+}
+
+}  // namespace
+
+void bind_history(nb::module_& module) {
+  module.attr("WAITS") = texts({kWaitNames.begin(), kWaitNames.end()});
+  module.attr("ACTIVITIES") = texts({kActivityNames.begin(), kActivityNames.end()});
+  nb::borrow<nb::class_<Outcome>>(module.attr("Outcome"))
+      .def("transfers", &transfers)
+      .def("pairs", &pairs)
+      .def("timeline", &timeline)
+      .def("waits", &waits)
+      .def("critical_path", &path)
+      .def("raster", &raster)
+      .def("visits", &visits);
+  module.def("as_recorded", &as_recorded);
+  module.def("export_timeline", &export_timeline);
+}
+
+}  // namespace foretrace::bindings

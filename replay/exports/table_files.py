@@ -1,0 +1,54 @@
+"""Writes tables as CSV or JSON."""
+
+import json
+import math
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foretrace.base.errors import ForetraceError
+from foretrace.base.output import staged
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run a cell such as =cmd(). It takes one with a leading ' for text."""
+    is_risky = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_risky else cell
+
+
+def _write_csv(table: "pd.DataFrame", path: Path) -> None:
+    import pandas as pd
+
+    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    safe = table.assign(**{str(name): table[name].map(_as_text) for name in texts})
+    safe.to_csv(path, index=False, lineterminator="\r\n")
+
+
+def _write_json(table: "pd.DataFrame", path: Path) -> None:
+    """pandas' own writer rounds to 15 decimals. What is not a finite number becomes null."""
+    rows_at_once = 2**16
+    with path.open("w", encoding="utf-8") as file:
+        file.write("[")
+        for first in range(0, len(table), rows_at_once):
+            part = table.iloc[first : first + rows_at_once].astype(object)
+            part = part.where(part.notna() & ~part.isin([math.inf, -math.inf]), None)
+            rows = ",\n".join(map(json.dumps, part.to_dict("records")))
+            file.write(f"{',' if first else ''}\n{rows}")
+        file.write("\n]\n")
+
+
+def write_table(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+    """Write a table as CSV or JSON, by the path's ending. The path must not exist yet."""
+    target = Path(path)
+    writer = {".csv": _write_csv, ".json": _write_json}.get(target.suffix.lower())
+    if not writer:
+        raise ForetraceError(f"{target}: a table's file must end in .csv or .json")
+    if target.exists():
+        raise ForetraceError(f"{target}: exists; move it, or write elsewhere")
+    with staged(target) as draft:
+        writer(table, draft)

@@ -1,0 +1,66 @@
+// The chain of work and transfers that decides the run's length.
+//
+// It is walked backwards from the end. Wherever a stream was released by something that began
+// elsewhere, the path goes on from there, so it never holds any waiting.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "replay/history/history.h"
+
+namespace foretrace {
+
+enum class Activity : uint8_t { kCompute, kInCall, kTransfer, kLateStart };
+inline constexpr auto kActivityNames =
+    std::to_array<std::string_view>({"compute", "MPI", "transfer", "late start"});
+
+// Compute belongs to the visit after it, and a transfer to the one that it releases.
+struct PathStep {
+  Time from;
+  Time to;
+  uint32_t stream;
+  uint32_t visit;
+  Activity activity;
+};
+
+inline std::vector<PathStep> critical_path(const History& history) {
+  std::vector<PathStep> path;
+  const auto last = std::ranges::max_element(history, {}, &StreamHistory::end);
+  if (last == history.end() || last->visits.empty()) return path;
+  Moment here{static_cast<uint32_t>(last - history.begin()),
+              static_cast<uint32_t>(last->visits.size() - 1), last->end()};
+  const auto back_to = [&](Time from, Activity activity) {
+    if (from >= here.time) return;
+    path.push_back({from, here.time, here.stream, here.visit, activity});
+    here.time = from;
+  };
+  std::vector<size_t> unused;
+  for (const StreamHistory& each : history) unused.push_back(each.releases.size());
+  for (;;) {
+    const StreamHistory& own = history[here.stream];
+    size_t& count = unused[here.stream];
+    const auto is_later = [&](const Release& release) {
+      return release.visit > here.visit || release.at > here.time;
+    };
+    while (count > 0 && is_later(own.releases[count - 1])) --count;
+    if (count > 0 && own.releases[count - 1].visit == here.visit) {
+      const Release& release = own.releases[--count];
+      back_to(release.at, Activity::kInCall);
+      back_to(release.cause.time, Activity::kTransfer);
+      here = release.cause;
+      continue;
+    }
+    back_to(own.visits[here.visit].entered, Activity::kInCall);
+    back_to(own.before(here.visit), Activity::kCompute);
+    if (here.visit == 0) break;
+    --here.visit;
+  }
+  back_to(Time{}, Activity::kLateStart);
+  std::ranges::reverse(path);
+  return path;
+}
+
+}  // namespace foretrace

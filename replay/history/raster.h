@@ -1,0 +1,48 @@
+// A timeline of bounded size: for groups of ranks and slices of time, the share that is in MPI, and
+// the share that is waiting.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "replay/history/history.h"
+
+namespace foretrace {
+
+// Row by row.
+struct Raster {
+  std::vector<double> in_mpi;
+  std::vector<double> waiting;
+};
+
+inline Raster rasterize(const History& history, Time length, Rank ranks, Rank ranks_a_row,
+                        size_t slices) {
+  const size_t rows = (ranks + ranks_a_row - 1) / ranks_a_row;
+  Raster raster{std::vector<double>(rows * slices), std::vector<double>(rows * slices)};
+  if (length == Time{}) return raster;
+  std::vector<double> streams(rows);
+  for (const StreamHistory& own : history) ++streams[own.stream.rank / ranks_a_row];
+  const double slices_a_ps = static_cast<double>(slices) / static_cast<double>(length.count());
+  for (const StreamHistory& own : history) {
+    const size_t row = own.stream.rank / ranks_a_row;
+    const auto paint = [&](std::vector<double>& cells, Time from, Time to) {
+      const double left = static_cast<double>(from.count()) * slices_a_ps;
+      const double right = static_cast<double>(to.count()) * slices_a_ps;
+      for (auto at = static_cast<size_t>(left); at < slices; ++at) {
+        const auto edge = static_cast<double>(at);
+        if (edge >= right) break;
+        cells[row * slices + at] +=
+            (std::min(right, edge + 1) - std::max(left, edge)) / streams[row];
+      }
+    };
+    for (const Visit& visit : own.visits) paint(raster.in_mpi, visit.entered, visit.left);
+    for (const Wait& wait : own.waits) paint(raster.waiting, wait.from, wait.to);
+    for (std::vector<double>* cells : {&raster.in_mpi, &raster.waiting}) {
+      paint(*cells, Time{}, own.stream.start);
+      paint(*cells, own.end(), length);
+    }
+  }
+  return raster;
+}
+
+}  // namespace foretrace

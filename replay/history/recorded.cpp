@@ -1,0 +1,195 @@
+#include "replay/history/recorded.h"
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "replay/core/interrupt.h"
+#include "replay/mpi/totals.h"
+
+namespace foretrace {
+namespace {
+
+// A message's sender and receiver, or a collective's root and last rank, as they entered.
+struct Meeting {
+  std::array<Moment, 2> ends;
+  Bytes bytes = 0;
+  bool is_control = false;
+};
+
+enum class Role : uint8_t { kNone, kSends, kReceives, kProbes, kJoins };
+
+struct Part {
+  uint32_t meeting = kNone;
+  Role role = Role::kNone;
+};
+
+// A visit completes a part, or the request that some thread of the rank keeps under `shared`.
+struct Ending {
+  uint32_t visit;
+  Part part;
+  std::optional<uint64_t> shared = {};
+};
+
+class Reader {
+ public:
+  explicit Reader(const OpFile& file) : file_(file), source_(file.source()) {}
+
+  Outcome read() {
+    for (uint32_t stream = 0; stream < source_->streams().size(); ++stream) read_stream(stream);
+    std::vector<Actor> actors;
+    for (uint32_t stream = 0; stream < endings_.size(); ++stream) {
+      find_waits(stream);
+      actors.push_back(totals_of(stream));
+    }
+    sum_up(actors, *source_, outcome_);
+    if (too_early_ > 0) {
+      outcome_.warnings.push_back(
+          concat("By the trace's clocks, ", too_early_,
+                 " of its messages arrived before they were sent. So its waiting times are off."));
+    }
+    return std::move(outcome_);
+  }
+
+ private:
+  uint32_t meeting_of(const Envelope& envelope) {
+    const auto [entry, added] = numbers_.try_emplace(envelope, meetings_.size());
+    if (added) meetings_.emplace_back();
+    return entry->second;
+  }
+
+  Part take_part(const Op& op, Rank rank, const Moment& now) {
+    if (op.kind == OpKind::kCollective) {
+      if (source_->members(op.communicator).size() < 2) return {};
+      const uint32_t id = meeting_of({0, 0, op.communicator, 0, op.sequence, 1});
+      auto& [root, last] = meetings_[id].ends;
+      if (has_root(op.collective) && op.peer == op.position) root = now;
+      if (last.stream == kNone || now.time > last.time) last = now;
+      return {id, Role::kJoins};
+    }
+    const bool sends = op.kind == OpKind::kSend;
+    if (!sends && op.kind != OpKind::kReceive) return {};
+    const uint32_t id = meeting_of({sends ? rank : op.peer, sends ? op.peer : rank, op.communicator,
+                                    op.tag, op.sequence, op.is_control ? Envelope::kOneSided : 0});
+    if (op.is_probe) return {id, Role::kProbes};
+    Meeting& meeting = meetings_[id];
+    meeting.ends.at(sends ? kSender : kReceiver) = now;
+    meeting.is_control = op.is_control;
+    if (sends) meeting.bytes = op.bytes;
+    return {id, sends ? Role::kSends : Role::kReceives};
+  }
+
+  void read_stream(uint32_t stream) {
+    StreamHistory& own = outcome_.history.emplace_back(source_->streams()[stream]);
+    std::vector<Ending>& endings = endings_.emplace_back();
+    std::vector<Part> slots;
+    own.visits = file_.measured_visits(stream);
+    own.stream.start = own.visits.front().entered;
+    uint32_t visit = kNone;
+    bool has_polled = false;
+    for (Op op; source_->next(stream, op); poll_()) {
+      if (op.starts_call) {
+        own.visits.at(++visit).call = op.call;
+        // The poll that ends a loop of them has waited since the loop began.
+        if (has_polled && op.chance == Chance::kAny) {
+          Visit& loop = own.visits[visit - 1];
+          own.visits[visit].entered = loop.left = loop.entered;
+        }
+        has_polled = op.polls == 1;
+      }
+      const uint64_t key = uint64_t{own.stream.rank} << 32 | op.slot;
+      const bool is_own = op.completion == Completion::kInStream;
+      if (op.kind == OpKind::kWait) {
+        endings.push_back(is_own ? Ending{visit, slots.at(op.slot)} : Ending{visit, {}, key});
+        continue;
+      }
+      const Part part = take_part(op, own.stream.rank, {stream, visit, own.visits[visit].entered});
+      if (op.completion == Completion::kInCall) endings.push_back({visit, part});
+      if (op.completion == Completion::kInRank) shared_[key] = part;
+      if (is_own) {
+        slots.resize(std::max<size_t>(slots.size(), op.slot + 1));
+        slots[op.slot] = part;
+      }
+    }
+  }
+
+  void log(const Meeting& message, Rank receiver, const Visit& completing) {
+    const Moment& sent = message.ends[kSender];
+    if (sent.stream == kNone || message.is_control) return;
+    too_early_ += sent.time > completing.left ? 1 : 0;
+    ++outcome_.messages;
+    ++outcome_.transfers;
+    outcome_.bytes += message.bytes;
+    const StreamHistory& sender = outcome_.history[sent.stream];
+    outcome_.log.push_back({sender.stream.rank, receiver, message.bytes, 0, 0,
+                            sender.visits[sent.visit].call, sent.time,
+                            std::min(std::max(sent.time, completing.entered), completing.left),
+                            completing.left});
+  }
+
+  static WaitKind kind_of(Role role, const Meeting& meeting) {
+    if (role == Role::kJoins) return WaitKind::kCollective;
+    if (meeting.is_control) return WaitKind::kOneSided;
+    return role == Role::kSends ? WaitKind::kLateReceiver : WaitKind::kLateSender;
+  }
+
+  // Of all that a visit completes, the partner that came last counts.
+  static void note_wait(StreamHistory& own, uint32_t nth, WaitKind kind, const Moment& partner) {
+    const Visit& visit = own.visits[nth];
+    if (partner.stream == kNone || partner.time <= visit.entered || partner.time > visit.left)
+      return;
+    if (!own.waits.empty() && own.waits.back().visit == nth) {
+      if (own.waits.back().to >= partner.time) return;
+      own.waits.pop_back();
+      own.releases.pop_back();
+    }
+    own.waits.push_back({visit.entered, partner.time, nth, kind, partner.stream, partner.visit});
+    own.releases.push_back({partner.time, nth, partner});
+  }
+
+  void find_waits(uint32_t stream) {
+    StreamHistory& own = outcome_.history[stream];
+    for (const Ending& ending : std::exchange(endings_[stream], {})) {
+      const auto [id, role] = ending.shared ? shared_[*ending.shared] : ending.part;
+      if (role == Role::kNone) continue;
+      const Meeting& meeting = meetings_[id];
+      const WaitKind kind = kind_of(role, meeting);
+      if (role != Role::kSends) note_wait(own, ending.visit, kind, meeting.ends[0]);
+      if (role == Role::kSends || role == Role::kJoins) {
+        note_wait(own, ending.visit, kind, meeting.ends[1]);
+      }
+      if (role == Role::kReceives) log(meeting, own.stream.rank, own.visits[ending.visit]);
+    }
+  }
+
+  Actor totals_of(uint32_t stream) {
+    const StreamHistory& own = outcome_.history[stream];
+    Actor actor{.clock = own.end(), .rank = own.stream.rank, .stream = stream};
+    actor.waiting = own.stream.start;
+    for (const Wait& wait : own.waits) actor.waiting += wait.to - wait.from;
+    outcome_.call_ps.resize(file_.calls().size());
+    for (size_t nth = 0; nth < own.visits.size(); ++nth) {
+      const Visit& visit = own.visits[nth];
+      actor.compute += visit.entered - own.before(nth);
+      outcome_.call_ps[visit.call] += static_cast<double>((visit.left - visit.entered).count());
+    }
+    return actor;
+  }
+
+  const OpFile& file_;
+  std::unique_ptr<Source> source_;
+  Outcome outcome_;
+  std::unordered_map<Envelope, uint32_t, Envelope::Hash> numbers_;
+  std::vector<Meeting> meetings_;
+  std::vector<std::vector<Ending>> endings_;
+  std::unordered_map<uint64_t, Part> shared_;
+  uint64_t too_early_ = 0;
+  InterruptPoll poll_;
+};
+
+}  // namespace
+
+Outcome as_recorded(const OpFile& file) { return Reader(file).read(); }
+
+}  // namespace foretrace

@@ -1,0 +1,78 @@
+// Sums each stream's waiting by its kind, its call and the partner's call.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "replay/history/history.h"
+
+namespace foretrace {
+
+struct WaitState {
+  uint32_t stream;
+  uint32_t kind;  // in kWaitNames
+  uint32_t call;
+  uint32_t partner_call;  // kNone if it is not known
+  uint64_t count = 0;
+  Time waiting{};
+  // The part in which the partner was itself waiting.
+  Time passed_on{};
+};
+
+// How long each stream had waited by any time.
+class WaitedBy {
+ public:
+  explicit WaitedBy(const History& history) : history_(history) {
+    for (const StreamHistory& own : history) {
+      std::vector<Time>& sums = sums_.emplace_back(1);
+      for (const Wait& wait : own.waits) sums.push_back(sums.back() + wait.to - wait.from);
+    }
+  }
+
+  [[nodiscard]] Time operator()(uint32_t stream, Time time) const {
+    const std::vector<Wait>& waits = history_[stream].waits;
+    const auto open = std::ranges::upper_bound(waits, time, {}, &Wait::to);
+    const Time part = open == waits.end() ? Time{} : std::max(time - open->from, Time{});
+    return sums_[stream][open - waits.begin()] + part;
+  }
+
+ private:
+  const History& history_;
+  std::vector<std::vector<Time>> sums_;
+};
+
+// With the time before a stream starts and after it ends, so that the rows add up to its waiting.
+inline std::vector<WaitState> wait_states(const History& history, Time length) {
+  constexpr uint32_t kLateStart = 4;
+  constexpr uint32_t kEarlyEnd = 5;
+  const WaitedBy waited_by(history);
+  std::vector<WaitState> rows;
+  for (uint32_t stream = 0; stream < history.size(); ++stream) {
+    const StreamHistory& own = history[stream];
+    std::map<std::tuple<uint32_t, uint32_t, uint32_t>, WaitState> sums;
+    const auto add = [&](uint32_t kind, uint32_t call, uint32_t partner, Time time, Time passed) {
+      if (time <= Time{}) return;
+      WaitState& sum =
+          sums.try_emplace({kind, call, partner}, stream, kind, call, partner).first->second;
+      ++sum.count;
+      sum.waiting += time;
+      sum.passed_on += passed;
+    };
+    for (const Wait& wait : own.waits) {
+      const uint32_t partner = wait.partner_stream;
+      const bool is_known = partner != kNone;
+      add(static_cast<uint32_t>(wait.kind), own.visits[wait.visit].call,
+          is_known ? history[partner].visits[wait.partner_visit].call : kNone, wait.to - wait.from,
+          is_known ? waited_by(partner, wait.to) - waited_by(partner, wait.from) : Time{});
+    }
+    const bool is_idle = own.visits.empty();
+    add(kLateStart, is_idle ? kNone : own.visits.front().call, kNone, own.stream.start, {});
+    add(kEarlyEnd, is_idle ? kNone : own.visits.back().call, kNone, length - own.end(), {});
+    for (const auto& [key, sum] : sums) rows.push_back(sum);
+  }
+  return rows;
+}
+
+}  // namespace foretrace

@@ -1,0 +1,67 @@
+"""The recorded run as a result, so that it has the tables of a predicted one."""
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.machine.changed import ideal
+from foretrace.replay.result.result import RECORDED, Result
+from foretrace.replay.result.tables import history_tables, run_tables, transfer_tables
+from foretrace.replay.scenario import Scenario
+from foretrace.replay.sources.trace import Trace
+
+_ASSUMPTION = (
+    "Times are as recorded. A call counts as waiting until its partner enters its own call; what "
+    "happens inside calls is not seen."
+)
+_SHARED_CORES = (
+    "The run was recorded with --clock cpu, so these times may hold waiting for a core. A "
+    "prediction does not."
+)
+
+
+def recorded_outcome(trace: Trace) -> _native.Outcome:
+    trace.require_replayable()
+    trace.require_timed()
+    if not trace.ops.is_one_stretch:
+        raise ForetraceError(
+            f"{trace.path}: with a region or MPI_Pcontrol, the recorded run is not one stretch of "
+            "time, so only a prediction has a timeline and waiting times"
+        )
+    return _native.as_recorded(trace.ops)
+
+
+def recorded_nodes(trace: Trace) -> list[int]:
+    """Other tools' traces count as one node."""
+    nodes = trace.manifest.rank_nodes if trace.manifest else None
+    return nodes or [0] * trace.ops.summary()["ranks"]
+
+
+def recorded_scenario(trace: Trace) -> Scenario:
+    """Its machine is not known, so replays of it have an ideal network."""
+    return Scenario(trace, ideal(None, 1), [0] * trace.ops.summary()["ranks"], "analytic")
+
+
+def as_recorded(trace: Trace) -> Result:
+    outcome, info, nodes = recorded_outcome(trace), trace.info(), recorded_nodes(trace)
+    totals = outcome.totals()
+    shared = [_SHARED_CORES] if info["clock"] == "cpu" else []
+    summary = {
+        **totals,
+        **dict.fromkeys(["low_s", "high_s", "slowdown", "hops", "hop_bytes"]),
+        "recorded_s": info["duration_s"],
+        "ranks": info["ranks"],
+        "nodes": len(set(nodes)),
+        "machine": "as recorded",
+        "settings": [],
+        **dict.fromkeys(["network", "placement"], RECORDED),
+        "seed": 0,
+        "compute": "measured",
+        "assumptions": [_ASSUMPTION],
+        "warnings": [*info["warnings"], *totals["warnings"], *shared],
+    }
+    tables = {
+        **run_tables(trace, outcome, nodes),
+        **transfer_tables(trace, outcome, has_hops=False),
+        **history_tables(trace, outcome, info["ranks"]),
+    }
+    about = info | trace.origin() | {"visits": outcome.visits()}
+    return Result(summary, about, {}, tables, recorded_scenario(trace))

@@ -1,0 +1,72 @@
+"""Gets from a result back to what was replayed, for further replays."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.cpu.compute import recorded_on
+from foretrace.replay.machine.load import machine_from_document
+from foretrace.replay.motifs.motifs import Motifs, open_motifs
+from foretrace.replay.network.tables import LinkTables
+from foretrace.replay.prediction import outcome_tables
+from foretrace.replay.recorded import recorded_scenario
+from foretrace.replay.result.result import Result
+from foretrace.replay.scenario import Scenario
+from foretrace.replay.sources.trace import Trace, open_trace
+
+
+def _job(result: Result) -> Trace | Motifs:
+    about = result.trace
+    if about.get("motifs"):
+        return open_motifs(about["motifs"], about["ranks"])
+    places = [Path(place) for place in (about.get("location"), about["path"]) if place]
+    if not (path := next(filter(Path.exists, places), None)):
+        raise ForetraceError(f"{about['path']}: the result's trace is no longer there")
+    window = about.get("window")
+    trace = open_trace(path, window=window and (window[0], window[1]), region=about.get("region"))
+    if trace.key != about["key"]:
+        raise ForetraceError(f"{path}: is no longer the trace that the result is of")
+    return trace
+
+
+def scenario_of(result: Result) -> Scenario:
+    if result.scenario:
+        return result.scenario
+    job, summary = _job(result), result.summary
+    if isinstance(job, Trace) and result.is_recorded:
+        return recorded_scenario(job)
+    machine = machine_from_document(result.machine.get("file"), summary["machine"])
+    nodes = result.table("ranks").groupby("rank")["node"].first()
+    node_of_rank = nodes.reindex(range(result.trace["ranks"]), fill_value=0).tolist()
+    if not 0 <= min(node_of_rank) <= max(node_of_rank) < machine.spec.network.build().nodes:
+        raise ForetraceError(f"{machine.origin}: has no place for the result's ranks")
+    scenario = Scenario(job, machine, node_of_rank, summary["network"], summary["seed"])
+    if isinstance(job, Motifs):
+        return replace(scenario, job=job.on(machine, scenario.seed))
+    given = result.machine.get("source")
+    source = recorded_on(job, machine_from_document(given, "the source") if given else None)
+    return replace(scenario, model=summary["compute"], source=source).retimed()
+
+
+def in_detail(result: Result) -> Result:
+    """With its scenario, and with the tables that `predict` keeps only if it is asked to."""
+    scenario = scenario_of(result)
+    if result.is_recorded or {"pairs", "waits", "links"} <= result.tables.keys():
+        return replace(result, scenario=scenario)
+    usage = _native.Usage()
+    outcome, fabric = scenario.run(transfers=True, history=True, usage=usage)
+    check_repeats(result, outcome.totals()["predicted_s"])
+    tables = outcome_tables(scenario, outcome, transfers=True, history=True)
+    tables |= LinkTables(scenario.job, scenario.machine, fabric, usage, result.summary).by_name()
+    about = result.trace | {"visits": outcome.visits()}
+    return replace(result, trace=about, tables={**result.tables, **tables}, scenario=scenario)
+
+
+def check_repeats(result: Result, seconds: float) -> None:
+    """`seconds` is what a replay of the result's scenario gives."""
+    if not result.is_recorded and seconds != result.summary["predicted_s"]:
+        raise ForetraceError(
+            f"the result for {result.summary['machine']} is from another version or memory run, "
+            "and a replay no longer gives its time; replay it again"
+        )

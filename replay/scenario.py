@@ -1,0 +1,67 @@
+"""A job that is placed and timed on a machine, ready for the native core."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from foretrace.replay import _native
+from foretrace.replay.cpu.compute import compute_inputs, retime
+from foretrace.replay.machine import native
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.motifs.motifs import Motifs
+from foretrace.replay.sources.trace import Trace
+
+
+@dataclass(frozen=True)
+class Scenario:
+    job: Trace | Motifs
+    machine: Machine
+    node_of_rank: list[int]
+    network: str = "flow"
+    seed: int = 0
+    model: str = "measured"
+    source: Machine | None = None
+    """Where measured compute is scaled from."""
+    retiming: _native.Retiming | None = None
+    free_calls: list[bool] = field(default_factory=list)
+    """By call: whether its messages cost nothing."""
+
+    @property
+    def modelled(self) -> Trace | None:
+        """The job, if a model times its compute."""
+        return (
+            self.job if self.model in {"amm", "overlap"} and isinstance(self.job, Trace) else None
+        )
+
+    def retimed(self, in_order: Collection[int] = (), *, same_source: bool = True) -> "Scenario":
+        if not (trace := self.modelled):
+            return replace(self, retiming=None)
+        earlier = self.retiming if same_source and self.source else None
+        retiming = retime(
+            trace, self.model, self.machine, self.node_of_rank, self.source, earlier, in_order
+        )
+        return replace(self, retiming=retiming)
+
+    def on(self, machine: Machine, node_of_rank: list[int] | None = None) -> "Scenario":
+        """Its compute is timed again only if that can differ."""
+        moved = replace(self, machine=machine, node_of_rank=node_of_rank or self.node_of_rank)
+        if not (trace := self.modelled):
+            return moved
+        old, new = (
+            compute_inputs(trace, each.machine, each.node_of_rank, self.model)
+            for each in (self, moved)
+        )
+        return moved if old == new else moved.retimed()
+
+    def run(
+        self, *, transfers: bool = False, history: bool = False, usage: _native.Usage | None = None
+    ) -> tuple[_native.Outcome, _native.Fabric]:
+        costs = native.mpi_costs(self.machine)
+        costs.free_calls = self.free_calls
+        fabric = native.fabric(self.machine, self.node_of_rank, self.seed)
+        outcome = _native.replay(
+            self.job.ops, self.retiming, costs, fabric, self.network, transfers, history, usage
+        )
+        return outcome, fabric
+
+    def seconds(self) -> float:
+        return float(self.run()[0].totals()["predicted_s"])

@@ -1,0 +1,81 @@
+"""Runs independent replays side by side, one process for each core."""
+
+import multiprocessing
+import os
+import signal
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from foretrace.base.errors import ForetraceError
+
+Answer = TypeVar("Answer")
+Progress = Callable[[str, int, int], None]
+"""Takes what is being done, how many of its tasks are done, and how many there are."""
+
+_MOST_WORKERS = 16
+# Workers are forks, so they find the tasks here, with the traces that those have mapped.
+_inherited: Sequence[Callable[[], Any]] = ()
+
+
+def _begin(tasks: Sequence[Callable[[], Any]]) -> None:
+    global _inherited
+    _inherited = tasks
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def _run(nth: int) -> Any:
+    return _inherited[nth]()
+
+
+def _usual_workers() -> int:
+    given = os.environ.get("FORETRACE_WORKERS", "")
+    if given and not (given.isascii() and given.isdigit() and int(given[:9]) > 0):
+        raise ForetraceError(f"FORETRACE_WORKERS must be a whole number from 1, not {given!r}")
+    return int(given[:9]) if given else min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+
+
+@dataclass(frozen=True)
+class Executor:
+    progress: Progress = lambda _what, _done, _count: None
+
+    def run(self, what: str, tasks: Sequence[Callable[[], Answer]]) -> list[Answer]:
+        """The answers are in the order of the tasks, and must be fit to pickle."""
+        workers = min(_usual_workers(), len(tasks))
+        self.progress(what, 0, len(tasks))
+        if workers > 1 and not multiprocessing.current_process().daemon:
+            return self._in_forks(what, tasks, workers)
+        answers = []
+        for task in tasks:
+            answers.append(task())
+            self.progress(what, len(answers), len(tasks))
+        return answers
+
+    def _in_forks(
+        self, what: str, tasks: Sequence[Callable[[], Answer]], workers: int
+    ) -> list[Answer]:
+        others = set(multiprocessing.active_children())
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _begin, (tasks,))
+        try:
+            with warnings.catch_warnings():
+                # The other threads are the idle ones of NumPy and Arrow, which no task uses.
+                warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+                futures = [pool.submit(_run, nth) for nth in range(len(tasks))]
+            for done, future in enumerate(as_completed(futures), 1):
+                future.result()
+                self.progress(what, done, len(tasks))
+            return [future.result() for future in futures]
+        except BaseException as error:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            if isinstance(error, BrokenProcessPool):
+                raise ForetraceError(
+                    f"{what}: a replay was killed, perhaps for want of memory; FORETRACE_WORKERS=1 "
+                    "runs one at a time"
+                ) from error
+            raise
+        finally:
+            pool.shutdown()

@@ -1,0 +1,1 @@
+"""Explains a run by replaying it with one thing changed."""

@@ -1,0 +1,41 @@
+"""The POP centre's efficiencies, for useful compute c of each rank, a runtime T, and I on an ideal
+network:
+
+    parallel = load balance × serialisation × transfer = mean(c)/max(c) × max(c)/I × I/T
+"""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from foretrace.replay.machine.changed import ideal
+from foretrace.replay.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class Ideal:
+    seconds: float
+    mean_compute_s: float
+    most_compute_s: float
+
+
+def on_ideal_network(scenario: Scenario) -> Ideal:
+    machine = ideal(scenario.machine, max(scenario.node_of_rank) + 1)
+    outcome, _ = replace(scenario, machine=machine, network="analytic").run()
+    times, totals = outcome.stream_times(), outcome.totals()
+    # A rank counts by its first thread that calls MPI.
+    compute = dict(zip(times["rank"][::-1], times["compute_s"][::-1], strict=True))
+    return Ideal(
+        totals["predicted_s"], totals["compute_s"], float(max(compute.values(), default=0))
+    )
+
+
+def efficiencies(run: Ideal, seconds: float) -> pd.DataFrame:
+    ratios = {
+        "parallel": (run.mean_compute_s, seconds),
+        "load balance": (run.mean_compute_s, run.most_compute_s),
+        "serialisation": (run.most_compute_s, run.seconds),
+        "transfer": (run.seconds, seconds),
+    }
+    rows = [(name, part / whole if whole else 1.0) for name, (part, whole) in ratios.items()]
+    return pd.DataFrame(rows, columns=["name", "efficiency"])

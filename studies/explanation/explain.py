@@ -1,0 +1,114 @@
+"""Adds findings, efficiencies and sensitivity to a result."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import Result, Trace, as_recorded
+from foretrace.replay.reopened import check_repeats, in_detail, scenario_of
+from foretrace.replay.scenario import Scenario
+from foretrace.studies.executor import Executor
+from foretrace.studies.explanation.efficiencies import efficiencies, on_ideal_network
+from foretrace.studies.explanation.findings import findings
+from foretrace.studies.explanation.suspects import Suspect, Suspects
+
+EFFORTS = ("auto", "brief", "full")
+# Transfers and calls, with packets for the packet model.
+_LARGEST_FULL, _LARGEST_WITH_CONTENTION = 300_000, 2_000_000
+_ON_IDEAL = "Gains are from replays on an ideal network, as the recording's own is not known."
+
+
+def _size(result: Result) -> int:
+    transfers = int(result.summary["transfers"])
+    if result.summary["network"] == "packet":
+        payload = scenario_of(result).machine.spec.network.packet.payload
+        transfers += int(result.table("pairs")["bytes"].sum()) // payload
+    return transfers + int(result.trace["visits"])
+
+
+def _suspects(result: Result, scenario: Scenario, *, with_placement: bool) -> Iterator[Suspect]:
+    suspects = Suspects(result, scenario)
+    yield from suspects.imbalances()
+    yield from suspects.overloaded_rank()
+    yield from suspects.late_start()
+    yield from suspects.late_partners()
+    if result.is_recorded:
+        return
+    yield from suspects.hostile_loops()
+    yield from suspects.messages()
+    if with_placement:
+        yield from suspects.placement()
+
+
+def _seconds(scenario: Callable[[], Scenario]) -> float:
+    return scenario().seconds()
+
+
+def _found(
+    result: Result, scenario: Scenario, executor: Executor, *, is_known: bool, is_small: bool
+) -> dict[str, pd.DataFrame]:
+    """With `is_known`, the scenario is sure to take the result's time."""
+    suspects = list(_suspects(result, scenario, with_placement=is_small))
+    tasks: list[Callable[[], Any]] = [partial(on_ideal_network, scenario)]
+    tasks += [partial(_seconds, suspect.without) for suspect in suspects]
+    needs_baseline = not is_known and not result.is_recorded
+    ideal, *times = executor.run("findings", tasks + [scenario.seconds] * needs_baseline)
+    baseline = ideal.seconds if result.is_recorded else result.summary["predicted_s"]
+    if needs_baseline:
+        baseline = times.pop()
+        if scenario.network == result.summary["network"]:
+            check_repeats(result, baseline)
+    return {
+        "findings": findings(result, suspects, [baseline - time for time in times], ideal.seconds),
+        "efficiencies": efficiencies(ideal, result.summary["predicted_s"]),
+    }
+
+
+def _sensitivity(result: Result, scenario: Scenario, executor: Executor) -> dict[str, pd.DataFrame]:
+    # SciPy takes long to import.
+    from foretrace.studies.explanation.sensitivity import sensitivity
+
+    steps = int((result.table("critical_path")["activity"] == "transfer").sum())
+    summary = result.summary
+    return sensitivity(
+        scenario, summary["predicted_s"], steps if summary["transfers"] else None, executor
+    )
+
+
+def explained(run: Trace | Result, effort: str, executor: Executor) -> Result:
+    if effort not in EFFORTS:
+        raise ForetraceError(f"unknown effort {effort!r}; choose auto, brief or full")
+    if not isinstance(run, Trace | Result):
+        raise ForetraceError("explain takes a trace or a result; predict motifs first")
+    is_fresh = isinstance(run, Trace) or run.scenario is not None
+    result = as_recorded(run) if isinstance(run, Trace) else in_detail(run)
+    scenario, size = scenario_of(result), _size(result)
+    is_small = effort == "full" or size <= _LARGEST_WITH_CONTENTION
+    notes = [_ON_IDEAL] if result.is_recorded else []
+    if not is_small and not result.is_recorded:
+        is_fresh &= scenario.network == "analytic"
+        scenario = replace(scenario, network="analytic")
+        notes.append(
+            "The run is large, so gains are from replays without contention, and no other "
+            "placement was tried; see --effort full."
+        )
+    tables = _found(result, scenario, executor, is_known=is_fresh, is_small=is_small)
+    if not result.is_recorded and result.summary["predicted_s"]:
+        if effort == "full" or (effort == "auto" and size <= _LARGEST_FULL):
+            tables |= _sensitivity(result, scenario, executor)
+        elif effort == "auto":
+            notes.append("Sensitivity takes some 30 replays, so it is left to --effort full.")
+    return replace(
+        result,
+        summary=result.summary | {"notes": notes},
+        tables={**result.tables, **{name: table.copy for name, table in tables.items()}},
+    )
+
+
+def explain(run: Trace | Result, *, effort: str = "auto") -> Result:
+    """The result, or the run as it was recorded, with all tables that say where its time goes."""
+    return explained(run, effort, Executor())

@@ -1,0 +1,90 @@
+"""How the runtime follows one figure of the machine, and how much added latency a run bears."""
+
+import math
+from collections.abc import Callable
+from functools import cache, partial
+
+import pandas as pd
+from scipy.optimize import brentq
+
+from foretrace.replay import Machine
+from foretrace.replay.machine import changed
+from foretrace.replay.machine.varied import scale
+from foretrace.replay.scenario import Scenario
+from foretrace.studies.executor import Executor
+
+_FACTORS = (0.25, 0.5, 2.0, 4.0)
+_SLOWDOWNS = (0.01, 0.02, 0.05)
+_PICOSECOND = 1e-12
+
+
+def _in_node(scenario: Scenario) -> bool:
+    return len(set(scenario.node_of_rank)) == 1
+
+
+def _parameters(scenario: Scenario, *, has_messages: bool) -> dict[str, Callable[[float], Machine]]:
+    """Each gives the machine with that figure multiplied."""
+    machine, node = scenario.machine, scenario.machine.spec.node
+    links = partial(changed.with_slower_links, machine, in_node=_in_node(scenario))
+    found: dict[str, Callable[[float], Machine]] = {}
+    if has_messages:
+        found["latency"] = partial(links, "latency")
+        found["bandwidth"] = lambda factor: links("bandwidth", 1 / factor)
+        found["MPI overhead"] = partial(scale, machine, ["mpi"])
+    if scenario.modelled:
+        found["cache size"] = partial(changed.with_larger_caches, machine)
+    if scenario.modelled and node.clock:
+        found["CPU speed"] = lambda factor: scale(machine, ["node.clock"], 1 / factor)
+    else:
+        found["CPU speed"] = lambda factor: changed.with_keys(
+            machine, {"node.compute_scale": node.compute_scale / factor}
+        )
+    return found
+
+
+def _tolerated(scenario: Scenario, seconds: float, slowdown: float, steps: int) -> float:
+    """`steps` is a guess of how many latencies the critical path has."""
+
+    @cache
+    def beyond(added_s: float) -> float:
+        slower = changed.with_added_latency(scenario.machine, added_s, in_node=_in_node(scenario))
+        return (scenario.on(slower).seconds() if added_s else seconds) / seconds - 1 - slowdown
+
+    low, high = 0.0, max(slowdown * seconds / steps, 2 * _PICOSECOND)
+    while beyond(high) < 0:
+        # Any message that somebody waits for would have ended the search by now.
+        if high > 2 * seconds:
+            return math.inf
+        low, high = high, 4 * high
+    return float(brentq(beyond, low, high, xtol=_PICOSECOND, rtol=1e-3))
+
+
+def sensitivity(
+    scenario: Scenario, seconds: float, steps: int | None, executor: Executor
+) -> dict[str, pd.DataFrame]:
+    """`steps` is the transfers on the critical path, or None if the run has none at all."""
+    parameters = _parameters(scenario, has_messages=steps is not None)
+    points = [(name, factor) for name in parameters for factor in _FACTORS]
+    slowdowns = _SLOWDOWNS if steps is not None else ()
+
+    def at(name: str, factor: float) -> float:
+        return scenario.on(parameters[name](factor)).seconds()
+
+    answers = executor.run(
+        "sensitivity",
+        [
+            *(partial(_tolerated, scenario, seconds, each, steps or 1) for each in slowdowns),
+            *(partial(at, *point) for point in points),
+        ],
+    )
+    times = dict(zip(points, answers[len(slowdowns) :], strict=True))
+    rows = [
+        (name, factor, times.get((name, factor), seconds))
+        for name in parameters
+        for factor in sorted([1.0, *_FACTORS])
+    ]
+    tables = {"sensitivity": pd.DataFrame(rows, columns=["parameter", "factor", "predicted_s"])}
+    if slowdowns:
+        tolerated = {"slowdown": slowdowns, "added_latency_s": answers[: len(slowdowns)]}
+        tables["tolerance"] = pd.DataFrame(tolerated)
+    return tables

@@ -1,0 +1,73 @@
+"""Runs the replays that a report rests on, and has it written."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from foretrace.analysis.report import check_report_path, write_page
+from foretrace.analysis.runs import Comparison
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import Result, Trace
+from foretrace.studies.executor import Executor
+from foretrace.studies.explanation.comparison import compared
+from foretrace.studies.explanation.explain import EFFORTS, explained
+
+_LARGEST_COMPARED = 2_000_000
+
+
+def _explained(run: Trace | Result, effort: str, executor: Executor) -> Trace | Result | str:
+    """A text says why a trace has no analysis."""
+    if isinstance(run, Result) and "findings" in run.tables and effort != "full":
+        return run
+    try:
+        return explained(run, effort, executor)
+    except ForetraceError as error:
+        if isinstance(run, Trace):
+            return f"The recorded run is not analysed. {error}"
+        if "findings" in run.tables:
+            return run
+        return replace(run, summary=run.summary | {"notes": [f"There are no findings: {error}"]})
+
+
+def _comparison(first: Result, second: Result, effort: str, executor: Executor) -> Comparison:
+    if (
+        effort != "full"
+        and max(each.summary["transfers"] for each in (first, second)) > _LARGEST_COMPARED
+    ):
+        return Comparison(first, second, None, "The runs are large; see --effort full.")
+    try:
+        return Comparison(first, second, compared(first, second, executor))
+    except ForetraceError as error:
+        return Comparison(first, second, None, str(error))
+
+
+def report_on(
+    inputs: Iterable[Trace | Result], path: Path, effort: str, executor: Executor
+) -> list[Result]:
+    """Returns the results that the report shows."""
+    if effort not in EFFORTS:
+        raise ForetraceError(f"unknown effort {effort!r}; choose auto, brief or full")
+    check_report_path(path)
+    shown: list[Trace | Result] = []
+    notes = {}
+    for run in inputs:
+        is_untimed = isinstance(run, Trace) and not run.is_timed
+        found = run if is_untimed else _explained(run, effort, executor)
+        if isinstance(found, str) and isinstance(run, Trace):
+            notes[run.key] = found
+        shown.append(run if isinstance(found, str) else found)
+    results = [each for each in shown if isinstance(each, Result)]
+    alike = [each for each in results if not each.is_recorded] or results
+    comparisons = [_comparison(alike[0], other, effort, executor) for other in alike[1:]]
+    executor.progress("writing the report", 0, 1)
+    write_page(shown, comparisons, notes, path)
+    executor.progress("writing the report", 1, 1)
+    return results
+
+
+def write_report(
+    inputs: Iterable[Trace | Result], path: str | os.PathLike[str], *, effort: str = "auto"
+) -> None:
+    """Write the report on traces and results. An earlier report is replaced, and nothing else."""
+    report_on(inputs, Path(path), effort, Executor())

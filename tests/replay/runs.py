@@ -1,0 +1,49 @@
+"""Random programs that cannot deadlock, for properties that hold of any run."""
+
+from hypothesis import strategies as st
+
+from tests.synthetic import collective, irecv, isend, received, recv, send, sent, wait
+
+SIZES = st.sampled_from([0, 8, 3000, 100_000])
+SETTINGS = st.lists(
+    st.sampled_from(
+        [
+            "mpi.overhead=300 ns",
+            "mpi.progress=in-call",
+            "mpi.progress=both-in-call",
+            "mpi.acknowledged_above=1000 B",
+            "mpi.request_overhead=100 ns",
+            "mpi.eager_limit=1000 B",
+            "node.ranks=2",
+        ]
+    ),
+    max_size=3,
+    unique=True,
+)
+
+
+@st.composite
+def _step(draw, scripts):
+    ranks, size = len(scripts), draw(SIZES)
+    kind = draw(st.sampled_from(["message", "shift", "allreduce", "bcast", "reduce"]))
+    one, other = draw(st.permutations(range(ranks)))[:2]
+    for rank, script in enumerate(scripts):
+        script.append(draw(st.integers(0, 50_000)))
+        if kind == "message":
+            script += {one: [send(other, size)], other: [recv(one)]}.get(rank, [])
+        elif kind == "shift":
+            source = (rank - one) % ranks
+            script += [irecv(1), isend(2, (rank + one) % ranks, size), draw(st.integers(0, 9000))]
+            script.append(wait(received(1, source), sent(2)))
+        elif kind == "allreduce":
+            script.append(collective(kind, size * ranks, size * ranks))
+        else:
+            script.append(collective(kind, size, size, root=one))
+
+
+@st.composite
+def programs(draw):
+    scripts = [[] for _ in range(draw(st.integers(2, 6)))]
+    for _ in range(draw(st.integers(1, 6))):
+        draw(_step(scripts))
+    return [[*script, draw(st.integers(1, 5000))] for script in scripts]

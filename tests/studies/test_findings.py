@@ -1,0 +1,127 @@
+"""The samples with a planted fault, and findings whose gains follow by hand."""
+
+import os
+import shutil
+
+import nbclient
+import nbformat
+import pytest
+
+from foretrace import explain, open_trace
+from foretrace.base.readable import short_line
+from tests import shell
+from tests.replay.conftest import on_ring
+from tests.synthetic import collective, predict, recv, send, write_trace
+
+FAULTS = shell.SAMPLES / "faults"
+BARRIER = collective("barrier")
+FREE = ["network.link.latency=0 ns", "mpi.collectives.barrier=dissemination"]
+
+
+def marked_line(name):
+    lines = (FAULTS / f"{name}.c").read_text().splitlines()
+    (number,) = [nth for nth, line in enumerate(lines, 1) if line.endswith("// fault")]
+    return f"{name}.c:{number}"
+
+
+def record(folder, name, ranks, *options):
+    program = shell.compile_mpi(FAULTS / f"{name}.c", folder, instrumented=True)
+    return shell.record(folder / "run", [*shell.mpirun(ranks), program], *options)
+
+
+def findings_on_tinis(folder, name):
+    """The model times the compute, so that the host's noise plays no part."""
+    recording = record(folder, name, 4, "--memory", "sampled", "--once")
+    machine = ["-m", "tinis", "--set", "node.ranks=2", "--no-range"]
+    return shell.foretrace_json("replay", recording, *machine, "--explain")["findings"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("imbalance", "imbalance"),
+        ("late_sender", "late sender"),
+        ("serial_chain", "serial chain"),
+        ("cache_hostile", "cache-hostile loop"),
+        ("bad_placement", "placement"),
+    ],
+)
+def test_a_planted_fault_is_the_first_finding(tmp_path, name, kind):
+    first = findings_on_tinis(tmp_path, name)[0]
+    assert (first["kind"], short_line(first["site"])) == (kind, marked_line(name))
+
+
+def test_a_sound_program_gets_no_alarm(tmp_path):
+    assert findings_on_tinis(tmp_path, "sound") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("imbalance", "imbalance"), ("late_sender", "late sender")]
+)
+def test_a_fault_shows_in_the_recorded_run_too(tmp_path, name, kind):
+    result = explain(open_trace(record(tmp_path, name, 2, "--clock", "cpu")))
+    first = result.table("findings").iloc[0]
+    assert (first["kind"], short_line(first["site"])) == (kind, marked_line(name))
+
+
+def gains(folder, scripts, *settings):
+    table = explain(on_ring(write_trace(folder / "trace", *scripts), *settings), effort="brief")
+    found = table.table("findings")
+    return list(
+        zip(found["kind"], found["function"], (found["gain_s"] * 1e9).round(3), strict=True)
+    )
+
+
+def test_an_imbalance_gains_what_the_slowest_has_over_the_mean(tmp_path):
+    scripts = [[work, BARRIER] * 3 for work in (1000, 1000, 4000)]
+    assert gains(tmp_path, scripts, *FREE) == [("imbalance", "MPI_Barrier", 3 * (4000 - 2000))]
+
+
+def test_work_that_only_one_rank_has_is_an_imbalance(tmp_path):
+    scripts = [[9000, send(1, 0), 1000], [recv(0), 1000]]
+    # The first rank's 10,000 ns are cut to the mean, 5,500.
+    assert gains(tmp_path, scripts, *FREE) == [("imbalance", "MPI_Send", 9000 * (1 - 0.55))]
+
+
+def test_a_late_receiver_gains_the_work_that_it_did_first(tmp_path):
+    scripts = [[send(1, 8), 7000], [7000, recv(0)]]
+    found = gains(tmp_path, scripts, *FREE, "mpi.eager_limit=0 B")
+    assert found == [("late receiver", "MPI_Recv", 7000)]
+
+
+def test_a_late_start_is_named_as_such(tmp_path):
+    scripts = [[1000, BARRIER], [1000, BARRIER]]
+    trace = write_trace(tmp_path / "trace", *scripts, starts={1: 5000})
+    found = explain(on_ring(trace, *FREE), effort="brief").table("findings")
+    assert found[["kind", "gain_s"]].to_numpy().tolist() == [["late start", pytest.approx(5e-6)]]
+
+
+def test_a_calls_messages_gain_their_time(tmp_path):
+    scripts = [[send(1, 5000), 1000], [recv(0), 1000]]
+    assert gains(tmp_path, scripts) == [("communication", "MPI_Send", 1000 + 5000)]
+
+
+def test_a_loop_that_streams_is_not_hostile(tmp_path):
+    program = tmp_path / "stream"
+    shell.foretrace("cc", "-O2", shell.SAMPLES / "stream.c", "-o", program)
+    recording = shell.record(tmp_path / "run", [program], "--memory", "sampled", "--once")
+    result = explain(predict(recording, "tinis"), effort="brief")
+    assert result.table("misses")["misses"].sum() > 0
+    assert result.table("findings").empty
+
+
+def test_the_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_rmaps_base_oversubscribe", "1")
+    monkeypatch.setenv("TMPDIR", os.fspath(tmp_path))
+    shutil.copytree(FAULTS, tmp_path / "faults")
+    notebook = nbformat.read(shell.SAMPLES / "tour.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    shown = [
+        each["data"]["text/plain"]
+        for cell in notebook.cells
+        for each in cell.get("outputs", [])
+        if "data" in each
+    ]
+    assert "late sender" in shown[1]
+    assert "latency" in shown[-1]
+    assert len([*tmp_path.glob("foretrace-tour-*/report.html")]) == 1
