@@ -1,6 +1,7 @@
 // The path of a source file, whatever folder it was compiled in.
 #pragma once
 
+#include <llvm/ADT/SmallString.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/Path.h>
 

@@ -52,11 +52,11 @@ def _print_busiest_links(result: "Result") -> None:
     )
 
 
-def _explained(result: "Result", effort: str) -> "Result":
+def _explained(result: "Result", effort: str, progress: Progress) -> "Result":
     from foretrace.studies.executor import Executor
     from foretrace.studies.explanation.explain import explained
 
-    return explained(result, effort, Executor(Progress()))
+    return explained(result, effort, Executor(progress))
 
 
 def _explanation(result: "Result") -> dict[str, Any]:
@@ -143,6 +143,8 @@ def replay(
     if output:
         check_result_folder(output)
     keeps = explain or output is not None
+    progress = Progress()
+    progress("predicting", 0, 1)
     result = predict(
         open_trace(trace, window=window, region=region)
         if trace
@@ -158,8 +160,9 @@ def replay(
         keep_timeline=keeps,
         with_range=not no_range,
     )
+    progress("predicting", 1, 1)
     if explain:
-        result = _explained(result, effort if output else "brief" if effort == "auto" else effort)
+        result = _explained(result, effort if output or effort == "full" else "brief", progress)
     if output:
         result.save(output)
     warn(result.summary["warnings"])

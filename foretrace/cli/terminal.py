@@ -83,6 +83,7 @@ class Command(click.Command):
         except BrokenPipeError:
             raise
         except (ForetraceError, OSError, MemoryError) as error:
+            Progress()("", 1, 1)
             cause = "out of memory" if isinstance(error, MemoryError) else error
             click.echo(f"foretrace: error: {_plain(cause)}", err=True)
             ctx.exit(getattr(error, "status", 1))
@@ -93,11 +94,11 @@ def say(text: str) -> None:
 
 
 class Progress:
-    """Is silent at first, as most work is short. A terminal then gets one line that changes."""
+    """A terminal gets one line that changes, and a log a line every few seconds at most."""
 
     def __init__(self) -> None:
         self.in_place = sys.stderr.isatty()
-        self.next_s = time.monotonic() + (0.5 if self.in_place else 5)
+        self.next_s = time.monotonic() + (0 if self.in_place else 5)
 
     def __call__(self, what: str, done: int, count: int) -> None:
         if time.monotonic() < self.next_s:
