@@ -39,14 +39,15 @@ def _view(result: Result, label: str) -> Section:
     }
 
 
-def _article(run: Run, comparisons: Sequence[Comparison], labels: dict[int, str]) -> Section:
+def _article(run: Run, comparisons: Sequence[Comparison]) -> Section:
+    labels = dict(zip(map(id, run.results), slowdown.labels(run.results), strict=True))
     shown = [*run.results, *([run.recorded] if run.recorded else [])]
     return {
         "key": run.key,
         "info": run.info,
-        "views": [_view(result, labels[id(result)]) for result in shown],
+        "views": [_view(result, labels.get(id(result), "as recorded")) for result in shown],
         "predictions": answer.predictions(run),
-        "comparisons": answer.comparisons(run, comparisons, labels),
+        "comparisons": answer.comparisons(run, comparisons),
         "regions": ranks.regions(run),
         "memory": memory.reuse_distances(run, labels),
         "communication": None if shown else messages.messages(run.own, run.info["ranks"]),
@@ -103,12 +104,7 @@ def write_page(
     path: Path,
 ) -> None:
     """`notes` are by the traces' keys."""
-    runs = group_runs(inputs)
-    labels = {id(each): "as recorded" for c in comparisons for each in (c.first, c.second)}
-    for run in runs:
-        labels[id(run.recorded)] = "as recorded"
-        labels |= zip(map(id, run.results), slowdown.labels(run.results), strict=True)
-    page = _render([_article(run, comparisons, labels) for run in runs], notes)
+    page = _render([_article(run, comparisons) for run in group_runs(inputs)], notes)
     check_report_path(path)
     with staged(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

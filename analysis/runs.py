@@ -26,6 +26,10 @@ class Comparison:
     parts: pd.DataFrame | None
     obstacle: str = ""
 
+    @property
+    def added_s(self) -> float:
+        return float(self.second.summary["predicted_s"] - self.first.summary["predicted_s"])
+
 
 def group_runs(inputs: Iterable[Trace | Result]) -> list[Run]:
     runs: dict[str, Run] = {}

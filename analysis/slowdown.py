@@ -24,6 +24,18 @@ def labels(results: Sequence[Result]) -> list[str]:
     return list(names.mask(repeat > 1, names + " #" + repeat.astype(str)))
 
 
+def full_labels(results: Sequence[Result]) -> dict[int, str]:
+    """By the results' ids, and with the traces' paths if there are several."""
+    keys = {result.trace["key"] for result in results}
+    found = {}
+    for key in keys:
+        own = [result for result in results if result.trace["key"] == key]
+        for result, label in zip(own, labels(own), strict=True):
+            joint = " " if result.is_recorded else " on "
+            found[id(result)] = f"{result.trace['path']}{joint}{label}" if len(keys) > 1 else label
+    return found
+
+
 def predictions(results: Sequence[Result]) -> pd.DataFrame:
     """One row for each result, under its label."""
     table = pd.DataFrame(result.summary for result in results)

@@ -62,7 +62,7 @@ def place(function: str, file: str | None, line: int | None) -> str:
 
 def source_line(site: str) -> str:
     """A call site without what tells apart the calls of one line."""
-    return re.sub(r" (\[[^\[]*\]|#\d+)$", "", site)
+    return re.sub(r"(:\d+) (\[[^\[]*\]|#\d+)$", r"\1", site)
 
 
 def short_line(site: str) -> str:

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from enum import Enum
 from typing import Any, TypeAlias
 
 _Table: TypeAlias = dict[str, Any]
@@ -154,8 +155,13 @@ class Schedule:
         self, rank: int, root: int, block: int, sizes: list[tuple[bool, int, int, int]], /
     ) -> list[Any]: ...
 
+class Relief(Enum):
+    NONE = 0
+    BUFFERED = 1
+    FREE = 2
+
 class MpiCosts:
-    free_calls: list[bool]
+    reliefs: list[Relief]
     def __init__(self, fields: dict[str, Any], rules: _Rules, /) -> None: ...
 
 class Outcome:

@@ -22,8 +22,8 @@ class Scenario:
     source: Machine | None = None
     """Where measured compute is scaled from."""
     retiming: _native.Retiming | None = None
-    free_calls: list[bool] = field(default_factory=list)
-    """By call: whether its messages cost nothing."""
+    reliefs: list[_native.Relief] = field(default_factory=list)
+    """By call: whether its messages are buffered, or cost nothing."""
 
     @property
     def modelled(self) -> Trace | None:
@@ -56,7 +56,7 @@ class Scenario:
         self, *, transfers: bool = False, history: bool = False, usage: _native.Usage | None = None
     ) -> tuple[_native.Outcome, _native.Fabric]:
         costs = native.mpi_costs(self.machine)
-        costs.free_calls = self.free_calls
+        costs.reliefs = self.reliefs
         fabric = native.fabric(self.machine, self.node_of_rank, self.seed)
         outcome = _native.replay(
             self.job.ops, self.retiming, costs, fabric, self.network, transfers, history, usage

@@ -27,7 +27,8 @@ def _explained(run: Trace | Result, effort: str, executor: Executor) -> Trace | 
             return f"The recorded run is not analysed. {error}"
         if "findings" in run.tables:
             return run
-        return replace(run, summary=run.summary | {"notes": [f"There are no findings: {error}"]})
+        warnings = [*run.summary["warnings"], f"There are no findings: {error}"]
+        return replace(run, summary=run.summary | {"warnings": warnings})
 
 
 def _comparison(first: Result, second: Result, effort: str, executor: Executor) -> Comparison:
@@ -42,16 +43,31 @@ def _comparison(first: Result, second: Result, effort: str, executor: Executor) 
         return Comparison(first, second, None, str(error))
 
 
+def _checked(inputs: Iterable[Trace | Result]) -> list[Trace | Result]:
+    """Each result is told where its trace is now, if that is among them."""
+    runs = list(inputs) if isinstance(inputs, Iterable) else []
+    if not runs or not all(isinstance(run, Trace | Result) for run in runs):
+        raise ForetraceError("a report takes a list of traces and results, with at least one")
+    # A key goes on with the selection.
+    places = {run.key.partition("-")[0]: str(run.path) for run in runs if isinstance(run, Trace)}
+    return [
+        replace(run, trace=run.trace | {"location": place})
+        if isinstance(run, Result) and (place := places.get(run.trace["key"].partition("-")[0]))
+        else run
+        for run in runs
+    ]
+
+
 def report_on(
     inputs: Iterable[Trace | Result], path: Path, effort: str, executor: Executor
-) -> list[Result]:
-    """Returns the results that the report shows."""
+) -> tuple[list[Result], list[Comparison]]:
+    """Returns what the report shows."""
     if effort not in EFFORTS:
         raise ForetraceError(f"unknown effort {effort!r}; choose auto, brief or full")
     check_report_path(path)
     shown: list[Trace | Result] = []
     notes = {}
-    for run in inputs:
+    for run in _checked(inputs):
         is_untimed = isinstance(run, Trace) and not run.is_timed
         found = run if is_untimed else _explained(run, effort, executor)
         if isinstance(found, str) and isinstance(run, Trace):
@@ -63,7 +79,7 @@ def report_on(
     executor.progress("writing the report", 0, 1)
     write_page(shown, comparisons, notes, path)
     executor.progress("writing the report", 1, 1)
-    return results
+    return results, comparisons
 
 
 def write_report(

@@ -15,7 +15,7 @@ _TOOLS = ("llvm-addr2line-19", "llvm-addr2line", "eu-addr2line", "addr2line")
 
 
 def source_lines(ranks: Sequence[Part]) -> dict[str, str]:
-    """`file:line` by the name of a call site, for those that have one."""
+    """By the name of a call site: `file:line`, or else the function that it is in, if known."""
     addresses: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for part in ranks:
         for name, site in part.sites.items():
@@ -28,10 +28,16 @@ def source_lines(ranks: Sequence[Part]) -> dict[str, str]:
         names = list(sites)
         for batch in (names[at : at + _A_BATCH] for at in range(0, len(names), _A_BATCH)):
             try:
-                answers = run_tool([tool, "-e", path, *(hex(sites[name]) for name in batch)])
+                answers = run_tool(
+                    [tool, "-f", "-C", "-e", path, *(hex(sites[name]) for name in batch)]
+                )
             except ForetraceError:
                 break
-            for name, answer in zip(batch, answers.splitlines(), strict=False):
-                if found := re.match(r"[^?].*?:[1-9]\d*", answer):
+            rows = answers.splitlines()
+            for name, function, place in zip(batch, rows[::2], rows[1::2], strict=False):
+                if found := re.match(r"[^?].*?:[1-9]\d*", place):
                     lines[name] = found[0]
+                # The others give the nearest symbol, even if the address is beyond its end.
+                elif tool.startswith("llvm") and not function.startswith("?"):
+                    lines[name] = re.sub(r"(?<=[\w>])\(.*", "", function)
     return lines

@@ -8,6 +8,7 @@ from foretrace.base import readable
 
 # From the least loaded links to the most.
 _LOADS = (("#9aa3ad", 1.0), ("#56B4E9", 1.5), ("#E69F00", 2.2), ("#D55E00", 3.0))
+_SWITCHES_NAMED = 24
 _BULGE, _ALONG = 0.12, (0, 0.25, 0.5, 0.75, 1)
 
 
@@ -20,8 +21,9 @@ def _arc(start: tuple[float, float], end: tuple[float, float]) -> list[tuple[flo
 
 def load_map(links: pd.DataFrame, places: Places) -> Figure:
     """`links` are between switches, with the share of the run that each is `active`."""
-    most = float(links["active"].max())
-    grades = (links["active"] / (most or 1) * len(_LOADS)).astype(int).clip(upper=len(_LOADS) - 1)
+    # So that a nearly idle network does not look hot.
+    most = max(float(links["active"].max()), 0.1)
+    grades = (links["active"] / most * len(_LOADS)).astype(int).clip(upper=len(_LOADS) - 1)
     lines: list[Figure] = []
     for grade, (colour, width) in enumerate(_LOADS):
         rows = links[grades == grade].to_dict("records")
@@ -44,7 +46,10 @@ def load_map(links: pd.DataFrame, places: Places) -> Figure:
     names = sorted({*links["from"], *links["to"]})
     switches = {
         "name": "switch",
-        "mode": "markers",
+        "mode": "markers+text" if len(names) <= _SWITCHES_NAMED else "markers",
+        "text": [text(name.removeprefix("switch ")) for name in names],
+        "textposition": "top center",
+        "cliponaxis": False,
         "x": rounded(places[name][0] for name in names),
         "y": rounded(places[name][1] for name in names),
         "hovertext": [text(name) for name in names],

@@ -66,7 +66,8 @@ def _path(path: pd.DataFrame, rows: "pd.Series[float]", scale: float) -> list[Fi
         "line": {"width": 1.5},
         "hoverinfo": "skip",
     }
-    return [line | ({"visible": "legendonly"} if len(spans) > _LONGEST_PATH // 10 else {})]
+    hidden = {"visible": "legendonly", "name": "critical path (click to show)"}
+    return [line | (hidden if len(spans) > _LONGEST_PATH // 10 else {})]
 
 
 def timeline(visits: pd.DataFrame, path: pd.DataFrame, seconds: float) -> Figure:

@@ -36,27 +36,23 @@ def predictions(run: Run) -> Section | None:
     return {"rows": rows, "figure": figures.slowdown(table, run.info)}
 
 
-def comparisons(run: Run, given: Sequence[Comparison], labels: dict[int, str]) -> list[Section]:
-    """`labels` are by the results' ids."""
-    sections = []
-    for each in given:
-        if each.second.trace["key"] != run.key:
-            continue
-        first = labels[id(each.first)]
-        if each.first.trace["key"] != run.key:
-            first = f"{each.first.trace['path']}, {first}"
-        sections.append(
-            {
-                "first": first,
-                "second": labels[id(each.second)],
-                "whole_s": each.second.summary["predicted_s"] - each.first.summary["predicted_s"],
-                "obstacle": each.obstacle,
-                "is_recorded": each.second.is_recorded,
-                "parts": [] if each.parts is None else each.parts.to_dict("records"),
-                "figure": None if each.parts is None else figures.parts(each.parts),
-            }
-        )
-    return sections
+def comparisons(run: Run, given: Sequence[Comparison]) -> list[Section]:
+    """They stand with the run that the others are compared with."""
+    results = {id(each): each for pair in given for each in (pair.first, pair.second)}
+    labels = slowdown.full_labels(list(results.values()))
+    return [
+        {
+            "first": labels[id(each.first)],
+            "second": labels[id(each.second)],
+            "whole_s": each.added_s,
+            "obstacle": each.obstacle,
+            "is_recorded": each.second.is_recorded,
+            "parts": [] if each.parts is None else each.parts.to_dict("records"),
+            "figure": None if each.parts is None else figures.parts(each.parts),
+        }
+        for each in given
+        if each.first.trace["key"] == run.key
+    ]
 
 
 def sensitivity(result: Result) -> Section | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from foretrace.cli.terminal import PATH, Window, selection_options, settings_option, warn
+from foretrace.cli.terminal import PATH, Progress, Window, selection_options, settings_option, warn
 
 _FOR_SIMULATORS, _TIMELINES, _TABLES = ("goal", "simgrid"), ("perfetto", "otf2"), ("csv", "json")
 
@@ -29,6 +29,7 @@ _FOR_SIMULATORS, _TIMELINES, _TABLES = ("goal", "simgrid"), ("perfetto", "otf2")
 @click.option(
     "--table", "tables", multiple=True, metavar="NAME", help="For csv and json.  [default: all]"
 )
+@click.option("--explain", is_flag=True, help="For csv and json: with findings and the like.")
 @selection_options
 def export(
     source: Path,
@@ -37,6 +38,7 @@ def export(
     machine: str | None,
     settings: tuple[str, ...],
     tables: tuple[str, ...],
+    explain: bool,
     window: Window | None,
     region: str | None,
 ) -> None:
@@ -51,8 +53,8 @@ def export(
 
     if settings and not machine:
         raise click.UsageError("--set needs a machine to change")
-    if tables and form not in _TABLES:
-        raise click.UsageError("--table is for csv and json")
+    if (tables or explain) and form not in _TABLES:
+        raise click.UsageError("--table and --explain are for csv and json")
     run: replay.Trace | replay.Result
     target = replay.load_machine(machine, settings) if machine else None
     if replay.is_result(source):
@@ -61,6 +63,13 @@ def export(
         run = replay.load_result(source)
     else:
         run = replay.open_trace(source, window=window, region=region)
+    if explain:
+        from foretrace.studies.executor import Executor
+        from foretrace.studies.explanation.explain import explained
+
+        if isinstance(run, replay.Trace) and target:
+            run = replay.predict(run, target, with_range=False)
+        run = explained(run, "auto", Executor(Progress()))
     if isinstance(run, replay.Trace) and form in _FOR_SIMULATORS:
         warn(replay.export(run, form, output, target))
     elif form in _TABLES:

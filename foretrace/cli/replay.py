@@ -52,6 +52,16 @@ def _print_busiest_links(result: "Result") -> None:
     )
 
 
+def _print_result(result: "Result", *, with_links: bool) -> None:
+    warn([*result.summary["assumptions"], *result.summary.get("notes", [])], "note")
+    print_predictions([result.summary])
+    if with_links:
+        _print_busiest_links(result)
+    if (explained := result.summary["explained_share"]) is not None:
+        click.echo(f"\nThe model explains {readable.percent(explained)} of the measured compute.")
+    print_findings(result, "What to change")
+
+
 def _explained(result: "Result", effort: str, progress: Progress) -> "Result":
     from foretrace.studies.executor import Executor
     from foretrace.studies.explanation.explain import explained
@@ -138,6 +148,8 @@ def replay(
         raise click.UsageError("give either a TRACE, or --motif LINE with --ranks N")
     if motifs and (window or region):
         raise click.UsageError("--window and --region need a TRACE")
+    if effort != "auto" and not explain:
+        raise click.UsageError("--effort needs --explain")
     target = load_machine(machines[0], settings)
     recorded_on = load_machine(source) if source else None
     if output:
@@ -169,12 +181,4 @@ def replay(
     if as_json:
         print_json(result.summary | _explanation(result))
     else:
-        warn([*result.summary["assumptions"], *result.summary.get("notes", [])], "note")
-        print_predictions([result.summary])
-        if output:
-            _print_busiest_links(result)
-        if (explained := result.summary["explained_share"]) is not None:
-            click.echo(
-                f"\nThe model explains {readable.percent(explained)} of the measured compute."
-            )
-        print_findings(result, "What to change")
+        _print_result(result, with_links=output is not None)

@@ -69,7 +69,7 @@ def report(
         results.append(
             predict(trace, target, keep_transfers=True, keep_links=True, keep_timeline=True)
         )
-    shown = report_on([*traces, *results], output, effort, Executor(progress))
+    shown, comparisons = report_on([*traces, *results], output, effort, Executor(progress))
     warn(dict.fromkeys(warning for result in shown for warning in result.summary["warnings"]))
-    print_overview(shown)
+    print_overview(shown, comparisons)
     click.echo(output)

@@ -9,6 +9,7 @@ from foretrace.base import readable
 from foretrace.cli.terminal import print_table, print_text
 
 if TYPE_CHECKING:
+    from foretrace.analysis.runs import Comparison
     from foretrace.replay import Result
 
 _FINDINGS_SHOWN = 3
@@ -47,19 +48,24 @@ def print_findings(result: "Result", title: str, *, count: int = _FINDINGS_SHOWN
         print_text(f"{row['finding']} {row['advice']}", indent="   ")
 
 
-def print_overview(results: Sequence["Result"]) -> None:
+def print_overview(results: Sequence["Result"], comparisons: Sequence["Comparison"] = ()) -> None:
     """With each one's first finding, or with more if there is only one result."""
-    from foretrace.analysis.slowdown import labels
+    from foretrace.analysis.slowdown import full_labels
 
+    names = full_labels(results)
     predictions = [each for each in results if not each.is_recorded]
-    names = labels(predictions)
     if predictions:
-        print_predictions(
-            each.summary | {"machine": name} for each, name in zip(predictions, names, strict=True)
+        print_predictions(each.summary | {"machine": names[id(each)]} for each in predictions)
+    shown = predictions or results
+    for result in shown:
+        print_findings(result, names[id(result)], count=_FINDINGS_SHOWN if len(shown) == 1 else 1)
+    for each in comparisons:
+        if each.parts is None:
+            continue
+        largest = each.parts.dropna().sort_values("seconds", key=abs, ascending=False).head(3)
+        parts = ", ".join(
+            f"{part} {readable.added_time(time)}" for part, time in largest.to_numpy()
         )
-    titles = [f"On {name}" for name in names] or [
-        f"{each.trace['path']}, as recorded" for each in results
-    ]
-    for result, title in zip(predictions or results, titles, strict=True):
-        print_findings(result, title, count=_FINDINGS_SHOWN if len(titles) == 1 else 1)
+        ends = f"From {names[id(each.first)]} to {names[id(each.second)]}"
+        print_text(f"\n{ends}: {readable.added_time(each.added_s)} ({parts})")
     click.echo()

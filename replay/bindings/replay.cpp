@@ -31,10 +31,12 @@ auto with_source(Ops ops, const Retiming* retiming, const auto& use) {
 
 Outcome run(Ops ops, const Retiming* retiming, const MpiCosts& costs, Fabric& fabric,
             const std::string& network, bool transfers, bool history, Usage* usage) {
-  return with_source(ops, retiming, [&](Source& source) {
+  Outcome outcome = with_source(ops, retiming, [&](Source& source) {
     return replay(source, costs, fabric, *make_network(network, fabric, usage),
                   {transfers, history});
   });
+  if (usage != nullptr) usage->settle(fabric.links());
+  return outcome;
 }
 
 void make_phases(Phases* self, Ops ops, const Retiming* retiming,
@@ -88,9 +90,13 @@ std::vector<double> call_seconds(const Outcome& outcome) {
 
 void bind_replay(nb::module_& module) {
   module.attr("COLLECTIVES") = texts({kCollectiveNames.begin(), kCollectiveNames.end()});
+  nb::enum_<Relief>(module, "Relief")
+      .value("NONE", Relief::kNone)
+      .value("BUFFERED", Relief::kBuffered)
+      .value("FREE", Relief::kFree);
   nb::class_<MpiCosts>(module, "MpiCosts")
       .def("__init__", &make_costs)
-      .def_rw("free_calls", &MpiCosts::free_calls);
+      .def_rw("reliefs", &MpiCosts::reliefs);
   nb::class_<Phases::Spread>(module, "Spread")
       .def_ro("streams", &Phases::Spread::streams)
       .def_ro("mean_s", &Phases::Spread::mean_s)

@@ -52,8 +52,9 @@ def _pairing_warnings(unmatched: float, explained: float | None) -> Iterator[str
     elif explained < _LEAST_EXPLAINED:
         yield (
             f"The traced code explains only {100 * explained:.0f} % of the measured compute time. "
-            "The rest went to libraries, system calls or waiting for a busy CPU; up to ten times "
-            "the explained time is scaled with it, and any more stays as measured."
+            "The rest went to libraries, system calls, waiting for a busy CPU or costs that the "
+            "model lacks; up to ten times the explained time is scaled with it, and any more stays "
+            "as measured."
         )
 
 

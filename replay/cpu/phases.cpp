@@ -1,6 +1,7 @@
 #include "replay/cpu/phases.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <unordered_map>
 
@@ -15,10 +16,14 @@ Phases::Phases(Source& source, const std::vector<uint32_t>& group_of_call) {
     ranks_.push_back(source.streams()[stream].rank);
     std::vector<Time>& intervals = intervals_.emplace_back();
     std::vector<uint32_t>& groups = groups_.emplace_back();
+    std::vector<bool>& only_sends = only_sends_.emplace_back();
     for (Op op; source.next(stream, op); poll()) {
-      if (!op.starts_call) continue;
-      intervals.push_back(op.compute - op.accelerated);
-      groups.push_back(group_of_call.at(op.call));
+      if (op.starts_call) {
+        intervals.push_back(op.compute - op.accelerated);
+        groups.push_back(group_of_call.at(op.call));
+        only_sends.push_back(true);
+      }
+      if (op.kind != OpKind::kSend) only_sends.back() = false;
     }
   }
 }
@@ -41,8 +46,7 @@ std::vector<std::vector<Phases::Nth>> Phases::visits() const {
 std::vector<Phases::Spread> Phases::spreads() const {
   struct Own {
     Time total{};
-    Time longest{-1};
-    uint32_t after = 0;
+    std::map<uint32_t, Time> after;
   };
   std::vector<Spread> found(group_count_);
   for (size_t stream = 0; stream < groups_.size(); ++stream) {
@@ -52,7 +56,7 @@ std::vector<Phases::Spread> Phases::spreads() const {
       Own& own = sums[groups[at]];
       const Time interval = intervals_[stream][at];
       own.total += interval;
-      if (interval > own.longest) own = {own.total, interval, groups[at > 0 ? at - 1 : 0]};
+      own.after[groups[at > 0 ? at - 1 : 0]] += interval;
     }
     for (const auto& [group, own] : sums) {
       Spread& spread = found[group];
@@ -61,7 +65,9 @@ std::vector<Phases::Spread> Phases::spreads() const {
       if (spread.streams > 1 && seconds <= spread.most_s) continue;
       spread.most_s = seconds;
       spread.slowest = ranks_[stream];
-      spread.after = own.after;
+      spread.after = std::ranges::max_element(own.after, {}, [](const auto& each) {
+                       return each.second;
+                     })->first;
     }
   }
   const auto all = visits();
@@ -90,10 +96,18 @@ Retiming Phases::balanced(uint32_t group) const {
 Retiming Phases::deferred(uint32_t group) const {
   Retiming changed{intervals_};
   for (size_t stream = 0; stream < groups_.size(); ++stream) {
-    for (size_t at = 0; at + 1 < groups_[stream].size(); ++at) {
-      if (groups_[stream][at] != group) continue;
-      changed.intervals[stream][at] -= intervals_[stream][at];
-      changed.intervals[stream][at + 1] += intervals_[stream][at];
+    const std::vector<Time>& intervals = intervals_[stream];
+    const std::vector<bool>& only_sends = only_sends_[stream];
+    for (size_t first = 0, end = 1; end < intervals.size(); first = end++) {
+      bool is_moved = groups_[stream][first] == group;
+      for (; end + 1 < intervals.size() && only_sends[first] && only_sends[end] &&
+             intervals[end] <= intervals[first] / 10;
+           ++end) {
+        is_moved |= groups_[stream][end] == group;
+      }
+      if (!is_moved) continue;
+      changed.intervals[stream][first] -= intervals[first];
+      changed.intervals[stream][end] += intervals[first];
     }
   }
   return changed;

@@ -19,7 +19,7 @@ class Phases {
     // What the longest interval exceeds the mean one by, summed over the phase's visits.
     double excess_s = 0;
     Rank slowest = 0;
-    uint32_t after = 0;  // the group of the call before the slowest stream's longest interval
+    uint32_t after = 0;  // the group of the call that most of the slowest stream's time follows
   };
 
   Phases(Source& source, const std::vector<uint32_t>& group_of_call);
@@ -27,7 +27,7 @@ class Phases {
   [[nodiscard]] std::vector<Spread> spreads() const;
   // Each visit of the phase takes the mean of all streams.
   [[nodiscard]] Retiming balanced(uint32_t group) const;
-  // The phase comes after its call.
+  // The phase comes after its call. Sends with hardly any work between them count as one call.
   [[nodiscard]] Retiming deferred(uint32_t group) const;
   // No stream computes longer than the mean one. The others are taken to do the rest as they wait.
   [[nodiscard]] Retiming levelled() const;
@@ -48,6 +48,7 @@ class Phases {
   std::vector<Rank> ranks_;
   std::vector<std::vector<Time>> intervals_;
   std::vector<std::vector<uint32_t>> groups_;
+  std::vector<std::vector<bool>> only_sends_;
 };
 
 }  // namespace foretrace

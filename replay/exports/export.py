@@ -120,6 +120,9 @@ def export_tables(
                 warnings.append(f"There are no tables of the run's times. {error}")
         for name in dict.fromkeys(names or owners):
             if name not in owners:
-                raise ForetraceError(f"no table {name!r}; there are {', '.join(owners)}")
+                raise ForetraceError(
+                    f"no table {name!r}; there are {', '.join(owners)}. Some others need -m or "
+                    "--explain."
+                )
             write_table(owners[name].table(name), draft / f"{name}.{form}")
     return list(warnings)

@@ -4,7 +4,7 @@ import json
 import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
@@ -26,7 +26,7 @@ def _write_csv(table: "pd.DataFrame", path: Path) -> None:
 
     texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
     safe = table.assign(**{str(name): table[name].map(_as_text) for name in texts})
-    safe.to_csv(path, index=False, lineterminator="\r\n")
+    safe.rename(columns=_as_text).to_csv(path, index=False, lineterminator="\r\n")
 
 
 def _write_json(table: "pd.DataFrame", path: Path) -> None:
@@ -42,8 +42,28 @@ def _write_json(table: "pd.DataFrame", path: Path) -> None:
         file.write("\n]\n")
 
 
-def write_table(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
-    """Write a table as CSV or JSON, by the path's ending. The path must not exist yet."""
+def write_table(table: "pd.DataFrame | pd.Series[Any]", path: str | os.PathLike[str]) -> None:
+    """Write a table as CSV or JSON, by the path's ending. The path must not exist yet.
+
+    An index with names becomes columns.
+    """
+    import pandas as pd
+
+    if not isinstance(table, pd.DataFrame | pd.Series):
+        raise ForetraceError(
+            f"write_table takes a DataFrame or a Series, not {type(table).__name__}"
+        )
+    frame = pd.DataFrame(table)
+    is_labelled = any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index)
+    frame = frame.reset_index(drop=not is_labelled, allow_duplicates=True)
+    frame.columns = pd.Index(
+        [
+            " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
+            for name in frame
+        ]
+    )
+    if frame.columns.has_duplicates:
+        raise ForetraceError(f"{path}: two of the table's columns have one name")
     target = Path(path)
     writer = {".csv": _write_csv, ".json": _write_json}.get(target.suffix.lower())
     if not writer:
@@ -51,4 +71,4 @@ def write_table(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     if target.exists():
         raise ForetraceError(f"{target}: exists; move it, or write elsewhere")
     with staged(target) as draft:
-        writer(table, draft)
+        writer(frame, draft)

@@ -56,6 +56,8 @@ struct Transport {
   }
 };
 
+enum class Relief : uint8_t { kNone, kBuffered, kFree };
+
 struct MpiCosts {
   Transport usual;
   std::optional<Transport> inside_node;
@@ -67,12 +69,12 @@ struct MpiCosts {
   double compute_scale = 1;
   double gpu_scale = 1;
   collectives::Rules rules;
-  // The calls whose messages take the free way, to show what they cost.
-  std::vector<bool> free_calls = {};
+  // By call, to show what its messages cost.
+  std::vector<Relief> reliefs = {};
   Transport free = {.uses_network = false};
 
-  [[nodiscard]] bool is_free(uint32_t call) const {
-    return call < free_calls.size() && free_calls[call];
+  [[nodiscard]] Relief relief(uint32_t call) const {
+    return call < reliefs.size() ? reliefs[call] : Relief::kNone;
   }
 
   [[nodiscard]] Time compute(const Op& op) const {

@@ -12,8 +12,10 @@ uint64_t pair_of(Rank first, Rank second) { return uint64_t{first} << 32 | secon
 Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Actor& sender) {
   const uint32_t id = messages_.meet(envelope);
   Message& message = messages_[id];
+  const Relief relief = costs_.relief(sender.call);
+  if (relief != Relief::kNone) mode = SendMode::kBuffered;
   const Transport& way =
-      costs_.is_free(sender.call) ? costs_.free : transport(envelope.from, envelope.to);
+      relief == Relief::kFree ? costs_.free : transport(envelope.from, envelope.to);
   const Time posted = sender.clock + way.cold(std::exchange(sender.since_send, {}).count());
   message.transport = &way;
   message.bytes = bytes;

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "replay/core/hashing.h"
 #include "replay/network/links.h"
@@ -41,18 +43,39 @@ class Usage {
     causes[{hop.link, transfer.from, transfer.call}] += bytes;
   }
 
-  // In a fluid model, a link is active for as long as the bytes would take on it alone.
+  // Counts only after settle(), because summing by route first saves most of the work for each hop.
   void carry_fluid(const Links& costs, std::span<const Hop> route, const Transfer& transfer,
                    Bytes bytes) {
-    for (const Hop& hop : route) {
-      carry(hop, transfer, bytes);
-      of(hop).active_ps += static_cast<double>(bytes) / costs.goodput(hop).bytes_per_ps;
+    constexpr size_t kMostRoutes = 1 << 19;
+    uint64_t hash = mix(transfer.from, transfer.call);
+    for (const Hop& hop : route) hash = mix(hash, hop.link);
+    const auto [entry, is_new] = unsettled_.try_emplace(hash);
+    if (is_new) entry->second = {transfer, {route.begin(), route.end()}};
+    entry->second.bytes += bytes;
+    if (unsettled_.size() > kMostRoutes) settle(costs);
+  }
+
+  // In a fluid model, a link is active for as long as the bytes would take on it alone.
+  void settle(const Links& costs) {
+    for (const auto& [hash, sum] : std::exchange(unsettled_, {})) {
+      for (const Hop& hop : sum.route) {
+        carry(hop, sum.first, sum.bytes);
+        of(hop).active_ps += static_cast<double>(sum.bytes) / costs.goodput(hop).bytes_per_ps;
+      }
     }
   }
 
   std::unordered_map<LinkId, OfLink> links;
   std::unordered_map<Cause, Bytes, CauseHash> causes;
   Time last_event{};  // an acknowledgement can be under way after the run's end
+
+ private:
+  struct OnRoute {
+    Transfer first;
+    std::vector<Hop> route;
+    Bytes bytes = 0;
+  };
+  std::unordered_map<uint64_t, OnRoute> unsettled_;
 };
 
 }  // namespace foretrace

@@ -1,7 +1,7 @@
 """The tables of a fresh result. Each is built when it is asked for: pandas is slow to import."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from foretrace.replay import _native
@@ -17,6 +17,12 @@ Tables = dict[str, Callable[[], "pd.DataFrame"]]
 _ROWS, _CELLS, _MOST_SLICES = 128, 64_000, 4000
 _OPERATIONS = ["send", *_native.COLLECTIVES, "one_sided"]
 _KINDS = {"operation": _OPERATIONS, "kind": _native.WAITS, "activity": _native.ACTIVITIES}
+
+
+def _kept(build: Callable[[], "pd.DataFrame"]) -> Callable[[], "pd.DataFrame"]:
+    """For a sum over all events that is asked for again and again."""
+    built = cache(build)
+    return lambda: built().copy()
 
 
 def _named(job: Trace | Motifs, columns: dict[str, Any]) -> "pd.DataFrame":
@@ -73,7 +79,7 @@ def transfer_tables(job: Trace | Motifs, outcome: _native.Outcome, *, has_hops: 
 
     return {
         "transfers": partial(table, outcome.transfers, ["posted_s", "sender"]),
-        "pairs": partial(table, outcome.pairs, ["sender", "receiver"]),
+        "pairs": _kept(partial(table, outcome.pairs, ["sender", "receiver"])),
     }
 
 
@@ -92,7 +98,7 @@ def _activity(outcome: _native.Outcome, ranks: int) -> "pd.DataFrame":
 def history_tables(job: Trace | Motifs, outcome: _native.Outcome, ranks: int) -> Tables:
     return {
         "timeline": lambda: _named(job, outcome.timeline()),
-        "waits": lambda: _named(job, outcome.waits()),
-        "critical_path": lambda: _named(job, outcome.critical_path()),
+        "waits": _kept(lambda: _named(job, outcome.waits())),
+        "critical_path": _kept(lambda: _named(job, outcome.critical_path())),
         "activity": partial(_activity, outcome, ranks),
     }

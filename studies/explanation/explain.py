@@ -19,6 +19,7 @@ from foretrace.studies.explanation.suspects import Suspect, Suspects
 EFFORTS = ("auto", "brief", "full")
 # Transfers and calls, with packets for the packet model.
 _LARGEST_FULL, _LARGEST_WITH_CONTENTION = 300_000, 2_000_000
+_LEAST_EXPLAINED = 0.5
 _ON_IDEAL = "Gains are from replays on an ideal network, as the recording's own is not known."
 
 
@@ -39,6 +40,7 @@ def _suspects(result: Result, scenario: Scenario, *, with_placement: bool) -> It
     if result.is_recorded:
         return
     yield from suspects.hostile_loops()
+    yield from suspects.blocking_sends()
     yield from suspects.messages()
     if with_placement:
         yield from suspects.placement()
@@ -62,9 +64,15 @@ def _found(
         baseline = times.pop()
         if scenario.network == result.summary["network"]:
             check_repeats(result, baseline)
+    # Such a recording's own times may hold waiting for a core.
+    is_unknown = result.is_recorded and result.trace["clock"] == "cpu"
+    whole = ideal.seconds if is_unknown else result.summary["predicted_s"]
+    gains, ratios = [baseline - time for time in times], efficiencies(ideal, whole)
+    if is_unknown:
+        ratios = ratios[~ratios["name"].isin(["parallel", "transfer"])].reset_index(drop=True)
     return {
-        "findings": findings(result, suspects, [baseline - time for time in times], ideal.seconds),
-        "efficiencies": efficiencies(ideal, result.summary["predicted_s"]),
+        "findings": findings(result, suspects, gains, whole, ideal.seconds),
+        "efficiencies": ratios,
     }
 
 
@@ -89,6 +97,15 @@ def explained(run: Trace | Result, effort: str, executor: Executor) -> Result:
     scenario, size = scenario_of(result), _size(result)
     is_small = effort == "full" or size <= _LARGEST_WITH_CONTENTION
     notes = [_ON_IDEAL] if result.is_recorded else []
+    if result.is_recorded and result.trace["clock"] == "cpu":
+        notes.append(
+            "With --clock cpu, their shares and the efficiencies are of such a replay too."
+        )
+    if (share := result.summary.get("explained_share")) is not None and share < _LEAST_EXPLAINED:
+        notes.append(
+            f"The model explains only {100 * share:.0f} % of the compute, so it may miss a slow "
+            "loop, or understate its gain. See the loops that miss most."
+        )
     if not is_small and not result.is_recorded:
         is_fresh &= scenario.network == "analytic"
         scenario = replace(scenario, network="analytic")

@@ -8,8 +8,10 @@ import pandas as pd
 from foretrace.analysis.waiting import with_lines
 from foretrace.base import readable
 from foretrace.replay import Result
-from foretrace.studies.explanation.suspects import LEAST_MESSAGE_GAIN, Suspect
+from foretrace.studies.explanation.suspects import Suspect
 
+_LEAST_GAIN_OF_ALL_MESSAGES = 0.2
+_OF_MESSAGES = {"communication", "placement", "blocking send"}
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(["kind", "function", "site"], str),
     **dict.fromkeys(["gain_s", "gain"], float),
@@ -17,13 +19,11 @@ _TYPES: dict[str, Any] = {
 }
 
 
-def _recorded_messages(result: Result, ideal_s: float) -> Iterator[tuple[Any, ...]]:
-    """No replay knows what a single call's messages cost on the recording's machine."""
-    whole = result.summary["predicted_s"]
+def _all_messages(result: Result, whole: float, ideal_s: float) -> Iterator[tuple[Any, ...]]:
     path = with_lines(result.table("critical_path"))
-    in_calls = path[path["activity"] == "MPI"].groupby(["function", "site"])["seconds"].sum()
-    gain = whole - ideal_s
-    if result.trace["clock"] == "cpu" or in_calls.empty or gain < LEAST_MESSAGE_GAIN * whole:
+    in_mpi = path[path["activity"].isin(["MPI", "transfer"])]
+    in_calls, gain = in_mpi.groupby(["function", "site"])["seconds"].sum(), whole - ideal_s
+    if in_calls.empty or gain < _LEAST_GAIN_OF_ALL_MESSAGES * whole:
         return
     function, site, _ = in_calls.nlargest(1).reset_index().iloc[0]
     finding = (
@@ -35,9 +35,13 @@ def _recorded_messages(result: Result, ideal_s: float) -> Iterator[tuple[Any, ..
 
 
 def findings(
-    result: Result, suspects: Sequence[Suspect], gains_s: Sequence[float], ideal_s: float
+    result: Result,
+    suspects: Sequence[Suspect],
+    gains_s: Sequence[float],
+    whole: float,
+    ideal_s: float,
 ) -> pd.DataFrame:
-    whole = result.summary["predicted_s"]
+    """`whole` is the run's time, and `ideal_s` that on an ideal network."""
     proven = [
         (suspect, gain)
         for suspect, gain in zip(suspects, gains_s, strict=True)
@@ -55,8 +59,11 @@ def findings(
         for each, gain in proven
         if not is_explained(each, gain)
     ]
-    if result.is_recorded:
-        rows += _recorded_messages(result, ideal_s)
+    named = sum(gain for kind, _, _, gain, *_ in rows if kind in _OF_MESSAGES)
+    if named < (whole - ideal_s) / 2:
+        rows[:0] = _all_messages(result, whole, ideal_s)
     table = pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
     table = table.sort_values("gain_s", ascending=False, kind="stable")
-    return table.drop_duplicates(["kind", "function", "site"], ignore_index=True)
+    # The sends of one burst share their replay.
+    repeats = table.duplicated(["kind", "gain_s"]) & (table["kind"] == "late sender")
+    return table[~repeats].drop_duplicates(["kind", "function", "site"], ignore_index=True)

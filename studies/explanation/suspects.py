@@ -15,7 +15,7 @@ from foretrace.replay.scenario import Scenario
 from foretrace.replay.sources.calls import call_names
 
 # Shares of the run. A cost that cannot go entirely, or that noise can mimic, has to be larger.
-LEAST_GAIN, LEAST_MESSAGE_GAIN, _LEAST_UNSTEADY_GAIN = 0.05, 0.1, 0.15
+_LEAST_GAIN, _LEAST_MESSAGE_GAIN, _LEAST_UNSTEADY_GAIN = 0.05, 0.1, 0.15
 _WORTH_A_REPLAY = 0.03
 _MOST_OF_A_KIND = 2
 _CHAIN_SHARE = 0.25
@@ -31,7 +31,7 @@ class Suspect:
     finding: str
     advice: str
     without: Callable[[], Scenario]
-    least_gain: float = LEAST_GAIN
+    least_gain: float = _LEAST_GAIN
     yields_to: Collection[str] = ()
     """Kinds that say more exactly what is wrong, if one of them gains half as much."""
 
@@ -52,6 +52,11 @@ class Suspects:
 
     def _dealt(self, intervals: Callable[[], _native.Retiming]) -> Callable[[], Scenario]:
         return lambda: replace(self.scenario, retiming=intervals())
+
+    def _relieved(self, call: tuple[str, str], relief: _native.Relief) -> Callable[[], Scenario]:
+        own = self.groups[call]
+        reliefs = [relief if group == own else _native.Relief.NONE for group in self.group_of_call]
+        return partial(replace, self.scenario, reliefs=reliefs)
 
     def _work_before(self, group: int) -> str:
         after = self.calls[self.spreads[group].after]
@@ -79,7 +84,7 @@ class Suspects:
                 )
                 advice = "Share the work evenly in each step, unless this is the host's noise."
             without = self._dealt(partial(self.phases.balanced, group))
-            least = LEAST_GAIN if steady else _LEAST_UNSTEADY_GAIN
+            least = _LEAST_GAIN if steady else _LEAST_UNSTEADY_GAIN
             # The others may do the same work, only on the other side of a message.
             overload = self.compute.max() - self.compute.mean()
             rivals = _LATE if overload < spread.excess_s / 4 else ()
@@ -90,7 +95,7 @@ class Suspects:
         compute = self.compute
         if compute.max() - compute.mean() <= self.least_s:
             return
-        rank = int(compute.idxmax())
+        rank = int(compute.nlargest(1).index[0])
         own = {
             group: spread.most_s - spread.mean_s * spread.streams / len(compute)
             for group, spread in enumerate(self.spreads)
@@ -213,18 +218,40 @@ class Suspects:
 
         yield Suspect("placement", function, site, finding, advice, without)
 
+    def blocking_sends(self) -> Iterator[Suspect]:
+        waits = with_lines(self.result.table("waits"))
+        by_rank = waits[waits["kind"] == "late receiver"].groupby([*_CALL, "rank"], as_index=False)
+        longest = by_rank[["waiting_s"]].sum().nlargest(1, "waiting_s")
+        for row in longest[longest["waiting_s"] > self.least_s].to_dict("records"):
+            call = (row["function"], row["site"])
+            if call[0].lower().rstrip("_") not in {"mpi_send", "mpi_ssend"}:
+                return
+            finding = (
+                f"{readable.call(*call)} blocks for up to {readable.duration(row['waiting_s'])} "
+                "until its receiver is ready."
+            )
+            advice = "Use MPI_Isend or MPI_Sendrecv, or post the receive first."
+            without = self._relieved(call, _native.Relief.BUFFERED)
+            yield Suspect("blocking send", *call, finding, advice, without, yields_to=_LATE)
+
     def messages(self) -> Iterator[Suspect]:
         figures = ["messages", "bytes", "transfer_s"]
-        sums = self._pairs.groupby(_CALL, as_index=False)[figures].sum()
+        pairs = self._pairs[self._pairs["operation"] != "one_sided"]
+        sums = pairs.groupby([*_CALL, "operation"], as_index=False, observed=True)[figures].sum()
         for row in sums.nlargest(_MOST_OF_A_KIND, "transfer_s").to_dict("records"):
             call = (row["function"], row["site"])
-            finding = (
-                f"{readable.call(*call)} sends {readable.counted(row['messages'], 'message')} of "
-                f"{readable.size(row['bytes'] / row['messages'])} on average."
+            sent = (
+                f"{readable.counted(row['messages'], 'message')} of "
+                f"{readable.size(row['bytes'] / row['messages'])} on average"
             )
-            advice = "Send fewer or smaller ones, or overlap them. The gain is if they were free."
-            free = [group == self.groups[call] for group in self.group_of_call]
-            without = partial(replace, self.scenario, free_calls=free)
+            finding = f"{readable.call(*call)} sends {sent}."
+            advice = "Send fewer or smaller ones, or overlap them with work."
+            if row["operation"] != "send":
+                finding = f"The steps of {readable.call(*call)} are {sent}."
+                advice = "Call it less often, or combine several calls into one."
+            without = self._relieved(call, _native.Relief.FREE)
+            advice += " The gain is if they were free."
+            rivals = ["placement", "blocking send"]
             yield Suspect(
-                "communication", *call, finding, advice, without, LEAST_MESSAGE_GAIN, ["placement"]
+                "communication", *call, finding, advice, without, _LEAST_MESSAGE_GAIN, rivals
             )

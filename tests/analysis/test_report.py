@@ -241,6 +241,21 @@ def test_only_unchanged_source_files_are_quoted(tmp_path):
         assert quote(f"{tmp_path}/{site}", written_s) == []
 
 
+def test_a_moved_trace_is_a_warning_unless_it_is_given(tmp_path):
+    trace = write_trace(tmp_path / "trace", [90_000, send(1, 8)], [recv(0), 90_000])
+    shell.foretrace("replay", trace, "-m", "tinis", "-o", tmp_path / "result")
+    trace.rename(tmp_path / "moved")
+    assert "no longer there" in shell.foretrace("report", "result", cwd=tmp_path).stderr
+    assert "late sender" in shell.foretrace("report", "result", "moved", cwd=tmp_path).stdout
+
+
+def test_two_traces_are_compared_by_name(tmp_path):
+    for name, work in (("before", 900), ("after", 400)):
+        write_trace(tmp_path / name, [work])
+    printed = shell.foretrace("report", "before", "after", "-m", "tinis", cwd=tmp_path).stdout
+    assert "From before on tinis to after on tinis: −500 ns (program −500 ns" in printed
+
+
 def test_a_report_replaces_only_a_report(tmp_path):
     trace = write_trace(tmp_path / "trace", [5])
     for _ in range(2):

@@ -93,6 +93,19 @@ def test_names_stay_text_in_csv_and_json(write, tmp_path):
     assert {row["region"]: row["exclusive_s"] for row in rows} == dict.fromkeys(NAMES, 5e-9)
 
 
+def test_a_grouped_table_keeps_its_labels(write, tmp_path):
+    table = on_ring(write([send(1, 8)], [recv(0)])).table("transfers")
+    write_table(table.groupby("function", observed=True)["bytes"].sum(), tmp_path / "sums.csv")
+    assert (tmp_path / "sums.csv").read_text() == "function,bytes\nMPI_Send,8\n"
+
+
+def test_a_trace_exports_its_findings(write, tmp_path):
+    trace = write([5000, send(1, 0)], [recv(0).lasting(5000), 5000])
+    options = ["--format", "json", "--explain", "--table", "findings", "-o", tmp_path / "out"]
+    shell.foretrace("export", trace, *options)
+    assert json.loads((tmp_path / "out/findings.json").read_text())[0]["kind"] == "late sender"
+
+
 def test_every_table_of_a_result_exports(stencil_recording, tmp_path):
     options = ["-m", "hopper", "--set", "node.ranks=1", "--no-range", "--explain"]
     shell.foretrace("replay", stencil_recording, *options, "-o", tmp_path / "result")

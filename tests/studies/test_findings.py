@@ -80,13 +80,39 @@ def test_an_imbalance_gains_what_the_slowest_has_over_the_mean(tmp_path):
 def test_work_that_only_one_rank_has_is_an_imbalance(tmp_path):
     scripts = [[9000, send(1, 0), 1000], [recv(0), 1000]]
     # The first rank's 10,000 ns are cut to the mean, 5,500.
-    assert gains(tmp_path, scripts, *FREE) == [("imbalance", "MPI_Send", 9000 * (1 - 0.55))]
+    assert gains(tmp_path, scripts, *FREE) == [("imbalance", "MPI_Send", 9000 * 45 / 100)]
 
 
 def test_a_late_receiver_gains_the_work_that_it_did_first(tmp_path):
     scripts = [[send(1, 8), 7000], [7000, recv(0)]]
     found = gains(tmp_path, scripts, *FREE, "mpi.eager_limit=0 B")
     assert found == [("late receiver", "MPI_Recv", 7000)]
+
+
+def test_a_burst_of_sends_moves_as_one(tmp_path):
+    scripts = [[5000, send(1, 0), 10, send(2, 0)], [recv(0), 5000], [recv(0), 5000]]
+    assert gains(tmp_path, scripts, *FREE) == [("late sender", "MPI_Send", 5000)]
+
+
+def test_blocking_sends_that_wait_for_each_other(tmp_path):
+    shift = [[send(1, 100_000)], [send(2, 100_000), recv(0)], [recv(1)]]
+    assert gains(tmp_path, shift, *FREE)[0] == ("blocking send", "MPI_Send", 100_000)
+
+
+def test_messages_that_are_spread_over_many_calls_are_one_finding(tmp_path):
+    names = ["Send", "Rsend", "Bsend", "Sendrecv", "Start", "Startall"]
+    script = [step for name in names for step in (1000, send(0, 0, name=f"MPI_{name}"), recv(0))]
+    found = gains(tmp_path, [script], "node.shared_memory.latency=500 ns")
+    assert found == [("communication", "MPI_Recv", 6 * 500)]
+
+
+def test_an_imbalance_names_the_call_that_most_of_its_work_follows(tmp_path):
+    total = collective("allreduce", 16, 16)
+    scripts = [
+        [first, BARRIER, *[total, step, BARRIER] * 3] for first, step in ((1, 1), (900, 800))
+    ]
+    found = explain(on_ring(write_trace(tmp_path / "trace", *scripts), *FREE), effort="brief")
+    assert "between MPI_Allreduce and MPI_Barrier" in found.table("findings")["finding"][0]
 
 
 def test_a_late_start_is_named_as_such(tmp_path):
