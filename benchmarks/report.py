@@ -5,7 +5,6 @@ import shutil
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
@@ -24,19 +23,20 @@ _CASES = {
 _STEPS = 51
 
 
-def _seconds_to_open(browser: Browser, report: Path) -> tuple[float, float]:
-    """Until the page answers with its first figure, and until it has all of them."""
+def _seconds_to_open(browser: Browser, report: Path) -> tuple[float, float, float]:
+    """Until the text is on the screen, until the first figure is, and until all is drawn."""
     with browser.new_context(offline=True) as context:
         page = context.new_page()
-        start = time.perf_counter()
         page.goto(report.as_uri())
-        page.wait_for_selector("figure[data-drawn]")
-        first = time.perf_counter() - start
         page.wait_for_function(
             "[...document.querySelectorAll('figure')]"
             ".every((each) => each.dataset.drawn || each.closest('[hidden]'))"
         )
-        return first, time.perf_counter() - start
+        text, started, drawn = page.evaluate(
+            "[performance.getEntriesByName('first-contentful-paint')[0].startTime,"
+            " performance.getEntriesByType('navigation')[0].domInteractive, performance.now()]"
+        )
+        return text / 1e3, started / 1e3, drawn / 1e3
 
 
 def _row(browser: Browser, folder: Path, arguments: list[str], rounds: int) -> str:
@@ -45,11 +45,11 @@ def _row(browser: Browser, folder: Path, arguments: list[str], rounds: int) -> s
         shutil.rmtree(folder / "cache", ignore_errors=True)
         builds.append(measure([_FORETRACE, "report", *arguments], folder, lambda _: 0))
         openings.append(_seconds_to_open(browser, folder / "report.html"))
-    first, whole = map(statistics.median, zip(*openings, strict=True))
+    opening = " | ".join(f"{statistics.median(each):.1f}" for each in zip(*openings, strict=True))
     return (
         f"{statistics.median(run.seconds for run in builds):.1f} | "
         f"{max(run.peak_bytes for run in builds) / 1e6:,.0f} | "
-        f"{(folder / 'report.html').stat().st_size / 1e6:.1f} | {first:.1f} | {whole:.1f}"
+        f"{(folder / 'report.html').stat().st_size / 1e6:.1f} | {opening}"
     )
 
 
@@ -75,8 +75,8 @@ def main() -> None:
             ],
         ):
             measure([_FORETRACE, "replay", *job], folder, lambda _: 0)
-        print("| report | builds in, s | peak MB | MB of page | opens in, s | all figures in, s |")
-        print("| --- | ---: | ---: | ---: | ---: | ---: |")
+        print("| report | build, s | peak MB | page, MB | text, s | first figure, s | all, s |")
+        print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
         for name, arguments in _CASES.items():
             print(f"| {name} | {_row(browser, folder, arguments, rounds)} |", flush=True)
 

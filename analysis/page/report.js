@@ -17,6 +17,7 @@ function themed(layout) {
 }
 
 function draw(figure) {
+  if (!window.Plotly) return;
   const choice = each("select", figure).map((menu) => menu.value).join("|");
   const spec = each("script", figure).find((script) => script.dataset.choice === choice);
   const { data, layout } = JSON.parse(spec.textContent);
@@ -33,7 +34,7 @@ const shownFigures = () => each("figure").filter((figure) => !figure.closest("[h
 // One at a time, so that the page answers meanwhile.
 function drawWhatIsShown() {
   const next = shownFigures().find((figure) => figure.dataset.drawn !== root.dataset.theme);
-  if (!next) return;
+  if (!next || !window.Plotly) return;
   draw(next);
   setTimeout(drawWhatIsShown);
 }
