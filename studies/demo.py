@@ -57,4 +57,4 @@ def run_demo(folder: Path, progress: Progress) -> tuple[list[Result], Path]:
     results = [predict(trace, load_machine(name, keys)) for name, keys in _MACHINES.items()]
     report = folder / "report.html"
     _step("Explaining the predictions")
-    return report_on([trace, *results], report, "auto", Executor(progress))[0], report
+    return report_on([trace, *results], report, "brief", Executor(progress))[0], report

@@ -11,7 +11,7 @@ from foretrace.base.errors import ForetraceError
 from foretrace.replay import Result, Trace
 from foretrace.studies.executor import Executor
 from foretrace.studies.explanation.comparison import compared
-from foretrace.studies.explanation.explain import EFFORTS, explained
+from foretrace.studies.explanation.explain import check_effort, explained
 
 _LARGEST_COMPARED = 2_000_000
 
@@ -62,8 +62,7 @@ def report_on(
     inputs: Iterable[Trace | Result], path: Path, effort: str, executor: Executor
 ) -> tuple[list[Result], list[Comparison]]:
     """Returns what the report shows."""
-    if effort not in EFFORTS:
-        raise ForetraceError(f"unknown effort {effort!r}; choose auto, brief or full")
+    check_effort(effort)
     check_report_path(path)
     shown: list[Trace | Result] = []
     notes = {}

@@ -51,7 +51,10 @@ def matrix(cells: pd.DataFrame, measure: str, party: str) -> Figure:
 
 
 def _size_names(sizes: pd.DataFrame) -> list[str]:
-    return [f"< {readable.size(size)}" if size > 1 else "0 B" for size in sizes["size_below"]]
+    return [
+        f"{readable.size(end // 2)} to < {readable.size(end)}" if end > 1 else "0 B"
+        for end in sizes["size_below"]
+    ]
 
 
 def _size_axis(by_kind: dict[str, pd.DataFrame]) -> Figure:

@@ -122,9 +122,10 @@ class Writer {
     const StreamHistory& own = run_.outcome.history[stream];
     std::vector<Held> call;
     Op op;
-    bool has_more = source_->next(stream, op);
+    source_->next(stream, op);
     for (size_t nth = 0; nth < own.visits.size(); ++nth, poll_()) {
       call.clear();
+      bool has_more = false;
       do {
         call.emplace_back(op);
       } while ((has_more = source_->next(stream, op)) && !op.starts_call);

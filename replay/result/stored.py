@@ -41,7 +41,9 @@ class _Summary:
     compute_s: float
     transfer_s: float
     waiting_s: float
+    ranks: int
     nodes: int
+    transfers: int
     machine: str
     settings: list[str]
     network: str
@@ -67,6 +69,7 @@ class _Trace:
     bytes: int
     collectives: dict[str, int]
     timed: bool
+    clock: str | None
     memory: str | None
     warnings: list[str]
     visits: int = 0

@@ -1,6 +1,6 @@
 """Adds findings, efficiencies and sensitivity to a result."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,9 +14,9 @@ from foretrace.replay.scenario import Scenario
 from foretrace.studies.executor import Executor
 from foretrace.studies.explanation.efficiencies import efficiencies, on_ideal_network
 from foretrace.studies.explanation.findings import findings
-from foretrace.studies.explanation.suspects import Suspect, Suspects
+from foretrace.studies.explanation.suspects import imbalance, lateness, loops, messages
+from foretrace.studies.explanation.suspects.clues import Clues, Suspect
 
-EFFORTS = ("auto", "brief", "full")
 # Transfers and calls, with packets for the packet model.
 _LARGEST_FULL, _LARGEST_WITH_CONTENTION = 300_000, 2_000_000
 _LEAST_EXPLAINED = 0.5
@@ -31,19 +31,18 @@ def _size(result: Result) -> int:
     return transfers + int(result.trace["visits"])
 
 
-def _suspects(result: Result, scenario: Scenario, *, with_placement: bool) -> Iterator[Suspect]:
-    suspects = Suspects(result, scenario)
-    yield from suspects.imbalances()
-    yield from suspects.overloaded_rank()
-    yield from suspects.late_start()
-    yield from suspects.late_partners()
-    if result.is_recorded:
-        return
-    yield from suspects.hostile_loops()
-    yield from suspects.blocking_sends()
-    yield from suspects.messages()
-    if with_placement:
-        yield from suspects.placement()
+def _suspects(result: Result, scenario: Scenario, *, with_placement: bool) -> list[Suspect]:
+    searches = [
+        imbalance.imbalances,
+        imbalance.overloaded_rank,
+        lateness.late_start,
+        lateness.late_partners,
+    ]
+    if not result.is_recorded:
+        searches += [lateness.blocking_sends, loops.hostile_loops, messages.costly_calls]
+        searches += [messages.placement] if with_placement else []
+    clues = Clues(result, scenario)
+    return [suspect for search in searches for suspect in search(clues)]
 
 
 def _seconds(scenario: Callable[[], Scenario]) -> float:
@@ -54,7 +53,7 @@ def _found(
     result: Result, scenario: Scenario, executor: Executor, *, is_known: bool, is_small: bool
 ) -> dict[str, pd.DataFrame]:
     """With `is_known`, the scenario is sure to take the result's time."""
-    suspects = list(_suspects(result, scenario, with_placement=is_small))
+    suspects = _suspects(result, scenario, with_placement=is_small)
     tasks: list[Callable[[], Any]] = [partial(on_ideal_network, scenario)]
     tasks += [partial(_seconds, suspect.without) for suspect in suspects]
     needs_baseline = not is_known and not result.is_recorded
@@ -87,9 +86,13 @@ def _sensitivity(result: Result, scenario: Scenario, executor: Executor) -> dict
     )
 
 
-def explained(run: Trace | Result, effort: str, executor: Executor) -> Result:
-    if effort not in EFFORTS:
+def check_effort(effort: str) -> None:
+    if effort not in ("auto", "brief", "full"):
         raise ForetraceError(f"unknown effort {effort!r}; choose auto, brief or full")
+
+
+def explained(run: Trace | Result, effort: str, executor: Executor) -> Result:
+    check_effort(effort)
     if not isinstance(run, Trace | Result):
         raise ForetraceError("explain takes a trace or a result; predict motifs first")
     is_fresh = isinstance(run, Trace) or run.scenario is not None

@@ -8,7 +8,7 @@ import pandas as pd
 from foretrace.analysis.waiting import with_lines
 from foretrace.base import readable
 from foretrace.replay import Result
-from foretrace.studies.explanation.suspects import Suspect
+from foretrace.studies.explanation.suspects.clues import Suspect
 
 _LEAST_GAIN_OF_ALL_MESSAGES = 0.2
 _OF_MESSAGES = {"communication", "placement", "blocking send"}

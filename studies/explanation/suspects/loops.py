@@ -1,0 +1,42 @@
+"""Loops that use the caches badly."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from foretrace.base import readable
+from foretrace.studies.explanation.suspects.clues import (
+    MOST_OF_A_KIND,
+    WORTH_A_REPLAY,
+    Clues,
+    Suspect,
+)
+
+
+def hostile_loops(clues: Clues) -> Iterator[Suspect]:
+    scenario, trace = clues.scenario, clues.scenario.modelled
+    if not (trace and scenario.retiming and scenario.model == "overlap"):
+        return
+    loops = clues.result.table("roofline")
+    if loops.empty:
+        return
+    line = scenario.machine.spec.node.caches[0].line
+    blocks, profile = trace.table("blocks", line=line), trace.memory.profile(line)
+    orderly = scenario.retimed(blocks["block"].tolist())
+    now, then = (
+        blocks["block"].map(each.block_seconds(profile) if each else {}).astype(float).fillna(0)
+        for each in (scenario.retiming, orderly.retiming)
+    )
+    loops = loops.assign(saved_s=loops["loop"].map((now - then).groupby(blocks["loop"]).sum()))
+    for loop in loops.nlargest(MOST_OF_A_KIND, "saved_s").to_dict("records"):
+        if loop["saved_s"] <= WORTH_A_REPLAY * now.sum():
+            return
+        finding = (
+            f"The loop at {readable.place(loop['function'], loop['file'], loop['line'])} jumps "
+            "about in memory, which takes "
+            f"{readable.percent(loop['saved_s'], loop['model_s'])} of its time."
+        )
+        advice = "Interchange or block the loops, or lay the data out in the order of use."
+        own = blocks["block"][blocks["loop"] == loop["loop"]].tolist()
+        site = f"{loop['file']}:{loop['line']}" if loop["file"] else ""
+        without = partial(scenario.retimed, own)
+        yield Suspect("cache-hostile loop", loop["function"], site, finding, advice, without)

@@ -1,0 +1,64 @@
+"""Messages that take long, or go far."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foretrace.base import readable
+from foretrace.replay import _native
+from foretrace.replay.placement.placement import place
+from foretrace.replay.scenario import Scenario
+from foretrace.studies.explanation.suspects.clues import (
+    CALL,
+    MOST_OF_A_KIND,
+    Clues,
+    Suspect,
+)
+
+# No program gets rid of all of this cost.
+_LEAST_MESSAGE_GAIN = 0.1
+
+
+def placement(clues: Clues) -> Iterator[Suspect]:
+    scenario, pairs = clues.scenario, clues.pairs
+    nodes = np.array(scenario.node_of_rank)
+    away = pairs[nodes[pairs["sender"]] != nodes[pairs["receiver"]]]
+    if away.empty or clues.result.summary["placement"] == "optimize":
+        return
+    function, site = away.groupby(CALL)["transfer_s"].sum().idxmax()
+    own = (pairs["function"] == function) & (pairs["site"] == site)
+    leaving = away[own[away.index]]
+    hops = (leaving["hops"] * leaving["messages"]).sum() / leaving["messages"].sum()
+    finding = (
+        f"{readable.percent(leaving['messages'].sum(), pairs['messages'][own].sum())} of the "
+        f"messages of {readable.call(function, site)} leave their node, for {hops:.1f} hops on "
+        "average."
+    )
+    advice = "Put ranks that talk to each other close together, as --placement optimize does."
+
+    def without() -> Scenario:
+        better = place("optimize", scenario.machine, scenario.job.ops, len(nodes), scenario.seed)
+        return scenario.on(scenario.machine, better)
+
+    yield Suspect("placement", function, site, finding, advice, without)
+
+
+def costly_calls(clues: Clues) -> Iterator[Suspect]:
+    figures = ["messages", "bytes", "transfer_s"]
+    pairs = clues.pairs[clues.pairs["operation"] != "one_sided"]
+    sums = pairs.groupby([*CALL, "operation"], as_index=False, observed=True)[figures].sum()
+    for row in sums.nlargest(MOST_OF_A_KIND, "transfer_s").to_dict("records"):
+        call = (row["function"], row["site"])
+        sent = (
+            f"{readable.counted(row['messages'], 'message')} of "
+            f"{readable.size(row['bytes'] / row['messages'])} on average"
+        )
+        finding = f"{readable.call(*call)} sends {sent}."
+        advice = "Send fewer or smaller ones, or overlap them with work."
+        if row["operation"] != "send":
+            finding = f"The steps of {readable.call(*call)} are {sent}."
+            advice = "Call it less often, or combine several calls into one."
+        without = clues.relieved(call, _native.Relief.FREE)
+        advice += " The gain is if they were free."
+        rivals = ["placement", "blocking send"]
+        yield Suspect("communication", *call, finding, advice, without, _LEAST_MESSAGE_GAIN, rivals)
