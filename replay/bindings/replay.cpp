@@ -109,8 +109,7 @@ void bind_replay(nb::module_& module) {
       .def("spreads", &Phases::spreads)
       .def("balanced", &Phases::balanced)
       .def("deferred", &Phases::deferred)
-      .def("levelled", &Phases::levelled)
-      .def("started_together", &Phases::started_together);
+      .def("levelled", &Phases::levelled);
   nb::class_<Outcome>(module, "Outcome")
       .def("totals", &totals)
       .def("stream_times", &stream_times)

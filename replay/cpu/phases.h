@@ -31,9 +31,6 @@ class Phases {
   [[nodiscard]] Retiming deferred(uint32_t group) const;
   // No stream computes longer than the mean one. The others are taken to do the rest as they wait.
   [[nodiscard]] Retiming levelled() const;
-  [[nodiscard]] Retiming started_together() const {
-    return {.intervals = intervals_, .starts_together = true};
-  }
 
  private:
   struct Nth {

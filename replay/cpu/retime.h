@@ -33,7 +33,6 @@ struct Retiming {
   // For a larger input than the recorded one: a factor on all intervals, and on each call's bytes.
   double compute_growth = 1;
   std::vector<double> byte_growth = {};
-  bool starts_together = false;
 };
 
 // With `recorded_on`, an interval is its measured time * model(target) / model(source). A few

@@ -14,16 +14,10 @@ namespace foretrace {
 class RetimedSource final : public Source {
  public:
   RetimedSource(Source& measured, const Retiming& retiming)
-      : measured_(measured),
-        retiming_(retiming),
-        cursors_(measured.streams().size()),
-        streams_(measured.streams().begin(), measured.streams().end()) {
-    if (!retiming.starts_together) return;
-    for (Stream& stream : streams_) stream.start = {};
-  }
+      : measured_(measured), retiming_(retiming), cursors_(measured.streams().size()) {}
 
   [[nodiscard]] Rank ranks() const override { return measured_.ranks(); }
-  [[nodiscard]] std::span<const Stream> streams() const override { return streams_; }
+  [[nodiscard]] std::span<const Stream> streams() const override { return measured_.streams(); }
   [[nodiscard]] std::span<const Rank> members(uint32_t communicator) const override {
     return measured_.members(communicator);
   }
@@ -67,7 +61,6 @@ class RetimedSource final : public Source {
   Source& measured_;
   const Retiming& retiming_;
   std::vector<Cursor> cursors_;
-  std::vector<Stream> streams_;
   std::vector<PeerBytes> peers_;
 };
 

@@ -1,12 +1,13 @@
 """Adds findings, efficiencies and sensitivity to a result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Result, Trace, as_recorded
 from foretrace.replay.reopened import check_repeats, in_detail, scenario_of
@@ -19,8 +20,7 @@ from foretrace.studies.explanation.suspects.clues import Clues, Suspect
 
 # Transfers and calls, with packets for the packet model.
 _LARGEST_FULL, _LARGEST_WITH_CONTENTION = 300_000, 2_000_000
-_LEAST_EXPLAINED = 0.5
-_ON_IDEAL = "Gains are from replays on an ideal network, as the recording's own is not known."
+_LEAST_EXPLAINED, _MUCH_LATE_START = 0.5, 0.05
 
 
 def _size(result: Result) -> int:
@@ -35,7 +35,6 @@ def _suspects(result: Result, scenario: Scenario, *, with_placement: bool) -> li
     searches = [
         imbalance.imbalances,
         imbalance.overloaded_rank,
-        lateness.late_start,
         lateness.late_partners,
     ]
     if not result.is_recorded:
@@ -86,6 +85,24 @@ def _sensitivity(result: Result, scenario: Scenario, executor: Executor) -> dict
     )
 
 
+def _caveats(result: Result) -> Iterator[str]:
+    path, whole = result.table("critical_path"), result.summary["predicted_s"]
+    if (late := path["seconds"][path["activity"] == "late start"].sum()) > _MUCH_LATE_START * whole:
+        yield (
+            f"{readable.percent(late, whole)} of the time passes before a late rank starts, as it "
+            "did when the run was launched. Record a longer run, or leave that out with --window."
+        )
+    if result.is_recorded:
+        yield "Gains are from replays on an ideal network, as the recording's own is not known."
+    if result.is_recorded and result.trace["clock"] == "cpu":
+        yield "With --clock cpu, their shares and the efficiencies are of such a replay too."
+    if (share := result.summary.get("explained_share")) is not None and share < _LEAST_EXPLAINED:
+        yield (
+            f"The model explains only {100 * share:.0f} % of the compute, so it may miss a slow "
+            "loop, or understate its gain. See the loops that miss most."
+        )
+
+
 def check_effort(effort: str) -> None:
     if effort not in ("auto", "brief", "full"):
         raise ForetraceError(f"unknown effort {effort!r}; choose auto, brief or full")
@@ -99,16 +116,7 @@ def explained(run: Trace | Result, effort: str, executor: Executor) -> Result:
     result = as_recorded(run) if isinstance(run, Trace) else in_detail(run)
     scenario, size = scenario_of(result), _size(result)
     is_small = effort == "full" or size <= _LARGEST_WITH_CONTENTION
-    notes = [_ON_IDEAL] if result.is_recorded else []
-    if result.is_recorded and result.trace["clock"] == "cpu":
-        notes.append(
-            "With --clock cpu, their shares and the efficiencies are of such a replay too."
-        )
-    if (share := result.summary.get("explained_share")) is not None and share < _LEAST_EXPLAINED:
-        notes.append(
-            f"The model explains only {100 * share:.0f} % of the compute, so it may miss a slow "
-            "loop, or understate its gain. See the loops that miss most."
-        )
+    notes = list(_caveats(result))
     if not is_small and not result.is_recorded:
         is_fresh &= scenario.network == "analytic"
         scenario = replace(scenario, network="analytic")

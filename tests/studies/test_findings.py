@@ -115,11 +115,12 @@ def test_an_imbalance_names_the_call_that_most_of_its_work_follows(tmp_path):
     assert "between MPI_Allreduce and MPI_Barrier" in found.table("findings")["finding"][0]
 
 
-def test_a_late_start_is_named_as_such(tmp_path):
+def test_a_late_start_is_a_note_and_no_finding(tmp_path):
     scripts = [[1000, BARRIER], [1000, BARRIER]]
     trace = write_trace(tmp_path / "trace", *scripts, starts={1: 5000})
-    found = explain(on_ring(trace, *FREE), effort="brief").table("findings")
-    assert found[["kind", "gain_s"]].to_numpy().tolist() == [["late start", pytest.approx(5e-6)]]
+    result = explain(on_ring(trace, *FREE), effort="brief")
+    assert result.table("findings").empty
+    assert result.summary["notes"][0].startswith("83.3 % of the time passes before a late rank")
 
 
 def test_a_calls_messages_gain_their_time(tmp_path):

@@ -17,17 +17,6 @@ from foretrace.studies.explanation.suspects.clues import (
 _CHAIN_SHARE = 0.25
 
 
-def late_start(clues: Clues) -> Iterator[Suspect]:
-    waits = with_lines(clues.result.table("waits"))
-    for row in waits[waits["kind"] == "late start"].nlargest(1, "waiting_s").to_dict("records"):
-        if row["waiting_s"] > clues.least_s:
-            late = readable.duration(row["waiting_s"])
-            finding = f"In the recording, rank {row['rank']} starts {late} after the first."
-            advice = "That is the launch, not the program: record a longer run, or use --window."
-            without = clues.dealt(clues.phases.started_together)
-            yield Suspect("late start", row["function"], row["site"], finding, advice, without)
-
-
 def late_partners(clues: Clues) -> Iterator[Suspect]:
     waits = with_lines(clues.result.table("waits"))
     waits = waits[waits["kind"].isin(["late sender", "late receiver"])].astype({"kind": str})
