@@ -17,7 +17,7 @@ def hostile_loops(clues: Clues) -> Iterator[Suspect]:
     if not (trace and scenario.retiming and scenario.model == "overlap"):
         return
     loops = clues.result.table("roofline")
-    if loops.empty:
+    if not loops["bytes"].any():
         return
     line = scenario.machine.spec.node.caches[0].line
     blocks, profile = trace.table("blocks", line=line), trace.memory.profile(line)
