@@ -76,6 +76,7 @@ class Unpacker {
     (get(values), ...);
   }
   [[nodiscard]] bool at_end() const { return at_ == end_; }
+  void prefetch_ahead() const { __builtin_prefetch(at_ + std::min<ptrdiff_t>(96, end_ - at_)); }
 
   static void require(bool sound) {
     if (!sound) fail("a file in the cache folder is damaged; the folder is safe to delete");

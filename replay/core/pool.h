@@ -5,6 +5,8 @@
 #include <limits>
 #include <vector>
 
+#include "replay/core/huge_pages.h"
+
 namespace foretrace {
 
 inline constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
@@ -28,7 +30,7 @@ class Pool {
   const Item& operator[](uint32_t index) const { return items_[index]; }
 
  private:
-  std::vector<Item> items_;
+  LargeVector<Item> items_;
   std::vector<uint32_t> free_;
 };
 

@@ -21,7 +21,7 @@ inline constexpr Time kLongestTime{int64_t{1} << 60};
 inline constexpr Time kNever = Time::max();
 inline constexpr Bytes kLargestMessage = Bytes{1} << 48;
 
-[[noreturn]] inline void refuse_long_time() {
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_long_time() {
   fail("a time exceeds the limit of 13 days; check the trace's clock and the machine's units");
 }
 

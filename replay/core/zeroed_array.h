@@ -18,7 +18,7 @@ class ZeroedArray {
   }
 
   Number& operator[](size_t index) { return numbers_.get()[index]; }
-  Number operator[](size_t index) const { return numbers_.get()[index]; }
+  const Number& operator[](size_t index) const { return numbers_.get()[index]; }
 
  private:
   std::unique_ptr<Number, decltype(&std::free)> numbers_;

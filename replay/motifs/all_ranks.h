@@ -11,14 +11,14 @@ class AllRanks final : public Motif {
       : Motif(given.ranks, given.iterations()),
         kind_(kind),
         bytes_(kind == Collective::kBarrier ? 0 : given.whole("bytes", 8)),
-        compute_(given.time("compute")) {
+        compute_(given.work()) {
     if (!kind && !given.values.contains("compute")) fail("needs compute=TIME");
     if (bytes_ > kLargestMessage / ranks_) fail("all ranks' bytes are over the limit of 2^48");
   }
 
   [[nodiscard]] std::optional<Collective> collective() const override { return kind_; }
 
-  void fill(Rank /*rank*/, uint64_t /*step*/, Script& script) const override {
+  void fill(Rank /*rank*/, uint32_t /*step*/, Script& script) const override {
     script.compute(compute_);
     if (kind_) script.collective(*kind_, bytes_);
   }
@@ -26,7 +26,7 @@ class AllRanks final : public Motif {
  private:
   std::optional<Collective> kind_;
   Bytes bytes_;
-  Time compute_;
+  Script::Work compute_;
 };
 
 }  // namespace foretrace::motifs

@@ -12,7 +12,7 @@ class Halo final : public Motif {
       : Motif(0, given.iterations()),
         grid_(given, axes),
         wraps_(given.whole("periodic", 0) != 0),
-        compute_(given.time("compute")) {
+        compute_(given.work()) {
     constexpr uint64_t kCells = 100;
     ranks_ = grid_.ranks();
     if (given.whole("shuffled", 0) != 0) shuffle_.emplace(ranks_, given.seed);
@@ -27,7 +27,7 @@ class Halo final : public Motif {
   }
 
   // A message's tag is the way that it goes.
-  void fill(Rank rank, uint64_t /*step*/, Script& script) const override {
+  void fill(Rank rank, uint32_t /*step*/, Script& script) const override {
     script.compute(compute_);
     const Rank place = shuffle_ ? shuffle_->place_of(rank) : rank;
     uint32_t slots = 0;
@@ -44,7 +44,7 @@ class Halo final : public Motif {
  private:
   RankGrid grid_;
   bool wraps_;
-  Time compute_;
+  Script::Work compute_;
   std::optional<Shuffle> shuffle_;
   std::vector<Bytes> bytes_;
 };

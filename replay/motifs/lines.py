@@ -49,7 +49,7 @@ def _yes_or_no(text: str) -> float:
 # All other parameters are counts.
 _READERS: dict[str, Callable[[str], float]] = {
     **dict.fromkeys(["bytes", "cellbytes", "messagesizex", "messagesizey", "messagesizez"], _size),
-    **dict.fromkeys(["compute", "interval"], _time),
+    **dict.fromkeys(["compute", "noise", "interval"], _time),
     **dict.fromkeys(["periodic", "shuffled"], _yes_or_no),
     "window": lambda text: _whole(1, 2**20, text),
 }
@@ -105,4 +105,6 @@ def parse_line(line: str) -> Line | None:
             values[key] = _READERS.get(key, _count)(value)
         except ValueError as error:
             raise ValueError(f"{given}: {error}") from error
+    if values.get("noise", 0) > values.get("compute", 0) / 3:
+        raise ValueError("noise is over a third of compute, so some intervals would be negative")
     return Line(text, name, values)

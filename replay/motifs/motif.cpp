@@ -17,23 +17,25 @@ std::unique_ptr<Motif> make(const Given& given) {
   return std::make_unique<Kind>(given, kOptions...);
 }
 
-constexpr const char* kOfCollective = "iterations bytes compute";
+constexpr const char* kOfCollective = "iterations bytes compute noise";
 constexpr auto kKinds = std::to_array<MotifKind>({
     {"PingPong", "iterations bytes peer", make<PingPong>},
     {"Stream", "iterations bytes", make<Streaming>},
-    {"Compute", "iterations compute", make<AllRanks>},
-    {"Barrier", "iterations compute", make<AllRanks, Collective::kBarrier>},
+    {"Compute", "iterations compute noise", make<AllRanks>},
+    {"Barrier", "iterations compute noise", make<AllRanks, Collective::kBarrier>},
     {"Bcast", kOfCollective, make<AllRanks, Collective::kBcast>},
     {"Allreduce", kOfCollective, make<AllRanks, Collective::kAllreduce>},
     {"Allgather", kOfCollective, make<AllRanks, Collective::kAllgather>},
     {"Alltoall", kOfCollective, make<AllRanks, Collective::kAlltoall>},
-    {"Halo2D", "iterations bytes compute pex pey nx ny messagesizex messagesizey periodic shuffled",
+    {"Halo2D",
+     "iterations bytes compute noise pex pey nx ny messagesizex messagesizey periodic shuffled",
      make<Halo, 2>},
     {"Halo3D",
-     "iterations bytes compute pex pey pez nx ny nz messagesizex messagesizey messagesizez "
+     "iterations bytes compute noise pex pey pez nx ny nz messagesizex messagesizey messagesizez "
      "periodic shuffled",
      make<Halo, 3>},
-    {"Sweep3D", "iterations compute pex pey nx ny nz kba angleblocks cellbytes", make<Sweep3D>},
+    {"Sweep3D", "iterations compute noise pex pey nx ny nz kba angleblocks cellbytes",
+     make<Sweep3D>},
     {"Uniform", "iterations bytes interval window", make<Uniform>},
     {"Transpose", "iterations bytes interval window", make<Transpose>},
     {"Adversarial", "iterations bytes interval window shift", make<Adversarial>},

@@ -35,14 +35,15 @@ class MotifJob::Streams final : public Source {
         continue;
       }
       if (place.op == 0 || scripted_ != stream) {
-        script_.begin(stream, place.motif * Script::kCalls,
-                      job_.first_steps_[place.motif] + place.step);
+        script_.begin({stream, place.motif * Script::kCalls,
+                       static_cast<uint32_t>(job_.first_steps_[place.motif] + place.step),
+                       job_.given_.seed});
         motif.fill(scripted_ = stream, place.step, script_);
       }
-      const std::vector<Op>& ops = script_.ops();
-      if (!ops.empty()) op = ops[place.op++];
-      if (place.op == ops.size()) place = {place.motif, place.step + 1};
-      if (!ops.empty()) return true;
+      const uint32_t ops = script_.size();
+      if (ops > 0) script_.read(place.op++, op);
+      if (place.op == ops) place = {place.motif, place.step + 1};
+      if (ops > 0) return true;
     }
     return false;
   }

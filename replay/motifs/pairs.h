@@ -15,7 +15,7 @@ class PingPong final : public Motif {
     if (peer_ >= ranks_) fail("needs ranks 0 and ", peer_, ", so at least ", peer_ + 1);
   }
 
-  void fill(Rank rank, uint64_t /*step*/, Script& script) const override {
+  void fill(Rank rank, uint32_t /*step*/, Script& script) const override {
     if (rank == 0) {
       script.send(peer_, bytes_);
       script.receive(peer_);
@@ -38,7 +38,7 @@ class Streaming final : public Motif {
     if (ranks_ == 0) fail("needs at least 2 ranks");
   }
 
-  void fill(Rank rank, uint64_t /*step*/, Script& script) const override {
+  void fill(Rank rank, uint32_t /*step*/, Script& script) const override {
     rank < ranks_ / 2 ? script.send(rank + ranks_ / 2, bytes_) : script.receive(rank - ranks_ / 2);
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "replay/core/divisor.h"
 #include "replay/motifs/motif.h"
 
 namespace foretrace::motifs {
@@ -28,6 +29,9 @@ class RankGrid {
       while (left % size != 0) --size;
       left /= sizes[axis] = size;
     }
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      axes_[axis] = {Divisor(stride(axis)), Divisor(sizes[axis])};
+    }
   }
 
   [[nodiscard]] Rank ranks() const { return stride(sizes.size()); }
@@ -38,9 +42,10 @@ class RankGrid {
   // kNoRank beyond an edge that does not wrap.
   [[nodiscard]] Rank neighbour(Rank rank, size_t axis, bool upwards, bool wraps) const {
     const uint32_t size = sizes[axis];
-    const uint32_t here = rank / stride(axis) % size;
-    if (size == 1 || (!wraps && here == (upwards ? size - 1 : 0))) return kNoRank;
-    return rank + ((here + (upwards ? 1 : size - 1)) % size - here) * stride(axis);
+    const Axis& along = axes_[axis];
+    const Rank step = upwards ? along.stride.value() : -along.stride.value();
+    if (rank / along.stride % along.size != (upwards ? size - 1 : 0)) return rank + step;
+    return wraps && size > 1 ? rank - (size - 1) * step : kNoRank;
   }
 
   // A rank's share of nx, ny or nz, rounded up.
@@ -50,6 +55,14 @@ class RankGrid {
   }
 
   std::array<uint32_t, 3> sizes{1, 1, 1};
+
+ private:
+  struct Axis {
+    Divisor stride;
+    Divisor size;
+  };
+
+  std::array<Axis, 3> axes_;
 };
 
 inline Bytes message_of(double bytes) {

@@ -9,17 +9,16 @@ namespace foretrace::motifs {
 
 class Sweep3D final : public Motif {
  public:
-  explicit Sweep3D(const Given& given)
-      : Motif(0, 0), grid_(given, 2), compute_(given.time("compute")) {
+  explicit Sweep3D(const Given& given) : Motif(0, 0), grid_(given, 2), compute_(given.work()) {
     constexpr uint64_t kCells = 50;
     ranks_ = grid_.ranks();
     planes_ = given.whole("nz", 800);
     planes_a_block_ = std::min(given.whole("kba", 10), planes_);
-    blocks_ = (planes_ + planes_a_block_ - 1) / planes_a_block_;
+    blocks_ = Divisor((planes_ + planes_a_block_ - 1) / planes_a_block_);
     const double steps_an_octant =
-        static_cast<double>(blocks_) * static_cast<double>(given.whole("angleblocks", 2));
-    steps_an_octant_ = static_cast<uint64_t>(std::min(steps_an_octant, 0x1p30));
-    steps_ = given.iterations() * kOctants * steps_an_octant_;
+        blocks_.value() * static_cast<double>(given.whole("angleblocks", 2));
+    steps_an_octant_ = Divisor(static_cast<uint32_t>(std::min(steps_an_octant, 0x1p30)));
+    steps_ = given.iterations() * kOctants * steps_an_octant_.value();
     for (size_t axis = 0; axis < 2; ++axis) {
       const double plane =
           grid_.cells(given, 1 - axis, kCells) * static_cast<double>(given.whole("cellbytes", 24));
@@ -28,7 +27,7 @@ class Sweep3D final : public Motif {
     }
   }
 
-  void fill(Rank rank, uint64_t step, Script& script) const override {
+  void fill(Rank rank, uint32_t step, Script& script) const override {
     const uint64_t corner = step / steps_an_octant_ % kOctants / 2;
     const std::array upwards{corner < 2, corner % 2 == 0};
     const uint64_t planes = std::min(planes_a_block_, planes_ - step % blocks_ * planes_a_block_);
@@ -47,11 +46,11 @@ class Sweep3D final : public Motif {
   static constexpr uint64_t kOctants = 8;
 
   RankGrid grid_;
-  Time compute_;
+  Script::Work compute_;
   uint64_t planes_;
   uint64_t planes_a_block_;
-  uint64_t blocks_;
-  uint64_t steps_an_octant_;
+  Divisor blocks_;
+  Divisor steps_an_octant_;
   std::array<Bytes, 2> bytes_a_plane_{};
 };
 

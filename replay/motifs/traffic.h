@@ -12,12 +12,12 @@ namespace foretrace::motifs {
 class Permutations : public Motif {
  public:
   // The steps after the last message only wait.
-  void fill(Rank rank, uint64_t step, Script& script) const final {
+  void fill(Rank rank, uint32_t step, Script& script) const final {
     const auto slot = static_cast<uint32_t>(2 * (step % window_));
     if (step >= window_) script.wait(slot, 2);
     if (step >= messages_) return;
     const double pause = -std::log(1 - to_share(mix(mix(seed_, rank), step)));
-    script.compute(scaled(interval_, pause));
+    script.compute({scaled(interval_, pause)});
     const auto [from, to] = partners(rank, step);
     script.start_receive(slot, from);
     script.start_send(slot + 1, to, bytes_);

@@ -3,15 +3,18 @@
 
 #include <cstdint>
 #include <utility>
-#include <vector>
 
+#include "replay/core/small_vector.h"
 #include "replay/history/history.h"
 #include "replay/mpi/collectives/planner.h"
 #include "replay/mpi/messages.h"
 
 namespace foretrace {
 
-struct Actor {
+// What every message needs comes first.
+struct alignas(64) Actor {
+  static constexpr size_t kBusiestBytes = 320;
+
   Time clock{};
   Rank rank = 0;
   uint32_t stream = kNone;
@@ -21,11 +24,8 @@ struct Actor {
   bool blocks = false;
   Chance chance = Chance::kNone;  // of its call
   bool finished = false;
-  std::vector<Request> awaited;
-  std::vector<Request> slots;
-  collectives::Running collective;
-  Envelope envelope;  // of its messages, but for the two ranks and the tag
-  uint32_t last_access = kNone;
+  uint32_t sends = 0;  // since it last let the others catch up
+  SmallVector<Request, 4> awaited;
   Time entered{};  // its call
   // The compute since it last sent, and since it last received.
   Time since_send{};
@@ -35,12 +35,16 @@ struct Actor {
   Time idle_to{};
   Time compute{};
   Time waiting{};
+  // Of a non-blocking collective: when the last of its partners was ready, and its request.
+  Time partners_ready{};
+  Request promised{};
+  uint32_t last_access = kNone;
+  Envelope envelope;  // of its messages, but for the two ranks and the tag
+  collectives::Running collective;
+  SmallVector<Request, 12> slots;
   // When it last waited in a call whose outcome was by chance.
   std::pair<Time, Time> waited_by_chance;
   Time in_doubt{};
-  // Of a non-blocking collective: its request, and when the last of its partners was ready.
-  Request promised{};
-  Time partners_ready{};
   Moment origin;  // only for the history
 };
 

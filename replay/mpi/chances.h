@@ -36,7 +36,7 @@ class Chances {
   // recorded run, so the stream goes on without it. Returns whether it can.
   bool give_up_on_sends(Actor& actor, Messages& messages) {
     if (actor.chance == Chance::kNone) return false;
-    const size_t sends = std::erase_if(actor.awaited, [&](Request request) {
+    const auto given_up = std::ranges::remove_if(actor.awaited, [&](Request request) {
       Message& message = messages[request.message];
       const bool is_send = request.side == kSender && message.leg != Message::Leg::kProbe;
       if (!is_send || message.ends[kSender].done != kNever) return false;
@@ -45,8 +45,9 @@ class Chances {
       --actor.missing;
       return true;
     });
-    sends_given_up_ += sends;
-    return sends > 0 && actor.missing == 0;
+    actor.awaited.resize(actor.awaited.size() - given_up.size());
+    sends_given_up_ += given_up.size();
+    return !given_up.empty() && actor.missing == 0;
   }
 
   void warn(Outcome& outcome) const {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "replay/mpi/actor.h"
 
@@ -35,7 +34,7 @@ class Completions {
 
   Time add_receive(Request request, const Message& message, const MpiCosts& costs, Actor& actor) {
     const Time done = message.ends[kReceiver].done;
-    Step& step = steps_.emplace_back(Step{request, done, done});
+    Step& step = steps_.push_back({request, done, done});
     if (message.leg != Message::Leg::kTwoSided) return {};
     const Transport& way = *message.transport;
     step.work = way.overhead(way.receive, message.bytes, message.in_stream) +
@@ -49,7 +48,7 @@ class Completions {
   // Returns the last request that the actor had nothing to do but wait for.
   std::optional<Held> work_off(Actor& actor) {
     std::optional<Held> held;
-    std::ranges::sort(steps_, {}, &Step::comes_up);
+    if (steps_.size() > 1) std::ranges::sort(steps_, {}, &Step::comes_up);
     for (const Step& step : steps_) {
       if (step.comes_up > actor.clock) {
         actor.idle_from = actor.clock;
@@ -78,7 +77,7 @@ class Completions {
     return done;
   }
 
-  std::vector<Step> steps_;
+  SmallVector<Step, 16> steps_;
 };
 
 }  // namespace foretrace

@@ -1,9 +1,11 @@
 #include "replay/mpi/engine.h"
 
 #include <algorithm>
-#include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <queue>
+#include <ranges>
 #include <unordered_map>
 
 #include "replay/core/interrupt.h"
@@ -17,6 +19,10 @@
 
 namespace foretrace {
 namespace {
+
+// An actor waits for the others to catch up after so many sends, or its messages could pile up.
+constexpr uint32_t kMostSendsAtOnce = 32;
+constexpr uint32_t kMostSendsAhead = 2048;
 
 // A request that one thread starts and another waits for. Either may come first in the replay.
 struct Handover {
@@ -33,6 +39,7 @@ class Engine {
         protocol_(costs, fabric, network, outcome_, kept.transfers, historian_.get()),
         messages_(protocol_.messages()),
         planner_(costs.rules, fabric.node_of_rank()) {
+    streams_.reserve(source.streams().size());
     for (const Stream& stream : source.streams()) {
       Actor& actor = streams_.emplace_back();
       actor.rank = stream.rank;
@@ -41,16 +48,15 @@ class Engine {
       protocol_.add_stream(actor.rank, actor.stream);
       ready_.push_back(actor.stream);
     }
+    std::ranges::reverse(ready_);
+    network.expects = [this](std::span<const uint32_t> messages) { fetch(messages); };
   }
 
   Outcome run() {
     do {
-      for (wake(); !ready_.empty(); wake()) {
-        const uint32_t id = ready_.front();
-        ready_.pop_front();
-        resume(id);
-      }
-    } while (protocol_.advance() || give_up_on_sends());
+      resume_all();
+    } while (protocol_.advance(ahead_.empty() ? kNever : ahead_.top().first) ||
+             release_earliest() || give_up_on_sends());
     refuse_deadlock(streams_, source_, messages_);
     warn_of_unmatched(messages_, outcome_.warnings);
     sum_up(streams_, source_, outcome_);
@@ -73,6 +79,44 @@ class Engine {
     protocol_.woken().clear();
   }
 
+  // The one woken last goes first, because its data and its partners' are still in the cache.
+  void resume_all() {
+    for (wake(); !ready_.empty(); wake()) {
+      const uint32_t id = ready_.back();
+      ready_.pop_back();
+      resume(id);
+    }
+  }
+
+  // In passes, because each tells where the next one's data is.
+  void fetch(std::span<const uint32_t> messages) {
+    const auto each_waiter = [&](const auto& visit) {
+      for (const uint32_t id : messages) {
+        for (const uint32_t waiter : messages_[id].waiters) {
+          if (waiter != kNone) visit(actor_of(waiter));
+        }
+      }
+    };
+    for (const uint32_t id : messages) prefetch<sizeof(Message)>(&messages_[id]);
+    each_waiter([](const Actor& actor) { prefetch<Actor::kBusiestBytes>(&actor); });
+    for (const uint32_t id : messages) {
+      messages_.prefetch_mailbox(messages_[id].envelope.from);
+      messages_.prefetch_mailbox(messages_[id].envelope.to);
+    }
+    each_waiter([&](const Actor& actor) {
+      for (const Request request : actor.awaited | std::views::take(2)) {
+        prefetch<sizeof(Message)>(&messages_[request.message]);
+      }
+    });
+  }
+
+  bool release_earliest() {
+    if (ahead_.empty()) return false;
+    ready_.push_back(ahead_.top().second);
+    ahead_.pop();
+    return true;
+  }
+
   bool give_up_on_sends() {
     for (Actor& actor : streams_) {
       if (chances_.give_up_on_sends(actor, messages_)) ready_.push_back(actor.stream);
@@ -82,10 +126,20 @@ class Engine {
 
   void resume(uint32_t id) {
     Actor& actor = actor_of(id);
+    prefetch<Actor::kBusiestBytes>(&actor);
+    for (const Request request : actor.awaited)
+      prefetch<sizeof(Message)>(&messages_[request.message]);
+    messages_.prefetch_unmatched(actor.rank);
+    const uint32_t most_sends = std::min(actor.sends + kMostSendsAtOnce, kMostSendsAhead);
     for (;; poll_()) {
       if (actor.blocks) {
         if (actor.missing > 0) return;
         finish_waiting(actor);
+      }
+      if (actor.sends >= most_sends && actor.missing == 0) {
+        actor.sends = 0;
+        ahead_.emplace(actor.clock, id);
+        return;
       }
       if (actor.collective.is_active()) {
         next_round(actor, id);
@@ -125,6 +179,7 @@ class Engine {
         if (op.completion != Completion::kInCall) keep(actor, op, nothing(actor));
         break;
       case OpKind::kSend:
+        if (op.peer < streams_.size()) prefetch(&streams_[op.peer]);
         outcome_.messages += op.is_control ? 0 : 1;
         outcome_.bytes += op.bytes;
         keep(actor, op,
@@ -164,6 +219,7 @@ class Engine {
   }
 
   Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Actor& actor) {
+    ++actor.sends;
     const Request request = protocol_.send(envelope, bytes, mode, actor);
     return posted(actor, request, messages_[request.message].ends[kSender].posted);
   }
@@ -300,6 +356,11 @@ class Engine {
   void next_round(Actor& actor, uint32_t id) {
     collectives::Running& running = actor.collective;
     running.next(round_);
+    if (round_.sends.size() == 1) {
+      const Rank partner = running.members[round_.sends.front().to];
+      if (partner < streams_.size()) prefetch(&streams_[partner]);
+      messages_.prefetch_mailbox(partner);
+    }
     Envelope envelope = actor.envelope;
     envelope.tag = round_.label;
     envelope.to = actor.rank;
@@ -324,9 +385,11 @@ class Engine {
   Protocol protocol_;
   Messages& messages_;
   collectives::Planner planner_;
-  std::vector<Actor> streams_;
+  LargeVector<Actor> streams_;
   Pool<Actor> helpers_;
-  std::deque<uint32_t> ready_;
+  std::vector<uint32_t> ready_;
+  using Ahead = std::pair<Time, uint32_t>;
+  std::priority_queue<Ahead, std::vector<Ahead>, std::greater<>> ahead_;
   std::unordered_map<uint64_t, Handover> handovers_;
   Chances chances_;
   InterruptPoll poll_;

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
-#include <vector>
 
+#include "replay/core/id_table.h"
 #include "replay/core/op.h"
 #include "replay/core/pool.h"
 #include "replay/mpi/costs.h"
@@ -41,7 +42,7 @@ enum Side : uint8_t { kSender, kReceiver };
 
 // The sender's end of a one-sided access is its completion at the origin, and the receiver's end
 // the origin's learning that it is complete at the target.
-struct Message {
+struct alignas(64) Message {
   enum class Leg : uint8_t { kTwoSided, kToTarget, kBack, kProbe };
 
   struct End {
@@ -80,12 +81,15 @@ struct Request {
 
 class Messages {
  public:
+  explicit Messages(Rank ranks) : mailboxes_(std::bit_ceil(ranks)) {}
+
   Message& operator[](uint32_t id) { return pool_[id]; }
   const Message& operator[](uint32_t id) const { return pool_[id]; }
 
   uint32_t create() {
     const uint32_t id = pool_.take();
-    pool_[id] = {};
+    static constexpr Message kFresh;
+    pool_[id] = kFresh;
     return id;
   }
 
@@ -96,63 +100,67 @@ class Messages {
   // The first to come creates the message, and the second end takes it out of the table.
   uint32_t meet(const Envelope& envelope, bool is_end = true) {
     const uint32_t hash = envelope.hash();
-    size_t place = hash & mask();
-    for (; table_[place].message != kNone; place = (place + 1) & mask()) {
-      const Entry entry = table_[place];
-      if (entry.hash == hash && pool_[entry.message].envelope == envelope) {
-        const auto& [sender, receiver] = pool_[entry.message].ends;
-        if (is_end && (sender.posted != kNever || receiver.posted != kNever)) erase(place);
-        return entry.message;
-      }
+    const auto is_it = [&](uint32_t id) { return pool_[id].envelope == envelope; };
+    const auto is_second = [&](uint32_t id) {
+      const auto& [sender, receiver] = pool_[id].ends;
+      return is_end && (sender.posted != kNever || receiver.posted != kNever);
+    };
+    Mailbox& box = mailboxes_[box_of(envelope.to)];
+    for (uint32_t nth = 0; nth < box.count; ++nth) {
+      const auto [own_hash, id] = box.entries[nth];
+      if (own_hash != hash) continue;
+      prefetch<sizeof(Message)>(&pool_[id]);
+      if (!is_it(id)) continue;
+      if (is_second(id)) box.entries[nth] = box.entries[--box.count];
+      return id;
+    }
+    const bool is_full = box.count == box.entries.size();
+    IdTable::Entry* entry = is_full || box.elsewhere > 0 ? &overflow_.find(hash, is_it) : nullptr;
+    if (const uint32_t id = entry != nullptr ? entry->id : kNone; id != kNone) {
+      if (!is_second(id)) return id;
+      overflow_.erase(*entry);
+      --box.elsewhere;
+      return id;
     }
     const uint32_t id = create();
     pool_[id].envelope = envelope;
-    table_[place] = {hash, id};
-    if (++unmatched_ * 4 > table_.size()) grow();
+    if (is_full) {
+      overflow_.put(*entry, {hash, id});
+      ++box.elsewhere;
+    } else {
+      box.entries[box.count++] = {hash, id};
+    }
     return id;
+  }
+
+  void prefetch_mailbox(Rank rank) const { prefetch(&mailboxes_[box_of(rank)]); }
+  void prefetch_unmatched(Rank rank) const {
+    const Mailbox& box = mailboxes_[box_of(rank)];
+    for (uint32_t nth = 0; nth < box.count; ++nth)
+      prefetch<sizeof(Message)>(&pool_[box.entries[nth].id]);
   }
 
   template <class Visit>
   void each_unmatched(const Visit& visit) const {
-    for (const Entry& entry : table_) {
-      if (entry.message != kNone) visit(pool_[entry.message]);
+    for (const Mailbox& box : mailboxes_) {
+      for (uint32_t nth = 0; nth < box.count; ++nth) visit(pool_[box.entries[nth].id]);
     }
+    overflow_.each([&](uint32_t id) { visit(pool_[id]); });
   }
 
  private:
-  // Open addressing with linear probing.
-  struct Entry {
-    uint32_t hash = 0;
-    uint32_t message = kNone;
+  // The first few unmatched messages for one rank share a cache line.
+  struct alignas(64) Mailbox {
+    uint32_t count = 0;
+    uint32_t elsewhere = 0;
+    std::array<IdTable::Entry, 7> entries;
   };
 
-  [[nodiscard]] size_t mask() const { return table_.size() - 1; }
-
-  // Later entries move up into the gap, unless that would put them before their own place.
-  void erase(size_t gap) {
-    for (size_t at = (gap + 1) & mask(); table_[at].message != kNone; at = (at + 1) & mask()) {
-      if (((at - table_[at].hash) & mask()) < ((at - gap) & mask())) continue;
-      table_[gap] = table_[at];
-      gap = at;
-    }
-    table_[gap] = {};
-    --unmatched_;
-  }
-
-  void grow() {
-    std::vector<Entry> old(table_.size() * 2);
-    old.swap(table_);
-    for (const Entry& entry : old) {
-      if (entry.message == kNone) continue;
-      size_t place = entry.hash & mask();
-      while (table_[place].message != kNone) place = (place + 1) & mask();
-      table_[place] = entry;
-    }
-  }
+  [[nodiscard]] size_t box_of(Rank rank) const { return rank & (mailboxes_.size() - 1); }
 
   Pool<Message> pool_;
-  std::vector<Entry> table_ = std::vector<Entry>(64);
-  size_t unmatched_ = 0;
+  LargeVector<Mailbox> mailboxes_;
+  IdTable overflow_;
 };
 
 }  // namespace foretrace

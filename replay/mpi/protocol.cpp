@@ -261,17 +261,18 @@ void Protocol::deliver(const Delivery& delivery) {
   messages_.release(delivery.message);
 }
 
-bool Protocol::advance() {
+bool Protocol::advance(Time limit) {
   deliveries_.clear();
   const Time next_notice = unnoticed_.empty() ? kNever : std::get<Time>(unnoticed_.top());
-  network_.advance(std::min(next_notice, locks_.next_arrival()), deliveries_);
+  const Time next_lock = locks_.next_arrival();
+  network_.advance(std::min({next_notice, next_lock, limit - Time{1}}), deliveries_);
   for (const Delivery& delivery : deliveries_) deliver(delivery);
   if (!deliveries_.empty()) return true;
-  if (locks_.next_arrival() < next_notice) {
+  if (std::min(next_notice, next_lock) >= limit) return false;
+  if (next_lock < next_notice) {
     locks_.hear_next([&](const LockRequest& request, Time time) { grant(request, time); });
     return true;
   }
-  if (unnoticed_.empty()) return false;
   const Notice next = unnoticed_.top();
   unnoticed_.pop();
   notice(next);

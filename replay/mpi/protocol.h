@@ -53,7 +53,8 @@ class Protocol {
         outcome_(outcome),
         logs_(logs),
         historian_(historian),
-        depends_on_calls_(costs.depends_on_calls()) {}
+        depends_on_calls_(costs.depends_on_calls()),
+        messages_(fabric.node_of_rank().size()) {}
 
   [[nodiscard]] const Transport& transport(Rank from, Rank to) const {
     if (costs_.copy && from == to) return *costs_.copy;
@@ -82,9 +83,9 @@ class Protocol {
   }
   void add_stream(Rank rank, uint32_t stream) { progress_.add_stream(rank, stream); }
 
-  // Lets time pass to the next event. To be called when all streams are blocked; false if there is
-  // none.
-  bool advance();
+  // Lets time pass to the next event before `limit`; false if there is none. No stream that could
+  // go on may have an earlier clock.
+  bool advance(Time limit);
 
   Messages& messages() { return messages_; }
   // The waiters of requests that have completed, once for each request. The caller empties it.

@@ -13,9 +13,21 @@ namespace foretrace {
 class AnalyticNetwork final : public Network {
  public:
   AnalyticNetwork(Fabric& fabric, Usage* usage)
-      : links_(fabric.links()), usage_(usage), pieces_(fabric) {}
+      : fabric_(fabric),
+        links_(fabric.links()),
+        usage_(usage),
+        pieces_(fabric),
+        needs_routes_(usage != nullptr || fabric.routing().pieces() > 1 ||
+                      links_.node_limit().burst > 0) {}
 
   std::optional<Delivery> start(const Transfer& transfer) override {
+    if (needs_routes_) return routed(transfer);
+    return deliver_alone(transfer, fabric_.path(transfer.from, transfer.to, transfer.bytes));
+  }
+  void advance(Time /*limit*/, std::vector<Delivery>& /*deliveries*/) override {}
+
+ private:
+  [[gnu::noinline]] Delivery routed(const Transfer& transfer) {
     if (pieces_.count(transfer) > 1) return in_pieces(transfer);
     Path path;
     pieces_.each(transfer, [&](std::span<const Hop> route, Bytes bytes) {
@@ -24,9 +36,7 @@ class AnalyticNetwork final : public Network {
     });
     return deliver_alone(transfer, path);
   }
-  void advance(Time /*limit*/, std::vector<Delivery>& /*deliveries*/) override {}
 
- private:
   Path send(const Transfer& transfer, std::span<const Hop> route, Bytes bytes) {
     if (usage_ != nullptr) usage_->carry_fluid(links_, route, transfer, bytes);
     return links_.path(route, bytes);
@@ -61,9 +71,11 @@ class AnalyticNetwork final : public Network {
             checked(sent + latency)};
   }
 
+  Fabric& fabric_;
   const Links& links_;
   Usage* usage_;
   Pieces pieces_;
+  bool needs_routes_;
   std::vector<std::pair<Hop, Bytes>> held_;
 };
 

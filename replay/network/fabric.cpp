@@ -14,7 +14,9 @@ Fabric::Fabric(const Topology& topology, const std::string& routing, LinkCosts c
     : links_(topology, std::move(costs), node_of_rank.size()),
       routing_(make_routing(routing, topology)),
       node_of_rank_(std::move(node_of_rank)),
-      seed_(seed) {
+      seed_(seed),
+      knows_kinds_(links_.are_alike() && routing_->kinds_of_route() > 0),
+      path_of_kind_(1 + routing_->kinds_of_route()) {
   const auto exists = [&](Node node) { return node < topology.size().nodes; };
   if (!std::ranges::all_of(node_of_rank_, exists)) fail("the placement does not fit the topology");
 }
@@ -49,6 +51,11 @@ std::span<const Hop> Fabric::route(Rank from, Rank to, uint64_t packet, Backlog*
   if (!links_.failed().empty()) avoid_failures(trip);
   hops_.push_back(links_.to_node(trip.to));
   return hops_;
+}
+
+uint32_t Fabric::learn_path(Rank from, Rank to) {
+  paths_.push_back(links_.path(route(from, to), 0));
+  return paths_.size();
 }
 
 void Fabric::avoid_failures(Trip trip) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "replay/core/zeroed_array.h"
 #include "replay/network/links.h"
 #include "replay/routing/routing.h"
 #include "replay/topology/wiring.h"
@@ -35,12 +36,22 @@ class Fabric final : private Delays {
   }
 
   // With the host links, and valid until the next call. Without a backlog, the network is idle.
-  std::span<const Hop> route(Rank from, Rank to, uint64_t packet = 0, Backlog* backlog = nullptr,
-                             uint32_t draws = 1);
-  Time latency(Rank from, Rank to) { return links_.path(route(from, to), 0).latency; }
+  [[gnu::noinline]] std::span<const Hop> route(Rank from, Rank to, uint64_t packet = 0,
+                                               Backlog* backlog = nullptr, uint32_t draws = 1);
+  // Of the first packet's route in an idle network.
+  Path path(Rank from, Rank to, Bytes bytes) {
+    if (!knows_kinds_) return links_.path(route(from, to), bytes);
+    const Node one = node_of_rank_[from];
+    const Node other = node_of_rank_[to];
+    uint32_t& known = path_of_kind_[one == other ? 0 : 1 + routing_->kind_of_route(one, other)];
+    if (known == 0) known = learn_path(from, to);
+    return paths_[known - 1];
+  }
+  Time latency(Rank from, Rank to) { return path(from, to, 0).latency; }
 
  private:
   [[nodiscard]] double of(std::span<const Hop> hops) override;
+  [[gnu::noinline]] uint32_t learn_path(Rank from, Rank to);
   void avoid_failures(Trip trip);
   [[noreturn]] void refuse_cut(Node from, Node to);
 
@@ -52,6 +63,10 @@ class Fabric final : private Delays {
   uint32_t first_detour_class_ = 0;
   Backlog* backlog_ = nullptr;
   std::vector<Hop> hops_;
+  bool knows_kinds_;
+  // A place in paths_ plus one, or 0. The first kind is inside a node.
+  ZeroedArray<uint32_t> path_of_kind_;
+  std::vector<Path> paths_;
 };
 
 }  // namespace foretrace

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "replay/core/pool.h"
+#include "replay/core/small_vector.h"
 #include "replay/core/zeroed_array.h"
 #include "replay/topology/topology.h"
 
@@ -30,13 +31,29 @@ class FairShare {
   void set_weight(FlowId flow, uint32_t weight);
   void remove(FlowId flow);
 
+  // Those on the least used of a route's links with a limit, so all that take this very route.
+  template <class IsLimited>
+  [[nodiscard]] std::span<const FlowId> on_route(std::span<const Hop> route,
+                                                 const IsLimited& is_limited) const {
+    for (const Hop& hop : route) prefetch(&place_of_link_[hop.link]);
+    std::span<const FlowId> fewest;
+    for (const Hop& hop : route) {
+      if (!is_limited(hop)) continue;
+      const uint32_t known = place_of_link_[hop.link];
+      if (known == 0) return {};
+      const auto& flows = links_[known - 1].flows;
+      if (fewest.empty() || flows.size() < fewest.size()) fewest = flows;
+    }
+    return fewest;
+  }
+
   // Returns the flows whose rate may have changed since the last solve.
   std::span<const FlowId> solve();
   [[nodiscard]] Bandwidth rate(FlowId flow) const { return {flows_[flow].rate}; }
 
  private:
   struct Flow {
-    std::vector<uint32_t> links;
+    SmallVector<uint32_t, 10> links;
     double rate = 0;
     uint32_t weight = 1;
     uint32_t bottleneck = kNone;
@@ -44,7 +61,7 @@ class FairShare {
   };
 
   struct Link {
-    std::vector<FlowId> flows;
+    SmallVector<FlowId, 4> flows;
     double capacity = 0;
     LinkId id = 0;
     // Of the filling under way.
@@ -64,7 +81,7 @@ class FairShare {
   // A link's place in links_ plus one, or 0 while it is idle.
   ZeroedArray<uint32_t> place_of_link_;
   Pool<Link> links_;
-  std::vector<Flow> flows_;
+  LargeVector<Flow> flows_;
   std::vector<uint32_t> changed_links_;
   std::vector<uint32_t> touched_links_;
   std::vector<FlowId> set_;

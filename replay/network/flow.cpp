@@ -6,8 +6,7 @@ namespace foretrace {
 
 std::optional<Delivery> FlowNetwork::start(const Transfer& transfer) {
   if (transfer.bytes == 0) {
-    return deliver_alone(transfer,
-                         fabric_.links().path(fabric_.route(transfer.from, transfer.to), 0));
+    return deliver_alone(transfer, fabric_.path(transfer.from, transfer.to, 0));
   }
   transfers_.announce(transfer);
   return std::nullopt;
@@ -38,19 +37,22 @@ void FlowNetwork::add_burst(uint32_t id, std::span<const Hop> route, Bytes bytes
 void FlowNetwork::add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes) {
   uint64_t hash = 0;
   for (const Hop& hop : route) hash = mix(hash, hop.link);
-  const auto [entry, is_new] = bundle_of_route_.try_emplace(hash);
-  if (is_new) entry->second = bundles_.take();
-  const uint32_t bundle_id = entry->second;
+  const Links& links = fabric_.links();
+  const auto rivals = share_.on_route(
+      route, [&](const Hop& hop) { return links.cost(hop).bandwidth.is_limited(); });
+  const auto same =
+      std::ranges::find(rivals, hash, [&](uint32_t other) { return bundles_[other].route_hash; });
+  const bool is_new = same == rivals.end();
+  const uint32_t bundle_id = is_new ? bundles_.take() : *same;
   Bundle& bundle = bundles_[bundle_id];
   if (is_new) {
     bundle.route_hash = hash;
-    const Links& links = fabric_.links();
     bundle.bucket = links.can_burst(route) ? links.ends(route.front()).from : kNone;
     bundle.moved = bundle.bytes_per_ps = 0;
     if (fabric_.routing().adapts()) bundle.route.assign(route.begin(), route.end());
     share_.add(bundle_id);
     for (const Hop& hop : route) {
-      const Bandwidth bandwidth = fabric_.links().goodput(hop);
+      const Bandwidth bandwidth = links.goodput(hop);
       if (bandwidth.is_limited()) share_.cross(bundle_id, hop.link, bandwidth);
     }
   } else {
@@ -72,11 +74,10 @@ void FlowNetwork::finish_first(uint32_t bundle_id) {
   if (bundle.bucket != kNone) buckets_.has_passed(bundle.bucket, now_);
   if (bundle.flows.empty()) {
     share_.remove(bundle_id);
-    bundle_of_route_.erase(bundle.route_hash);
     bundles_.give_back(bundle_id);
   } else {
     share_.set_weight(bundle_id, static_cast<uint32_t>(bundle.flows.size()));
-    if (bundle.flows.front().end == flow.end) finishes_.set(bundle_id, now_);
+    if (bundle.flows[0].end == flow.end) finishes_.set(bundle_id, now_);
   }
   finish_flow(flow.transfer);
 }
@@ -98,14 +99,14 @@ void FlowNetwork::reshare() {
     Bundle& bundle = bundles_[id];
     bundle.catch_up(now_);
     bundle.bytes_per_ps = share_.rate(id).bytes_per_ps;
-    const double bytes_left = std::max(bundle.flows.front().end - bundle.moved, 0.0);
+    const double bytes_left = std::max(bundle.flows[0].end - bundle.moved, 0.0);
     finishes_.set(id, now_ + from_picoseconds(bytes_left / bundle.bytes_per_ps));
   }
 }
 
 // All changes of one instant are shared out together, those that deliveries set off included.
 Time FlowNetwork::next_change() {
-  transfers_.release(now_, [&](uint32_t id) { depart(id); });
+  transfers_.release(now_, [&](uint32_t id) { depart(id); }, expects);
   if (!delivered_.empty()) return now_;
   reshare();
   return std::min(transfers_.next(now_), finishes_.next());

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -56,9 +55,9 @@ class FlowNetwork final : public Network {
     double moved = 0;  // the bytes that a flow present from the start would have sent by `updated`
     double bytes_per_ps = 0;
     Time updated{};
-    Node bucket = kNone;      // whose tokens they wait for
-    std::vector<Flow> flows;  // a heap
-    std::vector<Hop> route;   // only for an adaptive routing
+    Node bucket = kNone;         // whose tokens they wait for
+    SmallVector<Flow, 1> flows;  // a heap
+    std::vector<Hop> route;      // only for an adaptive routing
 
     void catch_up(Time now) {
       moved += bytes_per_ps * static_cast<double>((now - std::exchange(updated, now)).count());
@@ -79,7 +78,6 @@ class FlowNetwork final : public Network {
   Buckets buckets_;
   Departures<Progress> transfers_;
   Pool<Bundle> bundles_;
-  std::unordered_map<uint64_t, uint32_t> bundle_of_route_;
   Deadlines finishes_;
   std::vector<Delivery> delivered_;
   Time now_{};

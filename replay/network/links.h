@@ -16,6 +16,8 @@ namespace foretrace {
 struct LinkCost {
   Time latency{};
   Bandwidth bandwidth;
+
+  bool operator==(const LinkCost&) const = default;
 };
 
 // On all messages inside a node together.
@@ -71,6 +73,9 @@ class Links {
   [[nodiscard]] bool leaves_node(const Hop& hop) const {
     return hop.link_class == host_class_ && (hop.link - first_host_) % 2 == 0;
   }
+  [[nodiscard]] bool enters_node(const Hop& hop) const {
+    return hop.link_class == host_class_ && !leaves_node(hop);
+  }
   // The receiver's core makes the copy, so messages to one rank share it.
   [[nodiscard]] Hop to_rank(Rank rank) const { return {first_memory_ + rank, host_class_ + 1}; }
   [[nodiscard]] const NodeLimit& node_limit() const { return costs_.node_limit; }
@@ -96,6 +101,10 @@ class Links {
     return {cost(hop).bandwidth.bytes_per_ps * (has_headers(hop) ? payload_share_ : 1)};
   }
 
+  // Whether a path depends only on its links' classes.
+  [[nodiscard]] bool are_alike() const {
+    return costs_.changed.empty() && costs_.failed.empty() && packets().cut_through;
+  }
   [[nodiscard]] Path path(std::span<const Hop> route, Bytes bytes) const;
 
  private:

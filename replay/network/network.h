@@ -1,6 +1,7 @@
 // What the MPI model asks of a network model.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,9 @@ class Network {
   virtual std::optional<Delivery> start(const Transfer& transfer) = 0;
   // Runs to the next deliveries, but not past `limit`. Adds none if there are none by then.
   virtual void advance(Time limit, std::vector<Delivery>& deliveries) = 0;
+
+  // Is told of messages that are about to leave, so that it can fetch what their delivery needs.
+  std::function<void(std::span<const uint32_t>)> expects = [](std::span<const uint32_t>) {};
 };
 
 inline Delivery deliver_alone(const Transfer& transfer, const Path& path) {

@@ -6,7 +6,6 @@
 namespace foretrace {
 namespace {
 
-constexpr double kSparePackets = 8;
 constexpr Bytes kMostPackets = Bytes{1} << 32;
 
 }  // namespace
@@ -16,10 +15,12 @@ PacketNetwork::PacketNetwork(Fabric& fabric, Usage* usage)
       links_(fabric.links()),
       format_(links_.packets()),
       usage_(usage),
+      adapts_(fabric.routing().adapts()),
+      shares_routes_(!adapts_ && fabric.routing().pieces() == 1),
       channels_a_class_(
           std::max(format_.virtual_channels / fabric.routing().channel_classes(), 1U)),
       inside_nodes_(fabric, usage),
-      port_after_(links_.count()) {}
+      ports_(links_) {}
 
 std::optional<Delivery> PacketNetwork::start(const Transfer& transfer) {
   if (fabric_.share_node(transfer.from, transfer.to)) return inside_nodes_.start(transfer);
@@ -37,35 +38,11 @@ double PacketNetwork::picoseconds(std::span<const Hop> hops) {
   Bandwidth narrowest;
   for (const Hop& hop : hops) {
     narrowest.bytes_per_ps = std::min(narrowest.bytes_per_ps, links_.goodput(hop).bytes_per_ps);
-    if (port_after_[hop.link] == 0) continue;
-    const Port& port = ports_[port_after_[hop.link] - 1];
-    sum += static_cast<double>((port.queued + std::max(port.free_at - now_, Time{})).count());
+    if (const Port* port = ports_.find(hop.link)) {
+      sum += static_cast<double>((port->queued + std::max(port->free_at - now_, Time{})).count());
+    }
   }
   return sum + static_cast<double>(format_.payload) / narrowest.bytes_per_ps;
-}
-
-uint32_t PacketNetwork::port_of(const Hop& hop) {
-  uint32_t& after = port_after_[hop.link];
-  if (after != 0) return after - 1;
-  Port& port = ports_.emplace_back();
-  port.hop = hop;
-  port.cost = links_.cost(hop);
-  port.is_at_node = links_.leaves_node(hop);
-  port.has_headers = links_.has_headers(hop);
-  port.buffer = static_cast<double>(format_.buffer);
-  if (format_.buffer == 0) {
-    const auto round_trip = static_cast<double>(2 * port.cost.latency.count());
-    const Bytes largest = std::max(format_.payload + format_.header, format_.acknowledgement);
-    port.buffer = kSparePackets * static_cast<double>(largest) +
-                  (round_trip > 0 ? round_trip * port.cost.bandwidth.bytes_per_ps : 0);
-  }
-  after = ports_.size();
-  return after - 1;
-}
-
-Bytes PacketNetwork::size_on(const Port& port, bool is_acknowledgement, Bytes payload) const {
-  if (!port.has_headers) return payload;
-  return is_acknowledgement ? format_.acknowledgement : payload + format_.header;
 }
 
 uint32_t PacketNetwork::channel_set(uint32_t channel_class, bool is_acknowledgement) const {
@@ -73,21 +50,27 @@ uint32_t PacketNetwork::channel_set(uint32_t channel_class, bool is_acknowledgem
                                      : channel_class;
 }
 
-uint32_t PacketNetwork::channel_for(Port& port, uint32_t set, bool is_acknowledgement,
-                                    Bytes payload) {
-  return port.channel_for(set * channels_a_class_, channels_a_class_,
-                          size_on(port, is_acknowledgement, payload));
+// kNone if the set has no room.
+uint32_t PacketNetwork::channel_for(Port& port, uint32_t set, Load load) {
+  if (port.ends_at_node) return 0;
+  const Wire& wire = ports_.wire(port.wire);
+  const uint32_t best = port.emptiest(set * channels_a_class_, channels_a_class_);
+  const auto taken = static_cast<int64_t>(port.channels[best].taken + ports_.size_on(wire, load));
+  return static_cast<double>(taken) <= wire.buffer ? best : kNone;
 }
 
+// An event for a later time stays in the queue, and is then ignored.
 void PacketNetwork::wake(uint32_t port_id, Time time) {
   Port& port = ports_[port_id];
   time = std::max({time, port.free_at, now_});
-  if (time < port.wakes_at) wakes_.set(port_id, port.wakes_at = time);
+  if (time >= port.wakes_at) return;
+  port.wakes_at = time;
+  events_.push(key_of(time, Phase::kWakes), {port_id, kNone});
 }
 
 void PacketNetwork::depart(uint32_t id) {
   const uint32_t port =
-      port_of(links_.from_node(fabric_.node_of_rank()[transfers_[id].transfer.from]));
+      ports_.of(links_.from_node(fabric_.node_of_rank()[transfers_[id].transfer.from]));
   ports_[port].transfers.push(id);
   wake(port, now_);
 }
@@ -107,142 +90,211 @@ Time PacketNetwork::stall(Port& port) {
 }
 
 Time PacketNetwork::serve_node(uint32_t port_id) {
-  Port& port = ports_[port_id];
   const auto next_acknowledgement = [&] {
-    return port.acknowledgements.empty() ? kNever : packets_[port.acknowledgements.front()].ready;
+    const Fifo<uint32_t>& waiting = ports_[port_id].acknowledgements;
+    return waiting.empty() ? kNever : packets_[waiting.front()].head;
   };
-  const auto next_try = [&] { return port.transfers.empty() ? next_acknowledgement() : now_; };
+  const auto next_try = [&] {
+    return ports_[port_id].transfers.empty() ? next_acknowledgement() : now_;
+  };
+  Port& port = ports_[port_id];
   const bool acknowledges = next_acknowledgement() <= now_;
-  if (const uint32_t channel =
-          acknowledges ? channel_for(port, channel_set(0, true), true, 0) : kNone;
-      channel != kNone) {
-    send(port_id, port.acknowledgements.pop(), channel);
-    return next_try();
+  uint32_t channel = acknowledges ? channel_for(port, channel_set(0, true), {0, 1}) : kNone;
+  uint32_t id = kNone;
+  if (channel != kNone) {
+    id = port.acknowledgements.pop();
+  } else {
+    if (port.transfers.empty()) return acknowledges ? stall(port) : next_acknowledgement();
+    const auto& [transfer, progress, next] = transfers_[port.transfers.front()];
+    const Bytes payload = std::min(transfer.bytes - progress.sent_bytes, format_.payload);
+    const Load load{static_cast<uint32_t>(payload), 0};
+    channel = channel_for(port, 0, load);
+    if (channel == kNone)
+      return std::min(stall(port), acknowledges ? kNever : next_acknowledgement());
+    id = cut_packet(port, load);
   }
-  if (port.transfers.empty()) return acknowledges ? stall(port) : next_acknowledgement();
-  const auto& [transfer, progress, next] = transfers_[port.transfers.front()];
-  const Bytes payload = std::min(transfer.bytes - progress.sent_bytes, format_.payload);
-  const uint32_t channel = channel_for(port, 0, false, payload);
-  if (channel == kNone)
-    return std::min(stall(port), acknowledges ? kNever : next_acknowledgement());
-  send(port_id, cut_packet(port, payload), channel);
+  send(port_id, id, channel);
   return next_try();
 }
 
-uint32_t PacketNetwork::cut_packet(Port& port, Bytes payload) {
+uint32_t PacketNetwork::cut_packet(Port& port, Load load) {
   const uint32_t transfer_id = port.transfers.pop();
   const Transfer& transfer = transfers_[transfer_id].transfer;
   Progress& progress = transfers_[transfer_id].progress;
-  const uint32_t id = new_packet(transfer_id, transfer.from, transfer.to,
-                                 first_packet(transfer) + progress.sent_packets++, payload);
+  const uint32_t id =
+      new_packet(transfer_id, first_packet(transfer) + progress.sent_packets++, load);
   ++progress.under_way;
-  progress.sent_bytes += payload;
+  progress.sent_bytes += load.payload;
   if (progress.sent_bytes < transfer.bytes) {
     port.transfers.push(transfer_id);
     return id;
   }
-  progress.left = checked(now_ + size_on(port, false, payload) / port.cost.bandwidth);
+  progress.left = checked(now_ + ports_.time_on(ports_.wire(port.wire), load));
   delivered_.push_back({transfer.message, 0, progress.left, kNever});
   transfers_.has_left(transfer_id);
   return id;
 }
 
-uint32_t PacketNetwork::new_packet(uint32_t transfer, Rank from, Rank to, uint64_t number,
-                                   Bytes payload) {
+uint32_t PacketNetwork::new_packet(uint32_t transfer_id, uint64_t number, Load load) {
+  auto& [transfer, progress, next] = transfers_[transfer_id];
+  uint32_t& shared = progress.routes.at(load.is_acknowledgement);
+  uint32_t route_id = shared;
+  if (route_id == kNone) {
+    route_id = routes_.take();
+    Route& route = routes_[route_id];
+    route.steps.clear();
+    route.from = transfer.from;
+    route.to = transfer.to;
+    if (load.is_acknowledgement != 0) std::swap(route.from, route.to);
+    route.number = number;
+    route.users = shares_routes_ ? 1 : 0;
+    if (shares_routes_) shared = route_id;
+  }
+  ++routes_[route_id].users;
   const uint32_t id = packets_.take();
-  Packet& packet = packets_[id];
-  packet = {std::move(packet.route), 0, transfer, from, to, number, payload};
-  packet.route.clear();
+  packets_[id] = {transfer_id, load, route_id};
   return id;
 }
 
-void PacketNetwork::line_up(Port& port) {
-  for (; !port.coming.empty() && std::get<0>(port.coming.top()) <= now_; port.coming.pop()) {
-    const auto [ready, serial, id] = port.coming.top();
-    const Packet& packet = packets_[id];
-    const uint32_t set =
-        channel_set(packet.route[packet.next_hop].channel_class, packet.transfer == kNone);
-    if (port.waiting.size() <= set) port.waiting.resize(set + 1);
-    port.waiting[set].emplace(port.next_turn(uint64_t{packet.came_by} << 32 | set), serial, id);
+[[gnu::noinline]] void PacketNetwork::choose_route(Route& route, bool is_acknowledgement) {
+  for (const Hop& hop : fabric_.route(route.from, route.to, route.number, this)) {
+    const uint32_t port = ports_.of(hop);
+    route.steps.push_back(
+        {port, ports_[port].wire, channel_set(hop.channel_class, is_acknowledgement)});
   }
-  if (format_.output_queues) return;
-  // A packet whose input is busy with another has to come again.
-  for (Line<uint64_t>& line : port.waiting) {
-    for (; !line.empty(); line.pop()) {
-      const auto [turn, serial, id] = line.top();
-      const Time readable = ports_[packets_[id].came_by].read_until;
-      if (readable <= now_) break;
-      port.coming.emplace(readable, serial, id);
+}
+
+void PacketNetwork::let_go(uint32_t route) {
+  if (route != kNone && --routes_[route].users == 0) routes_.give_back(route);
+}
+
+void PacketNetwork::become_ready(uint32_t port_id, uint32_t id) {
+  Port& port = ports_[port_id];
+  // Most packets find an idle port, and no rival at their instant.
+  const Packet& packet = packets_[id];
+  if (port.lanes.empty() && port.free_at <= now_ && events_.next() > key_of(now_, Phase::kReady) &&
+      (format_.output_queues || ports_[packet.came_by].read_until <= now_)) {
+    port.take_credits(now_);
+    const uint32_t set = routes_[packet.route].steps[packet.next_step].set;
+    if (const uint32_t channel = channel_for(port, set, packet.load); channel != kNone) {
+      ++port.round;
+      return forward(port_id, id, channel);
     }
+  }
+  line_up(port, id);
+  wake(port_id, now_);
+}
+
+void PacketNetwork::line_up(Port& port, uint32_t id) {
+  const Packet& packet = packets_[id];
+  const uint32_t set = routes_[packet.route].steps[packet.next_step].set;
+  Port::Lane* lane = port.lanes.begin();
+  while (lane != port.lanes.end() && (lane->input != packet.came_by || lane->set != set)) ++lane;
+  if (lane == port.lanes.end()) lane = &port.lanes.push_back({.input = packet.came_by, .set = set});
+  lane->last_round = std::max(lane->last_round, port.round) + 1;
+  const Turn turn{lane->last_round, packet.turn.serial};
+  const uint32_t before = std::exchange(lane->last, id);
+  if (lane->first != kNone) {
+    packets_[before].next = id;
+    packets_[before].turn = turn;
+    return;
+  }
+  lane->first = id;
+  lane->turn = turn;
+  port.sort(lane);
+}
+
+// An empty lane is kept only while its source has used up turns that are still to come.
+uint32_t PacketNetwork::take_first(Port& port, Port::Lane* lane) {
+  const uint32_t id = lane->first;
+  const bool is_last = id == lane->last;
+  if (is_last && lane->last_round <= port.round) {
+    for (; lane + 1 != port.lanes.end(); ++lane) *lane = lane[1];
+    port.lanes.pop_back();
+    return id;
+  }
+  lane->first = is_last ? kNone : packets_[id].next;
+  lane->turn = is_last ? Port::Lane::kEmpty : packets_[id].turn;
+  port.sort(lane);
+  return id;
+}
+
+// A packet whose input is busy with another has to come again.
+void PacketNetwork::send_back_unreadable(uint32_t port_id) {
+  Port& port = ports_[port_id];
+  for (Port::Lane* lane = port.lanes.begin(); lane != port.lanes.end() && lane->first != kNone;) {
+    const Time readable = ports_[lane->input].read_until;
+    if (readable <= now_ || !port.leads_its_set(lane)) {
+      ++lane;
+      continue;
+    }
+    const Turn turn = lane->turn;
+    const uint32_t id = take_first(port, lane);
+    packets_[id].turn = turn;
+    events_.push(key_of(readable, Phase::kReady), {port_id, id});
   }
 }
 
 Time PacketNetwork::serve_switch(uint32_t port_id) {
   Port& port = ports_[port_id];
-  line_up(port);
-  const Time next_ready = port.coming.empty() ? kNever : std::get<0>(port.coming.top());
-  bool lacks_credit = false;
-  Line<uint64_t>* chosen = nullptr;
-  uint32_t channel = kNone;
-  for (uint32_t set = 0; set < port.waiting.size(); ++set) {
-    Line<uint64_t>& line = port.waiting[set];
-    if (line.empty()) continue;
-    if (chosen != nullptr && chosen->top() < line.top()) continue;
-    const Packet& packet = packets_[std::get<2>(line.top())];
-    const bool is_last = packet.next_hop + 1 == packet.route.size();
-    const uint32_t room =
-        is_last ? 0 : channel_for(port, set, packet.transfer == kNone, packet.payload);
-    lacks_credit |= room == kNone;
-    if (room != kNone) std::tie(chosen, channel) = std::pair(&line, room);
+  if (!format_.output_queues) send_back_unreadable(port_id);
+  Port::Lane* lane = port.lanes.begin();
+  for (; lane != port.lanes.end() && lane->first != kNone; ++lane) {
+    if (!port.leads_its_set(lane)) continue;
+    const uint32_t channel = channel_for(port, lane->set, packets_[lane->first].load);
+    if (channel == kNone) continue;
+    port.round = std::max(port.round, lane->turn.round);
+    const uint32_t id = take_first(port, lane);
+    const bool has_more = !port.lanes.empty();
+    forward(port_id, id, channel);
+    return has_more ? now_ : kNever;
   }
-  if (chosen == nullptr) return lacks_credit ? std::min(stall(port), next_ready) : next_ready;
-  const auto [turn, serial, id] = chosen->top();
-  port.turn = std::max(port.turn, turn);
-  chosen->pop();
-  --port.waiting_packets;
-  port.queued -= packets_[id].sending;
-  port.free_at = checked(now_ + packets_[id].sending);
-  leave_buffer(packets_[id]);
-  send(port_id, id, channel);
-  return port.waiting_packets > 0 ? now_ : kNever;
+  return lane != port.lanes.begin() ? stall(port) : kNever;
 }
 
 // The crossbar is as fast as the faster of the two links.
-void PacketNetwork::leave_buffer(const Packet& packet) {
+void PacketNetwork::forward(uint32_t port_id, uint32_t id, uint32_t channel) {
+  const Packet& packet = packets_[id];
+  Port& port = ports_[port_id];
+  const Time sending = ports_.time_on(ports_.wire(port.wire), packet.load);
+  port.queued -= adapts_ ? sending : Time{};
   Port& input = ports_[packet.came_by];
+  const Wire& wire = ports_.wire(input.wire);
   input.read_until = std::max(
-      {input.read_until, packet.tail, now_ + std::min(packet.tail - packet.head, packet.sending)});
-  const Time credited = checked(input.read_until + input.cost.latency);
-  input.credits.push(
-      {credited, packet.channel, size_on(input, packet.transfer == kNone, packet.payload)});
+      {input.read_until, packet.tail, now_ + std::min(packet.tail - packet.head, sending)});
+  const Time credited = checked(input.read_until + wire.cost.latency);
+  input.credits.push({credited, packet.channel, ports_.size_on(wire, packet.load)});
   if (input.stalled_since != kNever) wake(packet.came_by, credited);
-  if (format_.output_queues) return;
-  input.channels[packet.channel].first = packet.behind;
-  if (packet.behind != kNone) wait_for_port(packet.behind);
+  if (!format_.output_queues) {
+    input.channels[packet.channel].first = packet.behind;
+    if (packet.behind != kNone) wait_for_port(packet.behind);
+  }
+  send(port_id, id, channel);
 }
 
+// Invalidates references to ports and packets.
 void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
   Port& port = ports_[port_id];
   Packet& packet = packets_[id];
-  const Bytes size = size_on(port, packet.transfer == kNone, packet.payload);
-  const Time sending = size / port.cost.bandwidth;
-  port.free_at = checked(now_ + sending);
+  const Wire& wire = ports_.wire(port.wire);
+  const Time sending = ports_.time_on(wire, packet.load);
+  port.free_at = now_ + sending;
   packet.came_by = port_id;
   packet.channel = channel;
-  packet.head = now_ + port.cost.latency;
+  packet.head = now_ + wire.cost.latency;
   packet.tail = checked(packet.head + sending);
-  if (usage_ != nullptr) {
-    usage_->of(port.hop).active_ps += static_cast<double>(sending.count());
-    usage_->last_event = std::max(usage_->last_event, port.free_at);
-    if (packet.transfer != kNone) {
-      usage_->carry(port.hop, transfers_[packet.transfer].transfer, packet.payload);
+  ++packet.next_step;
+  if (usage_ != nullptr) [[unlikely]] {
+    usage_->send(port.hop, sending, port.free_at);
+    if (packet.load.is_acknowledgement == 0) {
+      usage_->carry(port.hop, transfers_[packet.transfer].transfer, packet.load.payload);
     }
   }
-  if (++packet.next_hop == packet.route.size()) return enter_node(id);
-  port.channels[channel].taken += size;
+  if (port.ends_at_node) return enter_node(id);
+  port.channels[channel].taken += ports_.size_on(wire, packet.load);
   // Unless a routing looks at the queues, a packet can join the next one ahead of its time.
-  if (fabric_.routing().adapts()) {
-    arrivals_.emplace(packet.head, serial_++, id);
+  if (adapts_) {
+    events_.push(key_of(packet.head, Phase::kArrives), {kNone, id});
   } else {
     enter_switch(id);
   }
@@ -250,79 +302,129 @@ void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
 
 void PacketNetwork::enter_switch(uint32_t id) {
   Packet& packet = packets_[id];
-  if (packet.route.empty()) {
-    const std::span<const Hop> route = fabric_.route(packet.from, packet.to, packet.number, this);
-    packet.route.assign(route.begin(), route.end());
+  Route& route = routes_[packet.route];
+  if (route.steps.empty()) choose_route(route, packet.load.is_acknowledgement != 0);
+  if (adapts_) {
+    const Route::Step& step = route.steps[packet.next_step];
+    ports_[step.port].queued += ports_.time_on(ports_.wire(step.wire), packet.load);
   }
-  packet.leaves_by = port_of(packet.route[packet.next_hop]);
-  Port& output = ports_[packet.leaves_by];
-  packet.sending =
-      size_on(output, packet.transfer == kNone, packet.payload) / output.cost.bandwidth;
-  packet.ready =
-      format_.cut_through ? std::max(packet.head, packet.tail - packet.sending) : packet.tail;
-  output.queued += packet.sending;
-  if (format_.output_queues) return wait_for_port(id);
-  packet.behind = kNone;
-  Port::Channel& channel = ports_[packet.came_by].channels[packet.channel];
-  const uint32_t before = std::exchange(channel.last, id);
-  if (channel.first != kNone) {
-    packets_[before].behind = id;
-    return;
+  if (!format_.output_queues) {
+    packet.behind = kNone;
+    Port::Channel& channel = ports_[packet.came_by].channels[packet.channel];
+    const uint32_t before = std::exchange(channel.last, id);
+    if (channel.first != kNone) {
+      packets_[before].behind = id;
+      return;
+    }
+    channel.first = id;
   }
-  channel.first = id;
   wait_for_port(id);
 }
 
 void PacketNetwork::wait_for_port(uint32_t id) {
-  const Packet& packet = packets_[id];
-  Port& port = ports_[packet.leaves_by];
-  const Time ready = std::max(packet.ready, now_);
-  port.coming.emplace(ready, serial_++, id);
-  ++port.waiting_packets;
-  wake(packet.leaves_by, ready);
+  Packet& packet = packets_[id];
+  const Route::Step& step = routes_[packet.route].steps[packet.next_step];
+  const Time sending = ports_.time_on(ports_.wire(step.wire), packet.load);
+  const Time ready =
+      format_.cut_through ? std::max(packet.head, packet.tail - sending) : packet.tail;
+  packet.turn.serial = serial_++;
+  events_.push(key_of(std::max(ready, now_), Phase::kReady), {step.port, id});
 }
 
-void PacketNetwork::enter_node(uint32_t id) {
-  const Packet& packet = packets_[id];
-  const auto [transfer_id, number, arrived] =
-      std::tuple(packet.transfer, packet.number, packet.tail);
-  const auto hops = static_cast<double>(packet.route.size() - 2);
-  const auto weight = static_cast<double>(std::max<Bytes>(packet.payload, 1));
+[[gnu::noinline]] void PacketNetwork::enter_node(uint32_t id) {
+  const Packet packet = packets_[id];
+  const uint64_t number = routes_[packet.route].number;
   packets_.give_back(id);
-  if (transfer_id == kNone) return;
-  const Transfer& transfer = transfers_[transfer_id].transfer;
+  let_go(packet.route);
+  if (packet.load.is_acknowledgement != 0) return;
+  auto& [transfer, progress, next] = transfers_[packet.transfer];
   if (format_.acknowledgement > 0) {
-    const uint32_t answer = new_packet(kNone, transfer.to, transfer.from, number, 0);
-    const uint32_t port = port_of(links_.from_node(fabric_.node_of_rank()[transfer.to]));
-    packets_[answer].ready = arrived;
+    const uint32_t answer = new_packet(packet.transfer, number, {0, 1});
+    const uint32_t port = ports_.of(links_.from_node(fabric_.node_of_rank()[transfer.to]));
+    packets_[answer].head = packet.tail;
     ports_[port].acknowledgements.push(answer);
-    wake(port, arrived);
+    wake(port, packet.tail);
   }
-  Progress& progress = transfers_[transfer_id].progress;
-  progress.hop_bytes += hops * weight;
+  progress.hop_bytes += (packet.next_step - 2.0) * std::max<uint32_t>(packet.load.payload, 1);
   if (--progress.under_way > 0 || progress.sent_bytes < transfer.bytes) return;
   const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
-  delivered_.push_back({transfer.message, progress.hop_bytes / bytes, progress.left, arrived});
-  transfers_.forget(transfer_id);
+  delivered_.push_back({transfer.message, progress.hop_bytes / bytes, progress.left, packet.tail});
+  for (const uint32_t route : progress.routes) let_go(route);
+  transfers_.forget(packet.transfer);
+}
+
+// In passes, because each tells where the next one's data is.
+[[gnu::noinline]] void PacketNetwork::fetch(std::span<const Events::Event> events) {
+  const auto packet_of = [&](Event event) {
+    if (event.packet != kNone) return event.packet;
+    const Port& port = ports_[event.port];
+    return port.lanes.empty() ? kNone : port.lanes[0].first;
+  };
+  for (const auto& [key, event] : events) {
+    if (event.packet == kNone) {
+      prefetch<sizeof(Port)>(&ports_[event.port]);
+      continue;
+    }
+    prefetch(&packets_[event.packet]);
+    if (event.port != kNone) prefetch<Port::kBytesOfIdleUse>(&ports_[event.port]);
+  }
+  for (const auto& [key, event] : events) {
+    if (event.port == kNone) continue;
+    const Port& port = ports_[event.port];
+    if (!port.credits.empty()) prefetch(&port.credits.front());
+    if (const uint32_t id = packet_of(event); id != kNone) prefetch(&packets_[id]);
+  }
+  for (const auto& [key, event] : events) {
+    const uint32_t id = packet_of(event);
+    if (id == kNone) continue;
+    prefetch(&routes_[packets_[id].route]);
+    prefetch(&ports_[packets_[id].came_by]);
+  }
+  for (const auto& [key, event] : events) {
+    const uint32_t id = event.port != kNone ? packet_of(event) : kNone;
+    if (id == kNone) continue;
+    const Packet& packet = packets_[id];
+    const Route::Step* step = &routes_[packet.route].steps[packet.next_step];
+    prefetch(step);
+    prefetch(step + 1);
+    prefetch(ports_[packet.came_by].credits.next_place());
+  }
+}
+
+// Runs the events before that time, or up to a delivery.
+[[gnu::flatten]] void PacketNetwork::run_until(Time time) {
+  constexpr size_t kPortsInCache = 1 << 9;
+  const uint64_t end = time == kNever ? Events::kEmpty : key_of(time, Phase::kArrives);
+  const auto soon = [&](std::span<const Events::Event> events) {
+    if (ports_.size() > kPortsInCache) fetch(events);
+  };
+  for (uint64_t key = events_.next(); key < end && delivered_.empty(); key = events_.next()) {
+    now_ = Time{key / static_cast<uint64_t>(Phase::kCount)};
+    const auto [port, packet] = events_.pop(soon);
+    if (port == kNone) {
+      enter_switch(packet);
+    } else if (packet != kNone) {
+      become_ready(port, packet);
+    } else if (ports_[port].wakes_at == now_) {
+      serve(port);
+    }
+    poll_();
+  }
 }
 
 void PacketNetwork::advance(Time limit, std::vector<Delivery>& deliveries) {
-  for (Time inside = inside_nodes_.next_change(); delivered_.empty(); poll_()) {
-    const Time arrival = arrivals_.empty() ? kNever : std::get<0>(arrivals_.top());
-    const Time departure = transfers_.next(now_);
-    const Time next = std::min({inside, arrival, departure, wakes_.next()});
+  const Time after_limit = limit > kLongestTime ? kNever : limit + Time{1};
+  while (delivered_.empty()) {
+    const Time inside = inside_nodes_.next_change();
+    const Time next = std::min(inside, transfers_.next(now_));
+    run_until(std::min(next, after_limit));
+    if (!delivered_.empty()) break;
     if (next == kNever || next > limit) return;
     now_ = next;
     if (next == inside) {
       inside_nodes_.advance(now_, delivered_);
-      if (delivered_.empty()) inside = inside_nodes_.next_change();
-    } else if (next == departure) {
-      transfers_.release(now_, [&](uint32_t id) { depart(id); });
-    } else if (next == arrival) {
-      enter_switch(std::get<2>(arrivals_.top()));
-      arrivals_.pop();
     } else {
-      serve(wakes_.pop());
+      transfers_.release(now_, [&](uint32_t id) { depart(id); }, [](std::span<const uint32_t>) {});
     }
   }
   deliveries.insert(deliveries.end(), delivered_.begin(), delivered_.end());

@@ -11,15 +11,15 @@
 // channels of its own and holds up no message.
 //
 // No circle of packets can wait for each other, because the routing's channel classes have none.
-// Messages inside a node are flows.
+// Messages inside a node are flows. What happens at one instant goes in the order in which it was
+// set off.
 //
 // Left out: lost packets, output buffers, congestion control, and classes of service.
 #pragma once
 
-#include <deque>
-
+#include "replay/core/event_queue.h"
 #include "replay/network/flow.h"
-#include "replay/network/port.h"
+#include "replay/network/ports.h"
 
 namespace foretrace {
 
@@ -32,39 +32,65 @@ class PacketNetwork final : public Network, private Backlog {
 
  private:
   struct Progress {
-    Bytes sent_bytes;
-    uint64_t sent_packets;
-    uint64_t under_way;
-    Time left;
-    double hop_bytes;
+    Bytes sent_bytes = 0;
+    uint64_t sent_packets = 0;
+    uint64_t under_way = 0;
+    Time left{};
+    double hop_bytes = 0;
+    // Out and back, where all its packets take the same.
+    std::array<uint32_t, 2> routes{kNone, kNone};
   };
 
-  struct Packet {
-    std::vector<Hop> route;
-    uint32_t next_hop;
-    uint32_t transfer;  // kNone for an acknowledgement
-    Rank from;
-    Rank to;
-    uint64_t number;
-    Bytes payload;
+  struct alignas(64) Route {
+    struct Step {
+      uint32_t port;
+      uint32_t wire;
+      uint32_t set;  // of channels
+    };
+
+    SmallVector<Step, 7> steps;  // empty until a packet reaches the first switch
+    uint32_t users = 0;
+    Rank from = 0;
+    Rank to = 0;
+    uint64_t number = 0;
+  };
+
+  struct alignas(64) Packet {
+    uint32_t transfer;
+    Load load;
+    uint32_t route;
+    uint32_t next_step;
     // Where it is: the port that it came from, and its channel there.
     uint32_t came_by;
     uint32_t channel;
-    uint32_t behind;  // the next packet in that channel
     Time head;
     Time tail;
-    // Where it goes, from when, and for how long it takes that port.
-    uint32_t leaves_by;
-    Time ready;
-    Time sending;
+    uint32_t behind;  // the next packet in that channel
+    // The next packet in its lane, and that one's turn. Before it has a lane, the serial is its
+    // own.
+    uint32_t next;
+    Turn turn;
   };
 
+  // At one instant, packets first reach switches, then become ready, and then ports choose.
+  enum class Phase : uint8_t { kArrives, kReady, kWakes, kCount = 4 };
+  // Without a port, the packet arrives. Without a packet, the port wakes.
+  struct Event {
+    uint32_t port;
+    uint32_t packet;
+  };
+  using Events = EventQueue<Event>;
+
+  static uint64_t key_of(Time time, Phase phase) {
+    return time.count() * static_cast<uint64_t>(Phase::kCount) + static_cast<uint64_t>(phase);
+  }
+  void run_until(Time time);
+  void fetch(std::span<const Events::Event> events);
+
   [[nodiscard]] double picoseconds(std::span<const Hop> hops) override;
-  uint32_t port_of(const Hop& hop);
-  [[nodiscard]] Bytes size_on(const Port& port, bool is_acknowledgement, Bytes payload) const;
   // Each class has a set of channels, and another for acknowledgements.
   [[nodiscard]] uint32_t channel_set(uint32_t channel_class, bool is_acknowledgement) const;
-  uint32_t channel_for(Port& port, uint32_t set, bool is_acknowledgement, Bytes payload);
+  uint32_t channel_for(Port& port, uint32_t set, Load load);
   void wake(uint32_t port_id, Time time);
 
   void depart(uint32_t id);
@@ -72,11 +98,18 @@ class PacketNetwork final : public Network, private Backlog {
   // These return when to try again if nothing else happens.
   Time serve_node(uint32_t port_id);
   Time serve_switch(uint32_t port_id);
-  void line_up(Port& port);
   Time stall(Port& port);
-  uint32_t cut_packet(Port& port, Bytes payload);
-  uint32_t new_packet(uint32_t transfer, Rank from, Rank to, uint64_t number, Bytes payload);
-  void leave_buffer(const Packet& packet);
+
+  void become_ready(uint32_t port_id, uint32_t id);
+  void line_up(Port& port, uint32_t id);
+  uint32_t take_first(Port& port, Port::Lane* lane);
+  void send_back_unreadable(uint32_t port_id);
+
+  uint32_t cut_packet(Port& port, Load load);
+  uint32_t new_packet(uint32_t transfer_id, uint64_t number, Load load);
+  void choose_route(Route& route, bool is_acknowledgement);
+  void let_go(uint32_t route);
+  void forward(uint32_t port_id, uint32_t id, uint32_t channel);
   void send(uint32_t port_id, uint32_t id, uint32_t channel);
   void enter_switch(uint32_t id);
   void wait_for_port(uint32_t id);
@@ -84,16 +117,17 @@ class PacketNetwork final : public Network, private Backlog {
 
   Fabric& fabric_;
   const Links& links_;
-  const PacketFormat& format_;
+  const PacketFormat format_;
   Usage* usage_;
-  uint32_t channels_a_class_;
+  const bool adapts_;
+  const bool shares_routes_;
+  const uint32_t channels_a_class_;
   FlowNetwork inside_nodes_;
   Departures<Progress> transfers_;
   Pool<Packet> packets_;
-  ZeroedArray<uint32_t> port_after_;  // a link's place in ports_ plus one, or 0
-  std::deque<Port> ports_;
-  Deadlines wakes_;
-  Line<Time> arrivals_;
+  Pool<Route> routes_;
+  Ports ports_;
+  Events events_;
   uint64_t serial_ = 0;
   std::vector<Delivery> delivered_;
   Time now_{};

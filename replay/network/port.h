@@ -2,44 +2,38 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <cstdint>
-#include <functional>
-#include <queue>
-#include <tuple>
-#include <vector>
 
+#include "replay/core/fifo.h"
 #include "replay/core/pool.h"
+#include "replay/core/small_vector.h"
 #include "replay/network/links.h"
 
 namespace foretrace {
 
-// A queue that takes no memory while it has never been used.
-template <class Item>
-class Fifo {
- public:
-  [[nodiscard]] bool empty() const { return first_ == items_.size(); }
-  [[nodiscard]] const Item& front() const { return items_[first_]; }
-  void push(Item item) { items_.push_back(item); }
-  Item pop() {
-    const Item item = items_[first_++];
-    if (2 * first_ >= items_.size()) {
-      items_.erase(items_.begin(), items_.begin() + static_cast<ptrdiff_t>(first_));
-      first_ = 0;
-    }
-    return item;
-  }
-
- private:
-  std::vector<Item> items_;
-  size_t first_ = 0;
+// What links of one make share.
+struct Wire {
+  LinkCost cost;
+  bool has_headers;
+  double buffer = 0;  // of each channel
+  // To send a full packet, and an acknowledgement.
+  Time full{};
+  Time acknowledgement{};
 };
 
-// What orders the packets, a serial number, and the packet.
-template <class Key>
-using Line = std::priority_queue<std::tuple<Key, uint64_t, uint32_t>,
-                                 std::vector<std::tuple<Key, uint64_t, uint32_t>>, std::greater<>>;
+// Round robin: each source's packets get the turns after the one that is being served. Of two with
+// the same turn, the one that set out for the port first goes first.
+struct Turn {
+  uint64_t round = 0;
+  uint64_t serial = 0;
 
-struct Port {
+  auto operator<=>(const Turn&) const = default;
+};
+
+struct alignas(64) Port {
+  static constexpr size_t kBytesOfIdleUse = 192;
+
   // A virtual channel: what the sender counts as taken, and its packets where they keep order.
   struct Channel {
     Bytes taken = 0;
@@ -49,40 +43,53 @@ struct Port {
   struct Credit {
     Time arrives;
     uint32_t channel;
-    Bytes bytes;
+    uint32_t bytes;
+  };
+  // The packets that are ready to go from one input to one set of channels, as a list.
+  struct Lane {
+    static constexpr Turn kEmpty{~uint64_t{0}, 0};
+
+    Turn turn = kEmpty;  // of the first
+    uint64_t last_round = 0;
+    uint32_t input = kNone;
+    uint32_t set = 0;
+    uint32_t first = kNone;
+    uint32_t last = kNone;
   };
 
-  Hop hop{};
-  LinkCost cost;
-  bool has_headers = false;
-  bool is_at_node = false;
-  double buffer = 0;  // of each channel
-  std::vector<Channel> channels;
-  Fifo<Credit> credits;
-
-  Time free_at{};
-  Time wakes_at = kNever;
-  Time stalled_since = kNever;
   // When the far switch has read the last packet out of this link's buffers.
   Time read_until{};
-  // The packets of this switch that can go next: by when they are ready, and once they are, by
-  // their turn, for each set of channels that they need.
-  Line<Time> coming;
-  std::vector<Line<uint64_t>> waiting;
-  uint32_t waiting_packets = 0;
-  uint64_t turn = 0;
-  std::vector<std::pair<uint64_t, uint64_t>> last_turns;
-  Time queued{};  // for an adaptive routing: the time to send all that this switch holds for it
+  Time stalled_since = kNever;
+  Fifo<Credit> credits;
+  uint32_t wire = 0;
+  bool is_at_node = false;
+  bool ends_at_node = false;
+  Time free_at{};
+  Time wakes_at = kNever;
 
-  // At a node, in place of `waiting`. Transfers take turns, packet by packet.
+  uint64_t round = 0;
+  Time queued{};  // for an adaptive routing: the time to send all that this switch holds for it
+  SmallVector<Channel, 4> channels;
+  SmallVector<Lane, 2> lanes;  // by turn
+
+  // At a node, in place of the lanes. Transfers take turns, packet by packet.
   Fifo<uint32_t> transfers;
   Fifo<uint32_t> acknowledgements;
+  Hop hop{};
 
-  // Round robin: each source's packets get the turns after the one that is being served.
-  uint64_t next_turn(uint64_t source) {
-    auto last = std::ranges::find(last_turns, source, &std::pair<uint64_t, uint64_t>::first);
-    if (last == last_turns.end()) last = last_turns.emplace(last, source, 0);
-    return last->second = std::max(last->second, turn) + 1;
+  // Moves a lane whose turn has changed to its place.
+  void sort(Lane* lane) {
+    const Lane moved = *lane;
+    for (; lane != lanes.begin() && moved.turn < lane[-1].turn; --lane) *lane = lane[-1];
+    for (; lane + 1 != lanes.end() && lane[1].turn < moved.turn; ++lane) *lane = lane[1];
+    *lane = moved;
+  }
+
+  [[nodiscard]] bool leads_its_set(const Lane* lane) const {
+    for (const Lane* other = lanes.begin(); other != lane; ++other) {
+      if (other->set == lane->set) return false;
+    }
+    return true;
   }
 
   void take_credits(Time now) {
@@ -92,12 +99,14 @@ struct Port {
     }
   }
 
-  // The emptiest of `count` channels from `first`, or kNone if it has no room for `bytes`.
-  uint32_t channel_for(uint32_t first, uint32_t count, Bytes bytes) {
+  // The emptiest of `count` channels from `first`.
+  uint32_t emptiest(uint32_t first, uint32_t count) {
     if (channels.size() < first + count) channels.resize(first + count);
-    const auto own = channels.begin() + first;
-    const auto best = std::ranges::min_element(own, own + count, {}, &Channel::taken);
-    return static_cast<double>(best->taken + bytes) <= buffer ? best - channels.begin() : kNone;
+    uint32_t best = first;
+    for (uint32_t other = first + 1; other < first + count; ++other) {
+      best = channels[other].taken < channels[best].taken ? other : best;
+    }
+    return best;
   }
 };
 

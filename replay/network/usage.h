@@ -1,6 +1,7 @@
 // How each link was used, and by which rank's calls.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <unordered_map>
 #include <utility>
@@ -33,19 +34,24 @@ class Usage {
     }
   };
 
-  OfLink& of(const Hop& hop) {
+  [[gnu::noinline]] OfLink& of(const Hop& hop) {
     return links.try_emplace(hop.link, OfLink{hop.link_class}).first->second;
   }
 
-  void carry(const Hop& hop, const Transfer& transfer, Bytes bytes) {
+  [[gnu::noinline]] void send(const Hop& hop, Time sending, Time until) {
+    of(hop).active_ps += static_cast<double>(sending.count());
+    last_event = std::max(last_event, until);
+  }
+
+  [[gnu::noinline]] void carry(const Hop& hop, const Transfer& transfer, Bytes bytes) {
     if (bytes == 0) return;
     of(hop).bytes += bytes;
     causes[{hop.link, transfer.from, transfer.call}] += bytes;
   }
 
   // Counts only after settle(), because summing by route first saves most of the work for each hop.
-  void carry_fluid(const Links& costs, std::span<const Hop> route, const Transfer& transfer,
-                   Bytes bytes) {
+  [[gnu::noinline]] void carry_fluid(const Links& costs, std::span<const Hop> route,
+                                     const Transfer& transfer, Bytes bytes) {
     constexpr size_t kMostRoutes = 1 << 19;
     uint64_t hash = mix(transfer.from, transfer.call);
     for (const Hop& hop : route) hash = mix(hash, hop.link);

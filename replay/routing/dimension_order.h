@@ -4,6 +4,7 @@
 // the two in turn.
 #pragma once
 
+#include <cstdlib>
 #include <numeric>
 
 #include "replay/routing/routing.h"
@@ -18,7 +19,7 @@ class DimensionOrder final : public Routing {
   void route(const Trip& trip, std::vector<Hop>& hops) override {
     Switch at = grid_.switch_of(trip.from);
     const Switch goal = grid_.switch_of(trip.to);
-    const uint32_t spare_class = mix(trip.from, trip.to) % channel_classes();
+    const uint32_t spare_class = static_cast<uint32_t>(mix(trip.from, trip.to) % channel_classes());
     for (uint32_t axis = 0; at != goal; ++axis) {
       const Grid::Dimension& line = grid_.dimensions()[axis];
       const uint32_t there = line.coordinate(goal);
@@ -40,6 +41,21 @@ class DimensionOrder final : public Routing {
   }
 
   [[nodiscard]] uint32_t channel_classes() const override { return grid_.channel_classes(); }
+
+  // The switch that lies as far from the first one in each dimension.
+  [[nodiscard]] uint32_t kind_of_route(Node from, Node to) const override {
+    Switch one = grid_.switch_of(from);
+    Switch other = grid_.switch_of(to);
+    Switch apart = 0;
+    for (const Grid::Dimension& line : grid_.dimensions()) {
+      const auto gap = static_cast<int32_t>(one % line.by_length - other % line.by_length);
+      apart += std::abs(gap) * line.stride;
+      one = one / line.by_length;
+      other = other / line.by_length;
+    }
+    return apart;
+  }
+  [[nodiscard]] uint64_t kinds_of_route() const override { return grid_.size().switches; }
 
  private:
   static uint64_t even_pieces(const Grid& grid) {

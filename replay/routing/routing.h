@@ -61,6 +61,10 @@ class Routing {
   // Appends the hops.
   virtual void route(const Trip& trip, std::vector<Hop>& hops) = 0;
   [[nodiscard]] virtual uint32_t channel_classes() const = 0;
+  // Routes with the same number cross equally many links of each class. The numbers are below
+  // kinds_of_route(), which is 0 for a scheme that cannot tell without routing.
+  [[nodiscard]] virtual uint32_t kind_of_route(Node /*from*/, Node /*to*/) const { return 0; }
+  [[nodiscard]] virtual uint64_t kinds_of_route() const { return 0; }
   // How many routes a fluid model spreads one message over.
   [[nodiscard]] uint32_t pieces() const { return pieces_; }
   [[nodiscard]] bool adapts() const { return pick_ == Pick::kByDelay; }

@@ -3,6 +3,7 @@
 // destinations use different uplinks.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "replay/routing/routing.h"
@@ -35,6 +36,12 @@ class UpDown final : public Routing {
   }
 
   [[nodiscard]] uint32_t channel_classes() const override { return 1; }
+
+  [[nodiscard]] uint32_t kind_of_route(Node from, Node to) const override {
+    return std::ranges::count_if(
+        tree_.levels(), [&](const FatTree::Level& level) { return level.separates(from, to); });
+  }
+  [[nodiscard]] uint64_t kinds_of_route() const override { return tree_.levels().size(); }
 
  private:
   const FatTree& tree_;

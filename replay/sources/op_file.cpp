@@ -70,6 +70,7 @@ class OpFileSource final : public Source {
       cursor(peers_);
       op.peers = peers_;
     }
+    cursor.prefetch_ahead();
     cursors_[stream] = cursor;
     return true;
   }

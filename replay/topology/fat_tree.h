@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "replay/core/divisor.h"
 #include "replay/topology/topology.h"
 
 namespace foretrace {
@@ -19,14 +20,15 @@ class FatTree final : public Topology {
     uint32_t ports_up;     // of each of them
     Switch first_switch;
     uint32_t first_cable;
+    Divisor by_nodes{nodes_below};
 
     [[nodiscard]] bool separates(Node one, Node other) const {
-      return one / nodes_below != other / nodes_below;
+      return one / by_nodes != other / by_nodes;
     }
     // Up from the subtree of a node. Port p of root r leads to root r + p * roots of the next
     // level.
     [[nodiscard]] LinkId up(Node below, uint32_t next_root) const {
-      return 2 * (first_cable + below / nodes_below * roots * ports_up + next_root);
+      return 2 * (first_cable + below / by_nodes * roots * ports_up + next_root);
     }
     [[nodiscard]] LinkId down(Node below, uint32_t next_root) const {
       return up(below, next_root) + 1;

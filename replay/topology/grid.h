@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "replay/core/divisor.h"
 #include "replay/topology/topology.h"
 
 namespace foretrace {
@@ -16,8 +17,10 @@ class Grid : public Topology {
     uint32_t stride;
     uint32_t parallel;
     uint32_t first_port = 0;
+    Divisor by_stride{stride};
+    Divisor by_length{length};
 
-    [[nodiscard]] uint32_t coordinate(Switch at) const { return at / stride % length; }
+    [[nodiscard]] uint32_t coordinate(Switch at) const { return at / by_stride % by_length; }
     [[nodiscard]] Switch moved(Switch at, uint32_t to) const {
       return at + (to - coordinate(at)) * stride;
     }
@@ -37,24 +40,26 @@ class Grid : public Topology {
 
   [[nodiscard]] Switch switch_of(Node node) const final { return node / nodes_per_switch_; }
   [[nodiscard]] NodeRange nodes_of(Switch at) const final {
-    return {at * nodes_per_switch_, nodes_per_switch_};
+    return {at * nodes_per_switch_.value(), nodes_per_switch_.value()};
   }
 
  protected:
   // `ways_out(length)` is the most neighbours that a switch has in such a dimension.
   template <class Ways>
-  Grid(const Shape& shape, const Ways& ways_out) : nodes_per_switch_(shape.nodes_per_switch) {
+  Grid(const Shape& shape, const Ways& ways_out) {
     size_.switches = 1;
     for (size_t axis = 0; axis < shape.sizes.size(); ++axis) {
       const uint32_t length = shape.sizes[axis];
       const uint32_t parallel = shape.parallel_links.empty() ? 1 : shape.parallel_links.at(axis);
-      dimensions_.push_back({length, static_cast<uint32_t>(size_.switches), parallel, ports_});
+      const auto stride = static_cast<uint32_t>(size_.switches);
       link_classes_.push_back({concat("dimension ", axis)});
       size_.switches = grow(size_.switches, length, kMostNodes, "nodes");
+      dimensions_.push_back({length, stride, parallel, ports_});
       ports_ += grow(ways_out(length), parallel, kMostLinks, "links");
       size_.link_ids = grow(size_.switches, ports_, kMostLinks, "links");
     }
-    size_.nodes = grow(size_.switches, nodes_per_switch_, kMostNodes, "nodes");
+    size_.nodes = grow(size_.switches, shape.nodes_per_switch, kMostNodes, "nodes");
+    nodes_per_switch_ = Divisor(shape.nodes_per_switch);
   }
 
   [[nodiscard]] LinkId link(Switch at, const Dimension& line, uint32_t way) const {
@@ -75,7 +80,7 @@ class Grid : public Topology {
 
  private:
   std::vector<Dimension> dimensions_;
-  uint32_t nodes_per_switch_;
+  Divisor nodes_per_switch_;
   uint32_t ports_ = 0;
 };
 

@@ -34,16 +34,24 @@ struct Call {
   const Nodes* nodes = nullptr;
   uint32_t first_side = 0;  // of an inter-communicator
 
-  [[nodiscard]] uint32_t ahead(uint32_t steps) const { return (self + steps) % ranks; }
+  [[nodiscard]] uint32_t ahead(uint32_t steps) const { return wrapped(self + steps); }
   [[nodiscard]] uint32_t behind(uint32_t steps) const {
-    return (self + ranks - steps % ranks) % ranks;
+    return wrapped(self + ranks - wrapped(steps));
   }
   // Trees count places from the root.
   [[nodiscard]] uint32_t place() const { return behind(root); }
-  [[nodiscard]] uint32_t at(uint32_t place) const { return (root + place) % ranks; }
+  [[nodiscard]] uint32_t at(uint32_t place) const { return wrapped(root + place); }
   // The parts of `count` ranks from `first` on, round the end if need be.
   [[nodiscard]] Parts parts(uint32_t first, uint32_t count = 1) const {
     return {first, count, ranks};
+  }
+
+ private:
+  [[nodiscard]] uint32_t wrapped(uint32_t position) const {
+    if (position >= 2 * ranks) [[unlikely]] {
+      return position % ranks;
+    }
+    return position - (position >= ranks ? ranks : 0);
   }
 };
 

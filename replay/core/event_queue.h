@@ -1,0 +1,126 @@
+// A priority queue whose keys never fall below the last one taken, as times do: a radix heap
+// (Ahuja, Mehlhorn, Orlin and Tarjan). Equal keys leave in the order in which they came.
+//
+// An event lies on the level of the highest digit in which its key differs from the last one taken,
+// in that digit's bucket. Taking from a bucket spreads it over the lower levels.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace foretrace {
+
+template <class Item>
+class EventQueue {
+ public:
+  struct Event {
+    uint64_t key;
+    Item item;
+  };
+  static constexpr uint64_t kEmpty = ~uint64_t{0};
+
+  void push(uint64_t key, Item item) { file({std::max(key, last_), item}); }
+
+  [[nodiscard]] uint64_t next() const {
+    if (taken_ < due_.size()) return last_;
+    return levels_ == 0 ? kEmpty : buckets_[lowest()].least;
+  }
+
+  // `soon` is shown the events that come next, a few at a time, so that it can fetch their data.
+  template <class Soon>
+  Item pop(const Soon& soon) {
+    if (taken_ == due_.size()) {
+      due_.clear();
+      taken_ = shown_ = 0;
+      take_lowest(soon);
+    }
+    if (taken_ == shown_ && due_.size() - taken_ >= kFewestShown) {
+      shown_ = std::min(due_.size(), taken_ + kMostShown);
+      soon(std::span<const Event>(due_).subspan(taken_, shown_ - taken_));
+    }
+    return due_[taken_++].item;
+  }
+  Item pop() {
+    return pop([](std::span<const Event>) {});
+  }
+
+ private:
+  static constexpr unsigned kDigitBits = 6;
+  static constexpr unsigned kDigits = 1 << kDigitBits;
+  static constexpr unsigned kLevels = (64 + kDigitBits - 1) / kDigitBits;
+  static constexpr size_t kFewestShown = 4;
+  static constexpr size_t kMostShown = 96;
+  // Every bucket may be the one that gets a large burst, and must not all keep the room for it.
+  static constexpr size_t kMostRoomKept = 1 << 12;
+
+  struct Bucket {
+    std::vector<Event> events;
+    uint64_t least = kEmpty;
+  };
+
+  [[nodiscard]] unsigned lowest() const {
+    const unsigned level = std::countr_zero(levels_);
+    return level * kDigits + std::countr_zero(digits_[level]);
+  }
+
+  [[gnu::always_inline]] void file(const Event& event) {
+    if (event.key == last_) return due_.push_back(event);
+    const unsigned level = (63U - std::countl_zero(event.key ^ last_)) / kDigitBits;
+    const unsigned digit = (event.key >> level * kDigitBits) % kDigits;
+    Bucket& bucket = buckets_[level * kDigits + digit];
+    bucket.events.push_back(event);
+    bucket.least = std::min(bucket.least, event.key);
+    digits_[level] |= uint64_t{1} << digit;
+    levels_ |= 1U << level;
+  }
+
+  // With as many of the level's next buckets as fit.
+  template <class Soon>
+  void show(unsigned level, const std::vector<Event>& first, const Soon& soon) {
+    if (first.size() < kFewestShown && digits_[level] == 0) return;
+    showing_ = first;
+    shown_up_to_ = last_;
+    for (uint64_t digits = digits_[level]; digits != 0; digits &= digits - 1) {
+      const Bucket& bucket = buckets_[level * kDigits + std::countr_zero(digits)];
+      if (showing_.size() + bucket.events.size() > kMostShown) break;
+      showing_.insert(showing_.end(), bucket.events.begin(), bucket.events.end());
+      shown_up_to_ = bucket.least;
+    }
+    shown_up_to_ |= (uint64_t{1} << level * kDigitBits) - 1;
+    soon(std::span<const Event>(showing_));
+  }
+
+  template <class Soon>
+  void take_lowest(const Soon& soon) {
+    const unsigned index = lowest();
+    const unsigned level = index / kDigits;
+    digits_[level] &= digits_[level] - 1;
+    levels_ ^= (digits_[level] == 0 ? 1U : 0U) << level;
+    auto& [events, least] = buckets_[index];
+    last_ = std::exchange(least, kEmpty);
+    if (last_ > shown_up_to_ && events.size() <= kMostShown) show(level, events, soon);
+    shown_ = last_ <= shown_up_to_ ? ~size_t{0} : 0;
+    for (const Event& event : events) file(event);
+    events.clear();
+    if (events.capacity() > kMostRoomKept) events.shrink_to_fit();
+  }
+
+  uint64_t last_ = 0;
+  uint64_t shown_up_to_ = 0;
+  // Those with the key `last_`.
+  std::vector<Event> due_;
+  size_t taken_ = 0;
+  size_t shown_ = 0;
+  std::vector<Event> showing_;
+  // Which buckets hold anything.
+  unsigned levels_ = 0;
+  std::array<uint64_t, kLevels> digits_{};
+  std::array<Bucket, size_t{kLevels} * kDigits> buckets_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,62 @@
+// Memory for large tables that are used at random, where small pages would miss the TLB each time.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <vector>
+
+namespace foretrace {
+
+template <class Item>
+struct HugePages {
+  using value_type = Item;
+  static constexpr size_t kPage = size_t{1} << 21;
+
+  HugePages() = default;
+  template <class Other>
+  explicit HugePages(const HugePages<Other>& /*other*/) {}
+  bool operator==(const HugePages&) const = default;
+
+  Item* allocate(size_t count) {
+    if (!is_large(count)) return std::allocator<Item>().allocate(count);
+    // Older kernels do not align a mapping, so it gets a page to spare and is trimmed.
+    const size_t bytes = rounded(count);
+    size_t room = bytes + kPage;
+    void* mapped = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) throw std::bad_alloc();
+    void* start = mapped;
+    std::align(kPage, bytes, start, room);
+    if (start != mapped) munmap(mapped, bytes + kPage - room);
+    munmap(static_cast<char*>(start) + bytes, room - bytes);
+    madvise(start, bytes, MADV_HUGEPAGE);
+    return static_cast<Item*>(start);
+  }
+
+  void deallocate(Item* items, size_t count) {
+    if (!is_large(count)) return std::allocator<Item>().deallocate(items, count);
+    munmap(items, rounded(count));
+  }
+
+ private:
+  static bool is_large(size_t count) { return count * sizeof(Item) >= kPage / 4; }
+  static size_t rounded(size_t count) { return (count * sizeof(Item) + kPage - 1) / kPage * kPage; }
+};
+
+template <class Item>
+using LargeVector = std::vector<Item, HugePages<Item>>;
+
+// Asks for an object's first `Bytes` ahead of their use.
+template <size_t Bytes = 1>
+[[gnu::always_inline]] inline void prefetch(const void* object) {
+  constexpr size_t kLine = 64;
+  for (size_t at = 0; at < Bytes; at += kLine) {
+    __builtin_prefetch(static_cast<const char*>(object) + at);
+  }
+  // GCC drops the calls of a function that does nothing but prefetch.
+  asm volatile("");
+}
+
+}  // namespace foretrace
