@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         open_motifs,
         open_trace,
         predict,
+        read_events,
         write_table,
     )
     from foretrace.studies.explanation.comparison import compare
@@ -33,6 +34,7 @@ __all__ = [
     "open_motifs",
     "open_trace",
     "predict",
+    "read_events",
     "write_report",
     "write_table",
 ]

@@ -18,6 +18,7 @@ namespace foretrace::bindings {
 namespace nb = nanobind;
 
 void bind_traces(nb::module_& module);
+void bind_events(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_compute(nb::module_& module);
 void bind_collectives(nb::module_& module);
@@ -27,13 +28,13 @@ void bind_replay(nb::module_& module);
 void bind_history(nb::module_& module);
 
 // Hands the values over to NumPy without a copy.
-template <class Value>
+template <class Value, class Allocator>
   requires std::is_signed_v<Value>
-nb::object column(std::vector<Value> values) {
-  values.reserve(1);
-  auto* owned = new std::vector<Value>(std::move(values));
-  const nb::capsule owner(
-      owned, [](void* held) noexcept { delete static_cast<std::vector<Value>*>(held); });
+nb::object column(std::vector<Value, Allocator> values) {
+  using Values = decltype(values);
+  if (values.empty()) values.reserve(1);
+  auto* owned = new Values(std::move(values));
+  const nb::capsule owner(owned, [](void* held) noexcept { delete static_cast<Values*>(held); });
   return nb::cast(
       nb::ndarray<nb::numpy, Value, nb::ndim<1>>(owned->data(), {owned->size()}, owner));
 }

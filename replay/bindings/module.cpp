@@ -7,6 +7,7 @@ NB_MODULE(_native, module) {
     if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
   };
   foretrace::bindings::bind_traces(module);
+  foretrace::bindings::bind_events(module);
   foretrace::bindings::bind_memory(module);
   foretrace::bindings::bind_compute(module);
   foretrace::bindings::bind_collectives(module);

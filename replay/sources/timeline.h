@@ -43,6 +43,9 @@ class Timeline {
   Timeline& operator=(Timeline&&) = delete;
   ~Timeline() = default;
 
+  // A hint, which spares the copies of growing.
+  void expect(size_t operations) { drafts_.reserve(operations); }
+
   // Every event must be shown. Returns its time, which never runs backwards.
   Time see(Time time);
 

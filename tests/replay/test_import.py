@@ -10,7 +10,8 @@ import pytest
 
 from foretrace import ForetraceError, open_trace
 from foretrace.replay.sources import import_cache
-from tests.replay.conftest import SHARED, ends, nanoseconds, needs_shared, on_ring
+from tests import shell
+from tests.replay.conftest import RING, SHARED, ends, nanoseconds, needs_shared, on_ring
 from tests.synthetic import Call, irecv, isend, predict, received, recv, send, wait
 
 HOP = 1000
@@ -219,3 +220,14 @@ def test_the_cache_is_bounded(write, monkeypatch, tmp_path):
     traces = [open_trace(write([time])) for time in (1, 2, 3)]
     assert len(_cached_imports()) == 1
     assert list(traces[0].table("traffic")["bytes"]) == []
+
+
+def test_a_trace_with_more_ranks_than_the_open_file_limit_replays(write):
+    """Each rank sends 1000 B to the next, over one hop."""
+    ranks = 200
+    folder = write(*([send((r + 1) % ranks, 1000), recv((r - 1) % ranks)] for r in range(ranks)))
+    limited = ["sh", "-c", 'ulimit -n 32 && exec "$@"', "sh", "foretrace", "replay", folder]
+    done = shell.run(*limited, "-m", RING, "--set", f"network.shape=[{ranks}]", "--json")
+    summary = json.loads(done.stdout)
+    assert summary["messages"] == ranks
+    assert summary["predicted_s"] == pytest.approx(1e-6 + 1000 / 1e9)

@@ -5,7 +5,9 @@
 #include <cstring>
 #include <filesystem>
 #include <string_view>
+#include <utility>
 
+#include "replay/core/interrupt.h"
 #include "replay/core/mapped_file.h"
 #include "tracer/format/event_encoding.h"
 
@@ -14,6 +16,7 @@ namespace {
 
 constexpr std::string_view kAnchorSuffix = ".otf2";
 constexpr std::string_view kAnchorEndMarks("\x02\x01\x00", 3);
+constexpr size_t kBatch = 128;
 constexpr size_t kChunkHeaderBytes = sizeof(ChunkHeader);
 
 [[noreturn]] void refuse_truncated(const std::string& path) {
@@ -120,15 +123,19 @@ Archive::Archive(const std::string& anchor)
     : anchor_(anchor), stem_(anchor.substr(0, anchor.size() - kAnchorSuffix.size())) {
   require_sound_anchor(anchor);
   capture_errors();
-  const std::string what = anchor + ": not an OTF2 anchor file, or truncated";
-  reader_.reset(check(OTF2_Reader_Open(anchor.c_str()), what));
+  open();
+}
+
+void Archive::open() {
+  const std::string what = anchor_ + ": not an OTF2 anchor file, or truncated";
+  reader_.reset(check(OTF2_Reader_Open(anchor_.c_str()), what));
   check(OTF2_Reader_SetSerialCollectiveCallbacks(reader_.get()), what);
   OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_UNDEFINED;
   check(OTF2_Reader_GetChunkSize(reader_.get(), &event_chunk_bytes_, &definition_chunk_bytes_),
         what);
   check(OTF2_Reader_GetFileSubstrate(reader_.get(), &substrate), what);
   if (std::min(event_chunk_bytes_, definition_chunk_bytes_) < OTF2_CHUNK_SIZE_MIN) fail(what);
-  if (substrate != OTF2_SUBSTRATE_POSIX) fail(anchor, ": SION containers are not supported");
+  if (substrate != OTF2_SUBSTRATE_POSIX) fail(anchor_, ": SION containers are not supported");
 }
 
 std::string Archive::creator() const {
@@ -140,6 +147,10 @@ std::string Archive::creator() const {
 
 std::string Archive::path_of(OTF2_LocationRef location, const char* suffix) const {
   return stem_ + "/" + std::to_string(location) + suffix;
+}
+
+uint64_t Archive::count_events(OTF2_LocationRef location) const {
+  return events_in(path_of(location, ".evt"), event_chunk_bytes_);
 }
 
 void Archive::read_definitions(const OTF2_GlobalDefReaderCallbacks* callbacks, void* user,
@@ -159,15 +170,25 @@ void Archive::read_definitions(const OTF2_GlobalDefReaderCallbacks* callbacks, v
 }
 
 void Archive::select(std::span<const OTF2_LocationRef> locations) {
-  const std::string what = anchor_ + ": cannot open the event files";
-  for (const OTF2_LocationRef location : locations) {
-    check(OTF2_Reader_SelectLocation(reader_.get(), location), what);
-  }
+  selected_.assign(locations.begin(), locations.end());
+  for (size_t nth = 0; nth < locations.size(); ++nth) batch_of_[locations[nth]] = nth / kBatch;
   // They are optional, but one missing among others would leave a location's ids unmapped.
   has_local_definitions_ = std::ranges::any_of(locations, [&](OTF2_LocationRef location) {
+    check_interrupt();
     std::error_code ignored;
     return std::filesystem::exists(path_of(location, ".def"), ignored);
   });
+}
+
+// libotf2 searches the list of its selected locations at every step, so it is given few at a time.
+void Archive::open_batch_of(OTF2_LocationRef location) {
+  const size_t batch = batch_of_.at(location);
+  if (std::exchange(open_batch_, batch) == batch) return;
+  open();
+  const std::string what = anchor_ + ": cannot open the event files";
+  for (size_t nth = batch * kBatch; nth < std::min((batch + 1) * kBatch, selected_.size()); ++nth) {
+    check(OTF2_Reader_SelectLocation(reader_.get(), selected_[nth]), what);
+  }
   check(OTF2_Reader_OpenDefFiles(reader_.get()), what);
   check(OTF2_Reader_OpenEvtFiles(reader_.get()), what);
 }
@@ -187,9 +208,11 @@ void Archive::read_local_definitions(OTF2_LocationRef location) {
 
 void Archive::read_events(OTF2_LocationRef location, const OTF2_EvtReaderCallbacks* callbacks,
                           void* user, Callee& callee) {
+  check_interrupt();
   const std::string path = path_of(location, ".evt");
-  const uint64_t expected = events_in(path, event_chunk_bytes_);
+  const uint64_t expected = count_events(location);
   if (expected == 0) return;
+  open_batch_of(location);
   if (has_local_definitions_) read_local_definitions(location);
   const std::string what = path + ": truncated or damaged";
   OTF2_EvtReader* events = check(OTF2_Reader_GetEvtReader(reader_.get(), location), what);

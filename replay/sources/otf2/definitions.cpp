@@ -1,6 +1,7 @@
 #include "replay/sources/otf2/definitions.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <utility>
@@ -19,6 +20,7 @@ struct RawGroup {
 // The records as they stand. They may refer to ones that come later.
 struct Raw : Callee {
   Definitions out;
+  InterruptPoll poll;
   std::map<OTF2_RegionRef, OTF2_StringRef> regions;
   std::map<OTF2_AttributeRef, std::pair<OTF2_StringRef, OTF2_Type>> attributes;
   std::map<OTF2_LocationGroupRef, std::vector<Location>> threads, accelerators;
@@ -40,10 +42,11 @@ struct Raw : Callee {
   }
   void on_location(OTF2_LocationRef self, OTF2_StringRef /*name*/, OTF2_LocationType type,
                    uint64_t events, OTF2_LocationGroupRef process) {
+    out.locations.try_emplace(self, self, events, process);
     const bool is_thread = type == OTF2_LOCATION_TYPE_CPU_THREAD;
     if (!is_thread && type != OTF2_LOCATION_TYPE_ACCELERATOR_STREAM) return;
     if (!process_of.emplace(self, process).second) return;
-    (is_thread ? threads : accelerators)[process].push_back({self, events});
+    (is_thread ? threads : accelerators)[process].push_back({self, events, process});
   }
   void on_process(OTF2_LocationGroupRef self, OTF2_StringRef /*name*/,
                   OTF2_LocationGroupType /*type*/, OTF2_SystemTreeNodeRef /*node*/,
@@ -52,6 +55,10 @@ struct Raw : Callee {
   }
   void on_parameter(OTF2_ParameterRef self, OTF2_StringRef name, OTF2_ParameterType /*type*/) {
     parameters[self] = name;
+  }
+  void on_context(OTF2_CallingContextRef self, OTF2_RegionRef region,
+                  OTF2_SourceCodeLocationRef /*line*/, OTF2_CallingContextRef /*parent*/) {
+    out.contexts[self] = region;
   }
   void on_window(OTF2_RmaWinRef self, OTF2_StringRef /*name*/, OTF2_CommRef on,
                  OTF2_RmaWinFlag /*flags*/) {
@@ -83,7 +90,10 @@ struct Raw : Callee {
 template <auto Method>
 constexpr auto kCall = [](void* user, auto... fields) {
   Raw& raw = *static_cast<Raw*>(user);
-  return raw.guard([&] { (raw.*Method)(fields...); });
+  return raw.guard([&] {
+    raw.poll();
+    (raw.*Method)(fields...);
+  });
 };
 
 void read_raw(Archive& archive, Raw& raw) {
@@ -99,6 +109,7 @@ void read_raw(Archive& archive, Raw& raw) {
   OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(table, kCall<&Raw::on_inter_communicator>);
   OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(table, kCall<&Raw::on_process>);
   OTF2_GlobalDefReaderCallbacks_SetParameterCallback(table, kCall<&Raw::on_parameter>);
+  OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(table, kCall<&Raw::on_context>);
   OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(table, kCall<&Raw::on_window>);
   OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(table, kCall<&Raw::on_file>);
   OTF2_GlobalDefReaderCallbacks_SetRegionCallback(
@@ -175,6 +186,7 @@ void find_ranks(Raw& raw, Import& import) {
 
 void find_groups(Raw& raw) {
   for (const auto& [id, found] : raw.mpi_groups) {
+    raw.poll(1 + found.members.size());
     std::vector<Rank>& members = raw.out.groups[id];
     if (found.type == OTF2_GROUP_TYPE_COMM_SELF) continue;
     for (size_t nth = 0; nth < found.members.size(); ++nth) {
@@ -198,6 +210,7 @@ void find_communicators(Raw& raw, Communicators& all) {
       for (const OTF2_GroupRef side : sides) {
         members.insert(members.end(), groups[side].begin(), groups[side].end());
       }
+      raw.poll(members.size());
       entry->second = all.add_group(std::move(members), static_cast<Rank>(raw.out.ranks.size()));
     }
     const auto first_side = static_cast<uint32_t>(sides.size() > 1 ? groups[sides[0]].size() : 0);
@@ -216,6 +229,12 @@ void find_communicators(Raw& raw, Communicators& all) {
 }
 
 }  // namespace
+
+bool has_events(const Archive& archive, const Location& location) {
+  std::error_code ignored;
+  return location.declared_events > 0 ||
+         std::filesystem::exists(archive.path_of(location.id, ".evt"), ignored);
+}
 
 Definitions Definitions::read(Archive& archive, Import& import) {
   Raw raw;

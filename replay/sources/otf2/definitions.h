@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -26,7 +27,11 @@ struct Region {
 struct Location {
   OTF2_LocationRef id;
   uint64_t declared_events;
+  OTF2_LocationGroupRef group;
 };
+
+// Writers may leave out the file of a location without events.
+bool has_events(const Archive& archive, const Location& location);
 
 struct Process {
   std::vector<Location> threads;
@@ -44,6 +49,9 @@ struct Definitions {
   uint64_t ticks_per_second = 0;
   std::unordered_map<OTF2_StringRef, std::string> strings;
   std::unordered_map<OTF2_RegionRef, Region> regions;
+  std::unordered_map<OTF2_CallingContextRef, OTF2_RegionRef> contexts;
+  // Of every type, in a rank or not.
+  std::map<OTF2_LocationRef, Location> locations;
   // Only MPI's own.
   std::unordered_map<uint32_t, Handle> communicators, windows, files;
   std::unordered_map<OTF2_GroupRef, std::vector<Rank>> groups;

@@ -1,7 +1,6 @@
 #include "replay/sources/otf2/import.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <vector>
 
 #include "replay/sources/op_file_builder.h"
@@ -12,13 +11,6 @@
 namespace foretrace::otf2 {
 namespace {
 
-// Writers may leave out the file of a location without events.
-bool has_events(const Archive& archive, const Location& location) {
-  std::error_code ignored;
-  return location.declared_events > 0 ||
-         std::filesystem::exists(archive.path_of(location.id, ".evt"), ignored);
-}
-
 void read_rank(Archive& archive, Reading& reading, Rank rank, OpFileBuilder& builder) {
   const Process& process = reading.definitions.ranks[rank];
   std::vector<Timeline> timelines;
@@ -28,6 +20,9 @@ void read_rank(Archive& archive, Reading& reading, Rank rank, OpFileBuilder& bui
     const auto number = static_cast<uint32_t>(timelines.size());
     Timeline& timeline = timelines.emplace_back(reading.import);
     if (has_events(archive, location)) {
+      // Most calls are an Enter, a record and a Leave, and a damaged archive can declare anything.
+      constexpr uint64_t kMostExpected = 1 << 20;
+      timeline.expect(std::min(location.declared_events / 2, kMostExpected));
       read_thread(archive, reading, {location.id, rank, number, timeline, started});
     }
   }
