@@ -1,6 +1,6 @@
 """Outputs that appear whole or not at all."""
 
-import secrets
+import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from foretrace.base.errors import ForetraceError
 def staged(target: Path) -> Iterator[Path]:
     """Yield a free path beside `target`; what is made there replaces `target` on success."""
     place = target.resolve()
-    draft = place.with_name(f".{place.name[:100]}.{secrets.token_hex(4)}.partial")
+    draft = place.with_name(f".{place.name[:100]}.{os.urandom(4).hex()}.partial")
     retired = draft.with_suffix(".old")
     try:
         place.parent.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 
 import pytest
 
@@ -56,3 +57,26 @@ def test_a_replay_without_tables_does_not_load_pandas(stencil_recording):
     )
     assert "pydantic" in times.stderr
     assert not re.search(r"\| +(pandas|numpy)$", times.stderr, re.MULTILINE)
+
+
+def _modules(*arguments):
+    times = shell.run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    return set(re.findall(r"\d \| +(\S+)$", times, re.MULTILINE))
+
+
+def test_help_loads_only_the_commands_beside_click():
+    added = _modules("foretrace", "--help") - _modules(sys.executable, "-c", "import click")
+    others = {name for name in added if name.split(".")[0] not in sys.stdlib_module_names}
+    assert "foretrace.cli.replay" in others
+    allowed = r"click\..*|foretrace(\.cli.*|\.base(\.errors|\.readable)?)?"
+    assert [name for name in others if not re.fullmatch(allowed, name)] == []
+
+
+def test_describing_another_tools_trace_loads_neither_machines_nor_recordings(write):
+    modules = _modules("foretrace", "info", write([]), "--json")
+    assert "foretrace.replay.sources.locate" in modules
+    assert not modules & {"pydantic", "foretrace.tracer.format.recording"}
+
+
+def test_every_name_of_the_replay_can_be_loaded():
+    assert [name for name in foretrace.replay.__all__ if not hasattr(foretrace.replay, name)] == []

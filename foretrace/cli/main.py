@@ -1,5 +1,8 @@
 """The `foretrace` command."""
 
+import atexit
+import gc
+
 import click
 
 from foretrace.cli import (
@@ -52,3 +55,6 @@ def main() -> None:
     foretrace record -o run -- mpirun -n 4 ./app
     foretrace replay run -m hopper
     """
+    # Most objects come from imports and last to the end, so collecting would only take time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

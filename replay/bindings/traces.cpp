@@ -5,6 +5,7 @@
 
 #include "replay/bindings/call_tables.h"
 #include "replay/sources/dumpi/import.h"
+#include "replay/sources/file_stamps.h"
 #include "replay/sources/op_file.h"
 #include "replay/sources/otf2/import.h"
 
@@ -94,6 +95,11 @@ void bind_traces(nb::module_& module) {
   nb::class_<Selection>(module, "Selection")
       .def("__init__", &make_selection, nb::arg("whole").none(), nb::arg("window").none(),
            nb::arg("region"));
+  module.def("stamp_files", [](const nb::bytes& paths) {
+    const FileStamps stamps = stamp_files({paths.c_str(), paths.size()});
+    const std::span<const uint64_t> marks = stamps.marks;
+    return std::pair(nb::bytes(marks.data(), marks.size_bytes()), stamps.last_changed_ns);
+  });
   module.def("import_otf2", &otf2::import_archive);
   module.def("import_dumpi", &dumpi::import_files);
 }

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import stat
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -21,16 +20,6 @@ _SETTLED_NS = 2 * 10**9
 Opened = TypeVar("Opened")
 
 
-def _status(path: str) -> os.stat_result:
-    try:
-        status = os.stat(path)
-    except OSError as error:
-        raise ForetraceError(f"{path}: cannot read ({error.strerror})") from error
-    if not stat.S_ISREG(status.st_mode):
-        raise ForetraceError(f"{path}: not a regular file")
-    return status
-
-
 def _hash_contents(files: Sequence[str]) -> str:
     digest = hashlib.sha256()
     for path in files:
@@ -47,14 +36,14 @@ def _hash_contents(files: Sequence[str]) -> str:
 
 def content_key(files: Sequence[str]) -> str:
     """A hash of the files' contents, remembered for as long as the file system shows no change."""
-    statuses = [_status(path) for path in files]
-    marks = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses]
-    name = hashlib.sha256(repr((files, marks)).encode()).hexdigest()[:32]
+    paths = os.fsencode("\0".join([*files, ""]))
+    marks, changed_ns = _native.stamp_files(paths)
+    name = hashlib.sha256(paths + marks).hexdigest()[:32]
     note = cache_folder("traces") / f"{name}.key"
     with suppress(OSError, ValueError):
         if len(key := note.read_text()) == 32 and key.isalnum():
             return key
-    settled = all(time.time_ns() - status.st_ctime_ns > _SETTLED_NS for status in statuses)
+    settled = time.time_ns() - changed_ns > _SETTLED_NS
     key = _hash_contents(files)
     if settled:
         with staged(note) as draft:

@@ -3,11 +3,15 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.sources import dumpi_files
-from foretrace.tracer.format.recording import MANIFEST, Recording
+from foretrace.tracer.format import MANIFEST
+
+if TYPE_CHECKING:
+    from foretrace.tracer.format.recording import Recording
 
 _WHAT_IS_A_TRACE = (
     "give a recording's folder, an OTF2 anchor file (.otf2), a DUMPI .meta file, or the folder of "
@@ -19,7 +23,7 @@ _WHAT_IS_A_TRACE = (
 class Located:
     files: list[str]
     """An OTF2 archive's start with its anchor; a DUMPI trace has one for each rank."""
-    recording: Recording | None = None
+    recording: "Recording | None" = None
 
     def write_ops(self, selection: _native.Selection, target: str) -> None:
         first = self.files[0]
@@ -61,6 +65,8 @@ def locate(path: Path) -> Located:
         raise ForetraceError(f"{path}: no such file or folder")
     folder = path if path.is_dir() else path.parent
     if (folder / MANIFEST).exists() and (path == folder or path.name in {MANIFEST, "traces.otf2"}):
+        from foretrace.tracer.format.recording import Recording
+
         recording = Recording.open(folder)
         return Located(_archive_files(recording.anchor), recording)
     entry = _entry_file(folder) if path == folder else path

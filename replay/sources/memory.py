@@ -7,10 +7,11 @@ from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.cache.geometry import check_line
 from foretrace.replay.sources.import_cache import cached, content_key
-from foretrace.tracer.format.recording import Recording
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from foretrace.tracer.format.recording import Recording
 
 DEFAULT_LINE = 64
 PAGE = 4096
@@ -19,7 +20,7 @@ _SAMPLED_LINES = (64, 128, 256, PAGE)
 
 
 class MemoryTraces:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: "Recording") -> None:
         self.folder = recording.folder
         self.mode = recording.manifest.memory_mode
         self.files = [[str(path) for path in threads] for threads in recording.memory_traces()]

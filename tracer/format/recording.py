@@ -16,13 +16,12 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
 from foretrace.base.readable import counted
 from foretrace.base.versioned import read_versioned, validated, write_versioned
-from foretrace.tracer.format import _native
+from foretrace.tracer.format import MANIFEST, _native
 from foretrace.tracer.format.distortions import distortions
 from foretrace.tracer.format.host import Host, this_host
 from foretrace.tracer.format.parts import Part, read_ranks
 from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, write_archive
 
-MANIFEST = "recording.json"
 VERSION = 1
 _MEMORY, _EVENT_PARTS, _MEMORY_PARTS, _LOCK = "memory", "parts", "memory-parts", "lock"
 CONTENTS = (*ARCHIVE_FILES, _MEMORY, _EVENT_PARTS, _MEMORY_PARTS, _LOCK)
