@@ -12,6 +12,7 @@
 #include "replay/cache/misses.h"
 #include "replay/cache/profile.h"
 #include "replay/cache/sdcm.h"
+#include "replay/core/interrupt.h"
 
 namespace foretrace::bindings {
 namespace {
@@ -72,12 +73,14 @@ nb::dict site_reuse(const Profile& profile, Rank rank, uint32_t thread) {
 
 nb::dict intervals(const Profile& profile) {
   std::vector<uint64_t> ranks, threads, numbers, after, before, blocks, executions;
+  InterruptPoll poll;
   Counter by_block;
   by_block.reserve_keys(profile.program().blocks().size());
   for (Rank rank = 0; rank < profile.index().ranks.size(); ++rank) {
     std::map<uint32_t, uint64_t> seen;
     for (const Interval& interval : profile.intervals(rank)) {
       for (const Work& work : interval.threads) {
+        poll(1 + work.records.size());
         for (const Count& record : work.records) by_block.add(record.key >> 1, record.count);
         for (const Count& count : by_block.take()) {
           blocks.push_back(profile.identity(count.key));
@@ -177,12 +180,20 @@ class AccessReader {
   MemoryReader trace_;
 };
 
-std::vector<int64_t> reuse_distances(const std::vector<uint64_t>& lines) {
+// One line at a time, or in batches of a size.
+std::vector<int64_t> reuse_distances(const std::vector<uint64_t>& lines, size_t batch) {
   ReuseStack stack;
-  std::vector<int64_t> distances;
-  distances.reserve(lines.size());
-  for (const uint64_t line : lines) distances.push_back(static_cast<int64_t>(stack.touch(line)));
-  return distances;
+  batch = std::clamp<size_t>(batch, 1, ReuseStack<>::kBatch);
+  std::vector<uint64_t> distances(lines.size());
+  InterruptPoll poll;
+  for (size_t at = 0; at < lines.size(); at += batch, poll(batch)) {
+    if (batch == 1) {
+      distances[at] = stack.touch(lines[at]);
+    } else {
+      stack.touch_all({&lines[at], std::min(batch, lines.size() - at)}, &distances[at]);
+    }
+  }
+  return {distances.begin(), distances.end()};
 }
 
 std::vector<uint64_t> distinct_lines(const Profile& profile) {
@@ -196,7 +207,7 @@ std::vector<uint64_t> distinct_lines(const Profile& profile) {
 void bind_memory(nb::module_& module) {
   module.def("build_profile", &Profile::build);
   module.def("hit_probability", &hit_probability);
-  module.def("reuse_distances", &reuse_distances);
+  module.def("reuse_distances", &reuse_distances, nb::arg("lines"), nb::arg("batch") = 1);
   nb::class_<AccessReader>(module, "AccessReader")
       .def(nb::init<const std::string&>())
       .def_prop_ro("windows", &AccessReader::windows)

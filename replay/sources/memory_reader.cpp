@@ -1,6 +1,8 @@
 #include "replay/sources/memory_reader.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <random>
 #include <utility>
 
@@ -12,6 +14,23 @@ namespace foretrace {
 
 using memory_trace::Entry;
 using memory_trace::Section;
+
+namespace {
+
+// Whether the next words are all as predicted, as in most records of a regular loop. It may say no
+// close to the end.
+bool starts_with_zeros(const uint8_t* at, const uint8_t* end, size_t count) {
+  static_assert(std::endian::native == std::endian::little);
+  uint64_t eight = 0;
+  if (static_cast<size_t>(end - at) < count + sizeof eight) return false;
+  for (;; at += sizeof eight, count -= sizeof eight) {
+    std::memcpy(&eight, at, sizeof eight);
+    if (count <= sizeof eight || eight != 0) break;
+  }
+  return static_cast<size_t>(std::countr_zero(eight)) >= 8 * count;
+}
+
+}  // namespace
 
 MemoryReader::MemoryReader(const std::string& path, Program& program)
     : path_(path), file_(path), program_(program) {
@@ -69,6 +88,7 @@ uint64_t MemoryReader::length() {
 
 void MemoryReader::open(Bytes frame, Section kind) {
   constexpr uint64_t kLargestSection = 1 << 28;
+  check_interrupt();
   const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
   require(size > 0 && size <= kLargestSection);
   content_.resize(std::max<size_t>(content_.size(), size));
@@ -108,7 +128,6 @@ void MemoryReader::check_sizes(const uint64_t* record) const {
 }
 
 std::span<const uint64_t> MemoryReader::window(size_t nth) {
-  check_interrupt();
   open(windows_.at(nth), Section::kWindow);
   require(static_cast<uint64_t>(end_ - at_) <= 16 * memory_trace::kWindowWords);
   // Each word takes a byte or more.
@@ -142,9 +161,15 @@ std::span<const uint64_t> MemoryReader::window(size_t nth) {
     }
     uint64_t* record = out;
     *out++ = uint64_t{index} << 1 | (head & 1);
-    for (memory_trace::Stride& stride : std::span(strides).subspan(first, words)) {
-      if (const uint64_t surprise = next(); surprise != 0) stride.step += unzigzag(surprise);
-      *out++ = stride.value += stride.step;
+    const auto own = std::span(strides).subspan(first, words);
+    if (starts_with_zeros(at, end, words)) {
+      at += words;
+      for (memory_trace::Stride& stride : own) *out++ = stride.value += stride.step;
+    } else {
+      for (memory_trace::Stride& stride : own) {
+        stride.step += unzigzag(next());
+        *out++ = stride.value += stride.step;
+      }
     }
     if (words != owner.accesses) check_sizes(record);
   }

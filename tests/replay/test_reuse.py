@@ -46,9 +46,9 @@ def lru_stack(lines):
     return distances
 
 
-@given(st.lists(st.integers(0, 40) | st.integers(0, 2**58), max_size=300))
-def test_distances_equal_an_lru_stack(lines):
-    assert _native.reuse_distances(lines) == lru_stack(lines)
+@given(st.lists(st.integers(0, 40) | st.integers(0, 2**58), max_size=300), st.integers(1, 40))
+def test_distances_equal_an_lru_stack(lines, batch):
+    assert _native.reuse_distances(lines, batch) == lru_stack(lines)
 
 
 @pytest.mark.parametrize(("distinct", "spread"), [(3, 1), (500, 1), (500, 2**20 + 1), (6000, 3)])
@@ -56,7 +56,14 @@ def test_distances_equal_an_lru_stack_on_long_traces(distinct, spread):
     """Long enough that the times are renumbered several times."""
     chance = random.Random(distinct)
     lines = [int(distinct * chance.random() ** 2) * spread for _ in range(100_000)]
-    assert _native.reuse_distances(lines) == lru_stack(lines)
+    expected = lru_stack(lines)
+    assert _native.reuse_distances(lines) == _native.reuse_distances(lines, 512) == expected
+
+
+def test_batches_of_scattered_references_equal_single_ones():
+    """Enough lines that the batches prefetch."""
+    lines = random.Random(1).choices(range(100_000), k=1_000_000)
+    assert _native.reuse_distances(lines, 512) == _native.reuse_distances(lines)
 
 
 def test_a_sweep_over_many_lines_has_their_number_as_its_distance():

@@ -2,8 +2,7 @@
 //
 // The latest few lines are a list, where most references end. A line that falls off it takes the
 // next time, which a shadow table holds. When the line is touched again, that time becomes a hole.
-// Its depth is then the times since, less the holes among them, which a bitmap under a tree of
-// counters gives in one step for each level.
+// Its depth is then the times since, less the holes among them.
 #pragma once
 
 #include <algorithm>
@@ -12,11 +11,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "base/error.h"
+#include "tracer/format/holes.h"
 
 namespace foretrace {
 
@@ -26,19 +27,48 @@ inline constexpr uint64_t kFirstTouch = std::numeric_limits<uint64_t>::max();
 template <unsigned kPageBits = 6>
 class ReuseStack {
  public:
-  ReuseStack() {
-    latest_.fill(kFirstTouch);
-    reset_holes(kSmallestCapacity);
-  }
+  static constexpr size_t kBatch = 512;
+
+  ReuseStack() { latest_.fill(kFirstTouch); }
 
   [[gnu::always_inline]] uint64_t touch(uint64_t line) {
-    uint64_t carried = line;
-#pragma GCC unroll 8
-    for (uint64_t depth = 0; depth < kLatest; ++depth) {
-      std::swap(latest_[depth], carried);
-      if (carried == line) return depth;
+    uint64_t fallen = line;
+    if (const uint32_t depth = promote(latest_, fallen); depth < kLatest) return depth;
+    if (now_ + 1 >= capacity_) compact();
+    const uint64_t distance = enter(line, now_);
+    if (fallen != kFirstTouch) last_time(fallen) = ++now_;
+    return distance;
+  }
+
+  // The same for at most kBatch lines. The list then stays in registers, and where references are
+  // scattered, their cache misses overlap.
+  [[gnu::always_inline]] void touch_all(std::span<const uint64_t> lines, uint64_t* distances) {
+    for (; !lines.empty() && latest_.back() == kFirstTouch; lines = lines.subspan(1)) {
+      *distances++ = touch(lines.front());
     }
-    return exchange(line, carried);
+    std::array<Far, kBatch> all;
+    Far* end = all.data();
+    List latest = latest_;
+    for (size_t nth = 0; nth < lines.size(); ++nth) {
+      uint64_t line = lines[nth];
+      distances[nth] = promote(latest, line);
+      if (distances[nth] == kLatest) *end++ = {nth, line};
+    }
+    latest_ = latest;
+
+    const std::span<const Far> fars(all.data(), end);
+    const bool is_scattered = holes_.take_jumps() > kBatch / 4 && lines_ > kCachedLines;
+    if (now_ + kBatch >= capacity_) compact();
+    if (is_scattered) {
+      for (const Far& far : fars) __builtin_prefetch(&last_time(lines[far.nth]));
+      for (const Far& far : fars) holes_.prefetch(last_time(lines[far.nth]));
+    }
+    uint32_t now = now_;
+    for (const Far& far : fars) {
+      distances[far.nth] = enter(lines[far.nth], now);
+      last_time(far.fallen) = ++now;
+    }
+    now_ = now;
   }
 
   [[nodiscard]] size_t pages() const { return pages_.size(); }
@@ -70,14 +100,16 @@ class ReuseStack {
  private:
   static constexpr uint32_t kLatest = 8;
   static constexpr uint32_t kSmallestCapacity = 1 << 14;
+  // The tables for so many stay in the nearest caches.
+  static constexpr uint64_t kCachedLines = 1 << 15;
   static constexpr size_t kRecentPages = 1 << (8 + kPageBits);
-  static constexpr uint32_t kFan = 16;
 
   using Page = std::array<uint32_t, 1 << kPageBits>;
-  // For each child, the holes in the children after it.
-  using Counters = uint32_t __attribute__((vector_size(kFan * sizeof(uint32_t))));
-  struct alignas(sizeof(Counters)) TreeNode {
-    Counters later;
+  using List = std::array<uint64_t, kLatest>;
+  // A reference that goes beyond the list.
+  struct Far {
+    size_t nth;
+    uint64_t fallen;
   };
   struct RecentPage {
     uint64_t number = kFirstTouch;
@@ -96,21 +128,29 @@ class ReuseStack {
     }
   }
 
-  // `line` has entered the list, and `fallen` has left it.
-  [[gnu::always_inline]] uint64_t exchange(uint64_t line, uint64_t fallen) {
-    uint64_t distance = kFirstTouch;
-    if (const uint32_t last = std::exchange(last_time(line), 0); last != 0) {
-      distance = kLatest + now_ - last - holes_after<true>(last);
-    } else {
-      ++lines_;
+  // Puts the line first, and returns its depth. If that is kLatest, `line` is now the one that
+  // fell.
+  [[gnu::always_inline]] static uint32_t promote(List& latest, uint64_t& line) {
+    const uint64_t wanted = line;
+#pragma GCC unroll 8
+    for (uint32_t depth = 0; depth < kLatest; ++depth) {
+      std::swap(latest[depth], line);
+      if (line == wanted) return depth;
     }
-    if (fallen == kFirstTouch) return distance;
-    if (now_ + 1 == capacity_) compact();
-    last_time(fallen) = ++now_;
-    return distance;
+    return kLatest;
   }
 
-  [[gnu::noinline]] Page* find_page(uint64_t number) { return &pages_[number]; }
+  // The distance of a line that has entered the list.
+  [[gnu::always_inline]] uint64_t enter(uint64_t line, uint32_t now) {
+    const uint32_t last = std::exchange(last_time(line), 0);
+    if (last != 0) [[likely]] {
+      return kLatest + now - last - holes_.add(last);
+    }
+    ++lines_;
+    return kFirstTouch;
+  }
+
+  [[gnu::noinline, gnu::cold]] Page* find_page(uint64_t number) { return &pages_[number]; }
 
   [[gnu::always_inline]] uint32_t& last_time(uint64_t line) {
     const uint64_t number = line >> kPageBits;
@@ -121,63 +161,29 @@ class ReuseStack {
     return (*recent.page)[line % (1 << kPageBits)];
   }
 
-  // The holes after a time, which may become one itself.
-  template <bool kTakes = false>
-  [[gnu::always_inline]] uint32_t holes_after(uint32_t time) {
-    uint64_t& word = holes_[time / 64];
-    auto holes = static_cast<uint32_t>(std::popcount(word >> time % 64));
-    if (kTakes) word |= uint64_t{1} << time % 64;
-    TreeNode* level = tree_.data();
-    uint32_t child = time / 64;
-    for (uint32_t children = capacity_ / 64; children > 1; child /= kFan) {
-      TreeNode& node = level[child / kFan];
-      holes += node.later[child % kFan];
-      if (kTakes) node.later += kOneBefore[child % kFan].later;
-      children = (children + kFan - 1) / kFan;
-      level += children;
-    }
-    return holes;
-  }
-
-  void reset_holes(uint32_t capacity) {
-    capacity_ = capacity;
-    holes_.assign(capacity / 64, 0);
-    tree_.assign(2 * holes_.size() / kFan + kFan, TreeNode{});
-  }
-
   // Renumbers the lines without holes, once the times are used up.
   [[gnu::noinline]] void compact() {
     if (lines_ >= 1 << 30) {
       fail("a thread touched more than 2^30 distinct lines, which is the limit");
     }
-    const uint32_t holes = holes_after(0);
-    for (auto& [number, page] : pages_) {
-      for (uint32_t& time : page) {
-        if (time != 0) time -= holes - holes_after(time);
+    now_ -= holes_.count_before([&](const auto& before) {
+      for (auto& [number, page] : pages_) {
+        for (uint32_t& time : page) time -= before(time);
       }
-    }
-    now_ -= holes;
+    });
     // Enough times that the next pass over the shadow table costs little for each reference.
     const uint64_t wanted = std::max<uint64_t>(4 * lines_, pages_.size() << kPageBits);
-    reset_holes(static_cast<uint32_t>(
-        std::bit_ceil(std::clamp<uint64_t>(wanted, kSmallestCapacity, uint64_t{1} << 31))));
+    capacity_ = static_cast<uint32_t>(
+        std::bit_ceil(std::clamp<uint64_t>(wanted, kSmallestCapacity, uint64_t{1} << 31)));
+    holes_ = Holes(capacity_);
   }
 
-  // Made at compile time: the recorder can run before this library's constructors.
-  static constexpr std::array<TreeNode, kFan> kOneBefore =
-      []<uint32_t... kChild>(std::integer_sequence<uint32_t, kChild...>) {
-        const auto ones = [](uint32_t child) { return TreeNode{{(kChild < child ? 1U : 0U)...}}; };
-        return std::array<TreeNode, kFan>{ones(kChild)...};
-      }(std::make_integer_sequence<uint32_t, kFan>());
-
-  std::array<uint64_t, kLatest> latest_{};
+  List latest_{};
   // Time 0 means that a line is in the list, or was never touched.
   uint32_t now_ = 0;
-  uint32_t capacity_ = 0;
+  uint32_t capacity_ = kSmallestCapacity;
   uint64_t lines_ = 0;
-  std::vector<uint64_t> holes_;
-  // Level by level, from the one above the bitmap.
-  std::vector<TreeNode> tree_;
+  Holes holes_{kSmallestCapacity};
   std::unordered_map<uint64_t, Page> pages_;
   std::vector<RecentPage> recent_ = std::vector<RecentPage>(kRecentPages);
 };
