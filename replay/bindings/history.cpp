@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "replay/bindings/bindings.h"
+#include "replay/core/interrupt.h"
 #include "replay/exports/timelines.h"
 #include "replay/history/critical_path.h"
 #include "replay/history/raster.h"
@@ -25,7 +26,11 @@ class Columns {
   Columns& add(const char* name, const Field& field) {
     std::vector<decltype(cell(std::invoke(field, rows_.front())))> cells;
     cells.reserve(rows_.size());
-    for (const Row& row : rows_) cells.push_back(cell(std::invoke(field, row)));
+    InterruptPoll poll;
+    for (const Row& row : rows_) {
+      poll();
+      cells.push_back(cell(std::invoke(field, row)));
+    }
     table[name] = column(std::move(cells));
     return *this;
   }
@@ -79,6 +84,7 @@ nb::dict timeline(const Outcome& outcome) {
   };
   std::vector<Row> rows;
   for (const StreamHistory& own : outcome.history) {
+    check_interrupt();
     const size_t first = rows.size();
     for (const Visit& visit : own.visits) rows.push_back({visit, &own.stream, {}});
     for (const Wait& wait : own.waits) rows[first + wait.visit].waiting += wait.to - wait.from;

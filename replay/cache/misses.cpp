@@ -5,6 +5,7 @@
 
 #include "replay/cache/lines.h"
 #include "replay/cache/sdcm.h"
+#include "replay/core/interrupt.h"
 
 namespace foretrace {
 namespace {
@@ -31,6 +32,7 @@ Misses exact_misses(MemoryReader& trace, unsigned line_bits, std::span<const Cac
 MissChances::MissChances(std::span<const CacheShape> shapes, bool always_sdcm)
     : by_bin_(kBins, shapes.size()) {
   for (uint32_t bin = 0; bin < kBins; ++bin) {
+    check_interrupt();
     double chance = 1;
     for (size_t level = 0; level < shapes.size(); ++level) {
       const CacheShape& shape = shapes[level];

@@ -9,6 +9,7 @@
 
 #include "replay/cache/thread_profile.h"
 #include "replay/core/cached_file.h"
+#include "replay/core/interrupt.h"
 
 namespace foretrace {
 
@@ -80,7 +81,10 @@ class Profile {
   template <class Visit>
   void each_thread(const Visit& visit) const {
     for (Rank rank = 0; rank < index_.ranks.size(); ++rank) {
-      for (uint32_t nth = 0; nth < index_.ranks[rank].threads.size(); ++nth) visit(rank, nth);
+      for (uint32_t nth = 0; nth < index_.ranks[rank].threads.size(); ++nth) {
+        check_interrupt();
+        visit(rank, nth);
+      }
     }
   }
 

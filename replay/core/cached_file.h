@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "replay/core/interrupt.h"
 #include "replay/core/mapped_file.h"
 #include "replay/core/packing.h"
 
@@ -20,16 +21,30 @@ class Checksum {
  public:
   // Takes whole words.
   void add(std::span<const uint8_t> bytes) {
-    for (size_t at = 0; at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) {
-      uint64_t word = 0;
-      std::memcpy(&word, bytes.data() + at, sizeof word);
-      sum_ += word;
-      sum_of_sums_ += sum_;
+    constexpr size_t kBetweenChecks = 1 << 20;
+    for (; bytes.size() > kBetweenChecks; bytes = bytes.subspan(kBetweenChecks)) {
+      add_words(bytes.first(kBetweenChecks));
+      check_interrupt();
     }
+    add_words(bytes);
   }
   bool operator==(const Checksum&) const = default;
 
  private:
+  // In locals, which the bytes cannot alias.
+  void add_words(std::span<const uint8_t> bytes) {
+    uint64_t sum = sum_;
+    uint64_t sum_of_sums = sum_of_sums_;
+    for (size_t at = 0; at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) {
+      uint64_t word = 0;
+      std::memcpy(&word, bytes.data() + at, sizeof word);
+      sum += word;
+      sum_of_sums += sum;
+    }
+    sum_ = sum;
+    sum_of_sums_ = sum_of_sums;
+  }
+
   uint64_t sum_ = 1;
   uint64_t sum_of_sums_ = 0;
 };

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "replay/core/interrupt.h"
 #include "replay/cpu/amm.h"
 #include "replay/cpu/overlap.h"
 
@@ -30,6 +31,7 @@ class IntervalTimer {
     most_busy_cores_ = std::max(most_busy_cores_, busy);
     double slowest = 0;
     for (const Work& work : interval.threads) {
+      poll_(1 + work.records.size());
       std::vector<double>& costs = costs_[{work.thread, busy}];
       if (costs.empty()) costs = model_->block_costs(rank, work.thread, busy);
       double sum = model_->added_seconds(work);
@@ -56,6 +58,7 @@ class IntervalTimer {
   std::map<std::pair<uint32_t, uint64_t>, std::vector<double>> costs_;
   uint64_t most_busy_cores_ = 0;
   std::vector<double> block_seconds_;
+  InterruptPoll poll_;
 };
 
 }  // namespace foretrace

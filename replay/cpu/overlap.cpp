@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "replay/core/interrupt.h"
 #include "replay/cpu/core.h"
 #include "replay/cpu/habits.h"
 
@@ -161,6 +162,7 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
   }
   std::vector<double> costs;
   for (uint32_t block = 0; block < executions.size(); ++block) {
+    check_interrupt();
     if (executions[block] > 0 && !sampler.has_run(block)) {
       sampler.run_alone(block, program, mean_bytes);
     }

@@ -30,9 +30,10 @@ Phases::Phases(Source& source, const std::vector<uint32_t>& group_of_call) {
 
 std::vector<std::vector<Phases::Nth>> Phases::visits() const {
   std::vector<std::vector<Nth>> found(group_count_);
+  InterruptPoll poll;
   for (size_t stream = 0; stream < groups_.size(); ++stream) {
     std::unordered_map<uint32_t, size_t> counts;
-    for (size_t at = 0; at < groups_[stream].size(); ++at) {
+    for (size_t at = 0; at < groups_[stream].size(); ++at, poll()) {
       std::vector<Nth>& all = found[groups_[stream][at]];
       const size_t nth = counts[groups_[stream][at]]++;
       Nth& visit = nth < all.size() ? all[nth] : all.emplace_back();
@@ -49,10 +50,11 @@ std::vector<Phases::Spread> Phases::spreads() const {
     std::map<uint32_t, Time> after;
   };
   std::vector<Spread> found(group_count_);
+  InterruptPoll poll;
   for (size_t stream = 0; stream < groups_.size(); ++stream) {
     const std::vector<uint32_t>& groups = groups_[stream];
     std::unordered_map<uint32_t, Own> sums;
-    for (size_t at = 0; at < groups.size(); ++at) {
+    for (size_t at = 0; at < groups.size(); ++at, poll()) {
       Own& own = sums[groups[at]];
       const Time interval = intervals_[stream][at];
       own.total += interval;
@@ -83,6 +85,7 @@ Retiming Phases::balanced(uint32_t group) const {
   const std::vector<Nth> all = visits().at(group);
   Retiming changed{intervals_};
   for (size_t stream = 0; stream < groups_.size(); ++stream) {
+    check_interrupt();
     const Nth* nth = all.data();
     for (size_t at = 0; at < groups_[stream].size(); ++at) {
       if (groups_[stream][at] != group) continue;
@@ -96,6 +99,7 @@ Retiming Phases::balanced(uint32_t group) const {
 Retiming Phases::deferred(uint32_t group) const {
   Retiming changed{intervals_};
   for (size_t stream = 0; stream < groups_.size(); ++stream) {
+    check_interrupt();
     const std::vector<Time>& intervals = intervals_[stream];
     const std::vector<bool>& only_sends = only_sends_[stream];
     for (size_t first = 0, end = 1; end < intervals.size(); first = end++) {
@@ -123,6 +127,7 @@ Retiming Phases::levelled() const {
       std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(totals.size());
   Retiming changed{intervals_};
   for (size_t stream = 0; stream < totals.size(); ++stream) {
+    check_interrupt();
     if (totals[stream] <= mean) continue;
     for (Time& interval : changed.intervals[stream])
       interval = scaled(interval, mean / totals[stream]);

@@ -67,7 +67,8 @@ std::vector<std::pair<Sites, Time>> measured_intervals(Source& source, uint32_t 
                                                        bool by_function) {
   std::vector<std::pair<Sites, Time>> intervals;
   std::optional<std::string_view> after;
-  for (Op op; source.next(stream, op);) {
+  InterruptPoll poll;
+  for (Op op; source.next(stream, op); poll()) {
     if (!op.starts_call) continue;
     const std::string_view site = name_in_memory_run(source.call(op.call), by_function);
     if (after) intervals.push_back({{*after, site}, op.compute - op.accelerated});
@@ -93,6 +94,7 @@ Retiming retime(Source& source, const std::string& model, const ComputeHost& tar
   const auto target_sites = sites_of(target, callees);
   const auto baseline_sites = sites_of(baseline, callees);
   Retiming result;
+  InterruptPoll poll;
   for (uint32_t stream = 0; stream < source.streams().size(); ++stream) {
     check_interrupt();
     Modelled on_target(target_model, source.streams()[stream], target_sites);
@@ -101,11 +103,15 @@ Retiming retime(Source& source, const std::string& model, const ComputeHost& tar
                                : on_target;
     const auto intervals = measured_intervals(source, stream, !callees.empty());
     std::map<Sites, size_t> counts;
-    for (const auto& [sites, measured] : intervals) ++counts[sites];
+    for (const auto& [sites, measured] : intervals) {
+      poll();
+      ++counts[sites];
+    }
 
     std::vector<Time>& times = result.intervals.emplace_back(1);
     std::vector<double>& on_source = result.on_source.emplace_back();
     for (const auto& [sites, measured] : intervals) {
+      poll();
       const std::optional<double> there = on_target.next(sites, counts[sites]);
       const double here = earlier != nullptr ? earlier->on_source.at(stream).at(on_source.size())
                                              : on_baseline.next(sites, counts[sites]).value_or(0);

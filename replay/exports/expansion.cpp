@@ -53,6 +53,7 @@ class Pass {
   };
 
   void run_stream(uint32_t stream) {
+    check_interrupt();
     compute(source_->streams()[stream].start);
     for (Op op; source_->next(stream, op); poll_()) {
       if (op.starts_call) compute(op.compute);

@@ -105,6 +105,7 @@ class Writer {
       return stream < history.size() && history[stream].stream.rank == rank;
     };
     for (uint64_t thread = 0; thread == 0 || is_own(); ++thread) {
+      check_interrupt();
       const uint64_t location = thread << 32 | rank;
       OTF2_EvtWriter* events =
           otf2::check(OTF2_Archive_GetEvtWriter(definitions_.archive(), location), kFailure);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "replay/core/interrupt.h"
 #include "replay/history/history.h"
 
 namespace foretrace {
@@ -39,7 +40,7 @@ inline std::vector<PathStep> critical_path(const History& history) {
   };
   std::vector<size_t> unused;
   for (const StreamHistory& each : history) unused.push_back(each.releases.size());
-  for (;;) {
+  for (InterruptPoll poll;; poll()) {
     const StreamHistory& own = history[here.stream];
     size_t& count = unused[here.stream];
     const auto is_later = [&](const Release& release) {

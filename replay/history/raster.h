@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "replay/core/interrupt.h"
 #include "replay/history/history.h"
 
 namespace foretrace {
@@ -23,12 +24,14 @@ inline Raster rasterize(const History& history, Time length, Rank ranks, Rank ra
   std::vector<double> streams(rows);
   for (const StreamHistory& own : history) ++streams[own.stream.rank / ranks_a_row];
   const double slices_a_ps = static_cast<double>(slices) / static_cast<double>(length.count());
+  InterruptPoll poll;
   for (const StreamHistory& own : history) {
     const size_t row = own.stream.rank / ranks_a_row;
     const auto paint = [&](std::vector<double>& cells, Time from, Time to) {
+      poll();
       const double left = static_cast<double>(from.count()) * slices_a_ps;
       const double right = static_cast<double>(to.count()) * slices_a_ps;
-      for (auto at = static_cast<size_t>(left); at < slices; ++at) {
+      for (auto at = static_cast<size_t>(left); at < slices; ++at, poll()) {
         const auto edge = static_cast<double>(at);
         if (edge >= right) break;
         cells[row * slices + at] +=

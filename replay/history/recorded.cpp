@@ -151,6 +151,7 @@ class Reader {
   void find_waits(uint32_t stream) {
     StreamHistory& own = outcome_.history[stream];
     for (const Ending& ending : std::exchange(endings_[stream], {})) {
+      poll_();
       const auto [id, role] = ending.shared ? shared_[*ending.shared] : ending.part;
       if (role == Role::kNone) continue;
       const Meeting& meeting = meetings_[id];
@@ -169,7 +170,7 @@ class Reader {
     actor.waiting = own.stream.start;
     for (const Wait& wait : own.waits) actor.waiting += wait.to - wait.from;
     outcome_.call_ps.resize(file_.calls().size());
-    for (size_t nth = 0; nth < own.visits.size(); ++nth) {
+    for (size_t nth = 0; nth < own.visits.size(); ++nth, poll_()) {
       const Visit& visit = own.visits[nth];
       actor.compute += visit.entered - own.before(nth);
       outcome_.call_ps[visit.call] += static_cast<double>((visit.left - visit.entered).count());

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <vector>
 
+#include "replay/core/interrupt.h"
 #include "replay/history/history.h"
 
 namespace foretrace {
@@ -26,6 +27,7 @@ class WaitedBy {
  public:
   explicit WaitedBy(const History& history) : history_(history) {
     for (const StreamHistory& own : history) {
+      check_interrupt();
       std::vector<Time>& sums = sums_.emplace_back(1);
       for (const Wait& wait : own.waits) sums.push_back(sums.back() + wait.to - wait.from);
     }
@@ -49,10 +51,12 @@ inline std::vector<WaitState> wait_states(const History& history, Time length) {
   constexpr uint32_t kEarlyEnd = 5;
   const WaitedBy waited_by(history);
   std::vector<WaitState> rows;
+  InterruptPoll poll;
   for (uint32_t stream = 0; stream < history.size(); ++stream) {
     const StreamHistory& own = history[stream];
     std::map<std::tuple<uint32_t, uint32_t, uint32_t>, WaitState> sums;
     const auto add = [&](uint32_t kind, uint32_t call, uint32_t partner, Time time, Time passed) {
+      poll();
       if (time <= Time{}) return;
       WaitState& sum =
           sums.try_emplace({kind, call, partner}, stream, kind, call, partner).first->second;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "replay/core/interrupt.h"
 #include "replay/network/network.h"
 
 namespace foretrace {
@@ -34,11 +35,16 @@ class RankGraphCounter final : public Network {
 
   [[nodiscard]] RankGraph graph(Rank ranks) const {
     RankGraph partners(ranks);
+    InterruptPoll poll;
     for (const auto& [pair, bytes] : pairs_) {
+      poll();
       partners[pair >> 32].push_back({static_cast<Rank>(pair), bytes});
       partners[static_cast<Rank>(pair)].push_back({static_cast<Rank>(pair >> 32), bytes});
     }
-    for (std::vector<Partner>& own : partners) std::ranges::sort(own);
+    for (std::vector<Partner>& own : partners) {
+      poll(own.size());
+      std::ranges::sort(own);
+    }
     return partners;
   }
 

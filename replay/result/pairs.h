@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "replay/core/hashing.h"
+#include "replay/core/interrupt.h"
 #include "replay/result/outcome.h"
 
 namespace foretrace {
@@ -35,7 +36,9 @@ inline std::vector<Pair> sum_pairs(const std::vector<LoggedTransfer>& log) {
   };
   std::unordered_map<Pair::Key, size_t, decltype(hash)> rows;
   std::vector<Pair> pairs;
+  InterruptPoll poll;
   for (const LoggedTransfer& each : log) {
+    poll();
     const Pair::Key key{each.sender,     each.receiver,
                         each.call,       each.hops,
                         each.collective, static_cast<uint8_t>(std::bit_width(each.bytes))};

@@ -101,6 +101,7 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
   for (const DraftStream& thread : streams) {
     uint32_t call = 0;
     for (const Draft& draft : thread.drafts) {
+      import_.poll();
       across_.note(draft, rank);
       if (draft.op.starts_call) call = draft.op.call;
       if (!draft.left_out) count_for_call(call, draft);

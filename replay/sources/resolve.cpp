@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "replay/core/interrupt.h"
 #include "replay/core/pool.h"
 
 namespace foretrace {
@@ -26,7 +27,11 @@ std::vector<Entry> in_posting_order(std::span<DraftStream> threads) {
     for (Draft& draft : threads[thread].drafts) entries.push_back({&draft, thread});
   }
   if (threads.size() > 1) {
-    std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return entry.draft->at; });
+    InterruptPoll poll;
+    std::ranges::stable_sort(entries, {}, [&](const Entry& entry) {
+      poll();
+      return entry.draft->at;
+    });
   }
   return entries;
 }
@@ -73,7 +78,9 @@ void join(Entry& start, const Entry& end) {
 
 void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
   std::unordered_map<uint64_t, Entry*> open;
+  InterruptPoll poll;
   for (Entry& entry : entries) {
+    poll();
     Op& op = entry.draft->op;
     if (entry.draft->role == Role::kStarts) {
       op.completion = Completion::kNever;
@@ -102,7 +109,9 @@ using Probed = std::vector<std::pair<Draft*, const Draft*>>;
 Probed pair_probes(const std::vector<Entry>& entries, Rank rank) {
   Probed probed;
   std::map<Channel, std::deque<const Entry*>> probes;
+  InterruptPoll poll;
   for (const Entry& entry : entries) {
+    poll();
     Draft& draft = *entry.draft;
     if (draft.op.kind != OpKind::kReceive || (probes.empty() && draft.role != Role::kProbes)) {
       continue;
@@ -130,7 +139,9 @@ Probed pair_probes(const std::vector<Entry>& entries, Rank rank) {
 void assign_sequences(const std::vector<Entry>& entries, Rank rank,
                       std::map<Channel, int64_t>& surplus) {
   std::map<std::array<uint32_t, 4>, uint32_t> counts;
+  InterruptPoll poll;
   for (const Entry& entry : entries) {
+    poll();
     Op& op = entry.draft->op;
     const bool is_message = op.kind == OpKind::kSend || op.kind == OpKind::kReceive;
     if (!is_message && op.kind != OpKind::kCollective) continue;
@@ -193,6 +204,7 @@ void resolve(std::span<DraftStream> threads, Omissions& omissions,
     probe->op.is_probe = true;
     probe->op.sequence = receive->op.sequence;
   }
+  check_interrupt();
   drop_what_is_left_out(entries);
   assign_slots(entries, threads.size());
 }

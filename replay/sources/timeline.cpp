@@ -229,6 +229,7 @@ std::vector<Draft> Timeline::finish(const Frame& frame) {
   Draft* last_call = drafts_.data();
   last_call->entered = last_call->left = frame.start;
   for (Draft& draft : std::span(drafts_).subspan(1)) {
+    import_.poll();
     if (Op& op = draft.op; op.starts_call) {
       const auto [from, to] = *gap++;
       last_call->left = from;

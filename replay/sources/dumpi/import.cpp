@@ -38,6 +38,7 @@ class Importer {
 
  private:
   std::unique_ptr<Reader> read(Rank rank, const auto& take) {
+    check_interrupt();
     auto reader = is_text_ ? open_text(files_[rank]) : open_binary(files_[rank]);
     try {
       for (Record record; reader->next(record); import_.poll()) take(record, *reader);
