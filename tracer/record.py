@@ -12,9 +12,9 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable, staged
 from foretrace.base.readable import counted
 from foretrace.tracer import score_p
+from foretrace.tracer.format import MANIFEST
 from foretrace.tracer.format.recording import (
     CONTENTS,
-    MANIFEST,
     Manifest,
     Memory,
     Recording,
