@@ -15,7 +15,7 @@ from benchmarks.turns import ROOT, take_turns
 from foretrace import open_trace
 
 # The repeats of each pattern that keep the tree busy for about a minute.
-PATTERNS = {"multiply": 10, "triad": 25, "random": 12}
+PATTERNS = {"multiply": 10, "triad": 36, "random": 8}
 ROUND = ("ours", "ours", "tree", "ours")
 
 

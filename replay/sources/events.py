@@ -23,7 +23,11 @@ def read_events(path: str | os.PathLike[str]) -> "pd.DataFrame":
     import pandas as pd
 
     columns = table.take()
-    columns["event"] = pd.Categorical.from_codes(columns["event"], pd.Index(table.event_names))
-    # Names that are not valid text may have become alike.
-    columns["region"] = pd.Categorical(table.region_names).take(columns["region"], allow_fill=True)
+    for column, names in (("event", table.event_names), ("region", table.region_names)):
+        codes, categories = columns[column], pd.Index(names)
+        if categories.is_unique:
+            columns[column] = pd.Categorical.from_codes(codes, categories, validate=False)
+        else:
+            # Names that are not valid text have become alike.
+            columns[column] = pd.Categorical(names).take(codes, allow_fill=True)
     return pd.DataFrame(columns, copy=False)

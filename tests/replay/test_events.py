@@ -145,6 +145,21 @@ def test_calling_contexts_name_regions_and_a_location_may_have_no_rank(tmp_path)
     ]
 
 
+def test_names_that_are_not_valid_text_may_become_alike(write):
+    folder = write([enter("name1"), enter("name2")])
+    definitions = folder / "traces.def"
+    damaged = definitions.read_bytes().replace(b"name1", b"name\xfe")
+    definitions.write_bytes(damaged.replace(b"name2", b"name\xff"))
+    assert list(read_events(folder)["region"][2:4]) == ["name\ufffd"] * 2
+
+
+def test_ranks_beyond_the_first_batch_of_locations_are_read(write):
+    table = read_events(write(*([send(0, rank)] for rank in range(300))))
+    assert _rows(table[table["event"] == "MpiSend"], ["rank", "bytes"]) == [
+        (rank, rank) for rank in range(300)
+    ]
+
+
 def test_every_kind_of_record_that_libotf2_has_is_known(write):
     header = shell.run("cpp", "-", input="#include <otf2/otf2.h>").stdout
     kinds = re.findall(r"OTF2_EvtReaderCallbacks_Set(\w+)Callback", header)
