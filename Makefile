@@ -1,7 +1,7 @@
 # make demo       set up, then compile, record, replay and report a sample
 # make test       set up, then run the linters, mypy and the tests
 # make test-full  the same, then the clean install, the sanitizers and the comparison with SimGrid
-# make benchmark  measure speed beside EZTrace, SimGrid and cachegrind, and the models' errors
+# make benchmark  measure speed beside the peers, and the models' errors
 # make format     format all sources
 
 PYTHON ?= python3
@@ -31,7 +31,8 @@ test-full: install-test-full
 
 benchmark: install-test-full
 	$(BIN)/python -m benchmarks.recording
-	$(BIN)/python -m benchmarks.halo
+	$(BIN)/python -m benchmarks.speed $(if $(BOOKSIM),--booksim $(BOOKSIM)) \
+	  $(if $(LOGGOPSIM),--loggopsim $(LOGGOPSIM))
 	$(BIN)/python -m benchmarks.report
 	$(BIN)/python -m benchmarks.networks $(if $(BOOKSIM),--booksim $(BOOKSIM))
 	$(BIN)/python -m benchmarks.memory

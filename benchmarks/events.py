@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import halo
+from benchmarks import workloads
 from benchmarks.turns import take_turns
 
 READERS = Path(__file__).with_name("event_readers.py")
@@ -16,8 +16,7 @@ ROUND = ("foretrace",) * 3 + ("otf2",) + ("foretrace",) * 2
 
 
 def commands(folder: Path, side: int, steps: int, *options: str) -> dict[str, list[object]]:
-    folder.mkdir()
-    halo.prepare(folder, side, steps)
+    workloads.write(folder, "halo", side**3, steps)
     # -P, because the benchmarks' modules must not hide the library's.
     python = [sys.executable, "-P", READERS]
     return {name: [*python, name, folder / "otf2/traces.otf2", *options] for name in TITLES}

@@ -1,21 +1,22 @@
 """Builds reports on large runs, each as a whole process from an empty cache, and opens them."""
 
 import argparse
+import os
 import shutil
 import statistics
-import sys
-import tempfile
 from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks.halo import measure, prepare
+from benchmarks import workloads
+from benchmarks.kernels import FORETRACE
+from benchmarks.peer_machines import Shape
+from benchmarks.turns import Runs, scratch_folder
 
-_FORETRACE = str(Path(sys.executable).with_name("foretrace"))
 _MANY_RANKS = ["--motif", "Halo3D bytes=8KiB compute=1ms iterations=3", "--ranks", "100000"]
 _CASES = {
     "4,096 ranks, as recorded": ["otf2"],
-    "4,096 ranks, with `-m`": ["otf2", "-m", "torus.toml"],
+    "4,096 ranks, with `-m`": ["otf2", "-m", "machine.toml"],
     "4,096 ranks, of a stored result": ["on-torus"],
     "100,000 ranks, of a stored result": ["on-hopper"],
 }
@@ -40,15 +41,15 @@ def _seconds_to_open(browser: Browser, report: Path) -> tuple[float, float, floa
 
 
 def _row(browser: Browser, folder: Path, arguments: list[str], rounds: int) -> str:
-    builds, openings = [], []
+    builds, openings = Runs(), []
     for _ in range(rounds):
         shutil.rmtree(folder / "cache", ignore_errors=True)
-        builds.append(measure([_FORETRACE, "report", *arguments], folder, lambda _: 0))
+        builds.add([FORETRACE, "report", *arguments])
         openings.append(_seconds_to_open(browser, folder / "report.html"))
     opening = " | ".join(f"{statistics.median(each):.1f}" for each in zip(*openings, strict=True))
     return (
-        f"{statistics.median(run.seconds for run in builds):.1f} | "
-        f"{max(run.peak_bytes for run in builds) / 1e6:,.0f} | "
+        f"{builds.seconds:.1f} | "
+        f"{builds.peak_bytes / 1e6:,.0f} | "
         f"{(folder / 'report.html').stat().st_size / 1e6:.1f} | {opening}"
     )
 
@@ -57,12 +58,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        folder = Path(scratch)
+    with scratch_folder() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        prepare(folder, 16, _STEPS)
+        os.environ["FORETRACE_CACHE"] = str(folder / "cache")
+        workloads.write(folder, "halo", 4096, _STEPS)
+        Shape("torus", (16, 16, 16)).write(folder)
         for job in (
-            ["otf2", "-m", "torus.toml", "-o", "on-torus"],
+            ["otf2", "-m", "machine.toml", "-o", "on-torus"],
             [
                 *_MANY_RANKS,
                 "-m",
@@ -74,7 +76,7 @@ def main() -> None:
                 "on-hopper",
             ],
         ):
-            measure([_FORETRACE, "replay", *job], folder, lambda _: 0)
+            Runs().add([FORETRACE, "replay", *job])
         print("| report | build, s | peak MB | page, MB | text, s | first figure, s | all, s |")
         print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
         for name, arguments in _CASES.items():

@@ -39,7 +39,7 @@ def build(sample: str, folder: Path) -> str:
     return str(program)
 
 
-def _lammps(folder: Path, example: str, changes: dict[str, str]) -> list[str]:
+def lammps(folder: Path, example: str, changes: dict[str, str]) -> list[str]:
     text = (LAMMPS_EXAMPLES / example / f"in.{example}").read_text()
     for start, line in changes.items():
         text = re.sub(rf"(?m)^{start}\b.*", line, text)
@@ -56,8 +56,8 @@ def programs(folder: Path) -> dict[str, list[str]]:
     shutil.copy(LAMMPS_EXAMPLES / "peptide/data.peptide", folder)
     melt = {"region": "region box block 0 4 0 4 0 4", "run": "run 2000", "thermo": "thermo 500"}
     return {
-        "LAMMPS melt": _lammps(folder, "melt", melt),
-        "LAMMPS peptide": _lammps(folder, "peptide", {"run": "run 25"}),
+        "LAMMPS melt": lammps(folder, "melt", melt),
+        "LAMMPS peptide": lammps(folder, "peptide", {"run": "run 25"}),
         "HPCC": ["hpcc"],
         "stencil": [build("stencil", folder), "160", "15000"],
         "cg": [build("cg", folder), "128", "6000"],

@@ -1,13 +1,14 @@
 """Runs whole processes in turns, so that a slow spell of the host hits them all alike."""
 
 import compileall
+import contextlib
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,6 +41,13 @@ class Runs:
         if child.returncode != 0:
             sys.exit(f"{' '.join(words)} failed")
         self.peak_bytes = max(self.peak_bytes, usage.ru_maxrss * 1024)
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Is the working folder meanwhile."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        yield Path(scratch)
 
 
 def take_turns(

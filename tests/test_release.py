@@ -7,6 +7,9 @@ import sys
 
 import pytest
 
+from benchmarks.peer_machines import Shape
+from benchmarks.replay_peers import Case, beside_simgrid
+from benchmarks.turns import scratch_folder
 from tests import shell
 
 pytestmark = pytest.mark.slow
@@ -30,7 +33,10 @@ def test_a_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     assert (work / "foretrace-demo/report.html").stat().st_size > 10**6
 
 
-def test_the_benchmark_predicts_what_simgrid_does():
-    options = ["--side", 4, "--steps", 5, "--json"]
-    rows = json.loads(shell.run(sys.executable, shell.ROOT / "benchmarks/halo.py", *options).stdout)
-    assert rows["flow"]["predicted_ms"] == pytest.approx(rows["SimGrid"]["predicted_ms"], rel=1e-3)
+@pytest.mark.parametrize(
+    ("workload", "topology"), [("halo", "torus"), ("halo", "fat tree"), ("wavefront", "torus")]
+)
+def test_the_benchmark_predicts_what_simgrid_does(workload, topology):
+    with scratch_folder():
+        ours, _, theirs = beside_simgrid(Case(workload, Shape(topology, (4, 4, 4)), 5), rounds=1)
+    assert json.loads(ours.output)["predicted_s"] == pytest.approx(theirs, rel=1e-3)

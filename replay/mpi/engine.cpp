@@ -356,6 +356,7 @@ class Engine {
   void next_round(Actor& actor, uint32_t id) {
     collectives::Running& running = actor.collective;
     running.next(round_);
+    poll_(round_.sends.size() + round_.receives.size());
     if (round_.sends.size() == 1) {
       const Rank partner = running.members[round_.sends.front().to];
       if (partner < streams_.size()) prefetch(&streams_[partner]);

@@ -1,8 +1,9 @@
 // Runs operation streams through the MPI model on a network.
 //
 // Which send meets which receive does not depend on time, so each stream runs on its own clock
-// until it needs a request that is not complete. Only when all are blocked does the network
-// advance. A network without contention answers at once, and then there is no event queue at all.
+// until it needs a request that is not complete. Only when all are blocked, or have been set aside
+// for sending far ahead of the others, does the network advance. A network without contention
+// answers at once, and then there is no event queue at all.
 #pragma once
 
 #include "replay/core/source.h"

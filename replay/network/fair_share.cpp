@@ -77,6 +77,7 @@ void FairShare::prepare_links() {
   levels_.clear();
   for (const uint32_t place : touched_links_) {
     Link& link = links_[place];
+    poll_(link.flows.size());
     link.touched = link.limits_set = false;
     link.rising = 0;
     link.spare = link.capacity;

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "replay/core/interrupt.h"
 #include "replay/core/pool.h"
 #include "replay/core/small_vector.h"
 #include "replay/core/zeroed_array.h"
@@ -87,6 +88,7 @@ class FairShare {
   std::vector<FlowId> set_;
   std::vector<FlowId> solved_;
   std::vector<std::pair<double, uint32_t>> levels_;
+  InterruptPoll poll_;
 };
 
 }  // namespace foretrace

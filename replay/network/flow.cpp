@@ -15,6 +15,7 @@ std::optional<Delivery> FlowNetwork::start(const Transfer& transfer) {
 void FlowNetwork::depart(uint32_t id) {
   const Transfer& transfer = transfers_[id].transfer;
   Progress& progress = transfers_[id].progress;
+  poll_();
   progress.flows = 1;
   pieces_.each(transfer, [&](std::span<const Hop> route, Bytes bytes) {
     const Path path = fabric_.links().path(route, bytes);
@@ -94,7 +95,7 @@ void FlowNetwork::finish_flow(uint32_t id) {
 
 void FlowNetwork::reshare() {
   const auto changed = share_.solve();
-  poll_(1 + changed.size());
+  poll_();
   for (const uint32_t id : changed) {
     Bundle& bundle = bundles_[id];
     bundle.catch_up(now_);

@@ -139,3 +139,11 @@ def test_an_export_stops_and_leaves_nothing(trace, monkeypatch, tmp_path, form):
     with pytest.raises(KeyboardInterrupt):
         write(trace, form, tmp_path / "out", load_machine(RING))
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("line", ["Alltoall bytes=8KiB", "Halo3D iterations=300"])
+def test_replaying(monkeypatch, network, line):
+    _interrupt(monkeypatch, "replay")
+    settings = ["network.shape=[8,8,8]", "mpi.collectives.alltoall=all-at-once"]
+    with pytest.raises(KeyboardInterrupt):
+        predict(open_motifs(line, 512), load_machine(RING, settings), network=network)

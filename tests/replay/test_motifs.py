@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from foretrace import ForetraceError, open_motifs
 from foretrace.replay import _native
 from tests import shell
-from tests.replay.conftest import RING, nanoseconds
+from tests.replay.conftest import RING, ends, nanoseconds
 from tests.replay.networks import run, shaped
 
 HOP = 1000
@@ -142,3 +143,19 @@ def test_the_command_replays_stores_and_reports_motifs(tmp_path):
     assert re.search(r"switch 0 → switch 1 .* 25.0 % .* rank 0 .*PingPong", printed.stdout)
     shell.foretrace("report", tmp_path / "out", "-o", tmp_path / "report.html")
     assert "switch 0 → switch 1" in (tmp_path / "report.html").read_text()
+
+
+def test_noisy_compute_has_the_given_mean_and_deviation_and_follows_the_seed():
+    def times(seed):
+        settings = ("node.ranks=1000",)
+        return np.array(ends(run("Compute compute=900 noise=100", 8000, *settings, seed=seed)))
+
+    assert (times(0).mean(), times(0).std()) == pytest.approx((900, 100), abs=4)
+    assert 600 <= times(0).min() < times(0).max() <= 1200
+    assert (times(0) == times(0)).all()
+    assert abs(np.corrcoef(times(0), times(1))[0, 1]) < 0.05
+
+
+def test_noise_that_could_make_compute_negative_is_refused():
+    with pytest.raises(ForetraceError, match="noise is over a third of compute"):
+        open_motifs("Sweep3D compute=1us noise=400", 4)

@@ -1,0 +1,113 @@
+// The core's containers beside their plain twins, on seeded random operations.
+#include <iostream>
+#include <map>
+#include <queue>
+#include <random>
+
+#include "replay/core/divisor.h"
+#include "replay/core/event_queue.h"
+#include "replay/core/fifo.h"
+#include "replay/core/id_table.h"
+#include "replay/core/small_vector.h"
+
+namespace {
+
+using namespace foretrace;
+using Random = std::mt19937_64;
+
+constexpr uint32_t kSteps = 200'000;
+
+// Of any magnitude up to so many bits.
+uint64_t any_size(Random& random, unsigned bits) { return random() >> (63 - random() % bits); }
+// The containers grow and shrink in turns.
+bool adds(Random& random, uint32_t step) { return random() % 5 < (step / 9000 % 2 == 0 ? 3 : 2); }
+
+bool event_queue(Random& random) {
+  EventQueue<uint32_t> queue;
+  std::multimap<uint64_t, uint32_t> twin;
+  uint64_t now = 0;
+  for (uint32_t step = 0; step < kSteps; ++step) {
+    if (twin.empty() || adds(random, step)) {
+      const uint64_t key = now + any_size(random, step % 100 == 0 ? 50 : 14);
+      queue.push(key, step);
+      twin.emplace(key, step);
+      continue;
+    }
+    now = twin.begin()->first;
+    if (queue.next() != now || queue.pop() != twin.begin()->second) return false;
+    twin.erase(twin.begin());
+    if (twin.empty() && queue.next() != EventQueue<uint32_t>::kEmpty) return false;
+  }
+  return true;
+}
+
+bool divisor(Random& random) {
+  for (uint32_t step = 0; step < kSteps; ++step) {
+    const auto by = std::max(static_cast<uint32_t>(any_size(random, 32)), 1U);
+    const auto any = static_cast<uint32_t>(any_size(random, 32));
+    for (const uint32_t number : {any, any / by * by, any / by * by - 1, ~0U}) {
+      if (number / Divisor(by) != number / by || number % Divisor(by) != number % by) return false;
+    }
+  }
+  return true;
+}
+
+bool id_table(Random& random) {
+  IdTable table;
+  std::vector<bool> twin(4000);
+  for (uint32_t step = 0; step < kSteps; ++step) {
+    const auto id = static_cast<uint32_t>(random() % twin.size());
+    const uint32_t hash = id / 3 * 2654435761U;
+    IdTable::Entry& entry = table.find(hash, [&](uint32_t other) { return other == id; });
+    if (entry.id != (twin[id] ? id : kNone)) return false;
+    twin[id] ? table.erase(entry) : table.put(entry, {hash, id});
+    twin[id].flip();
+  }
+  return true;
+}
+
+bool fifo(Random& random) {
+  Fifo<uint32_t> ring;
+  std::queue<uint32_t> twin;
+  for (uint32_t step = 0; step < kSteps; ++step) {
+    if (ring.empty() != twin.empty()) return false;
+    if (twin.empty() || adds(random, step)) {
+      ring.push(step);
+      twin.push(step);
+      continue;
+    }
+    if (ring.pop() != twin.front()) return false;
+    twin.pop();
+  }
+  return true;
+}
+
+// The outer vector moves them as it grows.
+bool small_vector(Random& random) {
+  LargeVector<SmallVector<uint32_t, 3>> vectors;
+  std::vector<std::vector<uint32_t>> twins;
+  for (uint32_t step = 0; step < kSteps; ++step) {
+    if (step % 4 == 0) {
+      vectors.emplace_back();
+      twins.emplace_back();
+    }
+    const size_t nth = random() % twins.size();
+    vectors[nth].push_back(step);
+    twins[nth].push_back(step);
+  }
+  return std::ranges::equal(vectors, twins, std::ranges::equal);
+}
+
+}  // namespace
+
+int main() {
+  const std::map<const char*, bool (*)(Random&)> checks{{"EventQueue", event_queue},
+                                                        {"Divisor", divisor},
+                                                        {"IdTable", id_table},
+                                                        {"Fifo", fifo},
+                                                        {"SmallVector", small_vector}};
+  for (const auto& [name, agrees] : checks) {
+    Random random(checks.size());
+    std::cout << name << (agrees(random) ? " agrees\n" : " differs\n");
+  }
+}
