@@ -2,18 +2,24 @@
 
 import compileall
 import contextlib
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).absolute().parent.parent
 _PACKAGES = ("analysis", "base", "foretrace", "replay", "studies", "tracer")
+# A child's peak memory starts at its parent's, so a small process stands between.
+_STOPWATCH = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+sys.exit(status != 0)
+"""
 
 
 @dataclass
@@ -30,17 +36,15 @@ class Runs:
 
     def add(self, command: Sequence[object]) -> None:
         words = [str(word) for word in command]
-        with tempfile.TemporaryFile("w+") as output:
-            start = time.perf_counter()
-            child = subprocess.Popen(words, stdout=output)
-            _, status, usage = os.wait4(child.pid, 0)
-            self.all_seconds.append(time.perf_counter() - start)
-            child.returncode = os.waitstatus_to_exitcode(status)
-            output.seek(0)
-            self.output = output.read()
-        if child.returncode != 0:
-            sys.exit(f"{' '.join(words)} failed")
-        self.peak_bytes = max(self.peak_bytes, usage.ru_maxrss * 1024)
+        done = subprocess.run(
+            [sys.executable, "-IS", "-c", _STOPWATCH, *words], capture_output=True, text=True
+        )
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(words)} failed:\n{done.stderr[-2000:]}{done.stdout[-2000:]}")
+        seconds, peak_kib = done.stderr.split()[-2:]
+        self.output = done.stdout
+        self.all_seconds.append(float(seconds))
+        self.peak_bytes = max(self.peak_bytes, int(peak_kib) * 1024)
 
 
 @contextlib.contextmanager

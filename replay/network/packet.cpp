@@ -65,7 +65,8 @@ void PacketNetwork::wake(uint32_t port_id, Time time) {
   time = std::max({time, port.free_at, now_});
   if (time >= port.wakes_at) return;
   port.wakes_at = time;
-  events_.push(key_of(time, Phase::kWakes), {port_id, kNone});
+  events_.push(key_of(time, port.is_at_node ? Phase::kNodeWakes : Phase::kSwitchWakes),
+               {port_id, kNone});
 }
 
 void PacketNetwork::depart(uint32_t id) {
@@ -394,7 +395,7 @@ void PacketNetwork::wait_for_port(uint32_t id) {
 // Runs the events before that time, or up to a delivery.
 [[gnu::flatten]] void PacketNetwork::run_until(Time time) {
   constexpr size_t kPortsInCache = 1 << 9;
-  const uint64_t end = time == kNever ? Events::kEmpty : key_of(time, Phase::kArrives);
+  const uint64_t end = time == kNever ? Events::kEmpty : key_of(time, Phase::kNodeWakes);
   const auto soon = [&](std::span<const Events::Event> events) {
     if (ports_.size() > kPortsInCache) fetch(events);
   };

@@ -72,8 +72,8 @@ class PacketNetwork final : public Network, private Backlog {
     Turn turn;
   };
 
-  // At one instant, packets first reach switches, then become ready, and then ports choose.
-  enum class Phase : uint8_t { kArrives, kReady, kWakes, kCount = 4 };
+  // At one instant nodes send, packets reach switches and become ready, and then switches choose.
+  enum class Phase : uint8_t { kNodeWakes, kArrives, kReady, kSwitchWakes, kCount };
   // Without a port, the packet arrives. Without a packet, the port wakes.
   struct Event {
     uint32_t port;

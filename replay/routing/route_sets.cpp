@@ -87,6 +87,7 @@ RouteColumns route_columns(const Groups& groups, std::span<const std::pair<Switc
                            bool by_length, uint32_t link_period) {
   Builder builder(by_length, link_period);
   for (uint32_t pair = 0; pair < pairs.size(); ++pair) {
+    check_interrupt();
     const auto [from, to] = pairs[pair];
     builder.add(minimal_routes(groups, from, to), {Route{}});
     builder.end_sets(pair);
