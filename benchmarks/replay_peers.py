@@ -92,7 +92,7 @@ def beside_simgrid(case: Case, rounds: int) -> tuple[Runs, Runs, float]:
     open_trace("otf2")
     simgrid = f"smpirun -np {case.shape.nodes} -platform platform.xml -hostfile hosts "
     simgrid += f"-replay simgrid.txt --cfg={' --cfg='.join(_SIMGRID_OPTIONS)} 2>&1"
-    commands = {"ours": _replay("flow"), "theirs": ["sh", "-c", simgrid]}
+    commands: dict[str, list[object]] = {"ours": _replay("flow"), "theirs": ["sh", "-c", simgrid]}
     runs = take_turns(commands, ["ours", "ours", "theirs", "ours"] * rounds)
     predicted = re.findall(r"Simulation time (\S+)", runs["theirs"].output)[0]
     return runs["ours"], runs["theirs"], float(predicted)

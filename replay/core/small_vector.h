@@ -14,13 +14,13 @@ class SmallVector {
   static_assert(std::is_trivially_copyable_v<Item>);
 
  public:
-  SmallVector() = default;
+  SmallVector() { items_ = inside_.data(); }
   SmallVector(SmallVector&& other) noexcept
-      : items_(other.has_spilled() ? other.items_ : inside_.data()),
-        size_(std::exchange(other.size_, 0)),
+      : size_(std::exchange(other.size_, 0)),
         capacity_(std::exchange(other.capacity_, kInside)),
         inside_(other.inside_) {
-    other.items_ = other.inside_.data();
+    Item* theirs = std::exchange(other.items_, other.inside_.data());
+    items_ = has_spilled() ? theirs : inside_.data();
   }
   SmallVector(const SmallVector&) = delete;
   SmallVector& operator=(const SmallVector&) = delete;
@@ -63,7 +63,7 @@ class SmallVector {
     capacity_ *= 2;
   }
 
-  Item* items_ = inside_.data();
+  Item* items_ = nullptr;
   uint32_t size_ = 0;
   uint32_t capacity_ = kInside;
   std::array<Item, kInside> inside_{};

@@ -57,7 +57,7 @@ void FlowNetwork::add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes)
       if (bandwidth.is_limited()) share_.cross(bundle_id, hop.link, bandwidth);
     }
   } else {
-    share_.set_weight(bundle_id, static_cast<uint32_t>(bundle.flows.size() + 1));
+    share_.set_weight(bundle_id, bundle.flows.size() + 1);
   }
   pieces_.hold(bundle.route, bytes);
   bundle.catch_up(now_);
@@ -77,7 +77,7 @@ void FlowNetwork::finish_first(uint32_t bundle_id) {
     share_.remove(bundle_id);
     bundles_.give_back(bundle_id);
   } else {
-    share_.set_weight(bundle_id, static_cast<uint32_t>(bundle.flows.size()));
+    share_.set_weight(bundle_id, bundle.flows.size());
     if (bundle.flows[0].end == flow.end) finishes_.set(bundle_id, now_);
   }
   finish_flow(flow.transfer);
