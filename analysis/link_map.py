@@ -8,7 +8,7 @@ import pandas as pd
 
 Places = dict[str, tuple[float, float]]
 
-_GRIDS = {"torus", "mesh", "hyperx"}
+_GRIDS = {"torus", "mesh", "hyperx", "haec-box"}
 
 
 def _number(switch: str) -> int:

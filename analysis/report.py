@@ -28,6 +28,7 @@ def _view(result: Result, label: str) -> Section:
         "summary": result.summary,
         "is_recorded": result.is_recorded,
         "findings": answer.findings(result),
+        "energy": result.summary.get("energy_parts_j"),
         "timeline": ranks.timeline(result),
         "times": ranks.times(result),
         "waits": ranks.waits(result),
@@ -78,7 +79,7 @@ def _render(articles: list[Section], notes: Mapping[str, str]) -> str:
     named = ("duration", "span", "size", "factor", "percent", "counted", "place", "short_line")
     pages.filters |= {name: getattr(readable, name) for name in named}
     pages.filters |= {"grouped": "{:,}".format, "distance": _distance, "command": shlex.join}
-    pages.filters["added"] = readable.added_time
+    pages.filters |= {"added": readable.added_time, "energy": readable.energy, "power": readable.power}
     pages.tests["finite"] = math.isfinite
     return pages.get_template("report.html").render(
         runs=articles, notes=notes, plotly=get_plotlyjs()

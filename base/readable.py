@@ -1,11 +1,13 @@
 """Numbers as people read them, in the terminal and in the report alike."""
 
+import math
 import re
 from pathlib import PurePath
 
 _LONGEST_NAME = 60
 _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 _SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+_PREFIXES = ("p", "n", "µ", "m", "", "k", "M", "G", "T")
 ABSENT = "n/a"
 
 
@@ -37,6 +39,19 @@ def span(low: float | None, high: float | None) -> str:
 def size(count: float) -> str:
     power = min(max(int(count).bit_length() - 1, 0) // 10, len(_SIZE_UNITS) - 1)
     return f"{count / 1024**power:.4g} {_SIZE_UNITS[power]}"
+
+
+def _with_prefix(value: float, unit: str) -> str:
+    nth = min(max(math.floor(math.log10(value) / 3), -4), 4) if value > 0 else 0
+    return f"{value / 1000**nth:.4g} {_PREFIXES[nth + 4]}{unit}"
+
+
+def energy(joules: float | None) -> str:
+    return ABSENT if joules is None else _with_prefix(joules, "J")
+
+
+def power(joules: float, seconds: float) -> str:
+    return _with_prefix(joules / seconds, "W") if seconds else ABSENT
 
 
 def factor(ratio: float | None) -> str:

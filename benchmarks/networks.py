@@ -4,12 +4,12 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks import booksim, simgrid_flows
+from benchmarks.comparison import Row, print_parts
 from benchmarks.open_loop import latency, saturation
 from foretrace import load_machine, open_motifs, predict
 from foretrace.replay import Machine, dragonfly_throughput
@@ -23,21 +23,6 @@ _DRAGONFLIES = [
     ("dragonfly", [5, 10, 5, 26], (260, 1300, 2, 960)),
     ("cascade", [6, 24], (576, 2304, 96, 3538944)),
 ]
-
-
-@dataclass(frozen=True)
-class Row:
-    case: str
-    reference: float
-    ours: float
-
-    def __str__(self) -> str:
-        figures = (
-            f"{each:,.0f}" if each >= 1000 else f"{each:.4g}"
-            for each in (self.reference, self.ours)
-        )
-        difference = round(100 * (self.ours / self.reference - 1), 1) + 0
-        return f"| {self.case} | {' | '.join(figures)} | {difference:+.1f} % |"
 
 
 def _machine(topology: str, shape: list[int], *settings: str) -> Machine:
@@ -66,7 +51,10 @@ def hopper() -> Iterator[Row]:
     yield Row("Hopper: throughput to the next switch, GB/s", 6.75, 32 * 2**20 / stream / 1e9)
 
 
-def beside_booksim(program: Path) -> Iterator[Row]:
+def beside_booksim(program: Path | None) -> Iterator[Row]:
+    if not program:
+        print("BookSim2's rows need --booksim PROGRAM.", file=sys.stderr)
+        return
     # Four channels for each class: the torus has two.
     for topology, channels in (("mesh", 4), ("torus", 8)):
         for traffic in ("uniform", "transpose"):
@@ -185,13 +173,7 @@ def main() -> None:
     }
     parser.add_argument("--only", choices=parts, action="append")
     options = parser.parse_args()
-    print("| case | reference | ours | difference |\n| --- | ---: | ---: | ---: |")
-    for name in options.only or parts:
-        if name == "booksim" and not options.booksim:
-            print("BookSim2's rows need --booksim PROGRAM.", file=sys.stderr)
-            continue
-        for row in parts[name]():
-            print(row, flush=True)
+    print_parts(parts, options.only)
 
 
 if __name__ == "__main__":

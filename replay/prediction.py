@@ -1,5 +1,6 @@
 """Replays a trace, or motifs, on a machine."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +12,8 @@ from foretrace.replay.cpu.compute import recorded_on, time_compute
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.motifs.motifs import Motifs
 from foretrace.replay.network.assumptions import network_assumptions
+from foretrace.replay.machine.coding import coding_assumptions
+from foretrace.replay.network.energy import energy_assumptions, energy_parts, needs_meter
 from foretrace.replay.network.tables import LinkTables
 from foretrace.replay.placement.placement import Placement, place, placement_name
 from foretrace.replay.ranges import Range, find_range
@@ -99,7 +102,7 @@ def predict(
     ranks = info["ranks"]
     node_of_rank = place(placement, machine, trace.ops, ranks, seed)
     timing = time_compute(trace, machine, node_of_rank, compute, source)
-    usage = _native.Usage() if keep_links else None
+    usage = _native.Usage(keep_links) if keep_links or needs_meter(machine) else None
     host = recorded_on(trace, source) if isinstance(trace, Trace) and timing.retiming else None
     scenario = Scenario(
         trace, machine, node_of_rank, network, seed, timing.model, host, timing.retiming
@@ -115,6 +118,8 @@ def predict(
     ranks_on_node = Counter(node_of_rank)
     footprint = trace.node_footprint(node_of_rank) if isinstance(trace, Trace) else None
     recorded = info["duration_s"] if info["timed"] else None
+    energy = energy_parts(machine, totals, ranks, len(ranks_on_node), usage)
+    counted = usage if machine.spec.network.protocol != "none" else None
     summary = {
         "predicted_s": totals["predicted_s"],
         "low_s": ends.low_s,
@@ -124,7 +129,10 @@ def predict(
         "ranks": ranks,
         "nodes": len(ranks_on_node),
         **totals,
-        "energy_j": None,
+        "energy_j": math.fsum(energy.values()) if energy else None,
+        "energy_parts_j": energy,
+        "packets": counted and counted.needed_packets,
+        "sent_packets": counted and round(counted.sent_packets),
         "jobs": [],
         "machine": machine.name,
         "settings": list(machine.settings),
@@ -141,6 +149,8 @@ def predict(
             timing.assumption,
             *_assumptions(machine, info, totals, len(ranks_on_node)),
             *(network_assumptions(machine, network) if totals["transfers"] else []),
+            *coding_assumptions(machine.spec, ranks, info["collectives"]),
+            *energy_assumptions(machine, energy),
             *ends.assumptions,
         ],
         "warnings": [
@@ -154,7 +164,7 @@ def predict(
         ],
     }
     tables = outcome_tables(scenario, outcome, transfers=keep_transfers, history=keep_timeline)
-    if usage:
+    if usage and keep_links:
         tables |= LinkTables(trace, machine, fabric, usage, summary).by_name()
     counts = {key: totals[key] for key in ("messages", "bytes")}
     return Result(

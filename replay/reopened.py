@@ -54,7 +54,7 @@ def in_detail(result: Result) -> Result:
     scenario = scenario_of(result)
     if result.is_recorded or {"pairs", "waits", "links"} <= result.tables.keys():
         return replace(result, scenario=scenario)
-    usage = _native.Usage()
+    usage = _native.Usage(by_link=True)
     outcome, fabric = scenario.run(transfers=True, history=True, usage=usage)
     check_repeats(result, outcome.totals()["predicted_s"])
     tables = outcome_tables(scenario, outcome, transfers=True, history=True)

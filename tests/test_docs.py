@@ -21,6 +21,7 @@ def test_the_examples_run(tmp_path):
         + _examples(DOCS / "explaining.md", "sh")
         + _examples(DOCS / "machines.md", "sh")
         + _examples(DOCS / "motifs.md", "sh")
+        + _examples(DOCS / "lossy.md", "sh")
         + _examples(DOCS / "traces.md", "sh")
         + _examples(DOCS / "extrapolating.md", "sh")
     ).replace(". .venv/bin/activate", "")

@@ -33,7 +33,8 @@ def predictions(run: Run) -> Section | None:
         result.summary | {"label": label}
         for result, label in zip(run.results, table["label"], strict=True)
     ]
-    return {"rows": rows, "figure": figures.slowdown(table, run.info)}
+    has_energy = any(row["energy_j"] is not None for row in rows)
+    return {"rows": rows, "has_energy": has_energy, "figure": figures.slowdown(table, run.info)}
 
 
 def comparisons(run: Run, given: Sequence[Comparison]) -> list[Section]:

@@ -31,6 +31,7 @@ def _print_machine(found: dict[str, Any]) -> None:
             "description": found["description"],
             "topology": f"{found['topology']} {found['shape'] or ''}",
             "routing": found["routing"],
+            "protocol": None if found["protocol"] == "none" else found["protocol"],
             **{key: f"{found[key]:,}" for key in ("nodes", "switches", "links", "diameter")},
             "failed links": f"{failed:,}, which the figures above include" if failed else None,
             "link classes": ", ".join(found["link_classes"]),

@@ -52,9 +52,31 @@ def _print_busiest_links(result: "Result") -> None:
     )
 
 
+def _print_packets_and_energy(summary: dict[str, Any]) -> None:
+    if packets := summary["packets"]:
+        more = readable.percent(summary["sent_packets"] - packets, packets)
+        click.echo(f"\nThe protocol sends {more} more than the {readable.counted(packets, 'packet')} needed.")
+    if (whole := summary["energy_j"]) is None:
+        return
+    click.echo()
+    print_table(
+        ["energy", "", "share", "mean power"],
+        [
+            (
+                part,
+                readable.energy(joules),
+                readable.percent(joules, whole),
+                readable.power(joules, summary["predicted_s"]),
+            )
+            for part, joules in (summary["energy_parts_j"] | {"all": whole}).items()
+        ],
+    )
+
+
 def _print_result(result: "Result", *, with_links: bool) -> None:
     warn([*result.summary["assumptions"], *result.summary.get("notes", [])], "note")
     print_predictions([result.summary])
+    _print_packets_and_energy(result.summary)
     if with_links:
         _print_busiest_links(result)
     if (explained := result.summary["explained_share"]) is not None:

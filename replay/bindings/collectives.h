@@ -15,6 +15,6 @@ namespace foretrace::bindings {
 using NamedRules =
     std::function<std::vector<std::pair<double, std::string>>(std::string, uint32_t)>;
 
-collectives::Rules to_rules(const NamedRules& named);
+collectives::Rules to_rules(const NamedRules& named, const collectives::Coding& coding);
 
 }  // namespace foretrace::bindings

@@ -41,7 +41,7 @@ inline Transport to_transport(nb::handle fields) {
           to_time(fields["connection"])};
 }
 
-inline void make_costs(MpiCosts* self, const nb::dict& fields, const NamedRules& rules) {
+inline void make_costs(MpiCosts* self, const nb::dict& fields, const NamedRules& rules, const collectives::Coding& coding) {
   const auto copying = [](nb::handle curve) {
     return Transport{.receive = to_curve(curve), .uses_network = false};
   };
@@ -49,11 +49,12 @@ inline void make_costs(MpiCosts* self, const nb::dict& fields, const NamedRules&
                       if_given(fields["inside_node"], to_transport),
                       if_given(fields["copy"], copying),
                       to_curve(fields["reduce"]),
+                      to_curve(fields["xor"]),
                       to_time(fields["collective"]),
                       to_time(fields["poll"]),
                       nb::cast<double>(fields["compute_scale"]),
                       nb::cast<double>(fields["gpu_scale"]),
-                      to_rules(rules)};
+                      to_rules(rules, coding)};
 }
 
 }  // namespace foretrace::bindings

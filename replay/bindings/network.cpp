@@ -17,8 +17,8 @@
 namespace foretrace::bindings {
 namespace {
 
-// Seconds, and bytes a second.
-using LinkFields = std::pair<double, double>;
+// Seconds, bytes a second, the shares of packets and of bits that are lost, and joules a bit.
+using LinkFields = std::tuple<double, double, double, double, double>;
 using SwitchPair = std::pair<Switch, Switch>;
 
 std::unique_ptr<Topology> make_shape(const std::string& name, std::vector<uint32_t> sizes,
@@ -109,30 +109,52 @@ void bind_topology(nb::module_& module) {
       .def("route_columns", &columns);
 }
 
-LinkCost link_cost(LinkFields fields) {
-  return {from_seconds(fields.first), Bandwidth::per_second(fields.second)};
+PacketFormat packet_format(const nb::dict& fields) {
+  const auto whole = [&](const char* key) { return nb::cast<uint64_t>(fields[key]); };
+  const auto time = [&](const char* key) { return from_seconds(nb::cast<double>(fields[key])); };
+  const auto protocols = lossy::link_protocols();
+  const auto protocol = std::ranges::find(protocols, nb::cast<std::string>(fields["protocol"]),
+                                          &lossy::LinkProtocol::name);
+  const bool is_coded = protocol != protocols.end() && protocol->is_coded;
+  return {whole("payload"),
+          whole("header"),
+          whole("acknowledgement"),
+          nb::cast<bool>(fields["host_headers"]),
+          nb::cast<bool>(fields["cut_through"]),
+          nb::cast<bool>(fields["output_queues"]),
+          whole("buffer"),
+          static_cast<uint32_t>(whole("virtual_channels")),
+          protocol != protocols.end() ? &*protocol : nullptr,
+          static_cast<uint32_t>(whole(is_coded ? "generation" : "window")),
+          time("signing"),
+          is_coded ? time("coding") : Time{}};
+}
+
+LinkCost link_cost(const PacketFormat& format, nb::handle given) {
+  constexpr double kBits = 8;
+  const auto [seconds, rate, loss, bit_errors, joules] = nb::cast<LinkFields>(given);
+  const auto odds = [&](bool is_acknowledgement) {
+    if (format.protocol == nullptr) return 1.0;
+    const double bits = kBits * static_cast<double>(format.framed(is_acknowledgement));
+    return (1 - loss) * std::exp(bits * std::log1p(-bit_errors));
+  };
+  return {from_seconds(seconds), Bandwidth::per_second(rate), {odds(false), odds(true)},
+          kBits * joules};
 }
 
 void make_links(LinkCosts* self, const nb::dict& fields) {
-  const auto cost = [&](const char* key) { return link_cost(nb::cast<LinkFields>(fields[key])); };
-  const auto whole = [&](const char* key) { return nb::cast<uint64_t>(fields[key]); };
-  LinkCosts costs{.host = cost("host"), .shared_memory = cost("shared_memory")};
+  const PacketFormat format = packet_format(fields);
+  LinkCosts costs{.host = link_cost(format, fields["host"]),
+                  .shared_memory = link_cost(format, fields["shared_memory"]),
+                  .packets = format};
   const auto [rate, burst] = nb::cast<std::pair<double, Bytes>>(fields["node_limit"]);
   costs.node_limit = {Bandwidth::per_second(rate), burst};
   for (const nb::handle each : fields["by_class"])
-    costs.by_class.push_back(link_cost(nb::cast<LinkFields>(each)));
+    costs.by_class.push_back(link_cost(format, each));
   for (const auto [link, each] : nb::cast<nb::dict>(fields["changed"])) {
-    costs.changed[nb::cast<LinkId>(link)] = link_cost(nb::cast<LinkFields>(each));
+    costs.changed[nb::cast<LinkId>(link)] = link_cost(format, each);
   }
   for (const nb::handle link : fields["failed"]) costs.failed.insert(nb::cast<LinkId>(link));
-  costs.packets = {whole("payload"),
-                   whole("header"),
-                   whole("acknowledgement"),
-                   nb::cast<bool>(fields["host_headers"]),
-                   nb::cast<bool>(fields["cut_through"]),
-                   nb::cast<bool>(fields["output_queues"]),
-                   whole("buffer"),
-                   static_cast<uint32_t>(whole("virtual_channels"))};
   costs.switch_names = nb::cast<std::vector<std::string>>(fields["switch_names"]);
   new (self) LinkCosts(std::move(costs));
 }
@@ -196,13 +218,20 @@ nb::dict causes(const Usage& usage) {
 
 void bind_network(nb::module_& module) {
   bind_topology(module);
+  nb::list protocols;
+  for (const auto& protocol : lossy::link_protocols()) protocols.append(std::string(protocol.name));
+  module.attr("LINK_PROTOCOLS") = protocols;
   nb::class_<LinkCosts>(module, "LinkCosts").def("__init__", &make_links);
   nb::class_<Fabric>(module, "Fabric")
       .def(nb::init<const Topology&, const std::string&, LinkCosts, std::vector<Node>, uint64_t>(),
            nb::keep_alive<1, 2>())
       .def("route", &route);
   nb::class_<Usage>(module, "Usage")
-      .def(nb::init<>())
+      .def(nb::init<bool>(), nb::arg("by_link"))
+      .def_prop_ro("joules", [](const Usage& self) { return self.meter.joules; })
+      .def_prop_ro("port_s", [](const Usage& self) { return self.meter.port_ps / 1e12; })
+      .def_prop_ro("needed_packets", [](const Usage& self) { return self.meter.needed_packets; })
+      .def_prop_ro("sent_packets", [](const Usage& self) { return self.meter.sent_packets; })
       .def_prop_ro("last_event_s", [](const Usage& self) { return to_seconds(self.last_event); })
       .def("links", &used_links)
       .def("causes", &causes);

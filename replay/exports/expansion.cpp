@@ -109,12 +109,14 @@ class Pass {
     for (collectives::Round round; running.is_active(); poll_()) {
       running.next(round);
       const bool blocks = op.completion == Completion::kInCall;
-      const std::array key{op.communicator, round.label, 1U, blocks ? 0 : op.sequence + 1};
-      for (const uint32_t from : round.receives) {
-        steps.push_back(start(false, running.members[from], key, 0));
+      const auto key = [&](uint32_t nth) {
+        return std::array{op.communicator, round.tag(nth), 1U, blocks ? 0 : op.sequence + 1};
+      };
+      for (const auto [from, nth] : round.receives) {
+        steps.push_back(start(false, running.members[from], key(nth), 0));
       }
       for (const auto& send : round.sends) {
-        steps.push_back(start(true, running.members[send.to], key, running.bytes(send)));
+        steps.push_back(start(true, running.members[send.to], key(send.nth), running.bytes(round, send)));
       }
       wait_for(steps);
     }

@@ -10,7 +10,8 @@ from foretrace.replay import _native
 from foretrace.replay.exports.table_files import write_table
 from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.machine.mpi import Mpi
+from foretrace.replay.machine.coding import coding_of
+from foretrace.replay.machine.schema import MachineFile
 from foretrace.replay.prediction import predict
 from foretrace.replay.recorded import as_recorded, recorded_nodes, recorded_outcome
 from foretrace.replay.reopened import check_repeats, scenario_of
@@ -44,14 +45,15 @@ def export(trace: Trace, form: str, path: Path, machine: Machine | None = None) 
     info = trace.info()
     ranks = range(info["ranks"])
     nodes = native.place_ranks(machine, len(ranks)) if machine else list(ranks)
-    rules = native.collective_rules(machine.spec.mpi if machine else Mpi.model_construct())
+    spec = machine.spec if machine else MachineFile.model_construct()
+    rules = native.collective_rules(spec.mpi)
     with _new(path, is_folder=form == "simgrid") as draft:
         if form == "simgrid":
             # SimGrid looks for these from its working folder, not from the list's.
             names = "".join(f"{path.resolve()}/{rank}.txt\n" for rank in ranks)
             (draft / SIMGRID_LIST).write_text(names)
         try:
-            warnings = _native.export(trace.ops, form, rules, nodes, str(draft))
+            warnings = _native.export(trace.ops, form, rules, coding_of(spec), nodes, str(draft))
         except ForetraceError as error:
             raise ForetraceError(f"{trace.path}: {error}") from error
     return [*info["warnings"], *warnings]

@@ -95,12 +95,13 @@ def _commonest_link(network: Network) -> Link:
         topology.links_by_class(), network.class_links(topology), topology.link_classes, strict=True
     )
     _, link, (_, cables) = max(rows, key=lambda row: row[0], default=(0, network.link, ("", 1)))
-    return Link.model_construct(latency=link.latency, bandwidth=link.bandwidth / cables)
+    figures = {key: getattr(link, key) for key in Link.model_fields}
+    return Link.model_construct(**figures | {"bandwidth": link.bandwidth / cables})
 
 
 def with_figure_of(network: Network, other: Network, figure: str) -> Network:
-    """The other's latencies or bandwidths: link by link if the two are wired alike, and otherwise
-    those of its host links and of its commonest class."""
+    """The other's figure, such as the latency: link by link if the two are wired alike, and
+    otherwise that of its host links and of its commonest class."""
     keys: dict[str, Any] = {}
     if alike := _is_wired_alike(network, other):
         link, host = other.link, other.host_link

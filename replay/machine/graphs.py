@@ -25,7 +25,12 @@ _OF_ANOTHER_TOPOLOGY = ("shape", "parallel_links", "nodes_per_switch")
 _NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
 _SYNONYMS = {"capacity": "bandwidth", "bw": "bandwidth", "delay": "latency"}
 _ENDS = ("source", "target")
-_FIGURES = {"latency": quantities.seconds, "bandwidth": quantities.bytes_per_second}
+_FIGURES = {
+    "latency": quantities.seconds,
+    "bandwidth": quantities.bytes_per_second,
+    **dict.fromkeys(["loss", "bit_error_rate"], quantities.probability),
+    "energy_per_bit": quantities.joules_per_bit,
+}
 
 
 def _check_ids(root: Any) -> None:
@@ -181,6 +186,9 @@ def write_graphml(network: Network, path: Path) -> None:
         figures = {"latency": f"{own.latency * 1e9:.12g} ns"}
         if math.isfinite(own.bandwidth):
             figures["bandwidth"] = f"{own.bandwidth / 1e9:.12g} GB/s"
+        figures |= {key: repr(own.given[key]) for key in ("loss", "bit_error_rate") if key in own.given}
+        if "energy_per_bit" in own.given:
+            figures["energy_per_bit"] = f"{own.energy_per_bit * 1e12:.12g} pJ"
         graph.add_edge(names[start], names[end], f"e{link}", kind=kinds[link_class][0], **figures)
     with staged(path) as draft:
         nx.write_graphml(graph, draft, named_key_ids=True)

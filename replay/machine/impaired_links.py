@@ -59,7 +59,7 @@ def slowed_links(network: "Network", topology: _native.Topology) -> dict[int, Li
     links: dict[int, Link] = {}
     for key, entry in entries.items():
         if (entry.between is None) == (entry.node is None) or not entry.given:
-            raise KeyFaultError(key, "needs `between` or `node`, and a latency or a bandwidth")
+            raise KeyFaultError(key, "needs `between` or `node`, and a figure such as a latency")
         if entry.node is None:
             continue
         if entry.node >= topology.nodes:

@@ -52,6 +52,7 @@ class Machine:
             "links": topology.cables,
             "diameter": topology.diameter,
             "routing": network.routing_on(topology),
+            "protocol": network.protocol,
             "link_classes": class_names(topology),
             "failed_links": len({*failed_links(network, topology)}) // 2,
             "minimal_paths": minimal,

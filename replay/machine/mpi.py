@@ -2,14 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from foretrace.replay import _native
 from foretrace.replay.machine.curves import NO_LIMIT, BySize, ByTime, Curve
 from foretrace.replay.machine.faults import KeyFaultError, unknown_key
-from foretrace.replay.machine.tables import Named, OneWord, Seconds, Size, Table
+from foretrace.replay.machine.tables import Count, Named, OneWord, Seconds, Size, Table
 
 Progress = Literal["async", "in-call", "both-in-call"]
+Combining = Literal["none", "group", "all"]
 
 
 class Transport(Table):
@@ -26,6 +27,22 @@ class Transport(Table):
     progress: Annotated[Progress, Named] = "async"
 
 
+class NetworkCoding(Table):
+    group: Annotated[list[Count], Field(max_length=32)] = []
+    coding_node: list[Annotated[int, Field(ge=0)]] = []
+    combining: Annotated[Combining, Named] = "group"
+    xor: BySize | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        spot, group = self.coding_node, self.group
+        if spot and (len(spot) != len(group) or any(map(int.__ge__, spot, group))):
+            raise KeyFaultError(
+                "coding_node", "needs `group`, and a number from 0 below each of its sizes"
+            )
+        return self
+
+
 class Mpi(Transport):
     inside_node: Transport | None = None
     copying: BySize | None = None
@@ -34,6 +51,7 @@ class Mpi(Transport):
     poll: Seconds = 0.0
     library: Annotated[Literal["mpich", "openmpi"], OneWord] = "mpich"
     collectives: dict[str, Annotated[str, Named]] = {}
+    network_coding: NetworkCoding = NetworkCoding.model_construct()
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

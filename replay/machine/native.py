@@ -12,6 +12,7 @@ from foretrace.replay.machine.libraries import LIBRARIES, Rules
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.mpi import Mpi, Progress, Transport
 from foretrace.replay.machine.tables import Link
+from foretrace.replay.machine.coding import coding_of
 
 
 def place_ranks(machine: Machine, ranks: int) -> list[int]:
@@ -32,19 +33,20 @@ def ranks_on_node(node_of_rank: list[int]) -> list[int]:
 
 
 def link_costs(machine: Machine, topology: _native.Topology) -> _native.LinkCosts:
-    def cost(link: Link) -> tuple[float, float]:
-        return link.latency, link.bandwidth
+    def cost(link: Link) -> tuple[float, ...]:
+        return link.latency, link.bandwidth, link.loss, link.bit_error_rate, link.energy_per_bit
 
     network, packet = machine.spec.network, machine.spec.network.packet
     memory = machine.spec.node.shared_memory
     return _native.LinkCosts(
         {
             **dict(packet),
+            "protocol": network.protocol,
             "cut_through": packet.switching == "cut-through",
             "output_queues": packet.queueing == "virtual-output",
             "by_class": [cost(link) for link in network.class_links(topology)],
             "host": cost(network.host),
-            "shared_memory": cost(memory),
+            "shared_memory": (memory.latency, memory.bandwidth, 0, 0, 0),
             "node_limit": (memory.shared_bandwidth, memory.burst),
             "changed": {link: cost(own) for link, own in slowed_links(network, topology).items()},
             "switch_names": [switch.name for switch in network.switches],
@@ -91,9 +93,10 @@ def mpi_costs(machine: Machine) -> _native.MpiCosts:
         "inside_node": _transport(mpi.inside_node) if mpi.inside_node else None,
         "copy": mpi.copying.pieces if mpi.copying else None,
         "reduce": mpi.reducing.pieces,
+        "xor": (mpi.network_coding.xor or mpi.reducing).pieces,
         "collective": mpi.collective_overhead,
         "poll": mpi.poll,
         "compute_scale": machine.spec.node.compute_scale,
         "gpu_scale": machine.spec.node.gpu_scale,
     }
-    return _native.MpiCosts(fields, collective_rules(mpi))
+    return _native.MpiCosts(fields, collective_rules(mpi), coding_of(machine.spec))

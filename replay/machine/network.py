@@ -16,6 +16,8 @@ from foretrace.replay.machine.tables import (
     Link,
     Named,
     OneWord,
+    Power,
+    Seconds,
     Size,
     Table,
     Text,
@@ -27,6 +29,7 @@ _OTHER_NAMES = {
     "d-mod-k": "destination-mod-k",
     "dmodk": "destination-mod-k",
 }
+_SPELLINGS = {"dragonflyplus": "dragonfly+", "haecbox": "haec-box"}
 
 # Two switches, and perhaps which of the parallel links between them.
 Between = Annotated[list[Any], Field(min_length=2, max_length=3)]
@@ -42,6 +45,10 @@ class Packet(Table):
     queueing: Annotated[Literal["virtual-output", "fifo"], Named] = "virtual-output"
     buffer: Size = 0
     virtual_channels: Annotated[int, Field(ge=1, le=64)] = 1
+    window: Annotated[int, Field(ge=1, le=1024)] = 16
+    generation: Annotated[int, Field(ge=1, le=128)] = 16
+    signing: Seconds = 0.0
+    coding: Seconds = 0.0
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -83,22 +90,24 @@ def _between(given: Any) -> Any:
     return given["between"] if isinstance(given, dict) else given
 
 
-def _plus(given: Any) -> Any:
-    return "dragonfly+" if given == "dragonflyplus" else given
+def _spelt_out(given: Any) -> Any:
+    return _SPELLINGS.get(given, given) if isinstance(given, str) else given
 
 
 class Network(Table):
     topology: Annotated[
         Literal[
-            "torus", "mesh", "hyperx", "fattree", "dragonfly", "cascade", "dragonfly+", "graph"
+            "torus", "mesh", "hyperx", "fattree", "dragonfly", "cascade", "dragonfly+", "haec-box", "graph"
         ],
-        BeforeValidator(_plus),
+        BeforeValidator(_spelt_out),
         OneWord,
     ]
     shape: Any = None
     nodes_per_switch: Count = 1
     parallel_links: list[Annotated[int, Field(ge=1, le=64)]] = []
     routing: Annotated[Text, Named] = ""
+    protocol: Annotated[Text, Named] = "none"
+    switch_power: Power | None = None
     link: Link = FREE_LINK
     links: list[Link] = []
     host_link: Link = FREE_LINK
@@ -113,6 +122,9 @@ class Network(Table):
     @property
     def host(self) -> Link:
         return self.host_link.over(self.link)
+
+    def described_links(self) -> list[Link]:
+        return [self.link, *self.links, self.host_link, *self.slowed_links, *self.cables]
 
     def build(self) -> _native.Topology:
         if self.topology != "graph":
@@ -163,6 +175,16 @@ class Network(Table):
                 "parallel_links", "needs one number for each dimension of a torus, mesh or HyperX"
             )
 
+    def _check_protocol(self, topology: _native.Topology) -> None:
+        known = ", ".join(_native.LINK_PROTOCOLS)
+        if self.protocol not in {"none", *_native.LINK_PROTOCOLS}:
+            raise KeyFaultError("protocol", f"{self.protocol!r} is not one of {known}, none")
+        links = [*self.class_links(topology), self.host, *slowed_links(self, topology).values()]
+        if self.protocol == "none" and any(link.loss or link.bit_error_rate for link in links):
+            raise KeyFaultError(
+                "protocol", f"links have a loss or a bit_error_rate, so it must be one of {known}"
+            )
+
     def _check_graph(self) -> None:
         import networkx as nx
 
@@ -201,5 +223,5 @@ class Network(Table):
                 f"{', '.join(topology.routings)}",
             )
         failed_links(self, topology)
-        slowed_links(self, topology)
+        self._check_protocol(topology)
         return self

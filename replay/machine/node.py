@@ -16,7 +16,9 @@ from foretrace.replay.machine.tables import (
     Count,
     Cycles,
     Hertz,
-    Link,
+    Channel,
+    Power,
+    Watts,
     Named,
     Size,
     Table,
@@ -27,7 +29,11 @@ Queue = Annotated[int, Field(ge=1, le=4096)]
 Several = Annotated[float, Field(gt=0, le=4096)]
 
 
-class SharedMemory(Link):
+class NodePower(Power):
+    in_mpi: Watts | None = None
+
+
+class SharedMemory(Channel):
     shared_bandwidth: Bandwidth = math.inf
     burst: Size = 0
 
@@ -160,6 +166,7 @@ class Node(Table):
     compute_scale: Annotated[float, Field(ge=0, le=1e6)] = 1.0
     gpu_scale: Annotated[float, Field(ge=0, le=1e6)] = 1.0
     clock: Hertz = 0.0
+    power: NodePower | None = None
     shared_memory: SharedMemory = SharedMemory.model_construct()
     caches: Annotated[list[Cache], Field(max_length=8)] = []
     memory: Memory = Memory.model_construct()

@@ -1,5 +1,6 @@
 """Quantities with units, such as "1.5 us", "64 KiB" and "100 Gb/s". Units are case-sensitive."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -64,6 +65,13 @@ _RATE = _Kind("a bandwidth", "12.5 GB/s", _RATE_UNITS, ("1 B/s", "1000000 PB/s")
 _CORE_RATE = _Kind(_RATE.noun, "32 B/cycle", _RATE_UNITS | {"B/cycle": 1}, _RATE.limits)
 _HERTZ = {f"{prefix}Hz": factor for prefix, factor in _DECIMAL.items()}
 _FREQUENCY = _Kind("a frequency", "2.4 GHz", _HERTZ, ("1 kHz", "1 PHz"))
+_FRACTIONS = {prefix: Fraction(1, 10**power) for prefix, power in (_SUBMULTIPLES | {"f": 15}).items()}
+_WATTS = {f"{prefix}W": factor for prefix, factor in (_FRACTIONS | {"k": 10**3, "M": 10**6}).items()}
+_POWER = _Kind("a power", "250 W", _WATTS, ("0 W", "100 MW"))
+_JOULES = {
+    f"{prefix}J{per}": factor for prefix, factor in _FRACTIONS.items() for per in ("", "/bit", "/b")
+}
+_BIT_ENERGY = _Kind("an energy", "5 pJ", _JOULES, ("0 J", "1 J"))
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,29 @@ def size_bytes(given: object) -> int:
 
 
 def bytes_per_second(given: object) -> float:
+    if isinstance(given, str) and given.strip().lower() == "unlimited":
+        return math.inf
     return float(_RATE.parse(given)[0])
+
+
+def watts(given: object) -> float:
+    return float(_POWER.parse(given)[0])
+
+
+def joules_per_bit(given: object) -> float:
+    return float(_BIT_ENERGY.parse(given)[0])
+
+
+def probability(given: object) -> float:
+    """A number, or text such as "1 %"."""
+    found = _QUANTITY.fullmatch(given.strip()[:_LONGEST]) if isinstance(given, str) else None
+    if found and found[2] in {"", "%"}:
+        given = float(found[1]) / (100 if found[2] else 1)
+    if isinstance(given, bool) or not isinstance(given, int | float) or not 0 <= given < 1:
+        raise ValueError(
+            f'{str(given)[:_LONGEST]} is not a probability below 1, such as 1e-8, 0.01 or "1 %"'
+        )
+    return float(given)
 
 
 def hertz(given: object) -> float:

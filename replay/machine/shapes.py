@@ -43,6 +43,12 @@ SHAPES: dict[str, Callable[[object], list[int]]] = {
     "cascade": partial(
         _sizes, range(2, 3), "a Cascade is [groups, global links between two], such as [6, 24]"
     ),
+    "haec-box": partial(
+        _sizes,
+        range(3, 5),
+        "a HAEC Box is [a board's width, its height, boards], such as [4, 4, 4], and perhaps how "
+        "many boards a wireless link reaches",
+    ),
     "dragonfly+": partial(
         _sizes,
         range(5, 6),

@@ -2,11 +2,12 @@
 
 import math
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from foretrace.replay.machine import quantities
+from foretrace.replay.machine.faults import KeyFaultError
 from foretrace.replay.machine.quantities import CoreTime
 
 
@@ -24,6 +25,9 @@ Bandwidth = Annotated[float, PlainValidator(quantities.bytes_per_second)]
 Hertz = Annotated[float, PlainValidator(quantities.hertz)]
 Cycles = Annotated[CoreTime, PlainValidator(quantities.core_time)]
 CoreBandwidth = Annotated[CoreTime, PlainValidator(quantities.core_time_per_byte)]
+Watts = Annotated[float, PlainValidator(quantities.watts)]
+BitEnergy = Annotated[float, PlainValidator(quantities.joules_per_bit)]
+Probability = Annotated[float, PlainValidator(quantities.probability)]
 Count = Annotated[int, Field(ge=1, le=2**24)]
 Text = Annotated[str, Field(max_length=2000)]
 Named = BeforeValidator(_name)
@@ -34,9 +38,31 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
-class Link(Table):
+class Power(Table):
+    idle: Watts = 0.0
+    active: Watts | None = None
+
+    @property
+    def added(self) -> float:
+        return 0.0 if self.active is None else self.active - self.idle
+
+    @model_validator(mode="after")
+    def _is_at_least_idle(self) -> Self:
+        for key, watts in self:
+            if watts is not None and watts < self.idle:
+                raise KeyFaultError(key, "is the whole power, so it cannot be less than idle")
+        return self
+
+
+class Channel(Table):
     latency: Seconds = 0.0
     bandwidth: Bandwidth = math.inf
+
+
+class Link(Channel):
+    loss: Probability = 0.0
+    bit_error_rate: Probability = 0.0
+    energy_per_bit: BitEnergy = 0.0
 
     @property
     def given(self) -> dict[str, float]:

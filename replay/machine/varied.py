@@ -12,7 +12,10 @@ from foretrace.replay.machine.tables import Table
 
 ASSUMED_FACTOR = 2.0
 _RATES = {"bandwidth", "shared_bandwidth", "clock"}
-_COUNTS = {"width", "parallel_misses"}
+_NEITHER = {
+    *("width", "parallel_misses", "loss", "bit_error_rate"),
+    *("energy_per_bit", "idle", "active", "in_mpi"),
+}
 
 
 @dataclass
@@ -29,7 +32,7 @@ def _scaled(name: str | int, value: object, factor: float) -> Any:
         return value.times(factor)
     if isinstance(value, CoreTime):
         return replace(value, amount=value.amount * factor)
-    if isinstance(value, float) and name not in _COUNTS:
+    if isinstance(value, float) and name not in _NEITHER:
         return value / factor if name in _RATES else value * factor
     return None
 

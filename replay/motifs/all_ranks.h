@@ -14,19 +14,26 @@ class AllRanks final : public Motif {
         compute_(given.work()) {
     if (!kind && !given.values.contains("compute")) fail("needs compute=TIME");
     if (bytes_ > kLargestMessage / ranks_) fail("all ranks' bytes are over the limit of 2^48");
+    if (kind != Collective::kAllgatherv) return;
+    const uint64_t sources = given.whole("sources", ranks_);
+    if (sources > ranks_) fail("has more sources than the ", ranks_, " ranks");
+    for (uint64_t nth = 0; nth < sources; ++nth) {
+      blocks_.push_back({true, static_cast<uint32_t>(nth * ranks_ / sources), 1, bytes_});
+    }
   }
 
   [[nodiscard]] std::optional<Collective> collective() const override { return kind_; }
 
   void fill(Rank /*rank*/, uint32_t /*step*/, Script& script) const override {
     script.compute(compute_);
-    if (kind_) script.collective(*kind_, bytes_);
+    if (kind_) script.collective(*kind_, bytes_, blocks_);
   }
 
  private:
   std::optional<Collective> kind_;
   Bytes bytes_;
   Script::Work compute_;
+  std::vector<PeerBytes> blocks_;  // of an Allgatherv, those that are not empty
 };
 
 }  // namespace foretrace::motifs

@@ -26,6 +26,7 @@ constexpr auto kKinds = std::to_array<MotifKind>({
     {"Bcast", kOfCollective, make<AllRanks, Collective::kBcast>},
     {"Allreduce", kOfCollective, make<AllRanks, Collective::kAllreduce>},
     {"Allgather", kOfCollective, make<AllRanks, Collective::kAllgather>},
+    {"Allgatherv", "iterations bytes compute noise sources", make<AllRanks, Collective::kAllgatherv>},
     {"Alltoall", kOfCollective, make<AllRanks, Collective::kAlltoall>},
     {"Halo2D",
      "iterations bytes compute noise pex pey nx ny messagesizex messagesizey periodic shuffled",

@@ -49,7 +49,9 @@ class Script {
           {kWaitall, OpKind::kWait, 0, 0, first_slot + nth, 0, nth == 0, nth + 1 == slots});
     }
   }
-  void collective(Collective kind, Bytes block) {
+  // `peers` must outlast the step.
+  void collective(Collective kind, Bytes block, std::span<const PeerBytes> peers = {}) {
+    peers_ = peers;
     collective_ = kind;
     lines_.push_back({kCollective, OpKind::kCollective, 0, block});
   }
@@ -73,6 +75,8 @@ class Script {
     op.sequence = step_.sequence;
     op.position = step_.rank;
     op.bytes = line.bytes;
+    op.has_peers = line.call == kCollective && !peers_.empty();
+    op.peers = peers_;
     if (line.call == kCompute) op.compute = draw();
   }
 
@@ -102,6 +106,7 @@ class Script {
   Step step_;
   Work work_{};
   Collective collective_ = Collective::kBarrier;
+  std::span<const PeerBytes> peers_;
   SmallVector<Line, 32> lines_;
 };
 

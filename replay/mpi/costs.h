@@ -64,6 +64,7 @@ struct MpiCosts {
   // Of a rank's messages to itself. Its `receive` is also a collective's copy of its own block.
   std::optional<Transport> copy;
   Curve reduce;
+  Curve xoring;
   Time collective{};
   Time poll{};
   double compute_scale = 1;

@@ -356,23 +356,27 @@ class Engine {
   void next_round(Actor& actor, uint32_t id) {
     collectives::Running& running = actor.collective;
     running.next(round_);
-    poll_(round_.sends.size() + round_.receives.size());
+    poll_(round_.sends.size() + round_.receives.size() + round_.values.size());
+    for (const collectives::Value value : round_.xors) {
+      actor.clock = checked(actor.clock + costs_.xoring(running.bytes(value)));
+    }
     if (round_.sends.size() == 1) {
       const Rank partner = running.members[round_.sends.front().to];
       if (partner < streams_.size()) prefetch(&streams_[partner]);
       messages_.prefetch_mailbox(partner);
     }
     Envelope envelope = actor.envelope;
-    envelope.tag = round_.label;
     envelope.to = actor.rank;
-    for (const uint32_t from : round_.receives) {
+    for (const auto [from, nth] : round_.receives) {
+      envelope.tag = round_.tag(nth);
       envelope.from = running.members[from];
       await(id, actor, receive(envelope, kNone, actor));
     }
     envelope.from = actor.rank;
     for (const collectives::Round::Send& step : round_.sends) {
       envelope.to = running.members[step.to];
-      const Request sent = send(envelope, running.bytes(step), SendMode::kStandard, actor);
+      envelope.tag = round_.tag(step.nth);
+      const Request sent = send(envelope, running.bytes(round_, step), SendMode::kStandard, actor);
       messages_[sent.message].is_combined = step.action == collectives::Action::kCombine;
       await(id, actor, sent);
     }

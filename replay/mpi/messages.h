@@ -12,7 +12,7 @@
 
 namespace foretrace {
 
-// Unique to one message. A collective's steps have their round's label as the tag.
+// Unique to one message. A collective's steps have their tags from their round.
 struct Envelope {
   static constexpr uint32_t kOneSided = kCollectiveNames.size() + 1;
 

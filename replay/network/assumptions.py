@@ -2,8 +2,32 @@
 
 from collections.abc import Iterator
 
+from foretrace.base.readable import size
+from foretrace.replay.machine.network import Network
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.shapes import GRIDS
+
+
+_UNUSED_BY_PROTOCOLS = ("host_headers", "switching", "queueing", "buffer", "virtual_channels")
+
+
+def _protocol_assumptions(network: Network, model: str) -> Iterator[str]:
+    given = network.packet.model_fields_set
+    if model == "packet":
+        yield f"Under {network.protocol}, losses are drawn by the seed; another gives another time."
+    else:
+        yield (
+            f"Under {network.protocol}, each message takes its mean time. Ranks that wait for the "
+            "slowest of several lose more, which the packet network shows."
+        )
+    yield (
+        f"Packets have one length and carry {size(network.packet.payload)}. A message keeps to one "
+        "route, on which they are stored and forwarded in buffers without a limit."
+    )
+    if unused := [key for key in _UNUSED_BY_PROTOCOLS if key in given]:
+        yield f"A link protocol ignores these of network.packet: {', '.join(unused)}."
+    if network.host.loss or network.host.bit_error_rate:
+        yield "The two host links of a route lose packets too; see network.host_link."
 
 
 def network_assumptions(machine: Machine, model: str) -> Iterator[str]:
@@ -21,6 +45,9 @@ def network_assumptions(machine: Machine, model: str) -> Iterator[str]:
             f"The {routing} routing keeps to dimension order, and has no parallel links to choose "
             "from."
         )
+    if network.protocol != "none":
+        yield from _protocol_assumptions(network, model)
+        return
     if routing == "valiant" and model != "packet":
         yield "Messages take eight random routes, which collide more than all their packets' would."
     links = [*network.class_links(topology), network.host]

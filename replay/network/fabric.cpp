@@ -53,6 +53,27 @@ std::span<const Hop> Fabric::route(Rank from, Rank to, uint64_t packet, Backlog*
   return hops_;
 }
 
+const lossy::Circuit& Fabric::circuit(Rank from, Rank to, std::span<const Hop> out) {
+  circuit_.out.assign(out.begin(), out.end());
+  const std::span<const Hop> back = route(to, from);
+  circuit_.back.assign(back.begin(), back.end());
+  circuit_.measure(links_);
+  const double both = circuit_.odds.data * circuit_.odds.acknowledgement;
+  if (both < lossy::Circuit::kLeastOdds) {
+    fail("from node ", node_of_rank_[from], " to node ", node_of_rank_[to], ", only ",
+         std::floor(both * 1e5) / 1e3,
+         " % of the packets would arrive and be acknowledged; the limit is 1 %. Check the links' "
+         "loss and bit_error_rate");
+  }
+  return circuit_;
+}
+
+Path Fabric::find_path(Rank from, Rank to, Bytes bytes) {
+  if (!has_protocol(from, to)) return links_.path(route(from, to), bytes);
+  const lossy::Circuit& own = circuit(from, to, route(from, to));
+  return {mean(own, bytes).arriving, {}, own.hops()};
+}
+
 uint32_t Fabric::learn_path(Rank from, Rank to) {
   paths_.push_back(links_.path(route(from, to), 0));
   return paths_.size();

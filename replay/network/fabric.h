@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "replay/core/zeroed_array.h"
+#include "replay/lossy/means.h"
 #include "replay/network/links.h"
 #include "replay/routing/routing.h"
 #include "replay/topology/wiring.h"
@@ -31,16 +32,26 @@ class Fabric final : private Delays {
   [[nodiscard]] const Links& links() const { return links_; }
   [[nodiscard]] const Routing& routing() const { return *routing_; }
   [[nodiscard]] const std::vector<Node>& node_of_rank() const { return node_of_rank_; }
+  [[nodiscard]] uint64_t seed() const { return seed_; }
   [[nodiscard]] bool share_node(Rank one, Rank other) const {
     return node_of_rank_[one] == node_of_rank_[other];
+  }
+
+  [[nodiscard]] bool has_protocol(Rank one, Rank other) const {
+    return links_.packets().protocol != nullptr && !share_node(one, other);
   }
 
   // With the host links, and valid until the next call. Without a backlog, the network is idle.
   [[gnu::noinline]] std::span<const Hop> route(Rank from, Rank to, uint64_t packet = 0,
                                                Backlog* backlog = nullptr, uint32_t draws = 1);
+  // A route with its way back, and valid until the next call. It makes `out` invalid.
+  const lossy::Circuit& circuit(Rank from, Rank to, std::span<const Hop> out);
+  lossy::MeanTransfer mean(const lossy::Circuit& circuit, Bytes bytes) {
+    return means_.of(links_.packets(), circuit, bytes);
+  }
   // Of the first packet's route in an idle network.
   Path path(Rank from, Rank to, Bytes bytes) {
-    if (!knows_kinds_) return links_.path(route(from, to), bytes);
+    if (!knows_kinds_) return find_path(from, to, bytes);
     const Node one = node_of_rank_[from];
     const Node other = node_of_rank_[to];
     uint32_t& known = path_of_kind_[one == other ? 0 : 1 + routing_->kind_of_route(one, other)];
@@ -51,6 +62,7 @@ class Fabric final : private Delays {
 
  private:
   [[nodiscard]] double of(std::span<const Hop> hops) override;
+  [[gnu::noinline]] Path find_path(Rank from, Rank to, Bytes bytes);
   [[gnu::noinline]] uint32_t learn_path(Rank from, Rank to);
   void avoid_failures(Trip trip);
   [[noreturn]] void refuse_cut(Node from, Node to);
@@ -67,6 +79,8 @@ class Fabric final : private Delays {
   // A place in paths_ plus one, or 0. The first kind is inside a node.
   ZeroedArray<uint32_t> path_of_kind_;
   std::vector<Path> paths_;
+  lossy::Circuit circuit_;
+  lossy::Means means_;
 };
 
 }  // namespace foretrace

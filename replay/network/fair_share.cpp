@@ -34,6 +34,14 @@ void FairShare::cross(FlowId flow, LinkId link, Bandwidth bandwidth) {
   flows_[flow].links.push_back(known - 1);
 }
 
+void FairShare::limit(FlowId flow, Bandwidth bandwidth) {
+  const uint32_t place = links_.take();
+  links_[place].id = kNone;
+  links_[place].capacity = bandwidth.bytes_per_ps;
+  links_[place].flows.push_back(flow);
+  flows_[flow].links.push_back(place);
+}
+
 void FairShare::set_weight(FlowId flow, uint32_t weight) {
   flows_[flow].weight = weight;
   join_set(flow);
@@ -47,7 +55,7 @@ void FairShare::remove(FlowId flow) {
     *std::ranges::find(link.flows, flow) = link.flows.back();
     link.flows.pop_back();
     if (link.flows.empty()) {
-      place_of_link_[link.id] = 0;
+      if (link.id != kNone) place_of_link_[link.id] = 0;
       links_.give_back(place);
     } else {
       changed_links_.push_back(place);

@@ -28,6 +28,8 @@ class FairShare {
   // The caller numbers its flows, from 0 and densely. A flow needs at least one link.
   void add(FlowId flow);
   void cross(FlowId flow, LinkId link, Bandwidth bandwidth);
+  // As a link of its own would.
+  void limit(FlowId flow, Bandwidth bandwidth);
   // The flow then stands for this many on one path, and its rate is that of each. It starts at 1.
   void set_weight(FlowId flow, uint32_t weight);
   void remove(FlowId flow);

@@ -5,7 +5,9 @@
 namespace foretrace {
 
 std::optional<Delivery> FlowNetwork::start(const Transfer& transfer) {
-  if (transfer.bytes == 0) {
+  if (transfer.bytes == 0 && !fabric_.has_protocol(transfer.from, transfer.to)) {
+    if (usage_ != nullptr)
+      usage_->meter.count_message(fabric_.links(), fabric_.route(transfer.from, transfer.to), 0);
     return deliver_alone(transfer, fabric_.path(transfer.from, transfer.to, 0));
   }
   transfers_.announce(transfer);
@@ -17,6 +19,10 @@ void FlowNetwork::depart(uint32_t id) {
   Progress& progress = transfers_[id].progress;
   poll_();
   progress.flows = 1;
+  if (fabric_.has_protocol(transfer.from, transfer.to)) {
+    add_mean(id);
+    return finish_flow(id);
+  }
   pieces_.each(transfer, [&](std::span<const Hop> route, Bytes bytes) {
     const Path path = fabric_.links().path(route, bytes);
     progress.latency = std::max(progress.latency, path.latency);
@@ -35,7 +41,35 @@ void FlowNetwork::add_burst(uint32_t id, std::span<const Hop> route, Bytes bytes
   if (passing < bytes) add_flow(id, route, bytes - passing);
 }
 
-void FlowNetwork::add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes) {
+// Later links carry fewer packets, so the flow has their mean, in which narrow ones count most.
+[[gnu::noinline]] void FlowNetwork::add_mean(uint32_t id) {
+  auto& [transfer, progress, next] = transfers_[id];
+  const Links& links = fabric_.links();
+  const lossy::Circuit& circuit = pieces_.circuit(transfer);
+  const lossy::MeanTransfer mean = fabric_.mean(circuit, transfer.bytes);
+  if (usage_ != nullptr) usage_->carry_mean(links, circuit, transfer, mean);
+  double busy_ps = 0, ps_per_byte = 0;
+  Bandwidth narrowest;
+  lossy::each_load(links, circuit, mean.sent, [&](const Hop& hop, double bytes, bool is_back) {
+    if (is_back) return;
+    const Bandwidth own = links.goodput(hop);
+    busy_ps += bytes / own.bytes_per_ps;
+    ps_per_byte += 1 / own.bytes_per_ps;
+    narrowest.bytes_per_ps = std::min(narrowest.bytes_per_ps, own.bytes_per_ps);
+  });
+  Bytes bytes = narrowest.is_limited() ? std::llround(busy_ps / ps_per_byte) : 1;
+  const Time sending = std::clamp(bytes / narrowest, mean.sending, mean.arriving);
+  progress.latency = mean.arriving - sending;
+  progress.hop_bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1)) * circuit.hops();
+  if (sending == Time{}) return;
+  const auto picoseconds = static_cast<double>(sending.count());
+  // Spare packets that follow the arrival must not hold it up.
+  if (bytes / narrowest > sending)
+    bytes = std::max<Bytes>(static_cast<Bytes>(picoseconds * narrowest.bytes_per_ps), 1);
+  add_flow(id, circuit.out, bytes, {static_cast<double>(bytes) / picoseconds});
+}
+
+void FlowNetwork::add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes, Bandwidth most) {
   uint64_t hash = 0;
   for (const Hop& hop : route) hash = mix(hash, hop.link);
   const Links& links = fabric_.links();
@@ -47,11 +81,12 @@ void FlowNetwork::add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes)
   const uint32_t bundle_id = is_new ? bundles_.take() : *same;
   Bundle& bundle = bundles_[bundle_id];
   if (is_new) {
-    bundle.route_hash = hash;
+    bundle.route_hash = most.is_limited() ? 0 : hash;
     bundle.bucket = links.can_burst(route) ? links.ends(route.front()).from : kNone;
     bundle.moved = bundle.bytes_per_ps = 0;
     if (fabric_.routing().adapts()) bundle.route.assign(route.begin(), route.end());
     share_.add(bundle_id);
+    if (most.is_limited()) share_.limit(bundle_id, most);
     for (const Hop& hop : route) {
       const Bandwidth bandwidth = links.goodput(hop);
       if (bandwidth.is_limited()) share_.cross(bundle_id, hop.link, bandwidth);
@@ -87,8 +122,9 @@ void FlowNetwork::finish_flow(uint32_t id) {
   const Transfer& transfer = transfers_[id].transfer;
   Progress& progress = transfers_[id].progress;
   if (--progress.flows > 0) return;
-  delivered_.push_back({transfer.message, progress.hop_bytes / static_cast<double>(transfer.bytes),
-                        now_, checked(now_ + progress.latency)});
+  const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
+  delivered_.push_back(
+      {transfer.message, progress.hop_bytes / bytes, now_, checked(now_ + progress.latency)});
   transfers_.has_left(id);
   transfers_.forget(id);
 }

@@ -2,6 +2,9 @@
 // from its start until its last byte has left, and arrives the path's latency after that. Each of
 // a transfer's pieces (pieces.h) is a flow.
 //
+// Under a link protocol a flow is the mean bytes that the message puts on its links, and is no
+// faster than the protocol is alone (lossy/means.h).
+//
 // Left out: acknowledgements, buffers, queueing delay, and back-pressure.
 #pragma once
 
@@ -51,7 +54,7 @@ class FlowNetwork final : public Network {
   // The flows on one route. They all move at one rate, so a change costs no more for many than for
   // one, which is what keeps nodes with many ranks affordable.
   struct Bundle {
-    uint64_t route_hash = 0;
+    uint64_t route_hash = 0;  // 0 for a flow with a limit of its own, which stays alone
     double moved = 0;  // the bytes that a flow present from the start would have sent by `updated`
     double bytes_per_ps = 0;
     Time updated{};
@@ -66,7 +69,8 @@ class FlowNetwork final : public Network {
 
   void depart(uint32_t id);
   void add_burst(uint32_t id, std::span<const Hop> route, Bytes bytes);
-  void add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes);
+  void add_mean(uint32_t id);
+  void add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes, Bandwidth most = {});
   void finish_first(uint32_t bundle_id);
   void finish_flow(uint32_t id);
   void reshare();

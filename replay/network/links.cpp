@@ -16,6 +16,7 @@ Links::Links(const Topology& topology, LinkCosts costs, Rank ranks)
              (node_limit().bandwidth.is_limited() ? topology.size().nodes : 0)),
       payload_share_(static_cast<double>(packets().payload) /
                      static_cast<double>(packets().payload + packets().header)) {
+  if (packets().protocol != nullptr) payload_share_ = 1;
   if (costs_.by_class.size() != host_class_) fail("the links do not fit the topology");
   costs_.by_class.push_back(costs_.host);
   costs_.by_class.push_back(costs_.shared_memory);
@@ -40,7 +41,7 @@ Path Links::path(std::span<const Hop> route, Bytes bytes) const {
     path.latency = checked(path.latency + cost(hop).latency);
     path.narrowest.bytes_per_ps = std::min(path.narrowest.bytes_per_ps, goodput(hop).bytes_per_ps);
   }
-  if (packets().cut_through || route.back().link_class > host_class_) return path;
+  if (packets().cut_through || is_inside_node(route.back())) return path;
   // Each link but the narrowest holds the message up for one packet.
   const Bytes packet = std::min(bytes, packets().payload);
   for (const Hop& hop : route) path.latency = checked(path.latency + packet / goodput(hop));

@@ -2,6 +2,7 @@
 // rank's shared memory, then one for each node's limit on that.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "replay/lossy/link_protocol.h"
 #include "replay/topology/topology.h"
 
 namespace foretrace {
@@ -16,7 +18,12 @@ namespace foretrace {
 struct LinkCost {
   Time latency{};
   Bandwidth bandwidth;
+  lossy::Odds odds = {};
+  double joules_per_byte = 0;
 
+  [[nodiscard]] double delivers(bool is_acknowledgement) const {
+    return is_acknowledgement ? odds.acknowledgement : odds.data;
+  }
   bool operator==(const LinkCost&) const = default;
 };
 
@@ -35,6 +42,27 @@ struct PacketFormat {
   bool output_queues = true;
   Bytes buffer = 0;  // of a virtual channel; 0 for enough to keep the link busy
   uint32_t virtual_channels = 1;
+  // Where links lose packets.
+  const lossy::LinkProtocol* protocol = nullptr;
+  uint32_t window = 1;
+  Time signing{};
+  Time coding{};
+
+  [[nodiscard]] uint64_t packets_of(Bytes bytes) const {
+    return std::max<uint64_t>((bytes + payload - 1) / payload, 1);
+  }
+  // Under a protocol. A combination has a byte for each coefficient.
+  [[nodiscard]] Bytes framed(bool is_acknowledgement) const {
+    return is_acknowledgement ? acknowledgement
+                              : payload + header + (protocol->is_coded ? window : 0);
+  }
+  // For the models that follow each one.
+  void check_packets(Bytes bytes) const {
+    if (bytes >> 32 < payload) return;
+    fail("a message of ", bytes,
+         " bytes is over the limit of 2^32 packets; use the flow network, or a larger "
+         "network.packet.payload");
+  }
 };
 
 struct LinkCosts {
@@ -76,6 +104,7 @@ class Links {
   [[nodiscard]] bool enters_node(const Hop& hop) const {
     return hop.link_class == host_class_ && !leaves_node(hop);
   }
+  [[nodiscard]] bool is_inside_node(const Hop& hop) const { return hop.link_class > host_class_; }
   // The receiver's core makes the copy, so messages to one rank share it.
   [[nodiscard]] Hop to_rank(Rank rank) const { return {first_memory_ + rank, host_class_ + 1}; }
   [[nodiscard]] const NodeLimit& node_limit() const { return costs_.node_limit; }
@@ -88,7 +117,7 @@ class Links {
   // of a limit's its node.
   [[nodiscard]] LinkEnds ends(const Hop& hop) const;
 
-  [[nodiscard]] LinkCost cost(const Hop& hop) const {
+  [[nodiscard]] const LinkCost& cost(const Hop& hop) const {
     if (costs_.changed.empty()) return costs_.by_class[hop.link_class];
     const auto own = costs_.changed.find(hop.link);
     return own != costs_.changed.end() ? own->second : costs_.by_class[hop.link_class];
@@ -96,14 +125,16 @@ class Links {
   [[nodiscard]] bool has_headers(const Hop& hop) const {
     return hop.link_class < host_class_ + (packets().host_headers ? 1 : 0);
   }
-  // What is left of the bandwidth for the payload of full packets.
+  // What is left of the bandwidth for the payload of full packets. A link protocol counts its own
+  // headers.
   [[nodiscard]] Bandwidth goodput(const Hop& hop) const {
     return {cost(hop).bandwidth.bytes_per_ps * (has_headers(hop) ? payload_share_ : 1)};
   }
 
   // Whether a path depends only on its links' classes.
   [[nodiscard]] bool are_alike() const {
-    return costs_.changed.empty() && costs_.failed.empty() && packets().cut_through;
+    return costs_.changed.empty() && costs_.failed.empty() && packets().cut_through &&
+           packets().protocol == nullptr;
   }
   [[nodiscard]] Path path(std::span<const Hop> route, Bytes bytes) const;
 

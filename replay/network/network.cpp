@@ -1,6 +1,7 @@
 // The table of network models.
 #include "replay/network/network.h"
 
+#include "replay/lossy/stochastic.h"
 #include "replay/network/analytic.h"
 #include "replay/network/flow.h"
 #include "replay/network/packet.h"
@@ -10,6 +11,8 @@ namespace foretrace {
 std::unique_ptr<Network> make_network(const std::string& name, Fabric& fabric, Usage* usage) {
   if (name == "analytic") return std::make_unique<AnalyticNetwork>(fabric, usage);
   if (name == "flow") return std::make_unique<FlowNetwork>(fabric, usage);
+  if (name == "packet" && fabric.links().packets().protocol != nullptr)
+    return std::make_unique<lossy::StochasticNetwork>(fabric, usage);
   if (name == "packet") return std::make_unique<PacketNetwork>(fabric, usage);
   fail("unknown network model '", name, "'; choose analytic, flow or packet");
 }

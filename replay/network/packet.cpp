@@ -4,11 +4,6 @@
 #include <utility>
 
 namespace foretrace {
-namespace {
-
-constexpr Bytes kMostPackets = Bytes{1} << 32;
-
-}  // namespace
 
 PacketNetwork::PacketNetwork(Fabric& fabric, Usage* usage)
     : fabric_(fabric),
@@ -24,11 +19,7 @@ PacketNetwork::PacketNetwork(Fabric& fabric, Usage* usage)
 
 std::optional<Delivery> PacketNetwork::start(const Transfer& transfer) {
   if (fabric_.share_node(transfer.from, transfer.to)) return inside_nodes_.start(transfer);
-  if (transfer.bytes / format_.payload > kMostPackets) {
-    fail("a message of ", transfer.bytes,
-         " bytes is over the limit of 2^32 packets; use the flow "
-         "network, or a larger network.packet.payload");
-  }
+  format_.check_packets(transfer.bytes);
   transfers_.announce(transfer);
   return std::nullopt;
 }
@@ -81,7 +72,7 @@ void PacketNetwork::serve(uint32_t port_id) {
   port.wakes_at = kNever;
   port.take_credits(now_);
   const Time since = std::exchange(port.stalled_since, kNever);
-  if (since != kNever && usage_ != nullptr) usage_->of(port.hop).stalled += now_ - since;
+  if (since != kNever && usage_ != nullptr) usage_->stall(port.hop, now_ - since);
   wake(port_id, port.is_at_node ? serve_node(port_id) : serve_switch(port_id));
 }
 
@@ -286,7 +277,7 @@ void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
   packet.tail = checked(packet.head + sending);
   ++packet.next_step;
   if (usage_ != nullptr) [[unlikely]] {
-    usage_->send(port.hop, sending, port.free_at);
+    usage_->send(links_, port.hop, ports_.size_on(wire, packet.load), sending, port.free_at);
     if (packet.load.is_acknowledgement == 0) {
       usage_->carry(port.hop, transfers_[packet.transfer].transfer, packet.load.payload);
     }

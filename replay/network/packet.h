@@ -14,7 +14,7 @@
 // Messages inside a node are flows. What happens at one instant goes in the order in which it was
 // set off.
 //
-// Left out: lost packets, output buffers, congestion control, and classes of service.
+// Left out: lost packets (see lossy/), output buffers, congestion control, and classes of service.
 #pragma once
 
 #include "replay/core/event_queue.h"

@@ -1,5 +1,6 @@
 // Where a routing spreads a message's packets over several routes, the fluid models cut it into
-// equal pieces. Each is routed as a packet would be when its turn comes to leave the node.
+// equal pieces. Each is routed as a packet would be when its turn comes to leave the node. Under a
+// link protocol a message keeps to one route.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +24,8 @@ class Pieces final : private Backlog {
 
   [[nodiscard]] uint64_t count(const Transfer& transfer) const {
     const uint32_t most = fabric_.routing().pieces();
-    if (most == 1 || fabric_.share_node(transfer.from, transfer.to)) return 1;
+    const bool is_whole = most == 1 || fabric_.links().packets().protocol != nullptr;
+    if (is_whole || fabric_.share_node(transfer.from, transfer.to)) return 1;
     return std::clamp<uint64_t>(transfer.bytes / fabric_.links().packets().payload, 1, most);
   }
 
@@ -39,6 +41,13 @@ class Pieces final : private Backlog {
       if (fabric_.routing().adapts()) leaving_ps_ = held_ps(host_link, piece_);
       visit(fabric_.route(transfer.from, transfer.to, first + nth, this, draws), piece_);
     }
+  }
+
+  // Of the only piece.
+  const lossy::Circuit& circuit(const Transfer& transfer) {
+    std::span<const Hop> out;
+    each(transfer, [&](std::span<const Hop> route, Bytes) { out = route; });
+    return fabric_.circuit(transfer.from, transfer.to, out);
   }
 
   // An adaptive routing sees a piece from hold() to release().

@@ -57,14 +57,14 @@ class Ports {
 
   uint32_t wire_like(Wire wire) {
     constexpr double kSparePackets = 8;
-    const auto [latency, bandwidth] = wire.cost;
+    const Bandwidth bandwidth = wire.cost.bandwidth;
     const auto known = std::ranges::find_if(wires_, [&](const Wire& other) {
       return other.cost == wire.cost && other.has_headers == wire.has_headers;
     });
     if (known != wires_.end()) return known - wires_.begin();
     wire.buffer = static_cast<double>(format_.buffer);
     if (format_.buffer == 0) {
-      const auto round_trip = static_cast<double>(2 * latency.count());
+      const auto round_trip = static_cast<double>(2 * wire.cost.latency.count());
       const Bytes largest = std::max(format_.payload + format_.header, format_.acknowledgement);
       wire.buffer = kSparePackets * static_cast<double>(largest) +
                     (round_trip > 0 ? round_trip * bandwidth.bytes_per_ps : 0);

@@ -1,4 +1,4 @@
-// How each link was used, and by which rank's calls.
+// How the links were used: in all, and if asked, each one and by which rank's calls.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "replay/core/hashing.h"
-#include "replay/network/links.h"
+#include "replay/lossy/means.h"
+#include "replay/network/meter.h"
 #include "replay/network/transfer.h"
 
 namespace foretrace {
@@ -34,17 +35,21 @@ class Usage {
     }
   };
 
-  [[gnu::noinline]] OfLink& of(const Hop& hop) {
-    return links.try_emplace(hop.link, OfLink{hop.link_class}).first->second;
+  explicit Usage(bool by_link) : by_link_(by_link) {}
+
+  [[gnu::noinline]] void stall(const Hop& hop, Time time) {
+    if (by_link_) of(hop).stalled += time;
   }
 
-  [[gnu::noinline]] void send(const Hop& hop, Time sending, Time until) {
-    of(hop).active_ps += static_cast<double>(sending.count());
+  [[gnu::noinline]] void send(const Links& costs, const Hop& hop, Bytes bytes, Time sending,
+                              Time until) {
+    meter.count(costs, hop, static_cast<double>(bytes));
+    if (by_link_) of(hop).active_ps += static_cast<double>(sending.count());
     last_event = std::max(last_event, until);
   }
 
   [[gnu::noinline]] void carry(const Hop& hop, const Transfer& transfer, Bytes bytes) {
-    if (bytes == 0) return;
+    if (bytes == 0 || !by_link_) return;
     of(hop).bytes += bytes;
     causes[{hop.link, transfer.from, transfer.call}] += bytes;
   }
@@ -53,12 +58,26 @@ class Usage {
   [[gnu::noinline]] void carry_fluid(const Links& costs, std::span<const Hop> route,
                                      const Transfer& transfer, Bytes bytes) {
     constexpr size_t kMostRoutes = 1 << 19;
+    meter.count_message(costs, route, bytes);
+    if (!by_link_) return;
     uint64_t hash = mix(transfer.from, transfer.call);
     for (const Hop& hop : route) hash = mix(hash, hop.link);
     const auto [entry, is_new] = unsettled_.try_emplace(hash);
     if (is_new) entry->second = {transfer, {route.begin(), route.end()}};
     entry->second.bytes += bytes;
     if (unsettled_.size() > kMostRoutes) settle(costs);
+  }
+
+  [[gnu::noinline]] void carry_mean(const Links& costs, const lossy::Circuit& circuit,
+                                    const Transfer& transfer, const lossy::MeanTransfer& mean) {
+    meter.needed_packets += mean.needed;
+    meter.sent_packets += mean.sent;
+    lossy::each_load(costs, circuit, mean.sent, [&](const Hop& hop, double bytes, bool is_back) {
+      meter.count(costs, hop, bytes);
+      if (by_link_ && bytes > 0)
+        of(hop).active_ps += bytes / costs.cost(hop).bandwidth.bytes_per_ps;
+      if (!is_back) carry(hop, transfer, transfer.bytes);
+    });
   }
 
   // In a fluid model, a link is active for as long as the bytes would take on it alone.
@@ -71,11 +90,17 @@ class Usage {
     }
   }
 
+  Meter meter;
   std::unordered_map<LinkId, OfLink> links;
   std::unordered_map<Cause, Bytes, CauseHash> causes;
   Time last_event{};  // an acknowledgement can be under way after the run's end
 
  private:
+  OfLink& of(const Hop& hop) {
+    return links.try_emplace(hop.link, OfLink{hop.link_class}).first->second;
+  }
+
+  bool by_link_;
   struct OnRoute {
     Transfer first;
     std::vector<Hop> route;

@@ -53,6 +53,8 @@ class _Summary:
     assumptions: list[str]
     warnings: list[str]
     notes: list[str] | None = None
+    energy_j: float | None = None
+    energy_parts_j: dict[str, float] | None = None
 
 
 @dataclass

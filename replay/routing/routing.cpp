@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "replay/routing/between_boards.h"
 #include "replay/routing/dimension_order.h"
 #include "replay/routing/minimal.h"
 #include "replay/routing/shortest.h"
@@ -31,6 +32,7 @@ constexpr auto kSchemes = std::to_array<Entry>({
     {"minimal", make<Minimal, Groups>},
     {"valiant", make<Valiant, Groups>},
     {"ugal", make<Ugal, Groups>},
+    {"deterministic", make<BetweenBoards, HaecBox>},
     {"deterministic", make<Shortest, Graph, Pick::kByDestination>},
     {"ecmp", make<Shortest, Graph, Pick::kByPair>},
     {"adaptive", make<Shortest, Graph, Pick::kByDelay>},

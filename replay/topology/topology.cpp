@@ -5,6 +5,7 @@
 #include "replay/topology/dragonfly.h"
 #include "replay/topology/dragonfly_plus.h"
 #include "replay/topology/fat_tree.h"
+#include "replay/topology/haec_box.h"
 #include "replay/topology/hyperx.h"
 #include "replay/topology/torus.h"
 
@@ -18,6 +19,7 @@ std::unique_ptr<Topology> make_topology(const std::string& name, const Shape& sh
   if (name == "dragonfly") return std::make_unique<Dragonfly>(shape.sizes);
   if (name == "cascade") return std::make_unique<Cascade>(shape.sizes);
   if (name == "dragonfly+") return std::make_unique<DragonflyPlus>(shape.sizes);
+  if (name == "haec-box") return std::make_unique<HaecBox>(shape.sizes);
   fail("unknown topology ", name);
 }
 

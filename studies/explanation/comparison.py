@@ -11,11 +11,14 @@ import pandas as pd
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Machine, Result
 from foretrace.replay.machine.changed import with_figure_of, with_keys, with_keys_of
+from foretrace.replay.machine.network import Network
 from foretrace.replay.reopened import check_repeats, scenario_of
 from foretrace.replay.scenario import Scenario
 from foretrace.studies.executor import Executor
 
 _FIGURES = {"latency": ["latency"], "bandwidth": ["bandwidth", "shared_bandwidth", "burst"]}
+_LOSSES = ("loss", "bit_error_rate")
+_PROTOCOL = ("protocol", "packet")
 _NODE = {
     "caches": ["caches"],
     "memory": ["memory", "hbm", "pages"],
@@ -42,6 +45,7 @@ class _Swaps:
     def by_part(self) -> dict[str, Callable[[], Scenario | None]]:
         parts: dict[str, Callable[[], Scenario | None]] = {"program": self.program}
         parts |= {figure: partial(self.figure, figure) for figure in _FIGURES}
+        parts["losses and link protocol"] = self.protocol
         parts |= {"topology": self.topology, "placement": self.placement}
         parts["MPI library"] = partial(self.keys, ["mpi"])
         if (self.old.model, _spec(self.old.source)) == (self.new.model, _spec(self.new.source)):
@@ -70,10 +74,22 @@ class _Swaps:
         network = with_figure_of(old.spec.network, new.spec.network, figure)
         return self._on(with_keys(machine, {"network": network}))
 
+    def _with_protocol_of(self, network: Network, other: Network) -> Network:
+        if network.protocol == other.protocol == "none":
+            return network
+        for figure in _LOSSES:
+            network = with_figure_of(network, other, figure)
+        return network.model_copy(update={key: getattr(other, key) for key in _PROTOCOL})
+
+    def protocol(self) -> Scenario | None:
+        network = self._with_protocol_of(self.old.machine.spec.network, self.new.machine.spec.network)
+        return self._on(with_keys(self.old.machine, {"network": network}))
+
     def topology(self) -> Scenario | None:
         old, network = self.old.machine.spec.network, self.new.machine.spec.network
         if network == old:
             return None
+        network = self._with_protocol_of(network, old)
         for figure in _FIGURES:
             network = with_figure_of(network, old, figure)
         follows = self.is_placed_alike and self.has_same_ranks

@@ -15,7 +15,7 @@ from tests.replay.conftest import RING
 class Drawn:
     settings: tuple[str, ...]
     graph: nx.Graph | None = None
-    """Of its switches; None for a dragonfly, whose global links may be laid in many ways."""
+    """Of its switches; None where they may be wired in many ways, or routes are not shortest."""
     is_given: bool = False
 
     def machine(self, *settings):
@@ -92,4 +92,10 @@ def graphs(draw):
     return Drawn((draw(_routing("deterministic", "ecmp", "adaptive")),), graph, is_given=True)
 
 
-networks = st.one_of(grids(), fat_trees(), dragonflies(), graphs())
+@st.composite
+def boxes(draw):
+    shape = [draw(st.integers(least, 3)) for least in (2, 1, 1, 1)]
+    return Drawn(shaped("haec-box", shape))
+
+
+networks = st.one_of(grids(), fat_trees(), dragonflies(), graphs(), boxes())

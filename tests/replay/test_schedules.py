@@ -12,6 +12,7 @@ from collections import Counter
 import pytest
 
 from foretrace.replay import _native
+from tests.replay.schedules import exchange
 
 RANKS = range(1, 34)
 # Bytes in a vector: some of its shares are uneven, and none is empty.
@@ -19,7 +20,13 @@ VECTOR = 37
 VECTORS = {"barrier", "bcast", "reduce", "allreduce", "scan", "exscan"}
 ROOTED = {"bcast", "reduce", "gather", "gatherv", "scatter", "scatterv"}
 LISTED = {"scatterv", "allgatherv", "alltoallv", "alltoallw", "reduce_scatter"}
-ALGORITHMS = [(each, name) for each, names in _native.algorithms().items() for name in names]
+# test_network_coding.py has the rest.
+ALGORITHMS = [
+    (each, name)
+    for each, names in _native.algorithms().items()
+    for name in names
+    if name not in {"tree", "network-coded"}
+]
 
 
 def _pieces(parts, is_vector):
@@ -32,37 +39,21 @@ def _pieces(parts, is_vector):
 
 
 def execute(rounds, data, *, is_vector, size=None, combine=int.__add__):
-    """Changes `data`, and returns the sum of what each rank received.
+    """Changes `data`, and returns the sum of what each rank received."""
+    heard = [Counter() for _ in data]
 
-    A rank's round ends only when its own sends were taken too, so nothing relies on buffering.
-    """
-    mail, heard = {}, [Counter() for _ in data]
+    def pack(rank, stated, combines, parts):
+        pieces = _pieces(parts, is_vector)
+        assert size is None or stated == sum(size(rank, piece) for piece in pieces)
+        return combines, {piece: data[rank][piece] for piece in pieces}
 
-    def run(rank):
-        for label, receives, sends in rounds[rank]:
-            for to, stated, combines, parts in sends:
-                pieces = _pieces(parts, is_vector)
-                assert size is None or stated == sum(size(rank, piece) for piece in pieces)
-                assert to != rank
-                assert (rank, to, label) not in mail
-                mail[rank, to, label] = combines, {piece: data[rank][piece] for piece in pieces}
-            for source in receives:
-                while (source, rank, label) not in mail:
-                    yield
-                combines, values = mail.pop((source, rank, label))
-                heard[rank].update(values)
-                for piece, value in values.items():
-                    data[rank][piece] = combine(data[rank][piece], value) if combines else value
-                taken.append(source)
-            while any((rank, to, label) in mail for to, *_ in sends):
-                yield
+    def unpack(rank, message):
+        combines, values = message
+        heard[rank].update(values)
+        for piece, value in values.items():
+            data[rank][piece] = combine(data[rank][piece], value) if combines else value
 
-    running = [run(rank) for rank in range(len(data))]
-    while running:
-        taken, before = [], (len(running), set(mail))
-        running = [each for each in running if next(each, "done") != "done"]
-        assert taken or before != (len(running), set(mail)), "deadlock"
-    assert not mail
+    exchange(rounds, pack, unpack)
     return heard
 
 
@@ -114,7 +105,7 @@ def _check_blocks(operation, schedule, ranks, root, values):
     else:
         data = [{rank: values[rank][0]} for rank in everyone]
         holders = [root] if operation in ROOTED else everyone
-        expected = {(holder, r): values[r][0] for holder in holders for r in everyone}
+        expected = {(holder, r): values[r][0] for holder in holders for r in everyone if sizes[r]}
     execute(rounds, data, is_vector=False, size=lambda _, piece: sizes[piece])
     assert {(rank, piece): data[rank][piece] for rank, piece in expected} == expected
 

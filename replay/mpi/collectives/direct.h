@@ -31,7 +31,10 @@ inline void pairwise_alltoall(const Call& call, uint32_t number, Round& round) {
 }
 
 inline void pairwise_allgather(const Call& call, uint32_t number, Round& round) {
-  round.exchange({call.ahead(number + 1), call.parts(call.self)}, call.behind(number + 1));
+  const uint32_t from = call.behind(number + 1);
+  if (call.sizes->has_block(call.self))
+    round.sends.push_back({call.ahead(number + 1), call.parts(call.self)});
+  if (call.sizes->has_block(from)) round.receives.push_back(from);
 }
 
 inline void pairwise_reduce_scatter(const Call& call, uint32_t number, Round& round) {

@@ -7,6 +7,8 @@ namespace foretrace::collectives {
 void Running::next(Round& round) {
   round.sends.clear();
   round.receives.clear();
+  round.values.clear();
+  round.xors.clear();
   round.label = number_;
   call_.sizes = &sizes_;
   schedule_->fill(call_, number_++, round);
@@ -37,7 +39,7 @@ const Schedule* Planner::choose(const Op& op, Shape& shape, const Running& runni
   std::vector<Choice>& choices = shape.choices.at(static_cast<size_t>(kind));
   if (choices.empty()) {
     const auto [entry, added] = asked_.try_emplace({kind, ranks});
-    if (added) entry->second = rules_(kind, ranks);
+    if (added) entry->second = rules_.choices(kind, ranks);
     choices = entry->second;
   }
   if (choices.size() == 1) return choices.front().schedule;
@@ -62,7 +64,7 @@ void Planner::start(const Op& op, std::span<const Rank> members, uint32_t first_
   Shape& shape = shape_of(members);
   running.members = members;
   running.sizes_.assign(op, ranks, first_side > 0);
-  running.call_ = {ranks, op.position, op.peer, &running.sizes_, &shape.nodes, first_side};
+  running.call_ = {ranks, op.position, op.peer, &running.sizes_, &shape.nodes, first_side, &groupings_};
   running.schedule_ = only_schedule(op.collective, first_side > 0);
   if (running.schedule_ == nullptr) running.schedule_ = choose(op, shape, running);
   running.rounds_ = running.schedule_->rounds(running.call_);

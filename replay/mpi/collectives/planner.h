@@ -19,8 +19,11 @@ struct Choice {
   const Schedule* schedule;
 };
 
-// The choices in order of size, for so many ranks. The last also serves anything larger.
-using Rules = std::function<std::vector<Choice>(Collective collective, uint32_t ranks)>;
+struct Rules {
+  // In order of size, for so many ranks. The last also serves anything larger.
+  std::function<std::vector<Choice>(Collective collective, uint32_t ranks)> choices;
+  Coding coding = {};
+};
 
 // One rank's part in one collective.
 class Running {
@@ -28,7 +31,13 @@ class Running {
   [[nodiscard]] bool is_active() const { return number_ < rounds_; }
   // Fills the next round. Its ranks are positions.
   void next(Round& round);
-  [[nodiscard]] Bytes bytes(const Round::Send& send) const { return sizes_.bytes(send.parts); }
+  [[nodiscard]] Bytes bytes(const Round& round, const Round::Send& send) const {
+    if (send.action != Action::kDecode) return sizes_.bytes(send.parts);
+    Bytes sum = 0;
+    for (const Value& value : round.carried(send)) sum += sizes_.bytes(value);
+    return sum;
+  }
+  [[nodiscard]] Bytes bytes(Value value) const { return sizes_.bytes(value); }
 
   std::span<const Rank> members;
 
@@ -45,7 +54,7 @@ class Running {
 class Planner {
  public:
   Planner(Rules rules, std::span<const Node> node_of_rank)
-      : rules_(std::move(rules)), node_of_rank_(node_of_rank) {}
+      : rules_(std::move(rules)), groupings_(rules_.coding), node_of_rank_(node_of_rank) {}
 
   // `members` must last as long as the planner.
   void start(const Op& op, std::span<const Rank> members, uint32_t first_side, Running& running);
@@ -65,6 +74,7 @@ class Planner {
   const Schedule* choose(const Op& op, Shape& shape, const Running& running);
 
   Rules rules_;
+  Groupings groupings_;
   std::span<const Node> node_of_rank_;
   std::unordered_map<const Rank*, Shape> shapes_;
   std::map<std::pair<Collective, uint32_t>, std::vector<Choice>> asked_;

@@ -8,6 +8,7 @@
 #include "replay/mpi/collectives/butterfly.h"
 #include "replay/mpi/collectives/direct.h"
 #include "replay/mpi/collectives/doubling.h"
+#include "replay/mpi/collectives/network_coded.h"
 #include "replay/mpi/collectives/ring.h"
 #include "replay/mpi/collectives/trees.h"
 #include "replay/mpi/collectives/two_level.h"
@@ -68,12 +69,16 @@ constexpr auto kAlgorithms = std::to_array<Algorithm>({
     {kAllgather, "neighbor-exchange", &kAnyExchange},
     {kAllgather, "binomial", &kGatherThenBcast},
     {kAllgather, "all-at-once", &kAllAtOnce<pairwise_allgather>},
+    {kAllgather, "tree", &kTreeAllgather},
+    {kAllgather, "network-coded", &kCodedAllgather},
     {kAllgatherv, "bruck", &kBruckAllgather},
     {kAllgatherv, "recursive-doubling", &kAnyDoubling},
     {kAllgatherv, "ring", &kRingAllgather},
     {kAllgatherv, "neighbor-exchange", &kAnyExchange},
     {kAllgatherv, "binomial", &kGatherThenBcast},
     {kAllgatherv, "all-at-once", &kAllAtOnce<pairwise_allgather>},
+    {kAllgatherv, "tree", &kTreeAllgather},
+    {kAllgatherv, "network-coded", &kCodedAllgather},
     {kAlltoall, "pairwise", &kPairwiseAlltoall},
     {kAlltoall, "all-at-once", &kAllAtOnce<pairwise_alltoall>},
     {kAlltoall, "bruck", &kBruckAlltoall},

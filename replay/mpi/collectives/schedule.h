@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "replay/mpi/collectives/grouping.h"
 #include "replay/mpi/collectives/sizes.h"
 
 namespace foretrace::collectives {
@@ -33,6 +34,7 @@ struct Call {
   const Sizes* sizes = nullptr;
   const Nodes* nodes = nullptr;
   uint32_t first_side = 0;  // of an inter-communicator
+  Groupings* groupings = nullptr;
 
   [[nodiscard]] uint32_t ahead(uint32_t steps) const { return wrapped(self + steps); }
   [[nodiscard]] uint32_t behind(uint32_t steps) const {
@@ -55,19 +57,35 @@ struct Call {
   }
 };
 
-// What the receiver does with the parts that it gets.
-enum class Action : uint8_t { kStore, kCombine };
+// What the receiver does with the parts that it gets. Those to decode are of Round::values.
+enum class Action : uint8_t { kStore, kCombine, kDecode };
 
 struct Round {
   struct Send {
     uint32_t to;
     Parts parts;
     Action action = Action::kStore;
+    uint32_t nth = 0;  // of the round's messages between the two
+  };
+  struct Receive {
+    uint32_t from;
+    uint32_t nth;
+
+    Receive(uint32_t sender, uint32_t number = 0) : from(sender), nth(number) {}
   };
   std::vector<Send> sends;
-  std::vector<uint32_t> receives;
-  // A message meets the receive with the same label. It starts as the round's number.
+  std::vector<Receive> receives;
+  std::vector<Value> values;
+  std::vector<Value> xors;  // that the rank forms or undoes first
+  // A message meets the receive with the same label and nth. It starts as the round's number.
   uint32_t label = 0;
+
+  // Only schedules of a few rounds have several messages between two ranks in one.
+  [[nodiscard]] uint32_t tag(uint32_t nth) const { return label + (nth << 8); }
+
+  [[nodiscard]] std::span<const Value> carried(const Send& send) const {
+    return std::span(values).subspan(send.parts.first, send.parts.count);
+  }
 
   void exchange(Send send, uint32_t from) {
     sends.push_back(send);
@@ -110,7 +128,7 @@ void among(const Schedule& schedule, const Call& some, uint32_t number, Round& r
   if (number >= schedule.rounds(some)) return;
   schedule.fill(some, number, round);
   for (Round::Send& send : round.sends) send.to = position(send.to);
-  for (uint32_t& from : round.receives) from = position(from);
+  for (Round::Receive& receive : round.receives) receive.from = position(receive.from);
 }
 
 struct Algorithm {

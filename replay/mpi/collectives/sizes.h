@@ -25,6 +25,12 @@ struct Parts {
 
 inline constexpr Parts kWhole{};
 
+// A rank's block, or the XOR of two ranks'.
+struct Value {
+  uint32_t one;
+  uint32_t other = kNoRank;
+};
+
 class Sizes {
  public:
   void assign(const Op& op, uint32_t ranks, bool is_between_groups) {
@@ -64,8 +70,14 @@ class Sizes {
            (end > parts.of ? start(end - parts.of) : 0);
   }
 
+  [[nodiscard]] Bytes bytes(Value value) const {
+    const auto block = [&](uint32_t owner) { return bytes(Parts{owner, 1, ranks_}); };
+    return std::max(block(value.one), value.other != kNoRank ? block(value.other) : 0);
+  }
+
   // With a size for each peer, a block of no bytes is not sent.
   [[nodiscard]] bool sends_to(uint32_t peer) const { return !is_listed_ || has(outgoing_, peer); }
+  [[nodiscard]] bool has_block(uint32_t owner) const { return sends_to(owner); }
   [[nodiscard]] bool hears_from(uint32_t peer) const { return !is_listed_ || has(incoming_, peer); }
 
   void each_peer(bool incoming, const auto& visit) const {

@@ -1,0 +1,43 @@
+"""The grid of ranks and its groups, for the Allgathers that follow a machine's own grid."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from foretrace.replay import _native
+from foretrace.replay.machine.mpi import Combining
+from foretrace.replay.machine.schema import MachineFile
+
+_COMBINED = {
+    "none": "Each block or coded value is a message.",
+    "group": "Each block is a message, and so are one group's coded values together.",
+    "all": "All that a rank has for one other in a step is one message.",
+}
+
+
+def coding_of(spec: MachineFile) -> _native.Coding:
+    network, given = spec.network, spec.mpi.network_coding
+    return _native.Coding(
+        spec.node.places * network.nodes_per_switch,
+        {"torus": network.shape, "mesh": network.shape}.get(network.topology, []),
+        network.topology == "torus",
+        given.group,
+        given.coding_node,
+        get_args(Combining).index(given.combining),
+    )
+
+
+def coding_assumptions(spec: MachineFile, ranks: int, collectives: dict[str, int]) -> Iterator[str]:
+    used = {spec.mpi.collectives.get(operation) for operation in collectives}
+    if ranks < 2 or not used & {"tree", "network-coded"}:
+        return
+    grid, group, spots = coding_of(spec).grouping(ranks, "network-coded" in used)
+    text = f"An Allgather of all ranks takes them, in order, for a grid of {_sizes(grid)}."
+    if group:
+        is_fixed = all(len(set(each)) == 1 for each in spots)
+        spot = f"at {[each[0] for each in spots]}" if is_fixed else "towards the grid's middle"
+        text += f" Its groups are {_sizes(group)}, with their coding nodes {spot}."
+    yield f"{text} {_COMBINED[spec.mpi.network_coding.combining]}"
+
+
+def _sizes(sizes: list[int]) -> str:
+    return "×".join(map(str, sizes))

@@ -1,0 +1,37 @@
+// Sums what the links carry, for the energy: payload, headers, acknowledgements and repeats.
+#pragma once
+
+#include <vector>
+
+#include "replay/network/links.h"
+
+namespace foretrace {
+
+struct Meter {
+  std::vector<double> joules;  // by class
+  double port_ps = 0;          // the time that switches' ports send, summed
+  // Of data, under a link protocol.
+  uint64_t needed_packets = 0;
+  double sent_packets = 0;
+
+  void count(const Links& links, const Hop& hop, double bytes, bool is_backwards = false) {
+    if (links.is_inside_node(hop)) return;
+    const LinkCost& cost = links.cost(hop);
+    if (hop.link_class >= joules.size()) joules.resize(hop.link_class + 1);
+    joules[hop.link_class] += bytes * cost.joules_per_byte;
+    if (!(is_backwards ? links.enters_node(hop) : links.leaves_node(hop)))
+      port_ps += bytes / cost.bandwidth.bytes_per_ps;
+  }
+
+  // Its acknowledgements take the same cables back.
+  void count_message(const Links& links, std::span<const Hop> route, Bytes bytes) {
+    const PacketFormat& format = links.packets();
+    for (const Hop& hop : route) {
+      const uint64_t packets = links.has_headers(hop) ? format.packets_of(bytes) : 0;
+      count(links, hop, static_cast<double>(bytes + packets * format.header));
+      count(links, hop, static_cast<double>(packets * format.acknowledgement), true);
+    }
+  }
+};
+
+}  // namespace foretrace
