@@ -29,6 +29,7 @@ def _view(result: Result, label: str) -> Section:
         "is_recorded": result.is_recorded,
         "findings": answer.findings(result),
         "energy": result.summary.get("energy_parts_j"),
+        "jobs": result.summary.get("jobs"),
         "timeline": ranks.timeline(result),
         "times": ranks.times(result),
         "waits": ranks.waits(result),
@@ -67,7 +68,7 @@ def _strict_json(figure: object, **options: Any) -> str:
         return json.dumps(json.loads(json.dumps(figure), parse_constant=lambda _: None), **options)
 
 
-def _render(articles: list[Section], notes: Mapping[str, str]) -> str:
+def _render(template: str, content: Mapping[str, Any]) -> str:
     import jinja2
     from plotly.offline import get_plotlyjs
 
@@ -81,9 +82,7 @@ def _render(articles: list[Section], notes: Mapping[str, str]) -> str:
     pages.filters |= {"grouped": "{:,}".format, "distance": _distance, "command": shlex.join}
     pages.filters |= {"added": readable.added_time, "energy": readable.energy, "power": readable.power}
     pages.tests["finite"] = math.isfinite
-    return pages.get_template("report.html").render(
-        runs=articles, notes=notes, plotly=get_plotlyjs()
-    )
+    return pages.get_template(template).render(**content, plotly=get_plotlyjs())
 
 
 def check_report_path(path: Path) -> None:
@@ -105,7 +104,12 @@ def write_page(
     path: Path,
 ) -> None:
     """`notes` are by the traces' keys."""
-    page = _render([_article(run, comparisons) for run in group_runs(inputs)], notes)
+    runs = [_article(run, comparisons) for run in group_runs(inputs)]
+    write_template("report.html", path, runs=runs, notes=notes)
+
+
+def write_template(template: str, path: Path, /, **content: Any) -> None:
+    page = _render(template, content)
     check_report_path(path)
     with staged(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

@@ -13,13 +13,16 @@ if TYPE_CHECKING:
         load_machine,
         load_result,
         open_motifs,
+        open_skeleton,
         open_trace,
+        open_workload,
         predict,
         read_events,
         write_table,
     )
     from foretrace.studies.explanation.comparison import compare
     from foretrace.studies.explanation.explain import explain
+    from foretrace.studies.more_ranks.extrapolate import extrapolate_ranks
     from foretrace.studies.reporting import write_report
 
 __all__ = [
@@ -29,10 +32,13 @@ __all__ = [
     "Trace",
     "compare",
     "explain",
+    "extrapolate_ranks",
     "load_machine",
     "load_result",
     "open_motifs",
+    "open_skeleton",
     "open_trace",
+    "open_workload",
     "predict",
     "read_events",
     "write_report",
@@ -42,6 +48,7 @@ __all__ = [
 _STUDIES = {
     "compare": "studies.explanation.comparison",
     "explain": "studies.explanation.explain",
+    "extrapolate_ranks": "studies.more_ranks.extrapolate",
     "write_report": "studies.reporting",
 }
 

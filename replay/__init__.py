@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from foretrace.replay.cache.misses import count_misses, find_misses
     from foretrace.replay.exports.export import export, export_tables, export_timeline
     from foretrace.replay.exports.table_files import write_table
+    from foretrace.replay.jobs.skeleton import open_skeleton
+    from foretrace.replay.jobs.workload import open_workload
+    from foretrace.replay.jobs.workload_file import looks_like_workload
     from foretrace.replay.machine.graphs import write_graphml
     from foretrace.replay.machine.load import Machine, load_machine, preset_names
     from foretrace.replay.motifs.motifs import open_motifs
@@ -39,8 +42,11 @@ __all__ = [
     "is_result",
     "load_machine",
     "load_result",
+    "looks_like_workload",
     "open_motifs",
+    "open_skeleton",
     "open_trace",
+    "open_workload",
     "parse_window",
     "predict",
     "preset_names",
@@ -56,6 +62,9 @@ _NAMES = {
     "cache.misses": ["count_misses", "find_misses"],
     "exports.export": ["export", "export_tables", "export_timeline"],
     "exports.table_files": ["write_table"],
+    "jobs.skeleton": ["open_skeleton"],
+    "jobs.workload": ["open_workload"],
+    "jobs.workload_file": ["looks_like_workload"],
     "machine.graphs": ["write_graphml"],
     "machine.load": ["Machine", "load_machine", "preset_names"],
     "motifs.motifs": ["open_motifs"],

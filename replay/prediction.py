@@ -1,4 +1,4 @@
-"""Replays a trace, or motifs, on a machine."""
+"""Replays a job on a machine."""
 
 import math
 from collections import Counter
@@ -9,8 +9,10 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import size
 from foretrace.replay import _native
 from foretrace.replay.cpu.compute import recorded_on, time_compute
+from foretrace.replay.jobs.impact import job_impacts
+from foretrace.replay.jobs.workload import Workload
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.motifs.motifs import Motifs
+from foretrace.replay.jobs.described import Described
 from foretrace.replay.network.assumptions import network_assumptions
 from foretrace.replay.machine.coding import coding_assumptions
 from foretrace.replay.network.energy import energy_assumptions, energy_parts, needs_meter
@@ -36,10 +38,15 @@ def _assumptions(
         yield f"Time with a busy GPU is multiplied by node.gpu_scale, {node.gpu_scale:g}."
     if node.compute_scale != 1:
         yield f"Compute intervals are multiplied by node.compute_scale, {node.compute_scale:g}."
-    if transfers and nodes == 1:
+    if transfers and nodes == 1 and not (totals["file_bytes"] and machine.spec.storage.nodes):
         yield "All ranks fit on one node, so no message uses the network (see node.ranks)."
     elif transfers and not totals["hops"]:
         yield "No message goes from one switch to another, so only the host links matter."
+    if totals["file_bytes"] and machine.spec.storage.nodes:
+        yield (
+            f"Blocking reads and writes move {size(totals['file_bytes'])} to or from the storage "
+            "nodes, past all caches. Other file calls keep their measured time."
+        )
     if machine.spec.assumed:
         yield f"Figures of {machine.name} that are assumed: {', '.join(machine.spec.assumed)}."
 
@@ -78,13 +85,13 @@ def outcome_tables(
 
 
 def predict(
-    trace: Trace | Motifs,
+    trace: Trace | Described,
     machine: Machine,
     *,
     network: str = "flow",
     compute: str | None = None,
     source: Machine | None = None,
-    placement: Placement = "linear",
+    placement: Placement | None = None,
     seed: int = 0,
     keep_transfers: bool = False,
     keep_links: bool = False,
@@ -94,13 +101,18 @@ def predict(
     """Predict the run on the machine. The options are those of `foretrace replay`."""
     if type(seed) is not int or not 0 <= seed < 2**63:
         raise ForetraceError(f"the seed must be a whole number from 0 to 2^63 - 1, not {seed!r}")
-    if isinstance(trace, Motifs):
+    if isinstance(trace, Described):
         trace = trace.on(machine, seed)
     else:
         trace.require_replayable()
     info = trace.info()
     ranks = info["ranks"]
-    node_of_rank = place(placement, machine, trace.ops, ranks, seed)
+    if isinstance(trace, Workload):
+        placement = "listed" if placement is None else placement
+        node_of_rank = trace.place(placement, seed)
+    else:
+        placement = "linear" if placement is None else placement
+        node_of_rank = place(placement, machine, trace.ops, ranks, seed)
     timing = time_compute(trace, machine, node_of_rank, compute, source)
     usage = _native.Usage(keep_links) if keep_links or needs_meter(machine) else None
     host = recorded_on(trace, source) if isinstance(trace, Trace) and timing.retiming else None
@@ -111,6 +123,7 @@ def predict(
         outcome, fabric = scenario.run(transfers=keep_transfers, history=keep_timeline, usage=usage)
         predicted = outcome.totals()["predicted_s"]
         ends = find_range(scenario, predicted) if with_range else Range()
+        jobs = job_impacts(scenario, outcome)
     except ForetraceError as error:
         raise ForetraceError(f"{trace.path} on {machine.origin}: {error}") from error
 
@@ -133,7 +146,7 @@ def predict(
         "energy_parts_j": energy,
         "packets": counted and counted.needed_packets,
         "sent_packets": counted and round(counted.sent_packets),
-        "jobs": [],
+        "jobs": jobs,
         "machine": machine.name,
         "settings": list(machine.settings),
         "network": network,

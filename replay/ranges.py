@@ -44,7 +44,7 @@ def _matters(key: Key, nodes: int) -> bool:
 
 def find_range(scenario: Scenario, predicted: float) -> Range:
     machine, host = scenario.machine, scenario.source
-    times = [predicted]
+    times, nodes = [predicted], len(set(scenario.node_of_rank)) + len(machine.spec.storage.nodes)
     for slower in (False, True):
         target = vary(machine, slower=slower)
         # Measured compute is scaled by target over source. A file's own errors cancel.
@@ -55,7 +55,7 @@ def find_range(scenario: Scenario, predicted: float) -> Range:
         )
         if scenario.modelled and (source_moves or any(map(_prices_compute, target.changed))):
             varied = varied.retimed(same_source=not source_moves)
-        elif not any(_matters(key, len(set(scenario.node_of_rank))) for key in target.changed):
+        elif not any(_matters(key, nodes) for key in target.changed):
             break
         times.append(varied.seconds())
     if min(times) == max(times):

@@ -7,7 +7,9 @@ from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.cpu.compute import recorded_on
 from foretrace.replay.machine.load import machine_from_document
-from foretrace.replay.motifs.motifs import Motifs, open_motifs
+from foretrace.replay.motifs.motifs import open_motifs
+from foretrace.replay.jobs.described import Described
+from foretrace.replay.jobs.workload import open_workload
 from foretrace.replay.network.tables import LinkTables
 from foretrace.replay.prediction import outcome_tables
 from foretrace.replay.recorded import recorded_scenario
@@ -16,10 +18,16 @@ from foretrace.replay.scenario import Scenario
 from foretrace.replay.sources.trace import Trace, open_trace
 
 
-def _job(result: Result) -> Trace | Motifs:
+def _job(result: Result) -> Trace | Described:
     about = result.trace
     if about.get("motifs"):
         return open_motifs(about["motifs"], about["ranks"])
+    if about.get("workload"):
+        if (workload := open_workload(about["workload"])).key != about["key"]:
+            raise ForetraceError(f"{about['path']}: is no longer the workload that the result is of")
+        return workload
+    if about.get("described"):
+        raise ForetraceError(f"{about['path']}: a stored result does not hold its operations")
     places = [Path(place) for place in (about.get("location"), about["path"]) if place]
     if not (path := next(filter(Path.exists, places), None)):
         raise ForetraceError(f"{about['path']}: the result's trace is no longer there")
@@ -42,7 +50,7 @@ def scenario_of(result: Result) -> Scenario:
     if not 0 <= min(node_of_rank) <= max(node_of_rank) < machine.spec.network.build().nodes:
         raise ForetraceError(f"{machine.origin}: has no place for the result's ranks")
     scenario = Scenario(job, machine, node_of_rank, summary["network"], summary["seed"])
-    if isinstance(job, Motifs):
+    if isinstance(job, Described):
         return replace(scenario, job=job.on(machine, scenario.seed))
     given = result.machine.get("source")
     source = recorded_on(job, machine_from_document(given, "the source") if given else None)

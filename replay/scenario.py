@@ -7,13 +7,13 @@ from foretrace.replay import _native
 from foretrace.replay.cpu.compute import compute_inputs, retime
 from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.motifs.motifs import Motifs
+from foretrace.replay.jobs.described import Described
 from foretrace.replay.sources.trace import Trace
 
 
 @dataclass(frozen=True)
 class Scenario:
-    job: Trace | Motifs
+    job: Trace | Described
     machine: Machine
     node_of_rank: list[int]
     network: str = "flow"
@@ -53,13 +53,16 @@ class Scenario:
         return moved if old == new else moved.retimed()
 
     def run(
-        self, *, transfers: bool = False, history: bool = False, usage: _native.Usage | None = None
+        self, *, transfers: bool = False, history: bool = False, usage: _native.Usage | None = None, ops: _native.Ops | None = None
     ) -> tuple[_native.Outcome, _native.Fabric]:
+        """`ops` takes the place of the job's."""
+        given, servers = self.machine.spec.storage, native.storage_nodes(self.machine)
+        storage = _native.Storage(len(servers), given.stripe, given.latency)
         costs = native.mpi_costs(self.machine)
         costs.reliefs = self.reliefs
-        fabric = native.fabric(self.machine, self.node_of_rank, self.seed)
+        fabric = native.fabric(self.machine, self.node_of_rank + servers, self.seed)
         outcome = _native.replay(
-            self.job.ops, self.retiming, costs, fabric, self.network, transfers, history, usage
+            ops or self.job.ops, self.retiming, costs, fabric, self.network, transfers, history, usage, storage
         )
         return outcome, fabric
 

@@ -31,7 +31,7 @@ def _run(nth: int) -> Any:
     return _inherited[nth]()
 
 
-def _usual_workers() -> int:
+def usual_workers() -> int:
     given = os.environ.get("FORETRACE_WORKERS", "")
     if given and not (given.isascii() and given.isdigit() and int(given[:9]) > 0):
         raise ForetraceError(f"FORETRACE_WORKERS must be a whole number from 1, not {given!r}")
@@ -44,7 +44,7 @@ class Executor:
 
     def run(self, what: str, tasks: Sequence[Callable[[], Answer]]) -> list[Answer]:
         """The answers are in the order of the tasks, and must be fit to pickle."""
-        workers = min(_usual_workers(), len(tasks))
+        workers = min(usual_workers(), len(tasks))
         self.progress(what, 0, len(tasks))
         if workers > 1 and not multiprocessing.current_process().daemon:
             return self._in_forks(what, tasks, workers)

@@ -38,6 +38,7 @@ def _matrices(
 def messages(run: Trace | Result, ranks: int) -> Section | None:
     has_pairs = "pairs" in run.table_names
     pairs = run.table("pairs" if has_pairs else "traffic")
+    pairs = pairs[pairs["operation"] != "storage"] if has_pairs else pairs
     if pairs.empty:
         return None
     is_step = ~pairs["operation"].isin(["send", "one_sided"]) if has_pairs else pairs["bytes"] < 0

@@ -5,6 +5,7 @@ import math
 import click
 
 from foretrace.base import readable
+from foretrace.cli.summaries import print_predictions
 from foretrace.cli.terminal import (
     json_option,
     print_fields,
@@ -29,8 +30,9 @@ def _size(text: str, hint: str) -> float:
 
 
 @click.command()
-@click.argument("recordings", nargs=-1, required=True, metavar="SIZE=RECORDING...")
-@click.option("--to", "target", required=True, metavar="SIZE", help="The size to predict.")
+@click.argument("recordings", nargs=-1, required=True, metavar="[SIZE=]RECORDING...")
+@click.option("--to", "target", metavar="SIZE", help="The size to predict.")
+@click.option("--ranks", type=click.IntRange(1), metavar="N", help="Or the ranks to predict.")
 @click.option(
     "-m", "--machine", default="local", show_default=True, metavar="MACHINE", help="The target."
 )
@@ -39,20 +41,53 @@ def _size(text: str, hint: str) -> float:
 @json_option
 def extrapolate(
     recordings: tuple[str, ...],
+    target: str | None,
+    ranks: int | None,
+    machine: str,
+    settings: tuple[str, ...],
+    source: str | None,
+    as_json: bool,
+) -> None:
+    """Predict a large input's time from small ones, or many ranks' from few.
+
+    SIZE is the one number in which the inputs differ, such as a grid's edge. It needs three
+    recordings or more, with memory traces. With --ranks, the recordings differ in their ranks.
+
+    \b
+    foretrace extrapolate 100=run100 140=run140 200=run200 --to 500 -m genoa
+    foretrace extrapolate run4 run9 run16 --ranks 1024 -m hopper
+    """
+    if bool(target) == bool(ranks) or (ranks and source):
+        raise click.UsageError("give either --to SIZE, or --ranks N without --source")
+    if ranks:
+        _to_ranks(recordings, ranks, machine, settings, as_json)
+    else:
+        _to_size(recordings, target or "", machine, settings, source, as_json)
+
+
+def _to_ranks(
+    recordings: tuple[str, ...], ranks: int, machine: str, settings: tuple[str, ...], as_json: bool
+) -> None:
+    from foretrace import extrapolate_ranks, load_machine, open_trace, predict
+
+    target = load_machine(machine, settings)
+    summary = predict(extrapolate_ranks(map(open_trace, recordings), ranks), target).summary
+    warn(summary["warnings"])
+    if as_json:
+        print_json(summary)
+    else:
+        warn(summary["assumptions"], "note")
+        print_predictions([summary])
+
+
+def _to_size(
+    recordings: tuple[str, ...],
     target: str,
     machine: str,
     settings: tuple[str, ...],
     source: str | None,
     as_json: bool,
 ) -> None:
-    """Predict a large input's time from memory traces of small ones.
-
-    SIZE is the one number in which the inputs differ, such as a grid's edge. It needs three
-    recordings or more.
-
-    \b
-    foretrace extrapolate 100=run100 140=run140 200=run200 --to 500 -m genoa
-    """
     from foretrace.replay import load_machine, open_trace
     from foretrace.studies.extrapolate import extrapolate as grow
 

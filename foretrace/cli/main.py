@@ -17,6 +17,8 @@ from foretrace.cli import (
     replay,
     report,
     reuse,
+    stress,
+    sweep,
     validate,
 )
 from foretrace.cli.terminal import Command
@@ -43,6 +45,8 @@ class _Commands(Command, click.Group):
         calibrate.calibrate,
         validate.validate,
         extrapolate.extrapolate,
+        sweep.sweep,
+        stress.stress,
         demo.demo,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

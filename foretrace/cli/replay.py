@@ -1,12 +1,15 @@
 """foretrace replay"""
 
+import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from foretrace.base import readable
-from foretrace.cli.summaries import print_findings, print_predictions
+from foretrace.cli.summaries import print_findings, print_jobs, print_predictions
 from foretrace.cli.terminal import (
     PATH,
     Progress,
@@ -76,6 +79,9 @@ def _print_packets_and_energy(summary: dict[str, Any]) -> None:
 def _print_result(result: "Result", *, with_links: bool) -> None:
     warn([*result.summary["assumptions"], *result.summary.get("notes", [])], "note")
     print_predictions([result.summary])
+    if jobs := result.summary["jobs"]:
+        click.echo()
+        print_jobs(jobs)
     _print_packets_and_energy(result.summary)
     if with_links:
         _print_busiest_links(result)
@@ -96,8 +102,46 @@ def _explanation(result: "Result") -> dict[str, Any]:
     return {name: result.table(name).to_dict("records") for name in names}
 
 
+def _argument(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.isidentifier():
+        raise click.BadParameter(f"{text!r} is not NAME=VALUE", param_hint="--arg")
+    try:
+        return name, json.loads(value)
+    except (ValueError, RecursionError):
+        return name, value
+
+
+def _opener(
+    path: Path | None,
+    motifs: tuple[str, ...],
+    ranks: int | None,
+    arguments: tuple[str, ...],
+    window: Window | None,
+    region: str | None,
+) -> Callable[[], Any]:
+    from foretrace import replay
+
+    is_skeleton = path is not None and path.suffix == ".py"
+    if bool(path) == bool(motifs) or (bool(motifs) or is_skeleton) != bool(ranks):
+        raise click.UsageError(
+            "give either a TRACE or a WORKLOAD, or --motif LINE or a SKELETON.py with --ranks N"
+        )
+    if arguments and not is_skeleton:
+        raise click.UsageError("--arg needs a SKELETON.py")
+    if path and not replay.looks_like_workload(path) and not is_skeleton:
+        return partial(replay.open_trace, path, window=window, region=region)
+    if window or region:
+        raise click.UsageError("--window and --region need a TRACE")
+    if not path:
+        return partial(replay.open_motifs, motifs, ranks or 0)
+    if is_skeleton:
+        return partial(replay.open_skeleton, path, ranks or 0, **dict(map(_argument, arguments)))
+    return partial(replay.open_workload, path)
+
+
 @click.command()
-@click.argument("trace", type=PATH, required=False)
+@click.argument("trace", type=PATH, required=False, metavar="[TRACE | WORKLOAD | SKELETON.py]")
 @click.option(
     "--motif",
     "motifs",
@@ -105,7 +149,8 @@ def _explanation(result: "Result") -> dict[str, Any]:
     metavar="LINE",
     help='In place of TRACE, such as "Halo3D bytes=8KiB iterations=10". Several run in turn.',
 )
-@click.option("--ranks", type=click.IntRange(1), metavar="N", help="That run the motifs.")
+@click.option("--ranks", type=click.IntRange(1), metavar="N", help="Of motifs or a skeleton.")
+@click.option("--arg", "arguments", multiple=True, metavar="NAME=VALUE", help="For a skeleton's main.")
 @click.option(
     "-m",
     "--machine",
@@ -125,9 +170,9 @@ def _explanation(result: "Result") -> dict[str, Any]:
 @click.option("--source", metavar="MACHINE", help="The machine that the trace was recorded on.")
 @click.option(
     "--placement",
-    default="linear",
     metavar="NAME|FILE",
-    help="linear (the default), interleaved, random, xyz, optimize, or a file of each rank's node.",
+    help="linear (the default), interleaved, random, xyz, optimize, or a file of each rank's "
+    "node. A workload's is as listed by default.",
 )
 @seed_option
 @selection_options
@@ -140,12 +185,13 @@ def replay(
     trace: Path | None,
     motifs: tuple[str, ...],
     ranks: int | None,
+    arguments: tuple[str, ...],
     machines: tuple[str, ...],
     settings: tuple[str, ...],
     network: str,
     compute: str | None,
     source: str | None,
-    placement: str,
+    placement: str | None,
     seed: int,
     window: Window | None,
     region: str | None,
@@ -155,21 +201,20 @@ def replay(
     output: Path | None,
     as_json: bool,
 ) -> None:
-    """Predict the runtime of a trace, or of motifs, on a machine.
+    """Predict the runtime of a trace, a workload, a skeleton or motifs on a machine.
 
     \b
     foretrace replay run -m hopper
     foretrace replay run -m tinis --set node.ranks=1 -o on-tinis
     foretrace replay --motif "Alltoall bytes=64KiB" --ranks 512 -m cori --placement random
+    foretrace replay samples/workloads/tinis.txt -m tinis
+    foretrace replay samples/cannon.py --ranks 16 --arg n=10000 -m hopper
     """
-    from foretrace.replay import check_result_folder, load_machine, open_motifs, open_trace, predict
+    from foretrace.replay import check_result_folder, load_machine, predict
 
     if len(machines) > 1:
         raise click.UsageError("replay takes one -m; `foretrace report` compares several")
-    if bool(trace) == bool(motifs) or bool(motifs) != bool(ranks):
-        raise click.UsageError("give either a TRACE, or --motif LINE with --ranks N")
-    if motifs and (window or region):
-        raise click.UsageError("--window and --region need a TRACE")
+    open_job = _opener(trace, motifs, ranks, arguments, window, region)
     if effort != "auto" and not explain:
         raise click.UsageError("--effort needs --explain")
     target = load_machine(machines[0], settings)
@@ -180,9 +225,7 @@ def replay(
     progress = Progress()
     progress("predicting", 0, 1)
     result = predict(
-        open_trace(trace, window=window, region=region)
-        if trace
-        else open_motifs(motifs, ranks or 0),
+        open_job(),
         target,
         network=network,
         compute=compute,

@@ -17,7 +17,7 @@ from foretrace.cli.terminal import (
 
 
 @click.command()
-@click.argument("inputs", type=PATH, nargs=-1, required=True, metavar="(TRACE | RESULT)...")
+@click.argument("inputs", type=PATH, nargs=-1, required=True, metavar="(TRACE | WORKLOAD | RESULT)...")
 @click.option(
     "-m",
     "--machine",
@@ -48,22 +48,25 @@ def report(
     foretrace report on-hopper on-tinis -o compared.html
     """
     from foretrace.analysis.report import check_report_path
-    from foretrace.replay import is_result, load_machine, load_result, open_trace, predict
+    from foretrace.replay import is_result, load_machine, load_result, looks_like_workload, open_trace, open_workload, predict
     from foretrace.studies.executor import Executor
     from foretrace.studies.reporting import report_on
 
     check_report_path(output)
     progress = Progress()
     targets = [load_machine(machine, settings) for machine in machines]
+    workloads = [open_workload(path) for path in inputs if looks_like_workload(path)]
     traces = [
-        open_trace(path, window=window, region=region) for path in inputs if not is_result(path)
+        open_trace(path, window=window, region=region)
+        for path in inputs
+        if not is_result(path) and not looks_like_workload(path)
     ]
-    if (targets and not traces) or (settings and not targets):
-        raise click.UsageError("-m needs a TRACE to replay, and --set a machine to change")
+    if (targets and not (traces or workloads)) or ((settings or workloads) and not targets):
+        raise click.UsageError("-m needs a TRACE to replay, and --set or a WORKLOAD a machine")
     if (window or region) and not traces:
         raise click.UsageError("--window and --region need a TRACE")
     results = [load_result(path) for path in inputs if is_result(path)]
-    pairs = [(trace, target) for trace in traces for target in targets]
+    pairs = [(trace, target) for trace in (*traces, *workloads) for target in targets]
     for nth, (trace, target) in enumerate(pairs):
         progress("predicting", nth, len(pairs))
         results.append(

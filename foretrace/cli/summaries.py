@@ -1,6 +1,6 @@
 """Results in a few lines."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -31,6 +31,21 @@ def print_predictions(summaries: Iterable[dict[str, Any]]) -> None:
                 *(readable.percent(row[f"{part}_s"], row["predicted_s"]) for part in parts),
             )
             for row in summaries
+        ],
+    )
+
+
+def print_jobs(jobs: Iterable[Mapping[Any, Any]], how: str = "predicted") -> None:
+    print_table(
+        ["job", how, "alone", "congestion impact"],
+        [
+            (
+                job["name"],
+                readable.duration(job[f"{how}_s"]),
+                readable.duration(job["alone_s"]),
+                f"{job['congestion_impact']:,.3f}",
+            )
+            for job in jobs
         ],
     )
 

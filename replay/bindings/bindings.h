@@ -24,6 +24,7 @@ void bind_compute(nb::module_& module);
 void bind_collectives(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_motifs(nb::module_& module);
+void bind_jobs(nb::module_& module);
 void bind_replay(nb::module_& module);
 void bind_history(nb::module_& module);
 

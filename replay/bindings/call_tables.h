@@ -1,4 +1,4 @@
-// The tables of anything that has `source()` and `calls()`: an imported trace, or motifs.
+// The tables of any job's operations.
 #pragma once
 
 #include "replay/bindings/bindings.h"
@@ -16,8 +16,8 @@ inline std::pair<std::vector<std::string>, std::vector<uint32_t>> interned(
   return {names.values(), numbers};
 }
 
-template <class Ops>
-void bind_call_tables(nb::class_<Ops>& bound) {
+inline void bind_call_tables(nb::module_& module) {
+  nb::class_<Ops> bound(module, "Ops");
   bound.def("call_names", [](const Ops& ops) {
     nb::dict fields;
     for (const auto& [key, field] : {std::pair{"function", &CallName::function},

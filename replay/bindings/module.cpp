@@ -13,6 +13,7 @@ NB_MODULE(_native, module) {
   foretrace::bindings::bind_collectives(module);
   foretrace::bindings::bind_network(module);
   foretrace::bindings::bind_motifs(module);
+  foretrace::bindings::bind_jobs(module);
   foretrace::bindings::bind_replay(module);
   foretrace::bindings::bind_history(module);
 }

@@ -1,54 +1,48 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
-#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "replay/bindings/mpi_costs.h"
 #include "replay/cpu/phases.h"
 #include "replay/cpu/retimed_source.h"
-#include "replay/motifs/motif_job.h"
+#include "replay/jobs/storage.h"
 #include "replay/mpi/engine.h"
 #include "replay/placement/optimize.h"
-#include "replay/sources/op_file.h"
 
 namespace foretrace::bindings {
 namespace {
 
-using Ops = std::variant<const OpFile*, const MotifJob*>;
-
-std::unique_ptr<Source> source_of(Ops ops) {
-  return std::visit([](const auto* each) { return each->source(); }, ops);
-}
-
 // Calls `use` with the streams, as the retiming has them if there is one.
-auto with_source(Ops ops, const Retiming* retiming, const auto& use) {
-  const auto measured = source_of(ops);
+auto with_source(const Ops& ops, const Retiming* retiming, const auto& use) {
+  const auto measured = ops.source();
   if (retiming == nullptr) return use(*measured);
   RetimedSource retimed(*measured, *retiming);
   return use(retimed);
 }
 
-Outcome run(Ops ops, const Retiming* retiming, const MpiCosts& costs, Fabric& fabric,
-            const std::string& network, bool transfers, bool history, Usage* usage) {
+Outcome run(const Ops& ops, const Retiming* retiming, const MpiCosts& costs, Fabric& fabric,
+            const std::string& network, bool transfers, bool history, Usage* usage, Storage storage) {
   Outcome outcome = with_source(ops, retiming, [&](Source& source) {
-    return replay(source, costs, fabric, *make_network(network, fabric, usage),
+    std::optional<StoredSource> stored;
+    if (storage.nodes > 0) stored.emplace(source, storage);
+    return replay(stored ? *stored : source, costs, fabric, *make_network(network, fabric, usage),
                   {transfers, history});
   });
   if (usage != nullptr) usage->settle(fabric.links());
   return outcome;
 }
 
-void make_phases(Phases* self, Ops ops, const Retiming* retiming,
+void make_phases(Phases* self, const Ops& ops, const Retiming* retiming,
                  const std::vector<uint32_t>& group_of_call) {
   with_source(ops, retiming, [&](Source& source) { new (self) Phases(source, group_of_call); });
 }
 
 // Collectives that depend on the placement take their steps for the one that `fabric` has.
-std::vector<Node> optimize(Ops ops, const MpiCosts& costs, Fabric& fabric, uint32_t places,
+std::vector<Node> optimize(const Ops& ops, const MpiCosts& costs, Fabric& fabric, uint32_t places,
                            uint64_t seed) {
   RankGraphCounter counter;
-  replay(*source_of(ops), costs, fabric, counter, {});
+  replay(*ops.source(), costs, fabric, counter, {});
   return optimize_placement(counter.graph(fabric.node_of_rank().size()), fabric.links().topology(),
                             places, seed);
 }
@@ -61,6 +55,7 @@ nb::dict totals(const Outcome& outcome) {
   fields["waiting_s"] = outcome.waiting_s;
   fields["messages"] = outcome.messages;
   fields["bytes"] = outcome.bytes;
+  fields["file_bytes"] = outcome.file_bytes;
   fields["transfers"] = outcome.transfers;
   fields["hops"] = std::llround(outcome.hops);
   fields["hop_bytes"] = nb::int_(nb::float_(std::round(outcome.hop_bytes)));
@@ -110,13 +105,17 @@ void bind_replay(nb::module_& module) {
       .def("balanced", &Phases::balanced)
       .def("deferred", &Phases::deferred)
       .def("levelled", &Phases::levelled);
+  nb::class_<Storage>(module, "Storage")
+      .def("__init__", [](Storage* self, uint32_t nodes, Bytes stripe, double latency_s) {
+        new (self) Storage{nodes, stripe, from_seconds(latency_s)};
+      });
   nb::class_<Outcome>(module, "Outcome")
       .def("totals", &totals)
       .def("stream_times", &stream_times)
       .def("call_seconds", &call_seconds);
   module.def("replay", &run, nb::arg("ops"), nb::arg("retiming").none(), nb::arg("costs"),
              nb::arg("fabric"), nb::arg("network"), nb::arg("transfers"), nb::arg("history"),
-             nb::arg("usage").none());
+             nb::arg("usage").none(), nb::arg("storage"));
   module.def("optimize_placement", &optimize);
 }
 

@@ -77,7 +77,8 @@ void make_selection(Selection* self, const OpFile* whole,
 }  // namespace
 
 void bind_traces(nb::module_& module) {
-  nb::class_<OpFile> file(module, "OpFile");
+  bind_call_tables(module);
+  nb::class_<OpFile, Ops> file(module, "OpFile");
   file.def(nb::init<const std::string&>())
       .def("summary", &summary)
       .def_prop_ro("obstacles",
@@ -91,7 +92,6 @@ void bind_traces(nb::module_& module) {
           [](const OpFile& self) { return to_seconds(self.index().summary.recorded_by_all); })
       .def("call_totals", &call_totals)
       .def("regions", &regions);
-  bind_call_tables(file);
   nb::class_<Selection>(module, "Selection")
       .def("__init__", &make_selection, nb::arg("whole").none(), nb::arg("window").none(),
            nb::arg("region"));

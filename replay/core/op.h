@@ -135,6 +135,8 @@ struct Op {
   bool is_control = false;
   // A receive that only waits until its message could be received.
   bool is_probe = false;
+  // A pause that writes `bytes` to a file, or reads `fetched`.
+  bool is_file = false;
   Chance chance = Chance::kNone;  // with starts_call
   bool has_peers = false;
   LockStep lock = LockStep::kShared;

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "replay/core/op.h"
 
@@ -41,6 +43,35 @@ class Source {
   [[nodiscard]] virtual const CallName& call(uint32_t call) const = 0;
   // False at the stream's end. Fields that the operation does not use keep their old values.
   virtual bool next(uint32_t stream, Op& op) = 0;
+};
+
+// For a source that only changes another's operations.
+class SourceWrapper : public Source {
+ public:
+  [[nodiscard]] Rank ranks() const final { return inner_.ranks(); }
+  [[nodiscard]] std::span<const Stream> streams() const final { return inner_.streams(); }
+  [[nodiscard]] std::span<const Rank> members(uint32_t communicator) const final {
+    return inner_.members(communicator);
+  }
+  [[nodiscard]] uint32_t first_side(uint32_t communicator) const final {
+    return inner_.first_side(communicator);
+  }
+  [[nodiscard]] const CallName& call(uint32_t call) const final { return inner_.call(call); }
+
+ protected:
+  explicit SourceWrapper(Source& inner) : inner_(inner) {}
+
+  Source& inner_;
+};
+
+// A job's operations, which can be read again and again.
+class Ops {
+ public:
+  virtual ~Ops() = default;
+
+  [[nodiscard]] virtual const std::vector<CallName>& calls() const = 0;
+  // Reads the streams from their start. This must outlive it.
+  [[nodiscard]] virtual std::unique_ptr<Source> source() const = 0;
 };
 
 }  // namespace foretrace

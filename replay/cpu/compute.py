@@ -11,7 +11,7 @@ from foretrace.replay.cpu.warnings import free_costs, vector_widths
 from foretrace.replay.machine.load import Machine, machine_of_host
 from foretrace.replay.machine.native import ranks_on_node
 from foretrace.replay.machine.processor import processor_fields
-from foretrace.replay.motifs.motifs import Motifs
+from foretrace.replay.jobs.described import Described
 from foretrace.replay.sources.memory import PAGE
 from foretrace.replay.sources.trace import Trace
 
@@ -160,7 +160,7 @@ def _modelled(
 
 
 def time_compute(
-    trace: Trace | Motifs,
+    trace: Trace | Described,
     target: Machine,
     node_of_rank: list[int],
     model: str | None,
@@ -169,12 +169,12 @@ def time_compute(
     """Without a `model`, overlap wherever the trace and the machine allow it."""
     if model not in {None, "measured", *_BLIND_SPOTS}:
         raise ForetraceError(f"unknown compute model {model!r}; choose measured, amm or overlap")
-    if isinstance(trace, Motifs):
+    if isinstance(trace, Described):
         if source or model not in {None, "measured"}:
             raise ForetraceError(
-                "motifs have no memory trace, so --compute and --source do not apply"
+                "only a recording has a memory trace, so --compute and --source do not apply"
             )
-        return Compute("given", "Compute takes as long as the motifs say.")
+        return Compute("given", trace.assumption)
     if model is None and trace.has_memory and (target.spec.node.caches or not trace.is_timed):
         model = "overlap"
     if model and model != "measured":

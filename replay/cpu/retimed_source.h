@@ -11,23 +11,13 @@
 
 namespace foretrace {
 
-class RetimedSource final : public Source {
+class RetimedSource final : public SourceWrapper {
  public:
   RetimedSource(Source& measured, const Retiming& retiming)
-      : measured_(measured), retiming_(retiming), cursors_(measured.streams().size()) {}
-
-  [[nodiscard]] Rank ranks() const override { return measured_.ranks(); }
-  [[nodiscard]] std::span<const Stream> streams() const override { return measured_.streams(); }
-  [[nodiscard]] std::span<const Rank> members(uint32_t communicator) const override {
-    return measured_.members(communicator);
-  }
-  [[nodiscard]] uint32_t first_side(uint32_t communicator) const override {
-    return measured_.first_side(communicator);
-  }
-  [[nodiscard]] const CallName& call(uint32_t call) const override { return measured_.call(call); }
+      : SourceWrapper(measured), retiming_(retiming), cursors_(measured.streams().size()) {}
 
   bool next(uint32_t stream, Op& op) override {
-    if (!measured_.next(stream, op)) return false;
+    if (!inner_.next(stream, op)) return false;
     Cursor& cursor = cursors_[stream];
     if (op.starts_call) {
       const Time interval = retiming_.intervals.at(stream).at(cursor.calls++);
@@ -58,7 +48,6 @@ class RetimedSource final : public Source {
     op.peers = peers_;
   }
 
-  Source& measured_;
   const Retiming& retiming_;
   std::vector<Cursor> cursors_;
   std::vector<PeerBytes> peers_;

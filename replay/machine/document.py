@@ -104,8 +104,8 @@ def _merged(old: Any, new: Any) -> Any:
     return new
 
 
-def override(document: Document, setting: str) -> Key:
-    """Apply KEY=VALUE, where VALUE is TOML or else bare text. Returns the key that it set."""
+def split_setting(setting: str) -> tuple[list[str], Any]:
+    """KEY=VALUE, where VALUE is TOML or else bare text."""
     dotted, equals, text = setting.partition("=")
     words = [_fold(word) for word in re.sub(r"\[(\w+)\]", r".\1", dotted).split(".")]
     if not equals or not all(words) or len(words) > _DEEPEST:
@@ -114,7 +114,12 @@ def override(document: Document, setting: str) -> Key:
         value = parse(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text.strip()
+    return words, value
 
+
+def override(document: Document, setting: str) -> Key:
+    """Returns the key that it set."""
+    words, value = split_setting(setting)
     key: list[str | int] = []
     holder: Any = document
     for word in words:

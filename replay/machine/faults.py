@@ -37,7 +37,9 @@ def unknown_key(word: str, known: Sequence[str]) -> str:
 def _tables(table: type[BaseModel], path: Key = ()) -> Iterator[tuple[Key, list[str]]]:
     yield path, list(table.model_fields)
     for name, field in table.model_fields.items():
-        for kind in (field.annotation, *typing.get_args(field.annotation)):
+        kinds: list[object] = [field.annotation]
+        for kind in kinds:
+            kinds += typing.get_args(kind)
             if isinstance(kind, type) and issubclass(kind, BaseModel):
                 yield from _tables(kind, (*path, name))
 

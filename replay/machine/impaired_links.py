@@ -49,6 +49,10 @@ def _links_named(
                 yield key, link, link_class
 
 
+def host_links(topology: _native.Topology, node: int) -> range:
+    return range(topology.link_ids + 2 * node, topology.link_ids + 2 * node + 2)
+
+
 def failed_links(network: "Network", topology: _native.Topology) -> list[int]:
     named = {f"failed_links.{nth}": each for nth, each in enumerate(network.failed_links)}
     return [link for _, link, _ in _links_named(network, topology, named)]
@@ -64,8 +68,8 @@ def slowed_links(network: "Network", topology: _native.Topology) -> dict[int, Li
             continue
         if entry.node >= topology.nodes:
             raise KeyFaultError(key, f"the nodes are 0 to {topology.nodes - 1}")
-        first = topology.link_ids + 2 * entry.node
-        links[first] = links[first + 1] = entry.over(links.get(first, network.host))
+        for link in host_links(topology, entry.node):
+            links[link] = entry.over(links.get(link, network.host))
     by_class = network.class_links(topology)
     named = {key: entry.between for key, entry in entries.items() if entry.between}
     for key, link, link_class in _links_named(network, topology, named):

@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import counted
 from foretrace.replay import _native
-from foretrace.replay.machine.impaired_links import failed_links, slowed_links
+from foretrace.replay.machine.impaired_links import failed_links, host_links, slowed_links
 from foretrace.replay.machine.libraries import LIBRARIES, Rules
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.mpi import Mpi, Progress, Transport
@@ -15,16 +16,27 @@ from foretrace.replay.machine.tables import Link
 from foretrace.replay.machine.coding import coding_of
 
 
+def storage_nodes(machine: Machine) -> list[int]:
+    storage = machine.spec.storage
+    return storage.among(machine.spec.network.build().nodes) if storage.nodes else []
+
+
+def compute_nodes(machine: Machine) -> Sequence[int]:
+    nodes, storage = range(machine.spec.network.build().nodes), set(storage_nodes(machine))
+    return [node for node in nodes if node not in storage] if storage else nodes
+
+
 def place_ranks(machine: Machine, ranks: int) -> list[int]:
     """Each rank's node. Ranks fill the nodes in order."""
-    nodes, places = machine.spec.network.build().nodes, machine.spec.node.places
+    free, places = compute_nodes(machine), machine.spec.node.places
+    nodes = len(free)
     if ranks > nodes * places:
         raise ForetraceError(
             f"{machine.origin}: too few nodes: the run has {ranks} ranks, but the machine has "
             f"{counted(nodes * places, 'place')} (nodes: {nodes}, node.ranks: {places}). Enlarge "
             "network.shape or node.ranks."
         )
-    return [rank // places for rank in range(ranks)]
+    return [free[rank // places] for rank in range(ranks)]
 
 
 def ranks_on_node(node_of_rank: list[int]) -> list[int]:
@@ -38,6 +50,12 @@ def link_costs(machine: Machine, topology: _native.Topology) -> _native.LinkCost
 
     network, packet = machine.spec.network, machine.spec.network.packet
     memory = machine.spec.node.shared_memory
+    changed = slowed_links(network, topology)
+    for node in storage_nodes(machine):
+        for link in host_links(topology, node):
+            own = changed.get(link, network.host)
+            bandwidth = min(own.bandwidth, machine.spec.storage.bandwidth)
+            changed[link] = own.model_copy(update={"bandwidth": bandwidth})
     return _native.LinkCosts(
         {
             **dict(packet),
@@ -48,7 +66,7 @@ def link_costs(machine: Machine, topology: _native.Topology) -> _native.LinkCost
             "host": cost(network.host),
             "shared_memory": (memory.latency, memory.bandwidth, 0, 0, 0),
             "node_limit": (memory.shared_bandwidth, memory.burst),
-            "changed": {link: cost(own) for link, own in slowed_links(network, topology).items()},
+            "changed": {link: cost(own) for link, own in changed.items()},
             "switch_names": [switch.name for switch in network.switches],
             "failed": failed_links(network, topology),
         }

@@ -1,6 +1,8 @@
 // In each iteration every rank computes, and then joins a collective if there is one.
 #pragma once
 
+#include <optional>
+
 #include "replay/motifs/motif.h"
 
 namespace foretrace::motifs {
@@ -22,7 +24,8 @@ class AllRanks final : public Motif {
     }
   }
 
-  [[nodiscard]] std::optional<Collective> collective() const override { return kind_; }
+  [[nodiscard]] Collectives collectives() const override {
+ return kind_ ? Collectives{*kind_, steps_} : Collectives{}; }
 
   void fill(Rank /*rank*/, uint32_t /*step*/, Script& script) const override {
     script.compute(compute_);

@@ -1,6 +1,8 @@
 // In each iteration a rank computes, and then swaps all its faces with its neighbours at once.
 #pragma once
 
+#include <optional>
+
 #include "replay/core/hashing.h"
 #include "replay/motifs/rank_grid.h"
 

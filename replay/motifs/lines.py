@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from foretrace.replay import _native
@@ -10,7 +10,9 @@ from foretrace.replay.machine import quantities
 
 _LONGEST_LINE = 2000
 _NOTHING = {"init", "fini"}
-_NAMES = {name.lower(): name for name in _native.MOTIFS} | {"2dhalo": "Halo2D", "3dhalo": "Halo3D"}
+_NAMES = {name.lower(): name for name in _native.MOTIFS}
+_NAMES |= {"2dhalo": "Halo2D", "3dhalo": "Halo3D", "sweep": "Sweep3D", "hdf5": "MPIIO"}
+FILE_MOTIFS = ("POSIX", "MPIIO")
 _WORD = re.compile(
     r"\s*(?:(\w+)\s*=\s*|-{1,2}([a-z]\w*)[\s=]+)(\S+(?:\s+[^\W\d]+(?![\w=]|\s*=))?)", re.I
 )
@@ -50,14 +52,15 @@ def _yes_or_no(text: str) -> float:
 _READERS: dict[str, Callable[[str], float]] = {
     **dict.fromkeys(["bytes", "cellbytes", "messagesizex", "messagesizey", "messagesizez"], _size),
     **dict.fromkeys(["compute", "noise", "interval"], _time),
-    **dict.fromkeys(["periodic", "shuffled"], _yes_or_no),
+    **dict.fromkeys(["periodic", "shuffled", "read", "shared", "collective"], _yes_or_no),
     "window": lambda text: _whole(1, 2**20, text),
 }
 # The other spellings in the listings of Chester's thesis.
 _OTHER_NAMES = {
     **{"i": "iterations", "m": "compute", "computetime": "compute", "messagesize": "bytes"},
-    **{"x": "nx", "y": "ny", "z": "nz"},
+    **{"x": "nx", "y": "ny", "z": "nz", "s": "bytes"},
 }
+_FUNCTION = re.compile(r"MPI_File_(read|write)(?:_at)?(_all)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,15 @@ class Line:
     text: str
     name: str
     values: dict[str, float]
+    place: str = ""
+    """In a workload file."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.place}{': ' * bool(self.place)}motif {self.text!r}"
 
 
-def _unknown(kind: str, word: str, known: Collection[str]) -> ValueError:
+def unknown(kind: str, word: str, known: Collection[str]) -> ValueError:
     nearest = difflib.get_close_matches(word, known, n=1)
     hint = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(known)}"
     return ValueError(f"unknown {kind} {word}; {hint}")
@@ -81,24 +90,38 @@ def _words(text: str) -> Iterator[tuple[str, str]]:
         text = text[found.end() :]
 
 
+def _file_words(words: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """StressBench's spellings. Its path is dropped, because files go to a scratch folder."""
+    for given, value in words:
+        if given == "n":
+            if not (found := _FUNCTION.fullmatch(value)):
+                raise ValueError(f"{value!r} is not a function such as MPI_File_write_all")
+            yield "read", str(found[1].lower() == "read")
+            yield "collective", str(bool(found[2]))
+        elif given != "f":
+            yield "active" if given == "m" else given, value
+
+
 def parse_line(line: str) -> Line | None:
     """None for Init and Fini, which a run's time leaves out. Raises ValueError with the cause."""
     if len(line) > _LONGEST_LINE:
         raise ValueError(f"is longer than the limit of {_LONGEST_LINE} characters")
     text = " ".join(re.sub(r"^\s*\[motif]|#.*", "", line, flags=re.I).split())
+    if placeholder := re.search(r"<[^<>]*>", text):
+        raise ValueError(f"{placeholder[0]} is a placeholder; write a value there")
     word, _, rest = text.partition(" ")
     if text.lower() in _NOTHING:
         return None
     if not (name := _NAMES.get(word.lower())):
-        raise _unknown("motif", word or "(none)", _native.MOTIFS)
+        raise unknown("motif", word or "(none)", _native.MOTIFS)
     known = _native.MOTIFS[name].split()
     values = {}
-    for given, value in _words(rest):
+    for given, value in _file_words(_words(rest)) if name in FILE_MOTIFS else _words(rest):
         key = _OTHER_NAMES.get(given, given)
         # The thesis calls the two sides of its plane y and z.
         key = "messagesizex" if (name, key) == ("Halo2D", "messagesizez") else key
         if key not in known:
-            raise _unknown("parameter", given, known)
+            raise unknown("parameter", given, known)
         if key in values:
             raise ValueError(f"{key} is given twice")
         try:

@@ -2,9 +2,13 @@
 #include "replay/motifs/motif.h"
 
 #include "replay/motifs/all_ranks.h"
+#include "replay/motifs/files.h"
 #include "replay/motifs/halo.h"
+#include "replay/motifs/incast.h"
 #include "replay/motifs/pairs.h"
 #include "replay/motifs/sweep.h"
+#include "replay/motifs/swfft.h"
+#include "replay/motifs/tealeaf.h"
 #include "replay/motifs/traffic.h"
 
 namespace foretrace {
@@ -37,6 +41,11 @@ constexpr auto kKinds = std::to_array<MotifKind>({
      make<Halo, 3>},
     {"Sweep3D", "iterations compute noise pex pey nx ny nz kba angleblocks cellbytes",
      make<Sweep3D>},
+    {"TeaLeaf", "iterations compute noise pex pey nx ny", make<TeaLeaf>},
+    {"SWFFT", "iterations compute noise pex pey pez nx ny nz", make<Swfft>},
+    {"Incast", kOfCollective, make<Incast>},
+    {"POSIX", "iterations bytes compute noise active read shared", make<Files, false>},
+    {"MPIIO", "iterations bytes compute noise active read shared collective", make<Files, true>},
     {"Uniform", "iterations bytes interval window", make<Uniform>},
     {"Transpose", "iterations bytes interval window", make<Transpose>},
     {"Adversarial", "iterations bytes interval window shift", make<Adversarial>},

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,7 +38,12 @@ class Motif {
   // Those from ranks() on take no part.
   [[nodiscard]] Rank ranks() const { return ranks_; }
   [[nodiscard]] uint64_t steps() const { return steps_; }
-  [[nodiscard]] virtual std::optional<Collective> collective() const { return std::nullopt; }
+  // Those that each rank calls.
+  struct Collectives {
+    Collective kind = Collective::kBarrier;
+    uint64_t calls = 0;
+  };
+  [[nodiscard]] virtual Collectives collectives() const { return {}; }
   virtual void fill(Rank rank, uint32_t step, Script& script) const = 0;
 
  protected:

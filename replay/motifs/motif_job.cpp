@@ -1,6 +1,7 @@
 #include "replay/motifs/motif_job.h"
 
 #include <algorithm>
+#include <cctype>
 #include <numeric>
 
 #include "replay/core/hashing.h"
@@ -78,7 +79,10 @@ const Motif& MotifJob::add(const std::string& name, std::map<std::string, double
        {"compute", "MPI_Send", "MPI_Recv", "MPI_Isend", "MPI_Irecv", "MPI_Waitall"}) {
     calls_.push_back({function, line, name});
   }
-  calls_.push_back({"MPI_" + name, line, name});
+  std::string collective(name_of(motif->collectives().kind));
+  collective[0] = static_cast<char>(std::toupper(collective[0]));
+  calls_.push_back({"MPI_" + collective, line, name});
+  calls_.push_back({given.whole("read", 0) != 0 ? "read" : "write", line, name});
   return *motifs_.emplace_back(std::move(motif));
 }
 

@@ -10,7 +10,7 @@
 
 namespace foretrace {
 
-class MotifJob {
+class MotifJob final : public Ops {
  public:
   MotifJob(Rank ranks, uint64_t seed, uint64_t adversarial_shift)
       : given_{{}, ranks, seed, adversarial_shift} {}
@@ -21,8 +21,8 @@ class MotifJob {
   const Motif& add(const std::string& name, std::map<std::string, double> values,
                    const std::string& line);
 
-  [[nodiscard]] const std::vector<CallName>& calls() const { return calls_; }
-  [[nodiscard]] std::unique_ptr<Source> source() const;
+  [[nodiscard]] const std::vector<CallName>& calls() const override { return calls_; }
+  [[nodiscard]] std::unique_ptr<Source> source() const override;
 
  private:
   class Streams;

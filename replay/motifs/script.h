@@ -10,9 +10,12 @@
 
 namespace foretrace {
 
+// A file operation's tag, for running it on a real machine.
+enum FileWay : uint8_t { kThroughMpi = 1, kOneFile = 2, kCollectively = 4, kReading = 8 };
+
 class Script {
  public:
-  enum Call : uint8_t { kCompute, kSend, kRecv, kIsend, kIrecv, kWaitall, kCollective, kCalls };
+  enum Call : uint8_t { kCompute, kSend, kRecv, kIsend, kIrecv, kWaitall, kCollective, kFile, kCalls };
 
   struct Work {
     Time mean;
@@ -56,6 +59,14 @@ class Script {
     lines_.push_back({kCollective, OpKind::kCollective, 0, block});
   }
 
+  // Collectively, the ranks first wait for each other.
+  void use_file(Bytes bytes, uint32_t way) {
+    collective_ = Collective::kFile;
+    const bool collectively = (way & kCollectively) != 0;
+    if (collectively) lines_.push_back({kFile, OpKind::kCollective});
+    lines_.push_back({kFile, OpKind::kPause, 0, bytes, 0, way, !collectively});
+  }
+
   [[nodiscard]] uint32_t size() const { return lines_.size(); }
 
   void read(uint32_t nth, Op& op) const {
@@ -78,6 +89,9 @@ class Script {
     op.has_peers = line.call == kCollective && !peers_.empty();
     op.peers = peers_;
     if (line.call == kCompute) op.compute = draw();
+    if (line.call != kFile || line.kind != OpKind::kPause) return;
+    op.is_file = true;
+    if ((line.tag & kReading) != 0) std::swap(op.bytes, op.fetched);
   }
 
  private:

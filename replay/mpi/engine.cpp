@@ -176,6 +176,7 @@ class Engine {
     switch (op.kind) {
       case OpKind::kPause:
         spend(actor, op.pause);
+        outcome_.file_bytes += op.is_file ? op.bytes + op.fetched : 0;
         if (op.completion != Completion::kInCall) keep(actor, op, nothing(actor));
         break;
       case OpKind::kSend:

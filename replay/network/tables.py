@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from foretrace.replay import _native
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.motifs.motifs import Motifs
+from foretrace.replay.jobs.described import Described
 from foretrace.replay.sources.calls import call_names
 from foretrace.replay.sources.trace import Trace
 
@@ -21,7 +21,7 @@ def _all_classes(topology: _native.Topology) -> list[str]:
 
 @dataclass(frozen=True)
 class LinkTables:
-    job: Trace | Motifs
+    job: Trace | Described
     machine: Machine
     fabric: _native.Fabric
     usage: _native.Usage
@@ -38,7 +38,7 @@ class LinkTables:
         table = pd.DataFrame(self.usage.links(self.fabric))
         own = table["link"] - topology.link_ids
         in_memory = own >= 2 * topology.nodes
-        is_limit = own >= 2 * topology.nodes + self.summary["ranks"]
+        is_limit = own >= 2 * topology.nodes + self.summary["ranks"] + len(self.machine.spec.storage.nodes)
         for end, parity in (("from", 0), ("to", 1)):
             is_node = (own >= 0) & (own % 2 == parity)
             names = table[end].mask(is_node | in_memory, 0).map(network.switch_name).astype(str)
@@ -59,7 +59,11 @@ class LinkTables:
 
         causes = self.usage.causes()
         table = pd.DataFrame(causes | call_names(self.job.ops, causes.pop("call")))
-        table["job"] = pd.Series(str(self.job.path), index=table.index, dtype="category")
+        jobs = self.summary["jobs"] or [{"name": str(self.job.path), "first_rank": 0}]
+        firsts = pd.Series([*(job["first_rank"] for job in jobs), self.summary["ranks"]])
+        names = pd.Categorical([*(job["name"] for job in jobs), "storage"])
+        table["job"] = names.take(firsts.searchsorted(table["rank"], side="right") - 1)
+        table["rank"] = table["rank"].mask(table["rank"] >= self.summary["ranks"], -1)
         keys = ["link", "job", "rank", "function", "site", "region"]
         return table.groupby(keys, observed=True, as_index=False)[["bytes"]].sum()
 

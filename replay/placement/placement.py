@@ -12,7 +12,6 @@ from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.shapes import GRIDS
 from foretrace.replay.placement.given import checked_nodes, listed_nodes, read_nodes
-from foretrace.replay.sources.calls import Ops
 
 Placement = str | os.PathLike[str] | Iterable[int]
 
@@ -20,20 +19,21 @@ Placement = str | os.PathLike[str] | Iterable[int]
 @dataclass(frozen=True)
 class _Job:
     machine: Machine
-    ops: Ops
+    ops: _native.Ops
     linear: list[int]
     seed: int
 
 
 def _interleaved(job: _Job) -> list[int]:
-    nodes = job.linear[-1] + 1
-    return [rank % nodes for rank in range(len(job.linear))]
+    nodes = [*dict.fromkeys(job.linear)]
+    return [nodes[rank % len(nodes)] for rank in range(len(job.linear))]
 
 
 def _random(job: _Job) -> list[int]:
-    everywhere = range(job.machine.spec.network.build().nodes)
-    nodes = random.Random(job.seed).sample(everywhere, job.linear[-1] + 1)
-    return [nodes[nth] for nth in job.linear]
+    used = [*dict.fromkeys(job.linear)]
+    drawn = random.Random(job.seed).sample(native.compute_nodes(job.machine), len(used))
+    moved = dict(zip(used, drawn, strict=True))
+    return [moved[node] for node in job.linear]
 
 
 def _xyz(job: _Job) -> list[int]:
@@ -69,8 +69,18 @@ def placement_name(placement: Placement) -> str:
     return str(placement) if isinstance(placement, str | os.PathLike) else "given"
 
 
-def place(placement: Placement, machine: Machine, ops: Ops, ranks: int, seed: int) -> list[int]:
+def place(placement: Placement, machine: Machine, ops: _native.Ops, ranks: int, seed: int) -> list[int]:
     """Each rank's node."""
+    nodes = _nodes(placement, machine, ops, ranks, seed)
+    if taken := set(native.storage_nodes(machine)).intersection(nodes):
+        raise ForetraceError(
+            f"the placement {placement_name(placement)} puts a rank on node {min(taken)}, which is "
+            f"a storage node of {machine.name}"
+        )
+    return nodes
+
+
+def _nodes(placement: Placement, machine: Machine, ops: _native.Ops, ranks: int, seed: int) -> list[int]:
     linear = native.place_ranks(machine, ranks)
     if not isinstance(placement, str | os.PathLike):
         return checked_nodes(listed_nodes(placement), "the placement", machine, ranks)

@@ -37,6 +37,7 @@ struct Outcome {
   Time length{};
   uint64_t messages = 0;  // the application's own
   Bytes bytes = 0;
+  Bytes file_bytes = 0;
   uint64_t transfers = 0;  // with the steps of collectives
   double hops = 0;
   double hop_bytes = 0;

@@ -32,6 +32,16 @@ COLUMNS = {
 
 
 @dataclass
+class _Job:
+    name: str
+    predicted_s: float
+    alone_s: float
+    congestion_impact: float
+    first_rank: int
+    ranks: int
+
+
+@dataclass
 class _Summary:
     predicted_s: float
     low_s: float | None
@@ -53,6 +63,7 @@ class _Summary:
     assumptions: list[str]
     warnings: list[str]
     notes: list[str] | None = None
+    jobs: list[_Job] | None = None
     energy_j: float | None = None
     energy_parts_j: dict[str, float] | None = None
 
@@ -80,6 +91,7 @@ class _Trace:
     window: tuple[float, float | None] | None = None
     region: str | None = None
     motifs: list[str] | None = None
+    workload: str | None = None
 
 
 @dataclass

@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from foretrace.replay import _native
-from foretrace.replay.motifs.motifs import Motifs
+from foretrace.replay.jobs.described import Described
 from foretrace.replay.sources.calls import call_names, call_totals, traffic_table
 from foretrace.replay.sources.trace import Trace
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Tables = dict[str, Callable[[], "pd.DataFrame"]]
 
 _ROWS, _CELLS, _MOST_SLICES = 128, 64_000, 4000
-_OPERATIONS = ["send", *_native.COLLECTIVES, "one_sided"]
+_OPERATIONS = ["send", *_native.COLLECTIVES, "one_sided", "storage"]
 _KINDS = {"operation": _OPERATIONS, "kind": _native.WAITS, "activity": _native.ACTIVITIES}
 
 
@@ -25,7 +25,7 @@ def _kept(build: Callable[[], "pd.DataFrame"]) -> Callable[[], "pd.DataFrame"]:
     return lambda: built().copy()
 
 
-def _named(job: Trace | Motifs, columns: dict[str, Any]) -> "pd.DataFrame":
+def _named(job: Trace | Described, columns: dict[str, Any]) -> "pd.DataFrame":
     """With names in place of the numbers of calls and kinds."""
     import pandas as pd
 
@@ -59,7 +59,7 @@ def _calls(trace: Trace, outcome: _native.Outcome) -> "pd.DataFrame":
     return table[table["measured_s"] + table["predicted_s"] > 0].reset_index(drop=True)
 
 
-def run_tables(job: Trace | Motifs, outcome: _native.Outcome, node_of_rank: list[int]) -> Tables:
+def run_tables(job: Trace | Described, outcome: _native.Outcome, node_of_rank: list[int]) -> Tables:
     """The trace's own tables go along, so that a stored result is whole without its trace."""
     tables: Tables = {
         "ranks": partial(_ranks, outcome, node_of_rank),
@@ -72,9 +72,13 @@ def run_tables(job: Trace | Motifs, outcome: _native.Outcome, node_of_rank: list
     return tables
 
 
-def transfer_tables(job: Trace | Motifs, outcome: _native.Outcome, *, has_hops: bool) -> Tables:
+def transfer_tables(job: Trace | Described, outcome: _native.Outcome, *, has_hops: bool) -> Tables:
     def table(columns: Callable[[], dict[str, Any]], order: list[str]) -> "pd.DataFrame":
         found = _named(job, columns()).sort_values(order, kind="stable", ignore_index=True)
+        ends = found[["sender", "receiver"]]
+        if (is_storage := ends >= job.info()["ranks"]).any(axis=None):
+            found[["sender", "receiver"]] = ends.mask(is_storage, -1)
+            found.loc[is_storage.any(axis="columns"), "operation"] = "storage"
         return found if has_hops else found.assign(hops=float("nan"))
 
     return {
@@ -95,7 +99,7 @@ def _activity(outcome: _native.Outcome, ranks: int) -> "pd.DataFrame":
     return pd.DataFrame(cells | outcome.raster(ranks, step, slices))
 
 
-def history_tables(job: Trace | Motifs, outcome: _native.Outcome, ranks: int) -> Tables:
+def history_tables(job: Trace | Described, outcome: _native.Outcome, ranks: int) -> Tables:
     return {
         "timeline": lambda: _named(job, outcome.timeline()),
         "waits": _kept(lambda: _named(job, outcome.waits())),

@@ -1,4 +1,4 @@
-"""Tables that name the calls of a trace, or of motifs."""
+"""Tables that name the calls of a job."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,8 +6,6 @@ from foretrace.replay import _native
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Ops = _native.OpFile | _native.MotifJob
 
 
 def _named(names: list[str], numbers: Any) -> "pd.Categorical[str]":
@@ -17,7 +15,7 @@ def _named(names: list[str], numbers: Any) -> "pd.Categorical[str]":
     return pd.Categorical([*names, ""]).take(numbers)
 
 
-def call_names(ops: Ops, calls: Any) -> dict[str, "pd.Categorical[str]"]:
+def call_names(ops: _native.Ops, calls: Any) -> dict[str, "pd.Categorical[str]"]:
     """The `function`, `site` and `region` of each of these calls. Those of -1 are empty."""
     import numpy as np
 
@@ -36,7 +34,7 @@ def call_totals(ops: _native.OpFile) -> "pd.DataFrame":
     return pd.DataFrame(call_names(ops, np.arange(len(totals["calls"]))) | totals)
 
 
-def traffic_table(ops: Ops) -> "pd.DataFrame":
+def traffic_table(ops: _native.Ops) -> "pd.DataFrame":
     import pandas as pd
 
     traffic = ops.traffic()

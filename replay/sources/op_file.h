@@ -83,15 +83,16 @@ struct OpFileIndex {
 };
 
 void pack(const Op& op, Packer& out);
+// False at the end. `peers` is where the operation's go.
+bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers);
 
-class OpFile {
+class OpFile final : public Ops {
  public:
   explicit OpFile(const std::string& path) : file_(path), index_(file_.index<OpFileIndex>()) {}
 
   [[nodiscard]] const OpFileIndex& index() const { return index_; }
-  [[nodiscard]] const std::vector<CallName>& calls() const { return index().calls; }
-  // Reads the streams from their start. This file must outlive it.
-  [[nodiscard]] std::unique_ptr<Source> source() const;
+  [[nodiscard]] const std::vector<CallName>& calls() const override { return index().calls; }
+  [[nodiscard]] std::unique_ptr<Source> source() const override;
   // Without their calls, and cut to the imported part.
   [[nodiscard]] std::vector<Visit> measured_visits(uint32_t stream) const;
   void copy_measured(uint32_t stream, Packer& out) const;

@@ -40,6 +40,7 @@ void drop(Op& op) {
   op.kind = OpKind::kPause;
   op.completion = Completion::kInCall;
   op.pause = {};
+  op.is_file = false;
 }
 
 void drop(Entry& entry) {

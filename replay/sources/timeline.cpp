@@ -57,9 +57,13 @@ std::span<const PeerBytes> Timeline::keep(std::vector<PeerBytes> peers) {
   return peers_.back();
 }
 
-void Timeline::mark_file_access(Bytes bytes) {
+void Timeline::mark_file_access(Bytes bytes, bool reads, bool is_blocking) {
   open_marks_.file_access = true;
   import_.omissions.file_bytes += bytes;
+  if (!is_blocking) return;
+  open_marks_.file.is_file = true;
+  Bytes& moved = reads ? open_marks_.file.fetched : open_marks_.file.bytes;
+  moved = std::min(moved + std::min(bytes, kLargestMessage), kLargestMessage);
 }
 
 Time Timeline::net(Time from, Time to) const {
@@ -126,7 +130,8 @@ void Timeline::account_for_time(const OpenCall& call, Time duration) {
   } else if (open_marks_.file_access && (silent || kind == Kind::kFile)) {
     omissions.files.add(duration);
     if (!silent) drafts_.back().at = call.entered;
-    add_pause(duration);
+    open_marks_.file.pause = duration;
+    add(open_marks_.file);
   } else if (silent && (kind == Kind::kMessages || kind == Kind::kOptional)) {
     if (duration > kEmptyCall && !import_.has_every_record) omissions.silent_calls.add(duration);
     // Where ranks shared cores, a long call that did nothing was only waiting for one. A short one

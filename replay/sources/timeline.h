@@ -63,7 +63,8 @@ class Timeline {
   std::span<const PeerBytes> keep(std::vector<PeerBytes> peers);
   // The open call did something that has no model, so it keeps its measured time.
   void mark_unmodelled() { open_marks_.unmodelled = true; }
-  void mark_file_access(Bytes bytes);
+  // A call that is not blocking keeps its measured time, with storage nodes too.
+  void mark_file_access(Bytes bytes = 0, bool reads = false, bool is_blocking = false);
   // The open call stands for several unsuccessful polls, with so much time between them.
   void mark_polls(uint64_t polls, Time gaps, bool of_several_calls) {
     open_marks_.folded = {polls, gaps};
@@ -97,6 +98,7 @@ class Timeline {
     bool file_access = false;
     std::pair<uint64_t, Time> folded{1, {}};
     bool several_calls = false;
+    Op file = {};
   };
   // The compute interval before a call, as it lay in the recorded run.
   struct Gap {

@@ -11,6 +11,7 @@ import pandas as pd
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Machine, Result
 from foretrace.replay.machine.changed import with_figure_of, with_keys, with_keys_of
+from foretrace.replay.machine.faults import KeyFaultError
 from foretrace.replay.machine.network import Network
 from foretrace.replay.reopened import check_repeats, scenario_of
 from foretrace.replay.scenario import Scenario
@@ -47,6 +48,7 @@ class _Swaps:
         parts |= {figure: partial(self.figure, figure) for figure in _FIGURES}
         parts["losses and link protocol"] = self.protocol
         parts |= {"topology": self.topology, "placement": self.placement}
+        parts["storage"] = partial(self.keys, ["storage"])
         parts["MPI library"] = partial(self.keys, ["mpi"])
         if (self.old.model, _spec(self.old.source)) == (self.new.model, _spec(self.new.source)):
             parts |= {
@@ -135,7 +137,7 @@ def _seconds(swap: Callable[[], Scenario | None]) -> float | None:
     try:
         scenario = swap()
         return scenario.seconds() if scenario else None
-    except ForetraceError:
+    except (ForetraceError, KeyFaultError):
         return math.nan
 
 

@@ -5,16 +5,11 @@ import shlex
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import excerpt
-from foretrace.tracer.toolchain.mpi import Mpi, mpi_of, mpi_programs
-from foretrace.tracer.toolchain.runtime import C_INTERFACE_ONLY, host_compiler, with_run_paths
-from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
-from foretrace.tracer.toolchain.tools import run_tool
+from foretrace.tracer.toolchain.own_programs import built_for
 
-_NEEDS = "a C++20 compiler and MPI's headers (Debian, Ubuntu: g++ libopenmpi-dev)"
 _MARK = "foretrace-probe "
 
 Figures = dict[str, dict[int, list[float]]]
@@ -31,21 +26,6 @@ class ProbeRun:
     family: str = ""
     teams: dict[str, Figures] = field(default_factory=dict)
     """`inside` a node, `between` two, and the `world`."""
-
-
-def _program(mpi: Mpi) -> Path:
-    compiler = host_compiler("calibrating", _NEEDS)
-    return SharedLibrary(
-        name="mpi-probe",
-        title=f"the probe for {mpi.family}",
-        needs=_NEEDS,
-        compiler=compiler,
-        toolchain=run_tool([compiler, "--version"]) + mpi.declarations(),
-        folders=(TRACER / "mpi_probe",),
-        compile_flags=("-O2", *C_INTERFACE_ONLY, *mpi.compile_flags),
-        link_flags=tuple(with_run_paths(list(mpi.link_flags))),
-        is_program=True,
-    ).path()
 
 
 def _take(run: ProbeRun, kind: str, rest: str, progress: Callable[[int], None]) -> None:
@@ -72,12 +52,8 @@ def run_probe(
     progress: Callable[[int], None] = lambda _: None,
 ) -> ProbeRun:
     """No round starts after `most_seconds`. `progress` gets the percentage that is done."""
-    if programs := mpi_programs(launcher):
-        raise ForetraceError(f"give the launcher alone, without {programs[0]}: a probe is added")
-    mpi = mpi_of(launcher, mpi_name)
-    if mpi is None:
-        raise ForetraceError(f"found no mpicc on PATH; calibrating MPI needs {_NEEDS}")
-    command = [*launcher, str(_program(mpi)), str(rounds), str(most_seconds)]
+    mpi, program = built_for(launcher, mpi_name, "mpi_probe", "probe", "calibrating MPI")
+    command = [*launcher, str(program), str(rounds), str(most_seconds)]
     try:
         child = subprocess.Popen(
             command,

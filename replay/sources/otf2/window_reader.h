@@ -63,15 +63,17 @@ class WindowReader {
 
   void on_open(OTF2_IoHandleRef id, OTF2_IoAccessMode /*mode*/, OTF2_IoCreationFlag /*creation*/,
                OTF2_IoStatusFlag /*status*/) {
-    on_file(id, 0, true);
+    on_file(id, true);
   }
-  void on_close(OTF2_IoHandleRef id) { on_file(id, 0, true); }
-  void on_file_begin(OTF2_IoHandleRef id, OTF2_IoOperationMode /*mode*/, OTF2_IoOperationFlag flags,
+  void on_close(OTF2_IoHandleRef id) { on_file(id, true); }
+  void on_file_begin(OTF2_IoHandleRef id, OTF2_IoOperationMode mode, OTF2_IoOperationFlag flags,
                      uint64_t bytes, uint64_t /*matching*/) {
-    on_file(id, bytes, flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE);
+    if (!on_file(id, flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE)) return;
+    timeline_.mark_file_access(bytes, mode == OTF2_IO_OPERATION_MODE_READ,
+                               (flags & OTF2_IO_OPERATION_FLAG_NON_BLOCKING) == 0);
   }
   void on_file_complete(OTF2_IoHandleRef id, uint64_t /*bytes*/, uint64_t /*matching*/) {
-    on_file(id, 0, false);
+    on_file(id, false);
   }
 
  private:
@@ -96,13 +98,15 @@ class WindowReader {
     epochs_.access(event_.view(*on), event_.peer(*on, peer), sent, fetched, batch);
   }
 
-  void on_file(OTF2_IoHandleRef id, Bytes bytes, bool waits_for_all) {
+  // Returns whether the record counts.
+  bool on_file(OTF2_IoHandleRef id, bool waits_for_all) {
     const Handle* on = find(event_.definitions.files, id);
-    if (on == nullptr) return;
-    timeline_.mark_file_access(bytes);
+    if (on == nullptr) return false;
+    timeline_.mark_file_access();
     if (waits_for_all && timeline_.open_kind().kind == CallClass::Kind::kFile) {
       timeline_.add(event_.view(*on).collective(Collective::kFile));
     }
+    return true;
   }
 
   Event& event_;

@@ -60,4 +60,4 @@ class Clues:
         path = self.result.table("critical_path")
         matters = path["seconds"][path["activity"].isin(["MPI", "transfer"])].sum() > self.least_s
         pairs = self.result.table("pairs")
-        return with_lines(pairs if matters else pairs.head(0))
+        return with_lines(pairs[(pairs["operation"] != "storage") & matters])

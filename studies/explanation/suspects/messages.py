@@ -23,7 +23,8 @@ def placement(clues: Clues) -> Iterator[Suspect]:
     scenario, pairs = clues.scenario, clues.pairs
     nodes = np.array(scenario.node_of_rank)
     away = pairs[nodes[pairs["sender"]] != nodes[pairs["receiver"]]]
-    if away.empty or clues.result.summary["placement"] == "optimize":
+    is_free = not (clues.result.summary.get("jobs") or scenario.machine.spec.storage.nodes)
+    if away.empty or clues.result.summary["placement"] == "optimize" or not is_free:
         return
     function, site = away.groupby(CALL)["transfer_s"].sum().idxmax()
     own = (pairs["function"] == function) & (pairs["site"] == site)

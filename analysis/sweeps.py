@@ -1,0 +1,45 @@
+"""A sweep's designs, which are its points without their seeds, and the best of them."""
+
+import pandas as pd
+
+_AIMS = ["predicted_s", "cost", "energy_j"]
+
+
+def design_keys(points: pd.DataFrame) -> list[str]:
+    """The columns that say what a point is."""
+    names = list(points.columns)
+    return names[: names.index("seed")]
+
+
+def _is_on_front(rivals: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether no other is as good in all aims, and better in one. An aim that some lack is none."""
+    aims = rivals[_AIMS].dropna(axis="columns").to_numpy()
+    beaten = [((aims <= own).all(axis=1) & (aims < own).any(axis=1)).any() for own in aims]
+    return ~pd.Series(beaten, index=rivals.index, dtype=bool)
+
+
+def designs(points: pd.DataFrame) -> pd.DataFrame:
+    """Medians over the seeds. Only those of one job on equally many ranks are rivals."""
+    sound = points[points["error"] == ""].groupby([*design_keys(points), "ranks"], sort=False)
+    table = sound[_AIMS].median()
+    table["least_s"], table["most_s"] = sound["predicted_s"].min(), sound["predicted_s"].max()
+    table = table.reset_index().assign(pareto=False)
+    for _, rivals in table.groupby(["job", "ranks"]):
+        table.loc[rivals.index, "pareto"] = _is_on_front(rivals)
+    return table
+
+
+def with_front(points: pd.DataFrame) -> pd.DataFrame:
+    keys, found = design_keys(points), designs(points)
+    front = set(found[found["pareto"]][keys].itertuples(index=False, name=None))
+    is_on = [each in front for each in points[keys].itertuples(index=False, name=None)]
+    table = points.copy()
+    table.insert(len(table.columns) - 2, "pareto", (points["error"] == "") & is_on)
+    return table
+
+
+def names_of(table: pd.DataFrame, keys: list[str], always: str) -> "pd.Series[str]":
+    """By the keys that differ, and by one in any case."""
+    shown = [key for key in keys if key == always or table[key].nunique() > 1]
+    words = [table[key].astype(str).radd(f"{key}=" if "." in key else "") for key in shown]
+    return words[0].str.cat(words[1:], sep=", ") if words[1:] else words[0]

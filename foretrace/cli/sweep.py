@@ -1,0 +1,129 @@
+"""foretrace sweep"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from foretrace.base import readable
+from foretrace.cli.summaries import print_jobs
+from foretrace.cli.terminal import (
+    PATH,
+    Progress,
+    json_option,
+    print_json,
+    print_table,
+    say,
+    settings_option,
+    warn,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_SHOWN, _ERRORS_SHOWN = 30, 3
+
+
+def _keys(settings: tuple[str, ...], option: str) -> dict[str, Any]:
+    from foretrace.replay.machine.document import split_setting
+
+    try:
+        return {".".join(words): value for words, value in map(split_setting, settings)}
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint=option) from error
+
+
+def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
+    from foretrace.analysis import sweeps
+
+    designs = sweeps.designs(points)
+    if designs.empty:
+        return
+    designs["name"] = sweeps.names_of(designs, sweeps.design_keys(points), "machine")
+    print_table(
+        ["on the Pareto front", "ranks", "predicted", "cost", "energy"],
+        [
+            (
+                row["name"],
+                row["ranks"],
+                readable.duration(row["predicted_s"]),
+                f"{row['cost']:,.1f}",
+                readable.energy(row["energy_j"] if row["energy_j"] >= 0 else None),
+            )
+            for row in designs[designs["pareto"]].head(_ROWS_SHOWN).to_dict("records")
+        ],
+    )
+    if len(jobs):
+        click.echo()
+        jobs = jobs.assign(name=sweeps.names_of(jobs, [*sweeps.design_keys(jobs), "name"], "name"))
+        medians = jobs.groupby("name", sort=False, as_index=False).median(numeric_only=True)
+        print_jobs(medians.head(_ROWS_SHOWN).to_dict("records"))
+    click.echo()
+
+
+@click.command()
+@click.argument("source", type=PATH, required=False, metavar="[SWEEP.toml | TRACE | WORKLOAD]")
+@click.option("--motif", "motifs", multiple=True, metavar="LINE", help="In place of a file.")
+@click.option("--ranks", type=click.IntRange(1), metavar="N", help="That run the motifs.")
+@click.option("-m", "--machine", "machines", multiple=True, metavar="MACHINE", help="Each to try.")
+@settings_option
+@click.option("--vary", multiple=True, metavar="KEY=LIST", help="Such as 'node.ranks=[1, 2, 4]'.")
+@click.option("--placement", "placements", multiple=True, metavar="NAME", help="Each to try.")
+@click.option("--seeds", type=click.IntRange(1), metavar="N", help="Try 0 to N − 1.")
+@click.option("--network", type=click.Choice(["analytic", "flow", "packet"], case_sensitive=False))
+@click.option("--scheduler", metavar="ADDRESS", help="Of Dask, in place of local processes.")
+@click.option("-o", "--output", type=PATH, default="sweep", metavar="DIR", show_default=True)
+@json_option
+def sweep(
+    source: Path | None,
+    motifs: tuple[str, ...],
+    ranks: int | None,
+    machines: tuple[str, ...],
+    settings: tuple[str, ...],
+    vary: tuple[str, ...],
+    placements: tuple[str, ...],
+    seeds: int | None,
+    network: str | None,
+    scheduler: str | None,
+    output: Path,
+    as_json: bool,
+) -> None:
+    """Predict over a grid of machines, keys, placements and seeds. Run it again to resume.
+
+    \b
+    foretrace sweep run -m tinis -m cori --vary 'network.link.latency=["100 ns", "1 us"]'
+    foretrace sweep samples/workloads/tinis.txt -m tinis --placement random --seeds 20
+    foretrace sweep samples/sweeps/radix.toml --scheduler tcp://127.0.0.1:8786
+    """
+    from foretrace.studies.sweep.plan import read_sweep
+    from foretrace.studies.sweep.run import run_sweep
+
+    file = source if source and source.suffix.lower() == ".toml" else None
+    if bool(source) == bool(motifs) or bool(motifs) != bool(ranks) or not (file or machines):
+        raise click.UsageError(
+            "give a SWEEP.toml; or -m MACHINE, with a TRACE, a WORKLOAD, or --motif and --ranks"
+        )
+    job = {"motifs": [*motifs], "ranks": ranks} if motifs else {"path": str(source)}
+    options = {
+        "jobs": [] if file else [job],
+        "machines": [*machines],
+        "set": _keys(settings, "--set"),
+        "vary": _keys(vary, "--vary"),
+        "placements": [*placements],
+        "seeds": seeds,
+        "network": network,
+    }
+    plan = read_sweep(file, {key: value for key, value in options.items() if value})
+    points, jobs, kept = run_sweep(plan, output, scheduler, Progress())
+    errors = points["error"][points["error"] != ""]
+    say(f"{readable.counted(len(points), 'point')}: {kept:,} kept from before, {len(errors):,} failed")
+    warn(errors.unique()[:_ERRORS_SHOWN])
+    warn([text for text in points["warnings"].unique() if text][:_ERRORS_SHOWN])
+    if as_json:
+        tables = {"points": points, "jobs": jobs}
+        print_json({name: each.astype(object).where(each.notna(), None).to_dict("records") for name, each in tables.items()})
+    else:
+        _print_summary(points, jobs)
+        click.echo(output / "report.html")
+    if len(errors) == len(points):
+        click.get_current_context().exit(1)

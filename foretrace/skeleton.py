@@ -1,0 +1,14 @@
+"""What a skeleton application imports. docs/skeletons.md describes it."""
+
+from foretrace.replay.jobs.skeleton_calls import (
+    ANY_TAG,
+    IN_PLACE,
+    PROC_NULL,
+    UNDEFINED,
+    Cartcomm,
+    Comm,
+    Request,
+    compute,
+)
+
+__all__ = ["ANY_TAG", "IN_PLACE", "PROC_NULL", "UNDEFINED", "Cartcomm", "Comm", "Request", "compute"]

@@ -1,0 +1,125 @@
+"""Runs a skeleton application, one rank after another, and keeps the operations that it makes."""
+
+import inspect
+import os
+import runpy
+import traceback
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.jobs.described import Described, check_ranks
+from foretrace.replay.jobs.rows import Kind, Op, add_rank
+from foretrace.replay.jobs.skeleton_calls import ANY_TAG, Comm
+from foretrace.replay.jobs.skeleton_run import Run, WaitsForOthers, running
+
+
+def _place(error: BaseException, file: str) -> str:
+    lines = [each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == file]
+    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
+    return f"{file}:{line}" if line else file
+
+
+def _cause(error: BaseException) -> str:
+    return str(error) if isinstance(error, ForetraceError) else f"{type(error).__name__}: {error}"
+
+
+def _main_of(path: Path) -> Callable[..., object]:
+    if not path.is_file():
+        raise ForetraceError(f"{path}: no such file")
+    try:
+        main: Callable[..., object] | None = runpy.run_path(str(path)).get("main")
+    except (Exception, SystemExit) as error:
+        raise ForetraceError(f"{_place(error, str(path))}: {_cause(error)}") from error
+    if not callable(main):
+        raise ForetraceError(f"{path}: a skeleton needs a function main(comm)")
+    return main
+
+
+def _run(main: Callable[..., object], file: str, ranks: int, arguments: dict[str, Any]) -> Run:
+    """A Split needs every member's colour, so all ranks start again after each."""
+    run = Run(ranks)
+    while True:
+        waiting = []
+        for rank in range(ranks):
+            try:
+                with running(run, rank) as script:
+                    main(Comm(script, 0, rank), **arguments)
+            except WaitsForOthers as wait:
+                waiting.append(f"{_place(wait, file)}: rank {rank}")
+            except (Exception, SystemExit) as error:
+                raise ForetraceError(
+                    f"{_place(error, file)}: rank {rank}: {_cause(error)}"
+                ) from error
+        if not waiting:
+            return run
+        if not run.settle_splits():
+            raise ForetraceError(f"{waiting[0]}: not all of the communicator calls this Split")
+
+
+def _match(run: Run) -> None:
+    """Gives each receive the tag and the number of its message, as MPI's order does."""
+    sent: dict[tuple[int, int, int], deque[Op]] = defaultdict(deque)
+    for rank, ops in enumerate(run.ops):
+        for nth, op in enumerate(ops):
+            if op.kind == Kind.SEND:
+                channel = sent[op.communicator, rank, op.peer]
+                ops[nth] = op._replace(sequence=len(channel))
+                channel.append(ops[nth])
+    for rank, ops in enumerate(run.ops):
+        for nth, op in enumerate(ops):
+            if op.kind != Kind.RECEIVE:
+                continue
+            channel = sent[op.communicator, op.peer, rank]
+            send = next((each for each in channel if op.tag in {ANY_TAG, each.tag}), None)
+            if send is None:
+                raise ForetraceError(f"{run.site(op)}: rank {rank}: rank {op.peer} sends it nothing")
+            channel.remove(send)
+            ops[nth] = op._replace(tag=send.tag, sequence=send.sequence)
+    for (_, rank, to), channel in sent.items():
+        if channel:
+            raise ForetraceError(f"{run.site(channel[0])}: rank {rank}: rank {to} never receives it")
+
+
+def _check_collectives(run: Run) -> None:
+    first: dict[tuple[int, int], Op] = {}
+    callers: Counter[tuple[int, int]] = Counter()
+    for rank, ops in enumerate(run.ops):
+        for op in (op for op in ops if op.kind == Kind.COLLECTIVE):
+            other = first.setdefault((op.communicator, op.sequence), op)
+            callers[op.communicator, op.sequence] += 1
+            if (op.collective, op.peer, op.bytes) != (other.collective, other.peer, other.bytes):
+                raise ForetraceError(
+                    f"{run.site(op)}: rank {rank}: another rank has another collective, root or "
+                    f"size here, at {run.site(other)}"
+                )
+    for key, op in first.items():
+        if callers[key] < len(run.communicators[op.communicator]):
+            raise ForetraceError(f"{run.site(op)}: not all of the communicator calls this")
+
+
+def open_skeleton(
+    main: Callable[..., object] | str | os.PathLike[str], ranks: int, /, **arguments: Any
+) -> Described:
+    """Run `main(comm, **arguments)` for each rank. `main` may be a Python file that defines it."""
+    check_ranks(ranks)
+    function = main if callable(main) else _main_of(Path(main))
+    file = function.__code__.co_filename if hasattr(function, "__code__") else str(main)
+    try:
+        inspect.signature(function).bind(None, **arguments)
+    except TypeError as error:
+        raise ForetraceError(f"{file}: main(comm, …) cannot be called: {error}") from error
+    run = _run(function, file, ranks, arguments)
+    _match(run)
+    _check_collectives(run)
+    content = [hash(tuple(ops)) for ops in run.ops]
+    job = Described(file, ranks, content, "Compute takes as long as the skeleton says.")
+    job.ops = listing = _native.Listing([*run.calls], run.communicators)
+    for ops in run.ops:
+        add_rank(listing, ops)
+        kinds = (_native.COLLECTIVES[op.collective] for op in ops if op.kind == Kind.COLLECTIVE)
+        job.collectives.update(kind for kind in kinds if kind != "create")
+    return job

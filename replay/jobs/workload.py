@@ -1,0 +1,140 @@
+"""Jobs that share a machine, each on nodes of its own."""
+
+import itertools
+import os
+import random
+from pathlib import Path
+from typing import Any, Self
+
+from foretrace.base.errors import ForetraceError
+from foretrace.base.readable import counted
+from foretrace.replay import _native
+from foretrace.replay.jobs.described import Described, check_ranks
+from foretrace.replay.jobs.workload_file import JobEntry, read_workload
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.native import storage_nodes
+from foretrace.replay.motifs.motifs import Motifs
+from foretrace.replay.sources.trace import Trace, open_trace
+
+PLACEMENTS = ("listed", "linear", "interleaved", "random")
+_ASSUMPTION = "All jobs start together. Compute is as the motifs say, or as a trace measured it."
+
+
+def _seed_of(job: int, seed: int) -> int:
+    return random.Random(f"{seed} {job}").getrandbits(63)
+
+
+def _trace_of(entry: JobEntry) -> Trace | None:
+    if not entry.trace:
+        return None
+    try:
+        trace = open_trace(entry.trace)
+        trace.require_replayable()
+        trace.require_timed()
+    except ForetraceError as error:
+        raise ForetraceError(f"{entry.place}: {error}") from error
+    return trace
+
+
+class Workload(Described):
+    """Its jobs get their ranks from a machine, in `on`."""
+
+    def __init__(
+        self, file: Path, text: str, entries: list[JobEntry], traces: list[Trace | None]
+    ) -> None:
+        super().__init__(str(file), 0, (text, [t and t.key for t in traces]), _ASSUMPTION)
+        self._file, self._text, self._traces, self.entries = file, text, traces, entries
+        self._jobs: list[Trace | Described] = []
+        self.sizes: list[int] = []
+
+    def on(self, machine: Machine, seed: int) -> Self:
+        self._check_nodes(machine)
+        placed = type(self)(self._file, self._text, self.entries, self._traces)
+        places = machine.spec.node.places
+        for nth, (entry, trace) in enumerate(zip(self.entries, self._traces, strict=True)):
+            job = trace or self.motifs_of(entry, places, nth, seed).on(machine, _seed_of(nth, seed))
+            placed._take(entry, job, places)
+        check_ranks(placed.ranks)
+        placed.ops = placed.only(None)
+        return placed
+
+    @staticmethod
+    def motifs_of(entry: JobEntry, places: int, nth: int, seed: int) -> Motifs:
+        ranks = entry.ranks or len(entry.nodes) * places
+        _check_room(entry, ranks, places)
+        check_ranks(ranks)
+        return Motifs(entry.lines, ranks, _seed_of(nth, seed))
+
+    def _take(self, entry: JobEntry, job: Trace | Described, places: int) -> None:
+        info = job.info()
+        _check_room(entry, info["ranks"], places)
+        self._jobs.append(job)
+        self.sizes.append(info["ranks"])
+        self.ranks += info["ranks"]
+        self.collectives.update(info["collectives"])
+        self.warnings += [f"Job {entry.name}: {warning}" for warning in info["warnings"]]
+
+    def _check_nodes(self, machine: Machine) -> None:
+        last, storage = machine.spec.network.build().nodes - 1, set(storage_nodes(machine))
+        for entry in self.entries:
+            if max(entry.nodes) > last:
+                raise ForetraceError(
+                    f"{entry.nodes_place}: {machine.name} has nodes 0 to {last}, not "
+                    f"{max(entry.nodes)}"
+                )
+            if taken := storage.intersection(entry.nodes):
+                raise ForetraceError(f"{entry.nodes_place}: node {min(taken)} is a storage node")
+
+    def only(self, running: int | None) -> _native.Ops:
+        """With all other jobs idle; or with none."""
+        ops = _native.SideBySide()
+        for nth, job in enumerate(self._jobs):
+            ops.add(job.ops, running not in {None, nth})
+        return ops
+
+    def _node_lists(self, placement: object, seed: int) -> list[list[int]]:
+        listed = [entry.nodes for entry in self.entries]
+        if not isinstance(placement, str) or (name := placement.lower()) not in PLACEMENTS:
+            raise ForetraceError(f"a workload's placement is one of {', '.join(PLACEMENTS)}")
+        if name == "listed":
+            return listed
+        nodes = sorted(itertools.chain(*listed))
+        turns = [(nth, job) for job, own in enumerate(listed) for nth in range(len(own))]
+        if name == "interleaved":
+            turns.sort()
+        if name == "random":
+            random.Random(seed).shuffle(turns)
+        dealt: list[list[int]] = [[] for _ in listed]
+        for node, (_, job) in zip(nodes, turns, strict=True):
+            dealt[job].append(node)
+        return dealt
+
+    def place(self, placement: object, seed: int) -> list[int]:
+        """Each rank's node. A job's ranks are spread evenly over its nodes, in order."""
+        return [
+            nodes[nth]
+            for nodes, ranks in zip(self._node_lists(placement, seed), self.sizes, strict=True)
+            for nth in spread(ranks, len(nodes))
+        ]
+
+    def origin(self) -> dict[str, Any]:
+        return super().origin() | {"workload": str(self._file.absolute())}
+
+
+def spread(ranks: int, nodes: int) -> list[int]:
+    """For each rank, which of the nodes it is on."""
+    return [rank * nodes // ranks for rank in range(ranks)]
+
+
+def _check_room(entry: JobEntry, ranks: int, places: int) -> None:
+    if ranks > len(entry.nodes) * places:
+        raise ForetraceError(
+            f"{entry.nodes_place}: job {entry.name} has {ranks:,} ranks, but only "
+            f"{counted(len(entry.nodes), 'node')} of {counted(places, 'rank')}"
+        )
+
+
+def open_workload(path: str | os.PathLike[str]) -> Workload:
+    """Open a workload file, whose jobs `predict` runs together and alone."""
+    text, entries = read_workload(Path(path))
+    return Workload(Path(path), text, entries, [_trace_of(entry) for entry in entries])

@@ -1,0 +1,1 @@
+"""Predicts a regular program on more ranks than it was recorded on."""

@@ -1,0 +1,102 @@
+"""Runs a workload's motifs on real MPI, together and alone."""
+
+import itertools
+import statistics
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.jobs.rows import Completion, Kind, streams_of
+from foretrace.replay.jobs.workload import Workload, spread
+from foretrace.replay.jobs.workload_file import JobEntry
+from foretrace.tracer.record import record
+from foretrace.tracer.runner.run import Action, Part, prepare
+
+_LARGEST_MESSAGE, _MOST_RANKS = 2**31 - 1, 2**20
+_COLLECTIVES = ("barrier", "bcast", "allreduce", "allgather", "alltoall")
+
+
+def _steps(ops: "np.ndarray[Any, Any]", largest: "np.ndarray[Any, Any]") -> "np.ndarray[Any, Any]":
+    """`largest` is the largest message of each motif."""
+    kind, starts = ops["kind"], ops["completion"] == Completion.IN_STREAM
+    is_collective = kind == Kind.COLLECTIVE
+    actions = {
+        Action.SEND: (kind == Kind.SEND) & ~starts,
+        Action.START_SEND: (kind == Kind.SEND) & starts,
+        Action.RECEIVE: (kind == Kind.RECEIVE) & ~starts,
+        Action.START_RECEIVE: (kind == Kind.RECEIVE) & starts,
+        Action.AWAIT: (kind == Kind.WAIT) & (ops["blocks"] == 0),
+        Action.WAIT_ALL: (kind == Kind.WAIT) & (ops["blocks"] == 1),
+        Action.USE_FILE: ops["is_file"] == 1,
+    }
+    for name in _COLLECTIVES:
+        is_it = ops["collective"] == _native.COLLECTIVES.index(name)
+        actions[Action[name.upper()]] = is_collective & is_it
+    action = np.select([*actions.values()], [*actions], Action.COMPUTE)
+    size = np.where(kind == Kind.RECEIVE, largest, ops["bytes"] + ops["fetched"])
+    columns = [action, ops["peer"], ops["tag"], ops["slot"], size, ops["compute"] // 1000]
+    return np.stack(columns, axis=1).astype("int64")
+
+
+def _parts(entry: JobEntry, job: int, places: int, seed: int) -> Iterator[tuple[int, Part]]:
+    if entry.trace:
+        raise ForetraceError(f"{entry.place}: stress runs motifs, and job {entry.name} is a trace")
+    if line := next((line for line in entry.lines if line.name == "Allgatherv"), None):
+        raise ForetraceError(f"{line.title}: stress cannot run this motif")
+    motifs = Workload.motifs_of(entry, places, job, seed)
+    streams = [ops for _, ops in streams_of(_native.Reader(motifs.ops))]
+    motif_of_call = motifs.ops.call_names()["site"][1]
+    largest, access = np.zeros(len(entry.lines), dtype="int64"), 0
+    for ops in streams:
+        sends, size = ops[ops["kind"] == Kind.SEND], ops["bytes"] + ops["fetched"]
+        np.maximum.at(largest, motif_of_call[sends["call"]], sends["bytes"])
+        access = max(access, size[ops["is_file"] == 1].max(initial=0))
+        if size.max(initial=0) > _LARGEST_MESSAGE:
+            raise ForetraceError(f"{entry.place}: MPI's calls take less than 2 GiB at a time")
+    taken: Counter[int] = Counter()
+    for position, (ops, nth) in enumerate(zip(streams, spread(motifs.ranks, len(entry.nodes)), strict=True)):
+        steps = _steps(ops, largest[motif_of_call[ops["call"]]])
+        yield entry.nodes[nth] * places + taken[nth], Part(job, position, access, steps)
+        taken[nth] += 1
+
+
+def stress(
+    workload: Workload,
+    launcher: Sequence[str],
+    *,
+    ranks_per_node: int,
+    rounds: int,
+    seed: int,
+    scratch: Path,
+    recording: Path | None,
+    mpi: str | None,
+) -> pd.DataFrame:
+    """A row for each job and round."""
+    entries = workload.entries
+    if (max(max(entry.nodes) for entry in entries) + 1) * ranks_per_node > _MOST_RANKS:
+        raise ForetraceError(f"{workload.path}: stress is limited to {_MOST_RANKS:,} ranks")
+    own = (_parts(entry, job, ranks_per_node, seed) for job, entry in enumerate(entries))
+    parts = dict(itertools.chain(*own))
+    if not scratch.is_dir():
+        raise ForetraceError(f"{scratch}: no such folder")
+    with tempfile.TemporaryDirectory(prefix="foretrace-stress-", dir=scratch.absolute()) as folder:
+        runner = prepare(launcher, mpi, parts, len(entries), Path(folder))
+        seconds = runner.run(rounds, alone=len(entries) > 1)
+        if recording and record(runner.with_rounds(0, alone=False), recording, mpi=mpi):
+            raise ForetraceError(f"{recording}: the recorded run failed")
+    rows = []
+    for job, entry in enumerate(entries):
+        together = seconds["together", job]
+        alone = statistics.median(seconds.get(("alone", job), together))
+        rows += [
+            (entry.name, nth, time, alone, time / alone if alone else 1.0)
+            for nth, time in enumerate(together)
+        ]
+    return pd.DataFrame(rows, columns=["name", "round", "measured_s", "alone_s", "congestion_impact"])

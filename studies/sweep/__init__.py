@@ -1,0 +1,1 @@
+"""Many predictions over a grid of machines, placements and seeds."""

@@ -1,0 +1,178 @@
+"""The keys of a sweep file, and its points."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import load_machine, preset_names
+from foretrace.replay.jobs.workload_file import inside_folder
+from foretrace.replay.machine import document as documents
+from foretrace.replay.machine.faults import KeyFaultError, dotted, explain
+from foretrace.replay.machine.tables import Count, Named, Table, Text
+from foretrace.studies.sweep.point import Job, Point
+
+VERSION = 1
+_MOST_POINTS = 100_000
+Price = Annotated[float, Field(ge=0, le=1e15)]
+
+
+def _flat(table: Any) -> Any:
+    """Dotted keys, whether or not they were in quotes."""
+    if not isinstance(table, dict):
+        return table
+    flat = {}
+    for key, value in table.items():
+        inner = _flat(value) if isinstance(value, dict) else None
+        flat |= {key: value} if inner is None else {f"{key}.{k}": v for k, v in inner.items()}
+    return flat
+
+
+def as_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{json.dumps(k)}={as_toml(v)}' for k, v in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+Settings = Annotated[dict[str, Any], BeforeValidator(_flat)]
+
+
+class JobKeys(Table):
+    name: Text = ""
+    path: Text = ""
+    motifs: list[Text] = []
+    ranks: Count | None = None
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.path) == bool(self.motifs) or (self.path and self.ranks):
+            raise KeyFaultError("path", "give either a trace's or a workload's, or motifs with ranks")
+        return self
+
+
+class MachineKeys(Table):
+    base: Text
+    name: Text = ""
+    set: Settings = {}
+    ranks: Count | None = None
+
+
+class Cost(Table):
+    switch: Price = 1.0
+    cable: Price = 0.02
+    node: Price = 0.0
+
+
+def _machine_keys(given: Any) -> Any:
+    return {"base": given} if isinstance(given, str) else given
+
+
+class SweepFile(Table):
+    version: Annotated[int, Field(ge=1)] = VERSION
+    jobs: Annotated[list[JobKeys], Field(min_length=1)]
+    machines: Annotated[list[Annotated[MachineKeys, BeforeValidator(_machine_keys)]], Field(min_length=1)]
+    set: Settings = {}
+    vary: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], BeforeValidator(_flat)] = {}
+    placements: list[Annotated[Text, Named]] = []
+    seeds: Annotated[int, Field(ge=1, le=_MOST_POINTS)] = 1
+    network: Annotated[Literal["analytic", "flow", "packet"], Named] = "flow"
+    cost: Cost = Cost.model_construct()
+
+    def _names(self) -> tuple[list[str], list[str]]:
+        return (
+            [job.name or Path(job.path).name or "; ".join(job.motifs) for job in self.jobs],
+            [each.name or Path(each.base).name for each in self.machines],
+        )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        axes = {"placements": self.placements, **dict(zip(("jobs", "machines"), self._names(), strict=True))}
+        axes |= {f"vary.{key}": [*map(as_toml, values)] for key, values in self.vary.items()}
+        for key, values in axes.items():
+            if len(frozenset(values)) < len(values):
+                raise KeyFaultError(key, "has two of one name or value")
+        if (count := self.seeds * math.prod(len(each) or 1 for each in axes.values())) > _MOST_POINTS:
+            raise KeyFaultError("seeds", f"{count:,} points are over the limit of {_MOST_POINTS:,}")
+        if any(job.motifs and not job.ranks for job in self.jobs) and not all(
+            each.ranks for each in self.machines
+        ):
+            raise KeyFaultError("jobs", "motifs need `ranks`: their own, or each machine's")
+        return self
+
+    def points(self) -> Iterator[Point]:
+        """A machine is read here, so that workers need not see its file."""
+        job_names, machine_names = self._names()
+        loaded = [load_machine(each.base) for each in self.machines]
+        grid = itertools.product(
+            zip(self.jobs, job_names, strict=True),
+            zip(self.machines, machine_names, loaded, strict=True),
+            itertools.product(*self.vary.values()),
+            self.placements or [None],
+            range(self.seeds),
+        )
+        for (job, job_name), (keys, name, machine), values, placement, seed in grid:
+            varied = dict(zip(self.vary, values, strict=True))
+            settings = [*self.set.items(), *keys.set.items(), *varied.items()]
+            ranks = (keys.ranks or job.ranks) if job.motifs else None
+            labels = {key: v if isinstance(v, str | int | float) else as_toml(v) for key, v in varied.items()}
+            yield Point(
+                Job(job.path and str(Path(job.path).absolute()), tuple(job.motifs), ranks or 0),
+                machine.text,
+                machine.origin if keys.base.lower() in preset_names() else str(Path(keys.base).absolute()),
+                tuple(f"{key}={as_toml(value)}" for key, value in settings),
+                self.network,
+                placement,
+                seed,
+                {"job": job_name, "machine": name, **labels},
+            )
+
+
+def _within(file: Path, document: documents.Document) -> None:
+    """Makes its paths relative to the file."""
+
+    def entries(key: str) -> list[Any]:
+        return document[key] if isinstance(document.get(key), list) else []
+
+    document["machines"] = [*map(_machine_keys, entries("machines"))] or document.get("machines", [])
+    for table, key in (("jobs", "path"), ("machines", "base")):
+        for entry in entries(table):
+            name = entry.get(key) if isinstance(entry, dict) else None
+            if isinstance(name, str) and not (key == "base" and name.lower() in preset_names()):
+                entry[key] = str(inside_folder(file, name))
+    settings = [document.get("set"), document.get("vary")]
+    settings += [each.get("set") for each in entries("machines") if isinstance(each, dict)]
+    if any("network.graph" in _flat(each) for each in settings if isinstance(each, dict)):
+        raise ValueError("network.graph cannot be set here; give each graph a machine file")
+
+
+def read_sweep(file: Path | None, options: documents.Document) -> SweepFile:
+    """`options` take the place of the file's keys, but add to its `set` and `vary`."""
+    text = documents.read_text(file, "sweep file") if file else ""
+    try:
+        document = documents.parse(text)
+        if file:
+            _within(file, document)
+    except ValueError as error:
+        raise ForetraceError(f"{file}: not a valid sweep file: {error}") from error
+    if isinstance(version := document.get("version"), int) and version > VERSION:
+        raise ForetraceError(
+            f"{file}: sweep file format {version} is not known to this Foretrace, which reads up to "
+            f"format {VERSION}. Upgrade Foretrace."
+        )
+    for key, value in options.items():
+        own = _flat(document.get(key))
+        document[key] = own | value if isinstance(own, dict) and isinstance(value, dict) else value
+    try:
+        return SweepFile.model_validate(document)
+    except ValidationError as error:
+        key, cause = explain(SweepFile, error.errors()[0])
+        line = documents.line_of(text, key) if key[0] not in options else None
+        place = f"{file}:{line}" if line else file or "the sweep"
+        raise ForetraceError(f"{place}: {dotted(key)}: {cause}") from error

@@ -1,0 +1,78 @@
+"""One prediction of a sweep. It runs in a worker, which may be on another host."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import Trace, looks_like_workload, open_motifs, open_trace, open_workload, predict
+from foretrace.replay.jobs.described import Described
+from foretrace.replay.machine.load import Machine, machine_from_text
+
+Answer = dict[str, Any]
+FIGURES = ("predicted_s", "compute_s", "transfer_s", "waiting_s", "ranks", "nodes", "hops", "energy_j")
+
+
+@dataclass(frozen=True)
+class Job:
+    path: str
+    motifs: tuple[str, ...]
+    ranks: int
+
+    def open(self) -> Trace | Described:
+        if self.motifs:
+            return open_motifs(self.motifs, self.ranks)
+        return (open_workload if looks_like_workload(Path(self.path)) else open_trace)(self.path)
+
+
+@dataclass(frozen=True)
+class Point:
+    job: Job
+    machine_text: str
+    machine_origin: str
+    settings: tuple[str, ...]
+    network: str
+    placement: str | None
+    seed: int
+    labels: dict[str, Any]
+
+    def machine(self) -> Machine:
+        return machine_from_text(self.machine_text, self.machine_origin, self.settings)
+
+    def key(self, job_key: str, machine_key: str) -> str:
+        """Of all that its answer depends on."""
+        content = [_version(), job_key, machine_key, self.settings, self.network, self.placement]
+        return hashlib.sha256(json.dumps([*content, self.seed]).encode()).hexdigest()[:32]
+
+
+@lru_cache
+def _version() -> str:
+    return metadata.version("foretrace")
+
+
+def answer(point: Point) -> Answer:
+    try:
+        machine = point.machine()
+        summary = predict(
+            point.job.open(),
+            machine,
+            network=point.network,
+            placement=point.placement,
+            seed=point.seed,
+            with_range=False,
+        ).summary
+    except ForetraceError as error:
+        return {"error": str(error)}
+    except MemoryError:
+        return {"error": "out of memory"}
+    info = machine.info()
+    return {
+        **{key: summary[key] for key in (*FIGURES, "placement", "jobs", "warnings", "assumptions")},
+        "switches": info["switches"],
+        "cables": info["links"] + info["nodes"],
+        "machine_nodes": info["nodes"],
+    }

@@ -1,0 +1,1 @@
+"""Runs motifs on real MPI."""

@@ -1,0 +1,77 @@
+// Executes a file of operations on real MPI: all its jobs together, and then each alone.
+// Usage: runner OPERATIONS SCRATCH ROUNDS ALONE. With no rounds, it runs them together once and
+// prints nothing.
+//
+// Each run of the jobs is set up, performed and cleaned up, with barriers between those.
+#include <mpi.h>
+
+#include <cstdlib>
+#include <exception>
+#include <iostream>
+#include <optional>
+
+#include "tracer/runner/performer.h"
+
+namespace foretrace::runner {
+namespace {
+
+constexpr const char* kMark = "foretrace-runner ";
+constexpr int64_t kAllJobs = -1;
+
+void run(const Plan& plan, const std::string& scratch, MPI_Comm team, int64_t only, bool prints = true) {
+  std::optional<Performer> performer;
+  if (plan.job >= 0 && (only == kAllJobs || only == plan.job))
+    performer.emplace(plan, team, scratch);
+  MPI_Barrier(MPI_COMM_WORLD);
+  const double start_s = MPI_Wtime();
+  if (performer) performer->perform();
+  std::vector<double> seconds(plan.jobs);
+  if (performer) seconds[plan.job] = MPI_Wtime() - start_s;
+  MPI_Barrier(MPI_COMM_WORLD);
+  performer.reset();
+  MPI_Allreduce(MPI_IN_PLACE, seconds.data(), static_cast<int>(plan.jobs), MPI_DOUBLE, MPI_MAX,
+                MPI_COMM_WORLD);
+  for (int64_t job = 0; prints && plan.world_rank == 0 && job < plan.jobs; ++job) {
+    if (only != kAllJobs && only != job) continue;
+    std::cout << concat(kMark, only == kAllJobs ? "together " : "alone ", job, " ",
+                        std::llround(seconds[job] * 1e9), "\n")
+              << std::flush;
+  }
+}
+
+void run_all(char** words) {
+  int rank = 0;
+  int ranks = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  const Plan plan(words[1], rank);
+  if (ranks < plan.world_ranks) {
+    if (rank == 0) std::cout << concat(kMark, "ranks ", ranks, "\n") << std::flush;
+    return;
+  }
+  MPI_Comm team = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, plan.job >= 0 ? static_cast<int>(plan.job) : MPI_UNDEFINED,
+                 static_cast<int>(plan.position), &team);
+  const bool alone = std::stoi(words[4]) != 0;
+  if (std::stoi(words[3]) == 0) run(plan, words[2], team, kAllJobs, false);
+  for (int round = std::stoi(words[3]); round > 0; --round) {
+    run(plan, words[2], team, kAllJobs);
+    for (int64_t job = 0; alone && job < plan.jobs; ++job) run(plan, words[2], team, job);
+  }
+  if (team != MPI_COMM_NULL) MPI_Comm_free(&team);
+}
+
+}  // namespace
+}  // namespace foretrace::runner
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  try {
+    if (argc != 5) foretrace::fail("usage: runner OPERATIONS SCRATCH ROUNDS ALONE");
+    foretrace::runner::run_all(argv);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+  MPI_Finalize();
+}
