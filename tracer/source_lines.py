@@ -11,7 +11,7 @@ from foretrace.tracer.toolchain.tools import run_tool
 
 _A_BATCH = 1000
 # GNU's comes last: version 2.40 can give a line of a header with the name of the main file.
-_TOOLS = ("llvm-addr2line-19", "llvm-addr2line", "eu-addr2line", "addr2line")
+ADDR2LINE = ("llvm-addr2line-19", "llvm-addr2line", "eu-addr2line", "addr2line")
 
 
 def source_lines(ranks: Sequence[Part]) -> dict[str, str]:
@@ -22,7 +22,7 @@ def source_lines(ranks: Sequence[Part]) -> dict[str, str]:
             if "object" in site:
                 # The call is the instruction before the address that it returns to.
                 addresses[site["object"]][name] = site["address"] - 1
-    tool = next(filter(shutil.which, _TOOLS), _TOOLS[-1])
+    tool = next(filter(shutil.which, ADDR2LINE), ADDR2LINE[-1])
     lines = {}
     for path, sites in addresses.items():
         names = list(sites)

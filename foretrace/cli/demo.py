@@ -13,6 +13,9 @@ def demo() -> None:
     """Compile, record, replay and report a sample.
 
     It needs clang and MPI, and writes to ./foretrace-demo.
+
+    \b
+    foretrace demo
     """
     from foretrace.studies.demo import run_demo
 

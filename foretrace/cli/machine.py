@@ -7,6 +7,7 @@ import click
 
 from foretrace.base import readable
 from foretrace.cli.terminal import (
+    MACHINE,
     PATH,
     json_option,
     print_fields,
@@ -46,9 +47,10 @@ def _print_machine(found: dict[str, Any]) -> None:
 
 
 @click.command()
-@click.argument("name", required=False, metavar="[MACHINE]")
+@click.argument("name", required=False, metavar="[MACHINE]", type=MACHINE)
 @settings_option
 @click.option("--toml", is_flag=True, help="Print the machine's file, to start your own from.")
+@click.option("--schema", is_flag=True, help="Print the JSON Schema of machine files.")
 @click.option("--graphml", type=PATH, metavar="FILE", help="Write its switches and links.")
 @click.option(
     "--throughput",
@@ -62,6 +64,7 @@ def machine(
     name: str | None,
     settings: tuple[str, ...],
     toml: bool,
+    schema: bool,
     graphml: Path | None,
     pattern: str | None,
     seed: int,
@@ -76,6 +79,11 @@ def machine(
     """
     from foretrace.replay import dragonfly_throughput, load_machine, preset_names, write_graphml
 
+    if schema:
+        from foretrace.replay.machine.json_schema import machine_schema
+
+        print_json(machine_schema())
+        return
     asked = bool(settings or graphml or pattern)
     if not name and (toml or asked):
         raise click.UsageError("--toml, --set, --graphml and --throughput need a MACHINE")

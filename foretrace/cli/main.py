@@ -9,6 +9,7 @@ from foretrace.cli import (
     calibrate,
     cc,
     demo,
+    doctor,
     export,
     extrapolate,
     info,
@@ -48,6 +49,7 @@ class _Commands(Command, click.Group):
         sweep.sweep,
         stress.stress,
         demo.demo,
+        doctor.doctor,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -13,6 +13,20 @@ import click
 
 from foretrace.base.errors import ForetraceError
 
+
+class _Machine(click.types.StringParamType):
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[Any]:
+        from click.shell_completion import CompletionItem
+
+        from foretrace.replay import preset_names
+
+        presets = [CompletionItem(name) for name in preset_names() if name.startswith(incomplete)]
+        return presets or [CompletionItem(incomplete, type="file")]
+
+
+MACHINE = _Machine()
 PATH = click.Path(path_type=Path, readable=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 settings_option = click.option(

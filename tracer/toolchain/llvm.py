@@ -32,8 +32,8 @@ class Llvm:
         # It is flang-new up to LLVM 19.
         return self._optional_tool("compiling Fortran", "flang", "flang", "flang-new")
 
-    def require_lld(self) -> None:
-        self._optional_tool("linking with -flto or lld", "lld", "ld.lld")
+    def require_lld(self) -> Path:
+        return self._optional_tool("linking with -flto or lld", "lld", "ld.lld")
 
     def _optional_tool(self, purpose: str, package: str, *names: str) -> Path:
         for name in names:

@@ -22,7 +22,7 @@ _POPCOUNT = ["-mpopcnt"] if os.uname().machine == "x86_64" else []
 C_INTERFACE_ONLY = ("-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
 
 
-def _otf2_flags() -> list[str]:
+def otf2_flags() -> list[str]:
     config = shutil.which("otf2-config")
     return shlex.split(run_tool([config, "--cflags"])) if config else []
 
@@ -47,7 +47,7 @@ def runtime_library(mpi: Mpi | None) -> Path:
     compiler = host_compiler("recording", _NEEDS)
     toolchain = run_tool([compiler, "--version"])
     folders = [TRACER / "runtime"]
-    compiling = ["-O2", "-fno-semantic-interposition", *_POPCOUNT, *_otf2_flags()]
+    compiling = ["-O2", "-fno-semantic-interposition", *_POPCOUNT, *otf2_flags()]
     linking = ["-lzstd", "-ldl", "-pthread"]
     generated = {}
     if mpi:

@@ -1,0 +1,30 @@
+"""foretrace doctor"""
+
+import click
+
+from foretrace.cli.terminal import json_option, print_fields, print_json
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Say which tools were found, and what each missing one disables.
+
+    Packages are named as in Debian and Ubuntu.
+
+    \b
+    foretrace doctor
+    """
+    from foretrace.tracer.doctor import examine
+
+    findings = examine()
+    if as_json:
+        print_json({"tools": [vars(each) for each in findings]})
+        return
+    print_fields(
+        {
+            each.name: each.found or f"MISSING. It is needed for {each.needed_for}: {each.remedy}."
+            for each in findings
+        }
+    )
+    click.echo("\nreplay, report, sweep, info, reuse and export need only the cache folder.")

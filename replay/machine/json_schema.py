@@ -1,0 +1,38 @@
+"""The machine file's JSON Schema, for editors. It knows only the keys' usual spelling."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
+from foretrace.replay.machine import curves, quantities
+from foretrace.replay.machine.schema import VERSION, MachineFile
+
+_QUANTITY = {"type": "string", "pattern": r"^\s*([-+]?\.?\d.*[^\d\s.]|unlimited)\s*$"}
+_CURVE = {"anyOf": [_QUANTITY, {"type": "array"}, {"type": "object"}]}
+
+
+class _Generator(GenerateJsonSchema):
+    def function_plain_schema(self, schema: Any) -> JsonSchemaValue:
+        parse = schema["function"]["function"]
+        if parse is quantities.probability:
+            return {"type": ["number", "string"], "minimum": 0, "exclusiveMaximum": 1}
+        return dict(_CURVE if parse.__module__ == curves.__name__ else _QUANTITY)
+
+    def default_schema(self, schema: Any) -> JsonSchemaValue:
+        """Defaults are held without their units."""
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def machine_schema() -> dict[str, Any]:
+    schema = MachineFile.model_json_schema(schema_generator=_Generator)
+    for table in schema["$defs"].values():
+        table.pop("description", None)
+    # Loading replaces it with what the file that it names holds.
+    network = schema["$defs"]["Network"]
+    network["properties"]["graph"] = {"type": "string"}
+    del network["required"]
+    title = f"Foretrace machine file, format {VERSION}"
+    return {"$schema": _Generator.schema_dialect, **schema, "title": title}
