@@ -36,6 +36,7 @@ benchmark: install-test-full
 	$(BIN)/python -m benchmarks.report
 	$(BIN)/python -m benchmarks.networks $(if $(BOOKSIM),--booksim $(BOOKSIM))
 	$(BIN)/python -m benchmarks.lossy
+	$(BIN)/python -m benchmarks.what_if
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.compute
 	$(BIN)/python -m benchmarks.extrapolation

@@ -85,7 +85,9 @@ def without_loss() -> Iterator[Row]:
         last = 3 * packet + 2 * (40 + 4 * 2 * coded) + there
         for network in ("flow", "packet"):
             ours = _transfer_s(protocol, 20 * _PAYLOAD, 6, network, 1, 0)[0]
-            yield Row(f"{name}, no loss, `{network}` and by hand, µs", (first + last) / 1e3, 1e6 * ours)
+            yield Row(
+                f"{name}, no loss, `{network}` and by hand, µs", (first + last) / 1e3, 1e6 * ours
+            )
 
 
 def _run_s(lines: list[str], protocol: str, network: str, loss: float = 0.01) -> float:
@@ -118,7 +120,9 @@ def print_break_even() -> None:
     cases = {name: lines for name, (_, lines) in _APPLICATIONS.items()}
     cases["a halo of 64 KiB"] = ["Halo2D pex=64 pey=64 periodic=true bytes=64KiB"]
     for name, lines in cases.items():
-        print(f"| {name} | {_break_even(lines, 'pncr')} | {_break_even(lines, 'ncdr')} |", flush=True)
+        print(
+            f"| {name} | {_break_even(lines, 'pncr')} | {_break_even(lines, 'ncdr')} |", flush=True
+        )
 
 
 def _allgather(side: int, algorithm: str, network: str, *settings: str) -> dict[str, Any]:
@@ -135,7 +139,9 @@ def hops() -> Iterator[Row]:
     for side, (at_once, tree, together, each) in _HOPS.items():
         name = f"Hops on a {side}×{side} mesh:"
         for algorithm, theirs in (("all-at-once", at_once), ("tree", tree)):
-            yield Row(f"{name} {algorithm}", theirs, _allgather(side, algorithm, "analytic")["hops"])
+            yield Row(
+                f"{name} {algorithm}", theirs, _allgather(side, algorithm, "analytic")["hops"]
+            )
         for combining, theirs in (("group", together), ("none", each)):
             setting = f"mpi.network_coding.combining={combining}"
             ours = _allgather(side, "network-coded", "analytic", setting)["hops"]

@@ -1,14 +1,12 @@
 // Writes a workload twice: as OTF2, and as SimGrid's time-independent traces. All compute varies by
 // up to 2 %, at random.
 //
-// halo       In each step a rank computes for 1 ms, swaps 8 KiB with each of its six neighbours on
-// a
-//            periodic cube, and joins an 8-byte Allreduce.
+// halo       In each step a rank computes for 1 ms, swaps 8 KiB with each of its six neighbours
+//            on a periodic cube, and joins an 8-byte Allreduce.
 // wavefront  On a square, a rank receives from two sides, computes for 100 us, and sends 4 KiB to
 //            each of the other two. Every 16 steps the wave starts from the next corner.
 // alltoall   In each step a rank computes for 1 ms, and swaps 8 KiB with each other rank of its
-// group
-//            of up to 256, pair by pair.
+//            group of up to 256, pair by pair.
 //
 // Usage: workloads FOLDER NAME RANKS STEPS
 #include <otf2/otf2.h>
