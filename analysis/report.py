@@ -80,7 +80,11 @@ def _render(template: str, content: Mapping[str, Any]) -> str:
     named = ("duration", "span", "size", "factor", "percent", "counted", "place", "short_line")
     pages.filters |= {name: getattr(readable, name) for name in named}
     pages.filters |= {"grouped": "{:,}".format, "distance": _distance, "command": shlex.join}
-    pages.filters |= {"added": readable.added_time, "energy": readable.energy, "power": readable.power}
+    pages.filters |= {
+        "added": readable.added_time,
+        "energy": readable.energy,
+        "power": readable.power,
+    }
     pages.tests["finite"] = math.isfinite
     return pages.get_template(template).render(**content, plotly=get_plotlyjs())
 

@@ -18,8 +18,13 @@ _MOST_ROWS, _MOST_VARIANTS, _MOST_NOTES = 500, 12, 20
 def _impacts(runs: pd.DataFrame, time: str) -> dict[str, Any]:
     variants = runs["variant"].unique()
     groups = runs.groupby(["variant", "name"], sort=False)
-    rows = groups[[time, "alone_s", "congestion_impact"]].median().rename(columns={time: "together_s"})
-    rows["least"], rows["most"] = groups["congestion_impact"].min(), groups["congestion_impact"].max()
+    rows = (
+        groups[[time, "alone_s", "congestion_impact"]].median().rename(columns={time: "together_s"})
+    )
+    rows["least"], rows["most"] = (
+        groups["congestion_impact"].min(),
+        groups["congestion_impact"].max(),
+    )
     return {
         "figure": figures.impacts(runs[runs["variant"].isin(variants[:_MOST_VARIANTS])]),
         "left_out": max(len(variants) - _MOST_VARIANTS, 0),
@@ -29,11 +34,14 @@ def _impacts(runs: pd.DataFrame, time: str) -> dict[str, Any]:
 
 
 def _rivals(designs: pd.DataFrame, keys: list[str], jobs: pd.DataFrame) -> dict[str, Any]:
-    designs = designs.assign(name=sweeps.names_of(designs, keys, "machine"))
     aims = {"cost": ("cost", "Cost")}
     if has_energy := bool(designs["energy_j"].notna().all()):
         aims["energy"] = ("energy_j", "Energy (J)")
-    own = jobs.merge(designs[[*keys, "name"]].rename(columns={"name": "variant"})) if len(jobs) else jobs
+    own = (
+        jobs.merge(designs[[*keys, "name"]].rename(columns={"name": "variant"}))
+        if len(jobs)
+        else jobs
+    )
     ordered = designs.sort_values(["pareto", "predicted_s"], ascending=[False, True])
     return {
         "title": f"{designs['job'].iloc[0]}, {readable.counted(designs['ranks'].iloc[0], 'rank')}",
@@ -49,22 +57,29 @@ def write_sweep_page(
     title: str, points: pd.DataFrame, jobs: pd.DataFrame, assumptions: list[str], path: Path
 ) -> None:
     keys, failed = sweeps.design_keys(points), points[points["error"] != ""]
-    groups = sweeps.designs(points).groupby(["job", "ranks"], sort=False)
-    names = sweeps.names_of(points, [*keys, "seed"], "machine")
+    designs, shown = sweeps.designs(points), sweeps.telling_keys(points, "machine")
+    designs["name"] = sweeps.names_of(designs, [key for key in shown if key != "job"])
+    groups = designs.groupby(["job", "ranks"], sort=False)
+    names = sweeps.names_of(points, shown)
     write_template(
         "study.html",
         path,
         title=title,
         note=f"{readable.counted(len(points), 'point')}, of which {len(failed):,} failed",
-        groups=[_rivals(designs, keys, jobs) for _, designs in groups],
+        groups=[_rivals(own, keys, jobs) for _, own in groups],
         impacts=None,
-        failures=[*zip(names[failed.index], failed["error"], strict=True)][:_MOST_ROWS],
+        failures=[
+            (error, names[rows.index].tolist())
+            for error, rows in failed.groupby("error", sort=False)
+        ][:_MOST_ROWS],
         warnings=[text for text in points["warnings"].unique() if text][:_MOST_NOTES],
         assumptions=assumptions[:_MOST_NOTES],
     )
 
 
-def write_stress_page(title: str, launcher: Sequence[str], runs: pd.DataFrame, path: Path) -> None:
+def write_stress_page(
+    title: str, launcher: Sequence[str], runs: pd.DataFrame, warnings: list[str], path: Path
+) -> None:
     rounds = readable.counted(runs["round"].nunique(), "round")
     write_template(
         "study.html",
@@ -72,5 +87,6 @@ def write_stress_page(title: str, launcher: Sequence[str], runs: pd.DataFrame, p
         title=title,
         note=f"Measured in {rounds} of {shlex.join(launcher)}",
         impacts=_impacts(runs.assign(variant="measured"), "measured_s"),
-        **dict.fromkeys(["groups", "failures", "warnings", "assumptions"], ()),
+        warnings=warnings,
+        **dict.fromkeys(["groups", "failures", "assumptions"], ()),
     )

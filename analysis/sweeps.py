@@ -34,12 +34,16 @@ def with_front(points: pd.DataFrame) -> pd.DataFrame:
     front = set(found[found["pareto"]][keys].itertuples(index=False, name=None))
     is_on = [each in front for each in points[keys].itertuples(index=False, name=None)]
     table = points.copy()
-    table.insert(len(table.columns) - 2, "pareto", (points["error"] == "") & is_on)
+    table.insert(len(table.columns) - 2, "pareto", (points["error"] == "") & pd.Series(is_on))
     return table
 
 
-def names_of(table: pd.DataFrame, keys: list[str], always: str) -> "pd.Series[str]":
-    """By the keys that differ, and by one in any case."""
-    shown = [key for key in keys if key == always or table[key].nunique() > 1]
+def telling_keys(points: pd.DataFrame, always: str = "") -> list[str]:
+    """Those in which the points differ. A failed point may have no placement."""
+    differ = points[design_keys(points)].replace("", None).nunique() > 1
+    return [key for key in design_keys(points) if key == always or differ[key]]
+
+
+def names_of(table: pd.DataFrame, shown: list[str]) -> "pd.Series[str]":
     words = [table[key].astype(str).radd(f"{key}=" if "." in key else "") for key in shown]
-    return words[0].str.cat(words[1:], sep=", ") if words[1:] else words[0]
+    return pd.Series([*map(", ".join, zip(*words, strict=True))], index=table.index, dtype=str)

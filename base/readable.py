@@ -32,7 +32,12 @@ def span(low: float | None, high: float | None) -> str:
     if low is None or high is None or low == high:
         return ABSENT
     length, unit = time_unit(high)
-    ends = (f"{x:,.0f}" if x >= 1000 else f"{x:.3g}" for x in (low / length, high / length))
+    for digits in (3, 4, 5):
+        ends = [
+            f"{x:,.0f}" if x >= 1000 else f"{x:.{digits}g}" for x in (low / length, high / length)
+        ]
+        if ends[0] != ends[1]:
+            break
     return f"{' to '.join(ends)} {unit}"
 
 

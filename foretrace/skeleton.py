@@ -11,4 +11,13 @@ from foretrace.replay.jobs.skeleton_calls import (
     compute,
 )
 
-__all__ = ["ANY_TAG", "IN_PLACE", "PROC_NULL", "UNDEFINED", "Cartcomm", "Comm", "Request", "compute"]
+__all__ = [
+    "ANY_TAG",
+    "IN_PLACE",
+    "PROC_NULL",
+    "UNDEFINED",
+    "Cartcomm",
+    "Comm",
+    "Request",
+    "compute",
+]

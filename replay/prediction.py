@@ -9,12 +9,13 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import size
 from foretrace.replay import _native
 from foretrace.replay.cpu.compute import recorded_on, time_compute
+from foretrace.replay.jobs.described import Described
 from foretrace.replay.jobs.impact import job_impacts
 from foretrace.replay.jobs.workload import Workload
-from foretrace.replay.machine.load import Machine
-from foretrace.replay.jobs.described import Described
-from foretrace.replay.network.assumptions import network_assumptions
 from foretrace.replay.machine.coding import coding_assumptions
+from foretrace.replay.machine.idle_settings import idle_settings
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.network.assumptions import network_assumptions
 from foretrace.replay.network.energy import energy_assumptions, energy_parts, needs_meter
 from foretrace.replay.network.tables import LinkTables
 from foretrace.replay.placement.placement import Placement, place, placement_name
@@ -131,7 +132,7 @@ def predict(
     ranks_on_node = Counter(node_of_rank)
     footprint = trace.node_footprint(node_of_rank) if isinstance(trace, Trace) else None
     recorded = info["duration_s"] if info["timed"] else None
-    energy = energy_parts(machine, totals, ranks, len(ranks_on_node), usage)
+    energy = energy_parts(machine, outcome, ranks, len(ranks_on_node), usage)
     counted = usage if machine.spec.network.protocol != "none" else None
     summary = {
         "predicted_s": totals["predicted_s"],
@@ -169,6 +170,7 @@ def predict(
         "warnings": [
             *info["warnings"],
             *(f"{machine.name}: {warning}" for warning in machine.spec.warnings),
+            *idle_settings(machine, info["collectives"]),
             *timing.warnings,
             *_machine_warnings(
                 machine, info, totals["transfers"], footprint, max(ranks_on_node.values())

@@ -6,10 +6,10 @@ from pathlib import Path
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.cpu.compute import recorded_on
-from foretrace.replay.machine.load import machine_from_document
-from foretrace.replay.motifs.motifs import open_motifs
 from foretrace.replay.jobs.described import Described
 from foretrace.replay.jobs.workload import open_workload
+from foretrace.replay.machine.load import machine_from_document
+from foretrace.replay.motifs.motifs import open_motifs
 from foretrace.replay.network.tables import LinkTables
 from foretrace.replay.prediction import outcome_tables
 from foretrace.replay.recorded import recorded_scenario
@@ -24,7 +24,9 @@ def _job(result: Result) -> Trace | Described:
         return open_motifs(about["motifs"], about["ranks"])
     if about.get("workload"):
         if (workload := open_workload(about["workload"])).key != about["key"]:
-            raise ForetraceError(f"{about['path']}: is no longer the workload that the result is of")
+            raise ForetraceError(
+                f"{about['path']}: is no longer the workload that the result is of"
+            )
         return workload
     if about.get("described"):
         raise ForetraceError(f"{about['path']}: a stored result does not hold its operations")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from foretrace.replay import _native
 from foretrace.replay.cpu.compute import compute_inputs, retime
+from foretrace.replay.jobs.described import Described
 from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.jobs.described import Described
 from foretrace.replay.sources.trace import Trace
 
 
@@ -53,7 +53,12 @@ class Scenario:
         return moved if old == new else moved.retimed()
 
     def run(
-        self, *, transfers: bool = False, history: bool = False, usage: _native.Usage | None = None, ops: _native.Ops | None = None
+        self,
+        *,
+        transfers: bool = False,
+        history: bool = False,
+        usage: _native.Usage | None = None,
+        ops: _native.Ops | None = None,
     ) -> tuple[_native.Outcome, _native.Fabric]:
         """`ops` takes the place of the job's."""
         given, servers = self.machine.spec.storage, native.storage_nodes(self.machine)
@@ -62,7 +67,15 @@ class Scenario:
         costs.reliefs = self.reliefs
         fabric = native.fabric(self.machine, self.node_of_rank + servers, self.seed)
         outcome = _native.replay(
-            ops or self.job.ops, self.retiming, costs, fabric, self.network, transfers, history, usage, storage
+            ops or self.job.ops,
+            self.retiming,
+            costs,
+            fabric,
+            self.network,
+            transfers,
+            history,
+            usage,
+            storage,
         )
         return outcome, fabric
 

@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.readable import percent
 from foretrace.replay import _native
 from foretrace.replay.jobs.rows import Completion, Kind, streams_of
 from foretrace.replay.jobs.workload import Workload, spread
 from foretrace.replay.jobs.workload_file import JobEntry
+from foretrace.tracer.format.crowding import MOST_WAITING
 from foretrace.tracer.record import record
 from foretrace.tracer.runner.run import Action, Part, prepare
 
@@ -61,7 +63,9 @@ def _parts(entry: JobEntry, job: int, places: int, seed: int) -> Iterator[tuple[
         if size.max(initial=0) > _LARGEST_MESSAGE:
             raise ForetraceError(f"{entry.place}: MPI's calls take less than 2 GiB at a time")
     taken: Counter[int] = Counter()
-    for position, (ops, nth) in enumerate(zip(streams, spread(motifs.ranks, len(entry.nodes)), strict=True)):
+    for position, (ops, nth) in enumerate(
+        zip(streams, spread(motifs.ranks, len(entry.nodes)), strict=True)
+    ):
         steps = _steps(ops, largest[motif_of_call[ops["call"]]])
         yield entry.nodes[nth] * places + taken[nth], Part(job, position, access, steps)
         taken[nth] += 1
@@ -77,8 +81,8 @@ def stress(
     scratch: Path,
     recording: Path | None,
     mpi: str | None,
-) -> pd.DataFrame:
-    """A row for each job and round."""
+) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each job and round, and warnings."""
     entries = workload.entries
     if (max(max(entry.nodes) for entry in entries) + 1) * ranks_per_node > _MOST_RANKS:
         raise ForetraceError(f"{workload.path}: stress is limited to {_MOST_RANKS:,} ranks")
@@ -99,4 +103,13 @@ def stress(
             (entry.name, nth, time, alone, time / alone if alone else 1.0)
             for nth, time in enumerate(together)
         ]
-    return pd.DataFrame(rows, columns=["name", "round", "measured_s", "alone_s", "congestion_impact"])
+    warnings = []
+    if (share := seconds["crowded", 0][0]) > MOST_WAITING:
+        warnings.append(
+            f"A rank waited for a CPU {percent(share)} of the time, so the impacts show sharing "
+            "of cores and not of the network."
+        )
+    table = pd.DataFrame(
+        rows, columns=["name", "round", "measured_s", "alone_s", "congestion_impact"]
+    )
+    return table, warnings

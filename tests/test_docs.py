@@ -3,7 +3,7 @@
 import re
 
 from foretrace.replay import _native
-from foretrace.replay.machine import mpi, network, node, schema
+from foretrace.replay.machine import mpi, network, node, schema, storage
 from tests import shell
 
 DOCS = shell.ROOT / "docs"
@@ -22,6 +22,9 @@ def test_the_examples_run(tmp_path):
         + _examples(DOCS / "machines.md", "sh")
         + _examples(DOCS / "motifs.md", "sh")
         + _examples(DOCS / "lossy.md", "sh")
+        + _examples(DOCS / "workloads.md", "sh")
+        + _examples(DOCS / "skeletons.md", "sh")
+        + _examples(DOCS / "sweeps.md", "sh")
         + _examples(DOCS / "traces.md", "sh")
         + _examples(DOCS / "extrapolating.md", "sh")
     ).replace(". .venv/bin/activate", "")
@@ -36,7 +39,7 @@ def test_the_examples_run(tmp_path):
 def test_every_machine_key_is_described():
     tables = [
         each
-        for each in (vars(schema) | vars(node) | vars(network) | vars(mpi)).values()
+        for each in (vars(schema) | vars(node) | vars(network) | vars(mpi) | vars(storage)).values()
         if isinstance(each, type) and issubclass(each, schema.Table)
     ]
     words = set(

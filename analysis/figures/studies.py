@@ -4,13 +4,28 @@ import itertools
 
 import pandas as pd
 
-from foretrace.analysis.figures.frame import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, Figure, axis, figure, text
+from foretrace.analysis.figures.frame import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    SKY,
+    Figure,
+    axis,
+    figure,
+    text,
+)
 from foretrace.base import readable
 
 
 def front(designs: pd.DataFrame, aim: str, title: str) -> Figure:
     scale, unit = readable.time_unit(designs["predicted_s"].max())
-    kinds = {"on the Pareto front": (True, BLUE, "diamond", 11), "beaten": (False, GREY, "circle", 8)}
+    kinds = {
+        "on the Pareto front": (True, BLUE, "diamond", 11),
+        "beaten": (False, GREY, "circle", 8),
+    }
     series = [
         {
             "name": name,
@@ -42,4 +57,6 @@ def impacts(runs: pd.DataFrame) -> Figure:
         for variant, rows in runs.groupby("variant", sort=False)
     ]
     y = axis("Congestion impact (× the time alone)")
-    return figure(boxes, axis("", type="category"), y, 380, boxmode="group", showlegend=len(boxes) > 1)
+    return figure(
+        boxes, axis("", type="category"), y, 380, boxmode="group", showlegend=len(boxes) > 1
+    )

@@ -4,7 +4,15 @@ from pathlib import Path
 
 import click
 
-from foretrace.cli.terminal import PATH, Progress, Window, selection_options, settings_option, warn
+from foretrace.cli.terminal import (
+    MACHINE,
+    PATH,
+    Progress,
+    Window,
+    selection_options,
+    settings_option,
+    warn,
+)
 
 _FOR_SIMULATORS, _TIMELINES, _TABLES = ("goal", "simgrid"), ("perfetto", "otf2"), ("csv", "json")
 
@@ -22,6 +30,7 @@ _FOR_SIMULATORS, _TIMELINES, _TABLES = ("goal", "simgrid"), ("perfetto", "otf2")
 @click.option(
     "-m",
     "--machine",
+    type=MACHINE,
     metavar="MACHINE",
     help="Write the run as predicted there. goal and simgrid take only its collectives.",
 )

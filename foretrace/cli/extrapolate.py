@@ -1,12 +1,15 @@
 """foretrace extrapolate"""
 
 import math
+from pathlib import Path
 
 import click
 
 from foretrace.base import readable
 from foretrace.cli.summaries import print_predictions
 from foretrace.cli.terminal import (
+    MACHINE,
+    PATH,
     json_option,
     print_fields,
     print_json,
@@ -34,10 +37,19 @@ def _size(text: str, hint: str) -> float:
 @click.option("--to", "target", metavar="SIZE", help="The size to predict.")
 @click.option("--ranks", type=click.IntRange(1), metavar="N", help="Or the ranks to predict.")
 @click.option(
-    "-m", "--machine", default="local", show_default=True, metavar="MACHINE", help="The target."
+    "-m",
+    "--machine",
+    default="local",
+    show_default=True,
+    type=MACHINE,
+    metavar="MACHINE",
+    help="The target.",
 )
 @settings_option
-@click.option("--source", metavar="MACHINE", help="The machine that they were recorded on.")
+@click.option(
+    "--source", type=MACHINE, metavar="MACHINE", help="The machine that they were recorded on."
+)
+@click.option("-o", "--output", type=PATH, metavar="DIR", help="With --ranks, store the result.")
 @json_option
 def extrapolate(
     recordings: tuple[str, ...],
@@ -46,6 +58,7 @@ def extrapolate(
     machine: str,
     settings: tuple[str, ...],
     source: str | None,
+    output: Path | None,
     as_json: bool,
 ) -> None:
     """Predict a large input's time from small ones, or many ranks' from few.
@@ -57,21 +70,32 @@ def extrapolate(
     foretrace extrapolate 100=run100 140=run140 200=run200 --to 500 -m genoa
     foretrace extrapolate run4 run9 run16 --ranks 1024 -m hopper
     """
-    if bool(target) == bool(ranks) or (ranks and source):
-        raise click.UsageError("give either --to SIZE, or --ranks N without --source")
+    if bool(target) == bool(ranks) or (ranks and source) or (target and output):
+        raise click.UsageError("give either --to SIZE without -o, or --ranks N without --source")
     if ranks:
-        _to_ranks(recordings, ranks, machine, settings, as_json)
+        _to_ranks(recordings, ranks, machine, settings, output, as_json)
     else:
         _to_size(recordings, target or "", machine, settings, source, as_json)
 
 
 def _to_ranks(
-    recordings: tuple[str, ...], ranks: int, machine: str, settings: tuple[str, ...], as_json: bool
+    recordings: tuple[str, ...],
+    ranks: int,
+    machine: str,
+    settings: tuple[str, ...],
+    output: Path | None,
+    as_json: bool,
 ) -> None:
-    from foretrace import extrapolate_ranks, load_machine, open_trace, predict
+    from foretrace import explain, extrapolate_ranks, load_machine, open_trace, predict
+    from foretrace.replay import check_result_folder
 
     target = load_machine(machine, settings)
-    summary = predict(extrapolate_ranks(map(open_trace, recordings), ranks), target).summary
+    if output:
+        check_result_folder(output)
+    result = predict(extrapolate_ranks(map(open_trace, recordings), ranks), target)
+    if output:
+        explain(result).save(output)
+    summary = result.summary
     warn(summary["warnings"])
     if as_json:
         print_json(summary)

@@ -1,7 +1,9 @@
 """foretrace replay"""
 
-import json
+import ast
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +13,7 @@ import click
 from foretrace.base import readable
 from foretrace.cli.summaries import print_findings, print_jobs, print_predictions
 from foretrace.cli.terminal import (
+    MACHINE,
     PATH,
     Progress,
     Window,
@@ -58,7 +61,8 @@ def _print_busiest_links(result: "Result") -> None:
 def _print_packets_and_energy(summary: dict[str, Any]) -> None:
     if packets := summary["packets"]:
         more = readable.percent(summary["sent_packets"] - packets, packets)
-        click.echo(f"\nThe protocol sends {more} more than the {readable.counted(packets, 'packet')} needed.")
+        needed = readable.counted(packets, "packet")
+        click.echo(f"\nThe protocol sends {more} more than the {needed} needed.")
     if (whole := summary["energy_j"]) is None:
         return
     click.echo()
@@ -107,9 +111,19 @@ def _argument(text: str) -> tuple[str, object]:
     if not equals or not name.isidentifier():
         raise click.BadParameter(f"{text!r} is not NAME=VALUE", param_hint="--arg")
     try:
-        return name, json.loads(value)
-    except (ValueError, RecursionError):
+        return name, ast.literal_eval({"true": "True", "false": "False"}.get(value, value))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return name, value
+
+
+def _skeleton(path: Path, ranks: int, arguments: tuple[str, ...]) -> Any:
+    from foretrace.replay import open_skeleton
+
+    if len(values := dict(map(_argument, arguments))) < len(arguments):
+        raise click.BadParameter("a name is given twice", param_hint="--arg")
+    sys.path.insert(0, str(path.absolute().parent))
+    with redirect_stdout(sys.stderr):
+        return open_skeleton(path, ranks, **values)
 
 
 def _opener(
@@ -136,7 +150,7 @@ def _opener(
     if not path:
         return partial(replay.open_motifs, motifs, ranks or 0)
     if is_skeleton:
-        return partial(replay.open_skeleton, path, ranks or 0, **dict(map(_argument, arguments)))
+        return partial(_skeleton, path, ranks or 0, arguments)
     return partial(replay.open_workload, path)
 
 
@@ -150,13 +164,16 @@ def _opener(
     help='In place of TRACE, such as "Halo3D bytes=8KiB iterations=10". Several run in turn.',
 )
 @click.option("--ranks", type=click.IntRange(1), metavar="N", help="Of motifs or a skeleton.")
-@click.option("--arg", "arguments", multiple=True, metavar="NAME=VALUE", help="For a skeleton's main.")
+@click.option(
+    "--arg", "arguments", multiple=True, metavar="NAME=VALUE", help="For a skeleton's main."
+)
 @click.option(
     "-m",
     "--machine",
     "machines",
     multiple=True,
     required=True,
+    type=MACHINE,
     metavar="MACHINE",
     help="A preset or a machine file.",
 )
@@ -167,7 +184,9 @@ def _opener(
     type=click.Choice(["measured", "amm", "overlap"], case_sensitive=False),
     help="[default: overlap with a memory trace and a machine with caches, else measured]",
 )
-@click.option("--source", metavar="MACHINE", help="The machine that the trace was recorded on.")
+@click.option(
+    "--source", type=MACHINE, metavar="MACHINE", help="The machine that the trace was recorded on."
+)
 @click.option(
     "--placement",
     metavar="NAME|FILE",

@@ -1,11 +1,13 @@
 """foretrace report"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from foretrace.cli.summaries import print_overview
 from foretrace.cli.terminal import (
+    MACHINE,
     PATH,
     Progress,
     Window,
@@ -17,16 +19,20 @@ from foretrace.cli.terminal import (
 
 
 @click.command()
-@click.argument("inputs", type=PATH, nargs=-1, required=True, metavar="(TRACE | WORKLOAD | RESULT)...")
+@click.argument(
+    "inputs", type=PATH, nargs=-1, required=True, metavar="(TRACE | WORKLOAD | RESULT)..."
+)
 @click.option(
     "-m",
     "--machine",
     "machines",
     multiple=True,
+    type=MACHINE,
     metavar="MACHINE",
     help="Also replay each TRACE on this machine.",
 )
 @settings_option
+@click.option("--placement", metavar="NAME|FILE", help="For -m, as in `replay`.")
 @selection_options
 @effort_option
 @click.option("-o", "--output", type=PATH, metavar="FILE", default="report.html", show_default=True)
@@ -34,6 +40,7 @@ def report(
     inputs: tuple[Path, ...],
     machines: tuple[str, ...],
     settings: tuple[str, ...],
+    placement: str | None,
     window: Window | None,
     region: str | None,
     effort: str,
@@ -48,7 +55,15 @@ def report(
     foretrace report on-hopper on-tinis -o compared.html
     """
     from foretrace.analysis.report import check_report_path
-    from foretrace.replay import is_result, load_machine, load_result, looks_like_workload, open_trace, open_workload, predict
+    from foretrace.replay import (
+        is_result,
+        load_machine,
+        load_result,
+        looks_like_workload,
+        open_trace,
+        open_workload,
+        predict,
+    )
     from foretrace.studies.executor import Executor
     from foretrace.studies.reporting import report_on
 
@@ -61,16 +76,28 @@ def report(
         for path in inputs
         if not is_result(path) and not looks_like_workload(path)
     ]
-    if (targets and not (traces or workloads)) or ((settings or workloads) and not targets):
-        raise click.UsageError("-m needs a TRACE to replay, and --set or a WORKLOAD a machine")
+    if (targets and not (traces or workloads)) or (
+        (settings or placement or workloads) and not targets
+    ):
+        raise click.UsageError(
+            "-m needs a TRACE to replay, and --set, --placement or a WORKLOAD a machine"
+        )
     if (window or region) and not traces:
         raise click.UsageError("--window and --region need a TRACE")
     results = [load_result(path) for path in inputs if is_result(path)]
-    pairs = [(trace, target) for trace in (*traces, *workloads) for target in targets]
+    jobs: list[Any] = [*traces, *workloads]
+    pairs = [(job, target) for job in jobs for target in targets]
     for nth, (trace, target) in enumerate(pairs):
         progress("predicting", nth, len(pairs))
         results.append(
-            predict(trace, target, keep_transfers=True, keep_links=True, keep_timeline=True)
+            predict(
+                trace,
+                target,
+                placement=placement,
+                keep_transfers=True,
+                keep_links=True,
+                keep_timeline=True,
+            )
         )
     shown, comparisons = report_on([*traces, *results], output, effort, Executor(progress))
     warn(dict.fromkeys(warning for result in shown for warning in result.summary["warnings"]))

@@ -7,6 +7,7 @@ import click
 
 from foretrace.base import readable
 from foretrace.cli.terminal import (
+    MACHINE,
     PATH,
     json_option,
     print_fields,
@@ -92,7 +93,13 @@ def _print(found: dict[str, Any], caches: tuple[str, ...], by: str | None) -> No
     metavar="SIZE:WAYS:LINE",
     help="Count the misses of this cache, such as 32KiB:8:64. WAYS may be 'full'.",
 )
-@click.option("-m", "--machine", metavar="MACHINE", help="Count the misses of its caches and TLBs.")
+@click.option(
+    "-m",
+    "--machine",
+    type=MACHINE,
+    metavar="MACHINE",
+    help="Count the misses of its caches and TLBs.",
+)
 @settings_option
 @click.option(
     "--method",

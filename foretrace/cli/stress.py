@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from foretrace.cli.summaries import print_jobs
-from foretrace.cli.terminal import PATH, json_option, mpi_option, print_json, seed_option
+from foretrace.cli.terminal import PATH, json_option, mpi_option, print_json, seed_option, warn
 
 
 @click.command()
@@ -26,7 +26,9 @@ from foretrace.cli.terminal import PATH, json_option, mpi_option, print_json, se
     metavar="DIR",
     help="Where its temporary folder goes. All nodes must see it.  [default: .]",
 )
-@click.option("--record", type=PATH, metavar="DIR", help="Also record one run of all jobs together.")
+@click.option(
+    "--record", type=PATH, metavar="DIR", help="Also record one run of all jobs together."
+)
 @click.option("-o", "--output", type=PATH, metavar="FILE", help="Write a report with box plots.")
 @seed_option
 @mpi_option
@@ -55,7 +57,7 @@ def stress(
 
     if output:
         check_report_path(output)
-    runs = run(
+    runs, warnings = run(
         open_workload(workload),
         launcher,
         ranks_per_node=ranks_per_node,
@@ -65,10 +67,17 @@ def stress(
         recording=record,
         mpi=mpi,
     )
+    warn(warnings)
     jobs = runs.drop(columns="round").groupby("name", sort=False, as_index=False).median()
     if output:
-        write_stress_page(str(workload), launcher, runs, output)
+        write_stress_page(str(workload), launcher, runs, warnings, output)
     if as_json:
-        print_json({"jobs": jobs.to_dict("records"), "rounds": runs.to_dict("records")})
+        print_json(
+            {
+                "jobs": jobs.to_dict("records"),
+                "rounds": runs.to_dict("records"),
+                "warnings": warnings,
+            }
+        )
     else:
         print_jobs(jobs.to_dict("records"), "measured")

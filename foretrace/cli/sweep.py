@@ -8,6 +8,7 @@ import click
 from foretrace.base import readable
 from foretrace.cli.summaries import print_jobs
 from foretrace.cli.terminal import (
+    MACHINE,
     PATH,
     Progress,
     json_option,
@@ -28,9 +29,12 @@ def _keys(settings: tuple[str, ...], option: str) -> dict[str, Any]:
     from foretrace.replay.machine.document import split_setting
 
     try:
-        return {".".join(words): value for words, value in map(split_setting, settings)}
+        keys = {".".join(words): value for words, value in map(split_setting, settings)}
+        if len(keys) < len(settings):
+            raise ValueError("a key is given twice")
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint=option) from error
+    return keys
 
 
 def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
@@ -39,7 +43,7 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
     designs = sweeps.designs(points)
     if designs.empty:
         return
-    designs["name"] = sweeps.names_of(designs, sweeps.design_keys(points), "machine")
+    designs["name"] = sweeps.names_of(designs, sweeps.telling_keys(points, "machine"))
     print_table(
         ["on the Pareto front", "ranks", "predicted", "cost", "energy"],
         [
@@ -55,7 +59,7 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
     )
     if len(jobs):
         click.echo()
-        jobs = jobs.assign(name=sweeps.names_of(jobs, [*sweeps.design_keys(jobs), "name"], "name"))
+        jobs = jobs.assign(name=sweeps.names_of(jobs, [*sweeps.telling_keys(jobs), "name"]))
         medians = jobs.groupby("name", sort=False, as_index=False).median(numeric_only=True)
         print_jobs(medians.head(_ROWS_SHOWN).to_dict("records"))
     click.echo()
@@ -65,7 +69,15 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
 @click.argument("source", type=PATH, required=False, metavar="[SWEEP.toml | TRACE | WORKLOAD]")
 @click.option("--motif", "motifs", multiple=True, metavar="LINE", help="In place of a file.")
 @click.option("--ranks", type=click.IntRange(1), metavar="N", help="That run the motifs.")
-@click.option("-m", "--machine", "machines", multiple=True, metavar="MACHINE", help="Each to try.")
+@click.option(
+    "-m",
+    "--machine",
+    "machines",
+    multiple=True,
+    type=MACHINE,
+    metavar="MACHINE",
+    help="Each to try.",
+)
 @settings_option
 @click.option("--vary", multiple=True, metavar="KEY=LIST", help="Such as 'node.ranks=[1, 2, 4]'.")
 @click.option("--placement", "placements", multiple=True, metavar="NAME", help="Each to try.")
@@ -98,6 +110,8 @@ def sweep(
     from foretrace.studies.sweep.plan import read_sweep
     from foretrace.studies.sweep.run import run_sweep
 
+    if source and source.suffix == ".py":
+        raise click.UsageError("a skeleton is code, which a sweep does not run; see `replay`")
     file = source if source and source.suffix.lower() == ".toml" else None
     if bool(source) == bool(motifs) or bool(motifs) != bool(ranks) or not (file or machines):
         raise click.UsageError(
@@ -116,12 +130,18 @@ def sweep(
     plan = read_sweep(file, {key: value for key, value in options.items() if value})
     points, jobs, kept = run_sweep(plan, output, scheduler, Progress())
     errors = points["error"][points["error"] != ""]
-    say(f"{readable.counted(len(points), 'point')}: {kept:,} kept from before, {len(errors):,} failed")
+    count = readable.counted(len(points), "point")
+    say(f"{count}: {kept:,} kept from before, {len(errors):,} failed")
     warn(errors.unique()[:_ERRORS_SHOWN])
     warn([text for text in points["warnings"].unique() if text][:_ERRORS_SHOWN])
     if as_json:
         tables = {"points": points, "jobs": jobs}
-        print_json({name: each.astype(object).where(each.notna(), None).to_dict("records") for name, each in tables.items()})
+        print_json(
+            {
+                name: each.astype(object).where(each.notna(), None).to_dict("records")
+                for name, each in tables.items()
+            }
+        )
     else:
         _print_summary(points, jobs)
         click.echo(output / "report.html")

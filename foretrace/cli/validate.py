@@ -10,6 +10,7 @@ import click
 
 from foretrace.base import readable
 from foretrace.cli.terminal import (
+    MACHINE,
     PATH,
     json_option,
     mpi_option,
@@ -53,6 +54,7 @@ def _print_parts(found: dict[str, Any]) -> None:
 @click.option(
     "-m",
     "--machine",
+    type=MACHINE,
     metavar="MACHINE",
     help="That describes where the command runs.  [default: its launcher is calibrated first]",
 )
@@ -65,7 +67,9 @@ def _print_parts(found: dict[str, Any]) -> None:
     help="The command runs twice as often: recorded, and on its own.",
 )
 @click.option("--trace", type=PATH, help="Predict from this trace, such as one from elsewhere.")
-@click.option("--source", metavar="MACHINE", help="The machine that --trace was recorded on.")
+@click.option(
+    "--source", type=MACHINE, metavar="MACHINE", help="The machine that --trace was recorded on."
+)
 @network_option
 @mpi_option
 @json_option

@@ -35,7 +35,8 @@ struct Description {
 nb::list owners_of(std::span<const Value> values) {
   nb::list owners;
   for (const auto [one, other] : values) {
-    owners.append(other == kNoRank ? nb::tuple(nb::make_tuple(one)) : nb::tuple(nb::make_tuple(one, other)));
+    owners.append(other == kNoRank ? nb::tuple(nb::make_tuple(one))
+                                   : nb::tuple(nb::make_tuple(one, other)));
   }
   return owners;
 }
@@ -82,8 +83,8 @@ nb::list rounds_of(const Description& what, uint32_t self, uint32_t root, Bytes 
   return rounds;
 }
 
-nb::list export_ops(const OpFile& file, const std::string& format, const NamedRules& rules, const Coding& coding,
-                    std::vector<Node> node_of_rank, const std::string& path) {
+nb::list export_ops(const OpFile& file, const std::string& format, const NamedRules& rules,
+                    const Coding& coding, std::vector<Node> node_of_rank, const std::string& path) {
   const Rules chosen = to_rules(rules, coding);
   const exports::Input input{file, chosen, std::move(node_of_rank)};
   return texts(format == "goal" ? exports::write_goal(input, path)

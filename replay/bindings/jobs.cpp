@@ -43,8 +43,9 @@ void add_rank(Listing& listing, const Rows& rows) {
   std::vector<Op> ops(rows.shape(0));
   const int64_t* number = rows.data();
   for (Op& op : ops) {
-    std::apply([&]<class... Field>(Field&... field) { ((field = static_cast<Field>(*number++)), ...); },
-               columns_of(op));
+    std::apply(
+        [&]<class... Field>(Field&... field) { ((field = static_cast<Field>(*number++)), ...); },
+        columns_of(op));
   }
   listing.add_rank(ops);
 }

@@ -2,6 +2,8 @@
 #include "replay/core/interrupt.h"
 
 NB_MODULE(_native, module) {
+  // A command ends without collecting, so what an error still refers to would seem leaked.
+  nanobind::set_leak_warnings(false);
   foretrace::translate_errors();
   foretrace::interrupt_check = [] {
     if (PyErr_CheckSignals() != 0) throw nanobind::python_error();

@@ -41,7 +41,8 @@ inline Transport to_transport(nb::handle fields) {
           to_time(fields["connection"])};
 }
 
-inline void make_costs(MpiCosts* self, const nb::dict& fields, const NamedRules& rules, const collectives::Coding& coding) {
+inline void make_costs(MpiCosts* self, const nb::dict& fields, const NamedRules& rules,
+                       const collectives::Coding& coding) {
   const auto copying = [](nb::handle curve) {
     return Transport{.receive = to_curve(curve), .uses_network = false};
   };

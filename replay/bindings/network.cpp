@@ -138,7 +138,9 @@ LinkCost link_cost(const PacketFormat& format, nb::handle given) {
     const double bits = kBits * static_cast<double>(format.framed(is_acknowledgement));
     return (1 - loss) * std::exp(bits * std::log1p(-bit_errors));
   };
-  return {from_seconds(seconds), Bandwidth::per_second(rate), {odds(false), odds(true)},
+  return {from_seconds(seconds),
+          Bandwidth::per_second(rate),
+          {odds(false), odds(true)},
           kBits * joules};
 }
 

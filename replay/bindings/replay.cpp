@@ -22,7 +22,8 @@ auto with_source(const Ops& ops, const Retiming* retiming, const auto& use) {
 }
 
 Outcome run(const Ops& ops, const Retiming* retiming, const MpiCosts& costs, Fabric& fabric,
-            const std::string& network, bool transfers, bool history, Usage* usage, Storage storage) {
+            const std::string& network, bool transfers, bool history, Usage* usage,
+            Storage storage) {
   Outcome outcome = with_source(ops, retiming, [&](Source& source) {
     std::optional<StoredSource> stored;
     if (storage.nodes > 0) stored.emplace(source, storage);

@@ -8,10 +8,10 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import counted
 from foretrace.replay import _native
 from foretrace.replay.cpu.warnings import free_costs, vector_widths
+from foretrace.replay.jobs.described import Described
 from foretrace.replay.machine.load import Machine, machine_of_host
 from foretrace.replay.machine.native import ranks_on_node
 from foretrace.replay.machine.processor import processor_fields
-from foretrace.replay.jobs.described import Described
 from foretrace.replay.sources.memory import PAGE
 from foretrace.replay.sources.trace import Trace
 

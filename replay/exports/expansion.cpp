@@ -116,7 +116,8 @@ class Pass {
         steps.push_back(start(false, running.members[from], key(nth), 0));
       }
       for (const auto& send : round.sends) {
-        steps.push_back(start(true, running.members[send.to], key(send.nth), running.bytes(round, send)));
+        steps.push_back(
+            start(true, running.members[send.to], key(send.nth), running.bytes(round, send)));
       }
       wait_for(steps);
     }

@@ -9,8 +9,8 @@ from foretrace.base.output import staged
 from foretrace.replay import _native
 from foretrace.replay.exports.table_files import write_table
 from foretrace.replay.machine import native
-from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.coding import coding_of
+from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.schema import MachineFile
 from foretrace.replay.prediction import predict
 from foretrace.replay.recorded import as_recorded, recorded_nodes, recorded_outcome

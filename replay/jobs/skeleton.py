@@ -18,7 +18,9 @@ from foretrace.replay.jobs.skeleton_run import Run, WaitsForOthers, running
 
 
 def _place(error: BaseException, file: str) -> str:
-    lines = [each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == file]
+    lines = [
+        each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == file
+    ]
     line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
     return f"{file}:{line}" if line else file
 
@@ -60,8 +62,8 @@ def _run(main: Callable[..., object], file: str, ranks: int, arguments: dict[str
             raise ForetraceError(f"{waiting[0]}: not all of the communicator calls this Split")
 
 
-def _match(run: Run) -> None:
-    """Gives each receive the tag and the number of its message, as MPI's order does."""
+def _numbered_sends(run: Run) -> dict[tuple[int, int, int], deque[Op]]:
+    """By communicator, sender and receiver."""
     sent: dict[tuple[int, int, int], deque[Op]] = defaultdict(deque)
     for rank, ops in enumerate(run.ops):
         for nth, op in enumerate(ops):
@@ -69,6 +71,12 @@ def _match(run: Run) -> None:
                 channel = sent[op.communicator, rank, op.peer]
                 ops[nth] = op._replace(sequence=len(channel))
                 channel.append(ops[nth])
+    return sent
+
+
+def _match(run: Run) -> None:
+    """Gives each receive the tag and the number of its message, as MPI's order does."""
+    sent = _numbered_sends(run)
     for rank, ops in enumerate(run.ops):
         for nth, op in enumerate(ops):
             if op.kind != Kind.RECEIVE:
@@ -76,12 +84,20 @@ def _match(run: Run) -> None:
             channel = sent[op.communicator, op.peer, rank]
             send = next((each for each in channel if op.tag in {ANY_TAG, each.tag}), None)
             if send is None:
-                raise ForetraceError(f"{run.site(op)}: rank {rank}: rank {op.peer} sends it nothing")
+                raise ForetraceError(
+                    f"{run.site(op)}: rank {rank}: rank {op.peer} sends it nothing"
+                )
+            if send.bytes > op.bytes:
+                raise ForetraceError(
+                    f"{run.site(op)}: rank {rank}: {send.bytes:,} bytes do not fit its {op.bytes:,}"
+                )
             channel.remove(send)
             ops[nth] = op._replace(tag=send.tag, sequence=send.sequence)
     for (_, rank, to), channel in sent.items():
         if channel:
-            raise ForetraceError(f"{run.site(channel[0])}: rank {rank}: rank {to} never receives it")
+            raise ForetraceError(
+                f"{run.site(channel[0])}: rank {rank}: rank {to} never receives it"
+            )
 
 
 def _check_collectives(run: Run) -> None:
@@ -112,6 +128,8 @@ def open_skeleton(
         inspect.signature(function).bind(None, **arguments)
     except TypeError as error:
         raise ForetraceError(f"{file}: main(comm, …) cannot be called: {error}") from error
+    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+        raise ForetraceError(f"{file}: main must be a plain function, without yield or async")
     run = _run(function, file, ranks, arguments)
     _match(run)
     _check_collectives(run)

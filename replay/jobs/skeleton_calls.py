@@ -49,6 +49,10 @@ def _bytes(buffer: Any) -> int:
         ) from None
 
 
+def _room(buffer: Any) -> int:
+    return _LARGEST_MESSAGE if buffer is None else _bytes(buffer)
+
+
 @dataclass
 class Request:
     _script: Script
@@ -82,7 +86,7 @@ class Comm:
     def Get_size(self) -> int:
         return self.size
 
-    def _message(self, kind: Kind, peer: int, tag: int, size: int = 0, mode: int = 0) -> list[Op]:
+    def _message(self, kind: Kind, peer: int, tag: int, size: int, mode: int = 0) -> list[Op]:
         if peer == PROC_NULL:
             return []
         if peer == ANY_SOURCE and kind == Kind.RECEIVE:
@@ -104,13 +108,13 @@ class Comm:
         self._script.call("Ssend", self._message(Kind.SEND, dest, tag, _bytes(buf), _SYNCHRONOUS))
 
     def Recv(self, buf: Any, source: int = ANY_SOURCE, tag: int = ANY_TAG) -> None:
-        self._script.call("Recv", self._message(Kind.RECEIVE, source, tag))
+        self._script.call("Recv", self._message(Kind.RECEIVE, source, tag, _room(buf)))
 
     def Isend(self, buf: Any, dest: int, tag: int = 0) -> Request:
         return self._start("Isend", self._message(Kind.SEND, dest, tag, _bytes(buf)))
 
     def Irecv(self, buf: Any, source: int = ANY_SOURCE, tag: int = ANY_TAG) -> Request:
-        return self._start("Irecv", self._message(Kind.RECEIVE, source, tag))
+        return self._start("Irecv", self._message(Kind.RECEIVE, source, tag, _room(buf)))
 
     def Sendrecv(
         self,
@@ -121,11 +125,18 @@ class Comm:
         source: int = ANY_SOURCE,
         recvtag: int = ANY_TAG,
     ) -> None:
-        ops = self._message(Kind.RECEIVE, source, recvtag)
-        self._script.call("Sendrecv", ops + self._message(Kind.SEND, dest, sendtag, _bytes(sendbuf)))
+        ops = self._message(Kind.RECEIVE, source, recvtag, _room(recvbuf))
+        self._script.call(
+            "Sendrecv", ops + self._message(Kind.SEND, dest, sendtag, _bytes(sendbuf))
+        )
 
     def Sendrecv_replace(
-        self, buf: Any, dest: int, sendtag: int = 0, source: int = ANY_SOURCE, recvtag: int = ANY_TAG
+        self,
+        buf: Any,
+        dest: int,
+        sendtag: int = 0,
+        source: int = ANY_SOURCE,
+        recvtag: int = ANY_TAG,
     ) -> None:
         self.Sendrecv(buf, dest, sendtag, buf, source, recvtag)
 
@@ -145,7 +156,11 @@ class Comm:
         self._script.call(function, [self._collective(function, block, root)])
 
     def _block(self, one: Any, of_all: Any) -> int:
-        return _bytes(of_all) // self.size if one is IN_PLACE else _bytes(one)
+        if one is not IN_PLACE:
+            return _bytes(one)
+        if _bytes(of_all) % self.size:
+            raise ForetraceError(f"{_bytes(of_all):,} bytes are not {self.size} equal blocks")
+        return _bytes(of_all) // self.size
 
     def Barrier(self) -> None:
         self._all("Barrier")
@@ -192,7 +207,9 @@ class Comm:
         return Comm(self._script, self._script.run.copy_of(self._create("Comm_dup")), self.rank)
 
     def Split(self, color: int = 0, key: int = 0) -> "Comm | None":
-        wish = (_whole(each, -_LARGEST_TAG, _LARGEST_TAG, "a colour or key") for each in (color, key))
+        wish = (
+            _whole(each, -_LARGEST_TAG, _LARGEST_TAG, "a colour or key") for each in (color, key)
+        )
         made = self._script.run.split(self._create("Comm_split"), self.rank, *wish)
         return None if color == UNDEFINED else Comm(self._script, *made)
 
@@ -218,7 +235,9 @@ class Cartcomm(Comm):
         self.coords = self.Get_coords(position)
 
     def Get_coords(self, rank: int) -> list[int]:
-        return [rank // math.prod(self.dims[nth + 1 :]) % size for nth, size in enumerate(self.dims)]
+        return [
+            rank // math.prod(self.dims[nth + 1 :]) % size for nth, size in enumerate(self.dims)
+        ]
 
     def Get_cart_rank(self, coords: Sequence[int]) -> int:
         rank = 0

@@ -55,7 +55,7 @@ class Run:
         for occasion in ready:
             made, numbers = self._made.setdefault(occasion, {}), dict[int, int]()
             wishes = self._wishes.pop(occasion)
-            for position in sorted(wishes, key=lambda each: (*wishes[each], each)):  # noqa: B023
+            for position in sorted(wishes, key=lambda each: (*wishes[each], each)):
                 number = numbers.setdefault(wishes[position][0], len(self.communicators))
                 if number == len(self.communicators):
                     self.communicators.append([])
@@ -93,7 +93,9 @@ class Script:
         for nth, op in enumerate(ops or [Op()]):
             blocks = nth >= len(ops) - 1
             self.ops.append(
-                op._replace(call=call, starts_call=nth == 0, blocks=blocks, compute=self.computed_ps)
+                op._replace(
+                    call=call, starts_call=nth == 0, blocks=blocks, compute=self.computed_ps
+                )
             )
             self.computed_ps = 0
 

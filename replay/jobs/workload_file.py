@@ -139,7 +139,10 @@ def read_workload(path: Path) -> tuple[str, list[JobEntry]]:
         raise ForetraceError(f"{path}: is neither a trace, nor a workload with a [JOB_NAME]")
     for job in reader.jobs:
         if not job.nodes:
-            raise ForetraceError(f"{job.place}: job {job.name} has no [NID_LIST]")
+            raise ForetraceError(
+                f"{job.place}: job {job.name} has no [NID_LIST] before the next [JOB_NAME] "
+                "or [JOB_ID]"
+            )
         if not job.lines and not job.trace:
             raise ForetraceError(f"{job.place}: job {job.name} has no [MOTIF] to run, or [TRACE]")
     return text, reader.jobs

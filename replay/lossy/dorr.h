@@ -65,11 +65,10 @@ inline MeanEffort mean_plain_effort(uint32_t packets, Odds odds) {
   return mean;
 }
 
-inline constexpr LinkProtocol kDorr{
-    "dorr", false,
-    [](uint32_t packets, Odds) -> std::unique_ptr<Window> {
-      return std::make_unique<PlainWindow>(packets);
-    },
-    mean_plain_effort};
+inline constexpr LinkProtocol kDorr{"dorr", false,
+                                    [](uint32_t packets, Odds) -> std::unique_ptr<Window> {
+                                      return std::make_unique<PlainWindow>(packets);
+                                    },
+                                    mean_plain_effort};
 
 }  // namespace foretrace::lossy

@@ -55,8 +55,8 @@ class Means {
   std::map<std::pair<uint32_t, Odds>, MeanEffort> solved_;
 };
 
-// Calls `visit(hop, bytes, is_back)` with what each link carries on average for so many packets. A packet
-// that is lost on a link has crossed it, and goes no further.
+// Calls `visit(hop, bytes, is_back)` with what each link carries on average for so many packets. A
+// packet that is lost on a link has crossed it, and goes no further.
 template <class Visit>
 void each_load(const Links& links, const Circuit& circuit, double packets, const Visit& visit) {
   for (const bool is_acknowledgement : {false, true}) {

@@ -19,9 +19,9 @@ double StochasticNetwork::picoseconds(std::span<const Hop> hops) {
 
 void StochasticNetwork::depart(uint32_t id) {
   auto& [transfer, progress, next] = transfers_[id];
-  progress.circuit = fabric_.circuit(
-      transfer.from, transfer.to,
-      fabric_.route(transfer.from, transfer.to, first_packet(transfer), this));
+  progress.circuit =
+      fabric_.circuit(transfer.from, transfer.to,
+                      fabric_.route(transfer.from, transfer.to, first_packet(transfer), this));
   progress.later_packets = format_.packets_of(transfer.bytes);
   progress.seed =
       mix(~fabric_.seed(), uint64_t{transfer.from} << 32 | messages_from_[transfer.from]++);

@@ -95,8 +95,9 @@ def _commonest_link(network: Network) -> Link:
         topology.links_by_class(), network.class_links(topology), topology.link_classes, strict=True
     )
     _, link, (_, cables) = max(rows, key=lambda row: row[0], default=(0, network.link, ("", 1)))
-    figures = {key: getattr(link, key) for key in Link.model_fields}
-    return Link.model_construct(**figures | {"bandwidth": link.bandwidth / cables})
+    figures: dict[str, Any] = {key: getattr(link, key) for key in Link.model_fields}
+    figures["bandwidth"] /= cables
+    return Link.model_construct(**figures)
 
 
 def with_figure_of(network: Network, other: Network, figure: str) -> Network:

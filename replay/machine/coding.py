@@ -1,5 +1,6 @@
 """The grid of ranks and its groups, for the Allgathers that follow a machine's own grid."""
 
+import math
 from collections.abc import Iterator
 from typing import get_args
 
@@ -16,9 +17,10 @@ _COMBINED = {
 
 def coding_of(spec: MachineFile) -> _native.Coding:
     network, given = spec.network, spec.mpi.network_coding
+    shape = network.shape or []
     return _native.Coding(
         spec.node.places * network.nodes_per_switch,
-        {"torus": network.shape, "mesh": network.shape}.get(network.topology, []),
+        {"torus": shape, "mesh": shape, "haec-box": shape[:3]}.get(network.topology, []),
         network.topology == "torus",
         given.group,
         given.coding_node,
@@ -32,11 +34,14 @@ def coding_assumptions(spec: MachineFile, ranks: int, collectives: dict[str, int
         return
     grid, group, spots = coding_of(spec).grouping(ranks, "network-coded" in used)
     text = f"An Allgather of all ranks takes them, in order, for a grid of {_sizes(grid)}."
-    if group:
+    combining = spec.mpi.network_coding.combining
+    if group and math.prod(group) in {1, ranks}:
+        text += f" Its groups are {_sizes(group)}, so nothing is coded."
+    elif group:
         is_fixed = all(len(set(each)) == 1 for each in spots)
         spot = f"at {[each[0] for each in spots]}" if is_fixed else "towards the grid's middle"
         text += f" Its groups are {_sizes(group)}, with their coding nodes {spot}."
-    yield f"{text} {_COMBINED[spec.mpi.network_coding.combining]}"
+    yield f"{text} {_COMBINED[combining]}" if group or combining == "all" else text
 
 
 def _sizes(sizes: list[int]) -> str:

@@ -186,7 +186,9 @@ def write_graphml(network: Network, path: Path) -> None:
         figures = {"latency": f"{own.latency * 1e9:.12g} ns"}
         if math.isfinite(own.bandwidth):
             figures["bandwidth"] = f"{own.bandwidth / 1e9:.12g} GB/s"
-        figures |= {key: repr(own.given[key]) for key in ("loss", "bit_error_rate") if key in own.given}
+        figures |= {
+            key: repr(own.given[key]) for key in ("loss", "bit_error_rate") if key in own.given
+        }
         if "energy_per_bit" in own.given:
             figures["energy_per_bit"] = f"{own.energy_per_bit * 1e12:.12g} pJ"
         graph.add_edge(names[start], names[end], f"e{link}", kind=kinds[link_class][0], **figures)

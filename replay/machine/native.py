@@ -8,12 +8,12 @@ from typing import Any, get_args
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import counted
 from foretrace.replay import _native
+from foretrace.replay.machine.coding import coding_of
 from foretrace.replay.machine.impaired_links import failed_links, host_links, slowed_links
 from foretrace.replay.machine.libraries import LIBRARIES, Rules
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.mpi import Mpi, Progress, Transport
 from foretrace.replay.machine.tables import Link
-from foretrace.replay.machine.coding import coding_of
 
 
 def storage_nodes(machine: Machine) -> list[int]:

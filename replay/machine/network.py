@@ -97,7 +97,15 @@ def _spelt_out(given: Any) -> Any:
 class Network(Table):
     topology: Annotated[
         Literal[
-            "torus", "mesh", "hyperx", "fattree", "dragonfly", "cascade", "dragonfly+", "haec-box", "graph"
+            "torus",
+            "mesh",
+            "hyperx",
+            "fattree",
+            "dragonfly",
+            "cascade",
+            "dragonfly+",
+            "haec-box",
+            "graph",
         ],
         BeforeValidator(_spelt_out),
         OneWord,

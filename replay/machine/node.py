@@ -12,17 +12,17 @@ from foretrace.replay.machine.faults import KeyFaultError, unknown_key
 from foretrace.replay.machine.quantities import CoreTime
 from foretrace.replay.machine.tables import (
     Bandwidth,
+    Channel,
     CoreBandwidth,
     Count,
     Cycles,
     Hertz,
-    Channel,
-    Power,
-    Watts,
     Named,
+    Power,
     Size,
     Table,
     Text,
+    Watts,
 )
 
 Queue = Annotated[int, Field(ge=1, le=4096)]

@@ -65,8 +65,12 @@ _RATE = _Kind("a bandwidth", "12.5 GB/s", _RATE_UNITS, ("1 B/s", "1000000 PB/s")
 _CORE_RATE = _Kind(_RATE.noun, "32 B/cycle", _RATE_UNITS | {"B/cycle": 1}, _RATE.limits)
 _HERTZ = {f"{prefix}Hz": factor for prefix, factor in _DECIMAL.items()}
 _FREQUENCY = _Kind("a frequency", "2.4 GHz", _HERTZ, ("1 kHz", "1 PHz"))
-_FRACTIONS = {prefix: Fraction(1, 10**power) for prefix, power in (_SUBMULTIPLES | {"f": 15}).items()}
-_WATTS = {f"{prefix}W": factor for prefix, factor in (_FRACTIONS | {"k": 10**3, "M": 10**6}).items()}
+_FRACTIONS = {
+    prefix: Fraction(1, 10**power) for prefix, power in (_SUBMULTIPLES | {"f": 15}).items()
+}
+_WATTS = {
+    f"{prefix}W": factor for prefix, factor in (_FRACTIONS | {"k": 10**3, "M": 10**6}).items()
+}
 _POWER = _Kind("a power", "250 W", _WATTS, ("0 W", "100 MW"))
 _JOULES = {
     f"{prefix}J{per}": factor for prefix, factor in _FRACTIONS.items() for per in ("", "/bit", "/b")

@@ -18,7 +18,9 @@ class Storage(Table):
     def among(self, nodes: int) -> list[int]:
         """Negative ones count from the end."""
         if outside := [node for node in self.nodes if not -nodes <= node < nodes]:
-            raise KeyFaultError("storage.nodes", f"the nodes are 0 to {nodes - 1}, not {outside[0]}")
+            raise KeyFaultError(
+                "storage.nodes", f"the nodes are 0 to {nodes - 1}, not {outside[0]}"
+            )
         found = [node % nodes for node in self.nodes]
         if len(set(found)) < len(found):
             raise KeyFaultError("storage.nodes", "names a node twice")

@@ -48,6 +48,8 @@ class Power(Table):
 
     @model_validator(mode="after")
     def _is_at_least_idle(self) -> Self:
+        if not self.model_fields_set:
+            raise KeyFaultError("idle", "is missing")
         for key, watts in self:
             if watts is not None and watts < self.idle:
                 raise KeyFaultError(key, "is the whole power, so it cannot be less than idle")

@@ -25,7 +25,8 @@ class AllRanks final : public Motif {
   }
 
   [[nodiscard]] Collectives collectives() const override {
- return kind_ ? Collectives{*kind_, steps_} : Collectives{}; }
+    return kind_ ? Collectives{*kind_, steps_} : Collectives{};
+  }
 
   void fill(Rank /*rank*/, uint32_t /*step*/, Script& script) const override {
     script.compute(compute_);

@@ -15,7 +15,17 @@ enum FileWay : uint8_t { kThroughMpi = 1, kOneFile = 2, kCollectively = 4, kRead
 
 class Script {
  public:
-  enum Call : uint8_t { kCompute, kSend, kRecv, kIsend, kIrecv, kWaitall, kCollective, kFile, kCalls };
+  enum Call : uint8_t {
+    kCompute,
+    kSend,
+    kRecv,
+    kIsend,
+    kIrecv,
+    kWaitall,
+    kCollective,
+    kFile,
+    kCalls
+  };
 
   struct Work {
     Time mean;

@@ -33,7 +33,9 @@ class Swfft final : public Motif {
     if (shift == 0) return script.compute(compute_);
     const uint32_t size = grid_.sizes[axis];
     const uint32_t own = rank / grid_.stride(axis) % size;
-    const auto at = [&](uint32_t place) { return rank + (place % size - own) * grid_.stride(axis); };
+    const auto at = [&](uint32_t place) {
+      return rank + (place % size - own) * grid_.stride(axis);
+    };
     script.start_receive(0, at(own + size - shift));
     script.start_send(1, at(own + shift), block_ / size);
     script.wait(0, 2);

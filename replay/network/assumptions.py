@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from foretrace.base.readable import size
-from foretrace.replay.machine.network import Network
+from foretrace.replay import _native
 from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.network import Network
 from foretrace.replay.machine.shapes import GRIDS
-
 
 _UNUSED_BY_PROTOCOLS = ("host_headers", "switching", "queueing", "buffer", "virtual_channels")
 
@@ -21,9 +20,11 @@ def _protocol_assumptions(network: Network, model: str) -> Iterator[str]:
             "slowest of several lose more, which the packet network shows."
         )
     yield (
-        f"Packets have one length and carry {size(network.packet.payload)}. A message keeps to one "
+        f"Packets have one length and carry {network.packet.payload:,} B. A message keeps to one "
         "route, on which they are stored and forwarded in buffers without a limit."
     )
+    if network.protocol == "ncdr":
+        yield "On a route that can lose anything, each of ncdr's bursts has a spare packet or more."
     if unused := [key for key in _UNUSED_BY_PROTOCOLS if key in given]:
         yield f"A link protocol ignores these of network.packet: {', '.join(unused)}."
     if network.host.loss or network.host.bit_error_rate:
@@ -31,7 +32,7 @@ def _protocol_assumptions(network: Network, model: str) -> Iterator[str]:
 
 
 def network_assumptions(machine: Machine, model: str) -> Iterator[str]:
-    network, packet = machine.spec.network, machine.spec.network.packet
+    network = machine.spec.network
     topology = network.build()
     if model == "analytic":
         yield "The analytic network has no contention."
@@ -47,7 +48,12 @@ def network_assumptions(machine: Machine, model: str) -> Iterator[str]:
         )
     if network.protocol != "none":
         yield from _protocol_assumptions(network, model)
-        return
+    else:
+        yield from _packet_assumptions(network, topology, model)
+
+
+def _packet_assumptions(network: Network, topology: _native.Topology, model: str) -> Iterator[str]:
+    routing, packet = network.routing_on(topology), network.packet
     if routing == "valiant" and model != "packet":
         yield "Messages take eight random routes, which collide more than all their packets' would."
     links = [*network.class_links(topology), network.host]

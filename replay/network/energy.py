@@ -9,7 +9,6 @@ number of ports. Left out: control packets, and the power of signing, coding, me
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from foretrace.replay import _native
 from foretrace.replay.machine.load import Machine
@@ -32,18 +31,20 @@ def needs_meter(machine: Machine) -> bool:
 
 
 def energy_parts(
-    machine: Machine, totals: dict[str, Any], ranks: int, nodes: int, usage: _native.Usage | None
+    machine: Machine, outcome: _native.Outcome, ranks: int, nodes: int, usage: _native.Usage | None
 ) -> dict[str, float]:
     """Joules, for each part that the machine has figures for."""
+    totals = outcome.totals()
     node, network, seconds = machine.spec.node, machine.spec.network, totals["predicted_s"]
     joules: dict[str, float] = {}
     if power := node.power:
         computing = totals["compute_s"] * ranks / node.places
-        in_mpi = seconds * ranks / node.places - computing
         joules["nodes, idle"] = power.idle * nodes * seconds
         joules["nodes, computing"] = power.added * computing
         if power.in_mpi is not None:
-            joules["nodes, in MPI"] = (power.in_mpi - power.idle) * in_mpi
+            times = outcome.stream_times()
+            in_mpi = (times["end_s"] - times["compute_s"])[times["thread"] == 0].sum()
+            joules["nodes, in MPI"] = (power.in_mpi - power.idle) * float(in_mpi) / node.places
     if not usage:
         return joules
     topology = network.build()

@@ -1,6 +1,7 @@
 #include "replay/network/fabric.h"
 
 #include <algorithm>
+#include <iomanip>
 #include <limits>
 #include <set>
 #include <utility>
@@ -61,7 +62,7 @@ const lossy::Circuit& Fabric::circuit(Rank from, Rank to, std::span<const Hop> o
   const double both = circuit_.odds.data * circuit_.odds.acknowledgement;
   if (both < lossy::Circuit::kLeastOdds) {
     fail("from node ", node_of_rank_[from], " to node ", node_of_rank_[to], ", only ",
-         std::floor(both * 1e5) / 1e3,
+         std::setprecision(2), 100 * both,
          " % of the packets would arrive and be acknowledged; the limit is 1 %. Check the links' "
          "loss and bit_error_rate");
   }

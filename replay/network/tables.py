@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from foretrace.replay import _native
-from foretrace.replay.machine.load import Machine
 from foretrace.replay.jobs.described import Described
+from foretrace.replay.machine.load import Machine
 from foretrace.replay.sources.calls import call_names
 from foretrace.replay.sources.trace import Trace
 
@@ -38,7 +38,9 @@ class LinkTables:
         table = pd.DataFrame(self.usage.links(self.fabric))
         own = table["link"] - topology.link_ids
         in_memory = own >= 2 * topology.nodes
-        is_limit = own >= 2 * topology.nodes + self.summary["ranks"] + len(self.machine.spec.storage.nodes)
+        is_limit = own >= 2 * topology.nodes + self.summary["ranks"] + len(
+            self.machine.spec.storage.nodes
+        )
         for end, parity in (("from", 0), ("to", 1)):
             is_node = (own >= 0) & (own % 2 == parity)
             names = table[end].mask(is_node | in_memory, 0).map(network.switch_name).astype(str)

@@ -69,7 +69,9 @@ def placement_name(placement: Placement) -> str:
     return str(placement) if isinstance(placement, str | os.PathLike) else "given"
 
 
-def place(placement: Placement, machine: Machine, ops: _native.Ops, ranks: int, seed: int) -> list[int]:
+def place(
+    placement: Placement, machine: Machine, ops: _native.Ops, ranks: int, seed: int
+) -> list[int]:
     """Each rank's node."""
     nodes = _nodes(placement, machine, ops, ranks, seed)
     if taken := set(native.storage_nodes(machine)).intersection(nodes):
@@ -80,7 +82,9 @@ def place(placement: Placement, machine: Machine, ops: _native.Ops, ranks: int, 
     return nodes
 
 
-def _nodes(placement: Placement, machine: Machine, ops: _native.Ops, ranks: int, seed: int) -> list[int]:
+def _nodes(
+    placement: Placement, machine: Machine, ops: _native.Ops, ranks: int, seed: int
+) -> list[int]:
     linear = native.place_ranks(machine, ranks)
     if not isinstance(placement, str | os.PathLike):
         return checked_nodes(listed_nodes(placement), "the placement", machine, ranks)

@@ -38,7 +38,7 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
        "polls is missing: ",
        share(polling_gaps_s), " at most.");
   warn(files.count, files.count, " MPI-IO calls move ", file_bytes,
-       " bytes. On a machine without storage nodes they keep their measured time (",
+       " bytes. Those that no storage node serves keep their measured time (at most ",
        share(files.seconds), "), less their wait for late ranks.");
   warn(flushes.seconds > 1e-3 ? if_it_matters(flushes) : 0, "The tracer paused ", flushes.count,
        " times to write its buffers (", share(flushes.seconds),

@@ -8,7 +8,8 @@ namespace {
 // The fields that follow an operation's first byte, for packing and unpacking alike.
 void each_field(auto& op, bool is_unusual, auto& coder) {
   if (is_unusual)
-    coder(op.accelerated, op.is_control, op.is_probe, op.is_file, op.chance, op.has_peers, op.polls);
+    coder(op.accelerated, op.is_control, op.is_probe, op.is_file, op.chance, op.has_peers,
+          op.polls);
   if (op.starts_call) coder(op.compute, op.call);
   if (op.completion >= Completion::kInStream) coder(op.slot);
   switch (op.kind) {
@@ -53,9 +54,7 @@ class OpFileSource final : public Source {
   }
   [[nodiscard]] const CallName& call(uint32_t call) const override { return index_.calls[call]; }
 
-  bool next(uint32_t stream, Op& op) override {
-    return unpack(cursors_[stream], op, peers_);
-  }
+  bool next(uint32_t stream, Op& op) override { return unpack(cursors_[stream], op, peers_); }
 
  private:
   const OpFileIndex& index_;
@@ -66,26 +65,26 @@ class OpFileSource final : public Source {
 }  // namespace
 
 bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers) {
-    Unpacker cursor = from;
-    if (cursor.at_end()) return false;
-    unsigned head = 0;
-    cursor(head);
-    op.kind = static_cast<OpKind>(head & 7);
-    op.completion = static_cast<Completion>(head >> 3 & 3);
-    op.starts_call = (head >> 5 & 1) != 0;
-    op.blocks = (head >> 6 & 1) != 0;
-    op.accelerated = {};
-    op.polls = 0;
-    op.chance = Chance::kNone;
-    op.is_control = op.is_probe = op.is_file = op.has_peers = false;
-    each_field(op, head >> 7 != 0, cursor);
-    if (op.has_peers) {
-      cursor(peers);
-      op.peers = peers;
-    }
-    cursor.prefetch_ahead();
-    from = cursor;
-    return true;
+  Unpacker cursor = from;
+  if (cursor.at_end()) return false;
+  unsigned head = 0;
+  cursor(head);
+  op.kind = static_cast<OpKind>(head & 7);
+  op.completion = static_cast<Completion>(head >> 3 & 3);
+  op.starts_call = (head >> 5 & 1) != 0;
+  op.blocks = (head >> 6 & 1) != 0;
+  op.accelerated = {};
+  op.polls = 0;
+  op.chance = Chance::kNone;
+  op.is_control = op.is_probe = op.is_file = op.has_peers = false;
+  each_field(op, head >> 7 != 0, cursor);
+  if (op.has_peers) {
+    cursor(peers);
+    op.peers = peers;
+  }
+  cursor.prefetch_ahead();
+  from = cursor;
+  return true;
 }
 
 void pack(const Op& op, Packer& out) {

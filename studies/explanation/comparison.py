@@ -84,7 +84,9 @@ class _Swaps:
         return network.model_copy(update={key: getattr(other, key) for key in _PROTOCOL})
 
     def protocol(self) -> Scenario | None:
-        network = self._with_protocol_of(self.old.machine.spec.network, self.new.machine.spec.network)
+        network = self._with_protocol_of(
+            self.old.machine.spec.network, self.new.machine.spec.network
+        )
         return self._on(with_keys(self.old.machine, {"network": network}))
 
     def topology(self) -> Scenario | None:

@@ -31,12 +31,14 @@ def _size(result: Result) -> int:
     return transfers + int(result.trace["visits"])
 
 
+def _has_jobs(result: Result) -> bool:
+    return len(result.summary.get("jobs") or []) > 1
+
+
 def _suspects(result: Result, scenario: Scenario, *, with_placement: bool) -> list[Suspect]:
-    searches = [
-        imbalance.imbalances,
-        imbalance.overloaded_rank,
-        lateness.late_partners,
-    ]
+    # Work cannot move from one job to another.
+    searches = [] if _has_jobs(result) else [imbalance.imbalances, imbalance.overloaded_rank]
+    searches.append(lateness.late_partners)
     if not result.is_recorded:
         searches += [lateness.blocking_sends, loops.hostile_loops, messages.costly_calls]
         searches += [messages.placement] if with_placement else []
@@ -92,6 +94,8 @@ def _caveats(result: Result) -> Iterator[str]:
             f"{readable.percent(late, whole)} of the time passes before a late rank starts, as it "
             "did when the run was launched. Record a longer run, or leave that out with --window."
         )
+    if _has_jobs(result):
+        yield "Gains and efficiencies are of all jobs as one run, and no imbalance is looked for."
     if result.is_recorded:
         yield "Gains are from replays on an ideal network, as the recording's own is not known."
     if result.is_recorded and result.trace["clock"] == "cpu":

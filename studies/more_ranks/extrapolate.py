@@ -1,6 +1,6 @@
 """Makes the operations of many ranks from recordings of few."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from foretrace.base.errors import ForetraceError
 from foretrace.replay import Trace, _native
 from foretrace.replay.jobs.described import Described, check_ranks
 from foretrace.replay.jobs.rows import add_rank
-from foretrace.studies.more_ranks.growth import compute_factors, size_factors, size_keys
+from foretrace.studies.more_ranks.compute import ComputeLaws, Scatter, fit_compute
 from foretrace.studies.more_ranks.pattern import channels_of, check_matching, find_grid, moved_ops
 from foretrace.studies.more_ranks.recorded import Recorded, read_all
+from foretrace.studies.more_ranks.sizes import size_factors, size_keys
 
 _MOST_OPS, _MUCH_MISFIT = 2**28, 0.1
 
@@ -28,6 +29,21 @@ def _check(runs: list[Recorded], ranks: int) -> None:
         )
 
 
+def _doubts(laws: ComputeLaws, recordings: int) -> Iterator[str]:
+    if laws.misfit > _MUCH_MISFIT:
+        yield (
+            f"The recordings miss the law of compute by up to {readable.percent(laws.misfit)}, so "
+            "the prediction can be off by far more."
+        )
+    if recordings == 2:
+        yield "Two recordings cannot test the law of compute; add a third."
+    if abs(laws.with_both_terms - 1) > _MUCH_MISFIT:
+        yield (
+            "The recordings cannot tell noise from a part of the compute that scales otherwise, "
+            f"which would make it {readable.factor(laws.with_both_terms)} as long. Add more."
+        )
+
+
 def extrapolate_ranks(traces: Iterable[Trace], ranks: int) -> Described:
     """A job for `predict`, from recordings of one regular program on fewer ranks."""
     check_ranks(ranks)
@@ -35,11 +51,11 @@ def extrapolate_ranks(traces: Iterable[Trace], ranks: int) -> Described:
     _check(runs, ranks)
     model, grid = runs[-1], find_grid(runs, ranks, calls)
     sizes = size_factors(runs, grid, calls)
-    compute, misfit = compute_factors(runs, ranks, len(calls))
+    laws, scatter = fit_compute(runs, ranks, len(calls)), Scatter(model)
     assumption = (
         f"The ranks are a grid of {grid}, and do as those at the same edges of the recorded "
-        f"{grid.of(model.ranks)}. Compute goes as a + b / ranks, which misses the recordings by up "
-        f"to {readable.percent(misfit)}, and does not see data begin to fit a cache."
+        f"{grid.of(model.ranks)}. The laws of compute miss the recordings by up "
+        f"to {readable.percent(laws.misfit)}, and do not see data begin to fit a cache."
     )
     path = f"{model.trace.path} on {ranks:,} ranks"
     job = Described(path, ranks, [run.trace.key for run in runs], assumption)
@@ -52,7 +68,8 @@ def extrapolate_ranks(traces: Iterable[Trace], ranks: int) -> Described:
         factors = np.array([sizes.get(tuple(key), 1) for key in keys.tolist()])[numbers.ravel()]
         for field in ("bytes", "fetched"):
             ops[field] = np.rint(ops[field] * factors)
-        ops["compute"] = np.rint(ops["compute"] * compute[ops["call"]])
+        compute = scatter.of_copy(ops, grid.twin(rank, grid.of(model.ranks)), rank)
+        ops["compute"] = np.rint(compute * laws.factors[ops["call"]])
         channels.append(channels_of(rank, ops))
         add_rank(listing, ops)
     check_matching(channels, grid)
@@ -60,10 +77,5 @@ def extrapolate_ranks(traces: Iterable[Trace], ranks: int) -> Described:
     for name, count in info["collectives"].items():
         job.collectives[name] = count // model.ranks * ranks
     job.warnings = [f"{model.trace.path}: {warning}" for warning in info["warnings"]]
-    if misfit > _MUCH_MISFIT:
-        job.warnings.append(
-            f"Compute follows its law only within {readable.percent(misfit)}, so the time is rough."
-        )
-    if len(runs) == 2:
-        job.warnings.append("Two recordings cannot test the law of compute; add a third.")
+    job.warnings += _doubts(laws, len(runs))
     return job

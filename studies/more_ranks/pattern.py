@@ -8,7 +8,18 @@ from foretrace.replay.jobs.rows import Kind
 from foretrace.studies.more_ranks.grid import Grid, Numbers
 from foretrace.studies.more_ranks.recorded import Call, Recorded, is_message
 
-_ALIKE = ("kind", "call", "starts_call", "blocks", "completion", "communicator", "tag", "peer", "collective", "is_probe")
+_ALIKE = (
+    "kind",
+    "call",
+    "starts_call",
+    "blocks",
+    "completion",
+    "communicator",
+    "tag",
+    "peer",
+    "collective",
+    "is_probe",
+)
 
 
 def moved_ops(model: Recorded, grid: Grid, rank: int) -> tuple[Numbers, Numbers]:
@@ -69,7 +80,10 @@ def _obstacle(runs: list[Recorded], grid: Grid, calls: list[Call]) -> tuple[int,
         if difference := _difference(run, model, grid.of(run.ranks), calls):
             return 3, difference
     if (grid.sizes < grid.of(model.ranks).sizes).any():
-        return 4, f"the grid of {grid} is narrower than the recorded {grid.of(model.ranks)}"
+        return 4, (
+            f"{grid.ranks} ranks would be a grid of {grid}, which is narrower than the recorded "
+            f"{grid.of(model.ranks)}; choose another number"
+        )
     return None
 
 

@@ -3,7 +3,8 @@
 import itertools
 import json
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +20,7 @@ from foretrace.studies.sweep.point import Job, Point
 
 VERSION = 1
 _MOST_POINTS = 100_000
+Placement = Literal["listed", "linear", "interleaved", "random", "xyz", "optimize"]
 Price = Annotated[float, Field(ge=0, le=1e15)]
 
 
@@ -26,7 +28,7 @@ def _flat(table: Any) -> Any:
     """Dotted keys, whether or not they were in quotes."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         inner = _flat(value) if isinstance(value, dict) else None
         flat |= {key: value} if inner is None else {f"{key}.{k}": v for k, v in inner.items()}
@@ -53,7 +55,9 @@ class JobKeys(Table):
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if bool(self.path) == bool(self.motifs) or (self.path and self.ranks):
-            raise KeyFaultError("path", "give either a trace's or a workload's, or motifs with ranks")
+            raise KeyFaultError(
+                "path", "give either a trace's or a workload's, or motifs with ranks"
+            )
         return self
 
 
@@ -77,10 +81,14 @@ def _machine_keys(given: Any) -> Any:
 class SweepFile(Table):
     version: Annotated[int, Field(ge=1)] = VERSION
     jobs: Annotated[list[JobKeys], Field(min_length=1)]
-    machines: Annotated[list[Annotated[MachineKeys, BeforeValidator(_machine_keys)]], Field(min_length=1)]
+    machines: Annotated[
+        list[Annotated[MachineKeys, BeforeValidator(_machine_keys)]], Field(min_length=1)
+    ]
     set: Settings = {}
-    vary: Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], BeforeValidator(_flat)] = {}
-    placements: list[Annotated[Text, Named]] = []
+    vary: Annotated[
+        dict[str, Annotated[list[Any], Field(min_length=1)]], BeforeValidator(_flat)
+    ] = {}
+    placements: list[Annotated[Placement, Named]] = []
     seeds: Annotated[int, Field(ge=1, le=_MOST_POINTS)] = 1
     network: Annotated[Literal["analytic", "flow", "packet"], Named] = "flow"
     cost: Cost = Cost.model_construct()
@@ -93,13 +101,29 @@ class SweepFile(Table):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        axes = {"placements": self.placements, **dict(zip(("jobs", "machines"), self._names(), strict=True))}
+        axes: dict[str, Sequence[str]] = {
+            "placements": self.placements,
+            **dict(zip(("jobs", "machines"), self._names(), strict=True)),
+        }
         axes |= {f"vary.{key}": [*map(as_toml, values)] for key, values in self.vary.items()}
         for key, values in axes.items():
             if len(frozenset(values)) < len(values):
                 raise KeyFaultError(key, "has two of one name or value")
-        if (count := self.seeds * math.prod(len(each) or 1 for each in axes.values())) > _MOST_POINTS:
+        if (
+            count := self.seeds * math.prod(len(each) or 1 for each in axes.values())
+        ) > _MOST_POINTS:
             raise KeyFaultError("seeds", f"{count:,} points are over the limit of {_MOST_POINTS:,}")
+        for each in self.machines:
+            if twice := [
+                key
+                for key, times in Counter([*self.set, *each.set, *self.vary]).items()
+                if times > 1
+            ]:
+                raise KeyFaultError(
+                    "set", f"{twice[0]} may be in only one of `set`, a machine's, and `vary`"
+                )
+            if each.ranks and not any(job.motifs for job in self.jobs):
+                raise KeyFaultError("machines", "`ranks` is for motifs, and no job has any")
         if any(job.motifs and not job.ranks for job in self.jobs) and not all(
             each.ranks for each in self.machines
         ):
@@ -110,22 +134,28 @@ class SweepFile(Table):
         """A machine is read here, so that workers need not see its file."""
         job_names, machine_names = self._names()
         loaded = [load_machine(each.base) for each in self.machines]
+        placements: list[str | None] = [*self.placements] or [None]
         grid = itertools.product(
             zip(self.jobs, job_names, strict=True),
             zip(self.machines, machine_names, loaded, strict=True),
             itertools.product(*self.vary.values()),
-            self.placements or [None],
+            placements,
             range(self.seeds),
         )
         for (job, job_name), (keys, name, machine), values, placement, seed in grid:
             varied = dict(zip(self.vary, values, strict=True))
             settings = [*self.set.items(), *keys.set.items(), *varied.items()]
             ranks = (keys.ranks or job.ranks) if job.motifs else None
-            labels = {key: v if isinstance(v, str | int | float) else as_toml(v) for key, v in varied.items()}
+            labels = {
+                key: v if isinstance(v, str | int | float) else as_toml(v)
+                for key, v in varied.items()
+            }
             yield Point(
                 Job(job.path and str(Path(job.path).absolute()), tuple(job.motifs), ranks or 0),
                 machine.text,
-                machine.origin if keys.base.lower() in preset_names() else str(Path(keys.base).absolute()),
+                machine.origin
+                if keys.base.lower() in preset_names()
+                else str(Path(keys.base).absolute()),
                 tuple(f"{key}={as_toml(value)}" for key, value in settings),
                 self.network,
                 placement,
@@ -140,7 +170,9 @@ def _within(file: Path, document: documents.Document) -> None:
     def entries(key: str) -> list[Any]:
         return document[key] if isinstance(document.get(key), list) else []
 
-    document["machines"] = [*map(_machine_keys, entries("machines"))] or document.get("machines", [])
+    document["machines"] = [*map(_machine_keys, entries("machines"))] or document.get(
+        "machines", []
+    )
     for table, key in (("jobs", "path"), ("machines", "base")):
         for entry in entries(table):
             name = entry.get(key) if isinstance(entry, dict) else None
@@ -163,12 +195,12 @@ def read_sweep(file: Path | None, options: documents.Document) -> SweepFile:
         raise ForetraceError(f"{file}: not a valid sweep file: {error}") from error
     if isinstance(version := document.get("version"), int) and version > VERSION:
         raise ForetraceError(
-            f"{file}: sweep file format {version} is not known to this Foretrace, which reads up to "
-            f"format {VERSION}. Upgrade Foretrace."
+            f"{file}: sweep file format {version} is not known to this Foretrace, which reads up "
+            f"to format {VERSION}. Upgrade Foretrace."
         )
-    for key, value in options.items():
-        own = _flat(document.get(key))
-        document[key] = own | value if isinstance(own, dict) and isinstance(value, dict) else value
+    for name, value in options.items():
+        own = _flat(document.get(name))
+        document[name] = own | value if isinstance(own, dict) and isinstance(value, dict) else value
     try:
         return SweepFile.model_validate(document)
     except ValidationError as error:

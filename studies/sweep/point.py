@@ -9,12 +9,28 @@ from pathlib import Path
 from typing import Any
 
 from foretrace.base.errors import ForetraceError
-from foretrace.replay import Trace, looks_like_workload, open_motifs, open_trace, open_workload, predict
+from foretrace.replay import (
+    Trace,
+    looks_like_workload,
+    open_motifs,
+    open_trace,
+    open_workload,
+    predict,
+)
 from foretrace.replay.jobs.described import Described
 from foretrace.replay.machine.load import Machine, machine_from_text
 
 Answer = dict[str, Any]
-FIGURES = ("predicted_s", "compute_s", "transfer_s", "waiting_s", "ranks", "nodes", "hops", "energy_j")
+FIGURES = (
+    "predicted_s",
+    "compute_s",
+    "transfer_s",
+    "waiting_s",
+    "ranks",
+    "nodes",
+    "hops",
+    "energy_j",
+)
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,11 @@ def run_sweep(
     missing = {key: point for key, point in zip(keys, points, strict=True) if key not in answers}
     kept, count = sum(key in answers for key in keys), len(answers) + len(missing)
     progress("sweeping", len(answers), count)
-    fresh = workers.on_cluster(missing, scheduler) if scheduler and missing else workers.locally(missing)
+    fresh = (
+        workers.on_cluster(missing, scheduler)
+        if scheduler and missing
+        else workers.locally(missing)
+    )
     for key, found in fresh:
         answers[key] = found
         if "error" not in found:
@@ -103,7 +107,9 @@ def run_sweep(
         progress("sweeping", len(answers), count)
     table, jobs = _tables(sweep, points, [answers[key] for key in keys])
     _replace(table, folder / "points.csv")
-    _replace(jobs, folder / "jobs.csv") if len(jobs) else (folder / "jobs.csv").unlink(missing_ok=True)
+    _replace(jobs, folder / "jobs.csv") if len(jobs) else (folder / "jobs.csv").unlink(
+        missing_ok=True
+    )
     notes = dict.fromkeys(text for key in keys for text in answers[key].get("assumptions", []))
     write_sweep_page(str(folder), table, jobs, [*notes], folder / "report.html")
     return table, jobs, kept

@@ -1,6 +1,5 @@
 """Runs points in local processes or on a Dask cluster, and yields each as it ends."""
 
-import itertools
 import multiprocessing
 import signal
 import warnings
@@ -18,7 +17,9 @@ _KILLED = "its worker was killed, perhaps for want of memory"
 _CONNECTING_S = 10
 
 
-def _in_pool(points: dict[str, Point], waiting: deque[str], lost: list[str], workers: int) -> Answers:
+def _in_pool(
+    points: dict[str, Point], waiting: deque[str], lost: list[str], workers: int
+) -> Answers:
     """Ends when a worker is killed. The keys that were under way are then in `lost`."""
     others = set(multiprocessing.active_children())
     context = multiprocessing.get_context("fork")
@@ -65,14 +66,14 @@ def on_cluster(points: dict[str, Point], address: str) -> Answers:
     with client:
         futures = client.map(answer, [*points.values()], pure=False)
         keys = dict(zip(futures, points, strict=True))
-        for future in itertools.chain.from_iterable(distributed.as_completed(futures).batches()):
+        for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 found = future.result()
             except distributed.KilledWorker:
                 found = {"error": _KILLED}
             except Exception as error:
                 raise ForetraceError(
-                    f"{address}: {type(error).__name__}: {error}. The scheduler and its workers must "
-                    "stay up, and have this Foretrace. Finished points are kept."
+                    f"{address}: {type(error).__name__}: {error}. The scheduler and its workers "
+                    "must stay up, and have this Foretrace. Finished points are kept."
                 ) from error
             yield keys[future], found

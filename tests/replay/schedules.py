@@ -2,7 +2,7 @@
 
 
 def exchange(rounds, pack, unpack, prepare=lambda _rank, _xors: None):
-    """A rank's round ends only when its own sends were taken too, so nothing relies on buffering."""
+    """A rank's round ends only once its sends were taken too, so nothing relies on buffering."""
     mail = {}
 
     def run(rank):

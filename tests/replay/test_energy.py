@@ -35,7 +35,9 @@ def test_a_rank_is_its_share_of_a_node():
     power = "node.power={idle='100 W', active='300 W', in_mpi='180 W'}"
     lines = ["Compute compute=10us", "PingPong"]
     found = run(lines, 2, power, "node.ranks=4", "mpi.overhead=1 us").summary
-    assert found["energy_j"] == pytest.approx(100 * 14e-6 + 2 / 4 * (200 * 10e-6 + 80 * 4e-6))
+    # Rank 1 has finished a microsecond before rank 0.
+    in_mpi = 80 * (4e-6 + 3e-6)
+    assert found["energy_j"] == pytest.approx(100 * 14e-6 + (2 * 200 * 10e-6 + in_mpi) / 4)
     assert any("no figures for switches, dimension 0 links" in x for x in found["assumptions"])
 
 
@@ -46,7 +48,9 @@ def test_headers_and_acknowledgements_count(network, size, packets):
     assert found["energy_j"] == pytest.approx(3 * (size + packets * 14) * 8 * 5e-12)
 
 
-@pytest.mark.parametrize(("model", "tolerance"), [("analytic", 1e-9), ("flow", 1e-9), ("packet", 0.03)])
+@pytest.mark.parametrize(
+    ("model", "tolerance"), [("analytic", 1e-9), ("flow", 1e-9), ("packet", 0.03)]
+)
 def test_repeats_count_as_far_as_they_get(model, tolerance):
     settings = (
         "network.protocol=dorr",

@@ -16,8 +16,8 @@ PROTOCOLS = ["dorr", "pncr", "ncdr"]
 HOP, PAYLOAD, HEADER, ANSWER, WINDOW, SIGNING, CODING = 1000, 90, 10, 20, 4, 30, 5
 SETTINGS = (
     "network.host_link={bandwidth='unlimited', loss=0, bit_error_rate=0}",
-    "network.packet={payload='90 B', header='10 B', acknowledgement='20 B', window=4, generation=4}",
-    "network.packet={signing='30 ns', coding='5 ns'}",
+    "network.packet={payload='90 B', header='10 B', acknowledgement='20 B'}",
+    "network.packet={window=4, generation=4, signing='30 ns', coding='5 ns'}",
 )
 
 
@@ -170,6 +170,23 @@ def test_a_bad_key_is_named(setting, cause):
 def test_a_route_that_loses_nearly_all_is_refused(network):
     with pytest.raises(ForetraceError, match=r"node 0 to node 4, only 0\.39 % .* limit is 1 %"):
         send("ncdr", 90, 4, "network.link.loss=0.5", network=network)
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("network.link.bit_error_rate=1e-5", "network.links has its own for every class."),
+        ("network.packet.window=4", "network.protocol is pncr"),
+        ("mpi.collectives.allgather=tree", "the run has no allgather"),
+    ],
+)
+def test_a_setting_without_effect_is_named(setting, cause):
+    found, usual = (
+        predict(open_motifs("Allgatherv", 20), load_machine("haec-box", own)).summary
+        for own in ([setting], [])
+    )
+    assert found["predicted_s"] == usual["predicted_s"]
+    assert cause in found["warnings"][0]
 
 
 def test_one_link_can_be_the_lossy_one():

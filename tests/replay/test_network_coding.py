@@ -147,5 +147,7 @@ def test_one_source_sends_only_its_block():
 
 
 def test_a_group_must_divide_the_grid():
-    with pytest.raises(ForetraceError, match=r"\[3, 2\] does not divide .* which is \[4, 4\]"):
+    with pytest.raises(
+        ForetraceError, match=r"\[3, 2\] must divide each axis .* which is \[4, 4\]"
+    ):
         on_mesh(4, "network-coded", "mpi.network_coding.group=[3, 2]")

@@ -10,6 +10,7 @@
 #include <iostream>
 #include <optional>
 
+#include "tracer/format/crowding.h"
 #include "tracer/runner/performer.h"
 
 namespace foretrace::runner {
@@ -18,7 +19,8 @@ namespace {
 constexpr const char* kMark = "foretrace-runner ";
 constexpr int64_t kAllJobs = -1;
 
-void run(const Plan& plan, const std::string& scratch, MPI_Comm team, int64_t only, bool prints = true) {
+void run(const Plan& plan, const std::string& scratch, MPI_Comm team, int64_t only,
+         bool prints = true) {
   std::optional<Performer> performer;
   if (plan.job >= 0 && (only == kAllJobs || only == plan.job))
     performer.emplace(plan, team, scratch);
@@ -54,10 +56,15 @@ void run_all(char** words) {
                  static_cast<int>(plan.position), &team);
   const bool alone = std::stoi(words[4]) != 0;
   if (std::stoi(words[3]) == 0) run(plan, words[2], team, kAllJobs, false);
+  const host::Crowding crowding;
   for (int round = std::stoi(words[3]); round > 0; --round) {
     run(plan, words[2], team, kAllJobs);
     for (int64_t job = 0; alone && job < plan.jobs; ++job) run(plan, words[2], team, job);
   }
+  double share = crowding.share();
+  MPI_Allreduce(MPI_IN_PLACE, &share, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  if (rank == 0 && std::stoi(words[3]) > 0)
+    std::cout << concat(kMark, "crowded 0 ", std::llround(share * 1e9), "\n") << std::flush;
   if (team != MPI_COMM_NULL) MPI_Comm_free(&team);
 }
 

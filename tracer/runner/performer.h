@@ -1,4 +1,5 @@
-// One rank's steps, with their buffers and files. Making it is the set-up, and its end the clean-up.
+// One rank's steps, with their buffers and files. Making it is the set-up, and its end the
+// clean-up.
 #pragma once
 
 #include <algorithm>
@@ -25,8 +26,7 @@ class Performer {
       if (step.action != Action::kUseFile) continue;
       const std::string name = concat(scratch, "/", plan.job, "-", step.tag);
       ScratchFile& file =
-          files_.try_emplace(step.tag, name, step.tag, team, plan.largest_access)
-              .first->second;
+          files_.try_emplace(step.tag, name, step.tag, team, plan.largest_access).first->second;
       if (reads(step)) file.access(std::span(outgoing_).first(step.bytes), false);
     }
     for (auto& [key, file] : files_) file.rewind();

@@ -47,7 +47,8 @@ class Runner:
         return [*self.command, str(rounds), str(int(alone))]
 
     def run(self, rounds: int, *, alone: bool) -> dict[tuple[str, int], list[float]]:
-        """By phase and job, the seconds of each round."""
+        """By phase and job, the seconds of each round; and under ("crowded", 0), the largest share
+        of its time that a rank waited for a CPU."""
         try:
             done = subprocess.run(
                 self.with_rounds(rounds, alone=alone),

@@ -44,7 +44,7 @@ inline constexpr Schedule kWithRoot{
       const auto meet = [&](uint32_t peer) {
         const bool sends = is_root == (Direction == Way::kFromRoot);
         sends ? round.sends.push_back({peer, Everyone ? call.parts(peer) : kWhole})
-              : round.receives.push_back(peer);
+              : round.receives.push_back({peer});
       };
       const Side other = Side::of(call, false);
       if (is_root) {
@@ -69,7 +69,7 @@ void with_other_group(const Call& call, uint32_t /*number*/, Round& round) {
     }
     const uint32_t distance = (peer + call.ranks - call.self) % call.ranks;
     if (call.sizes->sends_to(peer)) round.sends.push_back({peer, call.parts(distance)});
-    if (call.sizes->hears_from(peer)) round.receives.push_back(peer);
+    if (call.sizes->hears_from(peer)) round.receives.push_back({peer});
   }
 }
 

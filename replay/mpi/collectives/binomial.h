@@ -20,7 +20,7 @@ void binomial(const Call& call, uint32_t number, Round& round) {
   const uint32_t peer = is_parent ? call.ahead(distance) : call.behind(distance);
   const uint32_t child = is_parent ? place + distance : place;
   if (is_parent != kOutwards) {
-    round.receives.push_back(peer);
+    round.receives.push_back({peer});
   } else if (Carried == Payload::kSubtree) {
     round.sends.push_back(
         {peer, call.parts(call.at(child), std::min(distance, call.ranks - child))});

@@ -53,7 +53,7 @@ class Butterfly {
   void hand(Round& round, bool gives, Parts parts, Action action) const {
     if (!is_paired_) return;
     const uint32_t other = call_.at(call_.place() ^ 1);
-    gives ? round.sends.push_back({other, parts, action}) : round.receives.push_back(other);
+    gives ? round.sends.push_back({other, parts, action}) : round.receives.push_back({other});
   }
 
   const Call& call_;
@@ -112,7 +112,7 @@ void rabenseifner(const Call& call, uint32_t number, Round& round) {
   } else if (!ToRoot) {
     round.exchange(own, peer);
   } else if (wings.member() < bit) {
-    round.receives.push_back(peer);
+    round.receives.push_back({peer});
   } else if (wings.member() < 2 * bit) {
     round.sends.push_back(own);
   }

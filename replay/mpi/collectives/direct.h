@@ -7,7 +7,7 @@ namespace foretrace::collectives {
 
 inline void linear_scatter(const Call& call, uint32_t /*number*/, Round& round) {
   if (call.self != call.root) {
-    round.receives.push_back(call.root);
+    round.receives.push_back({call.root});
     return;
   }
   for (uint32_t step = 1; step < call.ranks; ++step) {
@@ -20,21 +20,21 @@ inline void linear_gather(const Call& call, uint32_t /*number*/, Round& round) {
     round.sends.push_back({call.root, call.parts(call.self)});
     return;
   }
-  for (uint32_t step = 1; step < call.ranks; ++step) round.receives.push_back(call.ahead(step));
+  for (uint32_t step = 1; step < call.ranks; ++step) round.receives.push_back({call.ahead(step)});
 }
 
 inline void pairwise_alltoall(const Call& call, uint32_t number, Round& round) {
   const uint32_t to = call.ahead(number + 1);
   const uint32_t from = call.behind(number + 1);
   if (call.sizes->sends_to(to)) round.sends.push_back({to, call.parts(number + 1)});
-  if (call.sizes->hears_from(from)) round.receives.push_back(from);
+  if (call.sizes->hears_from(from)) round.receives.push_back({from});
 }
 
 inline void pairwise_allgather(const Call& call, uint32_t number, Round& round) {
   const uint32_t from = call.behind(number + 1);
   if (call.sizes->has_block(call.self))
     round.sends.push_back({call.ahead(number + 1), call.parts(call.self)});
-  if (call.sizes->has_block(from)) round.receives.push_back(from);
+  if (call.sizes->has_block(from)) round.receives.push_back({from});
 }
 
 inline void pairwise_reduce_scatter(const Call& call, uint32_t number, Round& round) {
@@ -48,7 +48,7 @@ inline void with_neighbours(const Call& call, uint32_t /*number*/, Round& round)
     if (to != call.self) round.sends.push_back({to, call.parts(to)});
   });
   call.sizes->each_peer(true, [&](uint32_t from) {
-    if (from != call.self) round.receives.push_back(from);
+    if (from != call.self) round.receives.push_back({from});
   });
 }
 

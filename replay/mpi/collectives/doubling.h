@@ -31,7 +31,7 @@ inline void doubling_scan(const Call& call, uint32_t number, Round& round) {
   if (call.self + distance < call.ranks) {
     round.sends.push_back({call.self + distance, kWhole, Action::kCombine});
   }
-  if (call.self >= distance) round.receives.push_back(call.self - distance);
+  if (call.self >= distance) round.receives.push_back({call.self - distance});
 }
 
 inline constexpr Schedule kDissemination{each_doubling, dissemination};

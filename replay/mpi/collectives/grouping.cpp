@@ -150,8 +150,9 @@ Grouping::Grouping(const Coding& coding, uint32_t ranks, bool is_coded)
   if (!is_coded) return;
   const auto divides = [](uint32_t size, uint32_t length) { return length % size == 0; };
   if (!coding.group.empty() && !std::ranges::equal(coding.group, lengths, divides)) {
-    fail("mpi.network_coding.group: ", listed(coding.group), " does not divide the grid of these ",
-         ranks, " ranks, which is ", listed(lengths));
+    fail("mpi.network_coding.group: ", listed(coding.group),
+         " must divide each axis of the grid of a communicator's ", ranks, " ranks, which is ",
+         listed(lengths));
   }
   std::vector<std::vector<Cut>> cuts;
   cuts.reserve(axes.size());

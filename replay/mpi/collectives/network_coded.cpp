@@ -25,7 +25,7 @@ class Post {
           const bool opens = messages == 0 || combining == Combining::kNone ||
                              (combining == Combining::kGroup && &value == parcel.data());
           if (!sends) {
-            if (opens) round.receives.emplace_back(peer, messages++);
+            if (opens) round.receives.push_back({peer, messages++});
             continue;
           }
           const auto first = static_cast<uint32_t>(round.values.size());

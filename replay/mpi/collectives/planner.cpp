@@ -64,7 +64,8 @@ void Planner::start(const Op& op, std::span<const Rank> members, uint32_t first_
   Shape& shape = shape_of(members);
   running.members = members;
   running.sizes_.assign(op, ranks, first_side > 0);
-  running.call_ = {ranks, op.position, op.peer, &running.sizes_, &shape.nodes, first_side, &groupings_};
+  running.call_ = {ranks,        op.position, op.peer,    &running.sizes_,
+                   &shape.nodes, first_side,  &groupings_};
   running.schedule_ = only_schedule(op.collective, first_side > 0);
   if (running.schedule_ == nullptr) running.schedule_ = choose(op, shape, running);
   running.rounds_ = running.schedule_->rounds(running.call_);

@@ -69,9 +69,7 @@ struct Round {
   };
   struct Receive {
     uint32_t from;
-    uint32_t nth;
-
-    Receive(uint32_t sender, uint32_t number = 0) : from(sender), nth(number) {}
+    uint32_t nth = 0;
   };
   std::vector<Send> sends;
   std::vector<Receive> receives;
@@ -89,7 +87,7 @@ struct Round {
 
   void exchange(Send send, uint32_t from) {
     sends.push_back(send);
-    receives.push_back(from);
+    receives.push_back({from});
   }
 };
 

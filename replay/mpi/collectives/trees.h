@@ -51,7 +51,7 @@ void along_tree(const Call& call, uint32_t number, Round& round) {
   round.label -= number;
   const auto meet = [&](uint32_t place) {
     if (number == 0) {
-      round.receives.push_back(call.at(place));
+      round.receives.push_back({call.at(place)});
     } else {
       round.sends.push_back(
           {call.at(place), kWhole, kOutwards ? Action::kStore : Action::kCombine});

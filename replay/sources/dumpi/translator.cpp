@@ -126,7 +126,8 @@ void Translator::use_file(const Record& record, Timeline& timeline) {
   const std::string_view function = record.function;
   if (record.has("datatype")) {
     timeline.mark_file_access(datatypes_.bytes(record.at("count"), record.at("datatype")),
- function.find("read") != std::string_view::npos, !function.starts_with("File_i") && !function.ends_with("_begin"));
+                              function.find("read") != std::string_view::npos,
+                              !function.starts_with("File_i") && !function.ends_with("_begin"));
   }
   if (function.ends_with("_all") || function.ends_with("_ordered") || function == "File_close") {
     timeline.add(view(files_, record, "file").collective(Collective::kFile));

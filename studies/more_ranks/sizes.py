@@ -1,14 +1,9 @@
-"""How each call's bytes and compute change with the grid.
-
-Bytes stay, or go as one over the ranks along some axes, as a tile's faces do. The compute before a
-call goes as a + b / ranks, with neither below 0, which covers strong and weak scaling.
-"""
+"""How each call's bytes change: they stay, or go as one over the ranks along some axes."""
 
 import itertools
 from collections import defaultdict
 
 import numpy as np
-from scipy.optimize import nnls
 
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
@@ -59,18 +54,3 @@ def size_factors(runs: list[Recorded], grid: Grid, calls: list[Call]) -> dict[_K
             )
         factors[key] = float(fitted[misfits.index(min(misfits))][-1])
     return factors
-
-
-def compute_factors(runs: list[Recorded], ranks: int, calls: int) -> tuple[Numbers, float]:
-    """For each call; and how far the laws miss the recordings' whole compute, at worst."""
-    means = np.zeros((len(runs), calls))
-    for own, run in zip(means, runs, strict=True):
-        for ops in run.ops:
-            own += np.bincount(ops["call"], ops["compute"], calls) / run.ranks
-    basis = np.array([[1, runs[-1].ranks / each] for each in (*(run.ranks for run in runs), ranks)])
-    # Each recording's error counts as a share of its time.
-    weights = 1 / np.maximum(means.sum(axis=1), 1)
-    laws = [nnls(basis[:-1] * weights[:, None], own * weights)[0] for own in means.T]
-    fitted = basis @ np.array(laws).T
-    misfit = abs(fitted[:-1].sum(axis=1) - means.sum(axis=1)) * weights
-    return fitted[-1] / np.maximum(means[-1], 1), float(misfit.max())

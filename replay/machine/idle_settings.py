@@ -1,0 +1,32 @@
+"""Finds the --set keys that a run does not use, so that none seems to have made no difference."""
+
+from collections.abc import Collection, Iterator
+
+from foretrace.replay.machine.faults import dotted
+from foretrace.replay.machine.load import Machine
+
+
+def _causes(machine: Machine, collectives: Collection[str]) -> dict[str, str]:
+    network, chosen = machine.spec.network, machine.spec.mpi.collectives
+    unused = {"none": "window generation signing coding", "dorr": "generation coding"}
+    causes = {
+        f"network.packet.{key}": f"network.protocol is {network.protocol}"
+        for key in unused.get(network.protocol, "window").split()
+    }
+    for key in network.link.given:
+        if network.links and all(key in link.given for link in network.links):
+            rest = "" if key in network.host_link.given else ", so it reaches only the host links"
+            causes[f"network.link.{key}"] = f"network.links has its own for every class{rest}"
+    for operation in chosen.keys() - {*collectives}:
+        causes[f"mpi.collectives.{operation}"] = f"the run has no {operation}"
+    if "network-coded" not in map(chosen.get, collectives):
+        for key in ("group", "coding_node", "xor"):
+            causes[f"mpi.network_coding.{key}"] = "no collective of the run is network-coded"
+    return causes
+
+
+def idle_settings(machine: Machine, collectives: Collection[str]) -> Iterator[str]:
+    causes = _causes(machine, collectives) if machine.set_keys else {}
+    for key in map(dotted, machine.set_keys):
+        if key in causes:
+            yield f"--set {key} has little or no effect: {causes[key]}."

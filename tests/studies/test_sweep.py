@@ -1,0 +1,171 @@
+"""Sweeps, in local processes and on a real Dask cluster on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from foretrace import ForetraceError
+from foretrace.studies.sweep.plan import read_sweep
+from tests import shell
+from tests.browser import chromium, opened
+from tests.replay.conftest import RING
+
+LARGE = """
+jobs = [{ motifs = ["Uniform iterations=60 interval=1us"], ranks = 64 }]
+machines = ["hopper", "tinis"]
+placements = ["linear", "random"]
+seeds = 5
+set.node.ranks = 1
+[vary]
+network.link.latency = ["1 ns", "10 ns", "100 ns", "1 us", "no time"]
+"mpi.overhead" = ["0 ns", "1 us"]
+"""
+
+
+def points_in(folder):
+    return len([*(folder / "points").glob("*.json")])
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 60
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def start(stack, *command):
+    process = subprocess.Popen(
+        [*map(str, command)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE if command[0] == "foretrace" else subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
+    )
+    stack.enter_context(process)
+    stack.callback(process.kill)
+    return process
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """The file of 200 points, and the table of an undisturbed local run."""
+    folder = tmp_path_factory.mktemp("large")
+    (folder / "sweep.toml").write_text(LARGE)
+    shell.foretrace("sweep", folder / "sweep.toml", "-o", folder / "whole")
+    table = pd.read_csv(folder / "whole" / "points.csv")
+    assert (len(table), table["error"].notna().sum()) == (200, 40)
+    assert table["predicted_s"].nunique() > 50
+    return folder / "sweep.toml", (folder / "whole" / "points.csv").read_text()
+
+
+def test_a_local_sweep_survives_a_killed_worker_and_an_interruption(large, tmp_path):
+    file, table = large
+    with ExitStack() as stack:
+        first = start(
+            stack, "env", "FORETRACE_WORKERS=2", "foretrace", "sweep", file, "-o", tmp_path
+        )
+        wait_until(lambda: points_in(tmp_path) > 5)
+        workers = Path(f"/proc/{first.pid}/task/{first.pid}/children").read_text().split()
+        os.kill(int(workers[0]), signal.SIGKILL)
+        wait_until(lambda: points_in(tmp_path) > 40)
+        os.killpg(first.pid, signal.SIGINT)
+        assert first.wait() != 0
+    kept = points_in(tmp_path)
+    said = shell.foretrace("sweep", file, "-o", tmp_path).stderr
+    assert f"200 points: {kept} kept from before, 40 failed" in said
+    assert kept < 160
+    assert (tmp_path / "points.csv").read_text() == table
+
+
+def test_dask_gives_the_same_table_when_interrupted_and_with_a_worker_killed(large, tmp_path):
+    (file, table), out, card = large, tmp_path / "out", tmp_path / "scheduler.json"
+    with ExitStack() as stack:
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        start(stack, "dask", "scheduler", *local, "--port", 0, "--scheduler-file", card)
+        wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        own = ["--no-nanny", "--nthreads", 1, "--local-directory", tmp_path]
+        workers = [start(stack, "dask", "worker", address, *local, *own) for _ in range(2)]
+        command = ["foretrace", "sweep", file, "-o", out, "--scheduler", address]
+        first = start(stack, *command)
+        wait_until(lambda: points_in(out) > 20)
+        first.send_signal(signal.SIGINT)
+        assert "Traceback" not in first.communicate()[1]
+        kept, second = points_in(out), start(stack, *command)
+        wait_until(lambda: points_in(out) > kept + 10)
+        workers[0].kill()
+        assert points_in(out) < 160
+        assert f"200 points: {kept} kept from before, 40 failed" in second.communicate()[1]
+    assert (out / "points.csv").read_text() == table
+
+
+def test_costs_and_the_front(tmp_path):
+    options = ["--motif", "PingPong bytes=1000 peer=2", "--ranks", 3, "-m", RING, "-o", tmp_path]
+    options += [
+        "--vary",
+        "network.topology=['mesh', 'torus']",
+        "--vary",
+        "network.shape=[[2], [3], [4]]",
+    ]
+    points = shell.foretrace_json("sweep", *options)["points"]
+    assert [point["cost"] for point in points] == pytest.approx(
+        [None, 3 + 5 * 0.02, 4 + 7 * 0.02, None, 3 + 6 * 0.02, 4 + 8 * 0.02]
+    )
+    assert [point["predicted_s"] for point in points] == [None, 6e-6, 6e-6, None, 4e-6, 6e-6]
+    assert [point["pareto"] for point in points] == [False, True, False, False, True, False]
+    assert "too few nodes" in points[0]["error"]
+
+
+def test_the_report_has_the_front_the_boxes_and_the_failures(tmp_path):
+    (jobs := tmp_path / "jobs").write_text(
+        "[JOB_NAME] =<i>a\n[NID_LIST] 0-2\n[MOTIF] Alltoall bytes=9kB\n"
+        "[JOB_NAME] b\n[NID_LIST] 3-5\n[MOTIF] Alltoall bytes=9kB\n"
+    )
+    options = ["--placement", "linear", "--placement", "random", "--placement", "xyz", "--seeds", 4]
+    options += ["--set", "node.power.idle=10 W", "-o", tmp_path / "out"]
+    shell.foretrace("sweep", jobs, "-m", RING, *options)
+    assert pd.read_csv(tmp_path / "out" / "jobs.csv")["name"].tolist() == ["'=<i>a", "b"] * 8
+    with chromium() as browser, opened(browser, tmp_path / "out" / "report.html") as page:
+        assert page.locator(".designs .plot .point").count() == 2
+        assert page.locator(".designs option").all_inner_texts() == ["cost", "energy"]
+        assert page.locator(".impacts .plot .box").count() == 4
+        assert page.locator(".impacts td").first.inner_text() == "=<i>a"
+        assert "4 points, such as ring.toml, xyz" in page.locator(".failures li").inner_text()
+
+
+def test_the_radix_study_has_its_machines():
+    points = [*read_sweep(shell.SAMPLES / "sweeps" / "radix.toml", {}).points()]
+    assert len(points) == 3 * 5 * 2 * 2 * 2
+    assert all(point.machine().info()["nodes"] >= point.job.ranks for point in points[:60:2])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (LARGE.replace("seeds", "seed"), ":5: seed: unknown key; did you mean seeds"),
+        (LARGE.replace("5", "50000"), ":5: seeds: 2,000,000 points are over the limit"),
+        (LARGE.replace("ranks = 64", "rank = 64"), ":2: jobs.0.rank: unknown key; did you mean"),
+        (LARGE.replace('"tinis"', '"../x"'), ": not a valid sweep file: '../x' must be in"),
+        (LARGE.replace('"tinis"', '"hopper"'), ":3: machines: has two of one name"),
+        (LARGE.replace("node.ranks", "mpi.overhead"), ": set: mpi.overhead may be in only one of"),
+        (f"version = 2\n{LARGE}", ": sweep file format 2 is not known"),
+    ],
+)
+def test_a_fault_in_the_file_is_named(tmp_path, text, cause):
+    (tmp_path / "sweep.toml").write_text(text)
+    with pytest.raises(ForetraceError, match=f"sweep.toml{cause}"):
+        read_sweep(tmp_path / "sweep.toml", {})
+
+
+def test_another_folder_is_not_overwritten(tmp_path):
+    (tmp_path / "points.csv").write_text("mine")
+    said = shell.refusal("sweep", "--motif", "Barrier", "--ranks", 2, "-m", RING, "-o", tmp_path)
+    assert "is not a sweep" in said
+    assert (tmp_path / "points.csv").read_text() == "mine"
