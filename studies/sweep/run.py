@@ -75,6 +75,9 @@ def _tables(
 
 
 def _replace(table: pd.DataFrame, path: Path) -> None:
+    if table.empty:
+        path.unlink(missing_ok=True)
+        return
     with staged(path) as draft:
         write_table(table, own := draft.with_suffix(path.suffix))
         own.rename(draft)
@@ -107,9 +110,7 @@ def run_sweep(
         progress("sweeping", len(answers), count)
     table, jobs = _tables(sweep, points, [answers[key] for key in keys])
     _replace(table, folder / "points.csv")
-    _replace(jobs, folder / "jobs.csv") if len(jobs) else (folder / "jobs.csv").unlink(
-        missing_ok=True
-    )
+    _replace(jobs, folder / "jobs.csv")
     notes = dict.fromkeys(text for key in keys for text in answers[key].get("assumptions", []))
     write_sweep_page(str(folder), table, jobs, [*notes], folder / "report.html")
     return table, jobs, kept
