@@ -30,8 +30,9 @@ class ScratchFile {
     if (has(kThroughMpi)) {
       check(MPI_File_open(team_, path_.c_str(), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL,
                           &file_));
-    } else if ((descriptor_ = open(path_.c_str(), O_CREAT | O_RDWR, 0600)) < 0) {
-      refuse();
+    } else {
+      descriptor_ = open(path_.c_str(), O_CREAT | O_RDWR, 0600);
+      if (descriptor_ < 0) refuse();
     }
   }
   ScratchFile(const ScratchFile&) = delete;

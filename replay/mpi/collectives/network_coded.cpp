@@ -162,11 +162,11 @@ void tree_allgather(const Call& call, uint32_t number, Round& round) {
 
 }  // namespace
 
-const Schedule kTreeAllgather{
+constexpr Schedule kTreeAllgather{
     [](const Call& call) { return halving_steps(call.groupings->of(call.ranks, false).lengths); },
     tree_allgather};
 
-const Schedule kCodedAllgather{
+constexpr Schedule kCodedAllgather{
     [](const Call& call) { return Coded(call).rounds(); },
     [](const Call& call, uint32_t number, Round& round) { Coded(call).fill(number, round); }};
 
