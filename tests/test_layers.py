@@ -16,7 +16,7 @@ MAY_USE = {
     "replay": ["base", "tracer.format"],
     "analysis": ["base", *(f"replay.{name}" for name in foretrace.replay.__all__)],
     "studies": ["base", "tracer", "replay", "analysis"],
-    "samples": [],
+    "samples": ["skeleton"],
 }
 
 

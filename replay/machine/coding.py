@@ -19,7 +19,7 @@ def coding_of(spec: MachineFile) -> _native.Coding:
     network, given = spec.network, spec.mpi.network_coding
     shape = network.shape or []
     return _native.Coding(
-        spec.node.places * network.nodes_per_switch,
+        min(spec.node.places * network.nodes_per_switch, 2**24),
         {"torus": shape, "mesh": shape, "haec-box": shape[:3]}.get(network.topology, []),
         network.topology == "torus",
         given.group,

@@ -110,7 +110,7 @@ def test_a_wrong_graph_file_is_refused(tmp_path, name, content, words):
         (["network.failed_links=[[0, 2]]"], "failed_links.0: no link joins switch 0 and switch 2"),
         (["network.failed_links=[[0, 8]]"], "there is no switch 8"),
         (["network.failed_links=[[0, 1, 1]]"], "are 0 to 0"),
-        (["network.slowed_links=[{node=1}]"], "a latency or a bandwidth"),
+        (["network.slowed_links=[{node=1}]"], "a figure such as a latency"),
         (["network.parallel_links=[1, 2]"], "one number for each dimension"),
         (["network.packet.buffer=1 KiB"], "must hold a whole packet"),
         (["network.packet.payload=0 B"], "at least 1 B"),

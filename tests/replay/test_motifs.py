@@ -94,7 +94,8 @@ def test_ranks_that_a_grid_leaves_over_are_reported():
 @pytest.mark.parametrize("ranks", [2, 7, 12])
 def test_every_motif_ends_when_all_sends_wait_for_their_receives(name, ranks, network):
     line = f"{name} iterations=3" + {"Compute": " compute=1", "Sweep3D": " nz=20"}.get(name, "")
-    result = run([line, line], ranks, *shaped("torus", [12]), "mpi.eager_limit=0B", network=network)
+    settings = shaped("torus", [13], "mpi.eager_limit=0B", "storage.nodes=[12]")
+    result = run([line, line], ranks, *settings, network=network)
     assert result.summary["messages"] == result.table("traffic")["messages"].sum()
     assert all("no place" in warning for warning in result.summary["warnings"])
 

@@ -25,8 +25,8 @@ def test_the_regular_placements():
 
 def test_python_gives_a_list_or_a_mapping():
     assert nodes([0, 3], 2) == nodes({1: 3, 0: 0}, 2) == [0, 3]
-    with pytest.raises(ForetraceError, match="not None"):
-        nodes(None, 2)
+    with pytest.raises(ForetraceError, match="not 5"):
+        nodes(5, 2)
 
 
 def test_only_ranks_on_one_node_share_its_cache(stencil_recording):
