@@ -13,7 +13,7 @@ NATIVE := $(shell find base benchmarks llvm-pass replay samples tests tracer \
                        -name '*.c' -o -name '*.cpp' -o -name '*.h')
 CORE := $(filter base/% replay/% tracer/format/%,$(NATIVE))
 # Tests whose ranks spin, or that depend on how long something takes.
-NEED_THE_CORES := tests/studies tests/tracer
+NEED_THE_CORES := tests/replay/test_interrupt.py tests/studies tests/tracer
 
 .PHONY: demo test test-full benchmark format lint tidy typecheck sanitize
 
