@@ -1,6 +1,7 @@
 """Reads what each recorded process left: its folder and its log of definitions."""
 
 import json
+import stat
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,7 +61,21 @@ class Part:
                 self.facts |= entry
 
 
+def refuse_links(*paths: Path) -> None:
+    """A recording may come from anyone, and a link in it could lead a merge to any file."""
+    for path in paths:
+        try:
+            mode = path.lstat().st_mode
+        except FileNotFoundError:
+            continue
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+            raise ForetraceError(
+                f"{path}: is a link or a special file, so the recording is left as it is"
+            )
+
+
 def _read_part(log: Path) -> Part:
+    refuse_links(log.parent, *log.parent.iterdir())
     part = Part(log.parent)
     if log.with_name("crashed").exists():
         part.facts["failure"] = "it crashed"
@@ -71,6 +86,9 @@ def _read_part(log: Path) -> Part:
             part.take(json.loads(line))
         except (ValueError, TypeError) as error:
             raise ForetraceError(f"{log}:{number}: damaged ({error})") from error
+    # A stream's number becomes the name of a file.
+    if not all(isinstance(stream, int) for stream in part.events):
+        raise ForetraceError(f"{log}: damaged (a stream has no number)")
     return part
 
 

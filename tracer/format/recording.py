@@ -19,7 +19,7 @@ from foretrace.base.versioned import read_versioned, validated, write_versioned
 from foretrace.tracer.format import MANIFEST, _native
 from foretrace.tracer.format.distortions import distortions
 from foretrace.tracer.format.host import Host, this_host
-from foretrace.tracer.format.parts import Part, read_ranks
+from foretrace.tracer.format.parts import Part, read_ranks, refuse_links
 from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, write_archive
 
 VERSION = 1
@@ -125,8 +125,9 @@ class Recording:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep others from merging parts that are still being written."""
+        refuse_links(*(self.folder / name for name in (MANIFEST, *CONTENTS)))
         path = self.folder / _LOCK
-        with path.open("w") as lock:
+        with path.open("a") as lock:
             # Some parallel file systems have no locks; recording must still work there.
             with suppress(OSError):
                 try:
@@ -144,7 +145,9 @@ class Recording:
         """Turn the parts of the run that owns the events into the archive."""
         ranks, warnings = read_ranks(self.event_parts)
         draft = self.event_parts / "archive"
-        shutil.rmtree(draft, ignore_errors=True)
+        refuse_links(draft)
+        if draft.exists():
+            shutil.rmtree(draft)
         write_archive(ranks, draft, self.manifest.creator, time.time_ns(), find_lines(ranks))
         self._take_archive(draft)
 
@@ -165,6 +168,7 @@ class Recording:
 
     def adopt_score_p_trace(self) -> None:
         experiment = self.score_p_experiment
+        refuse_links(experiment, *(experiment / name for name in ARCHIVE_FILES))
         if not (experiment / ANCHOR).is_file():
             raise ForetraceError(
                 "Score-P wrote no trace. The program must be built with it or be named in the "
