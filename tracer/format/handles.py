@@ -19,6 +19,7 @@ class Handles:
     """
 
     writer: _native.DefinitionsWriter
+    ranks: int
     _groups: dict[str, int] = field(default_factory=dict)
     _ids: dict[Hashable, int] = field(default_factory=dict)
     _made: Counter[Hashable] = field(default_factory=Counter)
@@ -27,6 +28,8 @@ class Handles:
         """None is MPI_COMM_SELF's."""
         key = str(runs)
         if key not in self._groups:
+            if sum(abs(count) for _, count, _ in runs or []) > self.ranks:
+                raise ValueError("a group has more members than the run has ranks")
             ranks = [at + nth * step for at, count, step in runs or [] for nth in range(count)]
             made = self.writer.self_group() if runs is None else self.writer.group(ranks)
             self._groups[key] = made

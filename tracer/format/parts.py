@@ -84,7 +84,7 @@ def _read_part(log: Path) -> Part:
     for number, line in enumerate(lines, 1):
         try:
             part.take(json.loads(line))
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, RecursionError) as error:
             raise ForetraceError(f"{log}:{number}: damaged ({error})") from error
     # A stream's number becomes the name of a file.
     if not all(isinstance(stream, int) for stream in part.events):

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +28,8 @@ _MEMORY, _EVENT_PARTS, _MEMORY_PARTS, _LOCK = "memory", "parts", "memory-parts",
 CONTENTS = (*ARCHIVE_FILES, _MEMORY, _EVENT_PARTS, _MEMORY_PARTS, _LOCK)
 _MOST_THREADS = 2**20
 _FORKED = "A process that the program forked ran traced code, which the memory trace leaves out."
+# What merging raises where a part lacks a field, or has one of another type or range.
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error)
 Memory = Literal["exact", "sampled"]
 
 
@@ -94,6 +97,10 @@ class Recording:
                         recording.merge_events()
                 except (ForetraceError, OSError) as error:
                     raise ForetraceError(f"{folder}: unfinished recording: {error}") from error
+                except _DAMAGE as error:
+                    raise ForetraceError(
+                        f"{recording.event_parts}: damaged ({error!r:.200})"
+                    ) from error
         return recording
 
     @property

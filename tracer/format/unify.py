@@ -111,7 +111,7 @@ def write_archive(
 
     distinct = dict.fromkeys(region for part in ranks for region in part.regions)
     regions = {region: writer.region(*region) for region in distinct}
-    handles = Handles(writer)
+    handles = Handles(writer, len(ranks))
     for rank, part in enumerate(ranks):
         texts = (f"{lines[text]} [{text}]" if text in lines else text for text in part.strings)
         ids = [list(map(writer.string, texts)), [regions[region] for region in part.regions]]
