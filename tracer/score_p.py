@@ -55,6 +55,8 @@ def instrumented(command: Sequence[str], scratch: Path) -> list[str]:
         )
     program = str(programs[at].absolute())
     answer = run_tool([_PRELOADER, "--value-only", "--mpp=mpi", program, str(scratch.absolute())])
+    if not answer:
+        raise ForetraceError(f"--with scorep: {_PRELOADER} named no library to preload")
     return [
         *command[:at],
         "env",

@@ -176,13 +176,13 @@ class Recording:
     def adopt_score_p_trace(self) -> None:
         experiment = self.score_p_experiment
         refuse_links(experiment, *(experiment / name for name in ARCHIVE_FILES))
-        if not (experiment / ANCHOR).is_file():
+        if not (experiment / ANCHOR).is_file() and not self.anchor.is_file():
             raise ForetraceError(
                 "Score-P wrote no trace. The program must be built with it or be named in the "
                 "command, use the MPI and a binding that it supports, and end normally."
             )
-        hosts = _native.hosts_of_ranks(str(experiment / ANCHOR))
         self._take_archive(experiment)
+        hosts = _native.hosts_of_ranks(str(self.anchor))
         nodes = {host: node for node, host in enumerate(dict.fromkeys(hosts))}
         manifest = self.manifest
         manifest.ranks, manifest.complete, manifest.host = len(hosts), True, this_host()
@@ -198,9 +198,12 @@ class Recording:
         shutil.rmtree(self.event_parts)
 
     def _take_archive(self, folder: Path) -> None:
-        shutil.rmtree(self.folder / ARCHIVE_FILES[0], ignore_errors=True)
+        """Move what an interrupted attempt has not moved yet, and the anchor last."""
+        if (folder / ARCHIVE_FILES[0]).exists():
+            shutil.rmtree(self.folder / ARCHIVE_FILES[0], ignore_errors=True)
         for name in ARCHIVE_FILES:
-            (folder / name).replace(self.folder / name)
+            if (folder / name).exists():
+                (folder / name).replace(self.folder / name)
 
     def merge_memory(self, command: list[str], mode: Memory) -> None:
         """Take the memory traces from the parts of a second run."""
