@@ -217,8 +217,8 @@ def _windows() -> Iterator[Wrapped]:
     for name, parameters in makers.items():
         after = f"windows::created(call, *win, comm, {str('allocate' in name).lower()});"
         yield Wrapped(f"Win_{name}", parameters, "RMA", after=after)
-    before = "MPI_Win handle = *win;"
-    yield Wrapped("Win_free", "win", "RMA", before, "windows::freed(call, handle);")
+    before = "const auto window = windows::freeing(*win);"
+    yield Wrapped("Win_free", "win", "RMA", before, "windows::freed(call, window);")
     everywhere = "windows::kAllTargets"
     steps = {
         "fence": ("assertion", "fence(call, win)"),
@@ -248,7 +248,7 @@ def _files() -> Iterator[Wrapped]:
 
     opened = "opened(call, *file, comm, name, access)"
     yield call("open", "comm name access info file", opened, strings=1)
-    yield call("close", "file", "closed(call, handle)", "MPI_File handle = *file;")
+    yield call("close", "file", "closed(call, id)", "const auto id = files::closing(*file);")
     yield call("delete", "name info", "", strings=1)
     for verb in ("read", "write"):
         for form in ("", "_all", "_at", "_at_all", "_shared", "_ordered"):

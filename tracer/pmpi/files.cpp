@@ -55,8 +55,18 @@ void opened(Call& call, MPI_File handle, MPI_Comm comm, const char* name, int ac
       has(MPI_MODE_APPEND) ? OTF2_IO_STATUS_FLAG_APPEND : OTF2_IO_STATUS_FLAG_NONE);
 }
 
-void closed(Call& call, MPI_File handle) {
-  if (const File* file = find(call, handle)) call.after().put<record::IoDestroyHandle>(file->id);
+std::optional<uint32_t> closing(MPI_File handle) {
+  const std::optional<File> file = the<Files>().copy_of(handle);
+  if (!file) return std::nullopt;
+  return file->id;
+}
+
+void closed(Call& call, std::optional<uint32_t> id) {
+  if (id) {
+    call.after().put<record::IoDestroyHandle>(*id);
+  } else {
+    call.leave_job();
+  }
 }
 
 void transfer(Call& call, MPI_File handle, Transfer transfer, const MPI_Request* request) {

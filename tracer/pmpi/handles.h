@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
 namespace foretrace::pmpi {
@@ -35,6 +36,13 @@ class Handles {
     const Guard guard(mutex_);
     const auto found = entries_.find(handle);
     return found != entries_.end() ? &found->second : nullptr;
+  }
+  // For an entry that another thread may replace before this one is done with it.
+  std::optional<Entry> copy_of(const Handle& handle) {
+    const Guard guard(mutex_);
+    const auto found = entries_.find(handle);
+    if (found == entries_.end()) return std::nullopt;
+    return found->second;
   }
   Entry& add(const Handle& handle, Entry entry) {
     const Guard guard(mutex_);

@@ -13,13 +13,6 @@ namespace {
 constexpr uint32_t kMemoryAndProcess = OTF2_RMA_SYNC_LEVEL_MEMORY | OTF2_RMA_SYNC_LEVEL_PROCESS;
 constexpr uint64_t kLockId = 0;
 
-struct Window {
-  uint32_t id = 0;
-  bool allocates = false;
-  uint32_t origins = 0;
-  uint32_t targets = 0;
-};
-
 using Windows = Handles<MPI_Win, Window>;
 
 // The accesses that are not complete at their target. Those without a request share one matching
@@ -52,7 +45,7 @@ void on_window(Call& call, MPI_Win handle, const Step& step) {
 uint32_t define_group(MPI_Group group) {
   using Groups = Handles<std::string, uint32_t>;
   const std::string members = describe_members(group).value_or("[]");
-  if (const uint32_t* known = the<Groups>().find(members)) return *known;
+  if (const auto known = the<Groups>().copy_of(members)) return *known;
   const uint32_t id = part().define(runtime::Definition::kGroup, R"("group":)" + members);
   the<Groups>().add(members, id);
   return id;
@@ -117,16 +110,19 @@ void created(Call& call, MPI_Win handle, MPI_Comm comm, bool allocates) {
       OTF2_RMA_SYNC_LEVEL_PROCESS);
 }
 
-// The entry stays: by now another thread may have been given the same handle.
-void freed(Call& call, MPI_Win handle) {
-  on_window(call, handle, [&](const Window& window) {
-    call.before().put<record::RmaCollectiveBegin>();
-    call.after().put<record::RmaWinDestroy>(window.id);
-    end_collective(call, window,
-                   window.allocates ? OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE
-                                    : OTF2_COLLECTIVE_OP_DESTROY_HANDLE,
-                   OTF2_RMA_SYNC_LEVEL_PROCESS);
-  });
+std::optional<Window> freeing(MPI_Win handle) { return the<Windows>().copy_of(handle); }
+
+void freed(Call& call, const std::optional<Window>& window) {
+  if (!window) {
+    call.leave_job();
+    return;
+  }
+  call.before().put<record::RmaCollectiveBegin>();
+  call.after().put<record::RmaWinDestroy>(window->id);
+  end_collective(call, *window,
+                 window->allocates ? OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE
+                                   : OTF2_COLLECTIVE_OP_DESTROY_HANDLE,
+                 OTF2_RMA_SYNC_LEVEL_PROCESS);
 }
 
 void access(Call& call, MPI_Win handle, const Access& access, const MPI_Request* request) {

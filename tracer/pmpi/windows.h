@@ -12,6 +12,13 @@ namespace foretrace::pmpi::windows {
 
 inline constexpr int kAllTargets = -0x7FFF;
 
+struct Window {
+  uint32_t id = 0;
+  bool allocates = false;
+  uint32_t origins = 0;
+  uint32_t targets = 0;
+};
+
 struct Access {
   int target;
   uint64_t sent;
@@ -22,7 +29,9 @@ struct Access {
 };
 
 void created(Call& call, MPI_Win handle, MPI_Comm comm, bool allocates);
-void freed(Call& call, MPI_Win handle);
+// To be asked before the real call, after which another thread may be given the same handle.
+std::optional<Window> freeing(MPI_Win handle);
+void freed(Call& call, const std::optional<Window>& window);
 void access(Call& call, MPI_Win handle, const Access& access, const MPI_Request* request);
 void completed(Call& call, const Request& access);
 
