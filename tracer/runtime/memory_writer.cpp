@@ -51,7 +51,8 @@ void MemoryWriter::empty_then(const Step& step) {
     if (builder_) step(*builder_);
   });
   if (is_owner) {
-    cursor = words_.get();
+    // Also where recording has stopped. The process's exit may be reading the cursor.
+    __atomic_store_n(&cursor, words_.get(), __ATOMIC_RELAXED);
     resume();
   }
   errno = program_errno;
