@@ -26,12 +26,14 @@ class Timed:
 
 def _library() -> Path:
     compiler = host_compiler("timing a run", _NEEDS)
+    # It includes this header from a folder that is not among its sources.
+    header = (TRACER / "pmpi" / "interpose.h").read_text(encoding="utf-8")
     return SharedLibrary(
         name="stopwatch",
         title="the stopwatch",
         needs=_NEEDS,
         compiler=compiler,
-        toolchain=run_tool([compiler, "--version"]),
+        toolchain=run_tool([compiler, "--version"]) + header,
         folders=(TRACER / "stopwatch",),
         compile_flags=("-O2",),
         link_flags=("-ldl",),
@@ -46,7 +48,9 @@ def time_run(command: Sequence[str], folder: Path) -> Timed:
         if status := launch(command, variables):
             raise ForetraceError(f"{shlex.join(command)} ended with status {status}")
         for rank in Path(scratch).iterdir():
-            by_host[rank.name.rpartition("-")[0]].append([*map(float, rank.read_text().split())])
+            if not (line := rank.read_text()).endswith("\n"):
+                raise ForetraceError(f"{folder}: a rank could not write its time there")
+            by_host[rank.name.rpartition("-")[0]].append([*map(float, line.split())])
     if not by_host:
         raise ForetraceError(
             f"{shlex.join(command)}: no process was seen to call MPI_Init and MPI_Finalize. The "

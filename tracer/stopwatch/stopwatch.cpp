@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include "base/error.h"
 #include "tracer/format/crowding.h"
 #include "tracer/pmpi/interpose.h"
 
@@ -52,7 +53,7 @@ int PMPI_Finalize() {
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
     std::ofstream(std::string(folder) + "/" + host.data() + "-" + std::to_string(getpid()))
-        << start->time_ns << ' ' << end_ns << ' ' << start->crowding.share() << '\n';
+        << foretrace::concat(start->time_ns, ' ', end_ns, ' ', start->crowding.share(), '\n');
   }
   return hidden<decltype(PMPI_Finalize)>("PMPI_Finalize", __builtin_return_address(0))();
 }
