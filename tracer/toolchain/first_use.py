@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from foretrace.base.cache_folder import cache_folder
@@ -19,7 +20,9 @@ def built_once(name: str, recipe: object, title: str, build: Callable[[Path], No
     made = cache_folder("builds") / Path(name).with_stem(f"{Path(name).stem}-{key}")
     if not made.exists():
         with made.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            # Some parallel file systems have no locks. Each caller then builds its own draft.
+            with suppress(OSError):
+                fcntl.flock(lock, fcntl.LOCK_EX)
             if not made.exists():
                 print(f"foretrace: building {title} (first use only)", file=sys.stderr)
                 with staged(made) as draft:
