@@ -93,7 +93,7 @@ class Team {
     computed_s_ += end_s - start_s;
   }
 
-  // The mean time of a step without its compute, on the rank that waited least for the others'.
+  // The time of a step: the mean of the ranks', less the longest that any of them computed.
   template <class Step>
   double time(const Step& step) {
     constexpr double kBatchS = 1e-3;
