@@ -163,6 +163,7 @@ void DefinitionsWriter::mappings(uint64_t location, const Mappings& tables,
 void DefinitionsWriter::close() {
   check(OTF2_Archive_CloseDefFiles(archive_));
   check(OTF2_Archive_Close(std::exchange(archive_, nullptr)));
+  otf2::check_writes(failure_);
 }
 
 }  // namespace foretrace

@@ -32,6 +32,14 @@ inline void check(OTF2_ErrorCode code, std::string_view what) {
   fail(what, " (libotf2: ", OTF2_Error_GetDescription(cause), ")");
 }
 
+// For a failed write that libotf2 told its callback of, but not its caller.
+inline void check_writes(std::string_view what) {
+  if (first_error == OTF2_ERROR_ENOSPC || first_error == OTF2_ERROR_EDQUOT ||
+      first_error == OTF2_ERROR_EFBIG || first_error == OTF2_ERROR_EIO) {
+    check(first_error, what);
+  }
+}
+
 template <class Handle>
 Handle* check(Handle* handle, std::string_view what) {
   if (handle == nullptr) check(OTF2_ERROR_INVALID, what);
