@@ -15,7 +15,8 @@ from foretrace.base.errors import ForetraceError
 from foretrace.tracer.source_lines import ADDR2LINE
 from foretrace.tracer.toolchain.llvm import find_llvm
 from foretrace.tracer.toolchain.mpi import named_mpi
-from foretrace.tracer.toolchain.runtime import host_compiler, otf2_flags
+from foretrace.tracer.toolchain.runtime import otf2_flags
+from foretrace.tracer.toolchain.shared_library import host_compiler
 from foretrace.tracer.toolchain.tools import run_tool
 
 

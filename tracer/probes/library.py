@@ -10,8 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from foretrace.tracer.format.host import this_host
-from foretrace.tracer.toolchain.runtime import host_compiler
-from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
+from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary, host_compiler
 from foretrace.tracer.toolchain.tools import run_tool
 
 _NEEDS = "a C++20 compiler (Debian, Ubuntu: g++)"

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.tracer.launch import launch, preloading
-from foretrace.tracer.toolchain.runtime import host_compiler
-from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
+from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary, host_compiler
 from foretrace.tracer.toolchain.tools import run_tool
 
 _NEEDS = "a C++20 compiler (Debian, Ubuntu: g++)"

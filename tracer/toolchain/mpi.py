@@ -18,6 +18,7 @@ _FAMILIES = {
 }
 _LAUNCHER = re.compile(r"(?:mpirun|mpiexec|orterun)(\.\w+)?")
 _NEEDS = "Debian, Ubuntu: libopenmpi-dev or libmpich-dev"
+C_INTERFACE_ONLY = ("-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
-from foretrace.tracer.toolchain.mpi import Mpi, mpi_of, mpi_programs
-from foretrace.tracer.toolchain.runtime import C_INTERFACE_ONLY, host_compiler, with_run_paths
-from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
+from foretrace.tracer.toolchain.mpi import C_INTERFACE_ONLY, Mpi, mpi_of, mpi_programs
+from foretrace.tracer.toolchain.shared_library import (
+    TRACER,
+    SharedLibrary,
+    host_compiler,
+    with_run_paths,
+)
 from foretrace.tracer.toolchain.tools import run_tool
 
 _NEEDS = "a C++20 compiler and MPI's headers (Debian, Ubuntu: g++ libopenmpi-dev)"

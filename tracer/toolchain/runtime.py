@@ -7,10 +7,14 @@ import shlex
 import shutil
 from pathlib import Path
 
-from foretrace.base.errors import ForetraceError
 from foretrace.tracer.pmpi.generate import wrapper_sources
-from foretrace.tracer.toolchain.mpi import Mpi
-from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary
+from foretrace.tracer.toolchain.mpi import C_INTERFACE_ONLY, Mpi
+from foretrace.tracer.toolchain.shared_library import (
+    TRACER,
+    SharedLibrary,
+    host_compiler,
+    with_run_paths,
+)
 from foretrace.tracer.toolchain.tools import run_tool
 
 _NEEDS = (
@@ -19,28 +23,11 @@ _NEEDS = (
 )
 # Every x86-64 processor since 2008 has it.
 _POPCOUNT = ["-mpopcnt"] if os.uname().machine == "x86_64" else []
-C_INTERFACE_ONLY = ("-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
 
 
 def otf2_flags() -> list[str]:
     config = shutil.which("otf2-config")
     return shlex.split(run_tool([config, "--cflags"])) if config else []
-
-
-def with_run_paths(flags: list[str]) -> list[str]:
-    """The library is loaded where the build's search path no longer holds."""
-    folders = [flag[2:] for flag in flags if flag.startswith("-L")]
-    return flags + [
-        f"-Wl,-rpath,{folder}" for folder in folders if not folder.startswith("/usr/lib")
-    ]
-
-
-def host_compiler(purpose: str, needs: str) -> str:
-    # Not $CXX: it may well be foretrace-c++.
-    compiler = shutil.which(os.environ.get("FORETRACE_CXX", "c++"))
-    if compiler is None:
-        raise ForetraceError(f"{purpose} needs {needs}. FORETRACE_CXX names the compiler.")
-    return compiler
 
 
 def runtime_library(mpi: Mpi | None) -> Path:

@@ -1,6 +1,7 @@
 """Builds a shared library, or a program, on first use, and keeps it in the cache folder."""
 
 import os
+import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -14,6 +15,22 @@ TRACER = Path(__file__).parent.parent
 # Our #include lines start here, in a checkout and in an installed package alike.
 INCLUDE_ROOT = TRACER.parent
 _SHARED_HEADERS = (TRACER / "format", INCLUDE_ROOT / "base")
+
+
+def host_compiler(purpose: str, needs: str) -> str:
+    # Not $CXX: it may well be foretrace-c++.
+    compiler = shutil.which(os.environ.get("FORETRACE_CXX", "c++"))
+    if compiler is None:
+        raise ForetraceError(f"{purpose} needs {needs}. FORETRACE_CXX names the compiler.")
+    return compiler
+
+
+def with_run_paths(flags: list[str]) -> list[str]:
+    """The library is loaded where the build's search path no longer holds."""
+    folders = [flag[2:] for flag in flags if flag.startswith("-L")]
+    return flags + [
+        f"-Wl,-rpath,{folder}" for folder in folders if not folder.startswith("/usr/lib")
+    ]
 
 
 @dataclass(frozen=True)
