@@ -20,10 +20,15 @@ if(NOT (OTF2_INCLUDE AND OTF2_LIBRARY AND ZSTD_INCLUDE AND ZSTD_LIBRARY))
                       "libotf2-trace-dev libzstd-dev). CMAKE_PREFIX_PATH names other places.")
 endif()
 
+set(carried_libraries foretrace/libraries)
+
 function(foretrace_module target folder)
   nanobind_add_module(${target} NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME _native
                                              LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${folder})
+  # setup.py puts libotf2 and libzstd there.
+  cmake_path(RELATIVE_PATH carried_libraries BASE_DIRECTORY ${folder} OUTPUT_VARIABLE way)
+  set_target_properties(${target} PROPERTIES BUILD_RPATH "$ORIGIN/${way}")
   target_include_directories(${target} PRIVATE ${CMAKE_SOURCE_DIR})
   target_include_directories(${target} SYSTEM PRIVATE ${OTF2_INCLUDE} ${ZSTD_INCLUDE})
   target_link_libraries(${target} PRIVATE ${OTF2_LIBRARY})
