@@ -2,35 +2,77 @@
 
 import os
 import shutil
+import signal
+import threading
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 
 
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with suppress(OSError):
+            path.unlink()
+
+
+def _exchange(one: Path, other: Path) -> None:
+    """In one step, unless the file system cannot, as NFS cannot."""
+    import ctypes
+
+    at_working_folder, exchange = -100, 2
+    arguments = (at_working_folder, bytes(one), at_working_folder, bytes(other), exchange)
+    if (renameat2 := getattr(ctypes.CDLL(None), "renameat2", None)) and not renameat2(*arguments):
+        return
+    aside = other.rename(one.with_suffix(".old"))
+    try:
+        one.rename(other)
+    finally:
+        aside.rename(one if other.exists() else other)
+
+
+@contextmanager
+def _removed_afterwards(draft: Path) -> Iterator[None]:
+    """Also on SIGTERM, with which batch systems end a job."""
+    owner = os.getpid()
+
+    def end(number: int, _frame: object) -> None:
+        if os.getpid() == owner:
+            _remove(draft)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if handles := is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, end)
+    try:
+        yield
+    finally:
+        _remove(draft)
+        if handles:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yield a free path beside `target`; what is made there replaces `target` on success."""
-    place = target.resolve()
+    place = Path(os.path.realpath(target))
     draft = place.with_name(f".{place.name[:100]}.{os.urandom(4).hex()}.partial")
-    retired = draft.with_suffix(".old")
     try:
+        if os.path.lexists(place) and not (place.is_file() or place.is_dir()):
+            raise ForetraceError(f"{target}: cannot write (it is neither a file nor a folder)")
         place.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        if draft.is_dir() and place.is_dir():
-            place.rename(retired)
-        draft.replace(place)
+        with _removed_afterwards(draft):
+            yield draft
+            if draft.is_dir() and place.is_dir():
+                _exchange(draft, place)
+            else:
+                draft.replace(place)
     except OSError as error:
         raise ForetraceError(f"{target}: cannot write ({error.strerror or error})") from error
-    finally:
-        if retired.exists() and not place.exists():
-            retired.rename(place)
-        for leftover in (draft, retired):
-            if leftover.is_dir():
-                shutil.rmtree(leftover, ignore_errors=True)
-            elif leftover.exists():
-                leftover.unlink()
 
 
 def check_replaceable(
