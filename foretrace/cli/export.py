@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from foretrace.cli.terminal import (
-    MACHINE,
     PATH,
     Progress,
     Window,
+    machine_option,
     selection_options,
     settings_option,
     warn,
@@ -27,13 +27,7 @@ _FOR_SIMULATORS, _TIMELINES, _TABLES = ("goal", "simgrid"), ("perfetto", "otf2")
     help="perfetto and goal (for LogGOPSim) are files, and the others folders.",
 )
 @click.option("-o", "--output", type=PATH, required=True, help="Must not exist yet.")
-@click.option(
-    "-m",
-    "--machine",
-    type=MACHINE,
-    metavar="MACHINE",
-    help="Write the run as predicted there. goal and simgrid take only its collectives.",
-)
+@machine_option("Write the run as predicted there. goal and simgrid take only its collectives.")
 @settings_option
 @click.option(
     "--table", "tables", multiple=True, metavar="NAME", help="For csv and json.  [default: all]"

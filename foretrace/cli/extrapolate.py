@@ -11,6 +11,7 @@ from foretrace.cli.terminal import (
     MACHINE,
     PATH,
     json_option,
+    machine_option,
     print_fields,
     print_json,
     print_table,
@@ -36,15 +37,7 @@ def _size(text: str, hint: str) -> float:
 @click.argument("recordings", nargs=-1, required=True, metavar="[SIZE=]RECORDING...")
 @click.option("--to", "target", metavar="SIZE", help="The size to predict.")
 @click.option("--ranks", type=click.IntRange(1), metavar="N", help="Or the ranks to predict.")
-@click.option(
-    "-m",
-    "--machine",
-    default="local",
-    show_default=True,
-    type=MACHINE,
-    metavar="MACHINE",
-    help="The target.",
-)
+@machine_option("The target.", default="local", show_default=True)
 @settings_option
 @click.option(
     "--source", type=MACHINE, metavar="MACHINE", help="The machine that they were recorded on."

@@ -19,6 +19,7 @@ from foretrace.cli.terminal import (
     Window,
     effort_option,
     json_option,
+    machine_option,
     network_option,
     print_json,
     print_table,
@@ -167,16 +168,7 @@ def _opener(
 @click.option(
     "--arg", "arguments", multiple=True, metavar="NAME=VALUE", help="For a skeleton's main."
 )
-@click.option(
-    "-m",
-    "--machine",
-    "machines",
-    multiple=True,
-    required=True,
-    type=MACHINE,
-    metavar="MACHINE",
-    help="A preset or a machine file.",
-)
+@machine_option("A preset or a machine file.", multiple=True, required=True)
 @settings_option
 @network_option
 @click.option(

@@ -7,11 +7,11 @@ import click
 
 from foretrace.cli.summaries import print_overview
 from foretrace.cli.terminal import (
-    MACHINE,
     PATH,
     Progress,
     Window,
     effort_option,
+    machine_option,
     selection_options,
     settings_option,
     warn,
@@ -22,15 +22,7 @@ from foretrace.cli.terminal import (
 @click.argument(
     "inputs", type=PATH, nargs=-1, required=True, metavar="(TRACE | WORKLOAD | RESULT)..."
 )
-@click.option(
-    "-m",
-    "--machine",
-    "machines",
-    multiple=True,
-    type=MACHINE,
-    metavar="MACHINE",
-    help="Also replay each TRACE on this machine.",
-)
+@machine_option("Also replay each TRACE on this machine.", multiple=True)
 @settings_option
 @click.option("--placement", metavar="NAME|FILE", help="For -m, as in `replay`.")
 @selection_options

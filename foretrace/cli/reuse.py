@@ -7,9 +7,9 @@ import click
 
 from foretrace.base import readable
 from foretrace.cli.terminal import (
-    MACHINE,
     PATH,
     json_option,
+    machine_option,
     print_fields,
     print_json,
     print_table,
@@ -93,13 +93,7 @@ def _print(found: dict[str, Any], caches: tuple[str, ...], by: str | None) -> No
     metavar="SIZE:WAYS:LINE",
     help="Count the misses of this cache, such as 32KiB:8:64. WAYS may be 'full'.",
 )
-@click.option(
-    "-m",
-    "--machine",
-    type=MACHINE,
-    metavar="MACHINE",
-    help="Count the misses of its caches and TLBs.",
-)
+@machine_option("Count the misses of its caches and TLBs.")
 @settings_option
 @click.option(
     "--method",

@@ -8,10 +8,10 @@ import click
 from foretrace.base import readable
 from foretrace.cli.summaries import print_jobs
 from foretrace.cli.terminal import (
-    MACHINE,
     PATH,
     Progress,
     json_option,
+    machine_option,
     print_json,
     print_table,
     say,
@@ -69,15 +69,7 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
 @click.argument("source", type=PATH, required=False, metavar="[SWEEP.toml | TRACE | WORKLOAD]")
 @click.option("--motif", "motifs", multiple=True, metavar="LINE", help="In place of a file.")
 @click.option("--ranks", type=click.IntRange(1), metavar="N", help="That run the motifs.")
-@click.option(
-    "-m",
-    "--machine",
-    "machines",
-    multiple=True,
-    type=MACHINE,
-    metavar="MACHINE",
-    help="Each to try.",
-)
+@machine_option("Each to try.", multiple=True)
 @settings_option
 @click.option("--vary", multiple=True, metavar="KEY=LIST", help="Such as 'node.ranks=[1, 2, 4]'.")
 @click.option("--placement", "placements", multiple=True, metavar="NAME", help="Each to try.")
@@ -108,7 +100,6 @@ def sweep(
     foretrace sweep samples/sweeps/radix.toml --scheduler tcp://127.0.0.1:8786
     """
     from foretrace.studies.sweep.plan import read_sweep
-    from foretrace.studies.sweep.run import run_sweep
 
     if source and source.suffix == ".py":
         raise click.UsageError("a skeleton is code, which a sweep does not run; see `replay`")
@@ -128,6 +119,9 @@ def sweep(
         "network": network,
     }
     plan = read_sweep(file, {key: value for key, value in options.items() if value})
+    # Only now, so that a fault in the plan does not wait for pandas.
+    from foretrace.studies.sweep.run import run_sweep
+
     points, jobs, kept = run_sweep(plan, output, scheduler, Progress())
     errors = points["error"][points["error"] != ""]
     count = readable.counted(len(points), "point")

@@ -63,6 +63,13 @@ Window = tuple[float, float | None]
 Function = TypeVar("Function", bound=Callable[..., None])
 
 
+def machine_option(purpose: str, **options: Any) -> Callable[[Function], Function]:
+    name = "machines" if options.get("multiple") else "machine"
+    return click.option(
+        "-m", "--machine", name, type=MACHINE, metavar="MACHINE", help=purpose, **options
+    )
+
+
 def _window(_context: click.Context, _option: click.Parameter, text: str | None) -> Window | None:
     from foretrace.replay import parse_window
 

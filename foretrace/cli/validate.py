@@ -13,6 +13,7 @@ from foretrace.cli.terminal import (
     MACHINE,
     PATH,
     json_option,
+    machine_option,
     mpi_option,
     network_option,
     print_fields,
@@ -51,13 +52,7 @@ def _print_parts(found: dict[str, Any]) -> None:
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option(
-    "-m",
-    "--machine",
-    type=MACHINE,
-    metavar="MACHINE",
-    help="That describes where the command runs.  [default: its launcher is calibrated first]",
-)
+@machine_option("Where the command runs.  [default: its launcher is calibrated first]")
 @settings_option
 @click.option(
     "--runs",
