@@ -1,1 +1,1 @@
-"""What every layer may use: the error type, the cache folder and whole-or-nothing output."""
+"""What every layer may use: the error type, the cache folder, and careful input and output."""

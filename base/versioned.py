@@ -1,13 +1,25 @@
-"""JSON files that state their format and its version."""
+"""Files that state the version of their format."""
 
 import json
 from pathlib import Path
 from typing import Any, TypeVar
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import check_inside, read_bytes
 from foretrace.base.output import staged
 
+_LARGEST_MIB = 512
+
 Shape = TypeVar("Shape")
+
+
+def check_version(place: object, kind: str, found: object, newest: int) -> None:
+    if type(found) is not int or not 1 <= found <= newest:
+        advice = " Upgrade Foretrace." if type(found) is int and found > newest else ""
+        raise ForetraceError(
+            f"{place}: {kind} format {found!r:.40} is not known to this Foretrace, which reads up "
+            f"to format {newest}.{advice}"
+        )
 
 
 def write_versioned(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
@@ -18,20 +30,14 @@ def write_versioned(path: Path, kind: str, version: int, content: dict[str, Any]
 
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
     """The content of a `kind` file, refusing one that is newer than `version`."""
+    check_inside(path, path.parent)
     try:
-        document = json.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise ForetraceError(f"{path}: cannot read ({error.strerror})") from error
+        document = json.loads(read_bytes(path, kind, _LARGEST_MIB))
     except (ValueError, RecursionError) as error:
         raise ForetraceError(f"{path}: damaged or truncated ({error})") from error
     if not isinstance(document, dict) or document.pop("format", None) != f"foretrace-{kind}":
         raise ForetraceError(f"{path}: not a Foretrace {kind}")
-    found = document.pop("version", None)
-    if not isinstance(found, int) or not 1 <= found <= version:
-        raise ForetraceError(
-            f"{path}: {kind} format {found} is not known to this Foretrace, which reads up to "
-            f"format {version}. Upgrade Foretrace."
-        )
+    check_version(path, kind, document.pop("version", None), version)
     return document
 
 

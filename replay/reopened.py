@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
@@ -15,7 +16,20 @@ from foretrace.replay.prediction import outcome_tables
 from foretrace.replay.recorded import recorded_scenario
 from foretrace.replay.result.result import Result
 from foretrace.replay.scenario import Scenario
+from foretrace.replay.sources.given_paths import was_given
 from foretrace.replay.sources.trace import Trace, open_trace
+
+
+def _place(about: dict[str, Any], key: str, noun: str) -> Path:
+    places = [Path(place) for place in (about.get(key), about["path"]) if place]
+    if not (given := [place for place in places if was_given(place)]):
+        raise ForetraceError(
+            f"{about['path']}: the result's {noun} is opened only once you have named it "
+            "yourself, in this command or an earlier one"
+        )
+    if not (path := next(filter(Path.exists, given), None)):
+        raise ForetraceError(f"{about['path']}: the result's {noun} is no longer there")
+    return path
 
 
 def _job(result: Result) -> Trace | Described:
@@ -23,16 +37,13 @@ def _job(result: Result) -> Trace | Described:
     if about.get("motifs"):
         return open_motifs(about["motifs"], about["ranks"])
     if about.get("workload"):
-        if (workload := open_workload(about["workload"])).key != about["key"]:
-            raise ForetraceError(
-                f"{about['path']}: is no longer the workload that the result is of"
-            )
+        path = _place(about, "workload", "workload")
+        if (workload := open_workload(path)).key != about["key"]:
+            raise ForetraceError(f"{path}: is no longer the workload that the result is of")
         return workload
     if about.get("described"):
         raise ForetraceError(f"{about['path']}: a stored result does not hold its operations")
-    places = [Path(place) for place in (about.get("location"), about["path"]) if place]
-    if not (path := next(filter(Path.exists, places), None)):
-        raise ForetraceError(f"{about['path']}: the result's trace is no longer there")
+    path = _place(about, "location", "trace")
     window = about.get("window")
     trace = open_trace(path, window=window and (window[0], window[1]), region=about.get("region"))
     if trace.key != about["key"]:

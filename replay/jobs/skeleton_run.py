@@ -21,6 +21,8 @@ class WaitsForOthers(BaseException):
 
 class Run:
     def __init__(self, ranks: int) -> None:
+        if ranks > _MOST_OPS:
+            raise ForetraceError(f"{ranks:,} ranks make more than the limit of {_MOST_OPS:,} calls")
         self.ops: list[list[Op]] = [[] for _ in range(ranks)]
         self.count = 0
         self.calls: dict[_Call, int] = {}

@@ -14,6 +14,7 @@ from foretrace.replay.jobs.workload_file import JobEntry, read_workload
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.native import storage_nodes
 from foretrace.replay.motifs.motifs import Motifs
+from foretrace.replay.sources.given_paths import remember
 from foretrace.replay.sources.trace import Trace, open_trace
 
 PLACEMENTS = ("listed", "linear", "interleaved", "random")
@@ -137,4 +138,5 @@ def _check_room(entry: JobEntry, ranks: int, places: int) -> None:
 def open_workload(path: str | os.PathLike[str]) -> Workload:
     """Open a workload file, whose jobs `predict` runs together and alone."""
     text, entries = read_workload(Path(path))
+    remember(Path(path))
     return Workload(Path(path), text, entries, [_trace_of(entry) for entry in entries])

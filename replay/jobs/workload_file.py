@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import inside_folder, read_text
+from foretrace.base.versioned import check_version
 from foretrace.replay.jobs.described import MOST_RANKS
-from foretrace.replay.machine.document import read_text
 from foretrace.replay.motifs.lines import Line, parse_line, unknown
 
 VERSION = 1
@@ -77,11 +78,7 @@ class _Reader:
         if not value:
             raise ValueError(f"[{tag.upper()}] has no value")
         if tag == "version":
-            if _number(value, 1, 10**6, "a version") > VERSION:
-                raise ValueError(
-                    f"workload format {value} is not known to this Foretrace, which reads up to "
-                    f"format {VERSION}. Upgrade Foretrace."
-                )
+            check_version(place, "workload", _number(value, 1, 10**6, "a version"), VERSION)
         elif tag in {"job_name", "job_id"}:
             self._begin(value, place)
         elif not self.jobs:
@@ -114,13 +111,6 @@ class _Reader:
             job.lines += [replace(line, place=place)] if (line := parse_line(value)) else []
         if job.trace and (job.has_motifs or job.ranks):
             raise ValueError("a job with a [TRACE] has no [MOTIF] and no [RANKS]")
-
-
-def inside_folder(file: Path, name: str) -> Path:
-    """What a file names, which must be in its own folder."""
-    if "\0" in name or not (file.parent / name).resolve().is_relative_to(file.parent.resolve()):
-        raise ValueError(f"{name[:200]!r} must be in this file's folder")
-    return file.parent / name
 
 
 def looks_like_workload(path: Path) -> bool:

@@ -1,40 +1,15 @@
 """A machine file as text and as nested tables, before its keys are checked."""
 
-import codecs
 import re
 import tomllib
-from pathlib import Path
 from typing import Any
 
-from foretrace.base.errors import ForetraceError
 from foretrace.replay.machine.faults import Key
 
 Document = dict[str, Any]
 
 _DEEPEST = 16
 _TOO_DEEP = f"keys nest deeper than the limit of {_DEEPEST}"
-
-
-def read_bytes(path: Path, kind: str, most_mib: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read((most_mib << 20) + 1)
-    except OSError as error:
-        raise ForetraceError(f"{path}: cannot read ({error.strerror})") from error
-    if len(data) > most_mib << 20:
-        raise ForetraceError(f"{path}: larger than the limit of {most_mib} MiB for a {kind}")
-    return data
-
-
-def read_text(path: Path, kind: str = "machine file", most_mib: int = 1) -> str:
-    """The file as editors save it: with a byte order mark, in UTF-16 or in Windows' code page."""
-    data = read_bytes(path, kind, most_mib)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def _fold(word: str) -> str:

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import read_bytes
 from foretrace.base.output import staged
 from foretrace.replay.machine import quantities
-from foretrace.replay.machine.document import Document, read_bytes
+from foretrace.replay.machine.document import Document
 from foretrace.replay.machine.impaired_links import failed_links, slowed_links
 from foretrace.replay.machine.network import Network
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import inside_folder, read_text
+from foretrace.base.versioned import check_version
 from foretrace.replay.machine import document as documents
 from foretrace.replay.machine import graphs
 from foretrace.replay.machine.faults import Key, dotted, explain
@@ -78,18 +80,17 @@ def _place(origin: str, text: str, overridden: dict[Key, str], key: Key) -> str:
     return f"{origin}:{line}" if line else origin
 
 
-def _graph_named(document: documents.Document, folder: Path | None, place: str) -> Path | None:
-    """A machine file may name only a graph in its own `folder`; a setting has none, and any."""
+def _graph_named(document: documents.Document, file: Path | None, place: str) -> Path | None:
+    """A machine `file` may name only a graph in its own folder; a setting has none, and any."""
     network = document.get("network")
     if not isinstance(network, dict) or "graph" not in network:
         return None
     if not isinstance(name := network.pop("graph"), str) or "\0" in name:
         raise ForetraceError(f"{place}: network.graph: should be a GraphML file's name in quotes")
-    if folder is None:
-        return Path(name)
-    if not (folder / name).resolve().is_relative_to(folder.resolve()):
-        raise ForetraceError(f"{place}: network.graph: must be in the machine file's folder")
-    return folder / name
+    try:
+        return inside_folder(file, name) if file else Path(name)
+    except ValueError as error:
+        raise ForetraceError(f"{place}: network.graph: {error}") from error
 
 
 def machine_from_text(
@@ -99,16 +100,12 @@ def machine_from_text(
         document = documents.parse(text)
     except ValueError as error:
         raise ForetraceError(f"{origin}: not a valid machine file: {error}") from error
+    check_version(origin, "machine file", document.get("version", VERSION), VERSION)
     if not document.keys() & {"node", "network"}:
         raise ForetraceError(f"{origin}: not a machine file: it has no [node] and no [network]")
-    if isinstance(version := document.get("version"), int) and version > VERSION:
-        raise ForetraceError(
-            f"{origin}: machine file format {version} is not known to this Foretrace, which reads "
-            f"up to format {VERSION}. Upgrade Foretrace."
-        )
     overridden: dict[Key, str] = {}
     place = _place(origin, text, overridden, ("network", "graph"))
-    own_file = _graph_named(document, Path(origin).parent, place)
+    own_file = _graph_named(document, Path(origin), place)
     if graph is not None:
         graphs.put_into(document, graph, "the graph")
     elif own_file:
@@ -165,9 +162,8 @@ def load_machine(
     if preset == "local":
         return machine_from_text(host_machine_text(this_host()), preset, settings, graph)
     if preset in preset_names():
-        return machine_from_text(
-            documents.read_text(_PRESETS / f"{preset}.toml"), preset, settings, graph
-        )
+        text = read_text(_PRESETS / f"{preset}.toml", "preset")
+        return machine_from_text(text, preset, settings, graph)
     if not path.exists():
         raise ForetraceError(
             f"{path}: no such file, and no such preset ({', '.join(preset_names())})"
@@ -176,4 +172,4 @@ def load_machine(
         raise ForetraceError(
             f"{path}: is a graph; name it in a machine file, or with --set network.graph={path}"
         )
-    return machine_from_text(documents.read_text(path), str(path), settings, graph)
+    return machine_from_text(read_text(path, "machine file"), str(path), settings, graph)

@@ -14,7 +14,7 @@ VERSION = 1
 
 
 class MachineFile(Table):
-    version: Annotated[int, Field(ge=1)] = VERSION
+    version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION
     name: Text = ""
     description: Text = ""
     assumed: list[Text] = []

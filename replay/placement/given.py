@@ -3,16 +3,18 @@
 import numbers
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import read_text
 from foretrace.base.readable import counted
-from foretrace.replay.machine.document import read_text
+from foretrace.base.versioned import check_version
 from foretrace.replay.machine.load import Machine
 
-_LARGEST_FILE_MIB = 64
+VERSION = 1
+_LARGEST_FILE_MIB, _LONGEST_LINE = 64, 10_000
 _COLUMNS = ("rank", "node")
 _NUMBER = re.compile("[0-9]{1,12}")
 
@@ -20,18 +22,30 @@ Nodes = Sequence[tuple[str, int]]
 """For each rank in order: where its node is given, and the node."""
 
 
-def read_nodes(path: Path) -> Nodes:
+def _lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
+    """The place, the text and the words of each line that has any, other than the version's."""
+    text = read_text(path, "placement", _LARGEST_FILE_MIB)
+    for number, (line,) in enumerate(map(re.Match.groups, re.finditer("(.*)\n?", text)), 1):
+        if len(line) > _LONGEST_LINE:
+            raise ForetraceError(
+                f"{path}:{number}: is longer than the limit of {_LONGEST_LINE:,} characters"
+            )
+        words = re.findall(r"""[^\s,;"']+""", re.sub(r"(^|\s)#.*", "", line).lower())
+        if version := re.fullmatch(r"version[ =]+([0-9]{1,9})", " ".join(words)):
+            check_version(f"{path}:{number}", "placement", int(version[1]), VERSION)
+        elif words:
+            yield f"{path}:{number}", line, words
+
+
+def read_nodes(path: Path, ranks: int) -> Nodes:
     """Each line is NODE or, in any order, RANK NODE, unless a heading names the columns."""
     found: dict[int, tuple[str, int]] = {}
     columns: list[str] = []
-    for number, line in enumerate(read_text(path, "placement", _LARGEST_FILE_MIB).split("\n"), 1):
-        words = re.findall(r"""[^\s,;"']+""", re.sub(r"(^|\s)#.*", "", line).lower())
-        if not words:
-            continue
+    for place, line, words in _lines(path):
         if not columns and "node" in words:
             columns = words
             continue
-        place, columns = f"{path}:{number}", columns or ["rank", "node"][-len(words) :]
+        columns = columns or ["rank", "node"][-len(words) :]
         cells = {name: word for name, word in zip(columns, words, strict=False) if name in _COLUMNS}
         is_whole = len(words) == len(columns) and all(map(_NUMBER.fullmatch, cells.values()))
         if not is_whole:
@@ -42,6 +56,8 @@ def read_nodes(path: Path) -> Nodes:
         rank = int(cells.get("rank", len(found)))
         if rank in found:
             raise ForetraceError(f"{place}: rank {rank} is already placed, at {found[rank][0]}")
+        if len(found) == ranks:
+            raise ForetraceError(f"{place}: places more than the run's {counted(ranks, 'rank')}")
         found[rank] = (place, int(cells["node"]))
     if missing := [rank for rank in range(len(found)) if rank not in found]:
         raise ForetraceError(f"{path}: has no line for rank {missing[0]}")

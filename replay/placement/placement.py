@@ -92,4 +92,4 @@ def _nodes(
         return _BY_NAME[placement.lower()](_Job(machine, ops, linear, seed))
     if not (path := Path(placement)).exists():
         raise ForetraceError(f"{path}: no such file, and no such placement ({', '.join(_BY_NAME)})")
-    return checked_nodes(read_nodes(path), str(path), machine, ranks)
+    return checked_nodes(read_nodes(path, ranks), str(path), machine, ranks)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import check_inside
 from foretrace.base.output import check_replaceable, staged
 from foretrace.base.versioned import read_versioned, validated, write_versioned
 from foretrace.replay.result.stored import COLUMNS, StoredResult
@@ -78,6 +79,7 @@ def check_result_folder(folder: Path) -> None:
 def _read_table(path: Path) -> "pd.DataFrame":
     import pandas as pd
 
+    check_inside(path, path.parent)
     try:
         table = pd.read_parquet(path)
     except (OSError, ValueError) as error:

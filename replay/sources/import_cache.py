@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -24,6 +25,8 @@ def _hash_contents(files: Sequence[str]) -> str:
     digest = hashlib.sha256()
     for path in files:
         try:
+            if not stat.S_ISREG(os.stat(path).st_mode):
+                raise ForetraceError(f"{path}: is not a plain file")
             with open(path, "rb", buffering=0) as file:
                 size = os.fstat(file.fileno()).st_size
                 digest.update(os.fsencode(f"{os.path.basename(path)}\0{size}\0"))

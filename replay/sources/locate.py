@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import check_inside, check_links
 from foretrace.replay import _native
 from foretrace.replay.sources import dumpi_files
 from foretrace.tracer.format import MANIFEST
@@ -34,8 +35,11 @@ class Located:
 
 
 def _archive_files(anchor: Path) -> list[str]:
-    locations = anchor.with_suffix("")
+    locations, root = anchor.with_suffix(""), anchor.resolve().parent
     try:
+        check_inside(anchor.with_suffix(".def"), root)
+        check_inside(locations, root)
+        check_links(locations, root)
         names = sorted(name for name in os.listdir(locations) if name.endswith((".evt", ".def")))
     except OSError as error:
         raise ForetraceError(
@@ -43,6 +47,12 @@ def _archive_files(anchor: Path) -> list[str]:
         ) from error
     prefix = f"{locations}{os.sep}"
     return [str(anchor), str(anchor.with_suffix(".def")), *(prefix + name for name in names)]
+
+
+def _dumpi(files: list[str], root: Path) -> Located:
+    for link in filter(os.path.islink, files):
+        check_inside(Path(link), root)
+    return Located(files)
 
 
 def _entry_file(folder: Path) -> Path | None:
@@ -72,10 +82,10 @@ def locate(path: Path) -> Located:
     entry = _entry_file(folder) if path == folder else path
     if entry is None:
         if files := dumpi_files.in_folder(folder):
-            return Located(files)
+            return _dumpi(files, folder)
         raise ForetraceError(f"{path}: holds no trace; {_WHAT_IS_A_TRACE}")
     if entry.suffix == ".otf2":
         return Located(_archive_files(entry))
     if entry.suffix.lower() == ".meta":
-        return Located(dumpi_files.of_meta(entry))
+        return _dumpi(dumpi_files.of_meta(entry), entry.resolve().parent)
     raise ForetraceError(f"{path}: not a trace; {_WHAT_IS_A_TRACE}")

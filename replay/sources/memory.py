@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import check_inside
 from foretrace.replay import _native
 from foretrace.replay.cache.geometry import check_line
 from foretrace.replay.sources.import_cache import cached, content_key
@@ -24,6 +25,9 @@ class MemoryTraces:
         self.folder = recording.folder
         self.mode = recording.manifest.memory_mode
         self.files = [[str(path) for path in threads] for threads in recording.memory_traces()]
+        for threads in recording.memory_traces():
+            for path in threads:
+                check_inside(path, self.folder)
         self._profiles: dict[int, _native.Profile] = {}
 
     def profile(self, line: int = DEFAULT_LINE) -> _native.Profile:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.sources.calls import traffic_table
+from foretrace.replay.sources.given_paths import remember
 from foretrace.replay.sources.import_cache import cached, content_key
 from foretrace.replay.sources.locate import Located, locate
 from foretrace.replay.sources.memory import DEFAULT_LINE, MemoryTraces
@@ -174,4 +175,6 @@ def open_trace(
     `window` is (from, to) in seconds of the recorded run, with None for its end. With it or with
     `region`, the trace is only that part of the run.
     """
-    return Trace(Path(path), Selection(window, region))
+    trace = Trace(Path(path), Selection(window, region))
+    remember(trace.path)
+    return trace

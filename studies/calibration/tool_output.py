@@ -10,7 +10,7 @@ from pathlib import Path
 
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
-from foretrace.replay.machine.document import read_text
+from foretrace.base.input_files import read_text
 from foretrace.studies.calibration.timings import Series, Timings, at, spread_of
 
 _LARGEST_FILE_MIB = 16

@@ -11,8 +11,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import inside_folder, read_text
+from foretrace.base.versioned import check_version
 from foretrace.replay import load_machine, preset_names
-from foretrace.replay.jobs.workload_file import inside_folder
 from foretrace.replay.machine import document as documents
 from foretrace.replay.machine.faults import KeyFaultError, dotted, explain
 from foretrace.replay.machine.tables import Count, Named, Table, Text
@@ -164,6 +165,12 @@ class SweepFile(Table):
             )
 
 
+def _names_a_graph(setting: str) -> bool:
+    words, value = documents.split_setting(setting)
+    inner = [*value] if isinstance(value, dict) else []
+    return words[0] == "network" and "graph" in (words[1:2] or inner)
+
+
 def _within(file: Path, document: documents.Document) -> None:
     """Makes its paths relative to the file."""
 
@@ -178,26 +185,29 @@ def _within(file: Path, document: documents.Document) -> None:
             name = entry.get(key) if isinstance(entry, dict) else None
             if isinstance(name, str) and not (key == "base" and name.lower() in preset_names()):
                 entry[key] = str(inside_folder(file, name))
-    settings = [document.get("set"), document.get("vary")]
-    settings += [each.get("set") for each in entries("machines") if isinstance(each, dict)]
-    if any("network.graph" in _flat(each) for each in settings if isinstance(each, dict)):
+    tables = [document.get("set"), document.get("vary")]
+    tables += [each.get("set") for each in entries("machines") if isinstance(each, dict)]
+    settings = [
+        f"{key}={as_toml(value)}"
+        for table in tables
+        if isinstance(table, dict)
+        for key, given in _flat(table).items()
+        for value in ([given, *given] if isinstance(given, list) else [given])
+    ]
+    if any(map(_names_a_graph, settings)):
         raise ValueError("network.graph cannot be set here; give each graph a machine file")
 
 
 def read_sweep(file: Path | None, options: documents.Document) -> SweepFile:
     """`options` take the place of the file's keys, but add to its `set` and `vary`."""
-    text = documents.read_text(file, "sweep file") if file else ""
+    text = read_text(file, "sweep file") if file else ""
     try:
         document = documents.parse(text)
         if file:
             _within(file, document)
     except ValueError as error:
         raise ForetraceError(f"{file}: not a valid sweep file: {error}") from error
-    if isinstance(version := document.get("version"), int) and version > VERSION:
-        raise ForetraceError(
-            f"{file}: sweep file format {version} is not known to this Foretrace, which reads up "
-            f"to format {VERSION}. Upgrade Foretrace."
-        )
+    check_version(file, "sweep file", document.get("version", VERSION), VERSION)
     for name, value in options.items():
         own = _flat(document.get(name))
         document[name] = own | value if isinstance(own, dict) and isinstance(value, dict) else value

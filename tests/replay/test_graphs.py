@@ -93,7 +93,7 @@ def test_a_wrong_graph_is_refused(graph, words):
         ("g.graphml", "<graphml/>", "must start with <graphml xmlns="),
         ("g.graphml", PAIR.format('<edge source="a" target="B"/>'), "ends at B, which is no node"),
         ("g.graphml", PAIR.format('<edge id="e" source="a" target="b"/>' * 2), "e is given twice"),
-        ("../g.graphml", "", "m.toml:2: network.graph: must be in the machine file's folder"),
+        ("../g.graphml", "", "m.toml:2: network.graph: '../g.graphml' must be in this file's"),
     ],
 )
 def test_a_wrong_graph_file_is_refused(tmp_path, name, content, words):

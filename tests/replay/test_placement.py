@@ -47,6 +47,7 @@ def test_a_random_placement_takes_whole_nodes_by_its_seed():
     [
         b"5\n0\n7\n",
         b"\xef\xbb\xbfRank,Node\r\n2,7\r\n\r\n0,5 # first\r\n1, 0",
+        b"Version = 1\n5\n0\n7\n",
         b"host,node,rank\nb,0,1\na,5,0\nc,7,2",
         "node\n5\n0\n7".encode("utf-16"),
     ],
@@ -60,6 +61,7 @@ def test_a_file_gives_each_ranks_node(tmp_path, content):
     ("content", "words"),
     [
         ("0\n1\n", "map: places 2 ranks, but the run has 3"),
+        ("0\n1\n2\n3\n", "map:4: places more than the run's 3 ranks"),
         ("0\n\n8\n1\n", "map:3: ring has nodes 0 to 7, not 8"),
         ("0\n1\n1\n", "map:3: node 1 is full"),
         ("0 0\n1\n", "map:2: cannot read '1'"),

@@ -1,0 +1,59 @@
+"""Files that people write, and the paths that files name."""
+
+import codecs
+import itertools
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+from foretrace.base.errors import ForetraceError
+
+
+def read_bytes(path: Path, kind: str, most_mib: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = b"".join(itertools.islice(iter(partial(file.read, 2**20), b""), most_mib + 1))
+    except OSError as error:
+        raise ForetraceError(f"{path}: cannot read ({error.strerror})") from error
+    if len(data) > most_mib << 20:
+        raise ForetraceError(f"{path}: larger than the limit of {most_mib} MiB for a {kind}")
+    return data
+
+
+def read_text(path: Path, kind: str, most_mib: int = 1) -> str:
+    """The file as editors save it: with a byte order mark, in UTF-16 or in Windows' code page."""
+    data = read_bytes(path, kind, most_mib)
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """With all links followed."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def inside_folder(file: Path, name: str) -> Path:
+    """What a file names, which must be in its own folder. Raises ValueError."""
+    if "\0" in name or not is_inside(file.parent / name, file.parent):
+        raise ValueError(f"{name[:200]!r} must be in this file's folder")
+    return file.parent / name
+
+
+def check_links(folder: Path, root: Path) -> None:
+    """Refuse a link among the folder's entries that leads out of `root`."""
+    with os.scandir(folder) as entries:
+        for link in (Path(entry) for entry in entries if entry.is_symlink()):
+            check_inside(link, root)
+
+
+def check_inside(path: Path, root: Path) -> None:
+    if not is_inside(path, root):
+        raise ForetraceError(
+            f"{path}: is a link that leads out of {root}, which is not followed; `cp -rL` makes "
+            "a copy without links"
+        )
