@@ -21,6 +21,7 @@ constexpr uint64_t kFarUnits = 32;
 constexpr uint64_t kMiddleUnits = 8;
 // How far the windows, which see only some phases of a run, may be from the sample out there.
 constexpr double kFarSlack = 0.02;
+constexpr double kMostBytes = 0x1p63;
 
 struct Evidence {
   Histogram reused;    // within a window
@@ -149,7 +150,8 @@ void estimate_sites(MemoryReader& trace, unsigned line_bits, ThreadProfile& prof
   for (uint32_t index = 0; index < sites.size(); ++index) {
     const Evidence& site = sites[index];
     if (site.references < 0.5) continue;
-    profile.sites.push_back({index, static_cast<uint64_t>(site.bytes), combine(site, scale)});
+    const auto bytes = static_cast<uint64_t>(std::min(site.bytes, kMostBytes));
+    profile.sites.push_back({index, bytes, combine(site, scale)});
   }
 }
 

@@ -17,6 +17,17 @@ using memory_trace::Section;
 
 namespace {
 
+// Each is far beyond what a run gives, and bounds what a damaged file can cost.
+constexpr uint64_t kLargestSection = 1 << 28;
+constexpr uint64_t kLargestWindow = 16 * memory_trace::kWindowWords;
+constexpr uint64_t kLongestList = 1 << 24;
+constexpr uint64_t kMostBlocks = 1 << 26;
+constexpr uint32_t kLargestFixedAccess = 1 << 16;
+constexpr uint64_t kMostExecutions = uint64_t{1} << 52;
+constexpr uint64_t kMostReferences = uint64_t{1} << 62;
+// zstd needs 4 bytes for each 128 KiB.
+constexpr uint64_t kBestCompression = 1 << 15;
+
 // Whether the next words are all as predicted, as in most records of a regular loop. It may say no
 // close to the end.
 bool starts_with_zeros(const uint8_t* at, const uint8_t* end, size_t count) {
@@ -36,7 +47,8 @@ MemoryReader::MemoryReader(const std::string& path, Program& program)
     : path_(path), file_(path), program_(program) {
   using memory_trace::kMagic;
   const Bytes bytes = file_.bytes();
-  require(bytes.size() > kMagic.size() && std::ranges::equal(bytes.first(kMagic.size()), kMagic));
+  require(bytes.size() > kMagic.size() && std::ranges::equal(bytes.first(kMagic.size()), kMagic),
+          "it does not start with FTMEMORY and a version");
   const int version = bytes[kMagic.size()];
   if (version != memory_trace::kVersion) {
     fail(path, ": memory trace format ", version, " is not known to this Foretrace, which reads ",
@@ -44,15 +56,19 @@ MemoryReader::MemoryReader(const std::string& path, Program& program)
   }
   const uint8_t* at = bytes.data() + kMagic.size() + 1;
   const uint8_t* end = bytes.data() + bytes.size();
+  std::vector<Module> modules;
   for (uint64_t sections = 0;; ++sections) {
+    section_at_ = static_cast<size_t>(at - bytes.data());
     uint64_t kind = 0;
     uint64_t size = 0;
-    require(get_varint(at, end, kind) && kind <= static_cast<uint64_t>(Section::kEnd) &&
-            get_varint(at, end, size) && size <= static_cast<uint64_t>(end - at));
+    require(get_varint(at, end, kind) && get_varint(at, end, size) &&
+                size <= static_cast<uint64_t>(end - at),
+            "the file ends before its last section does");
+    require(kind <= static_cast<uint64_t>(Section::kEnd), "a section is of no known kind");
     const Bytes frame(std::exchange(at, at + size), size);
     switch (static_cast<Section>(kind)) {
       case Section::kModule:
-        add_module(frame);
+        modules.push_back(read_module(frame));
         break;
       case Section::kWindow:
         windows_.push_back(frame);
@@ -66,75 +82,104 @@ MemoryReader::MemoryReader(const std::string& path, Program& program)
         break;
       case Section::kEnd:
         open(frame, Section::kEnd);
-        require(at == end && number() == windows_.size() && number() == sections - windows_.size());
+        require(at == end && number() == windows_.size() && number() == sections - windows_.size(),
+                "the file has other sections than its end says");
         lost_words_ = number();
+        number_blocks(modules);
         return;
     }
   }
 }
 
+void MemoryReader::refuse(const char* cause) const {
+  fail(path_, ": the memory trace is truncated or damaged, in the section at byte ", section_at_,
+       ": ", cause);
+}
+
 [[gnu::always_inline]] inline uint64_t MemoryReader::number() {
   if (at_ != end_ && *at_ < 0x80) return *at_++;
   uint64_t value = 0;
-  require(get_varint(at_, end_, value));
+  require(get_varint(at_, end_, value), "a number is cut off, or too long");
   return value;
 }
 
 uint64_t MemoryReader::length() {
   const uint64_t items = number();
-  require(items <= static_cast<uint64_t>(end_ - at_));
+  require(items <= static_cast<uint64_t>(end_ - at_), "a list is longer than its section");
+  require(items <= kLongestList, "a list exceeds the limit of 2^24 items");
   return items;
 }
 
 void MemoryReader::open(Bytes frame, Section kind) {
-  constexpr uint64_t kLargestSection = 1 << 28;
   check_interrupt();
+  section_at_ = static_cast<size_t>(frame.data() - file_.bytes().data());
   const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  require(size > 0 && size <= kLargestSection);
+  const uint64_t largest = kind == Section::kWindow ? kLargestWindow : kLargestSection;
+  require(size > 0 && size <= std::min<uint64_t>(largest, kBestCompression * frame.size()),
+          "its zstd frame states no size, or an impossible one");
   content_.resize(std::max<size_t>(content_.size(), size));
   require(ZSTD_decompressDCtx(decompressor_.get(), content_.data(), size, frame.data(),
-                              frame.size()) == size &&
-          content_[0] == static_cast<uint8_t>(kind));
+                              frame.size()) == size,
+          "zstd cannot decompress it");
+  require(content_[0] == static_cast<uint8_t>(kind), "its content is of another kind");
   at_ = content_.data() + 1;
   end_ = content_.data() + size;
 }
 
-void MemoryReader::add_module(Bytes frame) {
-  constexpr uint64_t kMostBlocks = 1 << 26;
+MemoryReader::Module MemoryReader::read_module(Bytes frame) {
   open(frame, Section::kModule);
   const uint64_t first = number();
+  require(first >= block_count_ && first <= kMostBlocks,
+          "a module's first block is out of order, or beyond 2^26");
+  const size_t known_sites = program_.sites().size();
   const Program::Range range = program_.add(std::string(at_, end_)).value_or(Program::Range{});
-  require(range.count > 0 && first >= blocks_.size() && first <= kMostBlocks);
-  blocks_.resize(first, kUnknown);
-  for (uint32_t nth = 0; nth < range.count; ++nth) blocks_.push_back(range.first + nth);
+  require(range.count > 0, "a module's table is not sound");
+  for (const Program::Site& access : std::span(program_.sites()).subspan(known_sites)) {
+    require(access.bytes <= kLargestFixedAccess, "an access has a fixed size of over 64 KiB");
+  }
+  block_count_ = static_cast<uint32_t>(first) + range.count;
+  return {static_cast<uint32_t>(first), range};
+}
+
+void MemoryReader::number_blocks(std::span<const Module> modules) {
+  blocks_ = ZeroedArray<uint32_t>(block_count_);
+  first_stride_ = ZeroedArray<uint32_t>(block_count_);
+  for (const auto& [first, range] : modules) {
+    for (uint32_t nth = 0; nth < range.count; ++nth) blocks_[first + nth] = range.first + nth + 1;
+  }
 }
 
 uint32_t MemoryReader::block(uint64_t own_block) const {
-  require(own_block < blocks_.size() && blocks_[own_block] != kUnknown);
-  return blocks_[own_block];
+  require(own_block < block_count_ && blocks_[own_block] != 0, "a block is in no module");
+  return blocks_[own_block] - 1;
 }
 
 uint32_t MemoryReader::site() {
   const uint64_t key = number();
   const Program::Block& owner = program_.blocks()[block(key >> 8)];
-  require(key % 256 < owner.accesses);
+  require(key % 256 < owner.accesses, "a site is not among its block's accesses");
   return owner.first_site + key % 256;
 }
 
-void MemoryReader::check_sizes(const uint64_t* record) const {
-  program_.each_access(record, [&](uint32_t /*site*/, uint64_t /*address*/, uint64_t bytes) {
-    require(bytes <= memory_trace::kLargestAccess);
+// What the sizes in a record count towards the end of its window.
+uint64_t MemoryReader::sized_lines(const uint64_t* record) const {
+  constexpr unsigned kLineBits = 6;
+  uint64_t lines = 0;
+  program_.each_access(record, [&](uint32_t nth, uint64_t /*address*/, uint64_t bytes) {
+    require(bytes <= memory_trace::kLargestAccess, "an access exceeds the limit of 2^40 bytes");
+    if (program_.sites()[nth].bytes == 0) lines += bytes >> kLineBits;
   });
+  return lines;
 }
 
 std::span<const uint64_t> MemoryReader::window(size_t nth) {
   open(windows_.at(nth), Section::kWindow);
-  require(static_cast<uint64_t>(end_ - at_) <= 16 * memory_trace::kWindowWords);
   // Each word takes a byte or more.
   words_.resize(std::max<size_t>(words_.size(), end_ - at_));
-  first_stride_.resize(blocks_.size(), kUnknown);
+  for (const uint32_t own_block : seen_) first_stride_[own_block] = 0;
+  seen_.clear();
   std::vector<memory_trace::Stride> strides;
-  std::vector<uint32_t> seen;
+  uint64_t lines = 0;
   uint64_t* out = words_.data();
   // The place is a local, which stores of words cannot change.
   const uint8_t* at = at_;
@@ -154,14 +199,14 @@ std::span<const uint64_t> MemoryReader::window(size_t nth) {
     const Program::Block& owner = program_.blocks()[index];
     const uint32_t words = owner.words;
     uint32_t& first = first_stride_[head >> 1];
-    if (first == kUnknown) [[unlikely]] {
-      first = static_cast<uint32_t>(strides.size());
-      strides.resize(first + words);
-      seen.push_back(static_cast<uint32_t>(head >> 1));
+    if (first == 0) [[unlikely]] {
+      seen_.push_back(static_cast<uint32_t>(head >> 1));
+      first = static_cast<uint32_t>(strides.size()) + 1;
+      strides.resize(strides.size() + words);
     }
     uint64_t* record = out;
     *out++ = uint64_t{index} << 1 | (head & 1);
-    const auto own = std::span(strides).subspan(first, words);
+    const auto own = std::span(strides).subspan(first - 1, words);
     if (starts_with_zeros(at, end, words)) {
       at += words;
       for (memory_trace::Stride& stride : own) *out++ = stride.value += stride.step;
@@ -171,9 +216,12 @@ std::span<const uint64_t> MemoryReader::window(size_t nth) {
         *out++ = stride.value += stride.step;
       }
     }
-    if (words != owner.accesses) check_sizes(record);
+    if (words != owner.accesses) {
+      lines += sized_lines(record);
+      require(lines < memory_trace::kWindowWords || at == end,
+              "a window goes on after the long access that should end it");
+    }
   }
-  for (const uint32_t own_block : seen) first_stride_[own_block] = kUnknown;
   return {words_.data(), out};
 }
 
@@ -191,18 +239,21 @@ std::vector<size_t> MemoryReader::spread(size_t most) const {
 void MemoryReader::read_intervals(IntervalVisitor& visitor) {
   std::vector<std::string> sites;
   uint64_t faults = 0;
+  uint64_t executions = 0;
   const auto counts = [&] {
     std::vector<Count> records(length());
     for (Count& each : records) {
       const uint64_t head = number();
       each = {static_cast<uint32_t>(block(head >> 1) << 1 | (head & 1)), number()};
+      require(each.count <= kMostExecutions - executions, "blocks ran over 2^52 times");
+      executions += each.count;
     }
     return records;
   };
   for (const Bytes frame : intervals_) {
     for (open(frame, Section::kIntervals); at_ != end_;) {
       const uint64_t entry = number();
-      require(entry <= static_cast<uint64_t>(Entry::kCounts));
+      require(entry <= static_cast<uint64_t>(Entry::kCounts), "an entry is of no known kind");
       switch (static_cast<Entry>(entry)) {
         case Entry::kSite: {
           const uint64_t size = length();
@@ -215,7 +266,7 @@ void MemoryReader::read_intervals(IntervalVisitor& visitor) {
           break;
         case Entry::kCut: {
           const uint64_t site = number();
-          require(site < sites.size());
+          require(site < sites.size(), "a call site has no name");
           visitor.cut(sites[site]);
           break;
         }
@@ -239,15 +290,20 @@ Samples MemoryReader::samples(unsigned line_bits) {
   for (const unsigned bits : memory_trace::kSampledLineBits) {
     Samples found;
     const uint64_t shift = number();
-    require(shift < 32);
+    require(shift < 32, "the sampling period exceeds 2^31");
     found.shift = static_cast<unsigned>(shift);
     found.reuses.resize(length());
     for (Samples::Reuse& reuse : found.reuses) {
-      reuse = {site(), static_cast<uint32_t>(number()), number()};
-      require(reuse.bin < kBins);
+      const uint32_t own_site = site();
+      const uint64_t bin = number();
+      require(bin < kBins, "a reuse distance is beyond the last bin");
+      reuse = {own_site, static_cast<uint32_t>(bin), number()};
     }
     found.totals.resize(length());
-    for (Samples::Total& total : found.totals) total = {site(), number(), number()};
+    for (Samples::Total& total : found.totals) {
+      total = {site(), number(), number()};
+      require(total.references <= kMostReferences, "a site has over 2^62 references");
+    }
     found.lines.resize(length());
     uint64_t before = 0;
     for (uint64_t& line : found.lines) line = before += number();

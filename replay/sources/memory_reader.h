@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "replay/core/mapped_file.h"
+#include "replay/core/zeroed_array.h"
 #include "replay/sources/program.h"
 #include "tracer/format/counter.h"
 #include "tracer/format/memory_trace.h"
@@ -58,7 +59,6 @@ class MemoryReader {
   [[nodiscard]] size_t windows() const { return windows_.size(); }
   // Whether the windows hold every record.
   [[nodiscard]] bool is_whole() const { return is_whole_; }
-  [[nodiscard]] bool is_sampled() const { return !samples_.empty(); }
   [[nodiscard]] uint64_t lost_words() const { return lost_words_; }
 
   // The window's records (hooks.h). They last until the next call.
@@ -70,23 +70,30 @@ class MemoryReader {
 
  private:
   using Bytes = std::span<const uint8_t>;
-  static constexpr uint32_t kUnknown = ~uint32_t{0};
+  struct Module {
+    uint32_t first_block;  // as the file numbers them
+    Program::Range range;
+  };
 
-  void require(bool sound) const {
-    if (!sound) fail(path_, ": the memory trace is truncated or damaged");
+  [[noreturn, gnu::cold]] void refuse(const char* cause) const;
+  void require(bool sound, const char* cause) const {
+    if (!sound) refuse(cause);
   }
   uint64_t number();
   uint64_t length();
   void open(Bytes frame, memory_trace::Section kind);
-  void add_module(Bytes frame);
+  Module read_module(Bytes frame);
+  void number_blocks(std::span<const Module> modules);
   [[nodiscard]] uint32_t block(uint64_t own_block) const;
   uint32_t site();
-  void check_sizes(const uint64_t* record) const;
+  [[nodiscard]] uint64_t sized_lines(const uint64_t* record) const;
 
   std::string path_;
   MappedFile file_;
   Program& program_;
-  std::vector<uint32_t> blocks_;
+  // By the file's number: the program's plus 1, or 0 in a module that did not run.
+  ZeroedArray<uint32_t> blocks_{0};
+  uint32_t block_count_ = 0;
   std::vector<Bytes> windows_;
   std::vector<Bytes> intervals_;
   Bytes samples_;
@@ -94,6 +101,7 @@ class MemoryReader {
   uint64_t lost_words_ = 0;
 
   // The section that is open.
+  size_t section_at_ = 0;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> decompressor_{ZSTD_createDCtx(),
                                                                      ZSTD_freeDCtx};
   std::vector<uint8_t> content_;
@@ -101,7 +109,9 @@ class MemoryReader {
   const uint8_t* end_ = nullptr;
 
   std::vector<uint64_t> words_;
-  std::vector<uint32_t> first_stride_;
+  // By the file's number: a block's first stride plus 1, or 0 unless it is among `seen_`.
+  ZeroedArray<uint32_t> first_stride_{0};
+  std::vector<uint32_t> seen_;
 };
 
 }  // namespace foretrace
