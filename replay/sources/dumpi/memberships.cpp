@@ -43,12 +43,16 @@ bool Memberships::creates(const Record& record) {
          name == "Graph_create" || name == "Win_create" || name == "File_open";
 }
 
+bool Memberships::has_answer(const Record& record) {
+  return creates(record) || opens_epoch(record);
+}
+
 std::string_view Memberships::parent_field(const Record& record) {
   return record.either("oldcomm", record.either("localcomm", "comm"));
 }
 
 void Memberships::note(Rank rank, const Record& record, const Reader& reader) {
-  if (creates(record) || gives_group(record) || opens_epoch(record)) {
+  if (has_answer(record) || gives_group(record)) {
     ranks_[rank].calls.emplace_back(record, reader.place());
   }
 }
@@ -97,7 +101,7 @@ void Memberships::answer(const std::vector<Rank>& members, uint32_t made) {
     RankState& state = ranks_[rank];
     const Record& call = call_of(rank);
     if (made != kNone && call.has("newcomm")) state.communicators[call.at("newcomm")] = made;
-    if (call.has("win")) state.windows[call.at("win")] = made;
+    if (made != kNone && call.has("win")) state.windows[call.at("win")] = made;
     state.answers.push_back(made);
     state.calls.pop_front();
     ready_.push_back(rank);

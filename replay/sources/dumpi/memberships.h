@@ -22,6 +22,7 @@ class Memberships {
 
   // Whether it makes a communicator, a window or a file.
   static bool creates(const Record& record);
+  static bool has_answer(const Record& record);
   static std::string_view parent_field(const Record& record);
 
   // To be shown every record of each rank.

@@ -56,6 +56,8 @@ void Translator::take(const Record& record) {
   }
   Function& function = function_of(record);
   if (function.kind.kind == Kind::kCompute) return datatypes_.learn(record);
+  // A call that is not performed uses up its answer too, or the next would get the wrong one.
+  if (Memberships::has_answer(record)) answer_ = next_answer();
   const uint32_t around = timeline.regions().innermost();
   const auto [call, added] = function.calls.try_emplace(around);
   if (added)
@@ -88,8 +90,8 @@ void Translator::perform(const Record& record, const Function& function, Thread&
 
 void Translator::create(const Record& record, Timeline& timeline) {
   const uint32_t parent = view(communicators_, record, Memberships::parent_field(record)).index;
-  const uint32_t made = next_answer();
-  const bool is_file = record.has("file");
+  const uint32_t made = answer_;
+  const bool is_file = record.function == "File_open";
   const bool among_members = made != kNone && (is_file || record.function == "Intercomm_create");
   timeline.add(import_.communicators.view(among_members ? made : parent, rank_)
                    .collective(is_file ? Collective::kFile : Collective::kCreate));
@@ -104,7 +106,7 @@ void Translator::use_window(const Record& record, Thread& thread) {
   const Detail step = thread.timeline.open_kind().detail;
   if (step >= Detail::kPost) {
     const std::pair key(on.index, step == Detail::kStart || step == Detail::kComplete);
-    if (step == Detail::kPost || step == Detail::kStart) epochs_[key] = next_answer();
+    if (step == Detail::kPost || step == Detail::kStart) epochs_[key] = answer_;
     if (!epochs_.contains(key) || (record.has("flag") && record.at("flag") == 0)) return;
     return thread.epochs.with_group(on, step, import_.communicators.groups[epochs_[key]].members);
   }

@@ -57,6 +57,7 @@ class Translator {
   Rank rank_;
   const std::vector<uint32_t>& answers_;
   size_t answered_ = 0;
+  uint32_t answer_ = 0;  // of the present record, if it has one
   Datatypes datatypes_;
   Messages messages_;
   std::optional<std::chrono::nanoseconds> origin_;
