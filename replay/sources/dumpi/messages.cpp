@@ -75,8 +75,9 @@ void Messages::transfer(const Record& record, const Communicators::View& on, Tim
 
 void Messages::complete(int64_t id, const Status* status, const Communicators& all,
                         Timeline& timeline) {
-  std::deque<Request>& same_handle = requests_[id];
-  if (same_handle.empty()) return;
+  const auto found = requests_.find(id);
+  if (found == requests_.end() || found->second.empty()) return;
+  std::deque<Request>& same_handle = found->second;
   Request& request = same_handle.front();
   if (std::exchange(request.active, false) && request.op.kind != OpKind::kPause) {
     timeline.add(finish(request, status, all.view(request.op.communicator, request.rank)),
@@ -104,9 +105,9 @@ void Messages::use_requests(const Record& record, const Communicators& all, Time
     return complete_found(record, all, timeline);
   }
   for (const int64_t id : record.list(record.either("request", "requests"))) {
-    std::deque<Request>& same_handle = requests_[id];
-    if (same_handle.empty()) continue;
-    Request& request = same_handle.front();
+    const auto found = requests_.find(id);
+    if (found == requests_.end() || found->second.empty()) continue;
+    Request& request = found->second.front();
     if (function.starts_with("Start")) {
       start(request, Role::kStarts, timeline);
     } else if (function == "Cancel") {
