@@ -79,7 +79,10 @@ class BinaryReader final : public Reader {
  private:
   std::span<const uint8_t> take_bytes(uint64_t count) {
     const auto all = file_.bytes();
-    if (at_ > all.size() || count > all.size() - at_) fail("truncated or damaged");
+    if (at_ > all.size() || count > all.size() - at_) {
+      fail("truncated or damaged: it needs ", count, " bytes at byte ", at_, ", but the file has ",
+           all.size());
+    }
     at_ += count;
     return all.subspan(at_ - count, count);
   }
@@ -93,6 +96,7 @@ class BinaryReader final : public Reader {
   void read_tables() {
     constexpr size_t kIndexBytes = 8 * sizeof(uint64_t);
     if (take(8) != kMagic) fail("not a DUMPI file");
+    if (file_.bytes().size() < kIndexBytes) fail("truncated: it is too short for an index");
     at_ = file_.bytes().size() - kIndexBytes;
     if (take(8) != kMagic) fail("truncated, or from a DUMPI before 0.6.9: it has no index");
     std::array<uint64_t, 5> index{};
