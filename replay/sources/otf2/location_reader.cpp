@@ -62,6 +62,7 @@ class LocationReader : public Callee, public WindowReader {
     Op op = message(Way, peer, on, tag);
     op.bytes = bytes;
     if (const auto mode = event_.attribute(attributes::kSendMode)) {
+      if (*mode > static_cast<uint64_t>(SendMode::kBuffered)) fail("there is no send mode ", *mode);
       op.mode = static_cast<SendMode>(*mode);
     }
     add(op, Part, id...);
