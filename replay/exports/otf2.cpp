@@ -230,7 +230,11 @@ class Writer {
 
 std::vector<std::string> write_otf2(const TimedRun& run, const std::string& folder) {
   otf2::capture_errors();
-  return Writer(run, folder).write();
+  std::vector<std::string> warnings = Writer(run, folder).write();
+  // A small file is written when it is closed, and libotf2 may tell only its error callback if that
+  // fails.
+  otf2::check(otf2::first_error, folder + ": cannot write the OTF2 archive");
+  return warnings;
 }
 
 }  // namespace foretrace::exports
