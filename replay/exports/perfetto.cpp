@@ -102,7 +102,9 @@ std::vector<std::string> write_perfetto(const TimedRun& run, const std::string& 
     write_stream(run, stream, events);
   }
   for (const LoggedTransfer& each : run.outcome.log) {
-    if (each.collective != 0 || !tracks.contains(each.receiver)) continue;
+    // Storage nodes have no track.
+    if (each.collective != 0 || !tracks.contains(each.sender) || !tracks.contains(each.receiver))
+      continue;
     events.arrow(tracks[each.sender], each.posted, tracks[each.receiver], each.arrived);
   }
   const Track track{run.ops.index().summary.ranks + 1, static_cast<uint32_t>(history.size() + 1)};
