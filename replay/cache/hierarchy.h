@@ -2,6 +2,8 @@
 //
 // A level sees what missed in the one before, and keeps a copy. It does not evict lines from the
 // levels before it. A write-back marks the next level's copy, or goes on if there is none.
+//
+// Left out: prefetching, other replacement policies, hashed sets, and coherence between threads.
 #pragma once
 
 #include <algorithm>

@@ -2,13 +2,14 @@
 //
 // Steps are dispatched in order, so many a cycle, while the window and the scheduler have room. A
 // step starts once its operands and its unit are ready and it is within the lookahead of its kind
-// of register, and retires in order. A load also waits for
-// the last store to its address. A wrong guess of a branch stops dispatch until the branch is done,
-// and for the penalty after that.
+// of register, and retires in order. A load also waits for the last store to its address. A wrong
+// guess of a branch stops dispatch until the branch is done, and for the penalty after that.
 //
 // Meanwhile a real core runs down the wrong way. Where both ways stay in the loop, that fetches the
 // lines of later loads whose addresses do not depend on the way. So each value also has the time
 // at which it was foreseen, and a load's miss starts then.
+//
+// overlap.h says what is left out.
 #pragma once
 
 #include <algorithm>

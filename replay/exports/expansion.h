@@ -2,9 +2,11 @@
 // on one communicator.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <fstream>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "replay/exports/exports.h"
