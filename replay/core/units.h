@@ -41,6 +41,12 @@ inline Time scaled(Time time, double factor) {
   return factor == 1.0 ? time : from_picoseconds(static_cast<double>(time.count()) * factor);
 }
 
+// For totals, which tables keep as signed numbers.
+inline void add_bytes(Bytes& total, Bytes more) {
+  total += more;
+  if (total >> 63 != 0) fail("a total of bytes exceeds the limit of 2^63; check the sizes");
+}
+
 struct Bandwidth {
   double bytes_per_ps = std::numeric_limits<double>::infinity();
 

@@ -120,7 +120,7 @@ class Reader {
     too_early_ += sent.time > completing.left ? 1 : 0;
     ++outcome_.messages;
     ++outcome_.transfers;
-    outcome_.bytes += message.bytes;
+    add_bytes(outcome_.bytes, message.bytes);
     const StreamHistory& sender = outcome_.history[sent.stream];
     outcome_.log.push_back({sender.stream.rank, receiver, message.bytes, 0, 0,
                             sender.visits[sent.visit].call, sent.time,

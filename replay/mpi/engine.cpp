@@ -176,13 +176,13 @@ class Engine {
     switch (op.kind) {
       case OpKind::kPause:
         spend(actor, op.pause);
-        outcome_.file_bytes += op.is_file ? op.bytes + op.fetched : 0;
+        if (op.is_file) add_bytes(outcome_.file_bytes, op.bytes + op.fetched);
         if (op.completion != Completion::kInCall) keep(actor, op, nothing(actor));
         break;
       case OpKind::kSend:
         if (op.peer < streams_.size()) prefetch(&streams_[op.peer]);
         outcome_.messages += op.is_control ? 0 : 1;
-        outcome_.bytes += op.bytes;
+        add_bytes(outcome_.bytes, op.bytes);
         keep(actor, op,
              send({actor.rank, op.peer, op.communicator, op.tag, op.sequence, purpose}, op.bytes,
                   op.mode, actor));

@@ -50,7 +50,7 @@ class Usage {
 
   [[gnu::noinline]] void carry(const Hop& hop, const Transfer& transfer, Bytes bytes) {
     if (bytes == 0 || !by_link_) return;
-    of(hop).bytes += bytes;
+    add_bytes(of(hop).bytes, bytes);
     causes[{hop.link, transfer.from, transfer.call}] += bytes;
   }
 
@@ -64,7 +64,7 @@ class Usage {
     for (const Hop& hop : route) hash = mix(hash, hop.link);
     const auto [entry, is_new] = unsettled_.try_emplace(hash);
     if (is_new) entry->second = {transfer, {route.begin(), route.end()}};
-    entry->second.bytes += bytes;
+    add_bytes(entry->second.bytes, bytes);
     if (unsettled_.size() > kMostRoutes) settle(costs);
   }
 

@@ -45,7 +45,7 @@ inline std::vector<Pair> sum_pairs(const std::vector<LoggedTransfer>& log) {
     const auto [entry, added] = rows.try_emplace(key, pairs.size());
     Pair& pair = added ? pairs.emplace_back(key) : pairs[entry->second];
     ++pair.messages;
-    pair.bytes += each.bytes;
+    add_bytes(pair.bytes, each.bytes);
     pair.transfer_s += to_seconds(each.arrived - each.started);
   }
   return pairs;
