@@ -27,9 +27,10 @@ struct Meter {
   void count_message(const Links& links, std::span<const Hop> route, Bytes bytes) {
     const PacketFormat& format = links.packets();
     for (const Hop& hop : route) {
-      const uint64_t packets = links.has_headers(hop) ? format.packets_of(bytes) : 0;
-      count(links, hop, static_cast<double>(bytes + packets * format.header));
-      count(links, hop, static_cast<double>(packets * format.acknowledgement), true);
+      const auto packets =
+          static_cast<double>(links.has_headers(hop) ? format.packets_of(bytes) : 0);
+      count(links, hop, static_cast<double>(bytes) + packets * static_cast<double>(format.header));
+      count(links, hop, packets * static_cast<double>(format.acknowledgement), true);
     }
   }
 };
