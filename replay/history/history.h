@@ -25,7 +25,15 @@ struct Moment {
   Time time{};
 };
 
-enum class WaitKind : uint8_t { kLateSender, kLateReceiver, kCollective, kOneSided };
+// The last two are before a stream's first call and after its last, so no Wait has them.
+enum class WaitKind : uint8_t {
+  kLateSender,
+  kLateReceiver,
+  kCollective,
+  kOneSided,
+  kLateStart,
+  kEarlyEnd
+};
 inline constexpr auto kWaitNames = std::to_array<std::string_view>(
     {"late sender", "late receiver", "collective", "one-sided", "late start", "early end"});
 

@@ -47,17 +47,16 @@ class WaitedBy {
 
 // With the time before a stream starts and after it ends, so that the rows add up to its waiting.
 inline std::vector<WaitState> wait_states(const History& history, Time length) {
-  constexpr uint32_t kLateStart = 4;
-  constexpr uint32_t kEarlyEnd = 5;
   const WaitedBy waited_by(history);
   std::vector<WaitState> rows;
   InterruptPoll poll;
   for (uint32_t stream = 0; stream < history.size(); ++stream) {
     const StreamHistory& own = history[stream];
     std::map<std::tuple<uint32_t, uint32_t, uint32_t>, WaitState> sums;
-    const auto add = [&](uint32_t kind, uint32_t call, uint32_t partner, Time time, Time passed) {
+    const auto add = [&](WaitKind why, uint32_t call, uint32_t partner, Time time, Time passed) {
       poll();
       if (time <= Time{}) return;
+      const auto kind = static_cast<uint32_t>(why);
       WaitState& sum =
           sums.try_emplace({kind, call, partner}, stream, kind, call, partner).first->second;
       ++sum.count;
@@ -67,13 +66,15 @@ inline std::vector<WaitState> wait_states(const History& history, Time length) {
     for (const Wait& wait : own.waits) {
       const uint32_t partner = wait.partner_stream;
       const bool is_known = partner != kNone;
-      add(static_cast<uint32_t>(wait.kind), own.visits[wait.visit].call,
+      add(wait.kind, own.visits[wait.visit].call,
           is_known ? history[partner].visits[wait.partner_visit].call : kNone, wait.to - wait.from,
           is_known ? waited_by(partner, wait.to) - waited_by(partner, wait.from) : Time{});
     }
     const bool is_idle = own.visits.empty();
-    add(kLateStart, is_idle ? kNone : own.visits.front().call, kNone, own.stream.start, {});
-    add(kEarlyEnd, is_idle ? kNone : own.visits.back().call, kNone, length - own.end(), {});
+    add(WaitKind::kLateStart, is_idle ? kNone : own.visits.front().call, kNone, own.stream.start,
+        {});
+    add(WaitKind::kEarlyEnd, is_idle ? kNone : own.visits.back().call, kNone, length - own.end(),
+        {});
     for (const auto& [key, sum] : sums) rows.push_back(sum);
   }
   return rows;
