@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "replay/core/pool.h"
+#include "replay/core/prefetch.h"
 
 namespace foretrace {
 

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "replay/core/interrupt.h"
+#include "replay/core/prefetch.h"
 #include "replay/mpi/actor.h"
 #include "replay/mpi/chances.h"
 #include "replay/mpi/completions.h"

@@ -8,6 +8,7 @@
 #include "replay/core/id_table.h"
 #include "replay/core/op.h"
 #include "replay/core/pool.h"
+#include "replay/core/prefetch.h"
 #include "replay/mpi/costs.h"
 
 namespace foretrace {

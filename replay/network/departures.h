@@ -8,6 +8,7 @@
 #include "replay/core/event_queue.h"
 #include "replay/core/hashing.h"
 #include "replay/core/id_table.h"
+#include "replay/core/prefetch.h"
 #include "replay/network/transfer.h"
 
 namespace foretrace {

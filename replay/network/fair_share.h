@@ -13,6 +13,7 @@
 
 #include "replay/core/interrupt.h"
 #include "replay/core/pool.h"
+#include "replay/core/prefetch.h"
 #include "replay/core/small_vector.h"
 #include "replay/core/zeroed_array.h"
 #include "replay/topology/topology.h"

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "replay/core/prefetch.h"
+
 namespace foretrace {
 
 PacketNetwork::PacketNetwork(Fabric& fabric, Usage* usage)
