@@ -1,7 +1,7 @@
 #include "replay/placement/optimize.h"
 
+#include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "replay/placement/growth.h"
 

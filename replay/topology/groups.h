@@ -2,7 +2,7 @@
 //
 // A group's global port q leads to the group 1 + q mod (groups - 1) further on, and its ports are
 // spread evenly over the switches that have any. So every group looks the same, and a link's number
-// is its group's times links_per_group(), plus its number in the group. A minimal route has at
+// is its group's times the links of a group, plus its number in the group. A minimal route has at
 // most one global link.
 #pragma once
 
@@ -30,7 +30,6 @@ class Groups : public Topology {
     uint32_t outer_ways = 1;
   };
 
-  [[nodiscard]] uint32_t links_per_group() const { return links_per_group_; }
   [[nodiscard]] uint32_t nodes_per_group() const { return layout_.leaves * layout_.nodes_per_leaf; }
 
   // Minimal routes between two leaves, by number. Several numbers may give one route.
