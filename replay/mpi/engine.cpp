@@ -68,9 +68,11 @@ class Engine {
  private:
   // Streams come first; the ids after them are non-blocking collectives.
   [[nodiscard]] bool is_stream(uint32_t id) const { return id < streams_.size(); }
-  [[nodiscard]] uint32_t first_helper() const { return static_cast<uint32_t>(streams_.size()); }
+  [[nodiscard]] uint32_t first_nonblocking() const {
+    return static_cast<uint32_t>(streams_.size());
+  }
   Actor& actor_of(uint32_t id) {
-    return is_stream(id) ? streams_[id] : helpers_[id - first_helper()];
+    return is_stream(id) ? streams_[id] : nonblocking_[id - first_nonblocking()];
   }
 
   void wake() {
@@ -147,7 +149,7 @@ class Engine {
       } else if (!is_stream(id)) {
         posted(actor, actor.promised, actor.clock);
         protocol_.fulfil(actor.promised, actor.clock, actor.partners_ready);
-        helpers_.give_back(id - first_helper());
+        nonblocking_.give_back(id - first_nonblocking());
         return;
       } else if (source_.next(id, op_)) {
         perform(actor, op_);
@@ -336,8 +338,8 @@ class Engine {
 
   void start_collective(Actor& actor, const Op& op) {
     const bool is_own = op.completion == Completion::kInCall;
-    const uint32_t place = is_own ? kNone : helpers_.take();
-    Actor& runner = is_own ? actor : helpers_[place];
+    const uint32_t place = is_own ? kNone : nonblocking_.take();
+    Actor& runner = is_own ? actor : nonblocking_[place];
     planner_.start(op, source_.members(op.communicator), source_.first_side(op.communicator),
                    runner.collective);
     actor.clock = checked(actor.clock + costs_.setting_up(op));
@@ -351,7 +353,7 @@ class Engine {
     runner.waiting = runner.partners_ready = runner.idle_from = runner.idle_to = {};
     runner.promised = protocol_.promise();
     if (historian_) runner.origin = historian_->moment_of(actor, actor.clock);
-    ready_.push_back(first_helper() + place);
+    ready_.push_back(first_nonblocking() + place);
     keep(actor, op, runner.promised);
   }
 
@@ -393,7 +395,7 @@ class Engine {
   Messages& messages_;
   collectives::Planner planner_;
   LargeVector<Actor> streams_;
-  Pool<Actor> helpers_;
+  Pool<Actor> nonblocking_;
   std::vector<uint32_t> ready_;
   using Ahead = std::pair<Time, uint32_t>;
   std::priority_queue<Ahead, std::vector<Ahead>, std::greater<>> ahead_;
