@@ -3,6 +3,11 @@
 // Its packets go in windows, one window after another, and a window in rounds. In a round the
 // sender sends a burst, the receiver acknowledges each packet that it gets, and the sender waits
 // until the last acknowledgement is due. The protocols differ in what a burst holds.
+//
+// The three are those of HAEC-SIM, whose description does not give the sizes of windows or the cost
+// of signing. So those are keys of the machine.
+//
+// Left out: congestion control, and windows that overlap.
 #pragma once
 
 #include <cstdint>

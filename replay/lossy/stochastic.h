@@ -3,7 +3,8 @@
 // A link sends packets in the order in which they reach it, and all messages meet there. A sender
 // keeps to its pace (circuit.h), or to its own link's if that is busy. Its timer is perfect: it
 // gives up on a lost packet when the acknowledgement would have come, had the packet met no more
-// queues. Messages inside a node are flows.
+// queues. Messages inside a node are flows. At one instant, packets under way go before messages
+// that start; PacketNetwork has it the other way round.
 //
 // Left out: limits on buffers, and queues for signing and coding.
 #pragma once

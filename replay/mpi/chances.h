@@ -63,9 +63,8 @@ class Chances {
         "A rank spends ",
         std::lround(100 * to_seconds(most_in_doubt_) / to_seconds(outcome.length)),
         " % of the predicted time in Tests, waiting for what they found in the recorded run. If "
-        "the "
-        "program would do other work meanwhile, or serve other messages, the prediction is too "
-        "slow."));
+        "the program would do other work meanwhile, or serve other messages, the prediction is "
+        "too slow."));
   }
 
  private:
