@@ -4,9 +4,10 @@ import multiprocessing
 import os
 import signal
 import warnings
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -38,6 +39,30 @@ def usual_workers() -> int:
     return int(given[:9]) if given else min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
 
 
+@contextmanager
+def forks(
+    workers: int, inherited: Sequence[Callable[[], Any]] = ()
+) -> Iterator[Callable[..., Future[Any]]]:
+    """Yields the `submit` of a pool, whose workers are killed if the block ends early."""
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _begin, (inherited,))
+
+    def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        with warnings.catch_warnings():
+            # The other threads are the idle ones of NumPy and Arrow, which no task uses.
+            warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+            return pool.submit(function, *arguments)
+
+    try:
+        yield submit
+    except BaseException:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        raise
+    finally:
+        pool.shutdown()
+
+
 @dataclass(frozen=True)
 class Executor:
     progress: Progress = lambda _what, _done, _count: None
@@ -57,25 +82,15 @@ class Executor:
     def _in_forks(
         self, what: str, tasks: Sequence[Callable[[], Answer]], workers: int
     ) -> list[Answer]:
-        others = set(multiprocessing.active_children())
-        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _begin, (tasks,))
         try:
-            with warnings.catch_warnings():
-                # The other threads are the idle ones of NumPy and Arrow, which no task uses.
-                warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
-                futures = [pool.submit(_run, nth) for nth in range(len(tasks))]
-            for done, future in enumerate(as_completed(futures), 1):
-                future.result()
-                self.progress(what, done, len(tasks))
-            return [future.result() for future in futures]
-        except BaseException as error:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.kill()
-            if isinstance(error, BrokenProcessPool):
-                raise ForetraceError(
-                    f"{what}: a replay was killed, perhaps for want of memory; FORETRACE_WORKERS=1 "
-                    "runs one at a time"
-                ) from error
-            raise
-        finally:
-            pool.shutdown()
+            with forks(workers, tasks) as submit:
+                futures = [submit(_run, nth) for nth in range(len(tasks))]
+                for done, future in enumerate(as_completed(futures), 1):
+                    future.result()
+                    self.progress(what, done, len(tasks))
+        except BrokenProcessPool as error:
+            raise ForetraceError(
+                f"{what}: a replay was killed, perhaps for want of memory; FORETRACE_WORKERS=1 "
+                "runs one at a time"
+            ) from error
+        return [future.result() for future in futures]

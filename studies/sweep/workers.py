@@ -1,15 +1,12 @@
 """Runs points in local processes or on a Dask cluster, and yields each as it ends."""
 
-import multiprocessing
-import signal
-import warnings
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 
 from foretrace.base.errors import ForetraceError
-from foretrace.studies.executor import usual_workers
+from foretrace.studies.executor import forks, usual_workers
 from foretrace.studies.sweep.point import Answer, Point, answer
 
 Answers = Iterator[tuple[str, Answer]]
@@ -21,25 +18,18 @@ def _in_pool(
     points: dict[str, Point], waiting: deque[str], lost: list[str], workers: int
 ) -> Answers:
     """Ends when a worker is killed. The keys that were under way are then in `lost`."""
-    others = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
     running: dict[Future[Answer], str] = {}
     try:
-        while waiting or running:
-            while waiting and len(running) < workers:
-                with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                    running[pool.submit(answer, points[waiting[0]])] = waiting[0]
-                waiting.popleft()
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running[future], future.result()
-                del running[future]
+        with forks(workers) as submit:
+            while waiting or running:
+                while waiting and len(running) < workers:
+                    running[submit(answer, points[waiting[0]])] = waiting[0]
+                    waiting.popleft()
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running[future], future.result()
+                    del running[future]
     except BrokenProcessPool:
         lost += running.values()
-    finally:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()
-        pool.shutdown()
 
 
 def locally(points: dict[str, Point]) -> Answers:
