@@ -19,18 +19,19 @@ def _is_on_front(rivals: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def designs(points: pd.DataFrame) -> pd.DataFrame:
-    """Medians over the seeds. Only those of one job on equally many ranks are rivals."""
+    """Medians over the seeds, of points that have been through `with_front`."""
     sound = points[points["error"] == ""].groupby([*design_keys(points), "ranks"], sort=False)
     table = sound[_AIMS].median()
     table["least_s"], table["most_s"] = sound["predicted_s"].min(), sound["predicted_s"].max()
-    table = table.reset_index().assign(pareto=False)
-    for _, rivals in table.groupby(["job", "ranks"]):
-        table.loc[rivals.index, "pareto"] = _is_on_front(rivals)
-    return table
+    table["pareto"] = sound["pareto"].max().astype(bool)
+    return table.reset_index()
 
 
 def with_front(points: pd.DataFrame) -> pd.DataFrame:
-    keys, found = design_keys(points), designs(points)
+    """Only the designs of one job on equally many ranks are rivals."""
+    keys, found = design_keys(points), designs(points.assign(pareto=False))
+    for _, rivals in found.groupby(["job", "ranks"]):
+        found.loc[rivals.index, "pareto"] = _is_on_front(rivals)
     front = set(found[found["pareto"]][keys].itertuples(index=False, name=None))
     is_on = [each in front for each in points[keys].itertuples(index=False, name=None)]
     table = points.copy()
