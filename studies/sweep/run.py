@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 import pandas as pd
+from pydantic import TypeAdapter, ValidationError
 
+from foretrace.analysis.report import check_report_path
 from foretrace.analysis.study_pages import write_sweep_page
 from foretrace.analysis.sweeps import with_front
 from foretrace.base.errors import ForetraceError
-from foretrace.base.output import check_replaceable, staged
+from foretrace.base.output import check_replaceable
 from foretrace.base.versioned import read_versioned, write_versioned
 from foretrace.replay import write_table
 from foretrace.replay.machine.load import machine_from_text
@@ -20,8 +23,52 @@ from foretrace.studies.sweep.plan import SweepFile
 from foretrace.studies.sweep.point import FIGURES, Answer, Point
 
 _MANIFEST, _VERSION = "sweep.json", 1
+_POINTS, _POINTS_TABLE, _JOBS_TABLE, _REPORT = "points", "points.csv", "jobs.csv", "report.html"
+_SUMMARIES = (_POINTS_TABLE, _JOBS_TABLE, _REPORT)
 _COUNTS = ("switches", "cables", "machine_nodes")
-_OF_A_JOB = ("name", "predicted_s", "alone_s", "congestion_impact")
+
+
+@dataclass
+class _KeptJob:
+    name: str
+    predicted_s: float
+    alone_s: float
+    congestion_impact: float
+
+
+@dataclass
+class _KeptPoint:
+    """What a point's file must hold. Otherwise the point runs again."""
+
+    predicted_s: float
+    compute_s: float
+    transfer_s: float
+    waiting_s: float
+    ranks: int
+    nodes: int
+    hops: int
+    energy_j: float | None
+    switches: int
+    cables: int
+    machine_nodes: int
+    placement: str
+    jobs: list[_KeptJob]
+    warnings: list[str]
+    assumptions: list[str]
+
+
+_OF_A_JOB = [each.name for each in fields(_KeptJob)]
+
+
+def _check_folder(folder: Path) -> None:
+    check_replaceable(folder, "sweep", _MANIFEST)
+    # Outputs follow links, and the folder may be someone else's work.
+    own = [folder / name for name in (_MANIFEST, _POINTS, *_SUMMARIES)]
+    if link := next(filter(Path.is_symlink, [*own, *(folder / _POINTS).glob("*")]), None):
+        raise ForetraceError(f"{link}: is a symbolic link, which a sweep does not write through")
+    check_report_path(folder / _REPORT)
+    if (folder / _MANIFEST).exists():
+        read_versioned(folder / _MANIFEST, "sweep", _VERSION)
 
 
 def _keys(points: list[Point]) -> list[str]:
@@ -48,11 +95,11 @@ def _check_settings(points: list[Point]) -> None:
 
 
 def _kept(folder: Path, keys: list[str]) -> Iterator[tuple[str, Answer]]:
+    shape = TypeAdapter(_KeptPoint)
     for key in keys:
-        with suppress(ForetraceError):
-            found = read_versioned(folder / "points" / f"{key}.json", "point", _VERSION)
-            if found.keys() >= {*FIGURES, *_COUNTS, "placement", "jobs", "warnings", "assumptions"}:
-                yield key, found
+        with suppress(ForetraceError, ValidationError):
+            found = read_versioned(folder / _POINTS / f"{key}.json", "point", _VERSION)
+            yield key, asdict(shape.validate_python(found))
 
 
 def _tables(
@@ -74,22 +121,23 @@ def _tables(
     return with_front(table), pd.DataFrame(jobs)
 
 
-def _replace(table: pd.DataFrame, path: Path) -> None:
-    if table.empty:
-        path.unlink(missing_ok=True)
-        return
-    with staged(path) as draft:
-        write_table(table, own := draft.with_suffix(path.suffix))
-        own.rename(draft)
+def _write_summaries(
+    folder: Path, points: pd.DataFrame, jobs: pd.DataFrame, assumptions: list[str]
+) -> None:
+    """The earlier ones go first, so that a failure leaves none of them beside a new one."""
+    for name in _SUMMARIES:
+        (folder / name).unlink(missing_ok=True)
+    write_table(points, folder / _POINTS_TABLE)
+    if not jobs.empty:
+        write_table(jobs, folder / _JOBS_TABLE)
+    write_sweep_page(str(folder), points, jobs, assumptions, folder / _REPORT)
 
 
 def run_sweep(
     sweep: SweepFile, folder: Path, scheduler: str | None, progress: Progress
 ) -> tuple[pd.DataFrame, pd.DataFrame, int]:
     """The points, the workloads' jobs, and how many points were already there."""
-    check_replaceable(folder, "sweep", _MANIFEST)
-    if (folder / _MANIFEST).exists():
-        read_versioned(folder / _MANIFEST, "sweep", _VERSION)
+    _check_folder(folder)
     points = list(sweep.points())
     _check_settings(points)
     keys = _keys(points)
@@ -103,14 +151,14 @@ def run_sweep(
         if scheduler and missing
         else workers.locally(missing)
     )
-    for key, found in fresh:
-        answers[key] = found
-        if "error" not in found:
-            write_versioned(folder / "points" / f"{key}.json", "point", _VERSION, found)
-        progress("sweeping", len(answers), count)
+    # So that a full disk stops the workers too.
+    with closing(fresh):
+        for key, found in fresh:
+            answers[key] = found
+            if "error" not in found:
+                write_versioned(folder / _POINTS / f"{key}.json", "point", _VERSION, found)
+            progress("sweeping", len(answers), count)
     table, jobs = _tables(sweep, points, [answers[key] for key in keys])
-    _replace(table, folder / "points.csv")
-    _replace(jobs, folder / "jobs.csv")
     notes = dict.fromkeys(text for key in keys for text in answers[key].get("assumptions", []))
-    write_sweep_page(str(folder), table, jobs, [*notes], folder / "report.html")
+    _write_summaries(folder, table, jobs, [*notes])
     return table, jobs, kept

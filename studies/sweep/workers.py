@@ -1,7 +1,7 @@
 """Runs points in local processes or on a Dask cluster, and yields each as it ends."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 
@@ -9,7 +9,7 @@ from foretrace.base.errors import ForetraceError
 from foretrace.studies.executor import forks, usual_workers
 from foretrace.studies.sweep.point import Answer, Point, answer
 
-Answers = Iterator[tuple[str, Answer]]
+Answers = Generator[tuple[str, Answer], None, None]
 _KILLED = "its worker was killed, perhaps for want of memory"
 _CONNECTING_S = 10
 
