@@ -6,7 +6,7 @@ from importlib import resources
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
-from foretrace.base.output import check_replaceable
+from foretrace.base.output import check_replaceable, staged
 from foretrace.replay import Result, load_machine, open_trace, predict
 from foretrace.studies.executor import Executor, Progress
 from foretrace.studies.reporting import report_on
@@ -36,11 +36,13 @@ def run_demo(folder: Path, progress: Progress) -> tuple[list[Result], Path]:
     """Returns the results and their report."""
     mpi = named_mpi(None)
     check_replaceable(folder, "folder of an earlier demo", _SOURCE)
-    folder.mkdir(exist_ok=True)
     source, program = folder / _SOURCE, folder / "stencil"
     # A copy that the user has been experimenting with stays.
     if not source.exists():
-        source.write_bytes(resources.files("foretrace.samples").joinpath(_SOURCE).read_bytes())
+        sample = resources.files("foretrace.samples").joinpath(_SOURCE).read_bytes()
+        with staged(folder) as draft:
+            draft.mkdir()
+            (draft / _SOURCE).write_bytes(sample)
 
     _step(f"Compiling {source} with the pass")
     flags = ["-O2", *mpi.compile_flags, str(source), "-o", str(program), *mpi.link_flags, "-lm"]
