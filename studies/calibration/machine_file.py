@@ -17,6 +17,11 @@ from foretrace.studies.calibration.node import NodeCalibration
 _LONGEST_DESCRIPTION = 300
 
 
+def _printable(text: str) -> str:
+    """JSON's strings are TOML's too, but for some control characters."""
+    return "".join(each if each.isprintable() else "?" for each in text)
+
+
 @dataclass(frozen=True)
 class Calibration:
     node: NodeCalibration | None = None
@@ -32,12 +37,13 @@ class Calibration:
         yield from (mpi_text.comment(note) for note in noise + (mpi.notes if mpi else []))
         parts = [f"Copies of a measured host ({node.host.processor})"] if node else []
         description = ". ".join(parts + ([mpi.origin] if mpi else []))[:_LONGEST_DESCRIPTION]
-        printable = "".join(each if each.isprintable() else "?" for each in description)
-        yield f"version = 1\ndescription = {json.dumps(printable, ensure_ascii=False)}"
+        yield "version = 1"
+        yield f"description = {json.dumps(_printable(description), ensure_ascii=False)}"
         assumed = mpi.assumed if mpi else ["node.shared_memory", "network", "mpi"]
         if mpi and mpi.warnings:
             yield "# Every prediction repeats these."
-            yield f"warnings = {json.dumps(mpi.warnings, ensure_ascii=False, indent=2)}"
+            warnings = [_printable(warning) for warning in mpi.warnings]
+            yield f"warnings = {json.dumps(warnings, ensure_ascii=False, indent=2)}"
         yield f"assumed = {json.dumps(assumed)}\n"
         spread = dict(mpi.spread) if mpi else {}
         if node and node.spreads:

@@ -82,7 +82,7 @@ def _values(table: _Table, unit: str) -> Iterator[tuple[int, float]]:
             size, value = int(words[0]), float(words[column] if "." in words[column] else "nan")
         except (ValueError, IndexError):
             size, value = 0, math.nan
-        if not 0 <= value < 1e12 or size > _LARGEST_SIZE or (unit == "us" and not value):
+        if not 0 <= value < 1e12 or size > _LARGEST_SIZE or (unit == "us" and value < 1e-6):
             raise ForetraceError(
                 f"{place}: cannot read {' '.join(words)[:60]!r} as a size and a figure in {unit}"
             )
