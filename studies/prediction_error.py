@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from foretrace.base import readable
 from foretrace.replay import Result
 from foretrace.tracer.format.crowding import MOST_WAITING
 from foretrace.tracer.stopwatch.run import Timed
@@ -18,15 +19,14 @@ _FEWEST_FOR_SPREAD = 3
 
 def _other_work(given: dict[str, Any], own: dict[str, Any]) -> Iterator[str]:
     def counts(info: dict[str, Any]) -> dict[str, int]:
-        return {name: info[name] for name in ("messages", "bytes")} | {
-            "collectives": sum(info["collectives"].values())
-        }
+        collectives = sum(info["collectives"].values())
+        return {"message": info["messages"], "byte": info["bytes"], "collective": collectives}
 
     for (name, theirs), ours in zip(counts(given).items(), counts(own).values(), strict=True):
         if max(theirs, ours) > _OTHER_WORK * min(theirs, ours):
             yield (
-                f"The trace has {theirs:,} {name}, and the command {ours:,}. They do different "
-                "work, so the error is not only the model's."
+                f"The trace has {readable.counted(theirs, name)}, and the command {ours:,}. They "
+                "do different work, so the error is not only the model's."
             )
 
 

@@ -55,7 +55,8 @@ class Validation:
         ranks = [each.info()["ranks"] for each in (trace, self.trace or trace)]
         if self.trace and ranks[0] != ranks[1]:
             raise ForetraceError(
-                f"{self.trace.path}: has {ranks[1]} ranks, but the command runs {ranks[0]}"
+                f"{self.trace.path}: has {readable.counted(ranks[1], 'rank')}, but the command "
+                f"runs {ranks[0]:,}"
             )
         return trace
 

@@ -17,14 +17,14 @@ from foretrace.analysis.figures.frame import (
 )
 from foretrace.base import readable
 
-_UNITS = {"messages": "messages", "bytes": "bytes"}
+_COUNTS = ("messages", "bytes")
 
 
 def matrix(cells: pd.DataFrame, measure: str, party: str) -> Figure:
     """`party` is rank or node."""
     most = float(cells.max().max())
-    scale, unit = (1.0, _UNITS[measure]) if measure in _UNITS else readable.time_unit(most)
-    digits = 12 if measure in _UNITS else 4
+    scale, unit = (1.0, measure) if measure in _COUNTS else readable.time_unit(most)
+    digits, value = (12, f"{unit}: %{{z:,}}") if measure in _COUNTS else (4, f"%{{z:,}} {unit}")
     names = [str(name) for name in cells.index]
     heatmap = {
         "type": "heatmap",
@@ -39,7 +39,7 @@ def matrix(cells: pd.DataFrame, measure: str, party: str) -> Figure:
         "colorscale": "Viridis",
         "colorbar": colour_bar(unit),
         "hoverongaps": False,
-        "hovertemplate": f"%{{y}} → %{{x}}: %{{z:,}} {unit}<extra></extra>",
+        "hovertemplate": f"%{{y}} → %{{x}}<br>{value}<extra></extra>",
     }
     ticks = {"type": "category", "showgrid": False, "constrain": "domain", "nticks": 17}
     return figure(
@@ -69,7 +69,7 @@ def _size_axis(by_kind: dict[str, pd.DataFrame]) -> Figure:
 
 def message_sizes(by_kind: dict[str, pd.DataFrame]) -> Figure:
     series = [
-        bars(_size_names(sizes), sizes["messages"], "%{y:,} messages", colour, name=kind)
+        bars(_size_names(sizes), sizes["messages"], "%{y:,}", colour, name=kind)
         for (kind, sizes), colour in zip(by_kind.items(), (BLUE, ORANGE), strict=False)
     ]
     return figure(
@@ -108,7 +108,7 @@ def data_rates(by_kind: dict[str, pd.DataFrame]) -> Figure:
 
 def hops(by_kind: dict[str, pd.DataFrame]) -> Figure:
     series = [
-        bars([], counts["messages"], "%{y:,} messages", colour, name=kind)
+        bars([], counts["messages"], "%{y:,}", colour, name=kind)
         | {"x": counts["hops"].tolist(), "width": 0.8}
         for (kind, counts), colour in zip(by_kind.items(), (BLUE, ORANGE), strict=False)
     ]

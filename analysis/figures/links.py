@@ -74,7 +74,7 @@ def ternary(links: pd.DataFrame) -> Figure:
         "marker": {"color": BLUE, "opacity": 0.7, "line": {"color": GREY, "width": 0.5},
                    "size": rounded(6 + 12 * (points["ports"] / points["ports"].max()) ** 0.5, 3)},
         "cliponaxis": False,
-        "hovertemplate": "%{customdata:,} ports: %{a} % stalled, %{b} % active<extra></extra>",
+        "hovertemplate": "%{a} % stalled, %{b} % active<br>ports: %{customdata:,}<extra></extra>",
     }  # fmt: skip
     corners = {
         f"{corner}axis": {"title": {"text": f"{part.capitalize()} (%)"}}

@@ -31,9 +31,10 @@ def late_partners(clues: Clues) -> Iterator[Suspect]:
             continue
         where = readable.call(*own.nlargest(1, "waiting_s")[CALL].iloc[0])
         kind, late = row["kind"], readable.call(*partner)
+        waiting = own["rank"].nunique()
         finding = (
-            f"In {where}, {own['rank'].nunique():,} of {ranks:,} ranks wait up to "
-            f"{readable.duration(longest)} for {late}."
+            f"In {where}, {waiting:,} of {readable.counted(ranks, 'rank')} "
+            f"{'waits' if waiting == 1 else 'wait'} up to {readable.duration(longest)} for {late}."
         )
         verb = "Send" if kind == "late sender" else "Post the receive"
         advice = f"{verb} before the work that precedes it, as far as the data allow."
