@@ -6,18 +6,16 @@ lie between them.
 """
 
 import argparse
-import contextlib
 import itertools
 import shutil
 import statistics
 import sys
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
 
 from benchmarks import accuracy_cases, simgrid_mpi, transports
 from benchmarks.rounds import Calibrated, Observed, Ratios, observe, seconds_on
 from benchmarks.transports import TRANSPORTS, launcher
+from benchmarks.turns import scratch_folder
 from foretrace import open_trace
 
 Round = dict[str, Observed]
@@ -108,8 +106,8 @@ def main() -> None:
     options = parser.parse_args()
     if missing := [tool for tool in transports.TOOLS if not shutil.which(tool)]:
         sys.exit(f"missing: {', '.join(missing)}; `make benchmark` installs them")
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        programs = transports.programs(Path(scratch))
+    with scratch_folder() as folder:
+        programs = transports.programs(folder)
         if options.only in {None, "transports"}:
             found = measure(programs, options.rounds)
             print_same(*found)

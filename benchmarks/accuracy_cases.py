@@ -69,7 +69,7 @@ def contention(programs: Programs, rounds: int) -> None:
 
 
 def whole_chain(_programs: Programs, rounds: int) -> None:
-    source = transports.ROOT / "samples/stencil.c"
+    source = kernels.SAMPLES / "stencil.c"
     compiler = f"OMPI_CC={kernels.FORETRACE}-cc"
     kernels.run(["env", compiler, "mpicc.openmpi", "-O2", "-g", source, "-o", "traced", "-lm"])
 

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-SAMPLES = Path(__file__).parent.parent / "samples"
+from benchmarks.turns import ROOT
+
+SAMPLES = ROOT / "samples"
 FORETRACE = str(Path(sys.executable).with_name("foretrace"))
 # Valgrind 3.19 cannot read DWARF 5.
 _OLD_DEBUG_FORMAT = ("-gdwarf-4", "-gline-tables-only")

@@ -10,6 +10,7 @@ from typing import Any
 
 from benchmarks import booksim, simgrid_flows
 from benchmarks.comparison import Row, print_parts
+from benchmarks.kernels import SAMPLES
 from benchmarks.open_loop import latency, saturation
 from foretrace import load_machine, open_motifs, predict
 from foretrace.replay import Machine, dragonfly_throughput
@@ -27,7 +28,7 @@ _DRAGONFLIES = [
 
 def _machine(topology: str, shape: list[int], *settings: str) -> Machine:
     """Links of 10 ns and a byte a nanosecond."""
-    ring = Path(__file__).parent.parent / "samples/machines/ring.toml"
+    ring = SAMPLES / "machines/ring.toml"
     own = [f"network.topology={topology}", f"network.shape={shape}", "network.link.latency=10 ns"]
     return load_machine(ring, [*own, *settings])
 

@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.eztrace import eztrace_command
+from benchmarks.kernels import FORETRACE
 
 PATTERNS = {"blocking": "Send, Recv", "non-blocking": "Irecv, Isend, Waitall", "all": "Allreduce"}
 MELT = ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"]
@@ -24,7 +25,7 @@ EVENTS_AN_ALLREDUCE = 4
 
 
 def run(tool: str, ranks: int, program: Sequence[str], folder: Path) -> str:
-    recorder = [str(Path(sys.executable).with_name("foretrace")), "record", "-o", "run", "--"]
+    recorder = [FORETRACE, "record", "-o", "run", "--"]
     launcher = ["mpirun.openmpi", "-n", str(ranks)]
     command = {
         "none": [*launcher, *program],

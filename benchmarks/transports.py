@@ -5,7 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-ROOT = Path(__file__).absolute().parent.parent
+from benchmarks.kernels import SAMPLES
+
 LAMMPS_EXAMPLES = Path("/usr/share/lammps/examples")
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 TOOLS = ("mpirun.openmpi", "mpicc.openmpi", "lmp", "hpcc", "smpirun", "tc", "ip", "unshare")
@@ -34,7 +35,7 @@ def launcher(transport: str, ranks: int = 2, *, cores: int = 2, rate: str = "2gb
 
 
 def build(sample: str, folder: Path) -> str:
-    source, program = ROOT / "samples" / f"{sample}.c", folder / sample
+    source, program = SAMPLES / f"{sample}.c", folder / sample
     subprocess.run(["mpicc.openmpi", "-O2", "-g", source, "-o", program, "-lm"], check=True)
     return str(program)
 

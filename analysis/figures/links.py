@@ -2,12 +2,23 @@
 
 import pandas as pd
 
-from foretrace.analysis.figures.frame import BLUE, GREY, Figure, axis, figure, rounded, text
+from foretrace.analysis.figures.frame import (
+    BLUE,
+    GREY,
+    ORANGE,
+    RED,
+    SKY,
+    Figure,
+    axis,
+    figure,
+    rounded,
+    text,
+)
 from foretrace.analysis.link_map import Places
 from foretrace.base import readable
 
 # From the least loaded links to the most.
-_LOADS = (("#9aa3ad", 1.0), ("#56B4E9", 1.5), ("#E69F00", 2.2), ("#D55E00", 3.0))
+_LOADS = ((GREY, 1.0), (SKY, 1.5), (ORANGE, 2.2), (RED, 3.0))
 _SWITCHES_NAMED = 24
 _BULGE, _ALONG = 0.12, (0, 0.25, 0.5, 0.75, 1)
 

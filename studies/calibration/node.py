@@ -140,9 +140,7 @@ def _round(probes: Probes, host: Host, cpus: list[int], domains: int, beyond: in
     yield from _queues(probes, beyond)
 
 
-def calibrate_node(
-    rounds: int, progress: Callable[[int], None] = lambda _: None
-) -> NodeCalibration:
+def calibrate_node(rounds: int, progress: Callable[[int], None]) -> NodeCalibration:
     host = this_host()
     if not host.caches:
         raise ForetraceError("cannot calibrate: /sys/devices/system/cpu/cpu0/cache lists no caches")
