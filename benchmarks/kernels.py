@@ -95,4 +95,6 @@ def record(folder: Path, command: Sequence[object], *options: str) -> list[objec
 
 
 def chosen(names: Sequence[str], by_default: Sequence[Kernel] = KERNELS + HELD_OUT) -> list[Kernel]:
+    if unknown := sorted({*names} - {kernel.name for kernel in KERNELS + HELD_OUT}):
+        sys.exit(f"there is no kernel {unknown[0]}")
     return [kernel for kernel in KERNELS + HELD_OUT if kernel.name in names] or [*by_default]

@@ -124,7 +124,7 @@ def sampling(chosen: list[Kernel], folder: Path) -> None:
 def main() -> None:
     parts = {each.__name__: each for each in (overhead, speed, misses, sampling)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernels", nargs="*", help="by default, all")
+    parser.add_argument("kernels", nargs="*", help=f"by default, the first {_KERNELS_TRACED}")
     parser.add_argument("--only", choices=parts)
     options = parser.parse_args()
     for name, part in parts.items():
