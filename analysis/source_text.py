@@ -13,14 +13,19 @@ Quote = list[tuple[int, str, bool]]
 
 
 def quote(site: str, written_s: float, before: int = 1, after: int = 1) -> Quote:
-    """`site` is file:line. A file that changed after `written_s` gives nothing."""
+    """`site` is file:line. A file that changed after `written_s` gives nothing.
+
+    A trace chooses both, so only files under the working folder are read.
+    """
     name, _, number = site.rpartition(":")
-    with suppress(OSError, ValueError):
+    # A loop of links is a RuntimeError before Python 3.13.
+    with suppress(OSError, ValueError, RuntimeError):
         path, wanted = Path(name).resolve(), int(number)
         status = path.stat()
         # A relative path may be another program's file of the same name.
         is_source = (
             Path(name).is_absolute()
+            and path.is_relative_to(Path.cwd())
             and path.suffix.lower() in _SUFFIXES
             and stat.S_ISREG(status.st_mode)
         )
