@@ -1,6 +1,9 @@
 """The docs' commands run, and their tables match the code."""
 
 import re
+import shutil
+
+import pytest
 
 from foretrace.replay import _native
 from foretrace.replay.machine import mpi, network, node, schema, storage
@@ -13,27 +16,74 @@ def _examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def test_the_examples_run(tmp_path):
-    (tmp_path / "samples").symlink_to(shell.SAMPLES)
-    _set_up, *usage = _examples(shell.ROOT / "README.md", "sh")
-    script = "".join(
-        usage
-        + _examples(DOCS / "explaining.md", "sh")
-        + _examples(DOCS / "machines.md", "sh")
-        + _examples(DOCS / "motifs.md", "sh")
-        + _examples(DOCS / "lossy.md", "sh")
-        + _examples(DOCS / "workloads.md", "sh")
-        + _examples(DOCS / "skeletons.md", "sh")
-        + _examples(DOCS / "sweeps.md", "sh")
-        + _examples(DOCS / "traces.md", "sh")
-        + _examples(DOCS / "extrapolating.md", "sh")
-    ).replace(". .venv/bin/activate", "")
+def _run(script, folder, **variables):
+    """The probes have tests of their own, so one round will do."""
     script = script.replace("foretrace calibrate", "foretrace calibrate --rounds 1")
-    shell.run(
-        "sh", "-e", "-c", script, cwd=tmp_path, env={"OMPI_MCA_rmaps_base_oversubscribe": "1"}
-    )
-    shell.run("python", "-c", *_examples(DOCS / "python.md", "python"), cwd=tmp_path)
-    assert sorted(path.name for path in tmp_path.glob("*.html")) == ["hopper.html", "report.html"]
+    variables |= {"OMPI_MCA_rmaps_base_oversubscribe": "1"}
+    return shell.run("sh", "-e", "-c", script, cwd=folder, env=variables).stdout
+
+
+def _script(*pages):
+    return "".join(example for page in pages for example in _examples(page, "sh"))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "samples").symlink_to(shell.SAMPLES)
+    return tmp_path
+
+
+def test_the_examples_run(folder):
+    _set_up, *usage = _examples(shell.ROOT / "README.md", "sh")
+    # The README has the commands of calibrating.md.
+    assert set(_script(DOCS / "calibrating.md").splitlines()) <= set("".join(usage).splitlines())
+    apart = {"calibrating", "describing", "extending", "tutorial"}
+    pages = sorted(page for page in DOCS.glob("*.md") if page.stem not in apart)
+    _run("".join(usage).replace(". .venv/bin/activate", "") + _script(*pages), folder)
+    shell.run("python", "-c", *_examples(DOCS / "python.md", "python"), cwd=folder)
+    assert sorted(path.name for path in folder.glob("*.html")) == ["hopper.html", "report.html"]
+
+
+def test_the_described_machine_has_its_latency(folder):
+    printed = _run(_script(DOCS / "describing.md"), folder)
+    assert re.search(r"^nodes +128$", printed, re.MULTILINE)
+    assert " 2.2 µs " in printed
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs(folder):
+    assert "The model explains" in _run(_script(DOCS / "tutorial.md"), folder)
+    assert (folder / "tutorial/report.html").is_file()
+
+
+@pytest.mark.slow
+def test_the_extensions_build_and_take_the_stated_times(tmp_path):
+    page, ignored = DOCS / "extending.md", shutil.ignore_patterns(".*", "build", "*.so")
+    source = shutil.copytree(shell.ROOT, tmp_path / "source", ignore=ignored)
+    for code in _examples(page, "cpp"):
+        (source / code.split()[1]).write_text(code)
+    for change in "".join(_examples(page, "diff")).split("--- ")[1:]:
+        name, *lines = change.splitlines(keepends=True)
+        old, new = ("".join(each[1:] for each in lines if each[0] != sign) for sign in "+-")
+        text = (path := source / name.strip()).read_text()
+        assert text.count(old) == 1, change
+        path.write_text(text.replace(old, new))
+    build = ["python", "setup.py", "--quiet", "build", "--build-lib", tmp_path / "site"]
+    shell.run(*build, cwd=source, env={"CMAKE_ARGS": "-DCMAKE_CXX_FLAGS_RELEASE=-O0"})
+    printed = _run(_script(page), source, PYTHONPATH=str(tmp_path / "site"))
+    assert re.findall(r"(\d+) µs", printed) == ["4", "14", "16"]
+
+
+def test_every_link_leads_to_its_page_and_heading():
+    def headings(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+    for page in (shell.ROOT / "README.md", *DOCS.glob("*.md")):
+        for name, heading in re.findall(r"]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            assert not heading or heading in headings(target), (page, name, heading)
 
 
 def test_every_machine_key_is_described():
