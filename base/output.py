@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all."""
 
 import os
+import re
 import shutil
 import signal
 import threading
@@ -9,6 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
+
+# What SIGKILL leaves.
+_DRAFT = re.compile(r"\..+\.[0-9a-f]{8}\.partial")
 
 
 def _remove(path: Path) -> None:
@@ -85,6 +89,7 @@ def check_replaceable(
     if not folder.exists():
         return
     names = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}
+    names = {name for name in names if not _DRAFT.fullmatch(name)}
     if names and not (folder / marker).is_file():
         raise ForetraceError(f"{folder}: exists and is not a {kind}; move it, or write elsewhere")
     if ours is not None and (others := sorted(names - {marker, *ours})):

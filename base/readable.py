@@ -95,6 +95,11 @@ def call(function: str, site: str) -> str:
     return f"{function} at {short_line(site)}" if site else function
 
 
+def plain(text: object) -> str:
+    """Names from a trace must not steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", str(text))
+
+
 def excerpt(lines: list[str], each_end: int = 8) -> str:
     """Of what a program printed. A launcher names the cause first, and most programs last."""
     if len(lines) > 2 * each_end:

@@ -113,7 +113,8 @@ Accesses accesses_of(llvm::Instruction& instruction) {
 bool can_trace(const Access& access) {
   return access.address->getType()->getPointerAddressSpace() == 0 &&
          (access.type == nullptr || !access.type->isScalableTy()) &&
-         access.entries() < hooks::kLongestRecord / 2;
+         access.entries() < hooks::kLongestRecord / 2 &&
+         access.entry().bytes <= hooks::kLargestFixedAccess;
 }
 
 // Target intrinsics and inline assembly that are handed a pointer and use memory.

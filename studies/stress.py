@@ -18,7 +18,7 @@ from foretrace.replay.jobs.rows import Completion, Kind, streams_of
 from foretrace.replay.jobs.workload import Workload, spread
 from foretrace.replay.jobs.workload_file import JobEntry
 from foretrace.tracer.format.crowding import MOST_WAITING
-from foretrace.tracer.record import record
+from foretrace.tracer.record import check_recording_folder, record
 from foretrace.tracer.runner.run import Action, Part, prepare
 
 _LARGEST_MESSAGE, _MOST_RANKS = 2**31 - 1, 2**20
@@ -90,6 +90,8 @@ def stress(
     parts = dict(itertools.chain(*own))
     if not scratch.is_dir():
         raise ForetraceError(f"{scratch}: no such folder")
+    if recording:
+        check_recording_folder(recording)
     with tempfile.TemporaryDirectory(prefix="foretrace-stress-", dir=scratch.absolute()) as folder:
         runner = prepare(launcher, mpi, parts, len(entries), Path(folder))
         seconds = runner.run(rounds, alone=len(entries) > 1)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable, staged
-from foretrace.base.readable import counted
+from foretrace.base.readable import counted, plain
 from foretrace.tracer import score_p
 from foretrace.tracer.format import MANIFEST
 from foretrace.tracer.format.recording import (
@@ -38,7 +38,7 @@ class RecordingError(ForetraceError):
 
 
 def _say(text: str) -> None:
-    print(f"foretrace: {text}", file=sys.stderr, flush=True)
+    print(f"foretrace: {plain(text)}", file=sys.stderr, flush=True)
 
 
 def _as_text(command: Sequence[str]) -> list[str]:
@@ -158,6 +158,13 @@ def _conclude(recording: Recording, folder: Path) -> None:
     _say(f"recorded {ranks}{' with memory traces' if manifest.memory_threads else ''} in {folder}")
 
 
+def check_recording_folder(folder: Path, *, force: bool = False) -> None:
+    if (folder / MANIFEST).exists() and not force:
+        raise ForetraceError(f"{folder}: holds a recording; name another, or use record --force")
+    check_replaceable(folder, "recording", MANIFEST, CONTENTS)
+    check_nothing_added(folder)
+
+
 def record(
     command: Sequence[str],
     folder: Path,
@@ -170,11 +177,8 @@ def record(
     with_score_p: bool = False,
 ) -> int:
     """Record `command` into `folder`, and return the program's exit status."""
+    check_recording_folder(folder, force=force)
     replacing = (folder / MANIFEST).exists()
-    if replacing and not force:
-        raise ForetraceError(f"{folder}: holds a recording; --force replaces it, -o names another")
-    check_replaceable(folder, "recording", MANIFEST, CONTENTS)
-    check_nothing_added(folder)
     _require_program(command)
     library = None if with_score_p and not memory else _library(command, mpi)
 

@@ -1,7 +1,6 @@
 """What all commands share: results go to standard output, warnings and errors to standard error."""
 
 import json
-import re
 import sys
 import textwrap
 import time
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.readable import plain
 
 
 class _Machine(click.types.StringParamType):
@@ -90,11 +90,6 @@ def selection_options(command: Function) -> Function:
     return window(region(command))
 
 
-def _plain(text: object) -> str:
-    """Names from a trace must not steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", str(text))
-
-
 class Command(click.Command):
     """Turns the failures that a user can act on into a message and an exit status."""
 
@@ -106,12 +101,12 @@ class Command(click.Command):
         except (ForetraceError, OSError, MemoryError) as error:
             Progress()("", 1, 1)
             cause = "out of memory" if isinstance(error, MemoryError) else error
-            click.echo(f"foretrace: error: {_plain(cause)}", err=True)
+            click.echo(f"foretrace: error: {plain(cause)}", err=True)
             ctx.exit(getattr(error, "status", 1))
 
 
 def say(text: str) -> None:
-    click.echo(f"foretrace: {_plain(text)}", err=True)
+    click.echo(f"foretrace: {plain(text)}", err=True)
 
 
 class Progress:
@@ -126,7 +121,7 @@ class Progress:
             return
         text = f"{what}: {done} of {count}" if count > 1 else what
         if self.in_place:
-            line = f"foretrace: {_plain(text)}" if done < count else ""
+            line = f"foretrace: {plain(text)}" if done < count else ""
             click.echo(f"\r\x1b[K{line}", err=True, nl=False)
         elif done < count:
             self.next_s = time.monotonic() + 5
@@ -143,11 +138,11 @@ def print_json(fields: object) -> None:
 
 
 def print_text(text: str, indent: str = "") -> None:
-    plain = _plain(text)
+    shown = plain(text)
     click.echo(
-        textwrap.fill(plain, 100, initial_indent=indent, subsequent_indent=indent)
+        textwrap.fill(shown, 100, initial_indent=indent, subsequent_indent=indent)
         if indent
-        else plain
+        else shown
     )
 
 
@@ -156,7 +151,7 @@ def print_fields(fields: dict[str, object]) -> None:
     width = max(map(len, fields))
     for name, value in fields.items():
         if value not in (None, ""):
-            click.echo(f"{name:<{width}}  {_plain(value)}")
+            click.echo(f"{name:<{width}}  {plain(value)}")
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -168,5 +163,5 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     columns = [Column(name, justify="right" if at else "left") for at, name in enumerate(headers)]
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(_plain(cell)) for cell in row))
+        table.add_row(*(Text(plain(cell)) for cell in row))
     Console(width=200).print(table)

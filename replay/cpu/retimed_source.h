@@ -1,7 +1,6 @@
 // A source whose compute intervals are replaced, and whose messages may have grown.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <vector>
@@ -37,8 +36,11 @@ class RetimedSource final : public SourceWrapper {
 
   void grow(Op& op, double factor) {
     const auto grown = [&](Bytes bytes) {
-      constexpr double kMost = 0x1p50;
-      return static_cast<Bytes>(std::llround(std::min(static_cast<double>(bytes) * factor, kMost)));
+      const double size = static_cast<double>(bytes) * factor;
+      if (!(size <= static_cast<double>(kLargestMessage))) {
+        fail("a message would grow beyond the limit of 2^48 bytes");
+      }
+      return static_cast<Bytes>(std::llround(size));
     };
     op.bytes = grown(op.bytes);
     if (op.kind == OpKind::kAccess) op.fetched = grown(op.fetched);

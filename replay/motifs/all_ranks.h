@@ -15,7 +15,10 @@ class AllRanks final : public Motif {
         bytes_(kind == Collective::kBarrier ? 0 : given.whole("bytes", 8)),
         compute_(given.work()) {
     if (!kind && !given.values.contains("compute")) fail("needs compute=TIME");
-    if (bytes_ > kLargestMessage / ranks_) fail("all ranks' bytes are over the limit of 2^48");
+    const bool has_blocks = kind != Collective::kBcast && kind != Collective::kAllreduce;
+    if (has_blocks && bytes_ > kLargestMessage / ranks_) {
+      fail("all ranks' bytes are over the limit of 2^48");
+    }
     if (kind != Collective::kAllgatherv) return;
     const uint64_t sources = given.whole("sources", ranks_);
     if (sources > ranks_) fail("has more sources than the ", ranks_, " ranks");

@@ -57,7 +57,9 @@ void FlowNetwork::add_burst(uint32_t id, std::span<const Hop> route, Bytes bytes
     ps_per_byte += 1 / own.bytes_per_ps;
     narrowest.bytes_per_ps = std::min(narrowest.bytes_per_ps, own.bytes_per_ps);
   });
-  Bytes bytes = narrowest.is_limited() ? std::llround(busy_ps / ps_per_byte) : 1;
+  const double framed = narrowest.is_limited() ? busy_ps / ps_per_byte : 1;
+  if (framed >= 0x1p62) fail("a message with its headers exceeds the limit of 2^62 bytes");
+  Bytes bytes = std::llround(framed);
   const Time sending = std::clamp(bytes / narrowest, mean.sending, mean.arriving);
   progress.latency = mean.arriving - sending;
   progress.hop_bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1)) * circuit.hops();

@@ -22,7 +22,6 @@ constexpr uint64_t kLargestSection = 1 << 28;
 constexpr uint64_t kLargestWindow = 16 * memory_trace::kWindowWords;
 constexpr uint64_t kLongestList = 1 << 24;
 constexpr uint64_t kMostBlocks = 1 << 26;
-constexpr uint32_t kLargestFixedAccess = 1 << 16;
 constexpr uint64_t kMostExecutions = uint64_t{1} << 52;
 constexpr uint64_t kMostReferences = uint64_t{1} << 62;
 // zstd needs 4 bytes for each 128 KiB.
@@ -135,7 +134,8 @@ MemoryReader::Module MemoryReader::read_module(Bytes frame) {
   const Program::Range range = program_.add(std::string(at_, end_)).value_or(Program::Range{});
   require(range.count > 0, "a module's table is not sound");
   for (const Program::Site& access : std::span(program_.sites()).subspan(known_sites)) {
-    require(access.bytes <= kLargestFixedAccess, "an access has a fixed size of over 64 KiB");
+    require(access.bytes <= hooks::kLargestFixedAccess,
+            "an access has a fixed size of over 64 KiB");
   }
   block_count_ = static_cast<uint32_t>(first) + range.count;
   return {static_cast<uint32_t>(first), range};

@@ -132,8 +132,8 @@ void OpFileBuilder::count_for_call(uint32_t call, const Draft& draft) {
     totals.measured_ns += std::chrono::round<std::chrono::nanoseconds>(draft.took).count();
   }
   if (!carries_bytes(op)) return;
-  totals.bytes += op.bytes + (op.kind == OpKind::kAccess ? op.fetched : 0);
-  for (const PeerBytes& run : op.peers) totals.bytes += run.count * run.bytes;
+  add_bytes(totals.bytes, op.bytes + (op.kind == OpKind::kAccess ? op.fetched : 0));
+  for (const PeerBytes& run : op.peers) add_bytes(totals.bytes, run.count * run.bytes);
 }
 
 void OpFileBuilder::write(const Op& op, bool is_first_stream) {
@@ -144,12 +144,12 @@ void OpFileBuilder::write(const Op& op, bool is_first_stream) {
   }
   if (op.kind == OpKind::kSend && !op.is_control) {
     ++counts.messages;
-    counts.bytes += op.bytes;
+    add_bytes(counts.bytes, op.bytes);
   } else if (op.kind == OpKind::kCollective) {
     ++counts.collectives[static_cast<size_t>(op.collective)];
   } else if (op.kind == OpKind::kAccess) {
     ++counts.accesses;
-    counts.access_bytes += op.bytes + op.fetched;
+    add_bytes(counts.access_bytes, op.bytes + op.fetched);
   }
   pack(op, packer_);
 }

@@ -30,7 +30,7 @@ inline Traffic count_traffic(Source& source, std::span<const uint32_t> region_of
       auto& [messages, bytes] =
           sums[{op.peer, std::bit_ceil(op.bytes + 1), region_of_call[op.call]}];
       ++messages;
-      bytes += op.bytes;
+      add_bytes(bytes, op.bytes);
     }
     for (const auto& [key, sum] : sums) {
       traffic.sender.push_back(source.streams()[stream].rank);

@@ -32,7 +32,8 @@ def compared(stencil_recording, tmp_path_factory):
         "random",
     ]
     stored = shell.foretrace_json("replay", stencil_recording, *options, "-o", folder / "result")
-    shell.foretrace("report", stencil_recording, "result", "-m", "tinis", cwd=folder)
+    inputs = [stencil_recording, folder / "result"]
+    shell.foretrace("report", *inputs, "-m", "tinis", "-o", folder / "report.html", cwd=shell.ROOT)
     return stored, folder / "report.html"
 
 
@@ -226,7 +227,8 @@ def test_regions_are_listed_with_their_messages(browser, tmp_path):
         assert page.locator(".regions td").all_inner_texts()[-2:] == ["1", "64 B"]
 
 
-def test_only_unchanged_source_files_are_quoted(tmp_path):
+def test_only_unchanged_source_files_are_quoted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name in ("a.c", "secret.txt"):
         (tmp_path / name).write_bytes(b"\xef\xbb\xbfone\r\n\ttwo\r\n")
         os.utime(tmp_path / name, (100, 100))
@@ -239,6 +241,8 @@ def test_only_unchanged_source_files_are_quoted(tmp_path):
         ("link.c:1", 100),
     ]:
         assert quote(f"{tmp_path}/{site}", written_s) == []
+    monkeypatch.chdir(shell.SAMPLES)
+    assert quote(f"{tmp_path}/a.c:2", 100) == []
 
 
 def test_a_moved_trace_is_a_warning_unless_it_is_given(tmp_path):

@@ -70,6 +70,8 @@ struct Block {
   uint32_t untraced;    // instructions that touch memory at addresses that the pass cannot tell
 };
 
+inline constexpr uint32_t kLargestFixedAccess = 1 << 16;
+
 struct Access {
   uint32_t bytes;  // 0 where the size is given at run time
   uint32_t is_store;

@@ -71,7 +71,7 @@ struct ModuleTable {
           block.steps > steps.size() - step ||
           std::ranges::count_if(std::span(steps).subspan(step, block.steps), is_access) !=
               block.accesses ||
-          block.accesses >= hooks::kLongestRecord) {
+          block.accesses >= hooks::kLongestRecord || block.divisions > block.operations) {
         return false;
       }
       access += block.accesses;

@@ -229,6 +229,10 @@ class Recording:
             for rank, part in enumerate(ranks):
                 for thread in range(threads[rank]):
                     link_or_copy(part.folder / f"{thread}.ftm", draft / f"{rank}.{thread}.ftm")
+            if self.manifest.memory_threads:
+                # After a kill, the manifest must not describe the new traces as the old ones.
+                self.manifest.memory_threads, self.manifest.memory_command = [], None
+                self.save()
         self.manifest.memory_threads = threads
         if any((part.folder / "forked").exists() for part in ranks):
             self.manifest.warnings = [*dict.fromkeys([_FORKED, *self.manifest.warnings])]

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <random>
@@ -23,7 +24,10 @@ class Pages {
   Pages(size_t bytes, bool huge)
       : mapped_(bytes + 2 * kHugePage),
         start_(mmap(nullptr, mapped_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
-    if (start_ == MAP_FAILED) std::abort();
+    if (start_ == MAP_FAILED) {
+      std::perror("foretrace: error: cannot get the memory for a probe (see ulimit -v)");
+      std::_Exit(1);
+    }
     if (huge) madvise(start_, mapped_, MADV_HUGEPAGE);
   }
   Pages(const Pages&) = delete;
