@@ -1,6 +1,6 @@
 # make demo       set up, then compile, record, replay and report a sample
 # make test       set up, then run the linters, mypy and the tests
-# make test-full  the same, then the clean install, the sanitizers and the comparison with SimGrid
+# make test-full  the same, then the clean installs, the sanitizers and the other slow tests
 # make benchmark  measure speed beside the peers, and the models' errors
 # make format     format all sources
 
@@ -34,6 +34,7 @@ benchmark: install-test-full
 	$(BIN)/python -m benchmarks.speed $(if $(BOOKSIM),--booksim $(BOOKSIM)) \
 	  $(if $(LOGGOPSIM),--loggopsim $(LOGGOPSIM))
 	$(BIN)/python -m benchmarks.report
+	$(BIN)/python -m benchmarks.refusals
 	$(BIN)/python -m benchmarks.networks $(if $(BOOKSIM),--booksim $(BOOKSIM))
 	$(BIN)/python -m benchmarks.lossy
 	$(BIN)/python -m benchmarks.what_if

@@ -16,8 +16,8 @@ if [ "$1" != demo ]; then
 Autotools, otf2-print, LAMMPS with its examples, HPCC, EZTrace, SimGrid, Valgrind, tc and Chromium"
 fi
 if [ "$1" = test-full ]; then
-  packages="$packages clang-22 llvm-22-dev flang-22 lld-22"
-  needs="$needs; and LLVM 22 with its headers, clang, flang and lld"
+  packages="$packages clang-22 llvm-22-dev flang-22 lld-22 git zsh fish"
+  needs="$needs; and git, zsh, fish, and LLVM 22 with its headers, clang, flang and lld"
 fi
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then

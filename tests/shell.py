@@ -18,7 +18,7 @@ exec env -i PATH="$PATH" HOME="$HOME" NODE="$node" TMPDIR="$0.$node" sh -c "$*"
 """
 
 
-def run(*command, status=0, env=None, **options):
+def run(*command, status=0, env=None, timeout=900, **options):
     environment = os.environ | (env or {})
     # The sanitizer's runtime belongs in Foretrace's Python, not in compilers and MPI programs.
     if "FORETRACE_TEST_SANITIZED" in environment and (
@@ -31,7 +31,7 @@ def run(*command, status=0, env=None, **options):
         capture_output=True,
         text=True,
         env=environment,
-        timeout=900,
+        timeout=timeout,
         check=False,
         **options,
     )

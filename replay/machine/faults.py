@@ -34,19 +34,19 @@ def unknown_key(word: str, known: Sequence[str]) -> str:
     return f"unknown key; the known ones here are {', '.join(known)}"
 
 
-def _tables(table: type[BaseModel], path: Key = ()) -> Iterator[tuple[Key, list[str]]]:
-    yield path, list(table.model_fields)
+def tables_of(table: type[BaseModel], path: Key = ()) -> Iterator[tuple[Key, type[BaseModel]]]:
+    yield path, table
     for name, field in table.model_fields.items():
         kinds: list[object] = [field.annotation]
         for kind in kinds:
             kinds += typing.get_args(kind)
             if isinstance(kind, type) and issubclass(kind, BaseModel):
-                yield from _tables(kind, (*path, name))
+                yield from tables_of(kind, (*path, name))
 
 
 def _suggest(root: type[BaseModel], key: Key) -> str:
     *parent, word = (part for part in key if isinstance(part, str))
-    tables = dict(_tables(root))
+    tables = {path: list(table.model_fields) for path, table in tables_of(root)}
     # The entries of a table such as node.cpu.functions have names of the user's choice.
     here = tables.get(tuple(parent)) or tables[tuple(parent[:-1])]
     elsewhere = [dotted((*path, word)) for path, names in tables.items() if word in names]

@@ -1,7 +1,13 @@
+import ctypes
+import os
+import signal
+import sys
+
 import pytest
 
 from foretrace import ForetraceError
 from foretrace.base.output import staged
+from tests import shell
 
 
 def _write_and_fail(target):
@@ -24,3 +30,27 @@ def test_a_folder_is_replaced_whole(tmp_path):
             draft.mkdir()
             (draft / name).touch()
     assert [path.name for path in tmp_path.rglob("*")] == ["folder", "second"]
+
+
+def test_a_folder_is_replaced_where_it_cannot_be_swapped(tmp_path, monkeypatch):
+    monkeypatch.setattr(ctypes, "CDLL", lambda _: None)
+    test_a_folder_is_replaced_whole(tmp_path)
+
+
+def test_sigterm_leaves_no_draft(tmp_path):
+    script = """
+import pathlib, signal
+from foretrace.base.output import staged
+from tests import shell
+with staged(pathlib.Path("file")) as draft:
+    draft.write_text("half")
+    signal.raise_signal(signal.SIGTERM)
+"""
+    shell.run(sys.executable, "-c", script, cwd=tmp_path, status=-signal.SIGTERM)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ForetraceError, match="neither a file nor a folder"):
+        _write_and_fail(tmp_path / "pipe")

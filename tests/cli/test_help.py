@@ -1,6 +1,7 @@
 """What a newcomer sees first."""
 
 import json
+import re
 import tomllib
 
 import jsonschema
@@ -27,6 +28,17 @@ def test_bash_completes_commands_and_options():
     assert completed("replay", "--net") == ["--network"]
     assert completed("replay", "--network", "p") == ["packet"]
     assert completed("replay", "-m", "haec") == ["haec-box", "haec-torus"]
+
+
+@pytest.mark.slow
+def test_zsh_and_fish_complete_commands():
+    fish = "_FORETRACE_COMPLETE=fish_source foretrace | source; complete -C 'foretrace rep'"
+    zsh = """autoload compinit; compinit -uD; eval "$(_FORETRACE_COMPLETE=zsh_source foretrace)"
+        _describe() { print -l $completions_with_descriptions }
+        words=(foretrace rep) CURRENT=2; $_comps[foretrace]"""
+    for program, script in (("fish", fish), ("zsh", zsh)):
+        printed = shell.run(program, "-c", script, status=None).stdout
+        assert re.findall(r"^\w+", printed, re.MULTILINE) == ["replay", "report"]
 
 
 def test_the_doctor_says_what_is_missing_and_replay_goes_on_without_it():

@@ -1,5 +1,7 @@
 """What makes a replay fast changes none of its answers."""
 
+import os
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +17,9 @@ HOP = 1000
 
 def test_the_containers_agree_with_their_plain_twins(tmp_path):
     source, program = shell.ROOT / "tests/replay/containers.cpp", tmp_path / "containers"
-    shell.run("c++", "-std=c++20", "-O1", f"-I{shell.ROOT}", source, "-o", program)
+    is_sanitized = "FORETRACE_TEST_SANITIZED" in os.environ
+    checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] * is_sanitized
+    shell.run("c++", "-std=c++20", "-O1", *checks, f"-I{shell.ROOT}", source, "-o", program)
     assert [line.split()[1] for line in shell.run(program).stdout.splitlines()] == ["agrees"] * 5
 
 

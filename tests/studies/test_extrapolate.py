@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from foretrace.studies.scaling_laws import fit_counts
-from tests import shell
+from tests import public, shell
 
 MACHINE = """
 [node]
@@ -54,6 +54,7 @@ def _arguments(folder, *sizes):
 
 def test_counts_profile_and_time_at_16_times_the_work_across_a_cache_boundary(folder):
     found = shell.foretrace_json(*_arguments(folder, 102, 42, 62, 82), "--to", 402)
+    public.check_json("extrapolate --to", found)
     truth = shell.foretrace_json("reuse", folder / "402")
     assert found["references"] == pytest.approx(truth["references"], rel=0.02)
     assert found["footprint_bytes"] == pytest.approx(16 * 402**2, rel=0.02)

@@ -10,7 +10,7 @@ from foretrace import (
     open_trace,
     predict,
 )
-from tests import shell
+from tests import public, shell
 from tests.replay.conftest import RING, nanoseconds
 from tests.synthetic import irecv, isend, received, recv, send, sent, wait
 
@@ -29,6 +29,7 @@ def test_the_stencil_on_64_ranks_has_the_messages_of_a_real_run(tmp_path):
     found = shell.foretrace_json(
         "extrapolate", *small, "--ranks", 64, "-m", "hopper", "-o", tmp_path / "out"
     )
+    public.check_json("extrapolate --ranks", found)
     assert "findings" in load_result(tmp_path / "out").table_names
     for key in ("messages", "bytes", "transfers", "hops"):
         assert found[key] == theirs.summary[key]

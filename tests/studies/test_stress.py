@@ -5,7 +5,7 @@ import json
 import pytest
 
 from foretrace import load_machine, open_trace, open_workload, predict
-from tests import shell
+from tests import public, shell
 from tests.browser import chromium, opened
 from tests.replay.conftest import RING
 
@@ -68,5 +68,6 @@ def test_compute_takes_its_time_and_too_few_ranks_are_named(tmp_path):
     said = shell.refusal(*command, *shell.mpirun(1))
     assert "started 1 ranks, but the workload's nodes need 2" in said
     found = json.loads(shell.foretrace(*command, *shell.mpirun(2)).stdout)
+    public.check_json("stress", found)
     assert len(found["rounds"]) == 5
     assert found["jobs"][0]["measured_s"] == found["jobs"][0]["alone_s"] >= 0.05

@@ -155,7 +155,9 @@ def test_the_radix_study_has_its_machines():
         (LARGE.replace('"tinis"', '"../x"'), ": not a valid sweep file: '../x' must be in"),
         (LARGE.replace('"tinis"', '"hopper"'), ":3: machines: has two of one name"),
         (LARGE.replace("node.ranks", "mpi.overhead"), ": set: mpi.overhead may be in only one of"),
-        (f"version = 2\n{LARGE}", ": sweep file format 2 is not known"),
+        (LARGE + 'network.graph = ["/a"]', ": not a valid sweep file: network.graph cannot"),
+        (LARGE + '"network[graph]" = ["/a"]', ": not a valid sweep file: network.graph cannot"),
+        (LARGE + '" network" = [{graph = "/a"}]', ": not a valid sweep file: network.graph cannot"),
     ],
 )
 def test_a_fault_in_the_file_is_named(tmp_path, text, cause):

@@ -5,7 +5,7 @@ import statistics
 
 import pytest
 
-from tests import shell
+from tests import public, shell
 
 STEPS = 20
 SLOW = '[node]\nranks = 4\nshared_memory.latency = "100 ms"\n'
@@ -21,6 +21,7 @@ def test_the_calls_that_account_for_the_error_are_named(validate, tmp_path):
     cg = shell.compile_mpi(shell.SAMPLES / "cg.c", tmp_path)
     command = ["--", *shell.mpirun(2), cg, 32, STEPS]
     found = json.loads(validate("-m", "slow.toml", "--runs", 3, "--json", *command).stdout)
+    public.check_json("validate", found)
     # Each iteration has two reductions, and a row goes up and then one comes down.
     assert found["predicted_s"] == pytest.approx((1 + 4 * STEPS) * 0.1, rel=0.05)
     assert found["measured_s"] == statistics.median(found["measurements_s"])
