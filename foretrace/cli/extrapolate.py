@@ -33,6 +33,13 @@ def _size(text: str, hint: str) -> float:
     return size
 
 
+def _sized(recordings: tuple[str, ...]) -> list[tuple[float, str]]:
+    pairs = [text.partition("=") for text in recordings]
+    if bare := [size for size, _, path in pairs if not path]:
+        raise click.UsageError(f"{bare[0]}: write SIZE=RECORDING, such as 100=run100")
+    return [(_size(size, "SIZE=RECORDING"), path) for size, _, path in pairs]
+
+
 @click.command()
 @click.argument("recordings", nargs=-1, required=True, metavar="[SIZE=]RECORDING...")
 @click.option("--to", "target", metavar="SIZE", help="The size to predict.")
@@ -68,7 +75,8 @@ def extrapolate(
     if ranks:
         _to_ranks(recordings, ranks, machine, settings, output, as_json)
     else:
-        _to_size(recordings, target or "", machine, settings, source, as_json)
+        size = _size(target or "", "--to")
+        _to_size(_sized(recordings), size, machine, settings, source, as_json)
 
 
 def _to_ranks(
@@ -98,8 +106,8 @@ def _to_ranks(
 
 
 def _to_size(
-    recordings: tuple[str, ...],
-    target: str,
+    recordings: list[tuple[float, str]],
+    target: float,
     machine: str,
     settings: tuple[str, ...],
     source: str | None,
@@ -108,14 +116,10 @@ def _to_size(
     from foretrace.replay import load_machine, open_trace
     from foretrace.studies.extrapolate import extrapolate as grow
 
-    pairs = [text.partition("=") for text in recordings]
-    if bare := [size for size, _, path in pairs if not path]:
-        raise click.UsageError(f"{bare[0]}: write SIZE=RECORDING, such as 100=run100")
-    sizes = [_size(size, "SIZE=RECORDING") for size, _, _ in pairs]
-    say(f"fitting {len(sizes)} recordings")
+    say(f"fitting {len(recordings)} recordings")
     found = grow(
-        [(size, open_trace(path)) for size, (_, _, path) in zip(sizes, pairs, strict=True)],
-        _size(target, "--to"),
+        [(size, open_trace(path)) for size, path in recordings],
+        target,
         load_machine(machine, settings),
         load_machine(source) if source else None,
     )

@@ -46,7 +46,6 @@ def report(
     foretrace report run -m hopper -m tinis
     foretrace report on-hopper on-tinis -o compared.html
     """
-    from foretrace.analysis.report import check_report_path
     from foretrace.replay import (
         is_result,
         load_machine,
@@ -56,13 +55,16 @@ def report(
         open_workload,
         predict,
     )
+
+    targets = [load_machine(machine, settings) for machine in machines]
+    workloads = [open_workload(path) for path in inputs if looks_like_workload(path)]
+    # Only now, so that a fault in those does not wait for pandas.
+    from foretrace.analysis.report import check_report_path
     from foretrace.studies.executor import Executor
     from foretrace.studies.reporting import report_on
 
     check_report_path(output)
     progress = Progress()
-    targets = [load_machine(machine, settings) for machine in machines]
-    workloads = [open_workload(path) for path in inputs if looks_like_workload(path)]
     traces = [
         open_trace(path, window=window, region=region)
         for path in inputs

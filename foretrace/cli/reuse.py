@@ -122,7 +122,6 @@ def reuse(
     foretrace reuse run --cache 32KiB:8:64 --cache 1MiB:16:64
     foretrace reuse run -m genoa --method simulate --by loop
     """
-    from foretrace.analysis.reuse import reuse_summary
     from foretrace.replay import Geometry, load_machine, open_trace
 
     if settings and not machine:
@@ -134,6 +133,9 @@ def reuse(
         except ValueError as error:
             raise click.BadParameter(f"{text}: {error}", param_hint="--cache") from error
     target = load_machine(machine, settings) if machine else None
+    # Only now, so that a fault in those does not wait for pandas.
+    from foretrace.analysis.reuse import reuse_summary
+
     found = reuse_summary(open_trace(trace), shapes, method, target, by)
     warn(found["warnings"])
     if as_json:

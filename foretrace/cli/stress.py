@@ -50,15 +50,18 @@ def stress(
     \b
     foretrace stress samples/workloads/neighbours.txt -- mpirun -n 4
     """
+    from foretrace.replay import open_workload
+
+    described = open_workload(workload)
+    # Only now, so that a fault in the workload does not wait for pandas.
     from foretrace.analysis.report import check_report_path
     from foretrace.analysis.study_pages import write_stress_page
-    from foretrace.replay import open_workload
     from foretrace.studies.stress import stress as run
 
     if output:
         check_report_path(output)
     runs, warnings = run(
-        open_workload(workload),
+        described,
         launcher,
         ranks_per_node=ranks_per_node,
         rounds=rounds,
