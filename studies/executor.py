@@ -1,5 +1,6 @@
 """Runs independent replays side by side, one process for each core."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -18,14 +19,19 @@ Progress = Callable[[str, int, int], None]
 """Takes what is being done, how many of its tasks are done, and how many there are."""
 
 _MOST_WORKERS = 16
+_PR_SET_PDEATHSIG = 1
 # Workers are forks, so they find the tasks here, with the traces that those have mapped.
 _inherited: Sequence[Callable[[], Any]] = ()
 
 
-def _begin(tasks: Sequence[Callable[[], Any]]) -> None:
+def _begin(tasks: Sequence[Callable[[], Any]], parent: int) -> None:
     global _inherited
     _inherited = tasks
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # A worker whose parent was killed would wait for ever, and hold its output and locks open.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() != parent:
+        os._exit(1)
 
 
 def _run(nth: int) -> Any:
@@ -45,7 +51,8 @@ def forks(
 ) -> Iterator[Callable[..., Future[Any]]]:
     """Yields the `submit` of a pool, whose workers are killed if the block ends early."""
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _begin, (inherited,))
+    context = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(workers, context, _begin, (inherited, os.getpid()))
 
     def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         with warnings.catch_warnings():

@@ -26,7 +26,7 @@ def _hash_contents(files: Sequence[str]) -> str:
     for path in files:
         try:
             if not stat.S_ISREG(os.stat(path).st_mode):
-                raise ForetraceError(f"{path}: is not a plain file")
+                raise ForetraceError(f"{path}: not a regular file")
             with open(path, "rb", buffering=0) as file:
                 size = os.fstat(file.fileno()).st_size
                 digest.update(os.fsencode(f"{os.path.basename(path)}\0{size}\0"))

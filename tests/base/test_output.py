@@ -41,7 +41,6 @@ def test_sigterm_leaves_no_draft(tmp_path):
     script = """
 import pathlib, signal
 from foretrace.base.output import staged
-from tests import shell
 with staged(pathlib.Path("file")) as draft:
     draft.write_text("half")
     signal.raise_signal(signal.SIGTERM)

@@ -51,7 +51,7 @@ def test_a_link_out_of_a_folder_is_refused(given, command, name):
 def test_a_pipe_in_a_trace_is_not_waited_for(given):
     (given / "exact/traces/1.evt").unlink()
     os.mkfifo(given / "exact/traces/1.evt")
-    assert "1.evt: is not a plain file" in shell.refusal("info", given / "exact")
+    assert "1.evt: not a regular file" in shell.refusal("info", given / "exact")
 
 
 def test_a_part_cannot_name_a_file(given):

@@ -67,7 +67,7 @@ def test_an_import_without_room_leaves_a_cache_that_works(stencil_recording, tmp
 @pytest.mark.parametrize("size", [10, 400, 5000])
 def test_a_killed_sweep_goes_on(tmp_path, size):
     command = ["sweep", "--motif", "Barrier", "--ranks", 2, "-m", "tinis"]
-    options = {"cwd": tmp_path, "status": None, **_limited(size)}
+    options = {"cwd": tmp_path, "status": None, "timeout": 120, **_limited(size)}
     assert shell.run(sys.executable, "-c", KILLED_AT_THE_LIMIT, *command, **options).returncode
     assert not (tmp_path / "sweep/report.html").exists()
     assert "0 failed" in shell.foretrace(*command, cwd=tmp_path).stderr

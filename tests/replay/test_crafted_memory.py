@@ -38,7 +38,7 @@ def _refusal(folder, change):
         (MODULE, lambda old: old[:1] + varint(2**26 + 1) + old[TABLE:], "beyond 2^26"),
         (INTERVALS, lambda old: old + bytes([5, 1, 2 * 1]) + varint(2**53), "over 2^52 times"),
         (INTERVALS, lambda old: old + b"\5" + varint(2**24 + 1) + bytes(2**24 + 1), "2^24 items"),
-        (SAMPLES, lambda old: old[:2] + varint(32), "sampling period"),
+        (SAMPLES, lambda old: old[:1] + b"\0" + varint(32), "sampling period"),
     ],
 )
 def test_a_section(tmp_path, kind, change, cause):

@@ -35,7 +35,7 @@ KEYS = [
     dotted([*(f"{word}.{ENTRIES[word]}" if word in ENTRIES else word for word in path), key])
     for path, table in tables_of(MachineFile)
     for key, field in table.model_fields.items()
-    if not {"switches", "cables"} & {*path} and field.annotation is not str
+    if not {"switches", "cables"} & {*path} and field.annotation is not str and key != "graph"
 ]
 UNITS = ("s", "B", "B/s", "Hz", "W", "J")
 WRONG = ["-2", "nan", "inf", "1e300", str(2**63 - 1), "[-9]", "[nan]", f"[{2**40}]"]

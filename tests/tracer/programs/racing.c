@@ -47,7 +47,8 @@ int main(void) {
   MPI_Comm parents[kThreads];
   pthread_t threads[kThreads];
   for (int nth = 0; nth < kThreads; ++nth) MPI_Comm_dup(MPI_COMM_WORLD, &parents[nth]);
-  for (int nth = 0; nth < kThreads; ++nth) pthread_create(&threads[nth], 0, work, &parents[nth]);
+  for (int nth = 0; nth < kThreads; ++nth)
+    pthread_create(&threads[nth], 0, work, (void*)&parents[nth]);
   for (int nth = 0; nth < kThreads; ++nth) pthread_join(threads[nth], 0);
   return MPI_Finalize();
 }
