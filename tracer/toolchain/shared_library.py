@@ -47,6 +47,8 @@ class SharedLibrary:
     link_flags: tuple[str, ...] = ()
     generated: dict[str, str] = field(default_factory=dict)
     is_program: bool = False
+    is_one_unit: bool = False
+    """For sources whose headers take longer to compile than they do."""
 
     def path(self) -> Path:
         """The library, built first if need be."""
@@ -72,6 +74,10 @@ class SharedLibrary:
                 Path(scratch, name).write_text(text, encoding="utf-8")
             folders = (Path(scratch), *self.folders)
             sources = [source for folder in folders for source in sorted(folder.glob("*.cpp"))]
+            if self.is_one_unit:
+                unit = Path(scratch, "unit.cpp")
+                unit.write_bytes(b"".join(b'#include "%b"\n' % source for source in sources))
+                sources = [unit]
             objects = [f"{scratch}/{index}.o" for index in range(len(sources))]
             common = [
                 self.compiler,
