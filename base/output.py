@@ -77,6 +77,9 @@ def staged(target: Path) -> Iterator[Path]:
                 draft.replace(place)
     except OSError as error:
         raise ForetraceError(f"{target}: cannot write ({error.strerror or error})") from error
+    except ForetraceError as error:
+        error.args = (str(error).replace(str(draft), str(target)),)
+        raise
 
 
 def check_replaceable(

@@ -15,7 +15,9 @@ Shape = TypeVar("Shape")
 
 def check_version(place: object, kind: str, found: object, newest: int) -> None:
     if type(found) is not int or not 1 <= found <= newest:
-        advice = " Upgrade Foretrace." if type(found) is int and found > newest else ""
+        advice = " A version is a whole number from 1, without quotes."
+        if type(found) is int and found > newest:
+            advice = " Upgrade Foretrace."
         raise ForetraceError(
             f"{place}: {kind} format {found!r:.40} is not known to this Foretrace, which reads up "
             f"to format {newest}.{advice}"

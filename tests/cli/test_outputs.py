@@ -49,7 +49,9 @@ def test_an_output_that_lacks_its_last_byte_does_not_appear(stencil_recording, t
         shutil.rmtree(out) if out.is_dir() else out.unlink()
     before, options = _files(tmp_path), {"cwd": tmp_path, **_limited(largest - 1)}
 
-    assert "cannot write" in shell.refusal(*command, **options)
+    said = shell.refusal(*command, **options)
+    assert "cannot write" in said
+    assert ".partial" not in said
     assert _files(tmp_path) == before
     shell.run(
         sys.executable, "-c", KILLED_AT_THE_LIMIT, *command, status=-signal.SIGXFSZ, **options
