@@ -13,7 +13,11 @@ NATIVE := $(shell find base benchmarks llvm-pass replay samples tests tracer \
                        -name '*.c' -o -name '*.cpp' -o -name '*.h')
 CORE := $(filter base/% replay/% tracer/format/%,$(NATIVE))
 # Tests whose ranks spin, or that depend on how long something takes.
-NEED_THE_CORES := tests/replay/test_interrupt.py tests/studies tests/tracer
+NEED_THE_CORES := tests/replay/test_interrupt.py \
+  $(filter-out %_builds.py %_fortran.py %_score_p.py %_tool_output.py, \
+    $(wildcard tests/studies/test_*.py tests/tracer/test_*.py))
+# The runs of pytest share what is built on first use.
+export FORETRACE_TEST_BUILDS := $(CURDIR)/build/first use
 
 .PHONY: demo test test-full benchmark format lint tidy typecheck sanitize
 
@@ -22,6 +26,7 @@ demo: install-demo
 
 test: install-test
 	$(MAKE) lint typecheck
+	@rm -rf "$$FORETRACE_TEST_BUILDS"
 	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile $(addprefix --ignore=,$(NEED_THE_CORES))
 	$(BIN)/pytest $(NEED_THE_CORES)
 

@@ -1,5 +1,6 @@
 import itertools
 import os
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,8 +22,13 @@ def _environment(tmp_path_factory):
     """An empty cache, so that the pass and the recorder are built as on first use."""
     own = tmp_path_factory.getbasetemp()
     shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    (cache := shared / "cache with spaces").mkdir(exist_ok=True)
+    if builds := os.environ.get("FORETRACE_TEST_BUILDS"):
+        os.makedirs(builds, exist_ok=True)
+        with suppress(FileExistsError):
+            (cache / "builds").symlink_to(builds)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FORETRACE_CACHE", str(shared / "cache with spaces"))
+        patch.setenv("FORETRACE_CACHE", str(cache))
         patch.setenv("PATH", str(shell.BIN), prepend=os.pathsep)
         patch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
         patch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")

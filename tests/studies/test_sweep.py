@@ -157,7 +157,10 @@ def test_the_radix_study_has_its_machines():
         (LARGE.replace("node.ranks", "mpi.overhead"), ": set: mpi.overhead may be in only one of"),
         (LARGE + 'network.graph = ["/a"]', ": not a valid sweep file: network.graph cannot"),
         (LARGE + '"network[graph]" = ["/a"]', ": not a valid sweep file: network.graph cannot"),
-        (LARGE + '" network" = [{graph = "/a"}]', ": not a valid sweep file: network.graph cannot"),
+        (
+            LARGE.replace("network.link.latency", "mpi.gap") + '" network" = [{graph = "/a"}]',
+            ": not a valid sweep file: network.graph cannot",
+        ),
     ],
 )
 def test_a_fault_in_the_file_is_named(tmp_path, text, cause):

@@ -15,6 +15,7 @@ EXAMPLES = Path("/usr/share/lammps/examples")
 LAMMPS = ["lmp", "-log", "none", "-in"]
 # Sizes of HPL's process grid.
 GRIDS = {2: (1, 2), 4: (2, 2), 16: (4, 4)}
+RANKS = [2, 4, pytest.param(16, marks=pytest.mark.slow)]
 
 
 def _record_and_replay(folder, ranks, *command):
@@ -33,7 +34,7 @@ def _record_and_replay(folder, ranks, *command):
     return info, output
 
 
-@pytest.mark.parametrize("ranks", GRIDS)
+@pytest.mark.parametrize("ranks", RANKS)
 def test_lammps_melt(tmp_path, ranks):
     info, _ = _record_and_replay(tmp_path, ranks, *LAMMPS, EXAMPLES / "melt/in.melt")
     assert_otf2_print_is_content(tmp_path / "run")
@@ -50,14 +51,14 @@ def test_lammps_melt(tmp_path, ranks):
     }
 
 
-@pytest.mark.parametrize("ranks", GRIDS)
+@pytest.mark.parametrize("ranks", RANKS)
 def test_lammps_with_long_range_ffts(tmp_path, ranks):
     (tmp_path / "data.peptide").symlink_to(EXAMPLES / "peptide/data.peptide")
     _, output = _record_and_replay(tmp_path, ranks, *LAMMPS, EXAMPLES / "peptide/in.peptide")
     assert "PPPM initialization" in output
 
 
-@pytest.mark.parametrize("ranks", GRIDS)
+@pytest.mark.parametrize("ranks", RANKS)
 def test_hpcc(tmp_path, ranks):
     settings = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
     for name, value in zip(("Ns", "Ps", "Qs"), (400, *GRIDS[ranks]), strict=True):

@@ -124,6 +124,7 @@ def test_cmake(llvm, third, ipo, tmp_path):
     assert_each_kernel_is_traced_once(tmp_path, "build/program")
 
 
+@pytest.mark.slow
 def test_autotools_with_libtool(tmp_path):
     write(tmp_path, AUTOTOOLS)
     shell.run("autoreconf", "--install")
