@@ -177,12 +177,24 @@ def test_one_sided_calls(write):
     assert _sent(trace, "one_sided") == [(0, 1, 400), (1, 0, 400)]
 
 
+def test_a_skipped_call_does_not_pass_its_group_off_as_a_communicator(write):
+    skipped = [call("Comm_group", comm=WORLD, group=3), call("Win_post", group=3)]
+    script = [*skipped, call("Comm_dup", oldcomm=WORLD, newcomm=4, file=1), call("Barrier", comm=4)]
+    info = open_trace(write(script)).info()
+    assert info["collectives"] == {"barrier": 1}
+    assert "MPI_Win_post (1)" in info["warnings"][0]
+
+
+NO_MEMBER = call("Comm_split", oldcomm=WORLD, color=-32766, key=0, newcomm=NULL, win=1)
+
+
 @pytest.mark.parametrize(
     ("scripts", "message"),
     [
         ([[send(5, 1)]], r"0000\.txt:9: peer 5 is outside"),
         ([[send(0, 1, on=9)]], "no call has made the comm 9"),
         ([[call("Send", count=1, dest=0, comm=WORLD)]], "MPI_Send has no sendtag"),
+        ([[NO_MEMBER, call("Win_get_group", win=1, group=3)]], "no call has made the win 1"),
         ([[call("Sned")]], "no call named mpi_sned"),
         ([[call("Comm_size", comm=WORLD, size=2)]], "had 2 ranks, but there are files for 1"),
         ([[call("Comm_dup", oldcomm=WORLD, newcomm=4)], []], "other ranks .* never call it"),
