@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -75,6 +76,7 @@ def _dask() -> str | None:
 
 
 _BUILT = "record, calibrate, validate, stress and demo"
+_BY = ", and the compiler that looks for them"
 _CHECKS: list[tuple[str, Callable[[], object], str, str]] = [
     (
         "cache folder",
@@ -84,8 +86,13 @@ _CHECKS: list[tuple[str, Callable[[], object], str, str]] = [
     ),
     ("C++20 compiler", _compiler, _BUILT, "install g++, or set FORETRACE_CXX"),
     ("MPI", _mpi, f"{_BUILT}, with MPI", "install libopenmpi-dev or libmpich-dev"),
-    ("OTF2's headers", partial(_header, "otf2/otf2.h"), "record", "install libotf2-trace-dev"),
-    ("zstd's headers", partial(_header, "zstd.h"), "record", "install libzstd-dev"),
+    (
+        "OTF2's headers",
+        partial(_header, "otf2/otf2.h"),
+        _BUILT,
+        f"install libotf2-trace-dev{_BY}",
+    ),
+    ("zstd's headers", partial(_header, "zstd.h"), _BUILT, f"install libzstd-dev{_BY}"),
     (
         "clang and LLVM",
         _llvm,
@@ -112,5 +119,7 @@ def examine() -> list[Finding]:
             found = look()
         except ForetraceError:
             found = None
+        for variable in os.environ.keys() & re.findall(r"FORETRACE_\w+", remedy):
+            remedy += f" (it is now {os.environ[variable]!r})"
         findings.append(Finding(name, None if found is None else str(found), needed_for, remedy))
     return findings

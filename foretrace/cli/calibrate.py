@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from foretrace.cli.terminal import PATH, mpi_option, say, warn
+from foretrace.cli.terminal import PATH, WORD, mpi_option, say, warn
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -39,7 +39,7 @@ from foretrace.cli.terminal import PATH, mpi_option, say, warn
     metavar="FILE",
     help="The same, from two ranks of one node.",
 )
-@click.argument("launcher", nargs=-1)
+@click.argument("launcher", type=WORD, nargs=-1)
 def calibrate(
     output: Path | None,
     force: bool,

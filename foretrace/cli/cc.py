@@ -4,7 +4,7 @@ import os
 
 import click
 
-from foretrace.cli.terminal import Command
+from foretrace.cli.terminal import WORD, Command
 
 _HELP = """Compile {language} with {driver} and the Foretrace pass.
 
@@ -46,7 +46,8 @@ def _compiler(name: str, language: str, driver: str, suffix: str, tool: str) -> 
         wrapper=wrapper,
         variable=tool.upper(),
     )
-    return _Compiler(name, callback=run, help=text, options_metavar="ARGS...")
+    words = click.Argument(["arguments"], type=WORD, nargs=-1, metavar="ARGS...")
+    return _Compiler(name, callback=run, params=[words], help=text, options_metavar="")
 
 
 cc = _compiler("cc", "C", "clang", "c", "cc")

@@ -10,6 +10,7 @@ from foretrace.cli.summaries import print_predictions
 from foretrace.cli.terminal import (
     MACHINE,
     PATH,
+    WORD,
     json_option,
     machine_option,
     print_fields,
@@ -41,7 +42,7 @@ def _sized(recordings: tuple[str, ...]) -> list[tuple[float, str]]:
 
 
 @click.command()
-@click.argument("recordings", nargs=-1, required=True, metavar="[SIZE=]RECORDING...")
+@click.argument("recordings", type=WORD, nargs=-1, required=True, metavar="[SIZE=]RECORDING...")
 @click.option("--to", "target", metavar="SIZE", help="The size to predict.")
 @click.option("--ranks", type=click.IntRange(1), metavar="N", help="Or the ranks to predict.")
 @machine_option("The target.", default="local", show_default=True)

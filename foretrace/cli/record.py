@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from foretrace.cli.terminal import PATH, mpi_option
+from foretrace.cli.terminal import PATH, WORD, mpi_option
 
 _DEFAULT_FOLDER = Path("foretrace-recording")
 
@@ -34,7 +34,7 @@ _DEFAULT_FOLDER = Path("foretrace-recording")
     help="Let an installed Score-P record the timing run.",
 )
 @mpi_option
-@click.argument("command", nargs=-1, required=True)
+@click.argument("command", type=WORD, nargs=-1, required=True)
 def record(
     output: Path | None,
     force: bool,

@@ -15,6 +15,7 @@ from foretrace.cli.summaries import print_findings, print_jobs, print_prediction
 from foretrace.cli.terminal import (
     MACHINE,
     PATH,
+    PLACEMENT,
     Progress,
     Window,
     effort_option,
@@ -181,6 +182,7 @@ def _opener(
 )
 @click.option(
     "--placement",
+    type=PLACEMENT,
     metavar="NAME|FILE",
     help="linear (the default), interleaved, random, xyz, optimize, or a file of each rank's "
     "node. A workload's is as listed by default.",

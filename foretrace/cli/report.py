@@ -8,6 +8,7 @@ import click
 from foretrace.cli.summaries import print_overview
 from foretrace.cli.terminal import (
     PATH,
+    PLACEMENT,
     Progress,
     Window,
     effort_option,
@@ -24,7 +25,7 @@ from foretrace.cli.terminal import (
 )
 @machine_option("Also replay each TRACE on this machine.", multiple=True)
 @settings_option
-@click.option("--placement", metavar="NAME|FILE", help="For -m, as in `replay`.")
+@click.option("--placement", type=PLACEMENT, metavar="NAME|FILE", help="For -m, as in `replay`.")
 @selection_options
 @effort_option
 @click.option("-o", "--output", type=PATH, metavar="FILE", default="report.html", show_default=True)

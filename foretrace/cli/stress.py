@@ -5,12 +5,20 @@ from pathlib import Path
 import click
 
 from foretrace.cli.summaries import print_jobs
-from foretrace.cli.terminal import PATH, json_option, mpi_option, print_json, seed_option, warn
+from foretrace.cli.terminal import (
+    PATH,
+    WORD,
+    json_option,
+    mpi_option,
+    print_json,
+    seed_option,
+    warn,
+)
 
 
 @click.command()
 @click.argument("workload", type=PATH)
-@click.argument("launcher", nargs=-1, required=True, metavar="-- LAUNCHER...")
+@click.argument("launcher", type=WORD, nargs=-1, required=True, metavar="-- LAUNCHER...")
 @click.option(
     "--ranks-per-node",
     type=click.IntRange(1, 2**16),

@@ -14,19 +14,28 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import plain
 
 
-class _Machine(click.types.StringParamType):
+class _NameOrFile(click.types.StringParamType):
+    def __init__(self, names: Callable[[], Iterable[str]] = tuple) -> None:
+        self.names = names
+
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[Any]:
         from click.shell_completion import CompletionItem
 
-        from foretrace.replay import preset_names
-
-        presets = [CompletionItem(name) for name in preset_names() if name.startswith(incomplete)]
-        return presets or [CompletionItem(incomplete, type="file")]
+        names = [CompletionItem(name) for name in self.names() if name.startswith(incomplete)]
+        return names or [CompletionItem(incomplete, type="file")]
 
 
-MACHINE = _Machine()
+def _presets() -> list[str]:
+    from foretrace.replay import preset_names
+
+    return preset_names()
+
+
+MACHINE = _NameOrFile(_presets)
+PLACEMENT = _NameOrFile(lambda: ["linear", "interleaved", "random", "xyz", "optimize"])
+WORD = _NameOrFile()
 PATH = click.Path(path_type=Path, readable=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 settings_option = click.option(

@@ -12,6 +12,7 @@ from foretrace.base import readable
 from foretrace.cli.terminal import (
     MACHINE,
     PATH,
+    WORD,
     json_option,
     machine_option,
     mpi_option,
@@ -68,7 +69,7 @@ def _print_parts(found: dict[str, Any]) -> None:
 @network_option
 @mpi_option
 @json_option
-@click.argument("command", nargs=-1, required=True)
+@click.argument("command", type=WORD, nargs=-1, required=True)
 def validate(
     machine: str | None,
     settings: tuple[str, ...],

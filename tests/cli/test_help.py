@@ -28,6 +28,7 @@ def test_bash_completes_commands_and_options():
     assert completed("replay", "--net") == ["--network"]
     assert completed("replay", "--network", "p") == ["packet"]
     assert completed("replay", "-m", "haec") == ["haec-box", "haec-torus"]
+    assert completed("replay", "--placement", "ran") == ["random"]
 
 
 @pytest.mark.slow

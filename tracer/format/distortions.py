@@ -28,7 +28,7 @@ def _busy_cores(ranks: list[Part]) -> Iterator[str]:
         yield (
             f"The cores were busy while recording: rank {waits.index(max(waits))} waited for a CPU "
             f"for {100 * max(waits):.0f} % of the run. That time counts as compute, so predictions "
-            "are too slow. Record again on idle cores, or with --clock cpu."
+            "are too long. Record again on idle cores, or with --clock cpu."
         )
 
 
@@ -45,7 +45,7 @@ def distortions(ranks: list[Part], clock: str) -> Iterator[str]:
             "slowdown are those of the crowded run."
             if clock == "cpu"
             else f"{shared}, so the compute intervals include time spent waiting for a CPU, and "
-            "predictions from them are too slow. Record with --clock cpu."
+            "predictions from them are too long. Record with --clock cpu."
         )
     elif clock != "cpu":
         yield from _busy_cores(ranks)

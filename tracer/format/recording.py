@@ -192,7 +192,7 @@ class Recording:
         elif len(hosts) > (cpus := len(os.sched_getaffinity(0))):
             manifest.warnings = [
                 f"{len(hosts)} ranks shared {cpus} CPUs while recording, so predictions are "
-                "too slow."
+                "too long."
             ]
         self.save()
         shutil.rmtree(self.event_parts)

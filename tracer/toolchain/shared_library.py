@@ -76,7 +76,7 @@ class SharedLibrary:
             sources = [source for folder in folders for source in sorted(folder.glob("*.cpp"))]
             if self.is_one_unit:
                 unit = Path(scratch, "unit.cpp")
-                unit.write_bytes(b"".join(b'#include "%b"\n' % source for source in sources))
+                unit.write_bytes(b"".join(b'#include "%b"\n' % bytes(source) for source in sources))
                 sources = [unit]
             objects = [f"{scratch}/{index}.o" for index in range(len(sources))]
             common = [
