@@ -99,7 +99,7 @@ def sweep(
     foretrace sweep samples/workloads/tinis.txt -m tinis --placement random --seeds 20
     foretrace sweep samples/sweeps/radix.toml --scheduler tcp://127.0.0.1:8786
     """
-    from foretrace.studies.sweep.plan import read_sweep
+    from foretrace.studies.sweep.reading import read_sweep
 
     if source and source.suffix == ".py":
         raise click.UsageError("a skeleton is code, which a sweep does not run; see `replay`")

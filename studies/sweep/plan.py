@@ -8,14 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from foretrace.base.errors import ForetraceError
-from foretrace.base.input_files import inside_folder, read_text
-from foretrace.base.versioned import check_version
 from foretrace.replay import load_machine, preset_names
-from foretrace.replay.machine import document as documents
-from foretrace.replay.machine.faults import KeyFaultError, dotted, explain
+from foretrace.replay.machine.faults import KeyFaultError
 from foretrace.replay.machine.tables import Count, Named, Table, Text
 from foretrace.studies.sweep.point import Job, Point
 
@@ -25,13 +21,13 @@ Placement = Literal["listed", "linear", "interleaved", "random", "xyz", "optimiz
 Price = Annotated[float, Field(ge=0, le=1e15)]
 
 
-def _flat(table: Any) -> Any:
+def flat_keys(table: Any) -> Any:
     """Dotted keys, whether or not they were in quotes."""
     if not isinstance(table, dict):
         return table
     flat: dict[str, Any] = {}
     for key, value in table.items():
-        inner = _flat(value) if isinstance(value, dict) else None
+        inner = flat_keys(value) if isinstance(value, dict) else None
         flat |= {key: value} if inner is None else {f"{key}.{k}": v for k, v in inner.items()}
     return flat
 
@@ -44,7 +40,7 @@ def as_toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-Settings = Annotated[dict[str, Any], BeforeValidator(_flat)]
+Settings = Annotated[dict[str, Any], BeforeValidator(flat_keys)]
 
 
 class JobKeys(Table):
@@ -75,7 +71,7 @@ class Cost(Table):
     node: Price = 0.0
 
 
-def _machine_keys(given: Any) -> Any:
+def machine_keys(given: Any) -> Any:
     return {"base": given} if isinstance(given, str) else given
 
 
@@ -83,11 +79,11 @@ class SweepFile(Table):
     version: Annotated[int, Field(ge=1)] = VERSION
     jobs: Annotated[list[JobKeys], Field(min_length=1)]
     machines: Annotated[
-        list[Annotated[MachineKeys, BeforeValidator(_machine_keys)]], Field(min_length=1)
+        list[Annotated[MachineKeys, BeforeValidator(machine_keys)]], Field(min_length=1)
     ]
     set: Settings = {}
     vary: Annotated[
-        dict[str, Annotated[list[Any], Field(min_length=1)]], BeforeValidator(_flat)
+        dict[str, Annotated[list[Any], Field(min_length=1)]], BeforeValidator(flat_keys)
     ] = {}
     placements: list[Annotated[Placement, Named]] = []
     seeds: Annotated[int, Field(ge=1, le=_MOST_POINTS)] = 1
@@ -163,58 +159,3 @@ class SweepFile(Table):
                 seed,
                 {"job": job_name, "machine": name, **labels},
             )
-
-
-def _names_a_graph(setting: str) -> bool:
-    words, value = documents.split_setting(setting)
-    inner = [*value] if isinstance(value, dict) else []
-    return words[0] == "network" and "graph" in (words[1:2] or inner)
-
-
-def _within(file: Path, document: documents.Document) -> None:
-    """Makes its paths relative to the file."""
-
-    def entries(key: str) -> list[Any]:
-        return document[key] if isinstance(document.get(key), list) else []
-
-    document["machines"] = [*map(_machine_keys, entries("machines"))] or document.get(
-        "machines", []
-    )
-    for table, key in (("jobs", "path"), ("machines", "base")):
-        for entry in entries(table):
-            name = entry.get(key) if isinstance(entry, dict) else None
-            if isinstance(name, str) and not (key == "base" and name.lower() in preset_names()):
-                entry[key] = str(inside_folder(file, name))
-    tables = [document.get("set"), document.get("vary")]
-    tables += [each.get("set") for each in entries("machines") if isinstance(each, dict)]
-    settings = [
-        f"{key}={as_toml(value)}"
-        for table in tables
-        if isinstance(table, dict)
-        for key, given in _flat(table).items()
-        for value in ([given, *given] if isinstance(given, list) else [given])
-    ]
-    if any(map(_names_a_graph, settings)):
-        raise ValueError("network.graph cannot be set here; give each graph a machine file")
-
-
-def read_sweep(file: Path | None, options: documents.Document) -> SweepFile:
-    """`options` take the place of the file's keys, but add to its `set` and `vary`."""
-    text = read_text(file, "sweep file") if file else ""
-    try:
-        document = documents.parse(text)
-        if file:
-            _within(file, document)
-    except ValueError as error:
-        raise ForetraceError(f"{file}: not a valid sweep file: {error}") from error
-    check_version(file, "sweep file", document.get("version", VERSION), VERSION)
-    for name, value in options.items():
-        own = _flat(document.get(name))
-        document[name] = own | value if isinstance(own, dict) and isinstance(value, dict) else value
-    try:
-        return SweepFile.model_validate(document)
-    except ValidationError as error:
-        key, cause = explain(SweepFile, error.errors()[0])
-        line = documents.line_of(text, key) if key[0] not in options else None
-        place = f"{file}:{line}" if line else file or "the sweep"
-        raise ForetraceError(f"{place}: {dotted(key)}: {cause}") from error

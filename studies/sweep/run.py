@@ -81,19 +81,6 @@ def _keys(points: list[Point]) -> list[str]:
     return [p.key(jobs[p.job], machines[p.machine_text, p.machine_origin]) for p in points]
 
 
-def _check_settings(points: list[Point]) -> None:
-    """If no point has a machine, the fault is the sweep's."""
-    faults = []
-    for point in {(each.machine_origin, each.settings): each for each in points}.values():
-        try:
-            point.machine()
-        except ForetraceError as error:
-            faults.append(error)
-        else:
-            return
-    raise faults[0]
-
-
 def _kept(folder: Path, keys: list[str]) -> Iterator[tuple[str, Answer]]:
     shape = TypeAdapter(_KeptPoint)
     for key in keys:
@@ -139,7 +126,6 @@ def run_sweep(
     """The points, the workloads' jobs, and how many points were already there."""
     _check_folder(folder)
     points = list(sweep.points())
-    _check_settings(points)
     keys = _keys(points)
     write_versioned(folder / _MANIFEST, "sweep", _VERSION, {"points": keys})
     answers = dict(_kept(folder, keys))

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from foretrace import ForetraceError
-from foretrace.studies.sweep.plan import read_sweep
+from foretrace.studies.sweep.reading import read_sweep
 from tests import shell
 from tests.browser import chromium, opened
 from tests.replay.conftest import RING
@@ -155,6 +155,10 @@ def test_the_radix_study_has_its_machines():
         (LARGE.replace('"tinis"', '"../x"'), ": not a valid sweep file: '../x' must be in"),
         (LARGE.replace('"tinis"', '"hopper"'), ":3: machines: has two of one name"),
         (LARGE.replace("node.ranks", "mpi.overhead"), ": set: mpi.overhead may be in only one of"),
+        (LARGE.replace('"tinis"', '"tinnis"'), ":3: machines.1: .*tinnis"),
+        (LARGE.replace("interval", "intervl"), ":2: jobs.0: motif .*did you mean interval"),
+        (LARGE.replace("latency", "latancy"), ":8: vary.network.link.latancy: .*mean latency"),
+        (LARGE.replace('["0 ns", "1 us"]', "[]"), r"(:\d)?: vary.mpi.overhead: is empty"),
         (LARGE + 'network.graph = ["/a"]', ": not a valid sweep file: network.graph cannot"),
         (LARGE + '"network[graph]" = ["/a"]', ": not a valid sweep file: network.graph cannot"),
         (

@@ -1,0 +1,107 @@
+"""Reads a sweep file, and names the place of its first fault."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import inside_folder, read_text
+from foretrace.base.versioned import check_version
+from foretrace.replay import load_machine, preset_names
+from foretrace.replay.machine import document as documents
+from foretrace.replay.machine.faults import Key, dotted, explain
+from foretrace.replay.motifs.lines import parse_line
+from foretrace.studies.sweep.plan import VERSION, SweepFile, as_toml, flat_keys, machine_keys
+
+
+def _names_a_graph(setting: str) -> bool:
+    words, value = documents.split_setting(setting)
+    inner = [*value] if isinstance(value, dict) else []
+    return words[0] == "network" and "graph" in (words[1:2] or inner)
+
+
+def _within(file: Path, document: documents.Document) -> None:
+    """Makes its paths relative to the file."""
+
+    def entries(key: str) -> list[Any]:
+        return document[key] if isinstance(document.get(key), list) else []
+
+    document["machines"] = [*map(machine_keys, entries("machines"))] or document.get("machines", [])
+    for table, key in (("jobs", "path"), ("machines", "base")):
+        for entry in entries(table):
+            name = entry.get(key) if isinstance(entry, dict) else None
+            if isinstance(name, str) and not (key == "base" and name.lower() in preset_names()):
+                entry[key] = str(inside_folder(file, name))
+    tables = [document.get("set"), document.get("vary")]
+    tables += [each.get("set") for each in entries("machines") if isinstance(each, dict)]
+    settings = [
+        f"{key}={as_toml(value)}"
+        for table in tables
+        if isinstance(table, dict)
+        for key, given in flat_keys(table).items()
+        for value in ([given, *given] if isinstance(given, list) else [given])
+    ]
+    if any(map(_names_a_graph, settings)):
+        raise ValueError("network.graph cannot be set here; give each graph a machine file")
+
+
+def _faults(plan: SweepFile) -> Iterator[tuple[Key, str]]:
+    """Those that would fail every point of a job or a machine."""
+    for nth, job in enumerate(plan.jobs):
+        for line in job.motifs:
+            try:
+                parse_line(line)
+            except ValueError as error:
+                yield ("jobs", nth), f"motif {line[:200]!r}: {error}"
+    for nth, each in enumerate(plan.machines):
+        try:
+            load_machine(each.base)
+        except ForetraceError as error:
+            yield ("machines", nth), str(error)
+    yield from _setting_faults(plan)
+
+
+def _setting_faults(plan: SweepFile) -> Iterator[tuple[Key, str]]:
+    """If no point has a machine, the fault is the sweep's."""
+    causes: dict[object, str] = {}
+    for point in plan.points():
+        try:
+            if (design := (point.machine_origin, point.settings)) not in causes:
+                point.machine()
+                return
+        except ForetraceError as error:
+            causes[design] = str(error)
+    cause = next(iter(causes.values()))
+    for table, keys in (("vary", plan.vary), ("set", plan.set)):
+        for key in keys:
+            if f"--set {key}=" in cause:
+                yield (table, *key.split(".")), cause
+    yield ("machines",), cause
+
+
+def read_sweep(file: Path | None, options: documents.Document) -> SweepFile:
+    """`options` take the place of the file's keys, but add to its `set` and `vary`."""
+    text = read_text(file, "sweep file") if file else ""
+    try:
+        document = documents.parse(text)
+        if file:
+            _within(file, document)
+    except ValueError as error:
+        raise ForetraceError(f"{file}: not a valid sweep file: {error}") from error
+    check_version(file, "sweep file", document.get("version", VERSION), VERSION)
+    for name, value in options.items():
+        own = flat_keys(document.get(name))
+        document[name] = own | value if isinstance(own, dict) and isinstance(value, dict) else value
+    try:
+        plan = SweepFile.model_validate(document)
+    except ValidationError as error:
+        key, cause = explain(SweepFile, error.errors()[0])
+    else:
+        if not (fault := next(_faults(plan), None)):
+            return plan
+        key, cause = fault
+    line = documents.line_of(text, key) if key[0] not in options else None
+    place = f"{file}:{line}" if line else file or "the sweep"
+    raise ForetraceError(f"{place}: {dotted(key)}: {cause}")
