@@ -51,6 +51,10 @@ def _with_prefix(value: float, unit: str) -> str:
     return f"{value / 1000**nth:.4g} {_PREFIXES[nth + 4]}{unit}"
 
 
+def rate(bytes_per_second: float) -> str:
+    return "unlimited" if bytes_per_second == math.inf else _with_prefix(bytes_per_second, "B/s")
+
+
 def energy(joules: float | None) -> str:
     return ABSENT if joules is None else _with_prefix(joules, "J")
 

@@ -15,7 +15,7 @@ from foretrace.replay.jobs.workload import Workload
 from foretrace.replay.machine.coding import coding_assumptions
 from foretrace.replay.machine.idle_settings import idle_settings
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.network.assumptions import network_assumptions
+from foretrace.replay.network.assumptions import network_assumptions, network_warnings
 from foretrace.replay.network.energy import energy_assumptions, energy_parts, needs_meter
 from foretrace.replay.network.tables import LinkTables
 from foretrace.replay.placement.placement import Placement, place, placement_name
@@ -53,9 +53,15 @@ def _assumptions(
 
 
 def _machine_warnings(
-    machine: Machine, info: dict[str, Any], transfers: int, footprint: int | None, sharing: int
+    machine: Machine,
+    info: dict[str, Any],
+    totals: dict[str, Any],
+    footprint: int | None,
+    ranks_on_node: Counter[int],
 ) -> Iterator[str]:
-    node = machine.spec.node
+    node, transfers, sharing = machine.spec.node, totals["transfers"], max(ranks_on_node.values())
+    if transfers and len(ranks_on_node) > 1:
+        yield from network_warnings(machine.spec.network, leaves_a_switch=bool(totals["hops"]))
     if footprint and 0 < node.capacity < footprint:
         yield (
             f"The ranks of one node hold up to {size(footprint)}, but it has {size(node.capacity)} "
@@ -172,9 +178,7 @@ def predict(
             *(f"{machine.name}: {warning}" for warning in machine.spec.warnings),
             *idle_settings(machine, info["collectives"]),
             *timing.warnings,
-            *_machine_warnings(
-                machine, info, totals["transfers"], footprint, max(ranks_on_node.values())
-            ),
+            *_machine_warnings(machine, info, totals, footprint, ranks_on_node),
             *totals["warnings"],
         ],
     }

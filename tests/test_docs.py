@@ -47,7 +47,8 @@ def test_the_examples_run(folder):
 def test_the_described_machine_has_its_latency(folder):
     printed = _run(_script(DOCS / "describing.md"), folder)
     assert re.search(r"^nodes +128$", printed, re.MULTILINE)
-    assert " 2.2 µs " in printed
+    assert re.search(r"^host links +350 ns, 25 GB/s$", printed, re.MULTILINE)
+    assert re.findall(r"n/a +([\d.]+) µs ", printed) == ["2.2", "3"]
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """foretrace machine"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,8 +17,29 @@ from foretrace.cli.terminal import (
     warn,
 )
 
+if TYPE_CHECKING:
+    from foretrace.replay import Machine
 
-def _print_machine(found: dict[str, Any]) -> None:
+
+def _figures(loaded: "Machine") -> dict[str, str]:
+    """As they were understood. A graph's edges of one kind may differ."""
+    network, mpi = loaded.spec.network, loaded.spec.mpi
+    topology = network.build()
+    classes = [name for name, _ in topology.link_classes]
+    texts: dict[str, dict[str, None]] = {}
+    for name, link in zip(
+        ["host", *classes], [network.host, *network.class_links(topology)], strict=True
+    ):
+        loss = f", loss {link.loss:g}" if link.loss else ""
+        text = f"{readable.duration(link.latency)}, {readable.rate(link.bandwidth)}{loss}"
+        texts.setdefault(f"{name} links", {})[text] = None
+    limit = readable.size(mpi.eager_limit) if "eager_limit" in mpi.model_fields_set else "none"
+    return {name: "; ".join([*own][:3]) + "; …" * (len(own) > 3) for name, own in texts.items()} | {
+        "eager limit": limit
+    }
+
+
+def _print_machine(found: dict[str, Any], figures: dict[str, str]) -> None:
     def share(model: str) -> str | None:
         part = found.get("throughput", {}).get(model)
         return None if part is None else f"{readable.percent(part)} of a node's bandwidth"
@@ -36,6 +57,7 @@ def _print_machine(found: dict[str, Any]) -> None:
             **{key: f"{found[key]:,}" for key in ("nodes", "switches", "links", "diameter")},
             "failed links": f"{failed:,}, which the figures above include" if failed else None,
             "link classes": ", ".join(found["link_classes"]),
+            **figures,
             "paths": "up to {:,} minimal and {:,} Valiant".format(*paths) if paths[0] else None,
             "ranks a node": found["ranks_per_node"],
             "caches": ", ".join(caches),
@@ -108,4 +130,4 @@ def machine(
     elif as_json:
         print_json(found)
     else:
-        _print_machine(found)
+        _print_machine(found, _figures(loaded))

@@ -40,6 +40,12 @@ def parse(text: str) -> Document:
         document: Document = _folded(tomllib.loads(text))
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
+    except tomllib.TOMLDecodeError as error:
+        if place := re.search(r"line (\d+)", str(error)):
+            line = text.split("\n")[int(place[1]) - 1][:1000]
+            if bare := re.search(r"=\s*(\d[\d.]* ?[^\W\d_][\w/]*)", line):
+                error.args = (f'{error}; a quantity needs quotes, as in "{bare[1]}"',)
+        raise
     return document
 
 

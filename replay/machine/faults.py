@@ -1,6 +1,7 @@
 """Says in plain words which key of a machine is wrong, and why."""
 
 import difflib
+import math
 import typing
 from collections.abc import Iterator, Sequence
 
@@ -69,6 +70,10 @@ def explain(root: type[BaseModel], error: ErrorDetails) -> tuple[Key, str]:
         return key, "should be a list of tables; --set can only change an entry that the file has"
     if kind == "missing":
         return key, "is missing"
+    if kind == "too_short" and not error["input"]:
+        return key, "is empty"
+    if isinstance(error["input"], float) and math.isnan(error["input"]):
+        return key, "is not a number"
     wanted = error["msg"].replace("Input should", "should")
     if kind in _EXPECTED:
         wanted = f"should be {_EXPECTED[kind]}"

@@ -1,9 +1,11 @@
 """A machine file's keys; its tables have files of their own. A key left out is free."""
 
-from typing import Annotated, Self
+from functools import cache
+from typing import Annotated, Self, get_origin
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
+from foretrace.replay.machine.faults import Key, KeyFaultError, tables_of, unknown_key
 from foretrace.replay.machine.mpi import Mpi
 from foretrace.replay.machine.network import Network
 from foretrace.replay.machine.node import Node
@@ -30,3 +32,29 @@ class MachineFile(Table):
         if self.storage.model_fields_set:
             self.storage.among(self.network.build().nodes)
         return self
+
+    @model_validator(mode="after")
+    def _names_keys(self) -> Self:
+        """A misspelt one would narrow the range without a word."""
+        for key, entries in (("assumed", self.assumed), ("spread", self.spread)):
+            for entry in entries:
+                if cause := self._fault_in(entry):
+                    raise KeyFaultError(key, f"{entry[:100]}: {cause}")
+        return self
+
+    def _fault_in(self, entry: str) -> str | None:
+        caches = [self.node.cache_name(nth).lower() for nth in range(len(self.node.caches))]
+        words, path = iter(entry.lower().split(".")), tuple[str, ...]()
+        while (table := _tables().get(path)) and (word := next(words, "*")) != "*":
+            if word not in table.model_fields:
+                return unknown_key(word, [*table.model_fields])
+            path, kind = (*path, word), get_origin(table.model_fields[word].annotation)
+            name = next(words, "*") if kind in {list, dict} else "*"
+            if kind is list and not name.isdigit() and name not in {"*", *caches}:
+                return f"{word} is a list, so an index, a cache's name or * must follow it"
+        return None
+
+
+@cache
+def _tables() -> dict[Key, type[BaseModel]]:
+    return dict(tables_of(MachineFile))

@@ -7,6 +7,7 @@ from typing import Any
 from foretrace.replay.machine.curves import Curve
 from foretrace.replay.machine.faults import Key
 from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.network import Network
 from foretrace.replay.machine.quantities import CoreTime
 from foretrace.replay.machine.tables import Table
 
@@ -49,6 +50,10 @@ class _Variation:
             names[2].add(self.machine.spec.node.cache_name(key[2]).lower())
         return len(words) <= len(key) and all(map(set.__contains__, names, words))
 
+    def _is_set(self, key: Key) -> bool:
+        """A figure from --set is the user's question, and so is exact."""
+        return any(key[: len(own)] == own for own in self.machine.set_keys)
+
     def _figure(self, key: Key, value: object) -> Any:
         entries = [entry for entry in self.factors if self._covers(entry, key)]
         factor = self.factors[max(entries, key=lambda each: each.count("."))] if entries else 1.0
@@ -56,13 +61,25 @@ class _Variation:
         if scaled is None:
             return value
         self.found.untouched = [each for each in self.found.untouched if each not in entries]
-        # A figure from --set is the user's question, and so is exact.
-        if scaled == value or any(key[: len(own)] == own for own in self.machine.set_keys):
+        if scaled == value or self._is_set(key):
             return value
         self.found.changed.append(key)
         return scaled
 
+    def _with_own_host_link(self, network: Network) -> Network:
+        """An entry for the host links also means the figures that they take from `link`."""
+        entries = [each for each in self.factors if each.lower().startswith("network.host_link")]
+        own = {
+            name: figure
+            for name, figure in network.host.given.items()
+            if any(self._covers(entry, ("network", "host_link", name)) for entry in entries)
+            and not self._is_set(("network", "link", name))
+        }
+        return network.model_copy(update={"host_link": network.host_link.model_copy(update=own)})
+
     def of(self, key: Key, value: Any) -> Any:
+        if isinstance(value, Network):
+            value = self._with_own_host_link(value)
         if isinstance(value, Table):
             given = sorted(value.model_fields_set - {"spread", "switches"})
             return value.model_copy(

@@ -29,17 +29,22 @@ def _count(text: str) -> float:
     return _whole(1, 2**30, text)
 
 
+def _with_unit(text: str, unit: str) -> str:
+    """A fraction of a byte or a nanosecond is far more likely a forgotten unit."""
+    return f"{text} {unit}" if re.fullmatch(_NUMBER, text) and float(text).is_integer() else text
+
+
 def _size(text: str) -> float:
     if text.startswith("-"):
         raise ValueError(f"{text!r} is negative")
-    size = quantities.size_bytes(f"{text} B" if re.fullmatch(_NUMBER, text) else text)
+    size = quantities.size_bytes(_with_unit(text, "B"))
     if size > 2**48:
         raise ValueError(f"{text!r} is over the limit of 2^48 bytes")
     return size
 
 
 def _time(text: str) -> float:
-    return quantities.seconds(f"{text} ns" if re.fullmatch(_NUMBER, text) else text)
+    return quantities.seconds(_with_unit(text, "ns"))
 
 
 def _yes_or_no(text: str) -> float:

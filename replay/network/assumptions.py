@@ -1,5 +1,6 @@
 """What a network model takes for granted of a machine, or does not see of it."""
 
+import math
 from collections.abc import Iterator
 
 from foretrace.replay import _native
@@ -29,6 +30,21 @@ def _protocol_assumptions(network: Network, model: str) -> Iterator[str]:
         yield f"A link protocol ignores these of network.packet: {', '.join(unused)}."
     if network.host.loss or network.host.bit_error_rate:
         yield "The two host links of a route lose packets too; see network.host_link."
+
+
+def network_warnings(network: Network, *, leaves_a_switch: bool) -> Iterator[str]:
+    if leaves_a_switch:
+        links = network.class_links(network.build())
+        lacks = "bandwidth" not in network.link.given and any(
+            link.bandwidth == math.inf for link in links
+        )
+    else:
+        lacks = "bandwidth" not in network.host.given
+    if lacks:
+        yield (
+            "The machine has no network.link.bandwidth, so bytes take no time on links without "
+            'their own. If that is meant, write "unlimited".'
+        )
 
 
 def network_assumptions(machine: Machine, model: str) -> Iterator[str]:

@@ -126,12 +126,12 @@ def _probe_warnings(run: ProbeRun, found: MpiCalibration) -> Iterator[str]:
     if (waited := run.teams["world"]["waited_for_cpu"][0][0]) > MOST_WAITING:
         yield (
             f"A rank of the probe waited for a CPU for {100 * waited:.0f} % of its time, so the "
-            "MPI figures are too slow. Calibrate with a free core for each rank."
+            "MPI times are too long. Calibrate with a free core for each rank."
         )
     if (between := found.ways.get("between")) and burst_of(between.timings):
         yield (
             "The link between the nodes lets bursts exceed its rate. The model's does not, so "
-            "lone messages come out too slow."
+            "lone messages come out too long."
         )
 
 

@@ -179,7 +179,7 @@ def test_one_sided_calls(write):
 
 def test_a_skipped_call_does_not_pass_its_group_off_as_a_communicator(write):
     skipped = [call("Comm_group", comm=WORLD, group=3), call("Win_post", group=3)]
-    script = [*skipped, call("Comm_dup", oldcomm=WORLD, newcomm=4, file=1), call("Barrier", comm=4)]
+    script = [*skipped, call("Comm_dup", oldcomm=WORLD, newcomm=4), call("Barrier", comm=4)]
     info = open_trace(write(script)).info()
     assert info["collectives"] == {"barrier": 1}
     assert "MPI_Win_post (1)" in info["warnings"][0]

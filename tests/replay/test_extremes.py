@@ -101,3 +101,31 @@ def test_a_total_of_bytes_does_not_wrap():
     )
     with pytest.raises(ForetraceError, match=r"limit of 2\^63"):
         predict(open_motifs("Stream bytes=256TiB iterations=65536", 2), machine, network="analytic")
+
+
+@pytest.mark.parametrize("peer", [1, 2])
+def test_a_forgotten_bandwidth_is_a_warning(peer):
+    def warnings(*settings):
+        text = 'network = { topology = "mesh", shape = [2], nodes_per_switch = 2 }'
+        job = open_motifs(f"PingPong peer={peer}", peer + 1)
+        return " ".join(predict(job, machine_from_text(text, "bare", settings)).summary["warnings"])
+
+    assert "no network.link.bandwidth" in warnings()
+    assert "bandwidth" not in warnings("network.link.bandwidth=unlimited")
+
+
+def test_a_setting_that_misses_a_class_of_links_is_a_warning():
+    machine = load_machine("hopper", ["network.link.bandwidth=1 GB/s"])
+    (warning,) = predict(open_motifs("Barrier", 2), machine).summary["warnings"]
+    assert "does not reach the links of class dimension 1" in warning
+
+
+@pytest.mark.parametrize("line", ["Compute compute=0.002", "PingPong bytes=32.768"])
+def test_a_bare_fraction_needs_a_unit(line):
+    with pytest.raises(ForetraceError, match="needs a unit"):
+        open_motifs(line, 2)
+
+
+def test_a_quantity_without_quotes_is_told_so():
+    with pytest.raises(ForetraceError, match=r'line 2.*quotes, as in "100 Gb/s"'):
+        machine_from_text("[network]\nlink = { bandwidth = 100 Gb/s }", "bare")

@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from foretrace import load_result
+from foretrace import ForetraceError, load_result
 from tests import shell, synthetic
 from tests.replay.conftest import RING, on_ring
 from tests.synthetic import recv, send
@@ -42,6 +42,24 @@ def test_assumed_figures_are_halved_and_doubled(message, tmp_path):
     result = predict(message, _ring_with(tmp_path, 'assumed = ["network", "mpi.eager_limit"]'))
     assert _range(result) == [4000 + (HOP + 600) * factor for factor in (0.5, 1, 2)]
     assert "does not vary mpi.eager_limit" in result.summary["assumptions"][-1]
+
+
+def test_host_links_are_varied_in_what_they_inherit(message, tmp_path):
+    machine = _ring_with(tmp_path, 'assumed = ["network.host_link"]')
+    assert _range(predict(message, machine)) == [4000 + HOP + time for time in (600, 600, 1200)]
+
+
+@pytest.mark.parametrize(
+    ("head", "cause"),
+    [
+        ('assumed = ["mpi.overhaed"]', "did you mean overhead"),
+        ('spread = { "network.lnk" = 0.3 }', "did you mean link"),
+        ('assumed = ["node.caches.latency"]', "caches is a list"),
+    ],
+)
+def test_a_misspelt_entry_is_refused(message, tmp_path, head, cause):
+    with pytest.raises(ForetraceError, match=f"ring.toml:1: .*{cause}"):
+        predict(message, _ring_with(tmp_path, head))
 
 
 def test_the_most_specific_entry_counts(message, tmp_path):
