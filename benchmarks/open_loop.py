@@ -15,7 +15,7 @@ _IDLE_LOAD = 0.01
 def latency(machine: Machine, traffic: str, nanoseconds: int, load: float) -> float:
     """The mean nanoseconds of a packet, between the run's warming up and its draining."""
     count = round(load * nanoseconds)
-    line = f"{traffic} bytes=1 interval={1 / load:.4f} iterations={count} window={count}"
+    line = f"{traffic} bytes=1 interval={1 / load:.4f}ns iterations={count} window={count}"
     motif = open_motifs(line, machine.info()["nodes"])
     table = predict(motif, machine, network="packet", keep_transfers=True).table("transfers")
     steady = table[table["posted_s"].between(0.25e-9 * nanoseconds, 0.9e-9 * nanoseconds)]

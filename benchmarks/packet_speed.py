@@ -23,7 +23,7 @@ def compare(program: Path, cycles: int, rounds: int) -> None:
     periods = f"sample_period = {cycles // 2}; warmup_periods = 1; max_samples = 2;"
     Path("booksim").write_text(f"{case.configuration(_LOAD)} {periods} warmup_thres = 1.0;")
     Path("machine.toml").write_text(case.machine_text())
-    line = f"Uniform bytes=1 interval={1 / _LOAD:.4f} iterations={round(cycles * _LOAD)}"
+    line = f"Uniform bytes=1 interval={1 / _LOAD:.4f}ns iterations={round(cycles * _LOAD)}"
     replay = ["replay", "--motif", line, "--ranks", _SIDE**2, "-m", "machine.toml", "--json"]
     commands: dict[str, list[object]] = {
         # It ends with a status of 255 when all went well.

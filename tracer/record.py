@@ -18,6 +18,7 @@ from foretrace.tracer.format.recording import (
     Manifest,
     Memory,
     Recording,
+    UnmergedError,
     check_nothing_added,
     require_instrumented,
 )
@@ -106,6 +107,10 @@ def _own_run(
         status = launch(command, variables)
     try:
         ranks = recording.merge_events(source_lines)
+    except UnmergedError as error:
+        raise ForetraceError(
+            f"{error}. The run is kept in {recording.folder}, and opening it tries again."
+        ) from error
     except ForetraceError as error:
         raise RecordingError(str(error), status) from error
     try:

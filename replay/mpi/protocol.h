@@ -1,5 +1,5 @@
 // The eager and rendezvous protocols, for overheads s and r, a departure d, and path latency L.
-// Unless the transport says otherwise, d = r = s.
+// Unless the transport says otherwise, d = r = s. They follow LogGPS (Ino et al., 2001).
 //
 // Eager: the data leaves d after the send is posted, and the send is complete after s.
 // Rendezvous: a request leaves after s and takes L. Once it has arrived and the receive is posted,

@@ -1,7 +1,8 @@
 // arrival = start + the latencies on the path + bytes / the narrowest bandwidth
 //
-// A message in pieces takes the longest of their latencies, and the time of its busiest link.
-// Under a link protocol it takes the mean time of lossy/means.h.
+// This is Hockney's model (1994), along a path. A message in pieces takes the longest of their
+// latencies, and the time of its busiest link. Under a link protocol it takes the mean time of
+// lossy/means.h.
 //
 // Left out: all contention, also between a rank's own messages.
 #pragma once

@@ -1,6 +1,6 @@
 // Transfers are fluid flows that share each link by max-min fairness. A flow holds all its links
 // from its start until its last byte has left, and arrives the path's latency after that. Each of
-// a transfer's pieces (pieces.h) is a flow.
+// a transfer's pieces (pieces.h) is a flow. See Bertsekas and Gallager, Data Networks, chapter 6.
 //
 // Under a link protocol a flow is the mean bytes that the message puts on its links, and is no
 // faster than the protocol is alone (lossy/means.h).

@@ -1,4 +1,5 @@
-// Messages are cut into packets, which cross the network link by link.
+// Messages are cut into packets, which cross the network link by link. See Dally and Towles,
+// Principles and Practices of Interconnection Networks, on flow control.
 //
 // Switches hold packets at their inputs, in virtual channels of finite size. A packet leaves when
 // its port is free and has the credit for a channel of its class at the next switch; the credit

@@ -70,7 +70,7 @@ class Replayer:
         predicted = {}
         for size, time in measured.items():
             rest = rests.get(size, 0.0)
-            line = f"{motif} compute={rest * 1e9:.3f}" + (f" bytes={size}" * (motif != "Barrier"))
+            line = f"{motif} compute={rest * 1e9:.3f}ns" + (f" bytes={size}" * (motif != "Barrier"))
             predicted[size] = self.step_s([line], time, rest)
         return Check(pattern, measured, predicted)
 

@@ -154,6 +154,12 @@ def test_opening_finishes_what_a_killed_recorder_left(endings, tmp_path):
     assert_otf2_print_is_content(tmp_path / "run")
 
 
+def test_a_run_whose_archive_cannot_be_written_is_kept(endings, tmp_path):
+    script = f"'{endings}' well 4 && prlimit --pid $PPID --fsize=0"
+    assert "The run is kept" in _record(tmp_path / "run", "sh", "-c", script, status=1).stderr
+    assert open_trace(tmp_path / "run").info()["collectives"] == {"barrier": 4}
+
+
 def test_a_recording_in_progress_is_not_opened(endings, tmp_path):
     script = f"'{endings}' well && env -u LD_PRELOAD foretrace info '{tmp_path}/run'; true"
     assert "still being recorded" in _record(tmp_path / "run", "sh", "-c", script).stderr

@@ -33,6 +33,10 @@ _DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, 
 Memory = Literal["exact", "sampled"]
 
 
+class UnmergedError(ForetraceError):
+    """The run's parts are sound, but the archive could not be written."""
+
+
 @dataclass
 class Manifest:
     command: list[str]
@@ -155,7 +159,10 @@ class Recording:
         refuse_links(draft)
         if draft.exists():
             shutil.rmtree(draft)
-        write_archive(ranks, draft, self.manifest.creator, time.time_ns(), find_lines(ranks))
+        try:
+            write_archive(ranks, draft, self.manifest.creator, time.time_ns(), find_lines(ranks))
+        except ForetraceError as error:
+            raise UnmergedError(error) from error
         self._take_archive(draft)
 
         nodes = {host: node for node, host in enumerate(dict.fromkeys(p.host for p in ranks))}
