@@ -24,7 +24,9 @@ def sanitized(tmp_path_factory):
     shell.run("mpicc.mpich", "-fsanitize=thread", "racing.o", "-o", "racing", cwd=folder)
     # MPI is not built with the sanitizer, which so cannot see how it orders its own accesses.
     settings = "ignore_noninstrumented_modules=1 detect_deadlocks=0"
-    return {"FORETRACE_CXX": str(compiler), "TSAN_OPTIONS": settings}, folder / "racing"
+    # UCX's hooks on memory calls crash the sanitizer, also where nothing is recorded.
+    variables = {"FORETRACE_CXX": str(compiler), "TSAN_OPTIONS": settings, "UCX_MEM_EVENTS": "no"}
+    return variables, folder / "racing"
 
 
 @pytest.mark.parametrize("mode", ["exact", "sampled"])
