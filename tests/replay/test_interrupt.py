@@ -4,6 +4,7 @@ Python runs a signal's handler during a native call only if the call asks for th
 once, after its end. So a handler that runs several times was run from inside.
 """
 
+import itertools
 import signal
 from contextlib import contextmanager
 
@@ -36,11 +37,11 @@ int main(void) {
 @contextmanager
 def _signals():
     """The fourth that is handled is Ctrl-C."""
-    handled = []
+    handled = itertools.count(1)
 
     def handle(*_):
-        handled.append(True)
-        if len(handled) == 4:
+        # In one step, because the next signal can interrupt this handler.
+        if next(handled) == 4:
             raise KeyboardInterrupt
 
     before = signal.signal(signal.SIGALRM, handle)
