@@ -43,8 +43,13 @@ def _seconds_to_open(browser: Browser, report: Path) -> tuple[float, float, floa
 def _row(browser: Browser, folder: Path, arguments: list[str], rounds: int) -> str:
     builds, openings = Runs(), []
     for _ in range(rounds):
-        shutil.rmtree(folder / "cache", ignore_errors=True)
+        # The marks stay, because a stored result needs one to open its trace.
+        for path in folder.glob("cache/traces/*"):
+            if path.suffix != ".given":
+                path.unlink()
         builds.add([FORETRACE, "report", *arguments])
+        if "There are no findings" in (folder / "report.html").read_text():
+            raise SystemExit(f"the report of {arguments[0]} is not explained")
         openings.append(_seconds_to_open(browser, folder / "report.html"))
     opening = " | ".join(f"{statistics.median(each):.1f}" for each in zip(*openings, strict=True))
     return (
