@@ -47,7 +47,8 @@ Processor processor_of(const nb::dict& fields) {
   Processor processor;
   for (const nb::handle level : fields["levels"]) processor.levels.push_back(level_of(level));
   for (const nb::handle tlb : fields["tlbs"]) {
-    processor.tlbs.push_back({nb::cast<uint64_t>(tlb[0]), cost_of(tlb[1])});
+    processor.tlbs.push_back({nb::cast<uint64_t>(tlb[0]), cost_of(tlb[1]), nb::cast<double>(tlb[2]),
+                              nb::cast<double>(tlb[3])});
   }
   for (size_t kind = 0; kind < processor.kinds.size(); ++kind) {
     processor.kinds.at(kind) = cost_of(fields["kinds"][kind]);

@@ -60,11 +60,13 @@ double MemoryTiming::translation(const Access& access) {
   double ready = access.started;
   for (size_t nth = 0; nth < shares.size(); ++nth) {
     if (!tlb_misses_[access.site * shares.size() + nth].draw(shares[nth] * irregular)) continue;
-    const OperationCost& miss = processor_.tlbs[nth].miss;
+    const Tlb& tlb = processor_.tlbs[nth];
+    const bool strides = sites_[access.site].walks_at_a_stride.draw(service_.striding[access.site]);
+    const double at_a_stride = access.stores ? tlb.store_interval_s : tlb.stride_interval_s;
+    const double interval = strides ? at_a_stride : tlb.miss.interval_s;
     // Only a walk takes so long that the stores before it have completed.
-    if (access.stores && nth + 1 == shares.size()) stores_free_ += miss.interval_s;
-    ready =
-        std::max(ready + miss.latency_s, occupy(walks_free_, access.dispatched, miss.interval_s));
+    if (access.stores && nth + 1 == shares.size()) stores_free_ += interval;
+    ready = std::max(ready + tlb.miss.latency_s, occupy(walks_free_, access.dispatched, interval));
   }
   return ready;
 }

@@ -75,6 +75,7 @@ class MemoryTiming {
     double turn = 0;
     Share streams;
     Share strides;
+    Share walks_at_a_stride;
   };
 
   [[nodiscard]] uint64_t lines_of(uint64_t address, uint64_t bytes) const;

@@ -36,6 +36,10 @@ struct OperationCost {
 struct Tlb {
   uint64_t entries = 0;
   OperationCost miss;
+  // Between the misses of loads, and of stores, at a constant stride. Their walks share the lines
+  // of the page tables.
+  double stride_interval_s = 0;
+  double store_interval_s = 0;
 };
 
 struct Processor {

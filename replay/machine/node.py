@@ -98,6 +98,8 @@ _FREE = Operation.model_construct()
 
 class Tlb(Operation):
     entries: Count
+    stride_interval: Cycles = CoreTime()
+    store_interval: Cycles = CoreTime()
 
 
 class Pages(Table):

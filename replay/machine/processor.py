@@ -123,9 +123,13 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
     def cost(operation: keys.Operation) -> tuple[float, float]:
         return operation.latency.seconds(clock), operation.interval.seconds(clock)
 
+    def at_a_stride(tlb: keys.Tlb) -> tuple[float, float]:
+        load = tlb.stride_interval.seconds(clock) or tlb.interval.seconds(clock)
+        return load, tlb.store_interval.seconds(clock) or load
+
     return {
         "levels": [asdict(level) for level in levels(node, footprint)],
-        "tlbs": [(tlb.entries, cost(tlb)) for tlb in node.pages.tlbs],
+        "tlbs": [(tlb.entries, cost(tlb), *at_a_stride(tlb)) for tlb in node.pages.tlbs],
         "kinds": [cost(operation_of(cpu, kind)) for kind in _native.KINDS],
         "functions": [
             cost(_given(cpu.functions.get(name, cpu.math), cpu.math))

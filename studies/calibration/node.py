@@ -111,6 +111,8 @@ def _tlbs(probes: Probes, beyond: int) -> Figures:
     walk = probes("chase", lines, _LINE, False) - probes("chase", lines, _LINE, True)
     yield "tlbs.1.latency", max(walk, costs[-1]) - first
     yield "tlbs.1.interval", probes("scatter", lines, False)
+    yield "tlbs.1.stride_interval", probes("column", _TLB_PAGES[-1], False)
+    yield "tlbs.1.store_interval", probes("column", _TLB_PAGES[-1], True)
     yield "fault", probes("page_fault", beyond)
 
 

@@ -7,6 +7,7 @@ from foretrace.replay import _native, load_machine
 from foretrace.studies.calibration.node import INTERVALS, OPERATIONS, NodeCalibration
 
 _NOISY = 0.1
+_COSTS = ("latency", "interval", "stride_interval", "store_interval")
 
 
 class _Writer:
@@ -22,7 +23,7 @@ class _Writer:
         return f'"{max(self.figures[name], 0) * 1e9:.4g} ns"'
 
     def operation(self, name: str) -> str:
-        keys = (key for key in ("latency", "interval") if f"{name}.{key}" in self.figures)
+        keys = (key for key in _COSTS if f"{name}.{key}" in self.figures)
         return ", ".join(f"{key} = {self.cycles(f'{name}.{key}')}" for key in keys)
 
     def level(self, name: str) -> Iterator[str]:

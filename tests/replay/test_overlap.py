@@ -144,6 +144,22 @@ def test_a_long_stride_is_prefetched_where_the_machine_says_so(loop):
     assert each("node.memory.parallel_misses=1", "node.memory.stride_interval=30 ns") == near(30)
 
 
+@pytest.mark.parametrize(
+    ("body", "paces"),
+    [
+        ("lines[i % 2000 * 65][0]", (80, 30, 30)),
+        ("lines[i % 2000 * 65][0] = i", (80, 30, 20)),
+        # Each of 2,048 pages in turn, in no order.
+        ("at = (at * 1664525 + 1013904223) % 2048; lines[at * 64 + at % 64][0]", (80, 80, 80)),
+    ],
+)
+def test_page_walks_at_a_constant_stride_have_their_own_pace(loop, body, paces):
+    each = loop(body)
+    keys = ['entries=512, interval="80 ns"', 'stride_interval="30 ns"', 'store_interval="20 ns"']
+    for given, pace in enumerate(paces, start=1):
+        assert each(f"node.pages.tlbs=[{{{', '.join(keys[:given])}}}]") == near(pace)
+
+
 def test_a_power_of_two_stride_has_conflict_misses(loop):
     # 16 lines of one set of 8 ways: they fit the cache, but every load misses.
     each = loop("lines[i % 16 * 64][0]")

@@ -156,6 +156,23 @@ FORETRACE_PROBE page_by_page(uint64_t count) {
   });
 }
 
+// Loads or stores down a column, again and again. Each is on the next page, in the next set.
+FORETRACE_PROBE column(uint64_t count, uint64_t writes) {
+  constexpr uint64_t kStride = kPage + kLine;
+  const Pages pages(count * kStride, false);
+  std::memset(pages.data(), 1, count * kStride);
+  const auto pass = [=, first = static_cast<volatile char*>(pages.data())](auto stores) {
+    for (volatile char* at = first; at != first + count * kStride; at += kStride) {
+      char value = stores ? 1 : *at;
+      keep(value);
+      if (stores) *at = value;
+    }
+  };
+  return settled(static_cast<double>(count), [&](uint64_t rounds) {
+    for (; rounds > 0; --rounds) writes != 0 ? pass(std::true_type()) : pass(std::false_type());
+  });
+}
+
 // Seconds a byte, in two streams that are read, or read and written. It runs for a while, so that
 // calls from several threads overlap.
 FORETRACE_PROBE stream(uint64_t bytes, uint64_t writes, void (*ready)()) {
