@@ -64,6 +64,12 @@ class Ring {
 
 void* next(void* line) { return *static_cast<void* volatile*>(line); }
 
+void load_or_store(volatile char* at, auto stores) {
+  char value = stores ? 1 : *at;
+  keep(value);
+  if (stores) *at = value;
+}
+
 // A first trial finds the caches as the set-up left them.
 template <class Run>
 double settled(double each, const Run& run) {
@@ -136,11 +142,7 @@ FORETRACE_PROBE stride(uint64_t bytes, uint64_t writes) {
     auto* const data = static_cast<volatile char*>(pages.data());
     const uint64_t mask = bytes - 1;
     uint64_t own = position;
-    for (; rounds > 0; --rounds, own += kStride) {
-      char value = stores ? 1 : data[own & mask];
-      keep(value);
-      if (stores) data[own & mask] = value;
-    }
+    for (; rounds > 0; --rounds, own += kStride) load_or_store(data + (own & mask), stores);
     position = own;
   };
   return settled(1, [&](uint64_t rounds) {
@@ -163,9 +165,7 @@ FORETRACE_PROBE column(uint64_t count, uint64_t writes) {
   std::memset(pages.data(), 1, count * kStride);
   const auto pass = [=, first = static_cast<volatile char*>(pages.data())](auto stores) {
     for (volatile char* at = first; at != first + count * kStride; at += kStride) {
-      char value = stores ? 1 : *at;
-      keep(value);
-      if (stores) *at = value;
+      load_or_store(at, stores);
     }
   };
   return settled(static_cast<double>(count), [&](uint64_t rounds) {
