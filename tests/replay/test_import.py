@@ -1,10 +1,8 @@
 """Importing OTF2: other tools' traces, what is left out, damage, and the cache."""
 
 import json
-import os
 import random
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -185,16 +183,18 @@ def test_a_truncated_file_is_named_wherever_it_is_cut(stencil_recording, tmp_pat
             open_trace(folder)
 
 
-def _cached_imports():
-    return set(Path(os.environ["FORETRACE_CACHE"], "traces").glob("*.ops"))
+@pytest.fixture
+def cached_imports(monkeypatch, tmp_path):
+    """Lists a cache of the test's own, because other workers write to the common one."""
+    monkeypatch.setenv("FORETRACE_CACHE", str(tmp_path / "cache"))
+    return lambda: list(tmp_path.glob("cache/traces/*.ops"))
 
 
-def test_a_trace_is_imported_once_wherever_it_is_copied(write, tmp_path):
-    before = _cached_imports()
+def test_a_trace_is_imported_once_wherever_it_is_copied(write, tmp_path, cached_imports):
     folder = write([send(1, 123_456)], [recv(0)])
     open_trace(folder)
     open_trace(shutil.copytree(folder, tmp_path / "copy"))
-    assert len(_cached_imports() - before) == 1
+    assert len(cached_imports()) == 1
 
 
 def test_a_changed_trace_is_imported_again(write, monkeypatch):
@@ -205,20 +205,18 @@ def test_a_changed_trace_is_imported_again(write, monkeypatch):
     assert open_trace(first).info()["bytes"] == 101
 
 
-def test_a_damaged_cache_entry_is_made_again(write):
-    before = _cached_imports()
+def test_a_damaged_cache_entry_is_made_again(write, cached_imports):
     folder = write([777, send(1, 99)], [recv(0)])
     open_trace(folder)
-    (entry,) = _cached_imports() - before
+    (entry,) = cached_imports()
     entry.write_bytes(entry.read_bytes().replace(bytes([99]), bytes([98])))
     assert nanoseconds(on_ring(folder)) == 777 + HOP + 99
 
 
-def test_the_cache_is_bounded(write, monkeypatch, tmp_path):
-    monkeypatch.setenv("FORETRACE_CACHE", str(tmp_path / "cache"))
+def test_the_cache_is_bounded(write, monkeypatch, cached_imports):
     monkeypatch.setattr(import_cache, "LIMIT_BYTES", 1)
     traces = [open_trace(write([time])) for time in (1, 2, 3)]
-    assert len(_cached_imports()) == 1
+    assert len(cached_imports()) == 1
     assert list(traces[0].table("traffic")["bytes"]) == []
 
 
