@@ -121,6 +121,7 @@ def predict(
         placement = "linear" if placement is None else placement
         node_of_rank = place(placement, machine, trace.ops, ranks, seed)
     timing = time_compute(trace, machine, node_of_rank, compute, source)
+    source = timing.source or source
     usage = _native.Usage(keep_links) if keep_links or needs_meter(machine) else None
     host = recorded_on(trace, source) if isinstance(trace, Trace) and timing.retiming else None
     scenario = Scenario(

@@ -8,7 +8,6 @@ import click
 from foretrace.base import readable
 from foretrace.cli.summaries import print_predictions
 from foretrace.cli.terminal import (
-    MACHINE,
     PATH,
     WORD,
     json_option,
@@ -18,6 +17,7 @@ from foretrace.cli.terminal import (
     print_table,
     say,
     settings_option,
+    source_option,
     warn,
 )
 
@@ -47,9 +47,7 @@ def _sized(recordings: tuple[str, ...]) -> list[tuple[float, str]]:
 @click.option("--ranks", type=click.IntRange(1), metavar="N", help="Or the ranks to predict.")
 @machine_option("The target.", default="local", show_default=True)
 @settings_option
-@click.option(
-    "--source", type=MACHINE, metavar="MACHINE", help="The machine that they were recorded on."
-)
+@source_option
 @click.option("-o", "--output", type=PATH, metavar="DIR", help="With --ranks, store the result.")
 @json_option
 def extrapolate(

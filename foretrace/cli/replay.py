@@ -13,7 +13,6 @@ import click
 from foretrace.base import readable
 from foretrace.cli.summaries import print_findings, print_jobs, print_predictions
 from foretrace.cli.terminal import (
-    MACHINE,
     PATH,
     PLACEMENT,
     Progress,
@@ -27,6 +26,7 @@ from foretrace.cli.terminal import (
     seed_option,
     selection_options,
     settings_option,
+    source_option,
     warn,
 )
 
@@ -177,9 +177,7 @@ def _opener(
     type=click.Choice(["measured", "amm", "overlap"], case_sensitive=False),
     help="[default: overlap with a memory trace and a machine with caches, else measured]",
 )
-@click.option(
-    "--source", type=MACHINE, metavar="MACHINE", help="The machine that the trace was recorded on."
-)
+@source_option
 @click.option(
     "--placement",
     type=PLACEMENT,

@@ -15,6 +15,7 @@ from foretrace.cli.terminal import (
     machine_option,
     selection_options,
     settings_option,
+    source_option,
     warn,
 )
 
@@ -26,6 +27,7 @@ from foretrace.cli.terminal import (
 @machine_option("Also replay each TRACE on this machine.", multiple=True)
 @settings_option
 @click.option("--placement", type=PLACEMENT, metavar="NAME|FILE", help="For -m, as in `replay`.")
+@source_option
 @selection_options
 @effort_option
 @click.option("-o", "--output", type=PATH, metavar="FILE", default="report.html", show_default=True)
@@ -34,6 +36,7 @@ def report(
     machines: tuple[str, ...],
     settings: tuple[str, ...],
     placement: str | None,
+    source: str | None,
     window: Window | None,
     region: str | None,
     effort: str,
@@ -48,6 +51,7 @@ def report(
     foretrace report on-hopper on-tinis -o compared.html
     """
     from foretrace.replay import (
+        Trace,
         is_result,
         load_machine,
         load_result,
@@ -56,8 +60,10 @@ def report(
         open_workload,
         predict,
     )
+    from foretrace.replay.cpu.compute import source_among
 
     targets = [load_machine(machine, settings) for machine in machines]
+    recorded_on = load_machine(source) if source else None
     workloads = [open_workload(path) for path in inputs if looks_like_workload(path)]
     # Only now, so that a fault in those does not wait for pandas.
     from foretrace.analysis.report import check_report_path
@@ -79,15 +85,19 @@ def report(
         )
     if (window or region) and not traces:
         raise click.UsageError("--window and --region need a TRACE")
+    if source and not (traces and targets):
+        raise click.UsageError("--source needs a TRACE and -m")
     results = [load_result(path) for path in inputs if is_result(path)]
     jobs: list[Any] = [*traces, *workloads]
     pairs = [(job, target) for job in jobs for target in targets]
-    for nth, (trace, target) in enumerate(pairs):
+    for nth, (job, target) in enumerate(pairs):
         progress("predicting", nth, len(pairs))
+        is_trace = isinstance(job, Trace)
         results.append(
             predict(
-                trace,
+                job,
                 target,
+                source=(recorded_on or source_among(job, target, targets)) if is_trace else None,
                 placement=placement,
                 keep_transfers=True,
                 keep_links=True,

@@ -16,6 +16,7 @@ from foretrace.cli.terminal import (
     print_table,
     say,
     settings_option,
+    source_option,
     warn,
 )
 
@@ -66,7 +67,7 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
 
 
 @click.command()
-@click.argument("source", type=PATH, required=False, metavar="[SWEEP.toml | TRACE | WORKLOAD]")
+@click.argument("given", type=PATH, required=False, metavar="[SWEEP.toml | TRACE | WORKLOAD]")
 @click.option("--motif", "motifs", multiple=True, metavar="LINE", help="In place of a file.")
 @click.option("--ranks", type=click.IntRange(1), metavar="N", help="That run the motifs.")
 @machine_option("Each to try.", multiple=True)
@@ -75,11 +76,12 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
 @click.option("--placement", "placements", multiple=True, metavar="NAME", help="Each to try.")
 @click.option("--seeds", type=click.IntRange(1), metavar="N", help="Try 0 to N − 1.")
 @click.option("--network", type=click.Choice(["analytic", "flow", "packet"], case_sensitive=False))
+@source_option
 @click.option("--scheduler", metavar="ADDRESS", help="Of Dask, in place of local processes.")
 @click.option("-o", "--output", type=PATH, default="sweep", metavar="DIR", show_default=True)
 @json_option
 def sweep(
-    source: Path | None,
+    given: Path | None,
     motifs: tuple[str, ...],
     ranks: int | None,
     machines: tuple[str, ...],
@@ -88,6 +90,7 @@ def sweep(
     placements: tuple[str, ...],
     seeds: int | None,
     network: str | None,
+    source: str | None,
     scheduler: str | None,
     output: Path,
     as_json: bool,
@@ -101,14 +104,14 @@ def sweep(
     """
     from foretrace.studies.sweep.reading import read_sweep
 
-    if source and source.suffix == ".py":
+    if given and given.suffix == ".py":
         raise click.UsageError("a skeleton is code, which a sweep does not run; see `replay`")
-    file = source if source and source.suffix.lower() == ".toml" else None
-    if bool(source) == bool(motifs) or bool(motifs) != bool(ranks) or not (file or machines):
+    file = given if given and given.suffix.lower() == ".toml" else None
+    if bool(given) == bool(motifs) or bool(motifs) != bool(ranks) or not (file or machines):
         raise click.UsageError(
             "give a SWEEP.toml; or -m MACHINE, with a TRACE, a WORKLOAD, or --motif and --ranks"
         )
-    job = {"motifs": [*motifs], "ranks": ranks} if motifs else {"path": str(source)}
+    job = {"motifs": [*motifs], "ranks": ranks} if motifs else {"path": str(given)}
     options = {
         "jobs": [] if file else [job],
         "machines": [*machines],
@@ -117,6 +120,7 @@ def sweep(
         "placements": [*placements],
         "seeds": seeds,
         "network": network,
+        "source": source,
     }
     plan = read_sweep(file, {key: value for key, value in options.items() if value})
     # Only now, so that a fault in the plan does not wait for pandas.

@@ -45,6 +45,12 @@ settings_option = click.option(
     metavar="KEY=VALUE",
     help='Override a key of the machine, such as network.link.latency="2 us".',
 )
+source_option = click.option(
+    "--source",
+    type=MACHINE,
+    metavar="MACHINE",
+    help="The machine of the recording.  [default: an -m that was calibrated there]",
+)
 mpi_option = click.option(
     "--mpi", metavar="NAME", help="openmpi, mpich or an mpicc.  [default: inferred]"
 )

@@ -1,6 +1,6 @@
 """Chooses how a trace's compute intervals are timed on a machine, and says what that assumes."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,11 +9,13 @@ from foretrace.base.readable import counted
 from foretrace.replay import _native
 from foretrace.replay.cpu.warnings import free_costs, vector_widths
 from foretrace.replay.jobs.described import Described
+from foretrace.replay.machine.fingerprint import as_calibrated_on
 from foretrace.replay.machine.load import Machine, machine_of_host
 from foretrace.replay.machine.native import ranks_on_node
 from foretrace.replay.machine.processor import processor_fields
 from foretrace.replay.sources.memory import PAGE
 from foretrace.replay.sources.trace import Trace
+from foretrace.tracer.format.host import Host
 
 # Below this, scaling rests more on code that was not traced than on code that was.
 _LEAST_EXPLAINED = 0.5
@@ -31,6 +33,8 @@ class Compute:
     warnings: list[str] = field(default_factory=list)
     unmatched_share: float | None = None
     explained_share: float | None = None
+    source: Machine | None = None
+    """The one given, or else the target's own file if that describes the recording's host."""
 
 
 def _missing_keys(machine: Machine) -> str | None:
@@ -94,12 +98,22 @@ def model_warnings(trace: Trace, model: str, target: Machine, source: Machine | 
     return list(dict.fromkeys(warnings))
 
 
+def _timed_on(trace: Trace) -> Host | None:
+    return trace.manifest.host if trace.manifest and trace.manifest.timed else None
+
+
+def source_among(trace: Trace, target: Machine, machines: Iterable[Machine]) -> Machine | None:
+    """The first that was calibrated on the recording's host, if `target` needs a source. Machines
+    that are compared need the same one, or its error would pass for a difference between them."""
+    if not (host := _timed_on(trace)) or not trace.has_memory or not target.spec.node.caches:
+        return None
+    return next(filter(None, (as_calibrated_on(host, each) for each in machines)), None)
+
+
 def recorded_on(trace: Trace, source: Machine | None) -> Machine | None:
     """None without a timing run."""
-    manifest = trace.manifest
-    if manifest and manifest.host and manifest.timed:
-        return source or machine_of_host(manifest.host)
-    return None
+    host = _timed_on(trace)
+    return (source or machine_of_host(host)) if host else None
 
 
 def retime(
@@ -126,6 +140,7 @@ def _modelled(
     trace: Trace, model: str, target: Machine, node_of_rank: list[int], source: Machine | None
 ) -> Compute:
     _ = trace.memory
+    source = source or source_among(trace, target, [target])
     on_source = recorded_on(trace, source)
     assumption = f"Compute time comes from the {model} model alone."
     if on_source:
@@ -155,8 +170,15 @@ def _modelled(
         )
     if source and not on_source:
         warnings.append("--source has no effect without a timing run.")
+    if on_source and not source and target.spec.fingerprint:
+        warnings.append(
+            f"{target.name} was calibrated on another kind of host than the recording's, or its "
+            "node has been edited since. So compute is scaled from assumed costs, whose error "
+            "counts as a difference between the machines. Give --source the unedited calibration "
+            "of the recording's host."
+        )
     assumption = f"{assumption} {_BLIND_SPOTS[model]}"
-    return Compute(model, assumption, retiming, warnings, unmatched, explained)
+    return Compute(model, assumption, retiming, warnings, unmatched, explained, source)
 
 
 def time_compute(

@@ -19,6 +19,7 @@ class MachineFile(Table):
     version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION
     name: Text = ""
     description: Text = ""
+    fingerprint: Text = ""
     assumed: list[Text] = []
     warnings: Annotated[list[Text], Field(max_length=64)] = []
     spread: dict[str, Annotated[float, Field(ge=0, le=100)]] = {}

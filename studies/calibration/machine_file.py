@@ -9,6 +9,8 @@ from pathlib import Path
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
 from foretrace.replay import Machine, load_machine
+from foretrace.replay.machine import document
+from foretrace.replay.machine.fingerprint import fingerprint
 from foretrace.replay.machine.load import machine_from_text
 from foretrace.studies.calibration import mpi_text, node_text
 from foretrace.studies.calibration.mpi import MpiCalibration
@@ -28,7 +30,7 @@ class Calibration:
     mpi: MpiCalibration | None = None
     cores: int | None = None
 
-    def _head(self) -> Iterator[str]:
+    def _head(self, body: str) -> Iterator[str]:
         node, mpi = self.node, self.mpi
         yield "# Written by foretrace calibrate. docs/machines.md explains the keys."
         if mpi:
@@ -39,6 +41,9 @@ class Calibration:
         description = ". ".join(parts + ([mpi.origin] if mpi else []))[:_LONGEST_DESCRIPTION]
         yield "version = 1"
         yield f"description = {json.dumps(_printable(description), ensure_ascii=False)}"
+        if node:
+            yield "# Marks the host as measured. It stops matching once the node is edited."
+            yield f'fingerprint = "{fingerprint(document.parse(body), node.host)}"'
         assumed = mpi.assumed if mpi else ["node.shared_memory", "network", "mpi"]
         if mpi and mpi.warnings:
             yield "# Every prediction repeats these."
@@ -54,9 +59,8 @@ class Calibration:
             yield from (f'"{key}" = {min(share, 100):.3f}' for key, share in spread.items())
             yield ""
 
-    def _lines(self) -> Iterator[str]:
+    def _body(self) -> Iterator[str]:
         local = load_machine("local").text
-        yield from self._head()
         yield "[node]"
         if self.node:
             yield from node_text.keys(self.node)
@@ -80,7 +84,8 @@ class Calibration:
         return noise + (mpi.warnings + mpi.notes if mpi else [])
 
     def text(self) -> str:
-        return "\n".join(self._lines()) + "\n"
+        body = "\n".join(self._body())
+        return "\n".join([*self._head(body), body, ""])
 
     def machine(self, settings: Sequence[str] = ()) -> Machine:
         return machine_from_text(self.text(), "the calibrated machine", settings)

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from foretrace.replay import load_machine, preset_names
 from foretrace.replay.machine.faults import KeyFaultError
 from foretrace.replay.machine.tables import Count, Named, Table, Text
-from foretrace.studies.sweep.point import Job, Point
+from foretrace.studies.sweep.point import Job, MachineText, Point
 
 VERSION = 1
 _MOST_POINTS = 100_000
@@ -75,6 +75,13 @@ def machine_keys(given: Any) -> Any:
     return {"base": given} if isinstance(given, str) else given
 
 
+def _read(machine: str) -> MachineText:
+    """Here, so that workers need not see its file."""
+    loaded = load_machine(machine)
+    is_preset = machine.lower() in preset_names()
+    return MachineText(loaded.text, loaded.origin if is_preset else str(Path(machine).absolute()))
+
+
 class SweepFile(Table):
     version: Annotated[int, Field(ge=1)] = VERSION
     jobs: Annotated[list[JobKeys], Field(min_length=1)]
@@ -88,6 +95,7 @@ class SweepFile(Table):
     placements: list[Annotated[Placement, Named]] = []
     seeds: Annotated[int, Field(ge=1, le=_MOST_POINTS)] = 1
     network: Annotated[Literal["analytic", "flow", "packet"], Named] = "flow"
+    source: Text = ""
     cost: Cost = Cost.model_construct()
 
     def _names(self) -> tuple[list[str], list[str]]:
@@ -128,9 +136,9 @@ class SweepFile(Table):
         return self
 
     def points(self) -> Iterator[Point]:
-        """A machine is read here, so that workers need not see its file."""
         job_names, machine_names = self._names()
-        loaded = [load_machine(each.base) for each in self.machines]
+        loaded = [_read(each.base) for each in self.machines]
+        source = _read(self.source) if self.source else None
         placements: list[str | None] = [*self.placements] or [None]
         grid = itertools.product(
             zip(self.jobs, job_names, strict=True),
@@ -149,10 +157,8 @@ class SweepFile(Table):
             }
             yield Point(
                 Job(job.path and str(Path(job.path).absolute()), tuple(job.motifs), ranks or 0),
-                machine.text,
-                machine.origin
-                if keys.base.lower() in preset_names()
-                else str(Path(keys.base).absolute()),
+                machine,
+                source,
                 tuple(f"{key}={as_toml(value)}" for key, value in settings),
                 self.network,
                 placement,

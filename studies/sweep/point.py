@@ -46,10 +46,19 @@ class Job:
 
 
 @dataclass(frozen=True)
+class MachineText:
+    text: str
+    origin: str
+
+    def load(self, settings: tuple[str, ...] = ()) -> Machine:
+        return machine_from_text(self.text, self.origin, settings)
+
+
+@dataclass(frozen=True)
 class Point:
     job: Job
-    machine_text: str
-    machine_origin: str
+    base: MachineText
+    source: MachineText | None
     settings: tuple[str, ...]
     network: str
     placement: str | None
@@ -57,12 +66,13 @@ class Point:
     labels: dict[str, Any]
 
     def machine(self) -> Machine:
-        return machine_from_text(self.machine_text, self.machine_origin, self.settings)
+        return self.base.load(self.settings)
 
     def key(self, job_key: str, machine_key: str) -> str:
         """Of all that its answer depends on."""
         content = [_version(), job_key, machine_key, self.settings, self.network, self.placement]
-        return hashlib.sha256(json.dumps([*content, self.seed]).encode()).hexdigest()[:32]
+        source = [self.source.text] if self.source else []
+        return hashlib.sha256(json.dumps([*content, self.seed, *source]).encode()).hexdigest()[:32]
 
 
 @lru_cache
@@ -72,11 +82,12 @@ def _version() -> str:
 
 def answer(point: Point) -> Answer:
     try:
-        machine = point.machine()
+        machine, job = point.machine(), point.job.open()
         summary = predict(
-            point.job.open(),
+            job,
             machine,
             network=point.network,
+            source=point.source.load() if point.source and isinstance(job, Trace) else None,
             placement=point.placement,
             seed=point.seed,
             with_range=False,

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from foretrace.base.errors import ForetraceError
 from foretrace.base.input_files import inside_folder, read_text
 from foretrace.base.versioned import check_version
-from foretrace.replay import load_machine, preset_names
+from foretrace.replay import load_machine, looks_like_workload, preset_names
 from foretrace.replay.machine import document as documents
 from foretrace.replay.machine.faults import Key, dotted, explain
 from foretrace.replay.motifs.lines import parse_line
@@ -29,10 +29,14 @@ def _within(file: Path, document: documents.Document) -> None:
         return document[key] if isinstance(document.get(key), list) else []
 
     document["machines"] = [*map(machine_keys, entries("machines"))] or document.get("machines", [])
-    for table, key in (("jobs", "path"), ("machines", "base")):
-        for entry in entries(table):
+    for key, holders in {
+        "path": entries("jobs"),
+        "base": entries("machines"),
+        "source": [document],
+    }.items():
+        for entry in holders:
             name = entry.get(key) if isinstance(entry, dict) else None
-            if isinstance(name, str) and not (key == "base" and name.lower() in preset_names()):
+            if isinstance(name, str) and (key == "path" or name.lower() not in preset_names()):
                 entry[key] = str(inside_folder(file, name))
     tables = [document.get("set"), document.get("vary")]
     tables += [each.get("set") for each in entries("machines") if isinstance(each, dict)]
@@ -55,11 +59,16 @@ def _faults(plan: SweepFile) -> Iterator[tuple[Key, str]]:
                 parse_line(line)
             except ValueError as error:
                 yield ("jobs", nth), f"motif {line[:200]!r}: {error}"
-    for nth, each in enumerate(plan.machines):
+    machines: dict[Key, str] = {("machines", n): each.base for n, each in enumerate(plan.machines)}
+    if plan.source:
+        machines["source",] = plan.source
+        if all(job.motifs or looks_like_workload(Path(job.path)) for job in plan.jobs):
+            yield ("source",), "is for traces, and no job is one"
+    for key, machine in machines.items():
         try:
-            load_machine(each.base)
+            load_machine(machine)
         except ForetraceError as error:
-            yield ("machines", nth), str(error)
+            yield key, str(error)
     yield from _setting_faults(plan)
 
 
@@ -68,7 +77,7 @@ def _setting_faults(plan: SweepFile) -> Iterator[tuple[Key, str]]:
     causes: dict[object, str] = {}
     for point in plan.points():
         try:
-            if (design := (point.machine_origin, point.settings)) not in causes:
+            if (design := (point.base.origin, point.settings)) not in causes:
                 point.machine()
                 return
         except ForetraceError as error:

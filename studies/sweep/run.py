@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 import pandas as pd
@@ -15,12 +15,12 @@ from foretrace.analysis.sweeps import with_front
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable
 from foretrace.base.versioned import read_versioned, write_versioned
-from foretrace.replay import write_table
-from foretrace.replay.machine.load import machine_from_text
+from foretrace.replay import Trace, write_table
+from foretrace.replay.cpu.compute import source_among
 from foretrace.studies.executor import Progress
 from foretrace.studies.sweep import workers
 from foretrace.studies.sweep.plan import SweepFile
-from foretrace.studies.sweep.point import FIGURES, Answer, Point
+from foretrace.studies.sweep.point import FIGURES, Answer, MachineText, Point
 
 _MANIFEST, _VERSION = "sweep.json", 1
 _POINTS, _POINTS_TABLE, _JOBS_TABLE, _REPORT = "points", "points.csv", "jobs.csv", "report.html"
@@ -71,14 +71,21 @@ def _check_folder(folder: Path) -> None:
         read_versioned(folder / _MANIFEST, "sweep", _VERSION)
 
 
-def _keys(points: list[Point]) -> list[str]:
-    """A job or a machine that cannot be opened ends the sweep here."""
-    jobs = {job: job.open().key for job in {point.job for point in points}}
-    machines = {
-        (text, origin): json.dumps(machine_from_text(text, origin).document, default=str)
-        for text, origin in {(point.machine_text, point.machine_origin) for point in points}
-    }
-    return [p.key(jobs[p.job], machines[p.machine_text, p.machine_origin]) for p in points]
+def _prepared(points: list[Point]) -> tuple[list[Point], list[str]]:
+    """The points with their sources, and their keys. A job or a machine that cannot be opened ends
+    the sweep here."""
+    machines = {base: base.load() for base in dict.fromkeys(point.base for point in points)}
+    jobs, sources = {}, {}
+    for job in {point.job for point in points}:
+        jobs[job] = (opened := job.open()).key
+        if not isinstance(opened, Trace):
+            continue
+        for base, target in machines.items():
+            if found := source_among(opened, target, machines.values()):
+                sources[job, base] = MachineText(found.text, found.origin)
+    points = [replace(p, source=p.source or sources.get((p.job, p.base))) for p in points]
+    texts = {base: json.dumps(each.document, default=str) for base, each in machines.items()}
+    return points, [p.key(jobs[p.job], texts[p.base]) for p in points]
 
 
 def _kept(folder: Path, keys: list[str]) -> Iterator[tuple[str, Answer]]:
@@ -125,8 +132,7 @@ def run_sweep(
 ) -> tuple[pd.DataFrame, pd.DataFrame, int]:
     """The points, the workloads' jobs, and how many points were already there."""
     _check_folder(folder)
-    points = list(sweep.points())
-    keys = _keys(points)
+    points, keys = _prepared(list(sweep.points()))
     write_versioned(folder / _MANIFEST, "sweep", _VERSION, {"points": keys})
     answers = dict(_kept(folder, keys))
     missing = {key: point for key, point in zip(keys, points, strict=True) if key not in answers}

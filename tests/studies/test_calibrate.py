@@ -20,8 +20,9 @@ def test_the_file_describes_this_host_and_prices_everything(tmp_path, stencil_re
     assert first.latency_s < memory.latency_s
     assert first.read_s_per_byte < memory.read_s_per_byte
     assert bool(memory.shared_s_per_byte) == (node.cores > node.memory.domains)
-    warnings = predict(stencil_recording, path, "node.ranks=4").summary["warnings"]
-    assert [warning for warning in warnings if "as free" in warning] == []
+    summary = predict(stencil_recording, path, "node.ranks=4").summary
+    assert [warning for warning in summary["warnings"] if "as free" in warning] == []
+    assert summary["source"] == "host"
 
 
 def test_nothing_is_measured_for_a_file_that_cannot_be_written(tmp_path):

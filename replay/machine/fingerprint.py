@@ -1,0 +1,44 @@
+"""Tells whether a machine file's node is still as `calibrate` measured it on a given host."""
+
+import hashlib
+import json
+from contextlib import suppress
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay.machine.document import Document
+from foretrace.replay.machine.load import Machine, machine_from_text
+from foretrace.tracer.format.host import Host
+
+_NOT_THE_PROCESSORS = {"ranks", "compute_scale", "gpu_scale", "power", "shared_memory"}
+
+
+def _spelt_alike(value: object) -> object:
+    """Letter case matters in a quantity's unit, and not in a name."""
+    if isinstance(value, dict):
+        return {key: _spelt_alike(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_spelt_alike, value)]
+    if isinstance(value, str):
+        return value.lower() if value[:1].isalpha() else "".join(value.split())
+    return value
+
+
+def fingerprint(document: Document, host: Host) -> str:
+    """Files store it, so it must not change. It leaves out what differs between nodes of one kind
+    or between runs: the host's name, its clock, and the cores that a job was given."""
+    caches = [(each.level, each.size, each.ways, each.line) for each in host.caches]
+    node = {k: v for k, v in document.get("node", {}).items() if k not in _NOT_THE_PROCESSORS}
+    text = json.dumps([host.processor, caches, _spelt_alike(node)], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def as_calibrated_on(host: Host, machine: Machine) -> Machine | None:
+    """The machine without its settings. None if its node was edited, because a model that scales
+    from an edited node to the same one would hide the edit."""
+    if machine.spec.fingerprint:
+        # A file may be whole only with its settings.
+        with suppress(ForetraceError):
+            plain = machine_from_text(machine.text, machine.origin)
+            if fingerprint(plain.document, host) == machine.spec.fingerprint.lower():
+                return plain
+    return None

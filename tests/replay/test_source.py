@@ -1,0 +1,140 @@
+"""Which machine measured compute is scaled from."""
+
+import hashlib
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from foretrace import load_machine, load_result
+from foretrace.replay.machine.document import parse
+from foretrace.replay.machine.fingerprint import fingerprint
+from foretrace.replay.reopened import scenario_of
+from foretrace.tracer.format.host import Host, HostCache, this_host
+from tests import shell
+from tests.replay.conftest import RING
+from tests.synthetic import predict
+
+# So slow that the model covers the whole measured time, however busy the host was. All is in
+# cycles, so half the clock takes twice the time.
+NODE = """
+[node]
+cores = 4
+clock = "200 kHz"
+memory = { latency = "100 cycles", bandwidth = "1 B/cycle" }
+caches = [{ name = "L1", size = "16 KiB", latency = "2 cycles", bandwidth = "8 B/cycle" }]
+"""
+HALF = NODE.replace("200 kHz", "100 kHz")
+DOUBT = "Give --source the unedited calibration"
+
+
+def stamped(text, host=None):
+    return f'fingerprint = "{fingerprint(parse(NODE), host or this_host())}"{text}'
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("source")
+    shell.foretrace("cc", "-O2", shell.SAMPLES / "stream.c", "-o", folder / "stream")
+    return shell.record(folder / "run", [folder / "stream", 1000, 10], "--memory", "exact")
+
+
+@pytest.fixture
+def mine(tmp_path):
+    (path := tmp_path / "mine.toml").write_text(stamped(NODE))
+    return path
+
+
+@pytest.fixture
+def slower(tmp_path):
+    (path := tmp_path / "slower.toml").write_text(stamped(HALF))
+    return path
+
+
+def test_the_fingerprint_that_files_store_stays_the_same():
+    host = Host("login1", "Some CPU", 8, 10**9, (HostCache(1, 32768, 8, 64, 1),))
+    document = {"node": {"cores": 8, "clock": "1 GHz", "ranks": 2}, "mpi": {}}
+    text = b'["Some CPU", [[1, 32768, 8, 64]], {"clock": "1GHz", "cores": 8}]'
+    assert fingerprint(document, host) == hashlib.sha256(text).hexdigest()[:16]
+
+
+def test_bits_are_not_bytes_to_the_fingerprint():
+    documents = [{"node": {"memory": {"bandwidth": each}}} for each in ("1 GB/s", "1 Gb/s")]
+    assert len({fingerprint(each, this_host()) for each in documents}) == 2
+
+
+@pytest.mark.parametrize(("settings", "slowdown"), [([], 1), (["node.clock=100 kHz"], 2)])
+def test_a_calibration_of_the_recordings_host_is_its_own_source(run, mine, settings, slowdown):
+    summary = predict(run, mine, *settings).summary
+    assert (summary["source"], summary["slowdown"]) == ("mine", pytest.approx(slowdown))
+    assert DOUBT not in " ".join(summary["warnings"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + stamped(NODE).replace("\n", "\r\n\r\n"),
+        stamped(NODE.replace("clock", "CLOCK").replace("L1", "l1").replace(" kHz", "kHz")),
+        stamped(NODE) + 'ranks = 1  # of ours\n[mpi]\noverhead = "1 us"',
+    ],
+    ids=["saved on Windows", "spelling", "other keys"],
+)
+def test_edits_that_leave_the_processor_alone_do_not_matter(run, mine, text):
+    mine.write_bytes(text.encode())
+    assert predict(run, mine).summary["slowdown"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [stamped(HALF), stamped(NODE, replace(this_host(), processor="another"))],
+    ids=["edited", "another host"],
+)
+def test_any_other_calibration_is_no_source_and_says_so(run, mine, text):
+    mine.write_text(text)
+    summary = predict(run, mine).summary
+    assert summary["source"] is None
+    assert DOUBT in " ".join(summary["warnings"])
+
+
+def test_a_given_source_comes_first(run, mine, slower):
+    summary = predict(run, mine, source=load_machine(slower)).summary
+    assert (summary["source"], summary["slowdown"]) == ("slower", pytest.approx(0.5))
+
+
+def test_a_stored_result_keeps_the_source(run, mine, tmp_path):
+    shell.foretrace("replay", run, "-m", mine, "--set", "node.clock=100 kHz", "-o", tmp_path / "r")
+    mine.unlink()
+    result = load_result(tmp_path / "r")
+    assert scenario_of(result).seconds() == pytest.approx(2 * result.summary["recorded_s"])
+
+
+@pytest.mark.parametrize("option", ["-m", "--source"])
+def test_a_reports_machines_share_a_source(run, mine, slower, tmp_path, option):
+    page = tmp_path / "report.html"
+    said = shell.foretrace("report", run, "-m", slower, option, mine, "-o", page).stderr
+    assert "from mine to slower" in page.read_text()
+    assert DOUBT not in said
+
+
+def test_a_sweeps_machines_share_a_source(run, mine, slower, tmp_path):
+    def slowdowns(*options):
+        said = shell.foretrace("sweep", run, "-m", slower, *options, "-o", tmp_path / "out").stderr
+        assert "--source" not in said
+        return [*pd.read_csv(tmp_path / "out/points.csv")["predicted_s"] / recorded]
+
+    recorded = predict(run, mine).summary["recorded_s"]
+    assert slowdowns("-m", mine, "-m", RING) == pytest.approx([2, 1, 1])
+    # In the same folder, so a point that was kept for another source would show.
+    assert slowdowns("--source", slower) == pytest.approx([1])
+
+
+def test_a_source_that_no_trace_uses_is_refused(mine, tmp_path):
+    motif = ["--motif", "Barrier", "--ranks", 2, "-o", tmp_path / "out"]
+    assert "source: is for traces" in shell.refusal("sweep", *motif, "-m", RING, "--source", mine)
+
+
+def test_a_sweep_files_source_is_in_its_folder(tmp_path):
+    (file := tmp_path / "sweep.toml").write_text(
+        'jobs = [{ path = "run" }]\nmachines = ["hopper"]\nsource = "../mine.toml"'
+    )
+    assert "'../mine.toml' must be in this file's folder" in shell.refusal("sweep", file)
