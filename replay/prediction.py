@@ -8,7 +8,8 @@ from typing import Any
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import size
 from foretrace.replay import _native
-from foretrace.replay.cpu.compute import recorded_on, time_compute
+from foretrace.replay.cpu.compute import time_compute
+from foretrace.replay.cpu.source import recorded_on
 from foretrace.replay.jobs.described import Described
 from foretrace.replay.jobs.impact import job_impacts
 from foretrace.replay.jobs.workload import Workload
@@ -108,6 +109,10 @@ def predict(
     """Predict the run on the machine. The options are those of `foretrace replay`."""
     if type(seed) is not int or not 0 <= seed < 2**63:
         raise ForetraceError(f"the seed must be a whole number from 0 to 2^63 - 1, not {seed!r}")
+    if not (isinstance(machine, Machine) and isinstance(source, Machine | None)):
+        raise ForetraceError("predict takes its machine and its source from load_machine")
+    if not isinstance(trace, Trace | Described):
+        raise ForetraceError("predict takes an opened job, such as from open_trace")
     if isinstance(trace, Described):
         trace = trace.on(machine, seed)
     else:

@@ -6,7 +6,7 @@ from typing import Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
-from foretrace.replay.cpu.compute import recorded_on
+from foretrace.replay.cpu.source import recorded_on
 from foretrace.replay.jobs.described import Described
 from foretrace.replay.jobs.workload import open_workload
 from foretrace.replay.machine.load import machine_from_document

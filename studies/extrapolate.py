@@ -129,6 +129,7 @@ def extrapolate(
     return {
         "size": target,
         "machine": machine.name,
+        "source": replayed.summary["source"],
         "rank": rank,
         "predicted_s": seconds,
         "compute_s": computing,

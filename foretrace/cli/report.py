@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from foretrace.cli.summaries import print_overview
+from foretrace.cli.summaries import note_sources, print_overview
 from foretrace.cli.terminal import (
     PATH,
     PLACEMENT,
@@ -60,7 +60,7 @@ def report(
         open_workload,
         predict,
     )
-    from foretrace.replay.cpu.compute import source_among
+    from foretrace.replay.cpu.source import scaled_from, source_among
 
     targets = [load_machine(machine, settings) for machine in machines]
     recorded_on = load_machine(source) if source else None
@@ -106,5 +106,6 @@ def report(
         )
     shown, comparisons = report_on([*traces, *results], output, effort, Executor(progress))
     warn(dict.fromkeys(warning for result in shown for warning in result.summary["warnings"]))
+    note_sources(scaled_from(result.summary) for result in shown)
     print_overview(shown, comparisons)
     click.echo(output)

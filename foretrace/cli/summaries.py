@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foretrace.base import readable
-from foretrace.cli.terminal import print_table, print_text
+from foretrace.cli.terminal import print_table, print_text, warn
 
 if TYPE_CHECKING:
     from foretrace.analysis.runs import Comparison
     from foretrace.replay import Result
 
 _FINDINGS_SHOWN = 3
+
+
+def note_sources(scaled_from: Iterable[str]) -> None:
+    names = [name for name in dict.fromkeys(scaled_from) if name]
+    if len(names) == 1:
+        warn([f"Measured compute is scaled from {names[0]} (see --source)."], "note")
+    elif names:
+        warn([f"Compute is scaled from different sources: {', '.join(names)} (see --source)."])
 
 
 def print_predictions(summaries: Iterable[dict[str, Any]]) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foretrace.base import readable
-from foretrace.cli.summaries import print_jobs
+from foretrace.cli.summaries import note_sources, print_jobs
 from foretrace.cli.terminal import (
     PATH,
     Progress,
@@ -23,7 +23,7 @@ from foretrace.cli.terminal import (
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROWS_SHOWN, _ERRORS_SHOWN = 30, 3
+_ROWS_SHOWN, _ERRORS_SHOWN, _WARNINGS_SHOWN = 30, 3, 10
 
 
 def _keys(settings: tuple[str, ...], option: str) -> dict[str, Any]:
@@ -126,12 +126,16 @@ def sweep(
     # Only now, so that a fault in the plan does not wait for pandas.
     from foretrace.studies.sweep.run import run_sweep
 
-    points, jobs, kept = run_sweep(plan, output, scheduler, Progress())
+    swept = run_sweep(plan, output, scheduler, Progress())
+    points, jobs = swept.points, swept.jobs
     errors = points["error"][points["error"] != ""]
     count = readable.counted(len(points), "point")
-    say(f"{count}: {kept:,} kept from before, {len(errors):,} failed")
+    say(f"{count}: {swept.kept:,} kept from before, {len(errors):,} failed")
     warn(errors.unique()[:_ERRORS_SHOWN])
-    warn([text for text in points["warnings"].unique() if text][:_ERRORS_SHOWN])
+    warn(swept.warnings[:_WARNINGS_SHOWN])
+    if (more := len(swept.warnings) - _WARNINGS_SHOWN) > 0:
+        warn([f"{more:,} more are in {output / 'points.csv'}."])
+    note_sources(points["scaled_from"])
     if as_json:
         tables = {"points": points, "jobs": jobs}
         print_json(

@@ -18,6 +18,12 @@ class _NameOrFile(click.types.StringParamType):
     def __init__(self, names: Callable[[], Iterable[str]] = tuple) -> None:
         self.names = names
 
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        # A script's unset variable must not pass for an option that was left out.
+        if value == "":
+            self.fail("is empty", param, ctx)
+        return super().convert(value, param, ctx)
+
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[Any]:

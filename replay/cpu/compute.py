@@ -1,21 +1,20 @@
 """Chooses how a trace's compute intervals are timed on a machine, and says what that assumes."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import counted
 from foretrace.replay import _native
+from foretrace.replay.cpu.source import recorded_on, source_among, source_warnings
 from foretrace.replay.cpu.warnings import free_costs, vector_widths
 from foretrace.replay.jobs.described import Described
-from foretrace.replay.machine.fingerprint import as_calibrated_on
-from foretrace.replay.machine.load import Machine, machine_of_host
+from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.native import ranks_on_node
 from foretrace.replay.machine.processor import processor_fields
 from foretrace.replay.sources.memory import PAGE
 from foretrace.replay.sources.trace import Trace
-from foretrace.tracer.format.host import Host
 
 # Below this, scaling rests more on code that was not traced than on code that was.
 _LEAST_EXPLAINED = 0.5
@@ -98,24 +97,6 @@ def model_warnings(trace: Trace, model: str, target: Machine, source: Machine | 
     return list(dict.fromkeys(warnings))
 
 
-def _timed_on(trace: Trace) -> Host | None:
-    return trace.manifest.host if trace.manifest and trace.manifest.timed else None
-
-
-def source_among(trace: Trace, target: Machine, machines: Iterable[Machine]) -> Machine | None:
-    """The first that was calibrated on the recording's host, if `target` needs a source. Machines
-    that are compared need the same one, or its error would pass for a difference between them."""
-    if not (host := _timed_on(trace)) or not trace.has_memory or not target.spec.node.caches:
-        return None
-    return next(filter(None, (as_calibrated_on(host, each) for each in machines)), None)
-
-
-def recorded_on(trace: Trace, source: Machine | None) -> Machine | None:
-    """None without a timing run."""
-    host = _timed_on(trace)
-    return (source or machine_of_host(host)) if host else None
-
-
 def retime(
     trace: Trace,
     model: str,
@@ -142,6 +123,10 @@ def _modelled(
     _ = trace.memory
     source = source or source_among(trace, target, [target])
     on_source = recorded_on(trace, source)
+    if source and on_source and (missing := _missing_keys(source)):
+        raise ForetraceError(
+            f"{source.origin}: a source needs {missing}. `foretrace calibrate` writes one."
+        )
     assumption = f"Compute time comes from the {model} model alone."
     if on_source:
         name = source.name if source else "the recording's host (assumed costs; see --source)"
@@ -154,6 +139,7 @@ def _modelled(
     unmatched = retiming.unmatched_s / (measured or 1)
     explained = (retiming.explained_s / measured if measured else 1.0) if on_source else None
     warnings = [
+        *source_warnings(trace, target, source),
         *model_warnings(trace, model, target, source),
         *_pairing_warnings(unmatched, explained),
     ]
@@ -167,15 +153,6 @@ def _modelled(
         warnings.append(
             "A rank's threads are taken to run side by side. Without a timing run, the time that "
             "they wait for each other counts as nothing."
-        )
-    if source and not on_source:
-        warnings.append("--source has no effect without a timing run.")
-    if on_source and not source and target.spec.fingerprint:
-        warnings.append(
-            f"{target.name} was calibrated on another kind of host than the recording's, or its "
-            "node has been edited since. So compute is scaled from assumed costs, whose error "
-            "counts as a difference between the machines. Give --source the unedited calibration "
-            "of the recording's host."
         )
     assumption = f"{assumption} {_BLIND_SPOTS[model]}"
     return Compute(model, assumption, retiming, warnings, unmatched, explained, source)

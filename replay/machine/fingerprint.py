@@ -25,9 +25,11 @@ def _spelt_alike(value: object) -> object:
 
 def fingerprint(document: Document, host: Host) -> str:
     """Files store it, so it must not change. It leaves out what differs between nodes of one kind
-    or between runs: the host's name, its clock, and the cores that a job was given."""
+    or between runs: the host's name, its clock, and its amount of memory."""
     caches = [(each.level, each.size, each.ways, each.line) for each in host.caches]
     node = {k: v for k, v in document.get("node", {}).items() if k not in _NOT_THE_PROCESSORS}
+    if memory := node.get("memory"):
+        node["memory"] = {key: value for key, value in memory.items() if key != "size"}
     text = json.dumps([host.processor, caches, _spelt_alike(node)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 

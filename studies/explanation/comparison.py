@@ -22,7 +22,8 @@ _LOSSES = ("loss", "bit_error_rate")
 _PROTOCOL = ("protocol", "packet")
 _NODE = {
     "caches": ["caches"],
-    "memory": ["memory", "hbm", "pages"],
+    "memory": ["memory", "hbm"],
+    "page faults and TLBs": ["pages"],
     "processor": ["clock", "cpu", "cores", "compute_scale", "gpu_scale"],
 }
 
@@ -50,11 +51,12 @@ class _Swaps:
         parts |= {"topology": self.topology, "placement": self.placement}
         parts["storage"] = partial(self.keys, ["storage"])
         parts["MPI library"] = partial(self.keys, ["mpi"])
-        if (self.old.model, _spec(self.old.source)) == (self.new.model, _spec(self.new.source)):
+        if self.old.model == self.new.model:
             parts |= {
                 name: partial(self.keys, [f"node.{key}" for key in keys])
                 for name, keys in _NODE.items()
             }
+            parts["source machine"] = self.source
         else:
             parts["compute"] = self.compute
         return parts | {"network model and seed": self.options}
@@ -114,6 +116,12 @@ class _Swaps:
         nodes = (self.old if self.has_same_ranks else self.new).node_of_rank
         other = replace(self.new, network=self.old.network, seed=self.old.seed)
         return _placed(other, self.old.machine, nodes).retimed()
+
+    def source(self) -> Scenario | None:
+        """Another recording brings its own, as part of the program."""
+        if self.new.job.key != self.old.job.key or _spec(self.old.source) == _spec(self.new.source):
+            return None
+        return replace(self.old, source=self.new.source).retimed(same_source=False)
 
     def compute(self) -> Scenario | None:
         if self.new.job.key != self.old.job.key:

@@ -17,6 +17,7 @@ from foretrace.replay import (
     open_workload,
     predict,
 )
+from foretrace.replay.cpu.source import scaled_from
 from foretrace.replay.jobs.described import Described
 from foretrace.replay.machine.load import Machine, machine_from_text
 
@@ -99,6 +100,7 @@ def answer(point: Point) -> Answer:
     info = machine.info()
     return {
         **{key: summary[key] for key in (*FIGURES, "placement", "jobs", "warnings", "assumptions")},
+        "scaled_from": scaled_from(summary),
         "switches": info["switches"],
         "cables": info["links"] + info["nodes"],
         "machine_nodes": info["nodes"],

@@ -16,7 +16,7 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable
 from foretrace.base.versioned import read_versioned, write_versioned
 from foretrace.replay import Trace, write_table
-from foretrace.replay.cpu.compute import source_among
+from foretrace.replay.cpu.source import source_among
 from foretrace.studies.executor import Progress
 from foretrace.studies.sweep import workers
 from foretrace.studies.sweep.plan import SweepFile
@@ -55,6 +55,17 @@ class _KeptPoint:
     jobs: list[_KeptJob]
     warnings: list[str]
     assumptions: list[str]
+    scaled_from: str = ""
+
+
+@dataclass(frozen=True)
+class Swept:
+    points: pd.DataFrame
+    jobs: pd.DataFrame
+    """Those of workloads."""
+    kept: int
+    """How many points were already there."""
+    warnings: list[str]
 
 
 _OF_A_JOB = [each.name for each in fields(_KeptJob)]
@@ -105,7 +116,7 @@ def _tables(
         labels = point.labels | {"placement": placement, "seed": point.seed}
         figures = {key: found.get(key) for key in (*FIGURES, *_COUNTS)}
         notes = {"warnings": " ".join(found.get("warnings", [])), "error": found.get("error", "")}
-        rows.append(labels | figures | notes)
+        rows.append(labels | figures | {"scaled_from": found.get("scaled_from", "")} | notes)
         jobs += [labels | {key: job[key] for key in _OF_A_JOB} for job in found.get("jobs", [])]
     counts = dict.fromkeys(["ranks", "nodes", "hops", *_COUNTS], "Int64")
     table = pd.DataFrame(rows).astype(dict.fromkeys(FIGURES, "float64") | counts)
@@ -127,10 +138,7 @@ def _write_summaries(
     write_sweep_page(str(folder), points, jobs, assumptions, folder / _REPORT)
 
 
-def run_sweep(
-    sweep: SweepFile, folder: Path, scheduler: str | None, progress: Progress
-) -> tuple[pd.DataFrame, pd.DataFrame, int]:
-    """The points, the workloads' jobs, and how many points were already there."""
+def run_sweep(sweep: SweepFile, folder: Path, scheduler: str | None, progress: Progress) -> Swept:
     _check_folder(folder)
     points, keys = _prepared(list(sweep.points()))
     write_versioned(folder / _MANIFEST, "sweep", _VERSION, {"points": keys})
@@ -151,6 +159,9 @@ def run_sweep(
                 write_versioned(folder / _POINTS / f"{key}.json", "point", _VERSION, found)
             progress("sweeping", len(answers), count)
     table, jobs = _tables(sweep, points, [answers[key] for key in keys])
-    notes = dict.fromkeys(text for key in keys for text in answers[key].get("assumptions", []))
-    _write_summaries(folder, table, jobs, [*notes])
-    return table, jobs, kept
+    notes, warnings = (
+        [*dict.fromkeys(text for key in keys for text in answers[key].get(kind, []))]
+        for kind in ("assumptions", "warnings")
+    )
+    _write_summaries(folder, table, jobs, notes)
+    return Swept(table, jobs, kept, warnings)

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from foretrace import load_machine, load_result
+import foretrace
+from foretrace import ForetraceError, compare, load_machine, load_result, open_trace
 from foretrace.replay.machine.document import parse
 from foretrace.replay.machine.fingerprint import fingerprint
 from foretrace.replay.reopened import scenario_of
@@ -75,9 +76,10 @@ def test_a_calibration_of_the_recordings_host_is_its_own_source(run, mine, setti
     [
         "\ufeff" + stamped(NODE).replace("\n", "\r\n\r\n"),
         stamped(NODE.replace("clock", "CLOCK").replace("L1", "l1").replace(" kHz", "kHz")),
+        stamped(NODE.replace("memory = {", 'memory = { size = "2 GiB",')),
         stamped(NODE) + 'ranks = 1  # of ours\n[mpi]\noverhead = "1 us"',
     ],
-    ids=["saved on Windows", "spelling", "other keys"],
+    ids=["saved on Windows", "spelling", "more memory", "other keys"],
 )
 def test_edits_that_leave_the_processor_alone_do_not_matter(run, mine, text):
     mine.write_bytes(text.encode())
@@ -101,6 +103,59 @@ def test_a_given_source_comes_first(run, mine, slower):
     assert (summary["source"], summary["slowdown"]) == ("slower", pytest.approx(0.5))
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (stamped(HALF), "The source mine was calibrated on another kind of host"),
+        (NODE, "The source mine has caches of 16 KiB, but the recording's host had "),
+    ],
+)
+def test_a_source_that_is_not_the_recordings_host_gets_a_warning(run, mine, text, cause):
+    mine.write_text(text)
+    assert cause in " ".join(predict(run, "genoa", source=load_machine(mine)).summary["warnings"])
+
+
+def test_a_source_with_the_hosts_caches_gets_none(run):
+    summary = predict(run, "genoa", source=load_machine("local")).summary
+    assert DOUBT not in " ".join(summary["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("source", "status", "cause"),
+    [(RING, 1, "ring.toml: a source needs node.caches"), ("", 2, "is empty")],
+)
+def test_an_unusable_source_is_refused(run, source, status, cause):
+    assert cause in shell.refusal("replay", run, "-m", "genoa", "--source", source, status=status)
+
+
+def test_names_in_place_of_what_they_name_are_refused(run):
+    trace, machine = open_trace(run), load_machine("genoa")
+    with pytest.raises(ForetraceError, match="from load_machine"):
+        foretrace.predict(trace, "genoa")
+    with pytest.raises(ForetraceError, match="from load_machine"):
+        foretrace.predict(trace, machine, source="genoa")
+    with pytest.raises(ForetraceError, match="from open_trace"):
+        foretrace.predict(run, machine)
+
+
+def test_a_comparison_tells_the_source_from_the_machine(run, mine, slower, tmp_path):
+    """Half the target's clock doubles the time, and half the source's halves it."""
+    first, second = predict(run, mine), predict(run, slower, source=load_machine(slower))
+    parts = compare(first, second).set_index("part")["seconds"] / first.summary["recorded_s"]
+    assert dict(parts) == pytest.approx({"processor": 1, "source machine": -0.5, "remainder": -0.5})
+    first.save(tmp_path / "a")
+    second.save(tmp_path / "b")
+    said = shell.foretrace("report", "a", "b", "--effort", "brief", cwd=tmp_path).stderr
+    assert "warning: Compute is scaled from different sources: mine, slower" in said
+
+
+def test_a_sweep_says_when_its_source_is_assumed(run, slower, tmp_path):
+    lines = shell.foretrace("sweep", run, "-m", slower, "-o", tmp_path / "o").stderr.splitlines()
+    assert any(line.endswith(f"{DOUBT} of the recording's host.") for line in lines)
+    assert "foretrace: note: Measured compute is scaled from assumed costs (see --source)." in lines
+    assert [*pd.read_csv(tmp_path / "o/points.csv")["scaled_from"]] == ["assumed costs"]
+
+
 def test_a_stored_result_keeps_the_source(run, mine, tmp_path):
     shell.foretrace("replay", run, "-m", mine, "--set", "node.clock=100 kHz", "-o", tmp_path / "r")
     mine.unlink()
@@ -119,7 +174,7 @@ def test_a_reports_machines_share_a_source(run, mine, slower, tmp_path, option):
 def test_a_sweeps_machines_share_a_source(run, mine, slower, tmp_path):
     def slowdowns(*options):
         said = shell.foretrace("sweep", run, "-m", slower, *options, "-o", tmp_path / "out").stderr
-        assert "--source" not in said
+        assert "assumed costs" not in said
         return [*pd.read_csv(tmp_path / "out/points.csv")["predicted_s"] / recorded]
 
     recorded = predict(run, mine).summary["recorded_s"]
