@@ -45,11 +45,12 @@ def _misfit(host: Host, source: Machine) -> str | None:
 
 
 def source_warnings(trace: Trace, target: Machine, source: Machine | None) -> Iterator[str]:
-    if not (host := _timed_on(trace)):
-        yield from ["--source has no effect without a timing run."] if source else []
-    elif source and (misfit := _misfit(host, source)):
+    host = _timed_on(trace)
+    if source and not host:
+        yield "--source has no effect without a timing run."
+    elif source and host and (misfit := _misfit(host, source)):
         yield f"The source {source.name} {misfit}. A wrong source skews all compute. {_REMEDY}"
-    elif not source and target.spec.fingerprint:
+    elif host and not source and target.spec.fingerprint:
         yield (
             f"{target.name} {_STALE}. So compute is scaled from assumed costs, whose error counts "
             f"as a difference between the machines. {_REMEDY}"

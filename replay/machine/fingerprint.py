@@ -40,7 +40,7 @@ def as_calibrated_on(host: Host, machine: Machine) -> Machine | None:
     if machine.spec.fingerprint:
         # A file may be whole only with its settings.
         with suppress(ForetraceError):
-            plain = machine_from_text(machine.text, machine.origin)
+            plain = machine_from_text(machine.text, machine.origin) if machine.settings else machine
             if fingerprint(plain.document, host) == machine.spec.fingerprint.lower():
                 return plain
     return None
