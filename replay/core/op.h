@@ -139,6 +139,7 @@ struct Op {
   bool is_file = false;
   Chance chance = Chance::kNone;  // with starts_call
   bool has_peers = false;
+  bool is_in_place = false;  // of a collective
   LockStep lock = LockStep::kShared;
   SendMode mode = SendMode::kStandard;
   Collective collective = Collective::kBarrier;

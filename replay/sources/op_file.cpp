@@ -9,7 +9,7 @@ namespace {
 void each_field(auto& op, bool is_unusual, auto& coder) {
   if (is_unusual)
     coder(op.accelerated, op.is_control, op.is_probe, op.is_file, op.chance, op.has_peers,
-          op.polls);
+          op.is_in_place, op.polls);
   if (op.starts_call) coder(op.compute, op.call);
   if (op.completion >= Completion::kInStream) coder(op.slot);
   switch (op.kind) {
@@ -76,7 +76,7 @@ bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers) {
   op.accelerated = {};
   op.polls = 0;
   op.chance = Chance::kNone;
-  op.is_control = op.is_probe = op.is_file = op.has_peers = false;
+  op.is_control = op.is_probe = op.is_file = op.has_peers = op.is_in_place = false;
   each_field(op, head >> 7 != 0, cursor);
   if (op.has_peers) {
     cursor(peers);
@@ -89,7 +89,8 @@ bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers) {
 
 void pack(const Op& op, Packer& out) {
   const bool is_unusual = op.accelerated != Time{} || op.is_control || op.is_probe || op.is_file ||
-                          op.chance != Chance::kNone || op.has_peers || op.polls > 0;
+                          op.chance != Chance::kNone || op.has_peers || op.is_in_place ||
+                          op.polls > 0;
   out(static_cast<unsigned>(op.kind) | static_cast<unsigned>(op.completion) << 3 |
       static_cast<unsigned>(op.starts_call) << 5 | static_cast<unsigned>(op.blocks) << 6 |
       static_cast<unsigned>(is_unusual) << 7);

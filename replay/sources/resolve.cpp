@@ -59,6 +59,7 @@ void take_envelope(Op& start, const Op& completion) {
   start.tag = completion.tag;
   start.position = completion.position;
   start.bytes = completion.bytes;
+  start.is_in_place = completion.is_in_place;
   start.has_peers = completion.has_peers;
   start.peers = completion.peers;
 }

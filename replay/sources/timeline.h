@@ -24,6 +24,9 @@ class Timeline {
     const std::string* function;
     // The work before it, where the trace has that from a CPU clock.
     std::optional<Time> compute = {};
+    // Since the last call: the time without a core, and the CPU time of the rank's other threads.
+    Time core_wait{};
+    Time other_threads{};
   };
 
   // What a rank's threads have in common.

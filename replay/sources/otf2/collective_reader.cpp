@@ -33,6 +33,7 @@ void CollectiveReader::find_sizes(const Record& record, const Communicators::Vie
                                   Op& op) {
   if (const auto stated = event_.attribute(attributes::kBlockBytes)) {
     op.bytes = *stated;
+    op.is_in_place = event_.attribute(attributes::kInPlace).value_or(0) != 0;
     op.has_peers = is_uneven(op.collective) || start.is_neighbourhood;
     for (PeerBytes& run : start.peers) {
       if (run.count == 0) fail("a collective has a size for no peer");

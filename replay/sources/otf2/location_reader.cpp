@@ -44,7 +44,9 @@ class LocationReader : public Callee, public WindowReader {
     }
     const auto compute = event_.nanoseconds(attributes::kCompute);
     import.uses_cpu_clock |= compute.has_value();
-    timeline_.enter(now_, {entered.kind, entry->second, &entered.name, compute});
+    timeline_.enter(now_, {entered.kind, entry->second, &entered.name, compute,
+                           event_.nanoseconds(attributes::kCoreWait).value_or(Time{}),
+                           event_.nanoseconds(attributes::kOtherThreads).value_or(Time{})});
   }
 
   void on_leave(OTF2_RegionRef id) {
