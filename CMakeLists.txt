@@ -49,12 +49,19 @@ foretrace_module(replay foretrace/replay ${replay_sources} tracer/format/definit
 find_package(Threads REQUIRED)
 target_link_libraries(replay PRIVATE ${ZSTD_LIBRARY} Threads::Threads)
 
+# Headers take longer to compile than most sources do, so several sources make one unit. The hot
+# path of a replay lies in one, and so is inlined without link-time optimisation.
+foreach(unit IN ITEMS bindings "mpi;network;routing;topology;lossy" "sources;sources/otf2"
+                      "mpi/collectives;motifs;jobs;placement" "cache;cpu" sources/dumpi
+                      "exports;history")
+  list(GET unit 0 name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  list(TRANSFORM unit REPLACE ".+" "replay/\\0/*.cpp")
+  file(GLOB sources ${unit})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+endforeach()
+set_target_properties(replay PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
 file(GLOB format_sources CONFIGURE_DEPENDS tracer/format/*.cpp)
 foretrace_module(format foretrace/tracer/format ${format_sources})
-
-# The replay's hot path crosses several files.
-include(CheckIPOSupported)
-check_ipo_supported(RESULT has_ipo)
-if(has_ipo AND NOT FORETRACE_SANITIZE)
-  set_target_properties(replay PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-endif()
+set_target_properties(format nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

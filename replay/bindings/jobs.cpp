@@ -37,9 +37,9 @@ nb::tuple rows_of(Source& source, uint32_t stream) {
   return nb::make_tuple(source.streams()[stream].rank, column(std::move(numbers)));
 }
 
-using Rows = nb::ndarray<const int64_t, nb::shape<-1, kColumns>, nb::c_contig>;
+using OpRows = nb::ndarray<const int64_t, nb::shape<-1, kColumns>, nb::c_contig>;
 
-void add_rank(Listing& listing, const Rows& rows) {
+void add_rank(Listing& listing, const OpRows& rows) {
   std::vector<Op> ops(rows.shape(0));
   const int64_t* number = rows.data();
   for (Op& op : ops) {

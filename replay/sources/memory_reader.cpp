@@ -12,7 +12,6 @@
 
 namespace foretrace {
 
-using memory_trace::Entry;
 using memory_trace::Section;
 
 namespace {
@@ -253,30 +252,31 @@ void MemoryReader::read_intervals(IntervalVisitor& visitor) {
   for (const Bytes frame : intervals_) {
     for (open(frame, Section::kIntervals); at_ != end_;) {
       const uint64_t entry = number();
-      require(entry <= static_cast<uint64_t>(Entry::kCounts), "an entry is of no known kind");
-      switch (static_cast<Entry>(entry)) {
-        case Entry::kSite: {
+      require(entry <= static_cast<uint64_t>(memory_trace::Entry::kCounts),
+              "an entry is of no known kind");
+      switch (static_cast<memory_trace::Entry>(entry)) {
+        case memory_trace::Entry::kSite: {
           const uint64_t size = length();
           sites.emplace_back(at_, at_ + size);
           at_ += size;
           break;
         }
-        case Entry::kStream:
+        case memory_trace::Entry::kStream:
           visitor.lead(static_cast<uint32_t>(number()));
           break;
-        case Entry::kCut: {
+        case memory_trace::Entry::kCut: {
           const uint64_t site = number();
           require(site < sites.size(), "a call site has no name");
           visitor.cut(sites[site]);
           break;
         }
-        case Entry::kFollow:
+        case memory_trace::Entry::kFollow:
           visitor.follow(number());
           break;
-        case Entry::kFaults:
+        case memory_trace::Entry::kFaults:
           faults = number();
           break;
-        case Entry::kCounts:
+        case memory_trace::Entry::kCounts:
           visitor.work(counts(), std::exchange(faults, 0));
           break;
       }

@@ -88,7 +88,7 @@ struct Raw : Callee {
 };
 
 template <auto Method>
-constexpr auto kCall = [](void* user, auto... fields) {
+constexpr auto kOnDefinition = [](void* user, auto... fields) {
   Raw& raw = *static_cast<Raw*>(user);
   return raw.guard([&] {
     raw.poll();
@@ -100,18 +100,19 @@ void read_raw(Archive& archive, Raw& raw) {
   const std::unique_ptr<OTF2_GlobalDefReaderCallbacks, void (*)(OTF2_GlobalDefReaderCallbacks*)>
       owned(OTF2_GlobalDefReaderCallbacks_New(), OTF2_GlobalDefReaderCallbacks_Delete);
   OTF2_GlobalDefReaderCallbacks* table = owned.get();
-  OTF2_GlobalDefReaderCallbacks_SetClockPropertiesCallback(table, kCall<&Raw::on_clock>);
-  OTF2_GlobalDefReaderCallbacks_SetStringCallback(table, kCall<&Raw::on_string>);
-  OTF2_GlobalDefReaderCallbacks_SetAttributeCallback(table, kCall<&Raw::on_attribute>);
-  OTF2_GlobalDefReaderCallbacks_SetLocationCallback(table, kCall<&Raw::on_location>);
-  OTF2_GlobalDefReaderCallbacks_SetGroupCallback(table, kCall<&Raw::on_group>);
-  OTF2_GlobalDefReaderCallbacks_SetCommCallback(table, kCall<&Raw::on_communicator>);
-  OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(table, kCall<&Raw::on_inter_communicator>);
-  OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(table, kCall<&Raw::on_process>);
-  OTF2_GlobalDefReaderCallbacks_SetParameterCallback(table, kCall<&Raw::on_parameter>);
-  OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(table, kCall<&Raw::on_context>);
-  OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(table, kCall<&Raw::on_window>);
-  OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(table, kCall<&Raw::on_file>);
+  OTF2_GlobalDefReaderCallbacks_SetClockPropertiesCallback(table, kOnDefinition<&Raw::on_clock>);
+  OTF2_GlobalDefReaderCallbacks_SetStringCallback(table, kOnDefinition<&Raw::on_string>);
+  OTF2_GlobalDefReaderCallbacks_SetAttributeCallback(table, kOnDefinition<&Raw::on_attribute>);
+  OTF2_GlobalDefReaderCallbacks_SetLocationCallback(table, kOnDefinition<&Raw::on_location>);
+  OTF2_GlobalDefReaderCallbacks_SetGroupCallback(table, kOnDefinition<&Raw::on_group>);
+  OTF2_GlobalDefReaderCallbacks_SetCommCallback(table, kOnDefinition<&Raw::on_communicator>);
+  OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(table,
+                                                     kOnDefinition<&Raw::on_inter_communicator>);
+  OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(table, kOnDefinition<&Raw::on_process>);
+  OTF2_GlobalDefReaderCallbacks_SetParameterCallback(table, kOnDefinition<&Raw::on_parameter>);
+  OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(table, kOnDefinition<&Raw::on_context>);
+  OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(table, kOnDefinition<&Raw::on_window>);
+  OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(table, kOnDefinition<&Raw::on_file>);
   OTF2_GlobalDefReaderCallbacks_SetRegionCallback(
       table, [](void* user, OTF2_RegionRef self, OTF2_StringRef name, auto...) {
         Raw& into = *static_cast<Raw*>(user);

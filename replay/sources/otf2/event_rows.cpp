@@ -137,8 +137,8 @@ class Rows : public Callee {
 
 // Without a `Method`, the row has none of the record's own fields.
 template <int8_t Event, auto... Method>
-constexpr auto kCall = [](OTF2_LocationRef, OTF2_TimeStamp time, uint64_t /*position*/, void* user,
-                          OTF2_AttributeList*, auto... fields) {
+constexpr auto kOnEvent = [](OTF2_LocationRef, OTF2_TimeStamp time, uint64_t /*position*/,
+                             void* user, OTF2_AttributeList*, auto... fields) {
   auto& rows = *static_cast<Rows*>(user);
   return rows.guard([&] {
     rows.begin_row(Event, time);
@@ -160,7 +160,7 @@ Records::Records() {
 #define ON(record, ...)                          \
   names.emplace_back(#record);                   \
   OTF2_EvtReaderCallbacks_Set##record##Callback( \
-      callbacks.get(), kCall<__COUNTER__ - kFirst __VA_OPT__(, ) __VA_ARGS__>)
+      callbacks.get(), kOnEvent<__COUNTER__ - kFirst __VA_OPT__(, ) __VA_ARGS__>)
   ON(Unknown);
   ON(BufferFlush);
   ON(MeasurementOnOff);
