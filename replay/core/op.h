@@ -125,6 +125,17 @@ enum class Completion : uint8_t {
   kInRank,    // a kWait of another thread, through a slot that is unique in the rank
 };
 
+// How a compute interval uses the cores.
+struct Load {
+  static constexpr uint32_t kOneCore = 1000;
+
+  // The mean of its rank's running threads, in thousandths. Less than one core means that it sleeps
+  // for the rest. 0 if nothing is known of sleep or of other threads.
+  uint32_t permille = 0;
+  // It ends when the clock says so, however fast it runs.
+  bool follows_clock = false;
+};
+
 // An MPI call is one or more operations.
 struct Op {
   OpKind kind = OpKind::kPause;
@@ -149,6 +160,8 @@ struct Op {
   // With starts_call: the compute interval that the call ends, and which call it is.
   Time compute{};
   Time accelerated{};  // the part of it in which an accelerator was busy
+  Time core_wait{};    // what it lasted besides when recorded, for want of a core
+  Load load = {};
   uint32_t call = 0;
   uint32_t polls = 0;  // that found nothing, and did not wait for a message
 

@@ -16,8 +16,9 @@ void AcrossRanks::note(const Draft& draft, Rank rank) {
   if (const Draft* call = std::exchange(open_file_call_, is_file_call(op) ? &draft : nullptr)) {
     FileCall& all = files_[instance(call->op)];
     all.last_entered = std::max(all.last_entered, call->at);
-    all.first_left = std::min(all.first_left, call->at + op.pause);
-    all.entered[rank] = call->at;
+    all.first_left = std::min(all.first_left, draft.at);
+    // The pause is already without the wait for a core, which must not be taken off twice.
+    all.entered[rank] = draft.at - op.pause;
   }
   if (!may_be_cut_ || op.is_probe) return;
   if (op.kind == OpKind::kCollective) ++present_[instance(op)];
@@ -44,7 +45,7 @@ bool AcrossRanks::settle(Op& op, Rank rank, size_t members) {
     // A rank that left before another had entered shows that they did not wait for each other.
     FileCall& all = files_[instance(op)];
     stays = all.last_entered <= all.first_left && all.entered.size() >= members;
-    if (stays) waited_for_others_ = all.last_entered - all.entered[rank];
+    if (stays) waited_for_others_ = std::max(all.last_entered - all.entered[rank], Time{});
   }
   if (!stays) {
     op.kind = OpKind::kPause;

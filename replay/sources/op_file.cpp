@@ -9,7 +9,7 @@ namespace {
 void each_field(auto& op, bool is_unusual, auto& coder) {
   if (is_unusual)
     coder(op.accelerated, op.is_control, op.is_probe, op.is_file, op.chance, op.has_peers,
-          op.is_in_place, op.polls);
+          op.is_in_place, op.polls, op.core_wait, op.load.permille);
   if (op.starts_call) coder(op.compute, op.call);
   if (op.completion >= Completion::kInStream) coder(op.slot);
   switch (op.kind) {
@@ -73,7 +73,8 @@ bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers) {
   op.completion = static_cast<Completion>(head >> 3 & 3);
   op.starts_call = (head >> 5 & 1) != 0;
   op.blocks = (head >> 6 & 1) != 0;
-  op.accelerated = {};
+  op.accelerated = op.core_wait = {};
+  op.load = {};
   op.polls = 0;
   op.chance = Chance::kNone;
   op.is_control = op.is_probe = op.is_file = op.has_peers = op.is_in_place = false;
@@ -90,7 +91,7 @@ bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers) {
 void pack(const Op& op, Packer& out) {
   const bool is_unusual = op.accelerated != Time{} || op.is_control || op.is_probe || op.is_file ||
                           op.chance != Chance::kNone || op.has_peers || op.is_in_place ||
-                          op.polls > 0;
+                          op.polls > 0 || op.core_wait != Time{} || op.load.permille > 0;
   out(static_cast<unsigned>(op.kind) | static_cast<unsigned>(op.completion) << 3 |
       static_cast<unsigned>(op.starts_call) << 5 | static_cast<unsigned>(op.blocks) << 6 |
       static_cast<unsigned>(is_unusual) << 7);
@@ -113,6 +114,15 @@ std::vector<Visit> OpFile::measured_visits(uint32_t stream) const {
     visits.push_back({after(gap), after(took), 0});
   }
   return visits;
+}
+
+std::vector<Time> OpFile::measured_gaps(uint32_t stream) const {
+  std::vector<Time> gaps;
+  for (Unpacker cursor = file_.section(index_.measured.at(stream)); !cursor.at_end();) {
+    Time took{};
+    cursor(gaps.emplace_back(), took);
+  }
+  return gaps;
 }
 
 void OpFile::copy_measured(uint32_t stream, Packer& out) const {

@@ -95,6 +95,8 @@ class OpFile final : public Ops {
   [[nodiscard]] std::unique_ptr<Source> source() const override;
   // Without their calls, and cut to the imported part.
   [[nodiscard]] std::vector<Visit> measured_visits(uint32_t stream) const;
+  // The time before each call by the wall clock, whatever part was imported.
+  [[nodiscard]] std::vector<Time> measured_gaps(uint32_t stream) const;
   void copy_measured(uint32_t stream, Packer& out) const;
 
  private:

@@ -10,12 +10,14 @@ namespace {
 // A rank runs from leaving MPI_Init to entering MPI_Finalize, or else from and to its outer events.
 struct Lifetime {
   std::optional<Time> initialised, finalised;
+  Time start_delay{};
   Time first = kNever;
   Time last = Time::min();
 
   explicit Lifetime(std::span<const Timeline> threads) {
     for (const Timeline& thread : threads) {
       if (!initialised) initialised = thread.initialised();
+      start_delay = std::max(start_delay, thread.start_delay());
       if (!finalised) finalised = thread.finalised();
       if (const auto event = thread.first_event()) {
         first = std::min(first, *event);
@@ -93,7 +95,8 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
     const bool runs_to_end = streams.empty() && !life.finalised;
     const Timeline::Frame frame{start, runs_to_end ? std::optional(end) : std::nullopt,
                                 selected ? &*selected : nullptr, accelerated};
-    streams.push_back({{rank, thread, start - origin}, threads[thread].finish(frame)});
+    streams.push_back(
+        {{rank, thread, start - origin - life.start_delay}, threads[thread].finish(frame)});
   }
   if (life.initialised && !life.finalised) ++import_.omissions.unfinished_ranks;
   if (streams.size() > 1) ++import_.omissions.threaded_ranks;

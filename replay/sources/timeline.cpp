@@ -19,6 +19,15 @@ bool awaits_message(const Draft& draft) {
   return draft.role == Draft::Role::kCompletes || draft.op.kind == OpKind::kReceive;
 }
 
+Time less(Time time, Time part) { return std::max(time - part, Time{}); }
+
+Load load_of(Time compute, const Timeline::CoreUse& cores) {
+  if (compute <= Time{} || cores.asleep + cores.other_threads == Time{}) return {};
+  const double running = to_seconds(less(compute, cores.asleep) + cores.other_threads);
+  const double permille = std::round(Load::kOneCore * running / to_seconds(compute));
+  return {static_cast<uint32_t>(std::clamp(permille, 1.0, 1e9))};
+}
+
 }  // namespace
 
 Timeline::Timeline(Import& import)
@@ -134,20 +143,24 @@ void Timeline::account_for_time(const OpenCall& call, Time duration) {
     add(open_marks_.file);
   } else if (silent && (kind == Kind::kMessages || kind == Kind::kOptional)) {
     if (duration > kEmptyCall && !import_.has_every_record) omissions.silent_calls.add(duration);
-    // Where ranks shared cores, a long call that did nothing was only waiting for one. A short one
-    // is mostly the recorder's time.
-    const bool is_empty = import_.has_every_record && duration < kEmptyCall;
+    // Where ranks shared cores, a long call that did nothing only lost its core and got it back. A
+    // short one is mostly the recorder's time.
+    const bool is_empty =
+        import_.has_every_record && (duration < kEmptyCall || open_marks_.core_wait > Time{});
     add_pause(call.compute || is_empty ? Time{} : duration);
   } else if (silent) {
     add_pause({});
   }
 }
 
-void Timeline::seal(uint32_t name, size_t first_draft, Time compute, Gap gap) {
+void Timeline::seal(uint32_t name, size_t first_draft, Time compute, Gap gap,
+                    const CoreUse& cores) {
   Op& first = drafts_[first_draft].op;
   first.starts_call = true;
   first.call = name;
   first.compute = compute;
+  first.core_wait = cores.wait;
+  first.load = load_of(compute, cores);
   gaps_.push_back(gap);
   wait_here();
 }
@@ -158,8 +171,8 @@ void Timeline::leave(Time time) {
   open_.reset();
   const Kind kind = call.kind.kind;
   const Gap gap{std::exchange(returned_, time), call.entered};
-  const Time duration = net(call.entered, time);
-  Time compute = call.compute ? *call.compute : net(gap.from, gap.to);
+  const Time duration = less(net(call.entered, time), open_marks_.core_wait);
+  Time compute = call.compute ? *call.compute : less(net(gap.from, gap.to), call.cores.wait);
   if (!flushes_.empty()) {
     std::erase_if(flushes_, [&](const auto& flush) { return flush.second <= time; });
   }
@@ -168,6 +181,7 @@ void Timeline::leave(Time time) {
   if (kind == Kind::kInit) {
     if (initialised_ || drafts_.size() > 1) return;
     initialised_ = time;
+    start_delay_ = open_marks_.core_wait;
     drafts_.front().op.call = call.name;
     return;
   }
@@ -188,7 +202,7 @@ void Timeline::leave(Time time) {
   if (!failed && call.kind.detail == CallClass::Detail::kAny) {
     drafts_[call.first_draft].op.chance = is_lone_test ? Chance::kLoneTest : Chance::kAny;
   }
-  seal(call.name, call.first_draft, compute, gap);
+  seal(call.name, call.first_draft, compute, gap, call.cores);
   if (kind != Kind::kFinalize) drafts_[call.first_draft].took = duration;
 }
 
@@ -220,12 +234,17 @@ std::vector<Draft> Timeline::finish(const Frame& frame) {
   if (frame.end && !finalised_) {
     const Gap gap{first_ ? returned_ : frame.start, *frame.end};
     add_pause({});
-    seal(import_.edge_call, drafts_.size() - 1, net(gap.from, gap.to), gap);
+    const Time compute = less(net(gap.from, gap.to), last_cores_.wait);
+    seal(import_.edge_call, drafts_.size() - 1, compute, gap, last_cores_);
   }
   drafts_.front().at = Time::min();
   if (!gaps_.empty() && first_ && !initialised_) {
-    Time& compute = drafts_[1].op.compute;
-    if (!import_.uses_cpu_clock) compute = std::max(compute + *first_ - frame.start, Time{});
+    Op& op = drafts_[1].op;
+    const Time before = *first_ - frame.start;
+    if (!import_.uses_cpu_clock && before != Time{})
+      op.compute = less(op.compute + before, op.core_wait);
+    // A late thread keeps step with the one that starts it, and takes no core of its own so far.
+    if (before > Time{}) op.load = {Load::kOneCore};
     gaps_.front().from = frame.start;
   }
 
@@ -244,6 +263,7 @@ std::vector<Draft> Timeline::finish(const Frame& frame) {
         op.accelerated = frame.accelerated.share(op.compute, from, to);
       if (frame.selected != nullptr) {
         op.compute = frame.selected->share(op.compute, from, to);
+        op.core_wait = frame.selected->share(op.core_wait, from, to);
         op.accelerated = std::min(op.accelerated, op.compute);
         left_out = !frame.selected->contains(to);
         if (left_out) op.polls = 0;

@@ -17,6 +17,13 @@ namespace foretrace {
 
 class Timeline {
  public:
+  // Of the time since the last call. Only our own recorder says.
+  struct CoreUse {
+    Time wait{};
+    Time asleep{};
+    Time other_threads{};  // their CPU time
+  };
+
   struct Call {
     CallClass kind;
     uint32_t name;
@@ -24,9 +31,7 @@ class Timeline {
     const std::string* function;
     // The work before it, where the trace has that from a CPU clock.
     std::optional<Time> compute = {};
-    // Since the last call: the time without a core, and the CPU time of the rank's other threads.
-    Time core_wait{};
-    Time other_threads{};
+    CoreUse cores = {};
   };
 
   // What a rank's threads have in common.
@@ -74,6 +79,11 @@ class Timeline {
     open_marks_.several_calls = of_several_calls;
   }
 
+  // The open call was without a core for so long.
+  void mark_core_wait(Time wait) { open_marks_.core_wait = wait; }
+  // For the time after the last call, in a program that never reaches MPI_Finalize.
+  void end_program(const CoreUse& cores) { last_cores_ = cores; }
+
   void flush(Time from, Time to);
   // Another tool's measurement, whose pauses count as compute.
   void measure(Time time, bool on);
@@ -85,6 +95,8 @@ class Timeline {
   [[nodiscard]] std::optional<Time> first_event() const { return first_; }
   [[nodiscard]] Time last_event() const { return last_; }
   [[nodiscard]] std::optional<Time> initialised() const { return initialised_; }
+  // How much sooner it may have left MPI_Init with a core of its own.
+  [[nodiscard]] Time start_delay() const { return start_delay_; }
   [[nodiscard]] std::optional<Time> finalised() const { return finalised_; }
   // When recording was switched on (true) or off.
   [[nodiscard]] const std::vector<std::pair<Time, bool>>& switches() const { return switches_; }
@@ -102,6 +114,7 @@ class Timeline {
     std::pair<uint64_t, Time> folded{1, {}};
     bool several_calls = false;
     Op file = {};
+    Time core_wait{};
   };
   // The compute interval before a call, as it lay in the recorded run.
   struct Gap {
@@ -115,7 +128,7 @@ class Timeline {
   void move_tested(const OpenCall& call, bool is_lone_test);
   bool absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute);
   void account_for_time(const OpenCall& call, Time duration);
-  void seal(uint32_t name, size_t first_draft, Time compute, Gap gap);
+  void seal(uint32_t name, size_t first_draft, Time compute, Gap gap, const CoreUse& cores);
 
   Import& import_;
   RegionStack regions_;
@@ -132,6 +145,8 @@ class Timeline {
   std::optional<Time> first_, initialised_, finalised_, switched_off_;
   Time last_{};
   Time returned_{};
+  Time start_delay_{};
+  CoreUse last_cores_;
 };
 
 }  // namespace foretrace

@@ -28,6 +28,7 @@ enum Id : uint8_t {
   kInPlace,
   kCoreWait,
   kOtherThreads,
+  kAsleep,
 };
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
@@ -54,8 +55,9 @@ inline constexpr auto kDefinitions = std::to_array<Definition>({
     {"foretrace:several_sites", "1 if the polls were made at several sites", OTF2_TYPE_UINT8},
     {"foretrace:keeps_time", "1 if no record says what this call did", OTF2_TYPE_UINT8},
     {"foretrace:in_place", "1 if the collective used MPI_IN_PLACE", OTF2_TYPE_UINT8},
-    {"foretrace:core_wait_ns", "The wait for a core since the last call", OTF2_TYPE_UINT64},
+    {"foretrace:core_wait_ns", "The wait for a core, before or in a call", OTF2_TYPE_UINT64},
     {"foretrace:other_threads_ns", "Other threads' work since the last call", OTF2_TYPE_UINT64},
+    {"foretrace:asleep_ns", "The time asleep since the last call", OTF2_TYPE_UINT64},
 });
 
 // An attribute holds one number, so lists are parameter events, one for each entry.

@@ -44,9 +44,7 @@ class LocationReader : public Callee, public WindowReader {
     }
     const auto compute = event_.nanoseconds(attributes::kCompute);
     import.uses_cpu_clock |= compute.has_value();
-    timeline_.enter(now_, {entered.kind, entry->second, &entered.name, compute,
-                           event_.nanoseconds(attributes::kCoreWait).value_or(Time{}),
-                           event_.nanoseconds(attributes::kOtherThreads).value_or(Time{})});
+    timeline_.enter(now_, {entered.kind, entry->second, &entered.name, compute, core_use()});
   }
 
   void on_leave(OTF2_RegionRef id) {
@@ -54,6 +52,8 @@ class LocationReader : public Callee, public WindowReader {
     if (left.profile != 0 && depth_ == 0) timeline_.regions().leave(now_, left.profile);
     if (left.kind.kind == Kind::kCompute || depth_ == 0) return;
     if (event_.has_attributes() && timeline_.takes_records()) read_outcome(left);
+    if (const auto wait = event_.nanoseconds(attributes::kCoreWait))
+      timeline_.mark_core_wait(*wait);
     if (--depth_ == 0) timeline_.leave(now_);
   }
 
@@ -103,6 +103,7 @@ class LocationReader : public Callee, public WindowReader {
     }
   }
 
+  void on_program_end(int64_t /*status*/) { timeline_.end_program(core_use()); }
   void on_flush(OTF2_TimeStamp stop) { timeline_.flush(now_, event_.to_time(stop)); }
   void on_measurement(OTF2_MeasurementMode mode) {
     if (!event_.import.can_switch_off) timeline_.measure(now_, mode == OTF2_MEASUREMENT_ON);
@@ -111,6 +112,12 @@ class LocationReader : public Callee, public WindowReader {
   uint64_t last_position = 0;
 
  private:
+  [[nodiscard]] Timeline::CoreUse core_use() const {
+    using namespace attributes;
+    const auto time = [&](Id id) { return event_.nanoseconds(id).value_or(Time{}); };
+    return {time(kCoreWait), time(kAsleep), time(kOtherThreads)};
+  }
+
   // What our own recorder attaches to a Leave.
   void read_outcome(const Region& left) {
     using namespace attributes;
@@ -220,7 +227,7 @@ OTF2_EvtReaderCallbacks* make_callbacks() {
   ON(BufferFlush, &Reader::on_flush);
   ON(MeasurementOnOff, &Reader::on_measurement);
   ON(ProgramBegin);
-  ON(ProgramEnd);
+  ON(ProgramEnd, &Reader::on_program_end);
   ON(ThreadBegin);
   ON(ThreadEnd);
 #undef ON
