@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 _Table: TypeAlias = dict[str, Any]
 _Reuses: TypeAlias = list[tuple[int, float, float]]
 _Pair: TypeAlias = tuple[float, float]
-_Rules: TypeAlias = Callable[[str, int], list[tuple[float, str]]]
+_Rules: TypeAlias = Callable[[str, int, list[bool]], list[tuple[float, str]]]
 
 COLLECTIVES: list[str]
 MOTIFS: dict[str, str]

@@ -1,6 +1,7 @@
 // Takes the rules for choosing collective algorithms from Python.
 #pragma once
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -11,9 +12,9 @@
 
 namespace foretrace::bindings {
 
-// From an operation and a number of ranks to (bytes below which, algorithm) in rising order.
-using NamedRules =
-    std::function<std::vector<std::pair<double, std::string>>(std::string, uint32_t)>;
+// From an operation, its ranks and its usage to (bytes below which, algorithm) in rising order.
+using NamedRules = std::function<std::vector<std::pair<double, std::string>>(std::string, uint32_t,
+                                                                             collectives::Usage)>;
 
 collectives::Rules to_rules(const NamedRules& named, const collectives::Coding& coding);
 

@@ -18,7 +18,7 @@ auto columns_of(auto& op) {
   return std::tie(op.kind, op.call, op.starts_call, op.blocks, op.completion, op.slot,
                   op.communicator, op.peer, op.tag, op.sequence, op.position, op.bytes, op.fetched,
                   op.mode, op.collective, op.is_file, op.is_probe, op.is_control, op.has_peers,
-                  op.chance, op.polls, op.compute, op.pause);
+                  op.chance, op.polls, op.compute, op.pause, op.is_in_place, op.reduction);
 }
 constexpr size_t kColumns = std::tuple_size_v<decltype(columns_of(std::declval<Op&>()))>;
 

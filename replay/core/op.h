@@ -35,6 +35,9 @@ inline constexpr Rank kNoRank = ~Rank{};
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
 
+// The operation that a collective combines with: one of MPI's, or the program's own.
+enum class Reduction : uint8_t { kBuiltIn, kCommutative, kOrdered };
+
 // The first are in the order of OTF2's codes. From kCreate on, they are barriers or the like inside
 // calls that the program does not think of as collectives.
 enum class Collective : uint8_t {
@@ -151,6 +154,7 @@ struct Op {
   Chance chance = Chance::kNone;  // with starts_call
   bool has_peers = false;
   bool is_in_place = false;  // of a collective
+  Reduction reduction = Reduction::kBuiltIn;
   LockStep lock = LockStep::kShared;
   SendMode mode = SendMode::kStandard;
   Collective collective = Collective::kBarrier;

@@ -175,6 +175,8 @@ class Writer {
       records_.attach(attributes::kPolls, polls);
     } else if (visit.left > visit.entered || kind == CallClass::Kind::kPoll) {
       records_.attach(attributes::kKeepsTime, 1);
+    } else if (kind == CallClass::Kind::kRecorded) {
+      records_.attach(attributes::kIsLocal, 1);
     }
   }
 

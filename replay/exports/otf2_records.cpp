@@ -148,6 +148,10 @@ void Records::end_collective(const Op& op, std::optional<uint64_t> request) {
   }
   // Uneven blocks that the trace gave only as a sum stay a sum.
   if (op.has_peers || !otf2::is_uneven(op.collective)) attach(attributes::kBlockBytes, op.bytes);
+  if (op.is_in_place) attach(attributes::kInPlace, 1);
+  if (is_neighbourhood(op.collective)) attach(attributes::kNeighbourhood, 1);
+  if (op.reduction != Reduction::kBuiltIn)
+    attach(attributes::kReduction, static_cast<uint64_t>(op.reduction));
   const auto [sent, received] = totals_of(op, count);
   const uint32_t id = defined(op.communicator).id;
   const OTF2_CollectiveOp code = code_of(op.collective);

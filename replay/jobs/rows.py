@@ -50,6 +50,8 @@ class Op(NamedTuple):
     polls: int = 0
     compute: int = 0
     pause: int = 0
+    is_in_place: int = False
+    reduction: int = 0
 
 
 _RECORD = [(name, "int64") for name in Op._fields]

@@ -152,8 +152,10 @@ class Comm:
             collective=_native.COLLECTIVES.index(name.lower()),
         )
 
-    def _all(self, function: str, block: int = 0, root: int = 0) -> None:
-        self._script.call(function, [self._collective(function, block, root)])
+    def _all(self, function: str, block: int = 0, root: int = 0, own: Any = 0) -> None:
+        """`own` is the buffer that may be IN_PLACE."""
+        op = self._collective(function, block, root)
+        self._script.call(function, [op._replace(is_in_place=own is IN_PLACE)])
 
     def _block(self, one: Any, of_all: Any) -> int:
         if one is not IN_PLACE:
@@ -172,22 +174,23 @@ class Comm:
         self._all("Reduce", _bytes(recvbuf if sendbuf is IN_PLACE else sendbuf), root)
 
     def Allreduce(self, sendbuf: Any, recvbuf: Any = None, op: Any = None) -> None:
-        self._all("Allreduce", _bytes(recvbuf if sendbuf is IN_PLACE else sendbuf))
+        self._all("Allreduce", _bytes(recvbuf if sendbuf is IN_PLACE else sendbuf), own=sendbuf)
 
     def Scan(self, sendbuf: Any, recvbuf: Any = None, op: Any = None) -> None:
         self._all("Scan", _bytes(recvbuf if sendbuf is IN_PLACE else sendbuf))
 
     def Gather(self, sendbuf: Any, recvbuf: Any = None, root: int = 0) -> None:
-        self._all("Gather", self._block(sendbuf, recvbuf), root)
+        self._all("Gather", self._block(sendbuf, recvbuf), root, sendbuf)
 
     def Scatter(self, sendbuf: Any, recvbuf: Any, root: int = 0) -> None:
-        self._all("Scatter", self._block(recvbuf, sendbuf), root)
+        self._all("Scatter", self._block(recvbuf, sendbuf), root, recvbuf)
 
     def Allgather(self, sendbuf: Any, recvbuf: Any = None) -> None:
-        self._all("Allgather", self._block(sendbuf, recvbuf))
+        self._all("Allgather", self._block(sendbuf, recvbuf), own=sendbuf)
 
     def Alltoall(self, sendbuf: Any, recvbuf: Any = None) -> None:
-        self._all("Alltoall", self._block(IN_PLACE, recvbuf if sendbuf is IN_PLACE else sendbuf))
+        block = self._block(IN_PLACE, recvbuf if sendbuf is IN_PLACE else sendbuf)
+        self._all("Alltoall", block, own=sendbuf)
 
     def Ibarrier(self) -> Request:
         return self._start("Ibarrier", [self._collective("barrier")])
@@ -197,7 +200,8 @@ class Comm:
 
     def Iallreduce(self, sendbuf: Any, recvbuf: Any = None, op: Any = None) -> Request:
         size = _bytes(recvbuf if sendbuf is IN_PLACE else sendbuf)
-        return self._start("Iallreduce", [self._collective("allreduce", size)])
+        op = self._collective("allreduce", size)._replace(is_in_place=sendbuf is IN_PLACE)
+        return self._start("Iallreduce", [op])
 
     def _create(self, function: str) -> tuple[int, int]:
         self._script.call(function, [op := self._collective("create")])

@@ -10,7 +10,7 @@ from foretrace.base.readable import counted
 from foretrace.replay import _native
 from foretrace.replay.machine.coding import coding_of
 from foretrace.replay.machine.impaired_links import failed_links, host_links, slowed_links
-from foretrace.replay.machine.libraries import LIBRARIES, Rules
+from foretrace.replay.machine.libraries import LIBRARIES, Rules, Usage
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.mpi import Mpi, Progress, Transport
 from foretrace.replay.machine.tables import Link
@@ -81,9 +81,10 @@ def fabric(machine: Machine, node_of_rank: list[int], seed: int) -> _native.Fabr
 
 
 def collective_rules(mpi: Mpi) -> Rules:
-    def choices(operation: str, ranks: int) -> list[tuple[float, str]]:
-        named = mpi.collectives.get(operation)
-        return [(math.inf, named)] if named else LIBRARIES[mpi.library](operation, ranks)
+    def choices(operation: str, ranks: int, flags: Sequence[bool]) -> list[tuple[float, str]]:
+        if named := mpi.collectives.get(operation):
+            return [(math.inf, named)]
+        return LIBRARIES[mpi.library](operation, ranks, Usage(*flags))
 
     return choices
 

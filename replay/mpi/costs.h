@@ -86,13 +86,15 @@ struct MpiCosts {
     return usual.needs != Needs::kNobody || (inside_node && inside_node->needs != Needs::kNobody);
   }
 
+  [[nodiscard]] Time copying(Bytes bytes) const { return copy ? copy->receive(bytes) : Time{}; }
+
   // What a rank spends on a collective apart from its messages.
   [[nodiscard]] Time setting_up(const Op& op) const {
     using enum Collective;
     const Collective kind = op.collective;
     const bool at_root = op.peer == op.position && kind >= kGather && kind <= kScatterv;
     const bool copies = at_root || (kind >= kAllgather && kind <= kAllreduce);
-    if (!copy || !copies) return collective;
+    if (!copy || !copies || op.is_in_place) return collective;
     const auto is_own = [&](const PeerBytes& run) { return op.position - run.first < run.count; };
     if (!op.has_peers) return collective + copy->receive(op.bytes);
     const auto own = std::ranges::find_if(op.peers, is_own);

@@ -364,6 +364,9 @@ class Engine {
     for (const collectives::Value value : round_.xors) {
       actor.clock = checked(actor.clock + costs_.xoring(running.bytes(value)));
     }
+    for (const collectives::Parts parts : round_.copies) {
+      actor.clock = checked(actor.clock + costs_.copying(running.bytes(parts)));
+    }
     if (round_.sends.size() == 1) {
       const Rank partner = running.members[round_.sends.front().to];
       if (partner < streams_.size()) prefetch(&streams_[partner]);

@@ -25,26 +25,32 @@ constexpr auto kKinds = std::to_array<std::pair<Kind, std::string_view>>({
     {Kind::kMessages,
      "send ssend bsend rsend isend issend ibsend irsend send_init ssend_init bsend_init rsend_init "
      "recv_init recv irecv sendrecv sendrecv_replace start startall request_free cancel wait "
-     "waitall waitany waitsome comm_free comm_disconnect win_flush*"},
-    {Kind::kFree, "probe mprobe pcontrol buffer_detach"},
-    {Kind::kPoll, "test testall testany testsome iprobe improbe request_get_status win_test"},
+     "waitall waitany waitsome comm_free comm_disconnect win_flush* pready*"},
+    {Kind::kFree,
+     "probe mprobe pcontrol buffer_detach buffer_flush buffer_iflush comm_detach_buffer "
+     "comm_flush_buffer comm_iflush_buffer session_detach_buffer session_flush_buffer "
+     "session_iflush_buffer"},
+    {Kind::kPoll,
+     "test testall testany testsome iprobe improbe request_get_status* win_test parrived"},
     {Kind::kOptional,
      "put get accumulate get_accumulate fetch_and_op compare_and_swap rput rget raccumulate "
      "rget_accumulate win_create win_create_dynamic win_allocate* win_free win_fence win_post "
-     "win_start win_complete win_wait win_lock* win_unlock* mrecv imrecv comm_create_group"},
+     "win_start win_complete win_wait win_set_info win_lock* win_unlock* mrecv imrecv "
+     "comm_create_group"},
     {Kind::kFile,
      "file_open file_close file_delete file_read* file_write* file_iread* file_iwrite* file_sync "
      "file_seek* file_set_view file_set_size file_set_info file_set_atomicity file_preallocate "
      "file_get_size file_get_position_shared"},
     {Kind::kRecorded,
      "comm_dup* comm_idup* comm_split* intercomm_* isendrecv* dist_graph_create* comm_create "
-     "comm_create_from_group cart_create cart_sub graph_create comm_accept comm_connect comm_join"},
-    {Kind::kUnmodelled, "comm_spawn* psend_init precv_init"},
+     "comm_create_from_group cart_create cart_sub graph_create comm_accept comm_connect comm_join "
+     "psend_init precv_init"},
+    {Kind::kUnmodelled, "comm_spawn*"},
 });
 
 constexpr auto kDetails = std::to_array<std::pair<Detail, std::string_view>>({
     {Detail::kNeighbourhood, "neighbor_* ineighbor_*"},
-    {Detail::kAny, "test* iprobe improbe waitany waitsome request_get_status"},
+    {Detail::kAny, "test* iprobe improbe waitany waitsome request_get_status*"},
     {Detail::kAll, "wait waitall"},
     {Detail::kPost, "win_post"},
     {Detail::kStart, "win_start"},

@@ -24,7 +24,8 @@ void each_field(auto& op, bool is_unusual, auto& coder) {
       coder(op.communicator, op.peer, op.tag, op.sequence);
       break;
     case OpKind::kCollective:
-      coder(op.communicator, op.peer, op.sequence, op.position, op.bytes, op.collective);
+      coder(op.communicator, op.peer, op.sequence, op.position, op.bytes, op.collective,
+            op.reduction);
       break;
     case OpKind::kAccess:
       coder(op.peer, op.bytes, op.fetched);

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "replay/sources/partitions.h"
+
 namespace foretrace {
 namespace {
 
@@ -100,6 +102,7 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
   }
   if (life.initialised && !life.finalised) ++import_.omissions.unfinished_ranks;
   if (streams.size() > 1) ++import_.omissions.threaded_ranks;
+  fold_partition_threads(streams, import_.calls.values());
   resolve(streams, import_.omissions, surplus_);
   for (const DraftStream& thread : streams) {
     uint32_t call = 0;

@@ -60,6 +60,7 @@ void take_envelope(Op& start, const Op& completion) {
   start.position = completion.position;
   start.bytes = completion.bytes;
   start.is_in_place = completion.is_in_place;
+  start.reduction = completion.reduction;
   start.has_peers = completion.has_peers;
   start.peers = completion.peers;
 }

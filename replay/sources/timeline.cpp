@@ -91,6 +91,8 @@ bool Timeline::continues_loop(const OpenCall& call, Time compute) const {
 // So it is the Wait that completes their requests.
 void Timeline::move_tested(const OpenCall& call, bool is_lone_test) {
   if (is_lone_test) {
+    // A Wait always follows MPI_Parrived, and the program uses the data before that.
+    if (call.kind.detail != CallClass::Detail::kAny) return;
     for (size_t draft = call.first_draft; draft < drafts_.size(); ++draft) {
       if (drafts_[draft].role == Draft::Role::kCompletes) tested_.push_back(draft);
     }

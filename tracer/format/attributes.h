@@ -29,9 +29,13 @@ enum Id : uint8_t {
   kCoreWait,
   kOtherThreads,
   kAsleep,
+  kNeighbourhood,
+  kReduction,
+  kIsLocal,
 };
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
+enum class Reduction : uint8_t { kBuiltIn, kCommutative, kOrdered };
 
 struct Definition {
   const char* name;
@@ -58,6 +62,9 @@ inline constexpr auto kDefinitions = std::to_array<Definition>({
     {"foretrace:core_wait_ns", "The wait for a core, before or in a call", OTF2_TYPE_UINT64},
     {"foretrace:other_threads_ns", "Other threads' work since the last call", OTF2_TYPE_UINT64},
     {"foretrace:asleep_ns", "The time asleep since the last call", OTF2_TYPE_UINT64},
+    {"foretrace:neighbourhood", "1 if the collective is among neighbours", OTF2_TYPE_UINT8},
+    {"foretrace:reduction", "The program's own: 1 commutative, 2 not", OTF2_TYPE_UINT8},
+    {"foretrace:is_local", "1 if this call moved nothing and waited for nobody", OTF2_TYPE_UINT8},
 });
 
 // An attribute holds one number, so lists are parameter events, one for each entry.

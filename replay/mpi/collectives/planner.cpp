@@ -9,6 +9,7 @@ void Running::next(Round& round) {
   round.receives.clear();
   round.values.clear();
   round.xors.clear();
+  round.copies.clear();
   round.label = number_;
   call_.sizes = &sizes_;
   schedule_->fill(call_, number_++, round);
@@ -36,12 +37,15 @@ const Schedule* Planner::choose(const Op& op, Shape& shape, const Running& runni
   const uint32_t ranks = running.call_.ranks;
   const Collective kind =
       op.collective > Collective::kCreate ? Collective::kBarrier : op.collective;
-  std::vector<Choice>& choices = shape.choices.at(static_cast<size_t>(kind));
-  if (choices.empty()) {
-    const auto [entry, added] = asked_.try_emplace({kind, ranks});
-    if (added) entry->second = rules_.choices(kind, ranks);
-    choices = entry->second;
+  const Usage usage{running.call_.is_blocking, op.is_in_place, op.reduction == Reduction::kBuiltIn,
+                    op.reduction != Reduction::kOrdered};
+  const Answers::value_type*& answer = shape.answers.at(static_cast<size_t>(kind));
+  if (answer == nullptr || std::get<Usage>(answer->first) != usage) {
+    const auto [entry, added] = asked_.try_emplace({kind, ranks, usage});
+    if (added) entry->second = rules_.choices(kind, ranks, usage);
+    answer = &*entry;
   }
+  const std::vector<Choice>& choices = answer->second;
   if (choices.size() == 1) return choices.front().schedule;
 
   const auto fits = [&](const Choice& choice) { return running.sizes_.typical() < choice.below; };
@@ -66,6 +70,7 @@ void Planner::start(const Op& op, std::span<const Rank> members, uint32_t first_
   running.sizes_.assign(op, ranks, first_side > 0);
   running.call_ = {ranks,        op.position, op.peer,    &running.sizes_,
                    &shape.nodes, first_side,  &groupings_};
+  running.call_.is_blocking = op.completion == Completion::kInCall;
   running.schedule_ = only_schedule(op.collective, first_side > 0);
   if (running.schedule_ == nullptr) running.schedule_ = choose(op, shape, running);
   running.rounds_ = running.schedule_->rounds(running.call_);

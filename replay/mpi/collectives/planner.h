@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <span>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -19,9 +20,12 @@ struct Choice {
   const Schedule* schedule;
 };
 
+// Whether a call blocks and is in place, and whether its operation is built in and commutes.
+using Usage = std::array<bool, 4>;
+
 struct Rules {
   // In order of size, for so many ranks. The last also serves anything larger.
-  std::function<std::vector<Choice>(Collective collective, uint32_t ranks)> choices;
+  std::function<std::vector<Choice>(Collective collective, uint32_t ranks, Usage usage)> choices;
   Coding coding = {};
 };
 
@@ -37,6 +41,7 @@ class Running {
     for (const Value& value : round.carried(send)) sum += sizes_.bytes(value);
     return sum;
   }
+  [[nodiscard]] Bytes bytes(Parts parts) const { return sizes_.bytes(parts); }
   [[nodiscard]] Bytes bytes(Value value) const { return sizes_.bytes(value); }
 
   std::span<const Rank> members;
@@ -60,9 +65,12 @@ class Planner {
   void start(const Op& op, std::span<const Rank> members, uint32_t first_side, Running& running);
 
  private:
+  using Question = std::tuple<Collective, uint32_t, Usage>;
+  using Answers = std::map<Question, std::vector<Choice>>;
   struct Shape {
     Nodes nodes;
-    std::array<std::vector<Choice>, kCollectiveNames.size()> choices;
+    // The last for each collective.
+    std::array<const Answers::value_type*, kCollectiveNames.size()> answers{};
   };
   struct Agreed {
     Collective collective;
@@ -77,7 +85,7 @@ class Planner {
   Groupings groupings_;
   std::span<const Node> node_of_rank_;
   std::unordered_map<const Rank*, Shape> shapes_;
-  std::map<std::pair<Collective, uint32_t>, std::vector<Choice>> asked_;
+  Answers asked_;
   std::unordered_map<uint64_t, Agreed> under_way_;
 };
 

@@ -8,6 +8,7 @@
 #include "replay/mpi/collectives/butterfly.h"
 #include "replay/mpi/collectives/direct.h"
 #include "replay/mpi/collectives/doubling.h"
+#include "replay/mpi/collectives/in_place.h"
 #include "replay/mpi/collectives/network_coded.h"
 #include "replay/mpi/collectives/ring.h"
 #include "replay/mpi/collectives/trees.h"
@@ -82,10 +83,16 @@ constexpr auto kAlgorithms = std::to_array<Algorithm>({
     {kAlltoall, "pairwise", &kPairwiseAlltoall},
     {kAlltoall, "all-at-once", &kAllAtOnce<pairwise_alltoall>},
     {kAlltoall, "bruck", &kBruckAlltoall},
+    {kAlltoall, "sendrecv-replace", &kSendrecvReplace},
+    {kAlltoall, "both-ways", &kBothWays},
     {kAlltoallv, "pairwise", &kPairwiseAlltoall},
     {kAlltoallv, "all-at-once", &kAllAtOnce<pairwise_alltoall>},
+    {kAlltoallv, "sendrecv-replace", &kSendrecvReplace},
+    {kAlltoallv, "both-ways", &kBothWays},
     {kAlltoallw, "pairwise", &kPairwiseAlltoall},
     {kAlltoallw, "all-at-once", &kAllAtOnce<pairwise_alltoall>},
+    {kAlltoallw, "sendrecv-replace", &kSendrecvReplace},
+    {kAlltoallw, "both-ways", &kBothWays},
     {kReduceScatter, "recursive-halving", &kRecursiveHalving},
     {kReduceScatter, "pairwise", &kPairwiseReduceScatter},
     {kReduceScatter, "ring", &kRingReduceScatter},

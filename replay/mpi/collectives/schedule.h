@@ -35,6 +35,7 @@ struct Call {
   const Nodes* nodes = nullptr;
   uint32_t first_side = 0;  // of an inter-communicator
   Groupings* groupings = nullptr;
+  bool is_blocking = true;
 
   [[nodiscard]] uint32_t ahead(uint32_t steps) const { return wrapped(self + steps); }
   [[nodiscard]] uint32_t behind(uint32_t steps) const {
@@ -74,7 +75,8 @@ struct Round {
   std::vector<Send> sends;
   std::vector<Receive> receives;
   std::vector<Value> values;
-  std::vector<Value> xors;  // that the rank forms or undoes first
+  std::vector<Value> xors;    // that the rank forms or undoes first
+  std::vector<Parts> copies;  // that it makes first, of blocks that are about to be overwritten
   // A message meets the receive with the same label and nth. It starts as the round's number.
   uint32_t label = 0;
 

@@ -55,6 +55,8 @@ inline Op collective(Collective kind, const Record& record, const Communicators:
   Op op = on.collective(kind);
   if (has_root(kind)) op.peer = on.position_of_peer(static_cast<uint64_t>(record.at("root")));
   const bool is_root = op.peer == op.position;
+  op.is_in_place = (kind == Collective::kAlltoallv || kind == Collective::kAlltoallw) &&
+                   record.list("sendcounts").empty();
   if (auto peers = peers_of(kind, record, on.size(), is_root, datatypes)) {
     op.has_peers = true;
     op.peers = timeline.keep(std::move(*peers));

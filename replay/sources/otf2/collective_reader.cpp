@@ -34,6 +34,9 @@ void CollectiveReader::find_sizes(const Record& record, const Communicators::Vie
   if (const auto stated = event_.attribute(attributes::kBlockBytes)) {
     op.bytes = *stated;
     op.is_in_place = event_.attribute(attributes::kInPlace).value_or(0) != 0;
+    const uint64_t reduction = event_.attribute(attributes::kReduction).value_or(0);
+    if (reduction > static_cast<uint64_t>(Reduction::kOrdered)) fail("no reduction is ", reduction);
+    op.reduction = static_cast<Reduction>(reduction);
     op.has_peers = is_uneven(op.collective) || start.is_neighbourhood;
     for (PeerBytes& run : start.peers) {
       if (run.count == 0) fail("a collective has a size for no peer");
@@ -56,6 +59,8 @@ void CollectiveReader::find_sizes(const Record& record, const Communicators::Vie
 std::optional<Op> CollectiveReader::end(const Record& record, std::optional<uint64_t> request) {
   auto earlier = request ? started_.extract(*request) : Started::node_type{};
   Start start = earlier ? std::move(earlier.mapped()) : take_start();
+  // The name of MPI_Start does not show it.
+  start.is_neighbourhood |= event_.attribute(attributes::kNeighbourhood).value_or(0) != 0;
   const bool ignored = timeline_.in_call() && !timeline_.takes_records();
   if (ignored || record.code == OTF2_COLLECTIVE_OP_DESTROY_HANDLE) return Op{};
   if (record.code > OTF2_COLLECTIVE_OP_CREATE_HANDLE) return std::nullopt;

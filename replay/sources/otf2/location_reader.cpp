@@ -131,6 +131,8 @@ class LocationReader : public Callee, public WindowReader {
       if (event_.import.can_switch_off) timeline_.control(now_, static_cast<int32_t>(*level));
     } else if (event_.attribute(kOutsideJob) || event_.attribute(kKeepsTime)) {
       timeline_.mark_unmodelled();
+    } else if (event_.attribute(kIsLocal)) {
+      timeline_.add({});
     }
   }
 
