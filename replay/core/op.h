@@ -22,7 +22,15 @@ enum class OpKind : uint8_t {
   kLock,
 };
 
-enum class LockStep : uint8_t { kShared, kExclusive, kRelease };
+// The last two are for all ranks of a window, and their peer is its first.
+enum class LockStep : uint8_t { kShared, kExclusive, kRelease, kAll, kReleaseAll };
+
+inline bool releases(LockStep step) {
+  return step == LockStep::kRelease || step == LockStep::kReleaseAll;
+}
+
+// What a receive or a probe left open.
+enum class Wildcard : uint8_t { kNone, kSource, kSourceAndTag };
 
 // Whether a call would find the same on another machine.
 enum class Chance : uint8_t {
@@ -149,6 +157,7 @@ struct Op {
   bool is_control = false;
   // A receive that only waits until its message could be received.
   bool is_probe = false;
+  Wildcard wildcard = Wildcard::kNone;
   // A pause that writes `bytes` to a file, or reads `fetched`.
   bool is_file = false;
   Chance chance = Chance::kNone;  // with starts_call

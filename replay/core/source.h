@@ -70,6 +70,8 @@ class Ops {
   virtual ~Ops() = default;
 
   [[nodiscard]] virtual const std::vector<CallName>& calls() const = 0;
+  // Whether some receive or wait may take another message on another machine.
+  [[nodiscard]] virtual bool has_choices() const { return false; }
   // Reads the streams from their start. This must outlive it.
   [[nodiscard]] virtual std::unique_ptr<Source> source() const = 0;
 };

@@ -14,9 +14,11 @@ class SideBySide final : public Ops {
   void add(const Ops& job, bool is_idle) {
     jobs_.push_back({&job, static_cast<uint32_t>(calls_.size()), is_idle});
     calls_.insert(calls_.end(), job.calls().begin(), job.calls().end());
+    has_choices_ |= job.has_choices() && !is_idle;
   }
 
   [[nodiscard]] const std::vector<CallName>& calls() const override { return calls_; }
+  [[nodiscard]] bool has_choices() const override { return has_choices_; }
   [[nodiscard]] std::unique_ptr<Source> source() const override;
 
  private:
@@ -29,6 +31,7 @@ class SideBySide final : public Ops {
 
   std::vector<Job> jobs_;
   std::vector<CallName> calls_;
+  bool has_choices_ = false;
 };
 
 }  // namespace foretrace

@@ -21,7 +21,7 @@ void each_field(auto& op, bool is_unusual, auto& coder) {
       coder(op.communicator, op.peer, op.tag, op.sequence, op.bytes, op.mode);
       break;
     case OpKind::kReceive:
-      coder(op.communicator, op.peer, op.tag, op.sequence);
+      coder(op.communicator, op.peer, op.tag, op.sequence, op.wildcard);
       break;
     case OpKind::kCollective:
       coder(op.communicator, op.peer, op.sequence, op.position, op.bytes, op.collective,

@@ -24,11 +24,12 @@ struct Counts {
   Bytes bytes = 0;
   uint64_t accesses = 0;
   Bytes access_bytes = 0;
+  bool has_choices = false;
   std::vector<uint64_t> collectives = std::vector<uint64_t>(kCollectiveNames.size());
 
   static auto fields(auto& self) {
     return std::tie(self.compute_ns, self.accelerated_ns, self.messages, self.bytes, self.accesses,
-                    self.access_bytes, self.collectives);
+                    self.access_bytes, self.has_choices, self.collectives);
   }
 };
 
@@ -92,6 +93,7 @@ class OpFile final : public Ops {
 
   [[nodiscard]] const OpFileIndex& index() const { return index_; }
   [[nodiscard]] const std::vector<CallName>& calls() const override { return index().calls; }
+  [[nodiscard]] bool has_choices() const override { return index_.summary.counts.has_choices; }
   [[nodiscard]] std::unique_ptr<Source> source() const override;
   // Without their calls, and cut to the imported part.
   [[nodiscard]] std::vector<Visit> measured_visits(uint32_t stream) const;

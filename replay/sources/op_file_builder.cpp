@@ -148,6 +148,9 @@ void OpFileBuilder::write(const Op& op, bool is_first_stream) {
     counts.compute_ns += op.compute / std::chrono::nanoseconds(1);
     counts.accelerated_ns += op.accelerated / std::chrono::nanoseconds(1);
   }
+  counts.has_choices |= op.kind == OpKind::kReceive
+                            ? op.wildcard != Wildcard::kNone
+                            : op.kind == OpKind::kWait && op.chance != Chance::kNone;
   if (op.kind == OpKind::kSend && !op.is_control) {
     ++counts.messages;
     add_bytes(counts.bytes, op.bytes);

@@ -57,6 +57,7 @@ void take_envelope(Op& start, const Op& completion) {
   start.communicator = completion.communicator;
   start.peer = completion.peer;
   start.tag = completion.tag;
+  start.wildcard = completion.wildcard;
   start.position = completion.position;
   start.bytes = completion.bytes;
   start.is_in_place = completion.is_in_place;
@@ -169,8 +170,8 @@ void drop_what_is_left_out(std::vector<Entry>& entries) {
   for (Entry& entry : entries) {
     Op& op = entry.draft->op;
     // A lock that was taken inside must still be given back.
-    const bool releases = op.kind == OpKind::kLock && op.lock == LockStep::kRelease;
-    if (entry.draft->left_out && !releases) {
+    const bool unlocks = op.kind == OpKind::kLock && releases(op.lock);
+    if (entry.draft->left_out && !unlocks) {
       drop(entry);
     } else if (entry.completion != nullptr && entry.completion->left_out) {
       op.completion = Completion::kNever;

@@ -32,9 +32,11 @@ enum Id : uint8_t {
   kNeighbourhood,
   kReduction,
   kIsLocal,
+  kWildcard,
 };
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
+enum class Wildcard : uint8_t { kNone, kSource, kSourceAndTag };
 enum class Reduction : uint8_t { kBuiltIn, kCommutative, kOrdered };
 
 struct Definition {
@@ -65,6 +67,7 @@ inline constexpr auto kDefinitions = std::to_array<Definition>({
     {"foretrace:neighbourhood", "1 if the collective is among neighbours", OTF2_TYPE_UINT8},
     {"foretrace:reduction", "The program's own: 1 commutative, 2 not", OTF2_TYPE_UINT8},
     {"foretrace:is_local", "1 if this call moved nothing and waited for nobody", OTF2_TYPE_UINT8},
+    {"foretrace:wildcard", "1 for any source, 2 for any source and tag", OTF2_TYPE_UINT8},
 });
 
 // An attribute holds one number, so lists are parameter events, one for each entry.

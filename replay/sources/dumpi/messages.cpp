@@ -38,6 +38,8 @@ Op Messages::finish(const Request& request, const Status* status, const Communic
        tag >= 0 ? std::optional(static_cast<uint32_t>(tag)) : std::nullopt});
   if (!origin) return {};
   std::tie(op.peer, op.tag) = *origin;
+  if (request.source == kAny)
+    op.wildcard = request.tag == kAny ? Wildcard::kSourceAndTag : Wildcard::kSource;
   return op;
 }
 

@@ -138,7 +138,11 @@ class LocationReader : public Callee, public WindowReader {
 
   [[nodiscard]] Op message(OpKind kind, uint64_t peer, uint64_t communicator, uint64_t tag) const {
     const Handle& on = event_.communicator(communicator);
+    const uint64_t wildcard = event_.attribute(attributes::kWildcard).value_or(0);
+    if (wildcard > static_cast<uint64_t>(Wildcard::kSourceAndTag))
+      fail("no wildcard is ", wildcard);
     return {.kind = kind,
+            .wildcard = static_cast<Wildcard>(wildcard),
             .mode = timeline_.open_kind().mode,
             .communicator = on.index,
             .peer = event_.view(on).rank_of_peer(event_.peer(on, peer)),
