@@ -36,6 +36,10 @@ def runtime_library(mpi: Mpi | None) -> Path:
     folders = [TRACER / "runtime"]
     compiling = ["-O2", "-fno-semantic-interposition", *_POPCOUNT, *otf2_flags()]
     linking = ["-lzstd", "-ldl", "-pthread"]
+    # With a C++ library of its own, it needs neither the program's operator new nor its malloc.
+    if os.path.isabs(run_tool([compiler, "-print-file-name=libstdc++.a"]).strip()):
+        compiling.append("-DFORETRACE_OWN_HEAP")
+        linking.append("-static-libstdc++")
     generated = {}
     if mpi:
         declarations = mpi.declarations()
