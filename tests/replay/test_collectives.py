@@ -1,19 +1,22 @@
 """Collectives as schedules of messages. On the ring a byte takes 1 ns."""
 
+import itertools
 import math
 
 import pytest
 from otf2.enums import CollectiveOp
 
-from foretrace import ForetraceError
+from foretrace import ForetraceError, load_machine, open_skeleton, predict
 from foretrace.replay import _native
-from foretrace.replay.machine.libraries import LIBRARIES
-from tests.replay.conftest import ends, nanoseconds, on_ring
+from foretrace.replay.machine.libraries import LIBRARIES, Usage
+from foretrace.skeleton import IN_PLACE
+from tests.replay.conftest import RING, ends, nanoseconds, on_ring
 from tests.synthetic import NO_ROOT, WORLD, Call, On, collective, wait
 
 HOP = 1000
 OVERHEAD = 70
 BLOCK = 120
+COPY = 50
 
 
 def bcast(rank, ranks, size, root=0):
@@ -57,8 +60,8 @@ def test_a_non_blocking_collective_overlaps_compute(write, network, compute):
     start = Call("MPI_Iallreduce", [("non_blocking_collective_request", 1)])
     end = ("non_blocking_collective_complete", CollectiveOp.ALLREDUCE, WORLD, NO_ROOT, 800, 800, 1)
     trace = write(*[[start, compute, wait(end)]] * 2)
-    # Two ranks swap halves twice.
-    assert nanoseconds(on_ring(trace, network=network)) == max(compute, 2 * (HOP + 200))
+    # Up to 2048 bytes, MPICH's non-blocking call swaps the whole vector.
+    assert nanoseconds(on_ring(trace, network=network)) == max(compute, HOP + 400)
 
 
 def test_ranks_in_different_collectives_deadlock(write):
@@ -149,10 +152,71 @@ def test_a_library_chooses_by_size_and_rank_count(
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_a_library_has_a_known_algorithm_for_every_case(library):
     for operation, known in _native.algorithms().items():
-        for ranks in (2, 3, 7, 64, 1000, 2**20):
-            choices = LIBRARIES[library](operation, ranks)
+        flags = itertools.product([False, True], repeat=len(Usage._fields))
+        for ranks, usage in itertools.product((2, 3, 7, 64, 1000, 2**20), flags):
+            choices = LIBRARIES[library](operation, ranks, Usage(*usage))
             assert choices[-1][0] == math.inf
             assert {algorithm for _, algorithm in choices} <= set(known)
+
+
+STARTED = Usage(is_blocking=False)
+OWN = Usage(is_built_in=False)
+ORDERED = Usage(is_built_in=False, commutes=False)
+
+
+@pytest.mark.parametrize(
+    ("library", "operation", "ranks", "block", "usage", "algorithm"),
+    [
+        ("mpich", "barrier", 8, 0, STARTED, "dissemination"),
+        ("mpich", "allreduce", 8, 2048, STARTED, "recursive-doubling"),
+        ("mpich", "allreduce", 8, 2049, STARTED, "rabenseifner"),
+        ("mpich", "alltoall", 8, 2048, STARTED, "bruck"),
+        ("mpich", "bcast", 8, 12288, STARTED, "scatter-allgather"),
+        ("mpich", "allreduce", 8, 10**6, OWN, "recursive-doubling"),
+        ("mpich", "reduce", 8, 10**6, OWN, "binomial"),
+        ("mpich", "reduce_scatter", 8, 10**6, OWN, "pairwise"),
+        ("openmpi", "allreduce", 8, 65535, STARTED, "binomial"),
+        ("openmpi", "allreduce", 8, 65536, STARTED, "rabenseifner"),
+        ("openmpi", "allreduce", 8, 65536, STARTED._replace(is_in_place=True), "binomial"),
+        ("openmpi", "reduce", 8, 64, STARTED, "rabenseifner"),
+        ("openmpi", "bcast", 4, 10**6, STARTED, "linear"),
+        ("openmpi", "allgatherv", 64, 8, STARTED, "all-at-once"),
+        ("openmpi", "allreduce", 8, 10**5, OWN, "rabenseifner"),
+        ("openmpi", "allreduce", 8, 10**5, ORDERED, "recursive-doubling"),
+        ("openmpi", "reduce", 4, 4096, ORDERED, "linear"),
+    ],
+)
+def test_a_library_chooses_by_how_it_is_called(library, operation, ranks, block, usage, algorithm):
+    choices = LIBRARIES[library](operation, ranks, usage)
+    assert next(name for below, name in choices if block < below) == algorithm
+
+
+def ends_with_copying(main, ranks, *settings):
+    machine = load_machine(RING, [f"mpi.copying={COPY} ns", *settings])
+    return ends(predict(open_skeleton(main, ranks), machine, network="analytic"))
+
+
+def test_an_alltoall_in_place_uses_the_librarys_algorithm_for_that():
+    def main(comm):
+        comm.Alltoall(IN_PLACE, 3 * BLOCK)
+
+    near, far = HOP + BLOCK, 2 * HOP + BLOCK
+    # Rank 2 hears from rank 0 once that has heard from rank 1, and only then turns to rank 1. A
+    # block is copied before it is sent, and a rank's own block twice.
+    heard = COPY + near + COPY + far
+    assert ends_with_copying(main, 3) == [COPY + far, heard + COPY + near, heard + 3 * COPY]
+    # Each rank copies one block, hears from the next rank, and then from the one before.
+    both_ways = [COPY + 2 * far, COPY + 2 * near, COPY + 2 * near]
+    assert ends_with_copying(main, 3, "mpi.library=openmpi") == both_ways
+    assert ends_with_copying(main, 3, "mpi.collectives.alltoall=all-at-once") == [far, near, far]
+
+
+@pytest.mark.parametrize(("own", "copies"), [(BLOCK, 1), (IN_PLACE, 0)])
+def test_a_block_that_is_in_place_is_not_copied(own, copies):
+    def main(comm):
+        comm.Allgather(own, 2 * BLOCK)
+
+    assert ends_with_copying(main, 2) == [copies * COPY + HOP + BLOCK] * 2
 
 
 def test_ranks_agree_on_the_algorithm_where_their_estimates_differ(write):

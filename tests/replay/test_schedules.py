@@ -8,6 +8,7 @@ only if it has each rank's value exactly once.
 import itertools
 import random
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -38,8 +39,8 @@ def _pieces(parts, is_vector):
     return [byte for n in numbers for byte in range(VECTOR * n // of, VECTOR * (n + 1) // of)]
 
 
-def execute(rounds, data, *, is_vector, size=None, combine=int.__add__):
-    """Changes `data`, and returns the sum of what each rank received."""
+def execute(rounds, data, *, is_vector, size=None, combine=int.__add__, into=None):
+    """Changes `data`, or else `into`, and returns the sum of what each rank received."""
     heard = [Counter() for _ in data]
 
     def pack(rank, stated, combines, parts):
@@ -51,7 +52,7 @@ def execute(rounds, data, *, is_vector, size=None, combine=int.__add__):
         combines, values = message
         heard[rank].update(values)
         for piece, value in values.items():
-            data[rank][piece] = combine(data[rank][piece], value) if combines else value
+            (into or data)[rank][piece] = combine(data[rank][piece], value) if combines else value
 
     exchange(rounds, pack, unpack)
     return heard
@@ -110,7 +111,7 @@ def _check_blocks(operation, schedule, ranks, root, values):
     assert {(rank, piece): data[rank][piece] for rank, piece in expected} == expected
 
 
-def _check_alltoall(operation, schedule, ranks, _root, values):
+def _check_alltoall(operation, schedule, ranks, _root, values, *, copies_aside):
     everyone = range(ranks)
     size = {pair: _block_size(operation, *pair) for pair in itertools.product(everyone, everyone)}
 
@@ -121,9 +122,16 @@ def _check_alltoall(operation, schedule, ranks, _root, values):
 
     rounds = [schedule.rounds(rank, 0, *arguments(rank)) for rank in everyone]
     data = [{far: values[rank][(rank + far) % ranks] for far in everyone} for rank in everyone]
-    execute(rounds, data, is_vector=False, size=lambda rank, far: size[rank, (rank + far) % ranks])
+    into = [{} for _ in everyone] if copies_aside else data
+    execute(
+        rounds,
+        data,
+        is_vector=False,
+        size=lambda rank, far: size[rank, (rank + far) % ranks],
+        into=into,
+    )
     for (source, to), length in size.items():
-        assert length == 0 or data[to][(to - source) % ranks] == values[source][to]
+        assert length == 0 or to == source or into[to][(to - source) % ranks] == values[source][to]
 
 
 @pytest.mark.parametrize(("operation", "algorithm"), ALGORITHMS)
@@ -131,7 +139,10 @@ def test_a_schedule_computes_its_collective(operation, algorithm):
     draw = random.Random(1)
     values = [[draw.getrandbits(60) for _ in range(VECTOR)] for _ in RANKS]
     check = _check_vectors if operation in VECTORS else _check_blocks
-    check = _check_alltoall if operation.startswith("alltoall") else check
+    if operation.startswith("alltoall"):
+        check = partial(
+            _check_alltoall, copies_aside=algorithm in {"sendrecv-replace", "both-ways"}
+        )
     for ranks in RANKS:
         for nodes in _layouts(algorithm, ranks):
             schedule = _native.Schedule(operation, algorithm, nodes, 0)

@@ -13,7 +13,7 @@ from tests.otf2_oracle import assert_otf2_print_is_content, call_sites, calls_by
 from tests.round_trip import assert_replays_alike
 from tests.tracer.conftest import PROGRAMS, lacks, spread_out
 
-POLLS = re.compile(r"Test.*|I(m?)probe|Request_get_status|Win_test")
+POLLS = re.compile(r"Test.*|I(m?)probe|Request_get_status.*|Win_test|Parrived")
 FORTRAN_FLAGS = ["-w", "-fallow-argument-mismatch", "-ffree-line-length-none"]
 
 
@@ -48,7 +48,7 @@ def record_family(request, mpi, tmp_path):
 
 def listing(calls, describe):
     """The calls between Init and Finalize, without unsuccessful polls. Their number varies."""
-    assert (calls[0][0], calls[-1][0]) == ("MPI_Init", "MPI_Finalize")
+    assert (calls[0][0].removesuffix("_thread"), calls[-1][0]) == ("MPI_Init", "MPI_Finalize")
     words = []
     for name, events in calls[1:-1]:
         name = name.removeprefix("MPI_")
@@ -64,7 +64,7 @@ def transfers(result, operation):
     return Counter(rows.itertuples(index=False, name=None))
 
 
-def _messages(calls, other):
+def messages_of(calls, other):
     """>n sends n bytes and <n receives them; + starts a request, and =n completes a send."""
     sizes = {}
 
@@ -101,9 +101,16 @@ def test_messages(record_family):
         Waitsome(<5) Recv_init Startall(+) Wait(<6) Startall(+) Wait(<6) Request_free Irecv(+)
         Cancel Wait(cancelled) Irecv(+) Irecv(+) Irecv(+) Irecv(+) Barrier Test(<7) Recv(<8)
         Testsome(<11) Testall(<12,<13) Imrecv(+) Request_get_status(<14) Wait {swaps}"""
-    assert _messages(sender, 1) == sent.split()
-    assert _messages(receiver, 0) == received.split()
+    assert messages_of(sender, 1) == sent.split()
+    assert messages_of(receiver, 0) == received.split()
     assert dict(receiver)["MPI_Testany"] == []
+    wildcards = {
+        event.msg_tag: value
+        for event in records(receiver, "MpiRecv", "MpiIrecv")
+        for attribute, value in (event.attributes or {}).items()
+        if attribute.name == "foretrace:wildcard"
+    }
+    assert wildcards == {1: 2, 5: 1}
     result = spread_out(recording)
     assert result.summary["messages"] == 17
     assert lacks(result.summary["warnings"]) == []

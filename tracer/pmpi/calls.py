@@ -38,30 +38,39 @@ def _point_to_point() -> Iterator[Wrapped]:
 
     message = "buffer count type peer tag comm"
     outgoing = "messages::outgoing(count, type, peer, tag, comm)"
-    incoming = "messages::incoming(peer, comm)"
+    incoming = "messages::incoming(peer, tag, comm)"
     send = f"messages::send(call, {outgoing});"
     modes = {"": "Standard", "r": "Standard", "s": "Synchronous", "b": "Buffered"}
     for letter, mode in modes.items():
         name = f"{letter}send"
         yield call(name.capitalize(), message, send)
         yield call(f"I{name}", f"{message} request", f"messages::post(call, {outgoing}, request);")
-        prepare = f"messages::prepare({outgoing}, request, messages::SendMode::k{mode});"
+        prepare = f"persistent::prepare({outgoing}, request, persistent::SendMode::k{mode});"
         yield call(f"{name.capitalize()}_init", f"{message} request", prepare)
     receive = "messages::receive(call, {}, *status);"
     yield call("Recv", f"{message} status", receive.format(incoming), _STATUS)
     yield call("Irecv", f"{message} request", f"messages::post(call, {incoming}, request);")
-    yield call("Recv_init", f"{message} request", f"messages::prepare({incoming}, request);")
+    yield call("Recv_init", f"{message} request", f"persistent::prepare({incoming}, request);")
     for name, into in (("Sendrecv", "into into_count into_type"), ("Sendrecv_replace", "")):
-        parameters = f"buffer count type peer tag {into} source source_tag comm status"
-        after = send + receive.format("messages::incoming(source, comm)")
-        yield call(name, parameters, after, _STATUS)
-    yield call("Start", "request", "messages::start(call, request, 1);")
-    yield call("Startall", "count requests", "messages::start(call, requests, count);")
+        parameters = f"buffer count type peer tag {into} source source_tag comm"
+        after = send + receive.format("messages::incoming(source, source_tag, comm)")
+        yield call(name, f"{parameters} status", after, _STATUS)
+        room = "into_count, into_type" if into else "count, type"
+        expected = f"messages::expected({room}, source, source_tag, comm)"
+        after = f"messages::post_both(call, {outgoing}, {expected}, request);"
+        yield call(f"I{name.lower()}", f"{parameters} request", after)
+    for name, parameters, count in (
+        ("Start", "requests", 1),
+        ("Startall", "count requests", "count"),
+    ):
+        arguments = f"(call, requests, {count});"
+        yield call(
+            name, parameters, f"persistent::start{arguments}", f"persistent::starting{arguments}"
+        )
     yield call("Request_free", "request", "", "Completions::freeing(call, request);")
     yield call("Cancel", "request", "")
-    yield call("Buffer_detach", "buffer size", "")
 
-    probed = "messages::probed(call, comm, *status);"
+    probed = f"messages::probed(call, {incoming}, *status);"
     matched = f"messages::matched(*message, comm); {probed}"
     for name, extra, after in (("probe", "", probed), ("mprobe", "message", matched)):
         yield call(name.capitalize(), f"peer tag comm {extra} status", after, _STATUS)
@@ -71,6 +80,35 @@ def _point_to_point() -> Iterator[Wrapped]:
     yield call("Mrecv", "buffer count type message status", receive.format("taken"), take + _STATUS)
     after = "messages::post(call, taken, request);"
     yield call("Imrecv", "buffer count type message request", after, take)
+
+
+def _partitioned() -> Iterator[Wrapped]:
+    parameters = "buffer partitions count type peer tag comm info request"
+    for name, way in (("Psend_init", "outgoing"), ("Precv_init", "expected")):
+        whole = f"messages::{way}(MPI_Count{{partitions}} * count, type, peer, tag, comm)"
+        after = f"persistent::prepare_partitioned(call, {whole}, partitions, comm, request);"
+        yield Wrapped(name, parameters, "POINT2POINT", after=after)
+    # The name's ending: parameters before the request, and how many partitions they name.
+    forms = {
+        "": ("partition", "1"),
+        "_range": ("low high", "high - low + 1"),
+        "_list": ("length partitions", "length"),
+    }
+    for form, (parameters, count) in forms.items():
+        before = f"const auto message = persistent::make_ready(call, request, {count});"
+        after = "if (message) messages::write_start(call, *message);"
+        yield Wrapped(f"Pready{form}", f"{parameters} request", "POINT2POINT", before, after)
+    after = "if (*flag) persistent::arrived(call, request);"
+    yield Wrapped("Parrived", "request partition flag", "POINT2POINT", after=after, polls=True)
+
+
+def _buffers() -> Iterator[Wrapped]:
+    names = {"Buffer_{}": "", "Comm_{}_buffer": "comm", "Session_{}_buffer": "session"}
+    for name, owner in names.items():
+        yield Wrapped(name.format("detach"), f"{owner} buffer size", "POINT2POINT")
+        yield Wrapped(name.format("flush"), owner, "POINT2POINT")
+        after = "messages::post(call, {}, request);"
+        yield Wrapped(name.format("iflush"), f"{owner} request", "POINT2POINT", after=after)
 
 
 def _completions() -> Iterator[Wrapped]:
@@ -94,6 +132,8 @@ def _completions() -> Iterator[Wrapped]:
             after = f"if (*flag) {after}"
         flagged = parameters.format(flag="flag")
         yield Wrapped(f"Test{form}", flagged, "FUNCTION", before, after, polls=True)
+        if form:
+            yield Wrapped(f"Request_get_status_{form}", flagged, "FUNCTION", before, after, True)
     before, after = single.replace("request", "&request"), "if (*flag) watch.one(0, *status);"
     yield Wrapped("Request_get_status", "request flag status", "FUNCTION", before, after, True)
 
@@ -136,18 +176,35 @@ _COLLECTIVES |= {
 }
 
 
+def _usage(name: str, parameters: list[str]) -> str:
+    """The fields of requests.h's Usage."""
+    if name.startswith("Neighbor_"):
+        return ".is_neighbourhood = true"
+    own = "into" if name.startswith("Scatter") else "from"
+    fields = {
+        own: f".is_in_place = {own} == MPI_IN_PLACE",
+        "op": ".reduction = collectives::reduction_by(op)",
+    }
+    return ", ".join(field for needs, field in fields.items() if needs in parameters)
+
+
 def _collectives() -> Iterator[Wrapped]:
     for name, (role, parameters, rule) in _COLLECTIVES.items():
         code = f"OTF2_COLLECTIVE_OP_{name.removeprefix('Neighbor_').upper()}"
         root = "root" if parameters.endswith("root") else "std::nullopt"
+        what = f"{{{code}, {root}, {{{_usage(name, parameters.split())}}}}}"
         sizes = f"rules.{rule}" if rule else "Sizes{}"
-        for variant, request in ((name, ""), (f"I{name.lower()}", "request")):
+        forms = {
+            name: ("", "perform"),
+            f"I{name.lower()}": ("request", "perform"),
+            f"{name}_init": ("info request", "prepare"),
+        }
+        for form, (further, step) in forms.items():
             after = (
-                f"collectives::perform(call, {code}, comm, {root}, {request or 'nullptr'}, "
+                f"collectives::{step}(call, {what}, comm, {'request' if further else 'nullptr'}, "
                 f"[&]([[maybe_unused]] const SizeRules& rules) {{ return {sizes}; }});"
             )
-            yield Wrapped(variant, f"{parameters} comm {request}", role, after=after)
-        yield Wrapped(f"{name}_init", f"{parameters} comm info request", role)
+            yield Wrapped(form, f"{parameters} comm {further}", role, after=after)
 
 
 def _communicators() -> Iterator[Wrapped]:
@@ -222,12 +279,12 @@ def _windows() -> Iterator[Wrapped]:
     everywhere = "windows::kAllTargets"
     steps = {
         "fence": ("assertion", "fence(call, win)"),
-        "post": ("group assertion", "post(call, win, group)"),
-        "start": ("group assertion", "start(call, win, group)"),
+        "post": ("group assertion", "post(call, win, group, assertion)"),
+        "start": ("group assertion", "start(call, win, group, assertion)"),
         "complete": ("", "complete(call, win)"),
         "wait": ("", "wait(call, win)"),
-        "lock": ("type target assertion", "lock(call, win, target, type)"),
-        "lock_all": ("assertion", f"lock(call, win, {everywhere}, MPI_LOCK_SHARED)"),
+        "lock": ("type target assertion", "lock(call, win, target, type, assertion)"),
+        "lock_all": ("assertion", f"lock(call, win, {everywhere}, MPI_LOCK_SHARED, assertion)"),
         "unlock": ("target", "unlock(call, win, target)"),
         "unlock_all": ("", f"unlock(call, win, {everywhere})"),
         "flush": ("target", "flush(call, win, target, true)"),
@@ -237,6 +294,7 @@ def _windows() -> Iterator[Wrapped]:
     }
     for name, (parameters, step) in steps.items():
         yield Wrapped(f"Win_{name}", f"{parameters} win", "RMA", after=f"windows::{step};")
+    yield Wrapped("Win_set_info", "win info", "RMA", after="windows::set_info(call, win);")
     after = "if (*flag) windows::wait(call, win);"
     yield Wrapped("Win_test", "win flag", "RMA", after=after, polls=True)
 
@@ -272,18 +330,14 @@ def _files() -> Iterator[Wrapped]:
         yield call(name, f"file {_unused(count)}", "")
 
 
-def _beyond_mpi_3() -> Iterator[Wrapped]:
-    counts = {"Isendrecv": 12, "Isendrecv_replace": 9, "Psend_init": 9, "Precv_init": 9}
-    return (Wrapped(name, _unused(count), "POINT2POINT") for name, count in counts.items())
-
-
 CALLS = (
     *_point_to_point(),
+    *_partitioned(),
+    *_buffers(),
     *_completions(),
     *_collectives(),
     *_communicators(),
     *_accesses(),
     *_windows(),
     *_files(),
-    *_beyond_mpi_3(),
 )

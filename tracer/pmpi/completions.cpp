@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tracer/pmpi/bytes.h"
+#include "tracer/pmpi/collectives.h"
 #include "tracer/pmpi/messages.h"
 #include "tracer/pmpi/windows.h"
 
@@ -11,29 +11,11 @@ namespace {
 
 using Kind = Request::Kind;
 
-void write_message(Call& call, const Request& request, const MPI_Status& status) {
-  int cancelled = 0;
-  PMPI_Test_cancelled(&status, &cancelled);
-  if (!request.start_is_written) {
-    if (cancelled == 0) messages::receive(call, request, status);
-  } else if (cancelled != 0) {
-    call.after().put<record::MpiRequestCancelled>(request.id);
-  } else if (request.kind == Kind::kSend) {
-    call.after().put<record::MpiIsendComplete>(request.id);
-  } else {
-    const uint64_t size = received_bytes(status);
-    call.after().put<record::MpiIrecv>(status.MPI_SOURCE, request.on, status.MPI_TAG, size,
-                                       request.id);
-  }
-}
-
 void write(Call& call, const Request& request, const MPI_Status& status) {
   if (request.kind == Kind::kSend || request.kind == Kind::kReceive) {
-    write_message(call, request, status);
+    messages::completed(call, request, status);
   } else if (request.kind == Kind::kCollective) {
-    call.after(Attribute{attributes::kBlockBytes, request.block})
-        .put<record::NonBlockingCollectiveComplete>(request.operation, request.on, request.peer,
-                                                    request.sent, request.received, request.id);
+    collectives::completed(call, request);
   } else if (request.kind == Kind::kAccess) {
     windows::completed(call, request);
   } else if (request.kind == Kind::kFile) {

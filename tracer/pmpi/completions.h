@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tracer/pmpi/call.h"
+#include "tracer/pmpi/persistent.h"
 #include "tracer/pmpi/requests.h"
 
 namespace foretrace::pmpi {

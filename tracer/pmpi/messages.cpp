@@ -1,26 +1,48 @@
 #include "tracer/pmpi/messages.h"
 
+#include <array>
+#include <string_view>
+
 #include "tracer/pmpi/bytes.h"
 #include "tracer/pmpi/communicators.h"
 #include "tracer/pmpi/control.h"
+#include "tracer/pmpi/local_calls.h"
 
 namespace foretrace::pmpi::messages {
 namespace {
 
+using attributes::SendMode;
+using attributes::Wildcard;
+using Envelope = Request::Envelope;
 using Kind = Request::Kind;
 using Matched = Handles<MPI_Message, Request>;
 
-void write_start(Call& call, const Request& message) {
-  if (message.kind == Kind::kOutsideJob) {
-    call.leave_job();
-  } else if (message.kind == Kind::kReceive && !call.skips()) {
-    call.before().put<record::MpiIrecvRequest>(message.id);
-  } else if (message.kind == Kind::kSend && call.skips()) {
-    count_skipped(call, attributes::kSkippedSends, message.on, message.peer, message.tag);
-  } else if (message.kind == Kind::kSend) {
-    const Attribute mode{attributes::kSendMode, static_cast<uint8_t>(message.mode)};
-    (message.mode == SendMode::kStandard ? call.before() : call.before(mode))
-        .put<record::MpiIsend>(message.peer, message.on, message.tag, message.sent, message.id);
+// MPICH and its descendants leave the status of an Isendrecv empty.
+bool fills_status_of_both() {
+  static const bool fills = [] {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+    int length = 0;
+    PMPI_Get_library_version(version.data(), &length);
+    return std::string_view(version.data()).starts_with("Open MPI");
+  }();
+  return fills;
+}
+
+Attribute wildcard_of(const Request& message) {
+  return {attributes::kWildcard, static_cast<uint8_t>(message.wildcard)};
+}
+
+runtime::EventWriter& on_receipt(Call& call, const Request& message) {
+  return message.wildcard == Wildcard::kNone ? call.after() : call.after(wildcard_of(message));
+}
+
+void write_received(Call& call, const Request& message, int peer, int tag, uint64_t size) {
+  if (message.start_is_written && message.id != 0) {
+    on_receipt(call, message).put<record::MpiIrecv>(peer, message.on, tag, size, message.id);
+  } else if (call.skips()) {
+    count_skipped(call, attributes::kSkippedReceives, message.on, peer, tag);
+  } else {
+    on_receipt(call, message).put<record::MpiRecv>(peer, message.on, tag, size);
   }
 }
 
@@ -36,10 +58,23 @@ Request outgoing(MPI_Count count, MPI_Datatype type, int peer, int tag, MPI_Comm
           .sent = bytes(count, type)};
 }
 
-Request incoming(int peer, MPI_Comm comm) {
+Request incoming(int peer, int tag, MPI_Comm comm) {
   if (peer == MPI_PROC_NULL) return {};
   const Communicator& on = communicator(comm);
-  return {.kind = on.leaves_job ? Kind::kOutsideJob : Kind::kReceive, .on = on.id};
+  const Wildcard any = tag == MPI_ANY_TAG ? Wildcard::kSourceAndTag : Wildcard::kSource;
+  return {.kind = on.leaves_job ? Kind::kOutsideJob : Kind::kReceive,
+          .wildcard = peer == MPI_ANY_SOURCE ? any : Wildcard::kNone,
+          .on = on.id};
+}
+
+Request expected(MPI_Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
+  Request message = incoming(peer, tag, comm);
+  const bool has_wildcard = peer == MPI_ANY_SOURCE || tag == MPI_ANY_TAG;
+  message.envelope = has_wildcard ? Envelope::kNowhere : Envelope::kHere;
+  message.peer = static_cast<uint32_t>(peer);
+  message.tag = static_cast<uint32_t>(tag);
+  message.received = bytes(count, type);
+  return message;
 }
 
 void send(Call& call, const Request& message) {
@@ -53,13 +88,7 @@ void send(Call& call, const Request& message) {
 void receive(Call& call, const Request& message, const MPI_Status& status) {
   if (message.kind == Kind::kOutsideJob) call.leave_job();
   if (message.kind != Kind::kReceive) return;
-  if (call.skips()) {
-    count_skipped(call, attributes::kSkippedReceives, message.on, status.MPI_SOURCE,
-                  status.MPI_TAG);
-    return;
-  }
-  const uint64_t size = received_bytes(status);
-  call.after().put<record::MpiRecv>(status.MPI_SOURCE, message.on, status.MPI_TAG, size);
+  write_received(call, message, status.MPI_SOURCE, status.MPI_TAG, received_bytes(status));
 }
 
 void post(Call& call, Request message, const MPI_Request* variable) {
@@ -70,38 +99,62 @@ void post(Call& call, Request message, const MPI_Request* variable) {
   write_start(call, message);
 }
 
-void prepare(Request message, const MPI_Request* variable, SendMode mode) {
-  message.id = the<Requests>().new_id();
-  message.mode = mode;
-  message.persistent = true;
-  message.active = false;
-  the<Requests>().add(variable, message);
-}
-
-void start(Call& call, const MPI_Request* variables, int count) {
-  bool leaves_job = false;
-  for (int index = 0; index < count; ++index) {
-    const auto message = the<Requests>().start(variables[index], !call.skips());
-    if (message && message->kind == Kind::kOutsideJob) {
-      leaves_job = true;
-    } else if (message) {
-      write_start(call, *message);
-    }
+void post_both(Call& call, Request out, Request in, const MPI_Request* variable) {
+  const bool has_both = out.kind == Kind::kSend && in.kind == Kind::kReceive;
+  if (!has_both || fills_status_of_both()) in.envelope = Envelope::kInStatus;
+  if (!has_both) {
+    post(call, in.kind != Kind::kNothing ? in : out, variable);
+    if (in.kind == Kind::kNothing && out.kind == Kind::kNothing) mark_local(call);
+    return;
   }
-  if (leaves_job) call.leave_job();
+  out.id = the<Requests>().new_id();
+  if (!call.skips()) in.send_id = out.id;
+  post(call, in, variable);
+  write_start(call, out);
 }
 
-void probed(Call& call, MPI_Comm comm, const MPI_Status& status) {
-  const Request message = incoming(status.MPI_SOURCE, comm);
+void write_start(Call& call, const Request& message) {
+  if (message.kind == Kind::kOutsideJob) {
+    call.leave_job();
+  } else if (message.kind == Kind::kReceive && !call.skips()) {
+    call.before().put<record::MpiIrecvRequest>(message.id);
+  } else if (message.kind == Kind::kSend && call.skips()) {
+    count_skipped(call, attributes::kSkippedSends, message.on, message.peer, message.tag);
+  } else if (message.kind == Kind::kSend) {
+    const Attribute mode{attributes::kSendMode, static_cast<uint8_t>(message.mode)};
+    (message.mode == SendMode::kStandard ? call.before() : call.before(mode))
+        .put<record::MpiIsend>(message.peer, message.on, message.tag, message.sent, message.id);
+  }
+}
+
+void completed(Call& call, const Request& message, const MPI_Status& status) {
+  int cancelled = 0;
+  if (message.envelope == Envelope::kInStatus) PMPI_Test_cancelled(&status, &cancelled);
+  if (message.send_id != 0) call.after().put<record::MpiIsendComplete>(message.send_id);
+  if (cancelled != 0) {
+    if (message.start_is_written) call.after().put<record::MpiRequestCancelled>(message.id);
+  } else if (message.kind == Kind::kSend) {
+    if (message.start_is_written) call.after().put<record::MpiIsendComplete>(message.id);
+  } else if (message.envelope == Envelope::kInStatus) {
+    receive(call, message, status);
+  } else if (message.envelope == Envelope::kHere) {
+    write_received(call, message, static_cast<int>(message.peer), static_cast<int>(message.tag),
+                   message.received);
+  }
+}
+
+void probed(Call& call, const Request& message, const MPI_Status& status) {
   if (message.kind == Kind::kOutsideJob) call.leave_job();
   if (message.kind != Kind::kReceive || call.skips()) return;
   call.leave(Attribute{attributes::kCommunicator, message.on},
              Attribute{attributes::kPeer, static_cast<uint32_t>(status.MPI_SOURCE)},
-             Attribute{attributes::kTag, static_cast<uint32_t>(status.MPI_TAG)});
+             Attribute{attributes::kTag, static_cast<uint32_t>(status.MPI_TAG)},
+             wildcard_of(message));
 }
 
 void matched(MPI_Message handle, MPI_Comm comm) {
-  if (handle != MPI_MESSAGE_NO_PROC) the<Matched>().add(handle, incoming(MPI_ANY_SOURCE, comm));
+  // The probe has the wildcard, and the receive takes what that found.
+  if (handle != MPI_MESSAGE_NO_PROC) the<Matched>().add(handle, incoming(0, 0, comm));
 }
 
 Request take_matched(MPI_Message handle) {

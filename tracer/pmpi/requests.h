@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "tracer/format/attributes.h"
@@ -17,23 +18,46 @@
 
 namespace foretrace::pmpi {
 
+struct Caller;
+
+// What decides a collective's algorithm, apart from its sizes.
+struct Usage {
+  bool is_in_place = false;
+  bool is_neighbourhood = false;
+  attributes::Reduction reduction = attributes::Reduction::kBuiltIn;
+
+  bool operator==(const Usage&) const = default;
+};
+
 struct Request {
+  // Where the sender and the tag of a receive are to be found.
+  enum class Envelope : uint8_t { kInStatus, kHere, kNowhere };
   // kNothing leaves no record: it involves MPI_PROC_NULL, or started while recording was off.
   enum class Kind : uint8_t { kNothing, kSend, kReceive, kCollective, kAccess, kFile, kOutsideJob };
 
   Kind kind = Kind::kNothing;
   OTF2_CollectiveOp operation = 0;
   attributes::SendMode mode = attributes::SendMode::kStandard;
+  Envelope envelope = Envelope::kInStatus;
+  attributes::Wildcard wildcard = attributes::Wildcard::kNone;
+  Usage usage = {};
   bool persistent = false;
   bool active = true;
   bool start_is_written = true;
   uint32_t on = 0;    // a communicator, window or file
   uint32_t peer = 0;  // or root
   uint32_t tag = 0;
+  // Of a partitioned send.
+  uint32_t partitions = 0;
+  uint32_t unready = 0;
   uint64_t sent = 0;
   uint64_t received = 0;
   uint64_t block = 0;
   uint64_t id = 0;
+  // The send that completes with this receive, in an Isendrecv.
+  uint64_t send_id = 0;
+  // The thread that started it last, if it is persistent.
+  const Caller* starter = nullptr;
 };
 
 // Both MPIs give one shared handle to all requests that complete at once, so a handle can stand
@@ -51,15 +75,22 @@ class Requests {
     queue_of(*variable).entries.push_back({variable, request});
   }
 
-  // Of a persistent request. A start while recording is off has no record.
-  std::optional<Request> start(MPI_Request handle, bool is_written) {
+  // Changes a persistent request, and returns what it has become.
+  std::optional<Request> update(MPI_Request handle, const auto& change) {
     const Guard guard(mutex_);
     const std::span<Entry> open = queue_of(handle).open();
     if (open.empty()) return std::nullopt;
-    Request& request = open.back().request;
-    request.active = true;
-    request.start_is_written = is_written;
-    return request;
+    change(open.back().request);
+    return open.back().request;
+  }
+
+  // MPI has put another handle into the variable of a persistent request.
+  void replace(MPI_Request handle, const MPI_Request* variable) {
+    const Guard guard(mutex_);
+    Queue& old = queue_of(handle);
+    if (old.entries.empty()) return;
+    queue_of(*variable).entries.push_back(old.entries.back());
+    old.remove(old.entries.back());
   }
 
   // `handle` is what `variable` held before the call that completed or freed it.

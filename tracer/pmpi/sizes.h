@@ -4,9 +4,10 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <vector>
 
+#include "tracer/format/attributes.h"
 #include "tracer/pmpi/bytes.h"
-#include "tracer/pmpi/call.h"
 #include "tracer/pmpi/communicators.h"
 
 namespace foretrace::pmpi {
@@ -16,6 +17,14 @@ struct Sizes {
   uint64_t received = 0;
   // One rank's block, which cannot be told from the two above once MPI_IN_PLACE is used.
   uint64_t block = 0;
+};
+
+// The size that `count` consecutive peers each have.
+struct Run {
+  attributes::Parameter way;
+  uint64_t first;
+  uint64_t count;
+  uint64_t size;
 };
 
 // A block for each peer. Counts and types are each one value for all, or an array.
@@ -41,14 +50,14 @@ struct Blocks {
 template <class Counts, class Types>
 Blocks(Counts, Types) -> Blocks<Counts, Types>;
 
-// Rules with a size for each peer also write those sizes. `own` is the buffer that may be
+// Rules with a size for each peer also add those to `runs`. `own` is the buffer that may be
 // MPI_IN_PLACE. Between two groups, a rank's peers are the other group.
 class SizeRules {
  public:
   using Block = Blocks<MPI_Count, MPI_Datatype>;
 
-  SizeRules(Call& call, const Communicator& on)
-      : call_(call),
+  SizeRules(const Communicator& on, std::vector<Run>& runs)
+      : runs_(runs),
         on_(on),
         is_inter_(on.remote_ranks > 0),
         ranks_(is_inter_ ? on.remote_ranks : on.ranks) {}
@@ -115,7 +124,7 @@ class SizeRules {
     const auto each = [&](attributes::Parameter way, const std::vector<int>& ranks, auto blocks) {
       uint64_t sum = 0;
       for (size_t nth = 0; nth < ranks.size(); ++nth) {
-        if (ranks[nth] != MPI_PROC_NULL) sum += write(way, ranks[nth], 1, blocks[nth]);
+        if (ranks[nth] != MPI_PROC_NULL) sum += note(way, ranks[nth], 1, blocks[nth]);
       }
       return sum;
     };
@@ -141,7 +150,7 @@ class SizeRules {
     return sum;
   }
 
-  // Writes the sizes as runs of equal ones, without those of 0, and returns their sum.
+  // Notes the sizes as runs of equal ones, without those of 0, and returns their sum.
   uint64_t list(attributes::Parameter way, auto blocks) const {
     uint64_t sum = 0;
     uint64_t first = 0;
@@ -149,21 +158,20 @@ class SizeRules {
     for (uint64_t end = 1; end <= ranks_; ++end) {
       const uint64_t next = end < ranks_ ? blocks[end] : ~size;
       if (next == size) continue;
-      if (size > 0) sum += write(way, first, end - first, size);
+      if (size > 0) sum += note(way, first, end - first, size);
       first = end;
       size = next;
     }
     return sum;
   }
 
-  [[nodiscard]] uint64_t write(attributes::Parameter way, uint64_t first, uint64_t count,
-                               uint64_t size) const {
-    call_.before(Attribute{attributes::kPeer, first}, Attribute{attributes::kPeers, count})
-        .put<record::ParameterUnsignedInt>(way, size);
+  [[nodiscard]] uint64_t note(attributes::Parameter way, uint64_t first, uint64_t count,
+                              uint64_t size) const {
+    runs_.push_back({way, first, count, size});
     return count * size;
   }
 
-  Call& call_;
+  std::vector<Run>& runs_;
   const Communicator& on_;
   bool is_inter_;
   uint64_t ranks_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <ranges>
+#include <set>
 #include <string>
 
 #include "tracer/pmpi/communicators.h"
@@ -28,6 +29,14 @@ struct Pending {
   std::mutex mutex;
   std::map<Key, Batch> batches;
 };
+
+// The locks that were taken with MPI_MODE_NOCHECK, by window and target.
+struct Unchecked {
+  std::mutex mutex;
+  std::set<std::pair<uint32_t, int>> locks;
+};
+
+bool is_checked(int assertion) { return (assertion & MPI_MODE_NOCHECK) == 0; }
 
 runtime::Part& part() { return runtime::Process::started()->part(); }
 
@@ -161,16 +170,26 @@ void fence(Call& call, MPI_Win handle) {
   });
 }
 
-void post(Call& call, MPI_Win handle, MPI_Group origins) {
+// Both MPIs have a barrier in it.
+void set_info(Call& call, MPI_Win handle) {
+  on_window(call, handle, [&](const Window& window) {
+    call.before().put<record::RmaCollectiveBegin>();
+    end_collective(call, window, OTF2_COLLECTIVE_OP_BARRIER, OTF2_RMA_SYNC_LEVEL_PROCESS);
+  });
+}
+
+void post(Call& call, MPI_Win handle, MPI_Group origins, int assertion) {
   on_window(call, handle, [&](Window& window) {
     window.origins = define_group(origins);
+    if (!is_checked(assertion)) return;
     call.after().put<record::RmaGroupSync>(OTF2_RMA_SYNC_LEVEL_PROCESS, window.id, window.origins);
   });
 }
 
-void start(Call& call, MPI_Win handle, MPI_Group targets) {
+void start(Call& call, MPI_Win handle, MPI_Group targets, int assertion) {
   on_window(call, handle, [&](Window& window) {
     window.targets = define_group(targets);
+    if (!is_checked(assertion)) return;
     call.after().put<record::RmaGroupSync>(OTF2_RMA_SYNC_LEVEL_PROCESS, window.id, window.targets);
   });
 }
@@ -188,9 +207,15 @@ void wait(Call& call, MPI_Win handle) {
   });
 }
 
-void lock(Call& call, MPI_Win handle, int target, int type) {
+void lock(Call& call, MPI_Win handle, int target, int type, int assertion) {
   on_window(call, handle, [&](const Window& window) {
     if (target == MPI_PROC_NULL) return;
+    if (!is_checked(assertion)) {
+      auto& [mutex, locks] = the<Unchecked>();
+      const Guard guard(mutex);
+      locks.emplace(window.id, target);
+      return;
+    }
     call.before().put<record::RmaRequestLock>(
         window.id, target_code(target), kLockId,
         type == MPI_LOCK_EXCLUSIVE ? OTF2_LOCK_EXCLUSIVE : OTF2_LOCK_SHARED);
@@ -201,6 +226,9 @@ void unlock(Call& call, MPI_Win handle, int target) {
   on_window(call, handle, [&](Window& window) {
     if (target == MPI_PROC_NULL) return;
     complete_batches(call, window, target, true);
+    auto& [mutex, locks] = the<Unchecked>();
+    const Guard guard(mutex);
+    if (locks.erase({window.id, target}) > 0) return;
     call.after().put<record::RmaReleaseLock>(window.id, target_code(target), kLockId);
   });
 }

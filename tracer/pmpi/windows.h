@@ -36,11 +36,13 @@ void access(Call& call, MPI_Win handle, const Access& access, const MPI_Request*
 void completed(Call& call, const Request& access);
 
 void fence(Call& call, MPI_Win handle);
-void post(Call& call, MPI_Win handle, MPI_Group origins);
-void start(Call& call, MPI_Win handle, MPI_Group targets);
+void set_info(Call& call, MPI_Win handle);
+// With MPI_MODE_NOCHECK as the assertion, post, start and lock send nothing and have no record.
+void post(Call& call, MPI_Win handle, MPI_Group origins, int assertion);
+void start(Call& call, MPI_Win handle, MPI_Group targets, int assertion);
 void complete(Call& call, MPI_Win handle);
 void wait(Call& call, MPI_Win handle);
-void lock(Call& call, MPI_Win handle, int target, int type);
+void lock(Call& call, MPI_Win handle, int target, int type, int assertion);
 void unlock(Call& call, MPI_Win handle, int target);
 void flush(Call& call, MPI_Win handle, int target, bool at_target);
 
