@@ -15,6 +15,7 @@ from otf2.enums import (
     IoParadigmFlag,
     LocationType,
     Paradigm,
+    Type,
 )
 
 import foretrace
@@ -64,6 +65,12 @@ def send(to, size, tag=0, on=WORLD, name="MPI_Send"):
 
 def recv(source, tag=0, on=WORLD):
     return Call("MPI_Recv", [("mpi_recv", source, on, tag, 0)])
+
+
+def probe(source, tag=0):
+    """As our own recorder writes it."""
+    found = {"communicator": WORLD, "peer": source, "tag": tag}
+    return Call(None, [("enter", Region("MPI_Probe")), ("leave", Region("MPI_Probe"), found)])
 
 
 def sendrecv(to, size, source):
@@ -126,7 +133,15 @@ class _Archive:
             self.communicators[on] = self.definitions.comm(str(on), group=group)
         return self.communicators[on]
 
+    def attribute(self, name, value):
+        kind = Type.COMM if isinstance(value, On) else Type.UINT32
+        return self.definitions.attribute(f"foretrace:{name}", type=kind)
+
     def define(self, field):
+        if isinstance(field, dict):
+            return {
+                self.attribute(name, value): self.define(value) for name, value in field.items()
+            }
         if isinstance(field, On):
             return self.communicator(field)
         if isinstance(field, Region):
