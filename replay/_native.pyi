@@ -259,4 +259,5 @@ def replay(
     history: bool,
     usage: Usage | None,
     storage: Storage,
+    shuffle: int = 0,
 ) -> Outcome: ...

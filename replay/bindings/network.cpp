@@ -184,7 +184,7 @@ nb::dict used_links(const Usage& usage, const Fabric& fabric) {
     to.push_back(ends.to);
     bytes.push_back(used.bytes);
     bandwidth.push_back(links.cost({link, used.link_class}).bandwidth.bytes_per_ps * 1e12);
-    active_s.push_back(used.active_ps / 1e12);
+    active_s.push_back(used.active_ps(links.goodput({link, used.link_class})) / 1e12);
     stalled_s.push_back(to_seconds(used.stalled));
   }
   nb::dict table;
@@ -197,6 +197,12 @@ nb::dict used_links(const Usage& usage, const Fabric& fabric) {
   table["active_s"] = column(std::move(active_s));
   table["stalled_s"] = column(std::move(stalled_s));
   return table;
+}
+
+std::vector<double> joules(const Usage& usage) {
+  std::vector<double> by_class(usage.meter.joules.size());
+  std::ranges::transform(usage.meter.joules, by_class.begin(), &Sum::value);
+  return by_class;
 }
 
 nb::dict causes(const Usage& usage) {
@@ -230,10 +236,11 @@ void bind_network(nb::module_& module) {
       .def("route", &route);
   nb::class_<Usage>(module, "Usage")
       .def(nb::init<bool>(), nb::arg("by_link"))
-      .def_prop_ro("joules", [](const Usage& self) { return self.meter.joules; })
-      .def_prop_ro("port_s", [](const Usage& self) { return self.meter.port_ps / 1e12; })
+      .def_prop_ro("joules", &joules)
+      .def_prop_ro("port_s", [](const Usage& self) { return self.meter.port_ps.value() / 1e12; })
       .def_prop_ro("needed_packets", [](const Usage& self) { return self.meter.needed_packets; })
-      .def_prop_ro("sent_packets", [](const Usage& self) { return self.meter.sent_packets; })
+      .def_prop_ro("sent_packets",
+                   [](const Usage& self) { return self.meter.sent_packets.value(); })
       .def_prop_ro("last_event_s", [](const Usage& self) { return to_seconds(self.last_event); })
       .def("links", &used_links)
       .def("causes", &causes);

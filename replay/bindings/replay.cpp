@@ -22,15 +22,15 @@ auto with_source(const Ops& ops, const Retiming* retiming, const auto& use) {
 }
 
 Outcome run(const Ops& ops, const Retiming* retiming, const MpiCosts& costs, Fabric& fabric,
-            const std::string& network, bool transfers, bool history, Usage* usage,
-            Storage storage) {
+            const std::string& network, bool transfers, bool history, Usage* usage, Storage storage,
+            uint64_t shuffle) {
   Outcome outcome = with_source(ops, retiming, [&](Source& source) {
     std::optional<StoredSource> stored;
     if (storage.nodes > 0) stored.emplace(source, storage);
     return replay(stored ? *stored : source, costs, fabric, *make_network(network, fabric, usage),
-                  {transfers, history});
+                  {transfers, history}, shuffle);
   });
-  if (usage != nullptr) usage->settle(fabric.links());
+  if (usage != nullptr) usage->settle();
   return outcome;
 }
 
@@ -116,7 +116,7 @@ void bind_replay(nb::module_& module) {
       .def("call_seconds", &call_seconds);
   module.def("replay", &run, nb::arg("ops"), nb::arg("retiming").none(), nb::arg("costs"),
              nb::arg("fabric"), nb::arg("network"), nb::arg("transfers"), nb::arg("history"),
-             nb::arg("usage").none(), nb::arg("storage"));
+             nb::arg("usage").none(), nb::arg("storage"), nb::arg("shuffle") = 0);
   module.def("optimize_placement", &optimize);
 }
 

@@ -31,14 +31,22 @@ class EventQueue {
     return levels_ == 0 ? kEmpty : buckets_[lowest()].least;
   }
 
-  // `soon` is shown the events that come next, a few at a time, so that it can fetch their data.
+  // The events with the least key, as pop() will take them. The caller may put them in another
+  // order. `soon` is shown the events that come next, a few at a time, so that it can fetch their
+  // data.
   template <class Soon>
-  Item pop(const Soon& soon) {
+  std::span<Event> due(const Soon& soon) {
     if (taken_ == due_.size()) {
       due_.clear();
       taken_ = shown_ = 0;
       take_lowest(soon);
     }
+    return std::span(due_).subspan(taken_);
+  }
+
+  template <class Soon>
+  Item pop(const Soon& soon) {
+    due(soon);
     if (taken_ == shown_ && due_.size() - taken_ >= kFewestShown) {
       shown_ = std::min(due_.size(), taken_ + kMostShown);
       soon(std::span<const Event>(due_).subspan(taken_, shown_ - taken_));

@@ -49,7 +49,7 @@ void StochasticNetwork::begin_round(uint32_t id) {
 void StochasticNetwork::send(uint32_t id) {
   Progress& progress = transfers_[id].progress;
   --progress.to_send;
-  if (usage_ != nullptr) ++usage_->meter.sent_packets;
+  if (usage_ != nullptr) usage_->meter.sent_packets += 1;
   at(now_ + pace(progress).handling,
      {id, Step::kCross, 0, progress.window->send(progress.random())});
 }
@@ -109,12 +109,13 @@ void StochasticNetwork::take(const Event& event) {
 }
 
 void StochasticNetwork::advance(Time limit, std::vector<Delivery>& deliveries) {
+  if (limit < now_) return;
   for (; delivered_.empty(); poll_(format_.window)) {
     const Time inside = inside_nodes_.next_change();
     const Time event = events_.next() == Events::kEmpty ? kNever : Time{events_.next()};
     const Time next = std::min({inside, event, transfers_.next(now_)});
     if (next == kNever || next > limit) return;
-    now_ = next;
+    now_ = std::max(now_, next);
     if (next == event) {
       take(events_.pop());
     } else if (next == inside) {

@@ -24,7 +24,8 @@ struct alignas(64) Actor {
   bool blocks = false;
   Chance chance = Chance::kNone;  // of its call
   bool finished = false;
-  uint32_t sends = 0;  // since it last let the others catch up
+  bool drives = false;  // non-blocking collectives that need its calls
+  uint32_t sends = 0;   // since it last let the others catch up
   SmallVector<Request, 4> awaited;
   Time entered{};  // its call
   // The compute since it last sent, and since it last received.
@@ -38,6 +39,8 @@ struct alignas(64) Actor {
   // Of a non-blocking collective: when the last of its partners was ready, and its request.
   Time partners_ready{};
   Request promised{};
+  uint32_t serial = 0;  // of its next message
+  bool awaits_handovers = false;
   uint32_t last_access = kNone;
   Envelope envelope;  // of its messages, but for the two ranks and the tag
   collectives::Running collective;
@@ -45,6 +48,9 @@ struct alignas(64) Actor {
   // When it last waited in a call whose outcome was by chance.
   std::pair<Time, Time> waited_by_chance;
   Time in_doubt{};
+  // Of a non-blocking collective that needs calls: the stream that makes them.
+  uint32_t driver = kNone;
+  Time alarm = kNever;
   Moment origin;  // only for the history
 };
 

@@ -21,8 +21,9 @@ class Completions {
   Time add_send(Request request, const Message& message) {
     const Time done = message.ends[kSender].done;
     steps_.push_back({request, done, done});
-    if (!message.rendezvous) return message.acknowledged ? message.answered : Time{};
-    if (const Time answered = message.answered; answered != kNever) {
+    if (!message.rendezvous)
+      return message.acknowledged || message.leg == Message::Leg::kBack ? noticed(message) : Time{};
+    if (const Time answered = message.answered; answered != kNever && !message.is_buffered) {
       // Where the sender need not be in a call, the time passes without its CPU.
       const Time sending = message.transport->send(message.bytes);
       steps_.push_back(message.transport->needs == Needs::kBoth
@@ -33,15 +34,15 @@ class Completions {
   }
 
   Time add_receive(Request request, const Message& message, const MpiCosts& costs, Actor& actor) {
-    const Time done = message.ends[kReceiver].done;
+    // Another thread may wait for a receive before it is posted.
+    const Time done = std::max(message.ends[kReceiver].done, message.ends[kReceiver].posted);
     Step& step = steps_.push_back({request, done, done});
-    if (message.leg != Message::Leg::kTwoSided) return {};
+    if (message.leg != Message::Leg::kTwoSided) return noticed(message);
     const Transport& way = *message.transport;
     step.work = way.overhead(way.receive, message.bytes, message.in_stream) +
                 way.cold(std::exchange(actor.since_receive, {}).count());
     if (message.is_combined) step.work += costs.reduce(message.bytes);
-    if (way.needs != Needs::kNobody)
-      step.work -= do_early(actor, step.work, std::max(done, message.ends[kReceiver].posted));
+    if (way.needs != Needs::kNobody) step.work -= do_early(actor, step.work, done);
     return message.ends[kSender].posted;
   }
 
@@ -68,6 +69,10 @@ class Completions {
     Time earliest;
     Time work{};
   };
+
+  static Time noticed(const Message& message) {
+    return message.answered != kNever ? message.answered : Time{};
+  }
 
   // An MPI that progresses inside its calls takes in a message while it waits for something else.
   static Time do_early(Actor& actor, Time work, Time from) {

@@ -4,6 +4,8 @@
 // until it needs a request that is not complete. Only when all are blocked, or have been set aside
 // for sending far ahead of the others, does the network advance. A network without contention
 // answers at once, and then there is no event queue at all.
+//
+// No result depends on which ready stream runs first, or on when one is set aside.
 #pragma once
 
 #include "replay/core/source.h"
@@ -13,6 +15,8 @@
 
 namespace foretrace {
 
-Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept);
+// A `shuffle` other than 0 is the seed by which both of these are drawn, for the tests.
+Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept,
+               uint64_t shuffle = 0);
 
 }  // namespace foretrace

@@ -14,12 +14,7 @@ namespace foretrace {
 class Historian {
  public:
   Historian(History& history, const Source& source) : history_(history) {
-    first_streams_.resize(source.ranks(), kNone);
-    for (const Stream& stream : source.streams()) {
-      uint32_t& first = first_streams_[stream.rank];
-      first = std::min(first, static_cast<uint32_t>(history_.size()));
-      history_.push_back({stream});
-    }
+    for (const Stream& stream : source.streams()) history_.push_back({stream});
   }
 
   void enters(const Actor& actor) {
@@ -41,9 +36,12 @@ class Historian {
     trail.posted.at(request.side) = moment_of(actor, time);
     if (request.side == kSender) trail.noticed = {};
   }
-  // The message lay there until the stream next entered a call.
-  void notices(uint32_t message, uint32_t stream, Time time) {
-    trail_of(message).noticed = moment_at(stream, time);
+  // The message lay there until the stream next entered a call. That holds up its sender, and
+  // perhaps its receiver.
+  void notices(uint32_t message, uint32_t stream, Time time, bool holds_receiver) {
+    Trail& trail = trail_of(message);
+    trail.noticed[kSender] = moment_at(stream, time);
+    if (holds_receiver) trail.noticed[kReceiver] = trail.noticed[kSender];
   }
 
   // `announced` tells when a rendezvous request reached the receiver.
@@ -51,11 +49,12 @@ class Historian {
   void released(Actor& actor, Request request, const Message& message, Time at,
                 const Announced& announced) {
     const Trail& trail = trail_of(request.message);
+    const Moment& noticed = trail.noticed.at(request.side);
     Moment cause = trail.posted[kSender];
     if (message.leg == Message::Leg::kProbe) {
       cause = partner_of(request, message);
-    } else if (trail.noticed.stream != kNone && trail.noticed.time <= at) {
-      cause = trail.noticed;
+    } else if (noticed.stream != kNone && noticed.time <= at) {
+      cause = noticed;
     } else if (message.rendezvous && message.transport != nullptr &&
                message.ends[kReceiver].posted > announced()) {
       cause = trail.posted[kReceiver];
@@ -68,10 +67,10 @@ class Historian {
     }
   }
 
-  void waits(const Actor& actor, Request request, const Message& message, Time until) {
+  void waits(const Actor& actor, Request request, const Message& message, Time from, Time until) {
     if (actor.stream == kNone) return;
     const Moment partner = partner_of(request, message);
-    history_[actor.stream].waits.push_back({actor.clock, until, moment_of(actor, until).visit,
+    history_[actor.stream].waits.push_back({from, until, moment_of(actor, until).visit,
                                             kind_of(request, message), partner.stream,
                                             partner.visit});
   }
@@ -79,7 +78,7 @@ class Historian {
  private:
   struct Trail {
     std::array<Moment, 2> posted;
-    Moment noticed;
+    std::array<Moment, 2> noticed;
   };
 
   Trail& trail_of(uint32_t message) {
@@ -106,19 +105,19 @@ class Historian {
 
   Moment partner_of(Request request, const Message& message) {
     if (message.leg == Message::Leg::kProbe) {
-      return moment_at(first_streams_[message.envelope.from], message.ends[kReceiver].posted);
+      return moment_at(message.sending_stream, message.ends[kReceiver].posted);
     }
     const Trail& trail = trail_of(request.message);
     if (message.transport == nullptr) {
       return message.envelope.collective == Envelope::kOneSided ? Moment{} : trail.posted[kSender];
     }
+    if (message.leg != Message::Leg::kTwoSided) return trail.noticed[kSender];
     if (request.side == kReceiver) return trail.posted[kSender];
     if (message.rendezvous) return trail.posted[kReceiver];
-    return trail.noticed;
+    return trail.noticed[kSender];
   }
 
   History& history_;
-  std::vector<uint32_t> first_streams_;
   // By message.
   std::vector<Trail> trails_;
 };

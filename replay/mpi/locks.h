@@ -1,84 +1,115 @@
 // The locks of one-sided windows. Each target grants them in the order that requests reach it.
+//
+// MPI_Win_lock_all is one lock for the whole window, as in Open MPI's two-level locking. It waits
+// until no exclusive lock is held, and none is given while it is held.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <deque>
-#include <functional>
-#include <queue>
-#include <tuple>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
-#include "replay/core/units.h"
+#include "replay/core/op.h"
 
 namespace foretrace {
 
 struct LockRequest {
   Time arrives;
+  Time noticed;  // by the target
   Rank origin;
   Rank target;
   uint32_t window;
-  bool exclusive;
-  uint32_t promise;
-
-  bool operator>(const LockRequest& other) const {
-    return std::tie(arrives, origin, promise) >
-           std::tie(other.arrives, other.origin, other.promise);
-  }
+  LockStep step;
+  uint32_t message;
 };
 
-// A holder runs ahead of the other ranks, so it may release before an earlier request is heard.
-// `grant(request, time)` is called for each lock that is given.
 class Locks {
  public:
-  void request(const LockRequest& request) { travelling_.push(request); }
-  [[nodiscard]] Time next_arrival() const {
-    return travelling_.empty() ? kNever : travelling_.top().arrives;
-  }
-
-  // No request that is still to be made may arrive earlier.
-  void hear_next(const auto& grant) {
-    const LockRequest request = travelling_.top();
-    travelling_.pop();
-    Lock& lock = locks_[key(request.window, request.target)];
-    lock.waiting.push_back(request);
-    serve(lock, grant);
-  }
-
-  // Does nothing for a lock that was taken before the part of the run that is replayed.
-  void release(uint32_t window, Rank origin, Rank target, Time time, const auto& grant) {
-    Lock& lock = locks_[key(window, target)];
-    if (lock.holders.erase(origin) == 0) return;
-    lock.free_for_one = std::max(lock.free_for_one, time);
-    if (lock.exclusive) lock.free_for_many = time;
-    serve(lock, grant);
-  }
-
- private:
-  struct Lock {
-    std::unordered_set<Rank> holders;
-    bool exclusive = false;
-    Time free_for_one{};
-    Time free_for_many{};
-    std::deque<LockRequest> waiting;
-  };
-
-  static uint64_t key(uint32_t window, Rank target) { return uint64_t{window} << 32 | target; }
-
-  static void serve(Lock& lock, const auto& grant) {
-    for (; !lock.waiting.empty(); lock.waiting.pop_front()) {
-      const LockRequest& next = lock.waiting.front();
-      if (!lock.holders.empty() && (lock.exclusive || next.exclusive)) return;
-      lock.holders.insert(next.origin);
-      lock.exclusive = next.exclusive;
-      grant(next, std::max(next.arrives, next.exclusive ? lock.free_for_one : lock.free_for_many));
+  // Takes requests in the order of their arrival, and calls `grant(request, time)` for each lock
+  // that is given. A release does nothing if the lock was taken before the part that is replayed.
+  void hear(const LockRequest& request, const auto& grant) {
+    Window& window = windows_[request.window];
+    if (request.step == LockStep::kAll) {
+      window.waiting.push_back(request);
+    } else if (request.step == LockStep::kReleaseAll) {
+      release_all(window, request, grant);
+    } else {
+      Lock& lock = window.locks[request.target];
+      request.step == LockStep::kRelease ? release(window, lock, request)
+                                         : lock.waiting.push_back(request);
+      serve(window, lock, grant);
+    }
+    if (window.exclusive > 0) return;
+    for (const LockRequest& all : std::exchange(window.waiting, {})) {
+      window.held.holders.insert(all.origin);
+      grant(all, std::max(all.noticed, window.held.free_for_many));
     }
   }
 
-  std::priority_queue<LockRequest, std::vector<LockRequest>, std::greater<>> travelling_;
-  std::unordered_map<uint64_t, Lock> locks_;
+ private:
+  struct Held {
+    std::unordered_multiset<Rank> holders;
+    Time free_for_one{};
+    Time free_for_many{};
+
+    bool release(const LockRequest& request) {
+      const auto holder = holders.find(request.origin);
+      if (holder == holders.end()) return false;
+      holders.erase(holder);
+      free_for_one = std::max(free_for_one, request.noticed);
+      return true;
+    }
+  };
+  struct Lock {
+    Held held;
+    bool is_exclusive = false;
+    std::deque<LockRequest> waiting;
+  };
+  struct Window {
+    std::unordered_map<Rank, Lock> locks;
+    uint32_t exclusive = 0;  // locks that are held
+    // Of the lock for all: its holders, its requests, and the targets whose locks it holds up.
+    Held held;
+    std::vector<LockRequest> waiting;
+    std::set<Rank> held_up;
+  };
+
+  static void release(Window& window, Lock& lock, const LockRequest& request) {
+    if (!lock.held.release(request) || !lock.is_exclusive) return;
+    --window.exclusive;
+    lock.held.free_for_many = request.noticed;
+    window.held.free_for_many = std::max(window.held.free_for_many, request.noticed);
+  }
+
+  static void release_all(Window& window, const LockRequest& request, const auto& grant) {
+    if (!window.held.release(request) || !window.held.holders.empty()) return;
+    for (const Rank target : std::exchange(window.held_up, {}))
+      serve(window, window.locks[target], grant);
+  }
+
+  static void serve(Window& window, Lock& lock, const auto& grant) {
+    for (; !lock.waiting.empty(); lock.waiting.pop_front()) {
+      const LockRequest& next = lock.waiting.front();
+      const bool is_exclusive = next.step == LockStep::kExclusive;
+      if (!lock.held.holders.empty() && (lock.is_exclusive || is_exclusive)) return;
+      if (is_exclusive && !window.held.holders.empty()) {
+        window.held_up.insert(next.target);
+        return;
+      }
+      lock.held.holders.insert(next.origin);
+      lock.is_exclusive = is_exclusive;
+      window.exclusive += is_exclusive ? 1 : 0;
+      const Time free = is_exclusive ? std::max(lock.held.free_for_one, window.held.free_for_one)
+                                     : lock.held.free_for_many;
+      grant(next, std::max(next.noticed, free));
+    }
+  }
+
+  std::unordered_map<uint32_t, Window> windows_;
 };
 
 }  // namespace foretrace

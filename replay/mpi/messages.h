@@ -55,9 +55,10 @@ struct alignas(64) Message {
   const Transport* transport = nullptr;  // once it is sent
   Bytes bytes = 0;
   std::array<End, 2> ends;
-  Time handed_over{};  // to the transport: the data, or the request
+  // To the transport: the data, or the request. Not known while the two ranks are not connected.
+  Time handed_over = kNever;
   // When the sender heard the answer to a request with an overhead of its own, or when the receiver
-  // noticed an eager message that it has to acknowledge.
+  // noticed an eager message that it has to acknowledge, or the target an access that lay waiting.
   Time answered = kNever;
   std::array<uint32_t, 2> waiters{kNone, kNone};
   uint32_t sending_stream = kNone;
@@ -65,13 +66,25 @@ struct alignas(64) Message {
   uint32_t probe = kNone;  // the promise of one that waits for it
   uint32_t call = 0;       // the sender's
   Bytes to_fetch = 0;
+  uint32_t serial = 0;  // among those of its actor
   Leg leg = Leg::kTwoSided;
   bool rendezvous = false;
-  bool acknowledged = false;
-  bool in_stream = false;
-  bool is_combined = false;  // by a reduction
+  bool acknowledged : 1 = false;
+  bool in_stream : 1 = false;
+  bool is_combined : 1 = false;  // by a reduction
+  bool is_buffered : 1 = false;
   // The sender, the receiver and the network each let go once.
   uint8_t holders = 3;
+
+  // Breaks ties among the messages from one rank, which their ids cannot: those depend on which
+  // rank ran first. A stream's go as it sent them, and then those of collectives that run on their
+  // own.
+  [[nodiscard]] uint64_t order() const {
+    const uint32_t actor = sending_stream != kNone ? sending_stream
+                                                   : 1U << 31 | envelope.communicator << 16 |
+                                                         (envelope.sequence & 0xFFFF);
+    return uint64_t{actor} << 32 | serial;
+  }
 };
 
 // One end of a message.

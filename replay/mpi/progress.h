@@ -30,7 +30,7 @@ class Progress {
 
   // No later question may be about an earlier time. The stream must have run until it blocked.
   Time next_in_call(uint32_t stream, Time time) {
-    now_ = time;
+    now_ = std::max(now_, time);
     const std::deque<Absence>& absences = absences_of(stream);
     return !absences.empty() && absences.front().first < time ? absences.front().second : time;
   }

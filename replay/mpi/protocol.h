@@ -17,7 +17,12 @@
 //
 // One-sided: the origin spends s, and the target nothing. A put's data leaves at once, and its
 // acknowledgement takes L back. A get's request takes L, and then the data comes back. A lock takes
-// a round trip and whatever its holders keep it waiting.
+// a round trip and whatever its holders keep it waiting. A transport that needs both ranks to be in
+// a call has no access to another's memory, so there each of these waits for the target's next
+// call.
+//
+// Ranks run ahead of each other. Whatever depends on which of two came first is therefore an event,
+// and events take place in the order of time.
 //
 // Left out: the cost of copying an unexpected message, limits on eager buffers, and contention
 // for control packets.
@@ -25,8 +30,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <queue>
-#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -38,6 +43,7 @@
 #include "replay/mpi/locks.h"
 #include "replay/mpi/messages.h"
 #include "replay/mpi/progress.h"
+#include "replay/mpi/totals.h"
 #include "replay/network/network.h"
 #include "replay/result/outcome.h"
 
@@ -63,14 +69,14 @@ class Protocol {
 
   // Advances the sender's clock by its overhead.
   Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Actor& sender);
-  // `stream` is kNone where the receive progresses on its own.
-  Request receive(const Envelope& envelope, uint32_t stream, Time clock);
+  // `stream` is the one that has to be in a call to answer, or kNone.
+  Request receive(const Envelope& envelope, uint32_t stream, const Actor& receiver);
   // Is complete when an eager message, or the request of a rendezvous, has arrived.
   Request probe(const Envelope& envelope);
   // Returns the message, both of whose ends are the origin's requests.
-  uint32_t access(Rank origin, const Op& op, uint32_t call, Time& clock);
-  Request lock(Rank origin, const Op& op, Time& clock);
-  void unlock(Rank origin, const Op& op, Time& clock);
+  uint32_t access(const Op& op, Actor& origin);
+  // The request is complete when the lock is given. A release has none.
+  std::optional<Request> lock(const Op& op, Actor& origin);
   // A request that stands for no message, and that its owner completes.
   Request promise();
   void fulfil(Request promised, Time time, Time partners_ready);
@@ -87,29 +93,62 @@ class Protocol {
   // go on may have an earlier clock.
   bool advance(Time limit);
 
+  struct Alarm {
+    Time time;
+    uint32_t stream;
+  };
+  // It rings once all else that is due by its time has happened.
+  void set_alarm(Alarm alarm) {
+    events_.push({alarm.time, News::kAlarm, 0, alarm.stream, alarm.stream});
+  }
+  // The one that the last advance() reached.
+  std::optional<Alarm> take_alarm() { return std::exchange(rung_, std::nullopt); }
+
+  void sum_up();
+
   Messages& messages() { return messages_; }
   // The waiters of requests that have completed, once for each request. The caller empties it.
   std::vector<uint32_t>& woken() { return woken_; }
 
  private:
-  // What reaches a rank that has to be inside a call to notice it.
-  enum class News : uint8_t { kRequest, kAnswer, kData };
-  using Notice = std::tuple<Time, uint32_t, News>;
+  // What a rank has to be inside a call to notice, and what else has to wait for its time.
+  enum class News : uint8_t { kConnect, kRequest, kAnswer, kData, kAccess, kLock, kAlarm };
+  struct Event {
+    Time time;
+    News news;
+    Rank from;
+    uint64_t order;
+    uint32_t id;  // a message, or an alarm's stream
+
+    auto operator<=>(const Event&) const = default;
+  };
+  // Of two ranks, with the sends that wait to learn its time, and when their overheads ended.
+  struct Connection {
+    Time made = kNever;
+    Time first_send = kNever;
+    std::vector<std::pair<uint32_t, Time>> held;
+  };
 
   void complete(Message& message, Side side, Time time);
-  Time connected(const Envelope& envelope, const Transport& way, Time posted);
+  void connect(uint32_t id, Time ready);
+  void make_connection(const Event& event);
+  void hand_over(uint32_t id, Time ready, Time connected);
   void end_probe(uint32_t id);
   void shake_hands(uint32_t id);
   void answer(uint32_t id, Time time);
   void hear_answer(uint32_t id, Time time);
   void acknowledge(uint32_t id, Time time);
-  void notice(const Notice& notice);
-  Time next_in_call(uint32_t id, uint32_t stream, Time time);
+  void post(Time time, News news, uint32_t id);
+  void happen(const Event& event);
+  Time next_in_call(const Event& event, uint32_t stream);
+  [[nodiscard]] uint32_t serving_stream(const Message& message) const;
+  void reach_target(uint32_t id, Time time);
+  void serve_access(uint32_t id, Time time);
+  void serve_lock(const Event& event);
   void transmit(uint32_t id, Time start);
   void deliver(const Delivery& delivery);
   void turn_back(uint32_t id, Time time);
   void log(const Message& message, const Delivery& delivery);
-  void grant(const LockRequest& request, Time time);
   Time latency(Rank from, Rank to) { return fabric_.latency(from, to); }
 
   const MpiCosts& costs_;
@@ -122,10 +161,13 @@ class Protocol {
   Messages messages_;
   Progress progress_;
   Locks locks_;
-  std::unordered_map<uint64_t, Time> connected_;
-  // Each rank with those that it has sent to, and has posted no receive for since.
+  // By the two ranks, the lower first.
+  std::unordered_map<uint64_t, Connection> connections_;
+  // Each stream with the ranks that it has sent to, and has posted no receive for since.
   std::unordered_set<uint64_t> unanswered_;
-  std::priority_queue<Notice, std::vector<Notice>, std::greater<>> unnoticed_;
+  std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
+  std::optional<Alarm> rung_;
+  HopTotals hops_;
   std::vector<Delivery> deliveries_;
   std::vector<uint32_t> woken_;
 };

@@ -1,6 +1,7 @@
 #include "replay/mpi/stalls.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace foretrace {
 namespace {
@@ -61,14 +62,16 @@ void refuse_deadlock(std::span<const Actor> streams, const Source& source,
 
 void warn_of_unmatched(const Messages& messages, std::vector<std::string>& warnings) {
   uint64_t count = 0;
-  Envelope example;
+  std::pair<Rank, Rank> example{kNoRank, kNoRank};
   messages.each_unmatched([&](const Message& message) {
-    if (message.envelope.collective != 0 && count++ == 0) example = message.envelope;
+    if (message.envelope.collective == 0) return;
+    ++count;
+    example = std::min(example, {message.envelope.from, message.envelope.to});
   });
   if (count == 0) return;
-  warnings.push_back(
-      concat(count, " steps of collectives or epochs found no partner (such as one from rank ",
-             example.from, " to rank ", example.to, "), so nothing waits for them in the replay."));
+  warnings.push_back(concat(
+      count, " steps of collectives or epochs found no partner (such as one from rank ",
+      example.first, " to rank ", example.second, "), so nothing waits for them in the replay."));
 }
 
 }  // namespace foretrace

@@ -1,7 +1,12 @@
 // Transfers that wait for their start, or for the one before them between the same two ranks.
+//
+// Those that start together leave by sender and then by `order`, however they were announced. So a
+// model sees the same sequence whichever rank ran first, as long as it never compares their ids.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -9,6 +14,7 @@
 #include "replay/core/hashing.h"
 #include "replay/core/id_table.h"
 #include "replay/core/prefetch.h"
+#include "replay/core/radix_sort.h"
 #include "replay/network/transfer.h"
 
 namespace foretrace {
@@ -28,7 +34,8 @@ class Departures {
   void announce(const Transfer& transfer) {
     const uint32_t id = entries_.take();
     entries_[id] = {transfer, {}, kNone};
-    starts_.push(transfer.start.count(), id);
+    starts_.push(transfer.start.count(), {transfer.from, id});
+    senders_ |= transfer.from;
   }
 
   [[nodiscard]] Time next(Time now) const {
@@ -43,17 +50,22 @@ class Departures {
     // NOLINTNEXTLINE(modernize-loop-convert): one that leaves at once unblocks another.
     for (size_t nth = 0; nth < unblocked_.size(); ++nth) depart(unblocked_[nth]);
     unblocked_.clear();
-    const auto soon = [&](std::span<const Starts::Event> starts) {
-      for (const Starts::Event& start : starts) prefetch<sizeof(Entry)>(&entries_[start.item]);
+    const auto soon = [&](std::span<const Event> starts) {
+      for (const Event& start : starts) prefetch<sizeof(Entry)>(&entries_[start.item.id]);
       expected_.clear();
-      for (const Starts::Event& start : starts) {
-        expected_.push_back(entries_[start.item].transfer.message);
-        last_in_order_.prefetch_place(hash_of(start.item));
+      for (const Event& start : starts) {
+        expected_.push_back(entries_[start.item.id].transfer.message);
+        last_in_order_.prefetch_place(hash_of(start.item.id));
       }
       expects(expected_);
     };
     while (starts_.next() <= static_cast<uint64_t>(now.count())) {
-      if (const uint32_t id = starts_.pop(soon); is_first_in_order(id)) depart(id);
+      std::span<Event> due = starts_.due(soon);
+      if (due.size() > 1) radix_sort(due, sender_of, senders_, spare_);
+      for (size_t sorted = 0; !due.empty(); --sorted, due = due.subspan(1)) {
+        if (sorted == 0) sorted = sort_first_senders(due);
+        if (const uint32_t id = starts_.pop(soon).id; is_first_in_order(id)) depart(id);
+      }
     }
   }
 
@@ -68,7 +80,26 @@ class Departures {
   void forget(uint32_t id) { entries_.give_back(id); }
 
  private:
-  using Starts = EventQueue<uint32_t>;
+  struct Start {
+    Rank from;
+    uint32_t id;
+  };
+  using Starts = EventQueue<Start>;
+  using Event = typename Starts::Event;
+
+  static constexpr auto sender_of = [](const Event& start) { return start.item.from; };
+
+  // Returns how many of the starts are the first sender's.
+  size_t sort_first_senders(std::span<Event> starts) {
+    const auto order = [&](const Event& start) { return entries_[start.item.id].transfer.order; };
+    size_t count = 1;
+    bool is_sorted = true;
+    for (; count < starts.size() && sender_of(starts[count]) == sender_of(starts[0]); ++count) {
+      is_sorted &= order(starts[count - 1]) < order(starts[count]);
+    }
+    if (!is_sorted) std::ranges::sort(starts.first(count), {}, order);
+    return count;
+  }
 
   [[nodiscard]] uint64_t ranks_of(uint32_t id) const {
     return uint64_t{entries_[id].transfer.from} << 32 | entries_[id].transfer.to;
@@ -92,6 +123,8 @@ class Departures {
 
   Pool<Entry> entries_;
   Starts starts_;
+  Rank senders_ = 0;  // the bits that any of them has
+  std::vector<Event> spare_;
   IdTable last_in_order_;
   std::vector<uint32_t> unblocked_;
   std::vector<uint32_t> expected_;

@@ -47,8 +47,6 @@ class FlowNetwork final : public Network {
     double end;  // the bundle's `moved` then
     uint32_t transfer;
     Bytes bytes;
-
-    auto operator<=>(const Flow&) const = default;
   };
 
   // The flows on one route. They all move at one rate, so a change costs no more for many than for

@@ -3,16 +3,17 @@
 
 #include <vector>
 
+#include "replay/core/sum.h"
 #include "replay/network/links.h"
 
 namespace foretrace {
 
 struct Meter {
-  std::vector<double> joules;  // by class
-  double port_ps = 0;          // the time that switches' ports send, summed
+  std::vector<Sum> joules;  // by class
+  Sum port_ps;              // the time that switches' ports send, summed
   // Of data, under a link protocol.
   uint64_t needed_packets = 0;
-  double sent_packets = 0;
+  Sum sent_packets;
 
   void count(const Links& links, const Hop& hop, double bytes, bool is_backwards = false) {
     if (links.is_inside_node(hop)) return;

@@ -21,7 +21,8 @@ class Network {
 
   // Answers at once if no other transfer can change the outcome.
   virtual std::optional<Delivery> start(const Transfer& transfer) = 0;
-  // Runs to the next deliveries, but not past `limit`. Adds none if there are none by then.
+  // Runs to the next deliveries, but not past `limit`. Adds none if there are none by then. It does
+  // nothing for a limit in the past: more transfers may still start at the present instant.
   virtual void advance(Time limit, std::vector<Delivery>& deliveries) = 0;
 
   // Is told of messages that are about to leave, so that it can fetch what their delivery needs.

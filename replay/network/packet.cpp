@@ -407,6 +407,7 @@ void PacketNetwork::wait_for_port(uint32_t id) {
 }
 
 void PacketNetwork::advance(Time limit, std::vector<Delivery>& deliveries) {
+  if (limit < now_) return;
   const Time after_limit = limit > kLongestTime ? kNever : limit + Time{1};
   while (delivered_.empty()) {
     const Time inside = inside_nodes_.next_change();
@@ -414,7 +415,7 @@ void PacketNetwork::advance(Time limit, std::vector<Delivery>& deliveries) {
     run_until(std::min(next, after_limit));
     if (!delivered_.empty()) break;
     if (next == kNever || next > limit) return;
-    now_ = next;
+    now_ = std::max(now_, next);
     if (next == inside) {
       inside_nodes_.advance(now_, delivered_);
     } else {

@@ -16,6 +16,8 @@ struct Transfer {
   bool in_order;
   Bytes bytes;
   Time start;
+  // Tells apart the transfers from one rank. Those that start together leave in this order.
+  uint64_t order;
 };
 
 // A model that learns of the arrival only later first answers with kNever for it.

@@ -19,8 +19,14 @@ class Usage {
   struct OfLink {
     uint32_t link_class = 0;
     Bytes bytes = 0;  // of payload
-    double active_ps = 0;
+    Bytes fluid_bytes = 0;
     Time stalled{};
+    Sum sending_ps = {};  // of all but the fluid bytes
+
+    // In a fluid model, a link is active for as long as the bytes would take on it alone.
+    [[nodiscard]] double active_ps(Bandwidth goodput) const {
+      return sending_ps.value() + static_cast<double>(fluid_bytes) / goodput.bytes_per_ps;
+    }
   };
   struct Cause {
     LinkId link;
@@ -44,7 +50,7 @@ class Usage {
   [[gnu::noinline]] void send(const Links& costs, const Hop& hop, Bytes bytes, Time sending,
                               Time until) {
     meter.count(costs, hop, static_cast<double>(bytes));
-    if (by_link_) of(hop).active_ps += static_cast<double>(sending.count());
+    if (by_link_) of(hop).sending_ps += static_cast<double>(sending.count());
     last_event = std::max(last_event, until);
   }
 
@@ -65,7 +71,7 @@ class Usage {
     const auto [entry, is_new] = unsettled_.try_emplace(hash);
     if (is_new) entry->second = {transfer, {route.begin(), route.end()}};
     add_bytes(entry->second.bytes, bytes);
-    if (unsettled_.size() > kMostRoutes) settle(costs);
+    if (unsettled_.size() > kMostRoutes) settle();
   }
 
   [[gnu::noinline]] void carry_mean(const Links& costs, const lossy::Circuit& circuit,
@@ -75,17 +81,16 @@ class Usage {
     lossy::each_load(costs, circuit, mean.sent, [&](const Hop& hop, double bytes, bool is_back) {
       meter.count(costs, hop, bytes);
       if (by_link_ && bytes > 0)
-        of(hop).active_ps += bytes / costs.cost(hop).bandwidth.bytes_per_ps;
+        of(hop).sending_ps += bytes / costs.cost(hop).bandwidth.bytes_per_ps;
       if (!is_back) carry(hop, transfer, transfer.bytes);
     });
   }
 
-  // In a fluid model, a link is active for as long as the bytes would take on it alone.
-  void settle(const Links& costs) {
+  void settle() {
     for (const auto& [hash, sum] : std::exchange(unsettled_, {})) {
       for (const Hop& hop : sum.route) {
         carry(hop, sum.first, sum.bytes);
-        of(hop).active_ps += static_cast<double>(sum.bytes) / costs.goodput(hop).bytes_per_ps;
+        of(hop).fluid_bytes += sum.bytes;
       }
     }
   }

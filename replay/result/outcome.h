@@ -26,6 +26,7 @@ struct LoggedTransfer {
   Time posted;
   Time started;  // when it no longer waited for the receiver
   Time arrived;
+  uint64_t order = 0;  // as in Transfer
 };
 
 struct Kept {
@@ -46,7 +47,7 @@ struct Outcome {
   std::vector<double> call_ps;  // the time inside each call, summed over all streams
   std::vector<std::string> warnings;
   StreamTimes streams;
-  std::vector<LoggedTransfer> log;  // in no particular order
+  std::vector<LoggedTransfer> log;  // of a replay: as they were posted
   History history;
 };
 

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from tests.synthetic import collective, irecv, isend, received, recv, send, sent, wait
+from tests.synthetic import Call, collective, irecv, isend, received, recv, send, sent, wait
 
 SIZES = st.sampled_from([0, 8, 3000, 100_000])
 SETTINGS = st.lists(
@@ -20,6 +20,16 @@ SETTINGS = st.lists(
     max_size=3,
     unique=True,
 )
+
+
+def start_collective(name, request):
+    return Call(f"MPI_I{name}", [("non_blocking_collective_request", request)])
+
+
+def completed(blocking, request):
+    """The record that ends the non-blocking form of a collective."""
+    _, *fields = blocking.records[-1]
+    return ("non_blocking_collective_complete", *fields, request)
 
 
 @st.composite

@@ -67,6 +67,16 @@ def test_the_send_mode_overrides_the_eager_limit(write, network):
     assert ends(on_ring(buffered, network=network))[0] == 0
 
 
+@pytest.mark.parametrize("call", ["MPI_Buffer_detach", "MPI_Comm_flush_buffer"])
+def test_a_large_bsend_leaves_its_buffer_only_when_it_is_received(write, network, call):
+    def run(size):
+        sender = [send(1, size, name="MPI_Bsend"), 500, Call(call)]
+        return ends(on_ring(write(sender, [40_000, recv(0)]), network=network))
+
+    assert run(LARGE) == [40_000 + HOP + LARGE, 40_000 + 2 * HOP + LARGE]
+    assert run(1000) == [500, 40_000]
+
+
 def test_a_token_goes_round_the_ring(write, network):
     others = [[recv(rank - 1), send((rank + 1) % 8, 64)] for rank in range(1, 8)]
     result = on_ring(write([send(1, 64), recv(7)], *others), WITH_OVERHEAD, network=network)

@@ -1,0 +1,51 @@
+// A sum whose bits do not depend on the order of its terms, after Demmel and Nguyen's binned sums.
+//
+// Each term is cut at fixed places into digits of 64 bits. The digits of one place are added as
+// integers, without carries, and only the three highest places are kept.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+namespace foretrace {
+
+using Wide = __uint128_t;
+
+class Sum {
+ public:
+  // The term may not be negative.
+  void operator+=(double term) {
+    const auto bits = std::bit_cast<uint64_t>(term);
+    const int exponent = static_cast<int>(bits >> kFractionBits & 0x7FF);
+    if (exponent == 0) return;
+    constexpr uint64_t kOne = uint64_t{1} << kFractionBits;
+    const Wide two_digits = Wide{bits % kOne + kOne} << exponent % kDigitBits;
+    const int place = exponent / kDigitBits + 1;
+    for (; highest_ < place; ++highest_) digits_ = {0, digits_[0], digits_[1]};
+    const int below = highest_ - place;
+    if (below < kPlaces) digits_[below] += two_digits >> kDigitBits;
+    if (below + 1 < kPlaces) digits_[below + 1] += static_cast<uint64_t>(two_digits);
+  }
+
+  [[nodiscard]] double value() const {
+    double sum = 0;
+    for (int below = kPlaces - 1; below >= 0; --below) {
+      sum += std::ldexp(static_cast<double>(digits_[below]),
+                        kDigitBits * (highest_ - below) - kBias - kFractionBits);
+    }
+    return sum;
+  }
+
+ private:
+  static constexpr int kFractionBits = 52;
+  static constexpr int kBias = 1023;
+  static constexpr int kDigitBits = 64;
+  static constexpr int kPlaces = 3;
+
+  std::array<Wide, kPlaces> digits_{};
+  int highest_ = 0;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,68 @@
+"""No result depends on the order in which ready ranks run, or on how the ranks are numbered."""
+
+from functools import partial
+from random import Random
+
+import pytest
+
+from foretrace import load_machine, open_trace, predict
+from foretrace.replay import _native
+from tests.replay.conftest import RING, ends, nanoseconds, on_ring
+from tests.replay.mixed_runs import NETWORKS, Program, mpi_settings
+from tests.synthetic import irecv, received, recv, send, wait
+
+HOP = 1000
+NODE = (
+    "node.shared_memory={latency='100 ns', bandwidth='3 GB/s', shared_bandwidth='2 GB/s'}",
+    "node.shared_memory.burst=2 KiB",
+    "network.link.bandwidth=700 MB/s",
+    "network.link.energy_per_bit=3.3 pJ",
+    "network.switch_power={idle='10 W', active='40 W'}",
+)
+QUICK = len(NETWORKS)
+SEEDS = [*range(QUICK), *(pytest.param(n, marks=pytest.mark.slow) for n in range(QUICK, 100))]
+
+
+def all_of(trace, machine, network, shuffle):
+    kept = {"keep_transfers": True, "keep_links": True, "keep_timeline": True}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_native, "replay", partial(_native.replay, shuffle=shuffle))
+        result = predict(trace, machine, network=network, with_range=False, **kept)
+    return result.summary, {name: result.table(name) for name in result.table_names}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_shuffling_the_ready_ranks_changes_no_bit(write, seed):
+    random = Random(seed)
+    program = Program(random, random.randint(3, 6), 60, gives_up=seed % 3 == 2)
+    trace = open_trace(program.write(write))
+    for network in ("analytic", "flow", "packet"):
+        settings = [*NETWORKS[seed % len(NETWORKS)], *NODE, *mpi_settings(random)]
+        machine = load_machine(RING, [*settings, f"node.ranks={random.randint(1, 2)}"])
+        summary, tables = all_of(trace, machine, network, 0)
+        for shuffle in (1, 2):
+            other_summary, others = all_of(trace, machine, network, shuffle)
+            assert other_summary == summary
+            assert [name for name in tables if not others[name].equals(tables[name])] == []
+
+
+@pytest.mark.parametrize("late", [0, 1])
+def test_the_rank_that_sends_first_connects_the_two(write, network, late):
+    scripts = [[2_000_000 * (rank == late), send(1 - rank, 8), recv(1 - rank)] for rank in (0, 1)]
+    result = on_ring(write(*scripts), "mpi.connection=1 ms", network=network)
+    assert nanoseconds(result) == 2_000_000 + HOP + 8
+
+
+@pytest.mark.parametrize("late", [0, 1])
+def test_each_thread_has_its_own_run_of_messages(write, late):
+    main, other = ([9000 * (thread == late), send(1, 0, tag=thread)] for thread in (0, 1))
+    trace = write(main, [recv(0, tag=0), recv(0, tag=1)], threads={0: other})
+    result = on_ring(trace, "mpi.overhead=200 ns", "mpi.stream_overhead=50 ns")
+    assert sorted(ends(result)[:2]) == [200, 9000 + 200]
+
+
+def test_a_wait_does_not_return_before_another_thread_has_posted_the_receive(write):
+    other = [5000, irecv(1)]
+    main = [recv(1, tag=9).lasting(6000), wait(received(1, 1)), 700]
+    trace = write(main, [send(0, 0, tag=9), send(0, 0)], threads={0: other})
+    assert ends(on_ring(trace))[0] == 5000 + 700
