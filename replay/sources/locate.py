@@ -38,6 +38,7 @@ def _archive_files(anchor: Path) -> list[str]:
     locations, root = anchor.with_suffix(""), anchor.resolve().parent
     try:
         check_inside(anchor.with_suffix(".def"), root)
+        check_inside(in_place := anchor.with_suffix(".in_place"), root)
         check_inside(locations, root)
         check_links(locations, root)
         names = sorted(name for name in os.listdir(locations) if name.endswith((".evt", ".def")))
@@ -46,7 +47,8 @@ def _archive_files(anchor: Path) -> list[str]:
             f"{locations}: cannot read the events of {anchor.name} ({error.strerror})"
         ) from error
     prefix = f"{locations}{os.sep}"
-    return [str(anchor), str(anchor.with_suffix(".def")), *(prefix + name for name in names)]
+    beside = [anchor.with_suffix(".def"), *filter(os.path.lexists, [in_place])]
+    return [str(anchor), *map(str, beside), *(prefix + name for name in names)]
 
 
 def _dumpi(files: list[str], root: Path) -> Located:

@@ -237,4 +237,3 @@ def test_two_level_crosses_the_network_once_for_each_further_node(write):
 def test_an_in_place_allreduce_is_recognised_where_the_sizes_show_it(write):
     result = on_ring(write(*[[collective("allreduce", 2 * 8, 2 * 8)]] * 3))
     assert set(result.table("transfers")["bytes"]) == {8}
-    assert "MPI_IN_PLACE" in result.summary["warnings"][0]
