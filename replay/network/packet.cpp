@@ -44,11 +44,11 @@ uint32_t PacketNetwork::channel_set(uint32_t channel_class, bool is_acknowledgem
 }
 
 // kNone if the set has no room.
-uint32_t PacketNetwork::channel_for(Port& port, uint32_t set, Load load) {
+uint32_t PacketNetwork::channel_for(Port& port, uint32_t set, Cargo cargo) {
   if (port.ends_at_node) return 0;
   const Wire& wire = ports_.wire(port.wire);
   const uint32_t best = port.emptiest(set * channels_a_class_, channels_a_class_);
-  const auto taken = static_cast<int64_t>(port.channels[best].taken + ports_.size_on(wire, load));
+  const auto taken = static_cast<int64_t>(port.channels[best].taken + ports_.size_on(wire, cargo));
   return static_cast<double>(taken) <= wire.buffer ? best : kNone;
 }
 
@@ -101,37 +101,37 @@ Time PacketNetwork::serve_node(uint32_t port_id) {
     if (port.transfers.empty()) return acknowledges ? stall(port) : next_acknowledgement();
     const auto& [transfer, progress, next] = transfers_[port.transfers.front()];
     const Bytes payload = std::min(transfer.bytes - progress.sent_bytes, format_.payload);
-    const Load load{static_cast<uint32_t>(payload), 0};
-    channel = channel_for(port, 0, load);
+    const Cargo cargo{static_cast<uint32_t>(payload), 0};
+    channel = channel_for(port, 0, cargo);
     if (channel == kNone)
       return std::min(stall(port), acknowledges ? kNever : next_acknowledgement());
-    id = cut_packet(port, load);
+    id = cut_packet(port, cargo);
   }
   send(port_id, id, channel);
   return next_try();
 }
 
-uint32_t PacketNetwork::cut_packet(Port& port, Load load) {
+uint32_t PacketNetwork::cut_packet(Port& port, Cargo cargo) {
   const uint32_t transfer_id = port.transfers.pop();
   const Transfer& transfer = transfers_[transfer_id].transfer;
   Progress& progress = transfers_[transfer_id].progress;
   const uint32_t id =
-      new_packet(transfer_id, first_packet(transfer) + progress.sent_packets++, load);
+      new_packet(transfer_id, first_packet(transfer) + progress.sent_packets++, cargo);
   ++progress.under_way;
-  progress.sent_bytes += load.payload;
+  progress.sent_bytes += cargo.payload;
   if (progress.sent_bytes < transfer.bytes) {
     port.transfers.push(transfer_id);
     return id;
   }
-  progress.left = checked(now_ + ports_.time_on(ports_.wire(port.wire), load));
+  progress.left = checked(now_ + ports_.time_on(ports_.wire(port.wire), cargo));
   delivered_.push_back({transfer.message, 0, progress.left, kNever});
   transfers_.has_left(transfer_id);
   return id;
 }
 
-uint32_t PacketNetwork::new_packet(uint32_t transfer_id, uint64_t number, Load load) {
+uint32_t PacketNetwork::new_packet(uint32_t transfer_id, uint64_t number, Cargo cargo) {
   auto& [transfer, progress, next] = transfers_[transfer_id];
-  uint32_t& shared = progress.routes.at(load.is_acknowledgement);
+  uint32_t& shared = progress.routes.at(cargo.is_acknowledgement);
   uint32_t route_id = shared;
   if (route_id == kNone) {
     route_id = routes_.take();
@@ -139,14 +139,14 @@ uint32_t PacketNetwork::new_packet(uint32_t transfer_id, uint64_t number, Load l
     route.steps.clear();
     route.from = transfer.from;
     route.to = transfer.to;
-    if (load.is_acknowledgement != 0) std::swap(route.from, route.to);
+    if (cargo.is_acknowledgement != 0) std::swap(route.from, route.to);
     route.number = number;
     route.users = shares_routes_ ? 1 : 0;
     if (shares_routes_) shared = route_id;
   }
   ++routes_[route_id].users;
   const uint32_t id = packets_.take();
-  packets_[id] = {transfer_id, load, route_id};
+  packets_[id] = {transfer_id, cargo, route_id};
   return id;
 }
 
@@ -170,7 +170,7 @@ void PacketNetwork::become_ready(uint32_t port_id, uint32_t id) {
       (format_.output_queues || ports_[packet.came_by].read_until <= now_)) {
     port.take_credits(now_);
     const uint32_t set = routes_[packet.route].steps[packet.next_step].set;
-    if (const uint32_t channel = channel_for(port, set, packet.load); channel != kNone) {
+    if (const uint32_t channel = channel_for(port, set, packet.cargo); channel != kNone) {
       ++port.round;
       return forward(port_id, id, channel);
     }
@@ -235,7 +235,7 @@ Time PacketNetwork::serve_switch(uint32_t port_id) {
   Port::Lane* lane = port.lanes.begin();
   for (; lane != port.lanes.end() && lane->first != kNone; ++lane) {
     if (!port.leads_its_set(lane)) continue;
-    const uint32_t channel = channel_for(port, lane->set, packets_[lane->first].load);
+    const uint32_t channel = channel_for(port, lane->set, packets_[lane->first].cargo);
     if (channel == kNone) continue;
     port.round = std::max(port.round, lane->turn.round);
     const uint32_t id = take_first(port, lane);
@@ -250,14 +250,14 @@ Time PacketNetwork::serve_switch(uint32_t port_id) {
 void PacketNetwork::forward(uint32_t port_id, uint32_t id, uint32_t channel) {
   const Packet& packet = packets_[id];
   Port& port = ports_[port_id];
-  const Time sending = ports_.time_on(ports_.wire(port.wire), packet.load);
+  const Time sending = ports_.time_on(ports_.wire(port.wire), packet.cargo);
   port.queued -= adapts_ ? sending : Time{};
   Port& input = ports_[packet.came_by];
   const Wire& wire = ports_.wire(input.wire);
   input.read_until = std::max(
       {input.read_until, packet.tail, now_ + std::min(packet.tail - packet.head, sending)});
   const Time credited = checked(input.read_until + wire.cost.latency);
-  input.credits.push({credited, packet.channel, ports_.size_on(wire, packet.load)});
+  input.credits.push({credited, packet.channel, ports_.size_on(wire, packet.cargo)});
   if (input.stalled_since != kNever) wake(packet.came_by, credited);
   if (!format_.output_queues) {
     input.channels[packet.channel].first = packet.behind;
@@ -271,7 +271,7 @@ void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
   Port& port = ports_[port_id];
   Packet& packet = packets_[id];
   const Wire& wire = ports_.wire(port.wire);
-  const Time sending = ports_.time_on(wire, packet.load);
+  const Time sending = ports_.time_on(wire, packet.cargo);
   port.free_at = now_ + sending;
   packet.came_by = port_id;
   packet.channel = channel;
@@ -279,13 +279,13 @@ void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
   packet.tail = checked(packet.head + sending);
   ++packet.next_step;
   if (usage_ != nullptr) [[unlikely]] {
-    usage_->send(links_, port.hop, ports_.size_on(wire, packet.load), sending, port.free_at);
-    if (packet.load.is_acknowledgement == 0) {
-      usage_->carry(port.hop, transfers_[packet.transfer].transfer, packet.load.payload);
+    usage_->send(links_, port.hop, ports_.size_on(wire, packet.cargo), sending, port.free_at);
+    if (packet.cargo.is_acknowledgement == 0) {
+      usage_->carry(port.hop, transfers_[packet.transfer].transfer, packet.cargo.payload);
     }
   }
   if (port.ends_at_node) return enter_node(id);
-  port.channels[channel].taken += ports_.size_on(wire, packet.load);
+  port.channels[channel].taken += ports_.size_on(wire, packet.cargo);
   // Unless a routing looks at the queues, a packet can join the next one ahead of its time.
   if (adapts_) {
     events_.push(key_of(packet.head, Phase::kArrives), {kNone, id});
@@ -297,10 +297,10 @@ void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
 void PacketNetwork::enter_switch(uint32_t id) {
   Packet& packet = packets_[id];
   Route& route = routes_[packet.route];
-  if (route.steps.empty()) choose_route(route, packet.load.is_acknowledgement != 0);
+  if (route.steps.empty()) choose_route(route, packet.cargo.is_acknowledgement != 0);
   if (adapts_) {
     const Route::Step& step = route.steps[packet.next_step];
-    ports_[step.port].queued += ports_.time_on(ports_.wire(step.wire), packet.load);
+    ports_[step.port].queued += ports_.time_on(ports_.wire(step.wire), packet.cargo);
   }
   if (!format_.output_queues) {
     packet.behind = kNone;
@@ -318,7 +318,7 @@ void PacketNetwork::enter_switch(uint32_t id) {
 void PacketNetwork::wait_for_port(uint32_t id) {
   Packet& packet = packets_[id];
   const Route::Step& step = routes_[packet.route].steps[packet.next_step];
-  const Time sending = ports_.time_on(ports_.wire(step.wire), packet.load);
+  const Time sending = ports_.time_on(ports_.wire(step.wire), packet.cargo);
   const Time ready =
       format_.cut_through ? std::max(packet.head, packet.tail - sending) : packet.tail;
   packet.turn.serial = serial_++;
@@ -330,7 +330,7 @@ void PacketNetwork::wait_for_port(uint32_t id) {
   const uint64_t number = routes_[packet.route].number;
   packets_.give_back(id);
   let_go(packet.route);
-  if (packet.load.is_acknowledgement != 0) return;
+  if (packet.cargo.is_acknowledgement != 0) return;
   auto& [transfer, progress, next] = transfers_[packet.transfer];
   if (format_.acknowledgement > 0) {
     const uint32_t answer = new_packet(packet.transfer, number, {0, 1});
@@ -339,7 +339,7 @@ void PacketNetwork::wait_for_port(uint32_t id) {
     ports_[port].acknowledgements.push(answer);
     wake(port, packet.tail);
   }
-  progress.hop_bytes += (packet.next_step - 2.0) * std::max<uint32_t>(packet.load.payload, 1);
+  progress.hop_bytes += (packet.next_step - 2.0) * std::max<uint32_t>(packet.cargo.payload, 1);
   if (--progress.under_way > 0 || progress.sent_bytes < transfer.bytes) return;
   const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
   delivered_.push_back({transfer.message, progress.hop_bytes / bytes, progress.left, packet.tail});

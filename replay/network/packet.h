@@ -58,7 +58,7 @@ class PacketNetwork final : public Network, private Backlog {
 
   struct alignas(64) Packet {
     uint32_t transfer;
-    Load load;
+    Cargo cargo;
     uint32_t route;
     uint32_t next_step;
     // Where it is: the port that it came from, and its channel there.
@@ -91,7 +91,7 @@ class PacketNetwork final : public Network, private Backlog {
   [[nodiscard]] double picoseconds(std::span<const Hop> hops) override;
   // Each class has a set of channels, and another for acknowledgements.
   [[nodiscard]] uint32_t channel_set(uint32_t channel_class, bool is_acknowledgement) const;
-  uint32_t channel_for(Port& port, uint32_t set, Load load);
+  uint32_t channel_for(Port& port, uint32_t set, Cargo cargo);
   void wake(uint32_t port_id, Time time);
 
   void depart(uint32_t id);
@@ -106,8 +106,8 @@ class PacketNetwork final : public Network, private Backlog {
   uint32_t take_first(Port& port, Port::Lane* lane);
   void send_back_unreadable(uint32_t port_id);
 
-  uint32_t cut_packet(Port& port, Load load);
-  uint32_t new_packet(uint32_t transfer_id, uint64_t number, Load load);
+  uint32_t cut_packet(Port& port, Cargo cargo);
+  uint32_t new_packet(uint32_t transfer_id, uint64_t number, Cargo cargo);
   void choose_route(Route& route, bool is_acknowledgement);
   void let_go(uint32_t route);
   void forward(uint32_t port_id, uint32_t id, uint32_t channel);

@@ -10,7 +10,7 @@
 namespace foretrace {
 
 // Of a packet. A payload is at most 2^30 bytes.
-struct Load {
+struct Cargo {
   uint32_t payload : 31;
   uint32_t is_acknowledgement : 1;
 };
@@ -35,14 +35,14 @@ class Ports {
     return after - 1;
   }
 
-  [[nodiscard]] uint32_t size_on(const Wire& wire, Load load) const {
-    if (!wire.has_headers) return load.payload;
-    return load.is_acknowledgement != 0 ? format_.acknowledgement : load.payload + format_.header;
+  [[nodiscard]] uint32_t size_on(const Wire& wire, Cargo cargo) const {
+    if (!wire.has_headers) return cargo.payload;
+    return cargo.is_acknowledgement != 0 ? format_.acknowledgement : cargo.payload + format_.header;
   }
-  [[nodiscard]] Time time_on(const Wire& wire, Load load) const {
-    if (load.payload == format_.payload) return wire.full;
-    if (load.is_acknowledgement != 0) return wire.acknowledgement;
-    return size_on(wire, load) / wire.cost.bandwidth;
+  [[nodiscard]] Time time_on(const Wire& wire, Cargo cargo) const {
+    if (cargo.payload == format_.payload) return wire.full;
+    if (cargo.is_acknowledgement != 0) return wire.acknowledgement;
+    return size_on(wire, cargo) / wire.cost.bandwidth;
   }
 
  private:
