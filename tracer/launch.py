@@ -3,17 +3,12 @@
 import os
 import signal
 import subprocess
-import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from foretrace.base.cache_folder import cache_folder
 from foretrace.base.errors import ForetraceError
-from foretrace.base.output import staged
 
 _GRACE_S = 3
-_OPEN_MPI_TUNING = "OMPI_MCA_mca_base_envar_file_prefix"
-_OPEN_MPI_LIST = "OMPI_MCA_mca_base_env_list"
 
 
 def _joined(separator: str, *items: str | None) -> str:
@@ -21,32 +16,31 @@ def _joined(separator: str, *items: str | None) -> str:
 
 
 def preloading(library: Path) -> dict[str, str]:
+    """The variables that load a library with tracer/preload/ in it, before the user's own."""
     # The loader splits LD_PRELOAD at spaces, but not its search path.
-    first = (
-        {"LD_LIBRARY_PATH": str(library.parent), "LD_PRELOAD": library.name}
-        if " " in str(library)
-        else {"LD_PRELOAD": str(library)}
-    )
-    return {name: _joined(":", value, os.environ.get(name)) for name, value in first.items()}
+    has_spaces = " " in str(library)
+    ours = library.name if has_spaces else str(library)
+    first = {
+        **({"LD_LIBRARY_PATH": str(library.parent)} if has_spaces else {}),
+        "LD_PRELOAD": ours,
+        # jsrun replaces LD_PRELOAD.
+        "OMPI_LD_PRELOAD_PREPEND": ours,
+        # For a program whose own default options hide the library's.
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+    }
+    variables = {name: _joined(":", value, os.environ.get(name)) for name, value in first.items()}
+    return variables | {"FORETRACE_PRELOAD": ours}
 
 
 def _passing_on(names: Sequence[str]) -> dict[str, str]:
-    """MPICH's launcher passes on all variables. So does srun, unless it was told otherwise."""
-    if _OPEN_MPI_LIST in os.environ:
-        delimiter = os.environ.get(f"{_OPEN_MPI_LIST}_delimiter", ";")
-        variables = {_OPEN_MPI_LIST: _joined(delimiter, os.environ[_OPEN_MPI_LIST], *names)}
-    else:
-        # Unlike that list, a tuning file can be combined with the user's own -x.
-        text = "".join(f"-x {name}\n" for name in names)
-        tuning = cache_folder("builds") / f"exports-{zlib.crc32(text.encode()):08x}.conf"
-        if not tuning.exists():
-            with staged(tuning) as draft:
-                draft.write_text(text)
-        variables = {_OPEN_MPI_TUNING: _joined(",", str(tuning), os.environ.get(_OPEN_MPI_TUNING))}
-    exported = os.environ.get("SLURM_EXPORT_ENV", "ALL")
-    if exported.split(",")[0].upper() != "ALL":
-        kept = None if exported.upper() == "NONE" else exported
-        variables["SLURM_EXPORT_ENV"] = _joined(",", kept, *names)
+    """tracer/preload/launchers.cpp does that. A site's srun may be one that ignores LD_PRELOAD."""
+    names = [*names, "FORETRACE_PASS_ON"]
+    variables = {"FORETRACE_PASS_ON": ",".join(names)}
+    for setting in ("SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"):
+        exported = os.environ.get(setting) or "ALL"
+        if "ALL" not in exported.upper().split(","):
+            kept = None if exported.upper() in {"NONE", "NIL"} else exported
+            variables[setting] = _joined(",", kept, *names)
     return variables
 
 

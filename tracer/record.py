@@ -3,8 +3,7 @@
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable, staged
 from foretrace.base.readable import counted, plain
 from foretrace.tracer import score_p
+from foretrace.tracer.disk import room_to_merge
 from foretrace.tracer.format import MANIFEST
 from foretrace.tracer.format.recording import (
     CONTENTS,
@@ -25,9 +25,8 @@ from foretrace.tracer.format.recording import (
 from foretrace.tracer.launch import launch, preloading
 from foretrace.tracer.source_lines import source_lines
 from foretrace.tracer.toolchain.mpi import mpi_of
+from foretrace.tracer.toolchain.preloaded import small_library
 from foretrace.tracer.toolchain.runtime import runtime_library
-
-_RESERVED_BYTES = 2 * 2**20
 
 
 class RecordingError(ForetraceError):
@@ -36,6 +35,10 @@ class RecordingError(ForetraceError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status or 1
+
+
+class _KeptError(RecordingError):
+    """The run is whole, and only has to be merged."""
 
 
 def _say(text: str) -> None:
@@ -60,32 +63,20 @@ def _recorder(library: Path, parts: Path, **switches: bool) -> dict[str, str]:
     return preloading(library) | {"FORETRACE_PARTS": str(parts.absolute())} | variables
 
 
-@contextmanager
-def _room_to_merge(folder: Path) -> Iterator[None]:
-    """Hold some of the disk back, so that a run that fills it can still be merged."""
-    reserve = folder / "reserve"
-    folder.mkdir()
-    with suppress(OSError):
-        reserve.write_bytes(secrets.token_bytes(_RESERVED_BYTES))
-    try:
-        yield
-    finally:
-        reserve.unlink(missing_ok=True)
-
-
 def _memory_run(recording: Recording, command: Sequence[str], library: Path, mode: Memory) -> int:
     parts = recording.memory_parts
     shutil.rmtree(parts, ignore_errors=True)
     variables = _recorder(library, parts, events=False, memory=True, sampled=mode == "sampled")
     variables |= score_p.SWITCHED_OFF
-    parts.mkdir()
-    status = launch(command, variables)
+    with room_to_merge(parts) as disk:
+        status = launch(command, variables)
     try:
         if status != 0:
             raise ForetraceError(f"the memory run ended with status {status}")
         recording.merge_memory(_as_text(command), mode)
-    except ForetraceError as error:
-        raise RecordingError(f"{error}. The timing run is kept.", status) from error
+    except (ForetraceError, OSError) as error:
+        cause = f"no memory trace: {disk.full}" if disk.full else error
+        raise RecordingError(f"{cause}. The timing run is kept.", status) from error
     finally:
         shutil.rmtree(parts, ignore_errors=True)
     return status
@@ -103,16 +94,21 @@ def _own_run(
         sampled=manifest.memory_mode == "sampled",
         cpu_clock=manifest.clock == "cpu",
     )
-    with _room_to_merge(parts):
+    with room_to_merge(parts) as disk:
         status = launch(command, variables)
     try:
         ranks = recording.merge_events(source_lines)
-    except UnmergedError as error:
-        raise ForetraceError(
-            f"{error}. The run is kept in {recording.folder}, and opening it tries again."
+    except (UnmergedError, OSError) as error:
+        raise _KeptError(
+            f"{disk.full or error}. The run is kept in {recording.folder}, and opening it tries "
+            "again.",
+            status,
         ) from error
     except ForetraceError as error:
-        raise RecordingError(str(error), status) from error
+        cause = f"the run was not recorded: {disk.full}" if disk.full else str(error)
+        raise RecordingError(cause, status) from error
+    if disk.full and not manifest.complete:
+        _say(f"error: the recording was cut short: {disk.full}")
     try:
         if memory_follows and status == 0:
             require_instrumented(ranks)
@@ -128,10 +124,11 @@ def _score_p_run(recording: Recording, command: Sequence[str]) -> int:
         instrumented = score_p.instrumented(command, parts)
     except ForetraceError as error:
         raise RecordingError(str(error), 1) from error
-    status = launch(instrumented, score_p.settings(experiment))
+    relay = small_library("relay", "passing Score-P's settings on to every node")
+    status = launch(instrumented, preloading(relay) | score_p.settings(experiment))
     try:
         recording.adopt_score_p_trace()
-    except ForetraceError as error:
+    except (ForetraceError, OSError) as error:
         raise RecordingError(str(error), status) from error
     return status
 
@@ -204,6 +201,8 @@ def record(
     try:
         with recording.locked():
             status = _run(recording, command, library, twice=bool(memory) and not once)
+    except _KeptError:
+        raise
     except RecordingError:
         if not manifest.ranks or (once and not manifest.memory_threads):
             shutil.rmtree(work)

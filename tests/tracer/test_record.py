@@ -140,6 +140,31 @@ def test_a_file_that_cannot_grow_stops_the_recording_and_not_the_program(endings
     assert "File too large" in info["warnings"][0]
 
 
+def _on_a_small_disk(folder, free_bytes, *arguments, status):
+    """Records, and then looks at the recording, in a namespace with a disk of 4 MiB."""
+    script = (
+        f"mount -t tmpfs -o size=4m none . && cd $PWD && head -c -{free_bytes} $0 >ballast && "
+        'foretrace record -o run "$@"; status=$?; foretrace info run --json; exit $status'
+    )
+    (folder / "disk").mkdir()
+    (folder / "zeros").write_bytes(bytes(4 * 2**20))
+    command = ["unshare", "-rm", "sh", "-c", script, folder / "zeros", *arguments]
+    return shell.run(*command, cwd=folder / "disk", status=status)
+
+
+def test_a_small_run_fits_on_a_disk_with_a_megabyte_free(endings, tmp_path):
+    done = _on_a_small_disk(tmp_path, 2**20, endings, "well", 7, status=0)
+    assert json.loads(done.stdout.partition("\n")[2])["collectives"] == {"barrier": 7}
+
+
+@pytest.mark.parametrize(("free_bytes", "how", "status"), [(2**20, "well", 0), (4096, "fail", 3)])
+def test_a_full_disk_is_named_and_the_program_runs_on(endings, tmp_path, free_bytes, how, status):
+    done = _on_a_small_disk(tmp_path, free_bytes, endings, how, 50_000, status=status)
+    assert done.stdout.startswith("the program's own output\n")
+    assert f"the disk that holds {tmp_path}/disk/run is full (No space left" in done.stderr
+    assert "static" not in done.stderr
+
+
 def test_a_long_run_flushes_and_loses_nothing(endings, tmp_path):
     info = open_trace(shell.record(tmp_path / "run", [endings, "well", 40_000])).info()
     assert info["collectives"] == {"barrier": 40_000}
@@ -155,8 +180,8 @@ def test_opening_finishes_what_a_killed_recorder_left(endings, tmp_path):
 
 
 def test_a_run_whose_archive_cannot_be_written_is_kept(endings, tmp_path):
-    script = f"'{endings}' well 4 && prlimit --pid $PPID --fsize=0"
-    assert "The run is kept" in _record(tmp_path / "run", "sh", "-c", script, status=1).stderr
+    script = f"'{endings}' well 4 && prlimit --pid $PPID --fsize=0 && exit 6"
+    assert "The run is kept" in _record(tmp_path / "run", "sh", "-c", script, status=6).stderr
     assert open_trace(tmp_path / "run").info()["collectives"] == {"barrier": 4}
 
 

@@ -9,6 +9,9 @@ from typing import Any
 
 from foretrace.base.errors import ForetraceError
 
+Address = tuple[str, int]
+"""A program or library, and a place in it."""
+
 
 @dataclass
 class Part:
@@ -35,8 +38,13 @@ class Part:
 
     @property
     def is_complete(self) -> bool:
-        reached_end = "finalized" in self.facts or "rank" not in self.facts
-        return reached_end and "end_ns" in self.facts and None not in self.events.values()
+        reached_end = self.facts.get("finalized", "rank" not in self.facts)
+        return bool(reached_end) and "end_ns" in self.facts and None not in self.events.values()
+
+    def address_of(self, text: str) -> Address | None:
+        """Of a call site that has no label. Other ranks may give its name to another file's."""
+        site = self.sites.get(text, {})
+        return (site["object"], site["address"]) if "object" in site else None
 
     def take(self, entry: dict[str, Any]) -> None:
         match entry:

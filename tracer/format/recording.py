@@ -20,7 +20,7 @@ from foretrace.base.versioned import read_versioned, validated, write_versioned
 from foretrace.tracer.format import MANIFEST, _native
 from foretrace.tracer.format.distortions import distortions
 from foretrace.tracer.format.host import Host, this_host
-from foretrace.tracer.format.parts import Part, read_ranks, refuse_links
+from foretrace.tracer.format.parts import Address, Part, read_ranks, refuse_links
 from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, write_archive
 
 VERSION = 1
@@ -151,7 +151,7 @@ class Recording:
                 path.unlink(missing_ok=True)
 
     def merge_events(
-        self, find_lines: Callable[[list[Part]], dict[str, str]] = lambda _: {}
+        self, find_lines: Callable[[list[Part]], dict[Address, str]] = lambda _: {}
     ) -> list[Part]:
         """Turn the parts of the run that owns the events into the archive."""
         ranks, warnings = read_ranks(self.event_parts)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from foretrace.tracer.format import _native
 from foretrace.tracer.format.handles import Handles
-from foretrace.tracer.format.parts import Part
+from foretrace.tracer.format.parts import Address, Part
 
 ANCHOR = "traces.otf2"
 ARCHIVE_FILES = ("traces", "traces.def", ANCHOR)
@@ -90,7 +90,7 @@ def _write_locations(writer: _native.DefinitionsWriter, ranks: list[Part], folde
 
 
 def write_archive(
-    ranks: list[Part], folder: Path, creator: str, ended_ns: int, lines: Mapping[str, str]
+    ranks: list[Part], folder: Path, creator: str, ended_ns: int, lines: Mapping[Address, str]
 ) -> None:
     """Write the archive into `folder`.
 
@@ -113,7 +113,8 @@ def write_archive(
     regions = {region: writer.region(*region) for region in distinct}
     handles = Handles(writer, len(ranks))
     for rank, part in enumerate(ranks):
-        texts = (f"{lines[text]} [{text}]" if text in lines else text for text in part.strings)
+        places = ((text, part.address_of(text)) for text in part.strings)
+        texts = (f"{lines[at]} [{text}]" if at and at in lines else text for text, at in places)
         ids = [list(map(writer.string, texts)), [regions[region] for region in part.regions]]
         ids += handles.of(part)
         for stream in {0, *part.events}:

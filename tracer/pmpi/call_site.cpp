@@ -1,58 +1,59 @@
 #include "tracer/pmpi/call_site.h"
 
-#include <link.h>
-
 #include <filesystem>
 #include <ios>
-#include <span>
 
 #include "tracer/format/json_text.h"
+#include "tracer/pmpi/handles.h"
 
 namespace foretrace::pmpi {
 namespace {
 
+namespace fs = std::filesystem;
+using preload::LoadedObject;
+
 // The file that holds `address`, and the address there, which address-space randomisation leaves
 // alone.
-std::pair<std::filesystem::path, uintptr_t> locate(const void* address) {
-  struct Search {
-    uintptr_t address;
-    const char* name = nullptr;
-  } search{reinterpret_cast<uintptr_t>(address)};
-  // dladdr would also walk the file's symbols, for up to a millisecond.
-  const auto visit = [](dl_phdr_info* object, size_t /*size*/, void* data) {
-    auto& [sought, name] = *static_cast<Search*>(data);
-    const uintptr_t inside = sought - object->dlpi_addr;
-    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-      if (segment.p_type != PT_LOAD || inside - segment.p_vaddr >= segment.p_memsz) continue;
-      sought = inside;
-      name = object->dlpi_name;
-      return 1;
-    }
-    return 0;
-  };
-  if (dl_iterate_phdr(visit, &search) == 0) return {"unknown", 0};
+std::pair<fs::path, uintptr_t> locate(const void* address) {
+  const auto object = LoadedObject::holding(address);
+  if (!object) return {"unknown", 0};
   std::error_code ignored;
-  const auto path = *search.name != '\0' ? std::filesystem::absolute(search.name, ignored)
-                                         : std::filesystem::read_symlink("/proc/self/exe", ignored);
-  return {path, search.address};
+  return {*object->path != '\0' ? fs::absolute(object->path, ignored)
+                                : fs::read_symlink("/proc/self/exe", ignored),
+          reinterpret_cast<uintptr_t>(address) - object->base};
+}
+
+// Without its folder, unless a file of another folder has taken that name.
+std::string short_name(const fs::path& object) {
+  auto& owners = the<Handles<std::string, fs::path>>();
+  const std::string name = object.filename();
+  const auto owner = owners.copy_of(name);
+  if (!owner) owners.add(name, object);
+  return owner.value_or(object) == object ? name : object.string();
 }
 
 }  // namespace
 
 CallSite& CallSites::define(const char* callee, const char* label, const void* key) {
-  const auto [entry, added] = all_.try_emplace(key);
-  CallSite& site = entry->second;
-  if (!added) return site;
+  CallSite*& known = by_address_[key];
+  if (known != nullptr) return *known;
   std::string fields = R"(,"callee":)" + json_string(callee);
-  if (label != nullptr) {
-    site.name = label;
-  } else {
+  std::string name = label != nullptr ? label : "";
+  if (label == nullptr) {
     const auto [object, address] = locate(key);
-    site.name = concat(object.filename().string(), "+0x", std::hex, address);
+    name = concat(short_name(object), "+0x", std::hex, address);
     fields += concat(R"(,"object":)", json_string(object.string()), R"(,"address":)", address);
   }
-  site.string = runtime::Process::started()->part().define_string(site.name, fields);
-  return site;
+  const uint32_t string = runtime::Process::started()->part().define_string(name, fields);
+  known = &by_name_.try_emplace(name, CallSite{name, string}).first->second;
+  return *known;
+}
+
+void CallSites::forget_addresses(runtime::Thread& thread) {
+  unloads_ = preload::unloads.load();
+  recent_ = {};
+  by_address_.clear();
+  if (!LoadedObject::holding(thread.labelled_callee)) thread.label = nullptr;
 }
 
 }  // namespace foretrace::pmpi

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "tracer/pmpi/own_time.h"
+#include "tracer/preload/interpose.h"
 #include "tracer/runtime/process.h"
 
 namespace foretrace::pmpi {
@@ -22,10 +23,20 @@ struct CallSite {
 // Of one thread.
 class CallSites {
  public:
-  // The label from instrumented code, unless it was left over from a call that has no wrapper.
   CallSite& find(runtime::Thread& thread, const char* callee, const void* return_address) {
+    if (unloads_ != preload::unloads.load(std::memory_order_relaxed)) forget_addresses(thread);
+    preload::OuterCall& outer = preload::outer_call;
+    // The label from instrumented code, unless it was left over from a call that has no wrapper.
     const char* label = std::exchange(thread.label, nullptr);
-    if (label != nullptr && std::strcmp(thread.labelled_callee, callee) != 0) label = nullptr;
+    if (outer.callee != nullptr) {
+      if (outer.label == nullptr && label != nullptr && is_for(thread, outer.callee)) {
+        outer.label = label;
+      }
+      label = outer.label;
+      return_address = outer.return_address;
+    } else if (label != nullptr && !is_for(thread, callee)) {
+      label = nullptr;
+    }
     const void* key = label != nullptr ? label : return_address;
     Recent& recent = recent_[reinterpret_cast<uintptr_t>(key) / 4 % recent_.size()];
     if (recent.key != key) recent = {key, &define(callee, label, key)};
@@ -38,10 +49,17 @@ class CallSites {
     CallSite* site = nullptr;
   };
 
+  static bool is_for(const runtime::Thread& thread, const char* callee) {
+    return std::strcmp(thread.labelled_callee, callee) == 0;
+  }
   CallSite& define(const char* callee, const char* label, const void* key);
+  // Another library may now lie where one was unloaded.
+  void forget_addresses(runtime::Thread& thread);
 
+  uint32_t unloads_ = 0;
   std::array<Recent, 128> recent_;
-  std::unordered_map<const void*, CallSite> all_;
+  std::unordered_map<const void*, CallSite*> by_address_;
+  std::unordered_map<std::string, CallSite> by_name_;
 };
 
 }  // namespace foretrace::pmpi

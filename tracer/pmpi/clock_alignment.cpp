@@ -1,13 +1,11 @@
 #include "tracer/pmpi/clock_alignment.h"
 
-#include <sched.h>
-
 #include <cstdint>
-#include <cstdio>
 #include <cstdlib>
 #include <limits>
 
 #include "base/error.h"
+#include "tracer/pmpi/roll_call.h"
 #include "tracer/runtime/clock.h"
 
 namespace foretrace::pmpi {
@@ -16,7 +14,6 @@ namespace {
 using runtime::now_ns;
 
 constexpr int kRoundTrips = 16;
-constexpr uint64_t kPatienceNs = 120'000'000'000;
 
 bool is_on_one_node(int ranks) {
   for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}) {
@@ -26,21 +23,16 @@ bool is_on_one_node(int ranks) {
   return ranks == 1 || (nodes != nullptr && std::string(nodes) == "1");
 }
 
-// A rank without the recorder would never join, and the job would hang.
-MPI_Comm gather_everyone() {
+MPI_Comm communicator_of([[maybe_unused]] MPI_Group world, [[maybe_unused]] bool in_session) {
   MPI_Comm everyone = MPI_COMM_NULL;
-  MPI_Request request = MPI_REQUEST_NULL;
-  PMPI_Comm_idup(MPI_COMM_WORLD, &everyone, &request);
-  const uint64_t deadline = now_ns() + kPatienceNs;
-  for (int done = 0; done == 0; sched_yield()) {
-    PMPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    if (now_ns() < deadline) continue;
-    static_cast<void>(
-        std::fputs("foretrace: some ranks run without the recorder. The launcher must pass "
-                   "LD_PRELOAD and the FORETRACE_ variables on to every node.\n",
-                   stderr));
-    PMPI_Abort(MPI_COMM_WORLD, 1);
+#ifdef MPI_SESSION_NULL
+  if (in_session) {
+    PMPI_Comm_create_from_group(world, "foretrace.clocks", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL,
+                                &everyone);
+    return everyone;
   }
+#endif
+  PMPI_Comm_dup(MPI_COMM_WORLD, &everyone);
   return everyone;
 }
 
@@ -72,11 +64,16 @@ void tell_time(MPI_Comm nodes, int node) {
 
 }  // namespace
 
-std::vector<std::string> ClockAlignment::start() {
+std::vector<std::string> ClockAlignment::start(const char* parts, MPI_Group world,
+                                               bool in_session) {
+  int rank = 0;
   int ranks = 0;
-  PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (is_on_one_node(ranks)) return {};
-  everyone_ = gather_everyone();
+  PMPI_Group_rank(world, &rank);
+  PMPI_Group_size(world, &ranks);
+  // Ranks that began in different ways have no communicator in common, and so must not meet.
+  const std::string folder = concat(parts, in_session ? "/session-of-" : "/world-of-", ranks);
+  if (is_on_one_node(ranks) || !are_all_present(folder, rank, ranks)) return {};
+  everyone_ = communicator_of(world, in_session);
   MPI_Comm node = MPI_COMM_NULL;
   int place = 0;
   PMPI_Comm_split_type(everyone_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
@@ -86,15 +83,21 @@ std::vector<std::string> ClockAlignment::start() {
   std::vector<std::string> fields = measure();
   // Or the nodes would start in the order that they were served.
   PMPI_Barrier(everyone_);
+  // No call is known to be the last on all ranks of a program with sessions.
+  if (in_session) release();
   return fields;
 }
 
 std::vector<std::string> ClockAlignment::finish() {
   if (everyone_ == MPI_COMM_NULL) return {};
   std::vector<std::string> fields = measure();
+  release();
+  return fields;
+}
+
+void ClockAlignment::release() {
   if (first_of_nodes_ != MPI_COMM_NULL) PMPI_Comm_free(&first_of_nodes_);
   PMPI_Comm_free(&everyone_);
-  return fields;
 }
 
 std::vector<std::string> ClockAlignment::measure() {

@@ -8,15 +8,16 @@
 
 namespace foretrace::pmpi {
 
-// This is the only time that the recorder communicates. All ranks must take part.
+// This is the only time that the recorder communicates. It does not unless all ranks take part.
 class ClockAlignment {
  public:
   // These return fields for the log: one for each node's first rank, and none on a single node.
-  std::vector<std::string> start();
+  std::vector<std::string> start(const char* parts, MPI_Group world, bool in_session);
   std::vector<std::string> finish();
 
  private:
   std::vector<std::string> measure();
+  void release();
 
   MPI_Comm everyone_ = MPI_COMM_NULL;
   MPI_Comm first_of_nodes_ = MPI_COMM_NULL;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "tracer/format/json_text.h"
+#include "tracer/pmpi/world.h"
 #include "tracer/runtime/process.h"
 
 namespace foretrace::pmpi {
@@ -78,8 +79,7 @@ Communicator define(MPI_Comm handle, const char* name, std::optional<uint32_t> p
 
 // Runs of [first, count, step] keep the usual groups small at any scale.
 std::optional<std::string> describe_members(MPI_Group group) {
-  MPI_Group world = MPI_GROUP_NULL;
-  PMPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Group world = the<World>().group();
   int size = 0;
   PMPI_Group_size(group, &size);
   std::vector<int> local(static_cast<size_t>(size));
@@ -101,7 +101,8 @@ std::optional<std::string> describe_members(MPI_Group group) {
   return "[" + runs + "]";
 }
 
-Communicators::Communicators() : world_(define(MPI_COMM_WORLD, "MPI_COMM_WORLD", std::nullopt)) {
+void Communicators::add_predefined() {
+  world_ = define(MPI_COMM_WORLD, "MPI_COMM_WORLD", std::nullopt);
   known_.add(MPI_COMM_SELF, define(MPI_COMM_SELF, "MPI_COMM_SELF", std::nullopt));
 }
 

@@ -25,11 +25,12 @@ struct Communicator {
 
 class Communicators {
  public:
-  Communicators();
+  // They exist only after MPI_Init, which a program with sessions need not call.
+  void add_predefined();
 
   // Defines the communicator if no wrapper saw it being made.
   const Communicator& find(MPI_Comm handle) {
-    if (handle == MPI_COMM_WORLD) return world_;
+    if (handle == MPI_COMM_WORLD && world_.ranks > 0) return world_;
     const Communicator* known = known_.find(handle);
     return known != nullptr ? *known : add(handle, handle, std::nullopt);
   }

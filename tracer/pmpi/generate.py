@@ -1,67 +1,148 @@
-"""Writes the C++ wrappers from the table of calls."""
+"""Writes the C++ wrappers from the table of calls, and the entries that lead to them.
 
-from collections.abc import Collection
+tracer/preload/interpose.h says how a call gets from an entry to its wrapper.
+"""
+
+import re
+from collections.abc import Iterator
 
 from foretrace.tracer.pmpi.calls import CALLS, Wrapped
 
-_HEADERS = ("collectives", "completions", "files", "interpose", "messages", "windows")
-_HEAD = "".join(f'#include "tracer/pmpi/{name}.h"\n' for name in _HEADERS)
-_USING = "\nusing namespace foretrace::pmpi;\n"
+_WRAPPERS_HEAD = """\
+#include "tracer/pmpi/collectives.h"
+#include "tracer/pmpi/completions.h"
+#include "tracer/pmpi/files.h"
+#include "tracer/pmpi/messages.h"
+#include "tracer/pmpi/parameter.h"
+#include "tracer/pmpi/windows.h"
+
+using namespace foretrace::pmpi;
+"""
+_ENTRIES_HEAD = """\
+#include "tracer/pmpi/lifetime.h"
+#include "tracer/pmpi/mpi_library.h"
+#include "tracer/preload/interpose.h"
+
+using namespace foretrace::pmpi;
+using namespace foretrace::preload;
+"""
 
 # The calls of lifetime.cpp, and their arguments in Fortran.
-_LIFETIME = {"Init": 1, "Init_thread": 3, "Finalize": 1, "Pcontrol": 1}
+_LIFETIME = {
+    "Init": 1, "Init_thread": 3, "Finalize": 1, "Abort": 3, "Session_init": 4,
+    "Session_finalize": 2,
+}  # fmt: skip
 _FORTRAN_ENDINGS = ("_", "_f08_", "_f08ts_")
+# Tools give MPI_Pcontrol further arguments. This many of each kind travel in registers.
+_PCONTROL_REGISTERS = 8
 
 
-def _wrapper(call: Wrapped, name: str) -> str:
+def _wrapper(call: Wrapped, symbol: str) -> str:
     names = call.parameters.split()
-    declared = ", ".join(f"Parameter<P{name}, {index}> {word}" for index, word in enumerate(names))
+    types = f"decltype({symbol})"
+    declared = "".join(f", Parameter<{types}, {index}> {word}" for index, word in enumerate(names))
     real_call = f"real({', '.join(names)})"
     return f"""
-extern "C" int P{name}({declared}) {{
-  static auto* const real = hidden<decltype(P{name})>("P{name}");
-  static Region region{{"{name}", OTF2_REGION_ROLE_{call.role}, {str(call.polls).lower()}}};
-  Call call(region, __builtin_return_address(0));
+extern "C" int wrapped_{symbol}(const void* return_address, {types}* real{declared}) {{
+  static Region region{{"{_standard(symbol)}", OTF2_REGION_ROLE_{call.role},
+                       {str(call.polls).lower()}}};
+  Call call(region, return_address);
   if (!call.records()) return {real_call};
   {call.before}
   const int result = {real_call};
   if (took_place(result)) {{ {call.after} }}
   return result;
 }}
-extern "C" [[gnu::alias("P{name}")]] decltype(P{name}) {name};
 """
 
 
-def _fortran_entry(symbol: str, arguments: int) -> str:
-    """Notes where the program made the call. Each argument is a pointer, or a string's length."""
-    names = [f"argument{index}" for index in range(arguments)]
-    return f"""
-extern "C" void {symbol}({", ".join(f"void* {name}" for name in names)}) {{
-  static auto* const real = hidden<decltype({symbol})>("{symbol}", __builtin_return_address(0));
-  fortran_caller = __builtin_return_address(0);
-  real({", ".join(names)});
-  fortran_caller = nullptr;
-}}
-"""
+def _standard(symbol: str) -> str:
+    return symbol.replace("MPIX_", "MPI_")
 
 
-def wrapper_sources(declared: Collection[str]) -> dict[str, str]:
-    """Source files by name, for an MPI that declares these MPI_ functions."""
-    calls = [call for call in CALLS if f"MPI_{call.name}" in declared]
+def _definition(symbol: str, parameters: list[str], body: str, attribute: str = "") -> str:
+    """It has another name in C++, where mpi.h has given the symbol its true types."""
+    head = f"int defined_{symbol}({', '.join(parameters)})"
+    return f'\n{attribute}{head} asm("{symbol}");\n{head} {{\n  {body}\n}}\n'
+
+
+def _words(count: int, kind: str = "Word") -> list[str]:
+    return [f"{kind} {kind.lower()}{index}" for index in range(count)]
+
+
+def _names(parameters: list[str]) -> list[str]:
+    return [parameter.split()[1] for parameter in parameters]
+
+
+def _entry(symbol: str, fields: str, parameters: list[str], first: str = "") -> str:
+    arguments = ", ".join(["__builtin_return_address(0)", *_names(parameters)])
+    body = f'static constinit Entry entry{{"{symbol}", {fields}}};{first}\n'
+    return _definition(symbol, parameters, f"{body}  return entry.call({arguments});")
+
+
+def _c_entries(symbol: str, arguments: int) -> Iterator[str]:
+    yield f'\nextern "C" Function wrapped_{symbol};\n'
+    fields = f'"{_standard(symbol)}", wrapped_{symbol}, is_our_mpi'
+    for name in (symbol, f"P{symbol}"):
+        yield _entry(name, fields, _words(arguments))
+
+
+def _fortran_entries(symbol: str, arguments: int, first: str = "") -> Iterator[str]:
+    """They only note where the program made the call."""
+    for ending in _FORTRAN_ENDINGS:
+        yield _entry(symbol.lower() + ending, f'"{_standard(symbol)}"', _words(arguments), first)
+
+
+def _pcontrol_entries() -> Iterator[str]:
+    """The recorder obeys first, because a tool's own MPI_Pcontrol seldom passes the call on."""
+    obey = "\n  obey_pcontrol(__builtin_return_address(0), {});"
+    parameters = _words(_PCONTROL_REGISTERS) + _words(_PCONTROL_REGISTERS, "double")
+    for name in ("MPI_Pcontrol", "PMPI_Pcontrol"):
+        yield _entry(name, '"MPI_Pcontrol"', parameters, obey.format("static_cast<int>(word0)"))
+    level = "*reinterpret_cast<const int*>(word0)"
+    yield from _fortran_entries("MPI_Pcontrol", _PCONTROL_REGISTERS, obey.format(level))
+
+
+def _stub(symbol: str, arguments: int) -> str:
+    """For the recorder's own calls of MPI, with which it is not linked."""
+    parameters = _words(arguments)
+    body = (
+        f'static constinit MpiSymbol real{{"{symbol}"}};\n'
+        f"  return reinterpret_cast<Function*>(real.address())({', '.join(_names(parameters))});"
+    )
+    return _definition(symbol, parameters, body, '[[gnu::visibility("hidden")]] ')
+
+
+def _argument_counts(declarations: str) -> dict[str, int]:
+    found = re.findall(r"\bint\s+(MPIX?_\w+)\s*\(([^()]*)\)", declarations)
+    return {name: 0 if text.strip() == "void" else text.count(",") + 1 for name, text in found}
+
+
+def _forms(call: Wrapped) -> Iterator[str]:
+    yield f"MPI_{call.name}"
     # The large-count forms of MPI 4 differ only in their parameters' types.
-    wrappers = [
-        _wrapper(call, name)
-        for call in calls
-        for name in (f"MPI_{call.name}", f"MPI_{call.name}_c")
-        if name in declared
-    ]
-    arguments = {call.name: call.fortran_arguments for call in calls} | _LIFETIME
-    entries = [
-        _fortran_entry(f"mpi_{name.lower()}{ending}", count)
-        for name, count in arguments.items()
-        for ending in _FORTRAN_ENDINGS
-    ]
+    yield f"MPI_{call.name}_c"
+    # Open MPI 4 has the persistent collectives as an extension.
+    if call.name.endswith("_init"):
+        yield f"MPIX_{call.name}"
+
+
+def wrapper_sources(declarations: str, own_sources: str) -> dict[str, str]:
+    """Source files by name, for an MPI with this header and a recorder with these other sources."""
+    counts = _argument_counts(declarations)
+    calls = {symbol: call for call in CALLS for symbol in _forms(call) if symbol in counts}
+    wrappers = "".join(_wrapper(call, symbol) for symbol, call in calls.items())
+
+    in_fortran = {symbol: call.fortran_arguments for symbol, call in calls.items()}
+    in_fortran |= {f"MPI_{name}": n for name, n in _LIFETIME.items() if f"MPI_{name}" in counts}
+    entries = list(_pcontrol_entries())
+    for symbol, arguments in in_fortran.items():
+        entries += _c_entries(symbol, counts[symbol])
+        entries += [] if symbol.endswith("_c") else _fortran_entries(symbol, arguments)
+    used = set(re.findall(r"\bP(MPI_\w+)", own_sources + wrappers)) & counts.keys()
+    others = sorted(used - {"MPI_Pcontrol", *in_fortran})
+    entries += [_stub(f"P{symbol}", counts[symbol]) for symbol in others]
     return {
-        "wrappers.cpp": _HEAD + _USING + "".join(wrappers),
-        "fortran.cpp": _HEAD + _USING + "".join(entries),
+        "wrappers.cpp": _WRAPPERS_HEAD + wrappers,
+        "entries.cpp": _ENTRIES_HEAD + "".join(entries),
     }

@@ -1,15 +1,20 @@
-// The calls that start, steer and end a recording. All others come from the table in calls.py.
+#include "tracer/pmpi/lifetime.h"
+
 #include <mpi.h>
 
 #include <cmath>
 #include <cstdlib>
+#include <mutex>
 #include <optional>
+#include <string_view>
 
 #include "tracer/format/crowding.h"
 #include "tracer/pmpi/clock_alignment.h"
 #include "tracer/pmpi/communicators.h"
 #include "tracer/pmpi/control.h"
-#include "tracer/pmpi/interpose.h"
+#include "tracer/pmpi/mpi_library.h"
+#include "tracer/pmpi/world.h"
+#include "tracer/preload/interpose.h"
 #include "tracer/runtime/signals.h"
 
 namespace {
@@ -19,12 +24,15 @@ using foretrace::concat;
 using foretrace::runtime::inside;
 using foretrace::runtime::Process;
 
+void log_fields(const std::string& fields) {
+  if (Process* process = Process::started()) process->part().log(fields);
+}
+
 // A process whose own recording has failed still takes part, or the others would wait for it.
-void align_clocks(std::vector<std::string> (ClockAlignment::*step)()) {
+template <class Step>
+void align_clocks(const Step& step) {
   const bool was_inside = std::exchange(inside, true);
-  for (const std::string& fields : (the<ClockAlignment>().*step)()) {
-    if (Process* process = Process::started()) process->part().log(fields);
-  }
+  for (const std::string& fields : step(the<ClockAlignment>())) log_fields(fields);
   inside = was_inside;
 }
 
@@ -45,96 +53,156 @@ void log_crowding() {
     process->part().log(concat(R"("waited_permille":)", std::lround(1000 * crowding->share())));
 }
 
-void begin_recording() {
+bool is_spawned() {
   MPI_Comm parent = MPI_COMM_NULL;
-  int level = MPI_THREAD_SINGLE;
   PMPI_Comm_get_parent(&parent);
-  PMPI_Query_thread(&level);
-  calls_overlap = level == MPI_THREAD_MULTIPLE;
+  return parent != MPI_COMM_NULL;
+}
+
+void begin_recording(bool in_session) {
   Process* process = Process::started();
-  if (process != nullptr && parent != MPI_COMM_NULL) {
-    process->part().log(R"("spawned":true)");
-    process->part().disown();
-  } else if (process != nullptr) {
-    const Communicator& world = communicator(MPI_COMM_WORLD);
-    process->part().log(concat(R"("rank":)", world.rank, R"(,"ranks":)", world.ranks));
+  if (!in_session && is_spawned()) {
+    log_fields(R"("spawned":true)");
+    if (process != nullptr) process->part().disown();
+    return;
+  }
+  MPI_Group world = the<World>().group();
+  if (process != nullptr) {
+    int rank = 0;
+    int ranks = 0;
+    PMPI_Group_rank(world, &rank);
+    PMPI_Group_size(world, &ranks);
+    log_fields(concat(R"("rank":)", rank, R"(,"ranks":)", ranks));
     foretrace::runtime::save_on_fatal_signals(process->part().folder());
     log_cpu_times("cpu_at_start");
   }
-  if (parent == MPI_COMM_NULL && std::getenv("FORETRACE_PARTS") != nullptr) {
-    align_clocks(&ClockAlignment::start);
+  if (const char* parts = std::getenv("FORETRACE_PARTS")) {
+    align_clocks([&](ClockAlignment& clocks) { return clocks.start(parts, world, in_session); });
   }
+  PMPI_Group_free(&world);
   crowding.emplace();
+}
+
+std::atomic<bool> has_sessions = false;
+std::atomic<bool> are_events_finished = false;
+// One form of a call may call another.
+[[gnu::tls_model("initial-exec")]] thread_local bool is_under_way = false;
+
+// `note` tells the World what a successful call has opened.
+template <class RealCall, class Note>
+int opening(Region& region, const void* return_address, bool in_session, const RealCall& real_call,
+            const Note& note) {
+  if (std::exchange(is_under_way, true)) return real_call();
+  Process::start();
+  const Call call(region, return_address, Call::kEvenWhenOff);
+  const int result = real_call();
+  is_under_way = false;
+  if (result != MPI_SUCCESS) return result;
+  note();
+  static std::once_flag once;
+  std::call_once(once, begin_recording, in_session);
+  log_fields(R"("finalized":false)");
+  if (are_events_finished) log_fields(R"("failure":"it began a session after MPI_Finalize")");
+  return result;
 }
 
 template <class RealCall>
 int initialise(Region& region, const void* return_address, const RealCall& real_call) {
-  // One form may call the other.
-  static bool is_under_way = false;
-  if (std::exchange(is_under_way, true)) return real_call();
-  Process::start();
-  const Call call(region, return_address);
-  const int result = real_call();
-  if (result == MPI_SUCCESS) begin_recording();
+  return opening(region, return_address, false, real_call, [] {
+    int level = MPI_THREAD_SINGLE;
+    PMPI_Query_thread(&level);
+    if (level == MPI_THREAD_MULTIPLE) calls_overlap = true;
+    the<World>().set_initialised(true);
+    if (Process::started() != nullptr) the<Communicators>().add_predefined();
+  });
+}
+
+// `real_call` also tells the World what it closes.
+template <class RealCall>
+int closing(Region& region, const void* return_address, const RealCall& real_call) {
+  int result = MPI_SUCCESS;
+  {
+    const Call call(region, return_address, Call::kEvenWhenOff);
+    log_cpu_times("cpu_at_end");
+    log_crowding();
+    result = real_call();
+  }
+  Process* process = Process::started();
+  if (process == nullptr || inside || the<World>().is_open()) return result;
+  inside = true;
+  log_fields(R"("finalized":true)");
+  // Another session may follow, so the events of a program that has any end with the process.
+  if (has_sessions) {
+    foretrace::runtime::EventWriter::save_all();
+  } else {
+    process->finish_events();
+    are_events_finished = true;
+  }
+  inside = false;
   return result;
 }
 
 }  // namespace
 
-extern "C" {
-
-int PMPI_Init(int* argc, char*** argv) {
-  static Region region{"MPI_Init", OTF2_REGION_ROLE_FUNCTION};
-  return initialise(region, __builtin_return_address(0),
-                    [&] { return hidden<decltype(PMPI_Init)>("PMPI_Init")(argc, argv); });
+void foretrace::pmpi::obey_pcontrol(const void* return_address, int level) {
+  const char* outer = preload::outer_call.callee;
+  if ((outer != nullptr && std::string_view(outer) == "MPI_Pcontrol") || !is_our_mpi()) return;
+  static Region region{"MPI_Pcontrol", OTF2_REGION_ROLE_FUNCTION};
+  Call call(region, return_address, Call::kEvenWhenOff);
+  control(call, level);
 }
 
-int PMPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+// generate.py writes the entries that lead here.
+extern "C" {
+
+int wrapped_MPI_Init(const void* return_address, decltype(MPI_Init)* real, int* argc,
+                     char*** argv) {
+  static Region region{"MPI_Init", OTF2_REGION_ROLE_FUNCTION};
+  return initialise(region, return_address, [&] { return real(argc, argv); });
+}
+
+int wrapped_MPI_Init_thread(const void* return_address, decltype(MPI_Init_thread)* real, int* argc,
+                            char*** argv, int required, int* provided) {
   static Region region{"MPI_Init_thread", OTF2_REGION_ROLE_FUNCTION};
-  return initialise(region, __builtin_return_address(0), [&] {
-    return hidden<decltype(PMPI_Init_thread)>("PMPI_Init_thread")(argc, argv, required, provided);
+  return initialise(region, return_address, [&] { return real(argc, argv, required, provided); });
+}
+
+int wrapped_MPI_Finalize(const void* return_address, decltype(MPI_Finalize)* real) {
+  static Region region{"MPI_Finalize", OTF2_REGION_ROLE_FUNCTION};
+  return closing(region, return_address, [&] {
+    align_clocks([](ClockAlignment& clocks) { return clocks.finish(); });
+    the<World>().set_initialised(false);
+    return real();
   });
 }
 
-int PMPI_Finalize() {
-  static Region region{"MPI_Finalize", OTF2_REGION_ROLE_FUNCTION};
-  int result = MPI_SUCCESS;
-  {
-    Call call(region, __builtin_return_address(0), Call::kEvenWhenOff);
-    log_cpu_times("cpu_at_end");
-    log_crowding();
-    align_clocks(&ClockAlignment::finish);
-    result = hidden<decltype(PMPI_Finalize)>("PMPI_Finalize")();
-  }
-  if (Process* process = Process::started()) {
-    inside = true;
-    process->part().log(R"("finalized":true)");
-    process->finish_events();
-    inside = false;
-  }
-  return result;
+int wrapped_MPI_Abort(const void* /*return_address*/, decltype(MPI_Abort)* real, MPI_Comm comm,
+                      int code) {
+  log_fields(concat(R"("failure":"it called MPI_Abort with code )", code, '"'));
+  if (Process* process = Process::started()) process->finish();
+  return real(comm, code);
 }
 
-int PMPI_Abort(MPI_Comm comm, int errorcode) {
-  if (Process* process = Process::started()) {
-    process->part().log(concat(R"("failure":"it called MPI_Abort with code )", errorcode, '"'));
-    process->finish();
-  }
-  return hidden<decltype(PMPI_Abort)>("PMPI_Abort")(comm, errorcode);
+#ifdef MPI_SESSION_NULL
+int wrapped_MPI_Session_init(const void* return_address, decltype(MPI_Session_init)* real,
+                             MPI_Info info, MPI_Errhandler handler, MPI_Session* session) {
+  static Region region{"MPI_Session_init", OTF2_REGION_ROLE_FUNCTION};
+  const auto real_call = [&] { return real(info, handler, session); };
+  return opening(region, return_address, true, real_call, [&] {
+    // Each session has a thread level of its own.
+    calls_overlap = has_sessions = true;
+    the<World>().add(*session);
+  });
 }
 
-// MPI's own does nothing.
-int PMPI_Pcontrol(const int level, ...) {
-  static Region region{"MPI_Pcontrol", OTF2_REGION_ROLE_FUNCTION};
-  Call call(region, __builtin_return_address(0), Call::kEvenWhenOff);
-  control(call, level);
-  return MPI_SUCCESS;
+int wrapped_MPI_Session_finalize(const void* return_address, decltype(MPI_Session_finalize)* real,
+                                 MPI_Session* session) {
+  static Region region{"MPI_Session_finalize", OTF2_REGION_ROLE_FUNCTION};
+  return closing(region, return_address, [&] {
+    if (session != nullptr) the<World>().remove(*session);
+    return real(session);
+  });
 }
-
-[[gnu::alias("PMPI_Init")]] decltype(PMPI_Init) MPI_Init;
-[[gnu::alias("PMPI_Init_thread")]] decltype(PMPI_Init_thread) MPI_Init_thread;
-[[gnu::alias("PMPI_Finalize")]] decltype(PMPI_Finalize) MPI_Finalize;
-[[gnu::alias("PMPI_Abort")]] decltype(PMPI_Abort) MPI_Abort;
-[[gnu::alias("PMPI_Pcontrol")]] decltype(PMPI_Pcontrol) MPI_Pcontrol;
+#endif
 
 }  // extern "C"

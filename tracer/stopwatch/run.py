@@ -9,10 +9,8 @@ from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.tracer.launch import launch, preloading
-from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary, host_compiler
-from foretrace.tracer.toolchain.tools import run_tool
-
-_NEEDS = "a C++20 compiler (Debian, Ubuntu: g++)"
+from foretrace.tracer.toolchain.preloaded import small_library
+from foretrace.tracer.toolchain.shared_library import TRACER
 
 
 @dataclass(frozen=True)
@@ -23,27 +21,12 @@ class Timed:
     """The largest share of its time that a rank did."""
 
 
-def _library() -> Path:
-    compiler = host_compiler("timing a run", _NEEDS)
-    # It includes this header from a folder that is not among its sources.
-    header = (TRACER / "pmpi" / "interpose.h").read_text(encoding="utf-8")
-    return SharedLibrary(
-        name="stopwatch",
-        title="the stopwatch",
-        needs=_NEEDS,
-        compiler=compiler,
-        toolchain=run_tool([compiler, "--version"]) + header,
-        folders=(TRACER / "stopwatch",),
-        compile_flags=("-O2",),
-        link_flags=("-ldl",),
-    ).path()
-
-
 def time_run(command: Sequence[str], folder: Path) -> Timed:
     """Every node must see `folder`. Nodes' clocks differ, so the slowest node's time counts."""
     by_host: dict[str, list[list[float]]] = defaultdict(list)
+    library = small_library("stopwatch", "timing a run", TRACER / "stopwatch")
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        variables = preloading(_library()) | {"FORETRACE_STOPWATCH": str(Path(scratch).absolute())}
+        variables = preloading(library) | {"FORETRACE_STOPWATCH": str(Path(scratch).absolute())}
         if status := launch(command, variables):
             raise ForetraceError(f"{shlex.join(command)} ended with status {status}")
         for rank in Path(scratch).iterdir():

@@ -1,21 +1,25 @@
-// Notes when a rank leaves MPI_Init and enters MPI_Finalize. No other call passes through here, so
-// the run is as fast as it is on its own. It needs no mpi.h, and so serves every MPI.
+// Notes when a rank leaves MPI_Init and enters MPI_Finalize, or the first and the last such call of
+// a program with sessions. No other call passes through here, so the run is as fast as it is on its
+// own. It needs no mpi.h, and so serves every MPI.
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
 #include <cstdlib>
 #include <fstream>
+#include <mutex>
 #include <optional>
 #include <string>
 
 #include "base/error.h"
 #include "tracer/format/crowding.h"
-#include "tracer/pmpi/interpose.h"
+#include "tracer/preload/interpose.h"
 
 namespace {
 
-using foretrace::pmpi::hidden;
+using foretrace::preload::Entry;
+using foretrace::preload::Function;
+using foretrace::preload::Word;
 
 long long now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -28,25 +32,16 @@ struct Start {
 
 std::optional<Start> start;
 
-int started(int result) {
-  start.emplace();
+// None of these calls has more than four arguments, and registers that hold none do no harm.
+int opening(const void* /*return_address*/, Function* real, Word a, Word b, Word c, Word d) {
+  const int result = real(a, b, c, d);
+  static std::once_flag once;
+  std::call_once(once, [] { start.emplace(); });
   return result;
 }
 
-}  // namespace
-
-extern "C" {
-
-int PMPI_Init(int* argc, char*** argv) {
-  return started(hidden<decltype(PMPI_Init)>("PMPI_Init", __builtin_return_address(0))(argc, argv));
-}
-
-int PMPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
-  return started(hidden<decltype(PMPI_Init_thread)>(
-      "PMPI_Init_thread", __builtin_return_address(0))(argc, argv, required, provided));
-}
-
-int PMPI_Finalize() {
+// A later one replaces the file.
+int closing(const void* /*return_address*/, Function* real, Word a, Word b, Word c, Word d) {
   const long long end_ns = now_ns();
   const char* folder = std::getenv("FORETRACE_STOPWATCH");
   if (start && folder != nullptr) {
@@ -55,11 +50,24 @@ int PMPI_Finalize() {
     std::ofstream(std::string(folder) + "/" + host.data() + "-" + std::to_string(getpid()))
         << foretrace::concat(start->time_ns, ' ', end_ns, ' ', start->crowding.share(), '\n');
   }
-  return hidden<decltype(PMPI_Finalize)>("PMPI_Finalize", __builtin_return_address(0))();
+  return real(a, b, c, d);
 }
 
-[[gnu::alias("PMPI_Init")]] decltype(PMPI_Init) MPI_Init;
-[[gnu::alias("PMPI_Init_thread")]] decltype(PMPI_Init_thread) MPI_Init_thread;
-[[gnu::alias("PMPI_Finalize")]] decltype(PMPI_Finalize) MPI_Finalize;
+}  // namespace
 
-}  // extern "C"
+#define FORETRACE_ENTRY(symbol, wrapper)                                        \
+  extern "C" int symbol(Word a, Word b, Word c, Word d) {                       \
+    static Entry entry{#symbol, #symbol, reinterpret_cast<Function*>(wrapper)}; \
+    return entry.call(__builtin_return_address(0), a, b, c, d);                 \
+  }
+
+FORETRACE_ENTRY(MPI_Init, opening)
+FORETRACE_ENTRY(PMPI_Init, opening)
+FORETRACE_ENTRY(MPI_Init_thread, opening)
+FORETRACE_ENTRY(PMPI_Init_thread, opening)
+FORETRACE_ENTRY(MPI_Session_init, opening)
+FORETRACE_ENTRY(PMPI_Session_init, opening)
+FORETRACE_ENTRY(MPI_Finalize, closing)
+FORETRACE_ENTRY(PMPI_Finalize, closing)
+FORETRACE_ENTRY(MPI_Session_finalize, closing)
+FORETRACE_ENTRY(PMPI_Session_finalize, closing)

@@ -9,64 +9,86 @@ from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.tracer.toolchain.programs import find_program, libraries, programs_in_scripts
+from foretrace.tracer.toolchain.shared_library import INCLUDE_ROOT, TRACER, host_compiler
 from foretrace.tracer.toolchain.tools import run_tool
 
-# MPIs with one binary interface are a family: how its library is named, and what its mpi.h defines.
+# MPIs with one binary interface are a family, which is known by the name of its library. The
+# standard interface comes first, because its library may need another. Cray's and IBM's names are
+# libmpi_gnu_123.so.12, libmpi_cray.so.12, libmpich_intel.so.3 and libmpi_ibm.so.3.
 _FAMILIES = {
-    "openmpi": (re.compile(r"\blibmpi\.so\.[2-9]0\b"), "OPEN_MPI"),
-    "mpich": (re.compile(r"\blibmpich\.so|\blibmpi\.so\.12\b"), "MPICH"),
+    "abi": r"libmpi_abi\.so",
+    "openmpi": r"libmpi\.so\.[2-9]0\b|libmpi_ibm\.so",
+    "mpich": r"libmpich(?:_[a-z]+(?:_\w+)?)?\.so|libmpi(?:_[a-z]+(?:_\w+)?)?\.so\.12\b",
 }
-_LAUNCHER = re.compile(r"(?:mpirun|mpiexec|orterun)(\.\w+)?")
+_LAUNCHER = re.compile(r"(?:mpirun|mpiexec|orterun|prterun)(\.\w+)?")
 _NEEDS = "Debian, Ubuntu: libopenmpi-dev or libmpich-dev"
 C_INTERFACE_ONLY = ("-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX")
+HEADER = TRACER / "pmpi" / "mpi_header.h"
 
 
 @dataclass(frozen=True)
 class Mpi:
     family: str
     mpicc: Path
-    header: Path
     compile_flags: tuple[str, ...]
     link_flags: tuple[str, ...]
 
     def declarations(self) -> str:
-        """The text of mpi.h, and of the headers beside it that hold some of its functions."""
-        headers = (self.header.with_name(name) for name in ("mpi.h", "mpi_proto.h", "mpio.h"))
-        return "".join(path.read_text(errors="replace") for path in headers if path.exists())
+        """mpi.h and its extensions, as the preprocessor leaves them."""
+        compiler = host_compiler("reading mpi.h", "a C++20 compiler (Debian, Ubuntu: g++)")
+        flags = [*C_INTERFACE_ONLY, *self.compile_flags, f"-I{INCLUDE_ROOT}"]
+        return run_tool([compiler, "-E", "-P", "-dD", *flags, "-x", "c++", str(HEADER)])
 
     def launcher(self) -> Path:
         # Open MPI takes its prefix from this path, and refuses the "/" of /bin/mpiexec.
-        return self.mpicc.parent.resolve() / self.mpicc.name.replace("mpicc", "mpiexec")
+        return self.mpicc.parent.resolve() / re.sub("mpicc(_abi)?", "mpiexec", self.mpicc.name)
+
+
+@dataclass(frozen=True)
+class _Linked:
+    program: Path
+    family: str
+    library: Path | None
+    """None where the loader does not find it, as before a job script has loaded its modules."""
+
+
+def _flags(wrapper: Path) -> list[str]:
+    # Cray has no mpicc, but a cc that knows of MPI.
+    if wrapper.name == "cc":
+        return shlex.split(run_tool([str(wrapper), "--cray-print-opts=all"]))
+    return shlex.split(run_tool([str(wrapper), "-show"]))[1:]
 
 
 def _describe(name: str) -> Mpi | None:
     if not (mpicc := shutil.which(name)):
         return None
     try:
-        words = shlex.split(run_tool([mpicc, "-show"]))[1:]
+        words = _flags(Path(mpicc))
     except ForetraceError:
         return None
-    includes = [word for word in words if word.startswith("-I")]
-    header = next((path for word in includes if (path := Path(word[2:], "mpi.h")).exists()), None)
-    if header is None:
+    compiling = [word for word in words if word.startswith(("-I", "-D"))]
+    linking = [word for word in words if word not in compiling]
+    headers = (Path(word[2:], "mpi.h") for word in compiling if word.startswith("-I"))
+    if (header := next(filter(Path.exists, headers), None)) is None:
         return None
     text = header.read_text(errors="replace")
-    families = (
-        family
-        for family, (_, macro) in _FAMILIES.items()
-        if re.search(rf"#\s*define\s+{macro}\b", text)
-    )
-    linking = [word for word in words if not word.startswith("-I")]
-    return Mpi(next(families, "other"), Path(mpicc), header, tuple(includes), tuple(linking))
+    signs = {
+        "abi": "-lmpi_abi" in linking,
+        "openmpi": re.search(r"#\s*define\s+OPEN_MPI\b", text),
+        "mpich": re.search(r"#\s*define\s+MPICH\b", text),
+    }
+    family = next(filter(signs.get, signs), "other")
+    return Mpi(family, Path(mpicc), tuple(compiling), tuple(linking))
 
 
-def _installed(launchers: Sequence[Path]) -> Iterator[Mpi]:
-    """The MPIs on this system, the launchers' own first."""
-    names = []
+def _installed(launchers: Sequence[Path], library: Path | None = None) -> Iterator[Mpi]:
+    """The MPIs on this system: first the library's own, and then the launchers'."""
+    places = [library.parent.parent / "bin" / "mpicc"] if library else []
     for launcher in launchers:
         suffix = launcher.suffix.replace(".hydra", ".mpich")
-        names += [str(launcher.with_name(f"mpicc{ending}")) for ending in (suffix, "")]
-    names += ["mpicc", *(f"mpicc.{family}" for family in _FAMILIES)]
+        places += [launcher.with_name(f"mpicc{ending}") for ending in (suffix, "")]
+    beside = [*map(str, places), "mpicc"]
+    names = [*beside, "cc", "mpicc.openmpi", "mpicc.mpich", *(f"{name}_abi" for name in beside)]
     return (mpi for name in dict.fromkeys(names) if (mpi := _describe(name)))
 
 
@@ -84,12 +106,12 @@ def named_mpi(name: str | None) -> Mpi:
     raise ForetraceError(f"--mpi {name}: give {', '.join(_FAMILIES)}, or the path of an mpicc")
 
 
-def _linked_family(programs: Sequence[Path]) -> tuple[Path, str] | None:
+def _linked_family(programs: Sequence[Path]) -> _Linked | None:
     for program in reversed([each for each in programs if not _LAUNCHER.fullmatch(each.name)]):
-        linked = libraries(program) or ""
-        for family, (library, _) in _FAMILIES.items():
-            if library.search(linked):
-                return program, family
+        listed = libraries(program) or ""
+        for family, name in _FAMILIES.items():
+            if found := re.search(rf"\b(?:{name})\S*(?: => (/.*) \()?", listed):
+                return _Linked(program, family, Path(found[1]) if found[1] else None)
     return None
 
 
@@ -99,11 +121,11 @@ def mpi_programs(command: Sequence[str]) -> list[str]:
 
 
 def chosen_mpi(name: str, command: Sequence[str]) -> Mpi:
-    """The named MPI. Its recorder would crash a program of another."""
+    """The named MPI. Its recorder would see nothing of a program of another."""
     mpi = named_mpi(name)
     linked = _linked_family([path for word in command if (path := find_program(word))])
-    if linked and mpi.family in _FAMILIES and linked[1] != mpi.family:
-        raise ForetraceError(f"--mpi {name}: {linked[0]} uses {linked[1]}")
+    if linked and mpi.family in _FAMILIES and linked.family != mpi.family:
+        raise ForetraceError(f"--mpi {name}: {linked.program} uses {linked.family}")
     return mpi
 
 
@@ -117,11 +139,11 @@ def infer_mpi(command: Sequence[str]) -> Mpi | None:
     launchers = [program for program in programs if _LAUNCHER.fullmatch(program.name)]
     if not linked:
         return next(_installed(launchers), None)
-    for mpi in _installed(launchers):
-        if mpi.family == linked[1]:
+    for mpi in _installed(launchers, linked.library):
+        if mpi.family == linked.family:
             return mpi
     raise ForetraceError(
-        f"{linked[0]} uses {linked[1]}, whose mpicc is not on PATH ({_NEEDS}). "
+        f"{linked.program} uses {linked.family}, whose mpicc is not on PATH ({_NEEDS}). "
         "--mpi names one that is elsewhere."
     )
 

@@ -11,7 +11,7 @@ from foretrace.base.errors import ForetraceError
 from foretrace.tracer.toolchain.tools import run_tool
 
 _LARGEST_SCRIPT = 2**16
-_LAUNCHES = re.compile(r"\b(mpirun|mpiexec|orterun|srun)\b")
+_LAUNCHES = re.compile(r"\b(mpirun|mpiexec|orterun|prterun|srun|jsrun)\b")
 _WORD = re.compile(r"[\w./+-]+")
 
 

@@ -2,19 +2,14 @@
 
 import hashlib
 import os
-import re
 import shlex
 import shutil
 from pathlib import Path
 
 from foretrace.tracer.pmpi.generate import wrapper_sources
-from foretrace.tracer.toolchain.mpi import C_INTERFACE_ONLY, Mpi
-from foretrace.tracer.toolchain.shared_library import (
-    TRACER,
-    SharedLibrary,
-    host_compiler,
-    with_run_paths,
-)
+from foretrace.tracer.toolchain.mpi import C_INTERFACE_ONLY, HEADER, Mpi
+from foretrace.tracer.toolchain.preloaded import for_preloading
+from foretrace.tracer.toolchain.shared_library import TRACER, SharedLibrary, host_compiler
 from foretrace.tracer.toolchain.tools import run_tool
 
 _NEEDS = (
@@ -35,29 +30,25 @@ def runtime_library(mpi: Mpi | None) -> Path:
     toolchain = run_tool([compiler, "--version"])
     folders = [TRACER / "runtime"]
     compiling = ["-O2", "-fno-semantic-interposition", *_POPCOUNT, *otf2_flags()]
-    linking = ["-lzstd", "-ldl", "-pthread"]
-    # With a C++ library of its own, it needs neither the program's operator new nor its malloc.
-    if os.path.isabs(run_tool([compiler, "-print-file-name=libstdc++.a"]).strip()):
-        compiling.append("-DFORETRACE_OWN_HEAP")
-        linking.append("-static-libstdc++")
     generated = {}
     if mpi:
         declarations = mpi.declarations()
         toolchain += hashlib.sha256(declarations.encode()).hexdigest()
-        generated = wrapper_sources(set(re.findall(r"\bint\s+P(MPI_\w+)\s*\(", declarations)))
+        sources = (path for path in HEADER.parent.iterdir() if path.suffix in {".cpp", ".h"})
+        generated = wrapper_sources(declarations, "".join(p.read_text("utf-8") for p in sources))
         folders.append(TRACER / "pmpi")
-        compiling += [*C_INTERFACE_ONLY, *mpi.compile_flags]
-        # It reaches most of MPI through dlsym, which the linker cannot see.
-        linking = ["-Wl,--no-as-needed", *mpi.link_flags, *linking]
-    exports = f"-Wl,--version-script={TRACER / 'runtime' / 'exports.map'}"
-    return SharedLibrary(
-        name="runtime",
-        title=f"the recorder for {mpi.family if mpi else 'programs without MPI'}",
-        needs=_NEEDS,
-        compiler=compiler,
-        toolchain=toolchain,
-        folders=tuple(folders),
-        compile_flags=tuple(compiling),
-        link_flags=(*with_run_paths(linking), exports),
-        generated=generated,
-    ).path()
+        compiling += [*C_INTERFACE_ONLY, *mpi.compile_flags, "-include", str(HEADER)]
+    return for_preloading(
+        SharedLibrary(
+            name="runtime",
+            title=f"the recorder for {mpi.family if mpi else 'programs without MPI'}",
+            needs=_NEEDS,
+            compiler=compiler,
+            toolchain=toolchain,
+            folders=tuple(folders),
+            compile_flags=tuple(compiling),
+            link_flags=("-lzstd", "-pthread", "-Wl,--no-undefined"),
+            generated=generated,
+        ),
+        exports=TRACER / "runtime" / "exports.map",
+    )

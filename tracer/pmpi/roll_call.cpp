@@ -1,0 +1,45 @@
+#include "tracer/pmpi/roll_call.h"
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <thread>
+
+namespace foretrace::pmpi {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+// The ranks have just left MPI_Init together, so this is for the file system.
+constexpr auto kPatience = 10s;
+constexpr auto kPatienceForEachRank = 2ms;
+constexpr std::chrono::microseconds kLongestPause = 50ms;
+
+}  // namespace
+
+// Each rank leaves a file. The verdict is a link, since only the first attempt to make one
+// succeeds, on NFS too: rank 0 tries once it has seen all files, and any rank once it has waited
+// long enough.
+bool are_all_present(const std::string& folder, int rank, int ranks) {
+  using Clock = std::chrono::steady_clock;
+  const auto deadline = Clock::now() + kPatience + ranks * kPatienceForEachRank;
+  const fs::path verdict = fs::path(folder) / "verdict";
+  std::error_code error;
+  fs::create_directory(folder, error);
+  if (!std::ofstream(fs::path(folder) / std::to_string(rank))) return false;
+  for (auto pause = 100us;; pause = std::min(2 * pause, kLongestPause)) {
+    // Opening the folder also makes NFS forget that there was no verdict.
+    const fs::directory_iterator files(folder, error);
+    const bool is_late = Clock::now() > deadline;
+    if (rank == 0 && std::distance(files, {}) >= ranks) fs::create_symlink("all", verdict, error);
+    if (is_late) fs::create_symlink("some", verdict, error);
+    const fs::path answer = fs::read_symlink(verdict, error);
+    if (!error || is_late) return answer == "all";
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+}  // namespace foretrace::pmpi
