@@ -12,23 +12,25 @@ PYTHON_FOLDERS := analysis base foretrace llvm-pass replay samples studies trace
 NATIVE := $(shell find base benchmarks llvm-pass replay samples tests tracer \
                        -name '*.c' -o -name '*.cpp' -o -name '*.h')
 CORE := $(filter base/% replay/% tracer/format/%,$(NATIVE))
-# Tests whose ranks spin, or that depend on how long something takes.
-NEED_THE_CORES := tests/replay/test_interrupt.py \
-  $(filter-out %_builds.py %_fortran.py %_score_p.py %_tool_output.py, \
-    $(wildcard tests/studies/test_*.py tests/tracer/test_*.py))
-# The runs of pytest share what is built on first use.
-export FORETRACE_TEST_BUILDS := $(CURDIR)/build/first use
 
-.PHONY: demo test test-full benchmark format lint tidy typecheck sanitize
+# What takes long to make is kept by its content, outside the checkout, so that all clones share it.
+KEPT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/foretrace-checks
+export FORETRACE_TEST_BUILDS := $(KEPT)/first use
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+export CCACHE_BASEDIR := $(CURDIR)
+# pip compiles no modules here. Python does, for the few that are used.
+unexport PYTHONDONTWRITEBYTECODE
+PIP := $(BIN)/pip install --quiet --no-compile
+
+.PHONY: demo test test-full benchmark format lint typecheck sanitize
 
 demo: install-demo
 	$(BIN)/foretrace demo
 
 test: install-test
 	$(MAKE) lint typecheck
-	@rm -rf "$$FORETRACE_TEST_BUILDS"
-	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile $(addprefix --ignore=,$(NEED_THE_CORES))
-	$(BIN)/pytest $(NEED_THE_CORES)
+	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile -m 'not slow and not alone'
+	$(BIN)/pytest -m 'alone and not slow'
 
 test-full: install-test-full
 	$(MAKE) test sanitize
@@ -56,12 +58,12 @@ install-%:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foretrace needs Python 3.11+; name one with PYTHON=")'
 	@echo "Building Foretrace into .venv; the first time takes a few minutes."
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet 'setuptools>=70.1' 'nanobind>=2.4'
-	FORETRACE_BUILD=build/native $(BIN)/pip install --quiet --no-build-isolation --editable .
+	$(PIP) 'setuptools>=70.1' 'nanobind>=2.4'
+	FORETRACE_BUILD=build/native $(PIP) --no-build-isolation --editable .
 	@touch $@
 
 .venv/test-tools: setup.cfg | .venv/package
-	FORETRACE_BUILD=build/native $(BIN)/pip install --quiet --no-build-isolation --editable '.[test]'
+	FORETRACE_BUILD=build/native $(PIP) --no-build-isolation --editable '.[test]'
 	@touch $@
 
 format:
@@ -73,25 +75,7 @@ lint:
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	@clang-format-19 --dry-run --Werror $(NATIVE)
-	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) tidy
-
-# Headers are checked through the files that include them.
-TIDY_FLAGS = -I. -DOMPI_SKIP_MPICXX -Wall -Wextra -Wno-missing-field-initializers \
-	$(if $(filter %.cpp,$<),-std=c++20) -idirafter $(shell clang-19 -print-resource-dir)/include \
-	$(addprefix -isystem ,$(shell llvm-config-19 --includedir; mpicc.openmpi -showme:incdirs; \
-	  $(BIN)/python -c 'import nanobind, sysconfig; print(nanobind.include_dir(), sysconfig.get_path("include"))'))
-# Unlike 19, 22 does not search the system's headers, which is most of the work.
-TIDY := $(if $(shell command -v clang-tidy-22),clang-tidy-22,clang-tidy-19)
-# The analyzer's deep mode is too slow for every run.
-TIDY_ANALYZER := -Xclang -analyzer-config -Xclang mode=shallow
-tidy: $(patsubst %,build/tidy/%.ok,$(filter-out %.h,$(NATIVE)))
-build/tidy/%.ok: % .clang-tidy
-	@echo clang-tidy $<
-	@mkdir -p $(@D)
-	@$(TIDY) --quiet $< -- $(TIDY_FLAGS) $(TIDY_ANALYZER) 2>/dev/null
-	@clang-19 -MM -MP -MT $@ -MF $(@:.ok=.d) $(TIDY_FLAGS) $<
-	@touch $@
--include $(patsubst %,build/tidy/%.d,$(NATIVE))
+	@$(BIN)/python scripts/tidy.py "$(KEPT)/tidy" $(filter-out %.h,$(NATIVE))
 
 # mypy cannot follow setup.cfg's mapping of folders, so it is shown the package as installed.
 typecheck:
@@ -100,7 +84,7 @@ typecheck:
 	@for folder in $(filter-out foretrace,$(PYTHON_FOLDERS)); do \
 	  cp -r $$folder build/typing/foretrace/$$(echo $$folder | tr - _); done
 	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
-	  --cache-dir ../mypy foretrace ../../benchmarks
+	  --cache-dir "$(KEPT)/mypy" foretrace ../../benchmarks ../../scripts
 
 # The replay's tests again, on a core built with AddressSanitizer and UBSan.
 sanitize:

@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _environment(tmp_path_factory):
-    """An empty cache, so that the pass and the recorder are built as on first use."""
+    """An empty cache, but for the builds of first use that `make test` keeps."""
     own = tmp_path_factory.getbasetemp()
     shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     (cache := shared / "cache with spaces").mkdir(exist_ok=True)
