@@ -52,7 +52,7 @@ target_link_libraries(replay PRIVATE ${ZSTD_LIBRARY} Threads::Threads)
 # Headers take longer to compile than most sources do, so several sources make one unit. The hot
 # path of a replay lies in one, and so is inlined without link-time optimisation.
 foreach(unit IN ITEMS bindings "mpi;network;routing;topology;lossy" "sources;sources/otf2"
-                      "mpi/collectives;motifs;jobs;placement" "cache;cpu" sources/dumpi
+                      "mpi/collectives;choices;motifs;jobs;placement" "cache;cpu" sources/dumpi
                       "exports;history")
   list(GET unit 0 name)
   string(MAKE_C_IDENTIFIER ${name} name)

@@ -259,5 +259,6 @@ def replay(
     history: bool,
     usage: Usage | None,
     storage: Storage,
+    chooses: bool = True,
     shuffle: int = 0,
 ) -> Outcome: ...

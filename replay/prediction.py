@@ -21,6 +21,7 @@ from foretrace.replay.network.energy import energy_assumptions, energy_parts, ne
 from foretrace.replay.network.tables import LinkTables
 from foretrace.replay.placement.placement import Placement, place, placement_name
 from foretrace.replay.ranges import Range, find_range
+from foretrace.replay.result.choices import choice_assumptions
 from foretrace.replay.result.memory_tables import cache_tables, roofline_tables
 from foretrace.replay.result.result import Result
 from foretrace.replay.result.tables import Tables, history_tables, run_tables, transfer_tables
@@ -49,6 +50,7 @@ def _assumptions(
             f"Blocking reads and writes move {size(totals['file_bytes'])} to or from the storage "
             "nodes, past all caches. Other file calls keep their measured time."
         )
+    yield from choice_assumptions(totals["choices"])
     if machine.spec.assumed:
         yield f"Figures of {machine.name} that are assumed: {', '.join(machine.spec.assumed)}."
 

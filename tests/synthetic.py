@@ -134,7 +134,8 @@ class _Archive:
         return self.communicators[on]
 
     def attribute(self, name, value):
-        kind = Type.COMM if isinstance(value, On) else Type.UINT32
+        number = Type.UINT8 if name == "wildcard" else Type.UINT32
+        kind = Type.COMM if isinstance(value, On) else number
         return self.definitions.attribute(f"foretrace:{name}", type=kind)
 
     def define(self, field):

@@ -23,13 +23,20 @@ auto with_source(const Ops& ops, const Retiming* retiming, const auto& use) {
 
 Outcome run(const Ops& ops, const Retiming* retiming, const MpiCosts& costs, Fabric& fabric,
             const std::string& network, bool transfers, bool history, Usage* usage, Storage storage,
-            uint64_t shuffle) {
-  Outcome outcome = with_source(ops, retiming, [&](Source& source) {
+            bool chooses, uint64_t shuffle) {
+  const auto plan = chooses && ops.has_choices() ? choices::make_plan(ops) : choices::Plan{};
+  Reordered reordered;
+  Outcome outcome = with_source(ops, retiming, [&](Source& recorded) {
+    std::optional<choices::Dealer> dealer;
+    if (!plan.runs.empty()) dealer.emplace(recorded, plan, history ? &reordered : nullptr);
+    Source& source = dealer ? *dealer : recorded;
     std::optional<StoredSource> stored;
     if (storage.nodes > 0) stored.emplace(source, storage);
     return replay(stored ? *stored : source, costs, fabric, *make_network(network, fabric, usage),
-                  {transfers, history}, shuffle);
+                  {transfers, history}, dealer ? &*dealer : nullptr, shuffle);
   });
+  outcome.choices = plan.counts;
+  outcome.reordered = std::move(reordered);
   if (usage != nullptr) usage->settle();
   return outcome;
 }
@@ -60,6 +67,12 @@ nb::dict totals(const Outcome& outcome) {
   fields["transfers"] = outcome.transfers;
   fields["hops"] = std::llround(outcome.hops);
   fields["hop_bytes"] = nb::int_(nb::float_(std::round(outcome.hop_bytes)));
+  const ChoiceCounts& counts = outcome.choices;
+  fields["choices"] = nb::dict();
+  fields["choices"]["dealt_tasks"] = counts.dealt_tasks;
+  fields["choices"]["kept_tasks"] = counts.kept_tasks;
+  fields["choices"]["by_arrival"] = counts.by_arrival;
+  fields["choices"]["fixed"] = counts.fixed;
   fields["warnings"] = texts(outcome.warnings);
   return fields;
 }
@@ -116,7 +129,8 @@ void bind_replay(nb::module_& module) {
       .def("call_seconds", &call_seconds);
   module.def("replay", &run, nb::arg("ops"), nb::arg("retiming").none(), nb::arg("costs"),
              nb::arg("fabric"), nb::arg("network"), nb::arg("transfers"), nb::arg("history"),
-             nb::arg("usage").none(), nb::arg("storage"), nb::arg("shuffle") = 0);
+             nb::arg("usage").none(), nb::arg("storage"), nb::arg("chooses") = true,
+             nb::arg("shuffle") = 0);
   module.def("optimize_placement", &optimize);
 }
 

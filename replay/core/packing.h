@@ -29,6 +29,7 @@ class Packer {
     (put(values), ...);
   }
   [[nodiscard]] size_t size() const { return used_; }
+  [[nodiscard]] std::span<const uint8_t> bytes() const { return {buffer_.data(), used_}; }
 
   // The bytes, filled up to whole words with zeros. They last until more is packed.
   std::span<const uint8_t> take_words() {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "replay/choices/as_replayed.h"
 #include "replay/core/interrupt.h"
 #include "replay/exports/otf2_records.h"
 #include "replay/exports/timelines.h"
@@ -56,11 +57,15 @@ std::string name_by_work(const Op& op, bool is_first) {
   }
 }
 
+std::unique_ptr<Source> replayed(const TimedRun& run) {
+  return std::make_unique<choices::AsReplayed>(run.ops.source(), run.outcome);
+}
+
 class Writer {
  public:
   Writer(const TimedRun& run, const std::string& folder)
       : run_(run),
-        source_(run.ops.source()),
+        source_(replayed(run)),
         definitions_(folder, run.title, source_->ranks()),
         records_(*source_, definitions_) {}
 
@@ -83,7 +88,7 @@ class Writer {
  private:
   // A receive's size is its sender's to know, and a request may be another thread's.
   void look_ahead() {
-    const auto source = run_.ops.source();
+    const auto source = replayed(run_);
     for (uint32_t stream = 0; stream < source->streams().size(); ++stream) {
       const Stream& own = source->streams()[stream];
       for (Op op; source->next(stream, op); poll_()) {

@@ -1,4 +1,4 @@
-// Tests, probes and Waitanys find in a replay what they found in the recorded run. On another
+// Tests and probes that found something in the recorded run find something in a replay. On another
 // machine the program might have found nothing, and done something else meanwhile. This notes where
 // that shows.
 #pragma once

@@ -13,6 +13,7 @@
 #include "replay/core/interrupt.h"
 #include "replay/core/prefetch.h"
 #include "replay/mpi/actor.h"
+#include "replay/mpi/arrivals.h"
 #include "replay/mpi/buffered_sends.h"
 #include "replay/mpi/chances.h"
 #include "replay/mpi/completions.h"
@@ -45,13 +46,14 @@ bool is_estimated(const Op& op) {
 class Engine {
  public:
   Engine(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept,
-         uint64_t shuffle)
+         choices::Dealer* dealer, uint64_t shuffle)
       : source_(source),
         costs_(costs),
         historian_(kept.history ? std::make_unique<Historian>(outcome_.history, source) : nullptr),
         protocol_(costs, fabric, network, outcome_, kept.transfers, historian_.get()),
         messages_(protocol_.messages()),
         planner_(costs.rules, fabric.node_of_rank()),
+        arrivals_(dealer, protocol_),
         shuffle_(shuffle) {
     streams_.reserve(source.streams().size());
     for (const Stream& stream : source.streams()) {
@@ -93,7 +95,11 @@ class Engine {
 
   void wake() {
     for (const uint32_t id : protocol_.woken()) {
-      if (--actor_of(id).missing == 0) ready_.push_back(id);
+      if (id >= Arrivals::kFirstId) [[unlikely]] {
+        arrivals_.arrived(id);
+      } else if (--actor_of(id).missing == 0) {
+        ready_.push_back(id);
+      }
     }
     protocol_.woken().clear();
   }
@@ -121,7 +127,7 @@ class Engine {
     const auto each_waiter = [&](const auto& visit) {
       for (const uint32_t id : messages) {
         for (const uint32_t waiter : messages_[id].waiters) {
-          if (waiter != kNone) visit(actor_of(waiter));
+          if (waiter < Arrivals::kFirstId) visit(actor_of(waiter));
         }
       }
     };
@@ -179,13 +185,22 @@ class Engine {
         return;
       } else if (source_.next(id, op_)) {
         perform(actor, op_);
-      } else {
-        leave_call(actor);
-        actor.finished = true;
-        if (actor.drives) let_go_of_driven(actor);
+      } else if (!hold_or_finish(actor)) {
         return;
       }
     }
+  }
+
+  // For a stream without a next operation. Returns whether it only waits for a decision.
+  [[gnu::noinline]] bool hold_or_finish(Actor& actor) {
+    if (const auto decision = arrivals_.hold(actor)) {
+      await(actor.stream, actor, *decision);
+      return actor.blocks = true;
+    }
+    leave_call(actor);
+    actor.finished = true;
+    if (actor.drives) let_go_of_driven(actor);
+    return false;
   }
 
   void perform(Actor& actor, const Op& op) {
@@ -408,6 +423,7 @@ class Engine {
   }
 
   [[gnu::noinline]] void ring(Protocol::Alarm alarm) {
+    if (alarm.stream >= Arrivals::kFirstId) return arrivals_.ring(alarm);
     Actor& stream = streams_[alarm.stream];
     if (alarm.time != stream.alarm) return;  // an earlier one took its place
     stream.alarm = kNever;
@@ -532,6 +548,7 @@ class Engine {
   Protocol protocol_;
   Messages& messages_;
   collectives::Planner planner_;
+  Arrivals arrivals_;
   LargeVector<Actor> streams_;
   Pool<Actor> nonblocking_;
   std::vector<uint32_t> ready_;
@@ -556,8 +573,8 @@ class Engine {
 }  // namespace
 
 Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept,
-               uint64_t shuffle) {
-  return Engine(source, costs, fabric, network, kept, shuffle).run();
+               choices::Dealer* dealer, uint64_t shuffle) {
+  return Engine(source, costs, fabric, network, kept, dealer, shuffle).run();
 }
 
 }  // namespace foretrace

@@ -1,13 +1,14 @@
 // Runs operation streams through the MPI model on a network.
 //
-// Which send meets which receive does not depend on time, so each stream runs on its own clock
-// until it needs a request that is not complete. Only when all are blocked, or have been set aside
-// for sending far ahead of the others, does the network advance. A network without contention
-// answers at once, and then there is no event queue at all.
+// Which send meets which receive does not depend on time (but see arrivals.h), so each stream runs
+// on its own clock until it needs a request that is not complete. Only when all are blocked, or
+// have been set aside for sending far ahead of the others, does the network advance. A network
+// without contention answers at once, and then there is no event queue at all.
 //
 // No result depends on which ready stream runs first, or on when one is set aside.
 #pragma once
 
+#include "replay/choices/dealer.h"
 #include "replay/core/source.h"
 #include "replay/mpi/costs.h"
 #include "replay/network/network.h"
@@ -15,8 +16,9 @@
 
 namespace foretrace {
 
+// `dealer` is the one that `source` reads from, if any.
 // A `shuffle` other than 0 is the seed by which both of these are drawn, for the tests.
 Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept,
-               uint64_t shuffle = 0);
+               choices::Dealer* dealer = nullptr, uint64_t shuffle = 0);
 
 }  // namespace foretrace

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "replay/core/packing.h"
 #include "replay/history/history.h"
 
 namespace foretrace {
@@ -34,6 +36,17 @@ struct Kept {
   bool history = false;
 };
 
+// replay/choices/plan.h has the terms.
+struct ChoiceCounts {
+  uint64_t dealt_tasks = 0;
+  uint64_t kept_tasks = 0;  // answers in what would be a farm, had the workers nothing else to do
+  uint64_t by_arrival = 0;  // the choices of all runs
+  uint64_t fixed = 0;       // the other choices, where there was more than one sender
+};
+
+// The packed operations, as they were replayed, of the streams in which choices changed them.
+using Reordered = std::unordered_map<uint32_t, Packer>;
+
 struct Outcome {
   Time length{};
   uint64_t messages = 0;  // the application's own
@@ -46,9 +59,11 @@ struct Outcome {
   double compute_s = 0, transfer_s = 0, waiting_s = 0;
   std::vector<double> call_ps;  // the time inside each call, summed over all streams
   std::vector<std::string> warnings;
+  ChoiceCounts choices;
   StreamTimes streams;
   std::vector<LoggedTransfer> log;  // of a replay: as they were posted
   History history;
+  Reordered reordered;  // kept with the history
 };
 
 }  // namespace foretrace
