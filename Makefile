@@ -33,6 +33,7 @@ test: install-test
 	$(BIN)/pytest -m 'alone and not slow'
 
 test-full: install-test-full
+	@scripts/install-newer-mpis.sh
 	$(MAKE) test sanitize
 	$(BIN)/pytest -m slow
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from foretrace.studies.reporting import report_on
 from foretrace.tracer.compiler import compiler_command
 from foretrace.tracer.record import record
 from foretrace.tracer.toolchain.mpi import Mpi, named_mpi
+from foretrace.tracer.toolchain.runtime import runtime_library
 from foretrace.tracer.toolchain.tools import run_tool
 
 _SOURCE = "stencil.c"
@@ -46,7 +48,11 @@ def run_demo(folder: Path, progress: Progress) -> tuple[list[Result], Path]:
 
     _step(f"Compiling {source} with the pass")
     flags = ["-O2", *mpi.compile_flags, str(source), "-o", str(program), *mpi.link_flags, "-lm"]
-    run_tool(compiler_command("clang", flags))
+    with ThreadPoolExecutor() as pool:
+        # On first use, the recorder is built beside the pass.
+        recorder = pool.submit(runtime_library, mpi)
+        run_tool(compiler_command("clang", flags))
+        recorder.result()
 
     ranks = 4 if len(os.sched_getaffinity(0)) >= 4 else 2
     _step(f"Recording it on {ranks} ranks")

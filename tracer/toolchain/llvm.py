@@ -53,7 +53,6 @@ class Llvm:
             toolchain=self.version,
             folders=(Path(str(resources.files("foretrace.llvm_pass"))),),
             compile_flags=(*self.compile_flags, "-O1"),
-            is_one_unit=True,
         ).path()
 
 

@@ -33,6 +33,11 @@ def with_run_paths(flags: list[str]) -> list[str]:
     ]
 
 
+def _one_unit(folder: Path) -> bytes:
+    """Headers take longer to compile than the sources do."""
+    return b"".join(b'#include "%b"\n' % bytes(source) for source in sorted(folder.glob("*.cpp")))
+
+
 @dataclass(frozen=True)
 class SharedLibrary:
     name: str
@@ -47,8 +52,6 @@ class SharedLibrary:
     link_flags: tuple[str, ...] = ()
     generated: dict[str, str] = field(default_factory=dict)
     is_program: bool = False
-    is_one_unit: bool = False
-    """For sources whose headers take longer to compile than they do."""
 
     def path(self) -> Path:
         """The library, built first if need be."""
@@ -70,14 +73,11 @@ class SharedLibrary:
 
     def _build(self, draft: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            for name, text in self.generated.items():
-                Path(scratch, name).write_text(text, encoding="utf-8")
-            folders = (Path(scratch), *self.folders)
-            sources = [source for folder in folders for source in sorted(folder.glob("*.cpp"))]
-            if self.is_one_unit:
-                unit = Path(scratch, "unit.cpp")
-                unit.write_bytes(b"".join(b'#include "%b"\n' % bytes(source) for source in sources))
-                sources = [unit]
+            units = {f"{folder.name}.cpp": _one_unit(folder) for folder in self.folders}
+            units |= {name: text.encode() for name, text in self.generated.items()}
+            sources = [Path(scratch, name) for name in units]
+            for source, text in zip(sources, units.values(), strict=True):
+                source.write_bytes(text)
             objects = [f"{scratch}/{index}.o" for index in range(len(sources))]
             common = [
                 self.compiler,
