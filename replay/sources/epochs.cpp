@@ -66,19 +66,20 @@ void Epochs::with_group(const Window& window, Detail step, std::span<const Rank>
 }
 
 void Epochs::lock(const Window& window, std::optional<uint64_t> peer, bool exclusive) {
-  timeline_.add({.kind = peer ? OpKind::kLock : OpKind::kPause,
-                 .lock = exclusive ? LockStep::kExclusive : LockStep::kShared,
+  const LockStep of_one = exclusive ? LockStep::kExclusive : LockStep::kShared;
+  timeline_.add({.kind = OpKind::kLock,
+                 .lock = peer ? of_one : LockStep::kAll,
                  .communicator = window.index,
-                 .peer = peer ? window.rank_of_peer(*peer) : 0});
+                 .peer = window.rank_of_peer(peer.value_or(0))});
 }
 
 void Epochs::unlock(const Window& window, std::optional<uint64_t> peer) {
   const auto target = peer ? std::optional(window.rank_of_peer(*peer)) : std::nullopt;
   finish_all(window, target);
-  timeline_.add({.kind = peer ? OpKind::kLock : OpKind::kPause,
-                 .lock = LockStep::kRelease,
+  timeline_.add({.kind = OpKind::kLock,
+                 .lock = peer ? LockStep::kRelease : LockStep::kReleaseAll,
                  .communicator = window.index,
-                 .peer = target.value_or(0)});
+                 .peer = window.rank_of_peer(peer.value_or(0))});
 }
 
 uint64_t Epochs::unfinished() const {

@@ -29,7 +29,7 @@ class Epochs {
 
   void collective(const Window& window, Collective kind);
   void with_group(const Window& window, CallClass::Detail step, std::span<const Rank> group);
-  // No peer means all, which costs nothing and shuts nobody out.
+  // No peer means all.
   void lock(const Window& window, std::optional<uint64_t> peer, bool exclusive);
   void unlock(const Window& window, std::optional<uint64_t> peer);
 

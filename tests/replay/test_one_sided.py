@@ -76,9 +76,21 @@ def test_exclusive_locks_are_held_in_turn_and_shared_ones_together(write, networ
     assert ends(on_ring(write([10, *holds], [], holds), network=network)) == [second, 0, first]
 
 
-def test_locking_all_is_free_and_unlocking_completes_the_accesses(write):
-    trace = write([lock(ALL, LockType.SHARED), put(1, 500), unlock(ALL)], [])
-    assert nanoseconds(on_ring(trace)) == 500 + 2 * HOP
+def test_locking_all_asks_the_first_rank_and_unlocking_completes_the_accesses(write):
+    trace = write([], [lock(ALL, LockType.SHARED), put(0, 500), unlock(ALL)])
+    assert nanoseconds(on_ring(trace)) == 2 * HOP + 500 + 2 * HOP
+
+
+def test_locking_all_and_an_exclusive_lock_shut_each_other_out(write):
+    def run(all_starts, one_starts):
+        everywhere = [all_starts, lock(ALL, LockType.SHARED), 50_000, unlock(ALL)]
+        return ends(on_ring(write([], everywhere, [one_starts, lock(3), 50_000, unlock(3)], [])))
+
+    # Each asks a neighbour. The release takes a hop, and so does the grant that follows it.
+    first = 2 * HOP + 50_000
+    second = first + 2 * HOP + 50_000
+    assert run(0, 10) == [0, first, second, 0]
+    assert run(10, 0) == [0, second, first, 0]
 
 
 def test_a_lock_taken_inside_a_window_of_time_is_given_back_outside_it(write):
