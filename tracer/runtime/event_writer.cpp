@@ -3,7 +3,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
 #include "tracer/runtime/clock.h"
@@ -24,17 +23,21 @@ EventWriter::EventWriter(Part& part, uint32_t stream) : part_(part), stream_(str
 
 template <class Step>
 void EventWriter::with_file(const Step& step) {
-  const int program_errno = errno;
-  while (file_in_use_.test_and_set(std::memory_order_acquire)) sched_yield();
-  part_.attempt([&] {
-    if (file_) step(*file_);
+  // In the child of a fork, a thread that was left behind may hold the file.
+  if (!part_.active()) return;
+  sheltered([&] {
+    while (file_in_use_.test_and_set(std::memory_order_acquire)) sched_yield();
+    part_.attempt([&] {
+      if (file_) step(*file_);
+    });
+    file_in_use_.clear(std::memory_order_release);
   });
-  file_in_use_.clear(std::memory_order_release);
-  errno = program_errno;
 }
 
 int EventWriter::save(size_t up_to) {
   if (!file_ || up_to <= saved_) return 0;
+  // A kill must not leave events without their definitions.
+  if (const int error = part_.save_definitions()) return error;
   const auto* bytes = reinterpret_cast<const char*>(chunk_.get());
   const size_t from = std::exchange(saved_, up_to);
   return file_->write_at(chunks_written_ * kEventChunkBytes + from, {bytes + from, up_to - from});

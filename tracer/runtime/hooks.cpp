@@ -4,24 +4,17 @@
 #include <array>
 #include <cstdint>
 #include <mutex>
-#include <utility>
 
 #include "tracer/runtime/process.h"
 
 namespace foretrace::runtime {
 namespace {
 
-// Runs `step` on the calling thread, unless the call came from our own code or from MPI's.
-template <class Step>
-void on_thread(const Step& step) {
-  if (inside) return;
-  inside = true;
-  if (current_thread != nullptr) {
-    step(*current_thread);
-  } else if (Process::started()->part().active()) {
-    step(Process::started()->this_thread());
-  }
-  inside = false;
+// Null if the call came from our own code or from MPI's, or if nothing is recorded any more.
+Thread* program_thread() {
+  if (inside) return nullptr;
+  if (current_thread != nullptr) return current_thread;
+  return Process::started()->part().active() ? &Process::started()->this_thread() : nullptr;
 }
 
 // Takes the records of code that we or MPI call, which are not the program's work. It has no
@@ -32,11 +25,9 @@ struct Discard : hooks::Buffer {
 [[gnu::tls_model("initial-exec")]] thread_local Discard discard{};
 
 [[gnu::noinline]] hooks::Buffer* first_buffer() {
-  hooks::Buffer* buffer = &discard;
-  on_thread([&](Thread& thread) {
-    if (thread.memory) buffer = thread.memory.get();
-  });
-  return buffer;
+  const Thread* thread = program_thread();
+  if (thread == nullptr || !thread->memory) return &discard;
+  return thread->memory.get();
 }
 
 hooks::Buffer* on_enter() {
@@ -46,17 +37,27 @@ hooks::Buffer* on_enter() {
 
 uint64_t* on_drain(hooks::Buffer* buffer) {
   if (buffer == &discard) return discard.words.data();
-  const bool was_inside = std::exchange(inside, true);
   static_cast<MemoryWriter*>(buffer)->drain();
-  inside = was_inside;
   return buffer->cursor;
 }
 
 void on_call_site(const char* callee, const char* label) {
-  on_thread([&](Thread& thread) {
-    thread.labelled_callee = callee;
-    thread.label = label;
-  });
+  if (Thread* thread = program_thread()) {
+    thread->labelled_callee = callee;
+    thread->label = label;
+  }
+}
+
+void add_module(Process& process, hooks::Module& module) {
+  static std::once_flag logged;
+  std::call_once(logged, [&] { process.part().log(R"("instrumented":true)"); });
+  module.call_site = on_call_site;
+  if (!process.traces_memory()) return;
+  process.modules().add(module);
+  module.drain = on_drain;
+  module.enter = on_enter;
+  // Copying the table is not the program's work.
+  if (current_thread != nullptr && current_thread->memory) current_thread->memory->resume();
 }
 
 }  // namespace
@@ -66,17 +67,6 @@ extern "C" [[gnu::visibility("default")]] void foretrace_register_module_v1(
     foretrace::hooks::Module* module) {
   using namespace foretrace::runtime;
   Process* process = Process::start();
-  if (process == nullptr || !process->part().active()) return;
-  module->call_site = on_call_site;
-  static std::once_flag logged;
-  const bool was_inside = std::exchange(inside, true);
-  std::call_once(logged, [&] { process->part().log(R"("instrumented":true)"); });
-  if (process->traces_memory()) {
-    process->modules().add(*module);
-    module->drain = on_drain;
-    module->enter = on_enter;
-    // Copying the table is not the program's work.
-    if (current_thread != nullptr && current_thread->memory) current_thread->memory->resume();
-  }
-  inside = was_inside;
+  if (process == nullptr) return;
+  sheltered([&] { process->part().attempt([&] { add_module(*process, *module); }); });
 }

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include <cerrno>
+#include <utility>
 
 #include "tracer/runtime/trace_builder.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 using memory_trace::Entry;
 
-// Small enough to stay in the second cache, and large enough to hide two system calls.
+// Small enough to stay in the second cache, and large enough to hide four system calls.
 constexpr size_t kBufferWords = 1 << 14;
 
 uint64_t page_faults() {
@@ -38,24 +38,26 @@ MemoryWriter::~MemoryWriter() = default;
 
 template <class Step>
 void MemoryWriter::empty_then(const Step& step) {
-  const int program_errno = errno;
-  const bool is_owner = pthread_equal(owner_, pthread_self()) != 0;
-  if (is_owner) __atomic_store_n(&limit, words_.get() + kBufferWords, __ATOMIC_SEQ_CST);
-  part_.attempt([&] {
-    const std::scoped_lock lock(mutex_);
-    if (builder_ && !std::exchange(was_off_, run_.is_off)) {
-      if (is_owner) builder_->add_faults(page_faults() - faults_seen_);
-      builder_->add_records(words_.get(), __atomic_load_n(&cursor, __ATOMIC_ACQUIRE));
-    }
-    if (is_owner) cursor = words_.get();
-    if (builder_) step(*builder_);
-  });
-  if (is_owner) {
+  sheltered([&] {
+    const bool is_owner = pthread_equal(owner_, pthread_self()) != 0;
+    if (is_owner) __atomic_store_n(&limit, words_.get() + kBufferWords, __ATOMIC_SEQ_CST);
+    part_.attempt([&] {
+      const std::scoped_lock lock(mutex_);
+      if (builder_ && !std::exchange(was_off_, run_.is_off)) {
+        if (is_owner) builder_->add_faults(page_faults() - faults_seen_);
+        const uint64_t left =
+            builder_->add_records(words_.get(), __atomic_load_n(&cursor, __ATOMIC_ACQUIRE));
+        // The exit may find another thread in the middle of its last record, which is no loss.
+        if (is_owner || left > hooks::kLongestRecord) builder_->add_lost_words(left);
+      }
+      if (is_owner) cursor = words_.get();
+      if (builder_) step(*builder_);
+    });
+    if (!is_owner) return;
     // Also where recording has stopped. The process's exit may be reading the cursor.
     __atomic_store_n(&cursor, words_.get(), __ATOMIC_RELAXED);
     resume();
-  }
-  errno = program_errno;
+  });
 }
 
 void MemoryWriter::drain() {
@@ -68,13 +70,11 @@ void MemoryWriter::drain() {
   });
 }
 
-// A child shares its parent's files, so all it may leave is the fact that it ran.
+// A child must not write its parent's files, so all it may leave is the fact that it ran.
 void MemoryWriter::note_fork() {
-  const int program_errno = errno;
   if (const pid_t now = getpid(); std::exchange(process_, now) != now) {
-    ::close(creat((part_.folder() + "/forked").c_str(), 0666));
+    sheltered([&] { create_empty_file((part_.folder() + "/forked").c_str()); });
   }
-  errno = program_errno;
 }
 
 void MemoryWriter::lead(uint32_t stream) {

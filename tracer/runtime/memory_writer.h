@@ -1,6 +1,9 @@
 // The buffer that one thread's traced code fills, and the moments at which it is emptied.
 #pragma once
 
+#include <pthread.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdint>
 #include <memory>

@@ -1,10 +1,13 @@
 #include "tracer/runtime/part.h"
 
 #include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
+#include <system_error>
+#include <utility>
 
 #include "tracer/format/host.h"
 #include "tracer/format/json_text.h"
@@ -12,6 +15,25 @@
 
 namespace foretrace::runtime {
 namespace {
+
+constexpr size_t kLogBufferBytes = 32 << 10;
+
+std::pair<dev_t, ino_t> error_stream() {
+  struct stat status{};
+  fstat(STDERR_FILENO, &status);
+  return {status.st_dev, status.st_ino};
+}
+
+std::pair<dev_t, ino_t> first_error_stream() {
+  static const std::pair<dev_t, ino_t> first = error_stream();
+  return first;
+}
+
+[[gnu::constructor]] void note_error_stream() {
+  const int program_errno = errno;
+  first_error_stream();
+  errno = program_errno;
+}
 
 std::string make_folder(const std::string& parent) {
   std::string folder = concat(parent, "/", getpid(), "-XXXXXX");
@@ -35,11 +57,17 @@ std::string usable_cpus() {
 }  // namespace
 
 void report_failure(const char* cause) {
-  static_cast<void>(std::fprintf(stderr, "foretrace: recording stopped: %s\n", cause));
+  const std::string line = concat("foretrace: recording stopped: ", cause, "\n");
+  // Apart, a closed pipe does not end the program.
+  apart([&] {
+    // The number may by now be that of one of the program's own files.
+    if (error_stream() != first_error_stream()) return EBADF;
+    return write(STDERR_FILENO, line.data(), line.size()) < 0 ? errno : 0;
+  });
 }
 
 Part::Part(const std::string& parent)
-    : folder_(make_folder(parent)), log_(folder_ + "/definitions.jsonl") {
+    : folder_(make_folder(parent)), log_(folder_ + "/definitions.jsonl", kLogBufferBytes) {
   const uint64_t start = now_ns();
   log(concat(R"("host":)", host::describe(), R"(,"program":)",
              json_string(program_invocation_short_name), R"(,"cpus":[)", usable_cpus(),
@@ -47,21 +75,27 @@ Part::Part(const std::string& parent)
              static_cast<int64_t>(now_ns(CLOCK_REALTIME) - now_ns())));
 }
 
-void Part::log(const std::string& fields) {
-  const std::scoped_lock lock(mutex_);
+void Part::append(const std::string& fields) {
   attempt([&] { log_.append("{" + fields + "}\n"); });
+}
+
+void Part::log(const std::string& fields) {
+  if (!active()) return;
+  const std::scoped_lock lock(mutex_);
+  append(fields);
+  attempt([&] { log_.flush(); });
 }
 
 uint32_t Part::define(Definition kind, const std::string& fields) {
   const std::scoped_lock lock(mutex_);
-  log(fields);
+  append(fields);
   return defined_.at(static_cast<size_t>(kind))++;
 }
 
 uint32_t Part::define_string(const std::string& text, const std::string& more) {
   const std::scoped_lock lock(mutex_);
   const auto [entry, added] = strings_.try_emplace(text, static_cast<uint32_t>(strings_.size()));
-  if (added) log(R"("string":)" + json_string(text) + more);
+  if (added) append(R"("string":)" + json_string(text) + more);
   return entry->second;
 }
 
@@ -71,6 +105,7 @@ void Part::give_up(const char* cause) {
   report_failure(cause);
   try {
     log_.append(R"({"failure":)" + json_string(cause) + "}\n");
+    log_.flush();
   } catch (const Error& error) {
     report_failure(error.what());
   }

@@ -12,7 +12,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "tracer/runtime/output_file.h"
+#include "base/error.h"
+#include "tracer/runtime/buffered_file.h"
 
 namespace foretrace::runtime {
 
@@ -27,13 +28,16 @@ class Part {
 
   // `fields` is the inside of a JSON object.
   void log(const std::string& fields);
+  // Definitions stay in memory until the next log() or save_definitions().
   uint32_t define(Definition kind, const std::string& fields);
   // `more` is further fields, each after a comma.
   uint32_t define_string(const std::string& text, const std::string& more = {});
+  // Returns the error number, or 0. Safe in a signal handler.
+  [[nodiscard]] int save_definitions() { return log_.save(); }
 
   // Stops recording and says why. The program itself runs on.
   void give_up(const char* cause);
-  // For a spawned process, and for the child of a fork, which shares the parent's files.
+  // For a spawned process, and for the child of a fork, which would write the parent's files.
   void disown() { active_ = false; }
   [[nodiscard]] bool active() const { return active_.load(std::memory_order_relaxed); }
 
@@ -48,14 +52,17 @@ class Part {
   }
 
  private:
+  void append(const std::string& fields);
+
   std::string folder_;
-  OutputFile log_;
+  BufferedFile log_;
   std::recursive_mutex mutex_;
   std::array<uint32_t, 5> defined_{};
   std::unordered_map<std::string, uint32_t> strings_;
   std::atomic<bool> active_ = true;
 };
 
+// Says so on the standard error stream that the process started with.
 void report_failure(const char* cause);
 
 }  // namespace foretrace::runtime

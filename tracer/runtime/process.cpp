@@ -1,6 +1,5 @@
 #include "tracer/runtime/process.h"
 
-#include <cerrno>
 #include <cstdlib>
 #include <utility>
 
@@ -25,8 +24,24 @@ void close_events(Thread& thread) {
   thread.events->close();
 }
 
-[[gnu::destructor]] void finish_at_exit() {
+void finish_started(int /*status*/, void* /*argument*/) {
   if (Process* process = Process::started()) process->finish();
+}
+
+// Exit handlers run in reverse, and the one for all destructors is added after the libraries'
+// constructors. So this one runs last, whereas atexit would tie it to our own destructors.
+[[gnu::constructor]] void finish_at_exit() {
+  [[maybe_unused]] static const int added = on_exit(finish_started, nullptr);
+}
+
+// VmHWM, unlike getrusage, leaves out the launcher that the process was before its exec.
+uint64_t peak_resident_bytes() {
+  uint64_t bytes = 0;
+  apart([&] {
+    bytes = host::peak_resident_bytes();
+    return 0;
+  });
+  return bytes;
 }
 
 }  // namespace
@@ -36,16 +51,16 @@ Process* Process::start() {
   std::call_once(once, [] {
     const char* folder = std::getenv("FORETRACE_PARTS");
     if (folder == nullptr) return;
-    const int program_errno = errno;
-    const bool was_inside = std::exchange(inside, true);
-    try {
-      // Never destroyed: other threads may call hooks while the process exits.
-      instance_ = new Process(folder);
-    } catch (const std::exception& error) {
-      report_failure(error.what());
-    }
-    inside = was_inside;
-    errno = program_errno;
+    sheltered([&] {
+      // An instrumented library's constructors run before ours.
+      finish_at_exit();
+      try {
+        // Never destroyed: other threads may call hooks while the process exits.
+        instance_ = new Process(folder);
+      } catch (const std::exception& error) {
+        report_failure(error.what());
+      }
+    });
   });
   return started();
 }
@@ -67,13 +82,7 @@ Process::Process(const std::string& parent_folder)
       return;
     }
     inside = true;
-    if (thread.memory) {
-      thread.memory->close();
-      const std::scoped_lock lock(started()->mutex_);
-      thread.memory.reset();
-    }
-    close_events(thread);
-    thread.extension.reset();
+    if (started()->part_.active()) sheltered([&] { started()->end_thread(thread); });
   });
   Thread& first = add_thread();
   make_stream(first);
@@ -84,15 +93,30 @@ Process::Process(const std::string& parent_folder)
 }
 
 Thread& Process::add_thread() {
-  const std::scoped_lock lock(mutex_);
-  const auto number = static_cast<uint32_t>(threads_.size());
-  Thread& thread = threads_.emplace_back();
-  if (traces_memory_) {
-    part_.attempt([&] { thread.memory = std::make_unique<MemoryWriter>(part_, memory_, number); });
+  sheltered([&] {
+    // A signal handler may have come first.
+    if (current_thread != nullptr) return;
+    const std::scoped_lock lock(mutex_);
+    const auto number = static_cast<uint32_t>(threads_.size());
+    Thread& thread = threads_.emplace_back();
+    if (traces_memory_ && !memory_finished_) {
+      part_.attempt(
+          [&] { thread.memory = std::make_unique<MemoryWriter>(part_, memory_, number); });
+    }
+    pthread_setspecific(thread_exit_, &thread);
+    current_thread = &thread;
+  });
+  return *current_thread;
+}
+
+void Process::end_thread(Thread& thread) {
+  if (thread.memory) {
+    thread.memory->close();
+    const std::scoped_lock lock(mutex_);
+    thread.memory.reset();
   }
-  pthread_setspecific(thread_exit_, &thread);
-  current_thread = &thread;
-  return thread;
+  close_events(thread);
+  thread.extension.reset();
 }
 
 void Process::make_stream(Thread& thread) {
@@ -106,11 +130,14 @@ void Process::make_stream(Thread& thread) {
 }
 
 void Process::interrupt_writers() {
-  if (!traces_memory_) return;
-  const std::scoped_lock lock(mutex_);
-  for (Thread& thread : threads_) {
-    if (thread.memory) thread.memory->interrupt();
-  }
+  if (!traces_memory_ || !part_.active()) return;
+  // A signal handler that calls exit() needs the lock too.
+  sheltered([&] {
+    const std::scoped_lock lock(mutex_);
+    for (Thread& thread : threads_) {
+      if (thread.memory) thread.memory->interrupt();
+    }
+  });
 }
 
 bool Process::switch_off(bool off) {
@@ -130,18 +157,23 @@ void Process::finish_events() {
   if (std::exchange(events_finished_, true)) return;
   for (Thread& thread : threads_) close_events(thread);
   EventWriter::save_all();
-  part_.log(concat(R"("end_ns":)", now_ns(), R"(,"peak_bytes":)", host::peak_resident_bytes()));
+  part_.log(concat(R"("end_ns":)", now_ns(), R"(,"peak_bytes":)", peak_resident_bytes()));
 }
 
 void Process::finish() {
+  // _Fork and clone run no fork handlers.
+  if (getpid() != id_) part_.disown();
   inside = true;
-  finish_events();
-  if (!part_.active()) return;
-  const std::scoped_lock lock(mutex_);
-  for (Thread& thread : threads_) {
-    if (thread.memory) thread.memory->close();
-  }
-  part_.log(R"("exited":true)");
+  sheltered([&] {
+    finish_events();
+    if (!part_.active()) return;
+    const std::scoped_lock lock(mutex_);
+    memory_finished_ = true;
+    for (Thread& thread : threads_) {
+      if (thread.memory) thread.memory->close();
+    }
+    part_.log(R"("exited":true)");
+  });
 }
 
 }  // namespace foretrace::runtime

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdint>
@@ -16,6 +17,7 @@
 #include "tracer/runtime/memory_writer.h"
 #include "tracer/runtime/modules.h"
 #include "tracer/runtime/part.h"
+#include "tracer/runtime/shelter.h"
 
 namespace foretrace::runtime {
 
@@ -39,8 +41,6 @@ struct Thread {
 };
 
 [[gnu::tls_model("initial-exec")]] inline thread_local Thread* current_thread = nullptr;
-// True inside this library and inside MPI: whatever those call is not the program's work.
-[[gnu::tls_model("initial-exec")]] inline thread_local bool inside = false;
 
 class Process {
  public:
@@ -69,12 +69,14 @@ class Process {
  private:
   explicit Process(const std::string& parent_folder);
   Thread& add_thread();
+  void end_thread(Thread& thread);
   void interrupt_writers();
 
   static inline std::atomic<Process*> instance_ = nullptr;
 
   Part part_;
   MemoryRun memory_;
+  pid_t id_ = getpid();
   bool writes_events_;
   bool traces_memory_;
   bool uses_cpu_clock_;
@@ -82,6 +84,7 @@ class Process {
   std::deque<Thread> threads_;
   uint32_t streams_ = 0;
   bool events_finished_ = false;
+  bool memory_finished_ = false;
   pthread_key_t thread_exit_{};
 };
 

@@ -1,16 +1,19 @@
 // The sections of a memory trace (tracer/format/memory_trace.h): their content, and their frames.
 #pragma once
 
+#define ZSTD_STATIC_LINKING_ONLY  // for an allocator of our own
 #include <zstd.h>
 
 #include <array>
 #include <memory>
+#include <new>
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "tracer/format/memory_trace.h"
 #include "tracer/format/varint.h"
-#include "tracer/runtime/output_file.h"
+#include "tracer/runtime/buffered_file.h"
 
 namespace foretrace::runtime {
 
@@ -28,7 +31,8 @@ inline std::string begin_section(memory_trace::Section kind) {
 
 class SectionFile {
  public:
-  explicit SectionFile(const std::string& path) : file_(path) {
+  explicit SectionFile(const std::string& path) : file_(path, kBufferBytes) {
+    if (!compressor_) throw std::bad_alloc();
     file_.append(std::string(memory_trace::kMagic) + static_cast<char>(memory_trace::kVersion));
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
@@ -55,12 +59,18 @@ class SectionFile {
     std::string end = begin_section(memory_trace::Section::kEnd);
     append_numbers(end, windows_, others_, lost_words);
     write(end);
+    file_.flush();
   }
 
  private:
-  OutputFile file_;
-  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor_{ZSTD_createCCtx(),
-                                                                   ZSTD_freeCCtx};
+  static constexpr size_t kBufferBytes = 1 << 20;
+  static constexpr ZSTD_customMem kOwnHeap{
+      [](void*, size_t bytes) { return operator new(bytes, std::nothrow); },
+      [](void*, void* memory) { operator delete(memory); }, nullptr};
+
+  BufferedFile file_;
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor_{
+      ZSTD_createCCtx_advanced(kOwnHeap), ZSTD_freeCCtx};
   std::string frame_;
   uint64_t windows_ = 0;
   uint64_t others_ = 0;

@@ -1,34 +1,50 @@
 #include "tracer/runtime/signals.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <dlfcn.h>
 
 #include <array>
-#include <cerrno>
+#include <atomic>
 #include <csignal>
 
-#include "tracer/runtime/event_writer.h"
+#include "tracer/runtime/process.h"
 
 namespace foretrace::runtime {
 namespace {
 
-std::array<struct sigaction, NSIG> earlier;
+using Action = struct sigaction;
+
+std::array<Action, NSIG> earlier;
 const std::string* crash_marker = nullptr;
 
-void on_signal(int number, siginfo_t* details, void* context) {
-  const int program_errno = errno;
+// The function that one of ours hides. There is no lock, since a signal handler may call it.
+template <class Function>
+Function* next_definition(std::atomic<Function*>& known, const char* name) {
+  if (known == nullptr) known = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+  return known;
+}
+
+int real_sigaction(int number, const Action* action, Action* old) {
+  static std::atomic<int (*)(int, const Action*, Action*)> known;
+  return next_definition(known, "sigaction")(number, action, old);
+}
+
+void save(int number) {
+  static std::atomic_flag has_crashed;
+  if (!Process::started()->part().active()) return;
   EventWriter::save_all();
-  if (number != SIGTERM && number != SIGINT && number != SIGHUP && number != SIGXCPU) {
-    close(open(crash_marker->c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
-  }
-  errno = program_errno;
-  const struct sigaction& next = earlier[number];
-  struct sigaction current{};
-  sigaction(number, nullptr, &current);
+  if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGXCPU) return;
+  if (!has_crashed.test_and_set()) create_empty_file(crash_marker->c_str());
+}
+
+void on_signal(int number, siginfo_t* details, void* context) {
+  sheltered([&] { save(number); });
+  const Action& next = earlier[number];
+  Action current{};
+  real_sigaction(number, nullptr, &current);
   if (next.sa_handler == SIG_DFL) {
     // A later handler that only passes the signal on must not get the default action from us.
     if (current.sa_sigaction != on_signal) return;
-    sigaction(number, &next, nullptr);
+    real_sigaction(number, &next, nullptr);
     raise(number);
   } else if ((next.sa_flags & SA_SIGINFO) != 0) {
     next.sa_sigaction(number, details, context);
@@ -37,20 +53,50 @@ void on_signal(int number, siginfo_t* details, void* context) {
   }
 }
 
+sighandler_t as_unrecorded(int number, sighandler_t handler) {
+  Action action{};
+  action.sa_handler = handler;
+  return action.sa_sigaction == on_signal ? earlier.at(number).sa_handler : handler;
+}
+
 }  // namespace
+
+// A program that asks for a signal's handler is told of the one that ours stands in for.
+extern "C" {
+int own_sigaction(int number, const Action* action, Action* old) asm("sigaction");
+sighandler_t own_signal(int number, sighandler_t handler) asm("signal");
+// What a strictly standard C program calls.
+sighandler_t own_strict_signal(int number, sighandler_t handler) asm("__sysv_signal");
+
+int own_sigaction(int number, const Action* action, Action* old) {
+  const int result = real_sigaction(number, action, old);
+  if (result == 0 && old != nullptr && old->sa_sigaction == on_signal) *old = earlier.at(number);
+  return result;
+}
+
+sighandler_t own_signal(int number, sighandler_t handler) {
+  static std::atomic<decltype(&own_signal)> known;
+  return as_unrecorded(number, next_definition(known, "signal")(number, handler));
+}
+
+sighandler_t own_strict_signal(int number, sighandler_t handler) {
+  static std::atomic<decltype(&own_signal)> known;
+  return as_unrecorded(number, next_definition(known, "__sysv_signal")(number, handler));
+}
+}
 
 void save_on_fatal_signals(const std::string& folder) {
   crash_marker = new std::string(folder + "/crashed");
   for (const int number :
        {SIGTERM, SIGINT, SIGHUP, SIGXCPU, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
-    struct sigaction action{};
-    sigaction(number, nullptr, &action);
+    Action action{};
+    real_sigaction(number, nullptr, &action);
     if (action.sa_handler == SIG_IGN || action.sa_sigaction == on_signal) continue;
     earlier.at(number) = action;
-    if (action.sa_handler == SIG_DFL) action.sa_flags = 0;
-    action.sa_flags |= SA_SIGINFO | SA_ONSTACK;
+    if (action.sa_handler == SIG_DFL) action.sa_flags = SA_ONSTACK;
+    action.sa_flags |= SA_SIGINFO;
     action.sa_sigaction = on_signal;
-    sigaction(number, &action, nullptr);
+    real_sigaction(number, &action, nullptr);
   }
 }
 

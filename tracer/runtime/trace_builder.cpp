@@ -100,18 +100,14 @@ const uint64_t* TraceBuilder::scan(const uint64_t* first, const uint64_t* end) {
   return record;
 }
 
-void TraceBuilder::add_records(const uint64_t* record, const uint64_t* end) {
+uint64_t TraceBuilder::add_records(const uint64_t* record, const uint64_t* end) {
   while (record != end) {
     const uint64_t* next = scan(record, end);
     if (!sampling_ || sampling_->windows.wants()) encoder_.add(record, next, layouts_.size());
     if (window_words_ >= kWindowWords) end_window();
-    if (next == record) {
-      // A signal handler or the process's exit came in the middle of a record.
-      lost_words_ += end - record;
-      return;
-    }
-    record = next;
+    if (std::exchange(record, next) == next) break;
   }
+  return end - record;
 }
 
 void TraceBuilder::end_window() {

@@ -20,8 +20,10 @@ class TraceBuilder {
  public:
   TraceBuilder(const std::string& path, Modules& modules, bool sampled);
 
-  // kFilterWords words after `end` must be readable.
-  void add_records(const uint64_t* record, const uint64_t* end);
+  // kFilterWords words after `end` must be readable. Returns how many words it left, because a
+  // signal handler or the process's exit came in the middle of a record.
+  uint64_t add_records(const uint64_t* record, const uint64_t* end);
+  void add_lost_words(uint64_t words) { lost_words_ += words; }
   void add_faults(uint64_t faults) { faults_ += faults; }
 
   // Each of these first ends the work so far.
