@@ -25,12 +25,11 @@ void add_to(Block& block, llvm::Instruction& instruction) {
   }
 }
 
-// A record between a call and the return would spoil a tail call.
+}  // namespace
+
 bool only_returns(const llvm::Instruction& instruction) {
   return llvm::isa<llvm::ReturnInst, llvm::UnreachableInst>(instruction);
 }
-
-}  // namespace
 
 bool leaves_block(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);

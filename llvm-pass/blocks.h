@@ -23,6 +23,9 @@ struct Block {
 // A call that may run traced code, so that the block's record has to be written before it.
 bool leaves_block(const llvm::Instruction& instruction);
 
+// Anything between a call and this would spoil a tail call.
+bool only_returns(const llvm::Instruction& instruction);
+
 // In the order of the function's text, without its frame (traced_copy.h).
 std::vector<Block> collect_blocks(llvm::Function& function);
 

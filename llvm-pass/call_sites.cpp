@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "expressions.h"
 #include "source_path.h"
 #include "traced_copy.h"
 
@@ -18,10 +19,15 @@ std::string mpi_callee(const llvm::CallBase& call) {
   const auto* callee = llvm::dyn_cast<llvm::Function>(call.getCalledOperand());
   if (callee == nullptr) return {};
   llvm::StringRef name = callee->getName();
-  if (name.starts_with("MPI_")) return name.str();
+  // The recorder knows the profiling names, and Open MPI's early ones, by the standard's.
+  for (const char* prefix : {"MPI_", "PMPI_", "MPIX_", "PMPIX_"}) {
+    if (name.consume_front(prefix)) return "MPI_" + name.str();
+  }
   // The prefix is that of our mpi_f08 (tracer/fortran/adapters.py).
   name.consume_front("foretrace_");
-  if (!name.consume_front("mpi_") || !name.consume_back("_") || name.empty()) return {};
+  name.consume_front("p");
+  const bool is_mpi = name.consume_front("mpi_") || name.consume_front("mpix_");
+  if (!is_mpi || !name.consume_back("_") || name.empty()) return {};
   return "MPI_" + name.take_front().upper() + name.drop_front().str();
 }
 
@@ -42,7 +48,9 @@ void label_mpi_calls(llvm::ArrayRef<llvm::Function*> functions, RuntimeModule& r
       auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
       if (call != nullptr && !mpi_callee(*call).empty()) calls.push_back(call);
     }
-    if (!calls.empty()) separate_frame(*function);
+    if (calls.empty()) continue;
+    separate_frame(*function);
+    const Expressions expressions(*function);
     for (llvm::CallBase* call : calls) {
       std::string label = place_of(*call);
       if (const unsigned use = ++uses[label]; use > 1) label += " #" + std::to_string(use);
@@ -52,6 +60,7 @@ void label_mpi_calls(llvm::ArrayRef<llvm::Function*> functions, RuntimeModule& r
           builder, Hook::kCallSite,
           {builder.CreateGlobalString(mpi_callee(*call)), builder.CreateGlobalString(label)});
     }
+    expressions.rejoin();
   }
 }
 

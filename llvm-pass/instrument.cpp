@@ -1,5 +1,6 @@
 #include "instrument.h"
 
+#include <llvm/Analysis/BlockFrequencyInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/xxhash.h>
@@ -9,6 +10,7 @@
 
 #include "blocks.h"
 #include "dataflow.h"
+#include "expressions.h"
 #include "names.h"
 #include "records.h"
 #include "selects.h"
@@ -105,12 +107,22 @@ class Description {
   llvm::SmallPtrSet<const llvm::BasicBlock*, 8> headers_;
 };
 
-// Hooks touch memory and take locks, whatever the optimiser had proved of the function.
-void forget_purity(llvm::Function& function) {
-  for (const auto kind : {llvm::Attribute::Memory, llvm::Attribute::NoSync, llvm::Attribute::NoFree,
-                          llvm::Attribute::Speculatable}) {
-    function.removeFnAttr(kind);
-  }
+struct Traced {
+  const Block* block;
+  uint32_t index;
+  uint64_t frequency;
+  bool is_hot = false;
+};
+
+// The register allocator's time grows with a function's live values times its basic blocks. So
+// only a fixed number of records may add any: those that are likely to run most often.
+void choose_hot(std::vector<Traced>& traced) {
+  constexpr size_t kMostHot = 32;
+  auto order = llvm::to_vector(llvm::make_pointer_range(traced));
+  llvm::stable_sort(order, [](const Traced* one, const Traced* other) {
+    return one->frequency > other->frequency;
+  });
+  for (Traced* each : llvm::ArrayRef(order).take_front(kMostHot)) each->is_hot = true;
 }
 
 }  // namespace
@@ -122,22 +134,28 @@ void instrument(llvm::Function& function, const Filter& filter,
   };
   separate_frame(function);
   if (llvm::none_of(collect_blocks(function), is_traced)) return;
-  forget_purity(function);
   llvm::Function* copy = add_traced_copy(function, runtime);
   llvm::Function& body = copy != nullptr ? *copy : function;
+  const Expressions expressions(body);
   if (copy != nullptr) branch_on_slow_selects(body, analyses.getResult<llvm::LoopAnalysis>(body));
 
   const std::vector<Block> blocks = collect_blocks(body);
-  std::vector<std::pair<const Block*, uint32_t>> traced;
+  std::vector<Traced> traced;
   analyses.invalidate(body, llvm::PreservedAnalyses::none());
   Description description(function, body, analyses, runtime);
+  const auto& frequencies = analyses.getResult<llvm::BlockFrequencyAnalysis>(body);
   for (const auto& [position, block] : llvm::enumerate(blocks)) {
-    if (is_traced(block)) traced.emplace_back(&block, description.add(block, position));
+    if (!is_traced(block)) continue;
+    const auto frequency = frequencies.getBlockFreq(block.instructions.front()->getParent());
+    traced.push_back({&block, description.add(block, position), frequency.getFrequency()});
   }
+  choose_hot(traced);
   analyses.invalidate(body, llvm::PreservedAnalyses::none());
 
   Records records(body, copy == nullptr, runtime);
-  for (const auto& [block, index] : traced) records.add(*block, index);
+  for (const Traced& each : traced) records.add(*each.block, each.index, each.is_hot);
+  expressions.rejoin();
+  if (copy != nullptr) make_quick_to_compile(*copy);
   records.finish();
 }
 

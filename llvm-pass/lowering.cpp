@@ -147,7 +147,8 @@ bool Lowering::prepares_register(const llvm::Instruction& instruction) const {
   if (!multiplies && !llvm::isa<llvm::BinaryOperator, llvm::CmpInst>(instruction)) return false;
   if (plain_kind(instruction.getOperand(0)->getType()) != Kind::kVector) return false;
   if (llvm::isa<llvm::CmpInst>(instruction) &&
-      llvm::all_of(instruction.users(), llvm::IsaPred<llvm::BranchInst>)) {
+      llvm::all_of(instruction.users(),
+                   [](const llvm::User* user) { return llvm::isa<llvm::BranchInst>(user); })) {
     return false;
   }
   return !is_last_use(instruction.getOperandUse(0)) &&

@@ -28,6 +28,14 @@ bool has_own_body(const llvm::Function& function) {
   return !function.isDeclarationForLinker() && !function.hasFnAttribute(llvm::Attribute::Naked);
 }
 
+// Hooks touch memory and take locks, whatever the optimiser had proved of the function.
+void forget_purity(llvm::Function& function) {
+  for (const auto kind : {llvm::Attribute::Memory, llvm::Attribute::NoSync, llvm::Attribute::NoFree,
+                          llvm::Attribute::Speculatable}) {
+    function.removeFnAttr(kind);
+  }
+}
+
 struct TracePass : llvm::PassInfoMixin<TracePass> {
   static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& all) {
     if (RuntimeModule::exists_in(module)) return llvm::PreservedAnalyses::all();
@@ -42,6 +50,9 @@ struct TracePass : llvm::PassInfoMixin<TracePass> {
     const Filter filter;
     auto& analyses = all.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
     for (llvm::Function* function : functions) instrument(*function, filter, analyses, runtime);
+    for (llvm::Function& function : module) {
+      if (has_own_body(function)) forget_purity(function);
+    }
     runtime.finish();
     return llvm::PreservedAnalyses::none();
   }

@@ -68,9 +68,17 @@ llvm::Value* RuntimeModule::is_set(llvm::IRBuilder<>& builder, Hook hook) const 
 
 llvm::Instruction* RuntimeModule::if_set(llvm::Instruction* place, Hook hook) const {
   llvm::IRBuilder<> builder(place);
-  return llvm::SplitBlockAndInsertIfThen(
-      is_set(builder, hook), place, false,
-      llvm::MDBuilder(module_.getContext()).createUnlikelyBranchWeights());
+  return rarely(is_set(builder, hook), place);
+}
+
+llvm::MDNode* RuntimeModule::unlikely(llvm::LLVMContext& context) {
+  // createUnlikelyBranchWeights, which LLVM 18 lacks.
+  return llvm::MDBuilder(context).createBranchWeights(1, (1U << 20) - 1);
+}
+
+llvm::Instruction* RuntimeModule::rarely(llvm::Value* condition, llvm::Instruction* place) {
+  return llvm::SplitBlockAndInsertIfThen(condition, place->getIterator(), false,
+                                         unlikely(place->getContext()));
 }
 
 llvm::Value* RuntimeModule::call(llvm::IRBuilder<>& builder, Hook hook,
@@ -84,6 +92,49 @@ llvm::Value* RuntimeModule::call(llvm::IRBuilder<>& builder, Hook hook,
   return mark_own(made);
 }
 
+std::pair<llvm::Value*, llvm::Value*> RuntimeModule::cursor_of(llvm::IRBuilder<>& builder,
+                                                               llvm::Value* buffer) {
+  llvm::Value* cursor = builder.CreateLoad(builder.getPtrTy(), buffer, true);
+  llvm::Value* limit = builder.CreateLoad(
+      builder.getPtrTy(),
+      builder.CreatePtrAdd(buffer, builder.getInt64(offsetof(hooks::Buffer, limit))), true);
+  return {cursor, builder.CreateICmpUGE(cursor, limit)};
+}
+
+llvm::Function* RuntimeModule::make_reserve() {
+  llvm::LLVMContext& context = module_.getContext();
+  llvm::IRBuilder<> builder(context);
+  llvm::PointerType* pointer = builder.getPtrTy();
+  // With the module's own settings for unwind tables and branch protection.
+  auto* function = llvm::Function::createWithDefaultAttr(
+      llvm::FunctionType::get(pointer, {pointer, builder.getInt64Ty()}, false),
+      llvm::GlobalValue::InternalLinkage, 0, "foretrace.reserve", &module_);
+  function->setDoesNotThrow();
+  function->addFnAttr(llvm::Attribute::NoInline);
+  llvm::Value* buffer = function->getArg(0);
+  const auto take = [&](llvm::Value* room) {
+    builder.CreateStore(builder.CreateGEP(builder.getInt64Ty(), room, function->getArg(1)), buffer,
+                        true);
+    builder.CreateRet(room);
+  };
+  builder.SetInsertPoint(llvm::BasicBlock::Create(context, "entry", function));
+  auto* fits = llvm::BasicBlock::Create(context, "fits", function);
+  auto* full = llvm::BasicBlock::Create(context, "full", function);
+  const auto [cursor, is_full] = cursor_of(builder, buffer);
+  builder.CreateCondBr(is_full, full, fits, unlikely(context));
+  builder.SetInsertPoint(fits);
+  take(cursor);
+  builder.SetInsertPoint(full);
+  take(call(builder, Hook::kDrain, {buffer}));
+  return function;
+}
+
+llvm::Value* RuntimeModule::reserve(llvm::IRBuilder<>& builder, llvm::Value* buffer,
+                                    uint64_t words) {
+  if (reserve_ == nullptr) reserve_ = make_reserve();
+  return builder.CreateCall(reserve_, {buffer, builder.getInt64(words)});
+}
+
 void RuntimeModule::finish() {
   llvm::LLVMContext& context = module_.getContext();
   llvm::IRBuilder<> builder(context);
@@ -93,14 +144,14 @@ void RuntimeModule::finish() {
                              llvm::GlobalValue::InternalLinkage, "foretrace.register", module_);
   auto* entry = llvm::BasicBlock::Create(context, "entry", constructor);
   auto* recorded = llvm::BasicBlock::Create(context, "recorded", constructor);
-  auto* done = llvm::BasicBlock::Create(context, "done", constructor);
+  auto* alone = llvm::BasicBlock::Create(context, "alone", constructor);
 
   builder.SetInsertPoint(entry);
   llvm::Value* default_scope = llvm::ConstantPointerNull::get(pointer);
   llvm::Value* runtime =
       builder.CreateCall(module_.getOrInsertFunction("dlsym", pointer, pointer, pointer),
                          {default_scope, builder.CreateGlobalString(hooks::kRegisterSymbol)});
-  builder.CreateCondBr(builder.CreateIsNotNull(runtime), recorded, done);
+  builder.CreateCondBr(builder.CreateIsNotNull(runtime), recorded, alone);
 
   builder.SetInsertPoint(recorded);
   const std::string bytes = table_.bytes();
@@ -110,9 +161,11 @@ void RuntimeModule::finish() {
                       field(builder, offsetof(hooks::Module, table_bytes)));
   builder.CreateCall(llvm::FunctionType::get(builder.getVoidTy(), {pointer}, false), runtime,
                      {descriptor_});
-  builder.CreateBr(done);
+  builder.CreateRetVoid();
 
-  builder.SetInsertPoint(done);
+  builder.SetInsertPoint(alone);
+  // Or the program's next dlerror() would tell of our lookup.
+  builder.CreateCall(module_.getOrInsertFunction("dlerror", pointer));
   builder.CreateRetVoid();
   // flang would put llvm.global_ctors into .ctors, which never runs in a program that lld linked.
   auto* slot = new llvm::GlobalVariable(module_, pointer, false, llvm::GlobalValue::InternalLinkage,

@@ -6,6 +6,7 @@
 #include <llvm/IR/Module.h>
 
 #include <cstddef>
+#include <utility>
 
 #include "tracer/format/module_table.h"
 
@@ -36,15 +37,27 @@ class RuntimeModule {
   llvm::Value* call(llvm::IRBuilder<>& builder, Hook hook,
                     llvm::ArrayRef<llvm::Value*> arguments) const;
 
+  // Takes room for `words` in the buffer, drained first if need be, and returns the room's start.
+  llvm::Value* reserve(llvm::IRBuilder<>& builder, llvm::Value* buffer, uint64_t words);
+  // The buffer's cursor, and whether it has reached the limit.
+  static std::pair<llvm::Value*, llvm::Value*> cursor_of(llvm::IRBuilder<>& builder,
+                                                         llvm::Value* buffer);
+
+  static llvm::MDNode* unlikely(llvm::LLVMContext& context);
+  // Opens an unlikely branch before `place`, and returns a place in it.
+  static llvm::Instruction* rarely(llvm::Value* condition, llvm::Instruction* place);
+
   // Stores the table and adds the constructor.
   void finish();
 
  private:
   llvm::Value* field(llvm::IRBuilder<>& builder, size_t offset) const;
   llvm::Value* load(llvm::IRBuilder<>& builder, Hook hook) const;
+  llvm::Function* make_reserve();
 
   llvm::Module& module_;
   llvm::GlobalVariable* descriptor_;
+  llvm::Function* reserve_ = nullptr;
   ModuleTable table_;
   uint32_t slots_ = hooks::kSharedSlots;
   llvm::StringMap<uint32_t> string_offsets_;

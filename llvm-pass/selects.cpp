@@ -1,6 +1,7 @@
 #include "selects.h"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/TargetParser/Triple.h>
@@ -58,7 +59,7 @@ void branch_on(llvm::SelectInst& first) {
         !llvm::all_of(select->operands(), is_ready)) {
       continue;
     }
-    llvm::PHINode* phi = llvm::PHINode::Create(select->getType(), 2, "", join->begin());
+    llvm::PHINode* phi = llvm::IRBuilder<>(join, join->begin()).CreatePHI(select->getType(), 2);
     phi->addIncoming(select->getTrueValue(), taken);
     phi->addIncoming(select->getFalseValue(), head);
     select->replaceAllUsesWith(phi);

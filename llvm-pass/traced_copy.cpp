@@ -1,9 +1,11 @@
 #include "traced_copy.h"
 
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <vector>
@@ -77,10 +79,27 @@ llvm::Function* add_traced_copy(llvm::Function& function, const RuntimeModule& r
     builder.SetCurrentDebugLocation(llvm::DILocation::get(context, scope->getLine(), 0, scope));
   }
   builder.CreateCondBr(runtime.is_set(builder, Hook::kEnter), traced, body,
-                       llvm::MDBuilder(context).createUnlikelyBranchWeights());
+                       RuntimeModule::unlikely(context));
   builder.SetInsertPoint(traced);
   forward_to(*copy, function, builder);
   return copy;
+}
+
+void make_quick_to_compile(llvm::Function& copy) {
+  // The module's table has the lines.
+  llvm::stripDebugInfo(copy);
+  // Strength reduction searches through all uses of a loop's counters, and each record adds some.
+  // It does not look behind a freeze.
+  const llvm::LoopInfo loops{llvm::DominatorTree(copy)};
+  for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    llvm::BasicBlock* header = loop->getHeader();
+    llvm::IRBuilder<> builder(header, header->getFirstInsertionPt());
+    for (llvm::PHINode& phi : header->phis()) {
+      if (!phi.getType()->isIntOrPtrTy()) continue;
+      llvm::Value* hidden = builder.CreateFreeze(&phi);
+      phi.replaceUsesWithIf(hidden, [&](const llvm::Use& use) { return use.getUser() != hidden; });
+    }
+  }
 }
 
 }  // namespace foretrace::pass

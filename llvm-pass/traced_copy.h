@@ -15,4 +15,7 @@ void separate_frame(llvm::Function& function);
 // cannot be copied or its arguments cannot be passed on.
 llvm::Function* add_traced_copy(llvm::Function& function, const RuntimeModule& runtime);
 
+// Spares the back end the work that a traced copy gains little from.
+void make_quick_to_compile(llvm::Function& copy);
+
 }  // namespace foretrace::pass

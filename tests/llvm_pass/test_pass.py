@@ -186,3 +186,35 @@ def test_a_compile_error_is_clangs_own(tmp_path):
 def test_a_missing_llvm_names_the_packages():
     missing = {"FORETRACE_LLVM_CONFIG": "/no/llvm-config"}
     assert "clang-19 llvm-19-dev" in shell.refusal("cc", "a.c", env=missing)
+
+
+def test_the_back_ends_work_does_not_grow_faster_than_the_function(tmp_path):
+    """Its time goes to basic blocks, to loop counters and to debug information."""
+    loops = "".join(f"for (int i = 0; i < n; ++i) a[i * {k}] = b[i] + {k};" for k in range(100))
+    text = f"void kernel(double* a, double* b, int n) {{ {loops} }}"
+    code = shell.compile_text(tmp_path, text, "-O1", "-S", "-emit-llvm").read_text()
+    plain, copy = (
+        re.search(rf"define [^\n]*@{name}\(.*?\n}}", code, re.DOTALL)[0]
+        for name in ("kernel", "kernel.traced")
+    )
+    # 32 records test for room, with two more blocks each. The plain body has one for its jump.
+    assert copy.count("; preds") == plain.count("; preds") - 1 + 2 * 32
+    assert copy.count("freeze i64") == plain.count("phi i64") == 100
+    assert "!dbg" not in copy
+
+
+def test_a_sum_is_fused_with_its_product_as_without_the_pass(tmp_path):
+    text = """
+    double other(void);
+    int MPI_Barrier(int);
+    double kernel(double a, double b) {
+      double product = a * b, addend = other();
+      MPI_Barrier(0);
+      return product + addend;
+    }
+    """
+    flags = ["--target=x86_64-linux-gnu", "-O1", "-mfma", "-ffp-contract=fast", "-S"]
+    ours = shell.compile_text(tmp_path, text, *flags).read_text()
+    clangs = shell.run("clang-19", *flags, tmp_path / "program.c", "-o", "-").stdout
+    # Once in the plain body, and once in the traced copy.
+    assert (clangs.count("vfmadd"), ours.count("vfmadd")) == (1, 2)
