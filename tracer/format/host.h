@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "tracer/format/cpu_info.h"
 #include "tracer/format/json_text.h"
 
 namespace foretrace::host {
@@ -44,21 +45,14 @@ inline int64_t cpus_in_mask(const std::string& name) {
   return std::max<int64_t>(cpus, 1);
 }
 
-inline std::string cpuinfo(std::string_view key) {
-  std::ifstream file("/proc/cpuinfo");
-  for (std::string line; std::getline(file, line);) {
-    const size_t colon = line.find(": ");
-    if (line.starts_with(key) && colon != std::string::npos) return line.substr(colon + 2);
-  }
-  return "";
-}
+inline CpuInfo cpuinfo() { return CpuInfo(std::ifstream("/proc/cpuinfo")); }
 
 // The nominal clock where the system states one, because the current one varies; 0 if unknown.
 inline uint64_t clock_hz() {
   for (const char* name : {"cpufreq/base_frequency", "cpufreq/cpuinfo_max_freq"}) {
     if (const uint64_t khz = cpu_number(name)) return khz * 1000;
   }
-  return std::strtoull(cpuinfo("cpu MHz").c_str(), nullptr, 10) * 1'000'000;
+  return std::strtoull(cpuinfo()["cpu MHz"].c_str(), nullptr, 10) * 1'000'000;
 }
 
 // The most memory that this process has held; 0 if unknown.
@@ -96,7 +90,7 @@ inline std::string describe() {
                        R"(,"shared_by":)", cores_of(cpus_in_mask(folder + "shared_cpu_map")), "}"));
   }
   return concat(R"({"name":)", json_string(name()), R"(,"processor":)",
-                json_string(cpuinfo("model name")), R"(,"cores":)",
+                json_string(cpuinfo().processor()), R"(,"cores":)",
                 cores_of(sysconf(_SC_NPROCESSORS_ONLN)), R"(,"clock_hz":)",
                 std::to_string(clock_hz()), R"(,"caches":[)", caches, "]}");
 }

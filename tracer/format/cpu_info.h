@@ -1,0 +1,69 @@
+// What /proc/cpuinfo says of the first CPU.
+#pragma once
+
+#include <array>
+#include <istream>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace foretrace::host {
+
+class CpuInfo {
+ public:
+  explicit CpuInfo(std::istream&& text) {
+    // An empty line ends a CPU's entry. Reading them all is slow on a large node.
+    for (std::string line; std::getline(text, line) && !line.empty();) {
+      const size_t colon = line.find(": ");
+      if (colon == std::string::npos) continue;
+      const std::string key = line.substr(0, colon);
+      values_.emplace(key.substr(0, key.find_last_not_of(" \t") + 1), line.substr(colon + 2));
+    }
+  }
+
+  // Empty if the key is absent.
+  std::string operator[](const std::string& key) const {
+    const auto found = values_.find(key);
+    return found != values_.end() ? found->second : "";
+  }
+
+  // Fingerprints of calibrations hash it, so a processor's name must never change.
+  [[nodiscard]] std::string processor() const {
+    // Where Arm has a "model name" at all, it is that of the architecture.
+    if (values_.contains("CPU part")) return arm_core();
+    if (values_.contains("model name")) return (*this)["model name"];
+    return (*this)["cpu"];  // POWER
+  }
+
+ private:
+  struct ArmCore {
+    std::string_view implementer, part, name;
+  };
+  // Those of servers, as in LLVM's lib/TargetParser/Host.cpp.
+  static constexpr auto kArmCores = std::to_array<ArmCore>({
+      {"0x41", "0xd08", "Arm Cortex-A72"},
+      {"0x41", "0xd0c", "Arm Neoverse N1"},
+      {"0x41", "0xd40", "Arm Neoverse V1"},
+      {"0x41", "0xd49", "Arm Neoverse N2"},
+      {"0x41", "0xd4f", "Arm Neoverse V2"},
+      {"0x41", "0xd84", "Arm Neoverse V3"},
+      {"0x41", "0xd8e", "Arm Neoverse N3"},
+      {"0x43", "0x0af", "Cavium ThunderX2"},
+      {"0x46", "0x001", "Fujitsu A64FX"},
+      {"0x48", "0xd01", "HiSilicon TSV110"},
+      {"0xc0", "0xac3", "AmpereOne"},
+  });
+
+  [[nodiscard]] std::string arm_core() const {
+    const std::string implementer = (*this)["CPU implementer"];
+    const std::string part = (*this)["CPU part"];
+    for (const ArmCore& core : kArmCores) {
+      if (core.implementer == implementer && core.part == part) return std::string(core.name);
+    }
+    return "Arm implementer " + implementer + ", part " + part;
+  }
+
+  std::map<std::string, std::string> values_;
+};
+
+}  // namespace foretrace::host
