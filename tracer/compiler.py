@@ -1,7 +1,7 @@
 """clang and flang with the Foretrace pass."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from foretrace.tracer.fortran.adapters import with_adapters
 from foretrace.tracer.fortran.gfortran_flags import for_flang
@@ -9,6 +9,7 @@ from foretrace.tracer.fortran.libtool import for_libtool
 from foretrace.tracer.fortran.modules import with_mpi_modules
 from foretrace.tracer.toolchain import lto
 from foretrace.tracer.toolchain.arguments import has_input, links
+from foretrace.tracer.toolchain.compiler_cache import cache_flags, refuse_stale_objects
 from foretrace.tracer.toolchain.llvm import find_llvm
 
 _GLIBC_WITH_DLSYM = (2, 34)
@@ -25,7 +26,9 @@ def _quietly(*flags: str) -> list[str]:
     return ["--start-no-unused-arguments", *flags, "--end-no-unused-arguments"]
 
 
-def compiler_command(driver: str, arguments: Sequence[str]) -> list[str]:
+def compiler_command(
+    driver: str, arguments: Sequence[str], environment: Mapping[str, str] = os.environ
+) -> list[str]:
     """The command for `driver`: clang, clang++ or flang. The user's own -g flags override ours."""
     llvm = find_llvm()
     program = llvm.flang() if driver == "flang" else llvm.bin_folder / driver
@@ -37,8 +40,9 @@ def compiler_command(driver: str, arguments: Sequence[str]) -> list[str]:
         if has_input(words) and "-g" not in words:
             ours.append(_LINE_TABLES)
     else:
-        ours = _quietly(*ours, _LINE_TABLES)
+        ours = _quietly(*ours, _LINE_TABLES, *cache_flags(llvm, words, environment))
     if links(words):
+        refuse_stale_objects(llvm, words, environment)
         words = lto.with_pass_in_linker(llvm, with_adapters(llvm, words))
         if _needs_libdl():
             words.append("-ldl")

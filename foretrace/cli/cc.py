@@ -34,7 +34,7 @@ def _compiler(name: str, language: str, driver: str, suffix: str, tool: str) -> 
         from foretrace.tracer.toolchain.function_filters import take_filters
 
         arguments, environment = take_filters(expanded(arguments), os.environ)
-        command = compiler_command(driver, arguments)
+        command = compiler_command(driver, arguments, environment)
         os.execve(command[0], command, environment)
 
     wrapper = "mpif90" if tool == "fc" else f"mpi{tool}"

@@ -205,6 +205,19 @@ def test_a_missing_tool_is_named_with_its_package():
 
 
 @pytest.mark.usefixtures("only_clang")
+@pytest.mark.parametrize("version", ["16.0.6", "40.1.0"])
+def test_an_unknown_llvm_is_attempted_and_its_failure_explained(tmp_path, version):
+    config = tmp_path / "llvm-config"
+    config.write_text(config.read_text().replace("19.1.0", version))
+    write(tmp_path, {"clang++": "#!/bin/sh\necho 'no member named x' >&2; exit 1\n"})
+    (tmp_path / "clang++").chmod(0o755)
+    said = shell.refusal("cc", "main.c")
+    assert f"cannot build the pass for LLVM {version}" in said
+    assert "known to build with LLVM 18 to 22" in said
+    assert "no member named x" in said
+
+
+@pytest.mark.usefixtures("only_clang")
 def test_filters_are_appended_to_the_environment():
     options = ["--foretrace-include=a*", "--foretrace-exclude=n::b", "--foretrace-include=c"]
     done = shell.foretrace("cc", "-flto", "-c", *options, "main.c", env={"FORETRACE_INCLUDE": "z"})

@@ -48,7 +48,7 @@ def _renamed(word: str) -> list[str]:
 
 def for_flang(arguments: Sequence[str], major: int) -> list[str]:
     dropped = [_NEEDLESS]
-    if major == 19:
+    if major <= 19:
         dropped.append(_NEEDLESS_IN_19)
     if stops_before_linking(arguments):
         dropped.append(_FOR_LINKER)

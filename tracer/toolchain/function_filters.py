@@ -10,6 +10,10 @@ _VARIABLES = {
 }
 
 
+def filters_in(environment: Mapping[str, str]) -> list[str]:
+    return [environment.get(name, "") for name in _VARIABLES.values()]
+
+
 def take_filters(
     arguments: Sequence[str], environment: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
