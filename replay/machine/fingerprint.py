@@ -3,6 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
+from dataclasses import replace
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay.machine.document import Document
@@ -41,6 +42,8 @@ def as_calibrated_on(host: Host, machine: Machine) -> Machine | None:
         # A file may be whole only with its settings.
         with suppress(ForetraceError):
             plain = machine_from_text(machine.text, machine.origin) if machine.settings else machine
-            if fingerprint(plain.document, host) == machine.spec.fingerprint.lower():
+            # A calibration that could not name its processor goes by the caches alone.
+            fitting = {fingerprint(plain.document, h) for h in (host, replace(host, processor=""))}
+            if machine.spec.fingerprint.lower() in fitting:
                 return plain
     return None
