@@ -17,7 +17,7 @@
 namespace foretrace {
 
 // `dealer` is the one that `source` reads from, if any.
-// A `shuffle` other than 0 is the seed by which both of these are drawn, for the tests.
+// For the tests, a `shuffle` other than 0 seeds a random order of ready and set-aside streams.
 Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept,
                choices::Dealer* dealer = nullptr, uint64_t shuffle = 0);
 

@@ -8,7 +8,9 @@
 #include "replay/core/event_queue.h"
 #include "replay/core/fifo.h"
 #include "replay/core/id_table.h"
+#include "replay/core/radix_sort.h"
 #include "replay/core/small_vector.h"
+#include "replay/core/sum.h"
 
 namespace {
 
@@ -37,6 +39,46 @@ bool event_queue(Random& random) {
     if (queue.next() != now || queue.pop() != twin.begin()->second) return false;
     twin.erase(twin.begin());
     if (twin.empty() && queue.next() != EventQueue<uint32_t>::kEmpty) return false;
+  }
+  return true;
+}
+
+// Whole terms below 2^53, times powers of two that are close enough for the twin to be exact.
+bool sum(Random& random) {
+  std::vector<double> terms(1000);
+  for (uint32_t step = 0; step < 200; ++step) {
+    const int least = static_cast<int>(random() % 400) - 200;
+    Wide twin = 0;
+    for (double& term : terms) {
+      const uint64_t whole = any_size(random, 52);
+      const int shift = static_cast<int>(random() % 60);
+      twin += Wide{whole} << shift;
+      term = std::ldexp(static_cast<double>(whole), least + shift);
+    }
+    const auto total = [&] {
+      std::ranges::shuffle(terms, random);
+      Sum all;
+      for (const double term : terms) all += term;
+      return all.value();
+    };
+    const double exact = std::ldexp(static_cast<double>(twin), least);
+    if (std::abs(total() - exact) > exact * 0x1p-51) return false;
+    terms.front() = std::ldexp(1.0, least + static_cast<int>(step));
+    if (const double first = total(); first != total()) return false;
+  }
+  return true;
+}
+
+bool radix(Random& random) {
+  std::vector<uint32_t> spare;
+  for (uint32_t step = 0; step < 300; ++step) {
+    const auto largest = static_cast<uint32_t>(any_size(random, 32));
+    std::vector<uint32_t> items(step);
+    for (uint32_t& item : items) item = static_cast<uint32_t>(random()) & largest;
+    std::vector<uint32_t> twin = items;
+    std::ranges::sort(twin);
+    radix_sort(std::span(items), std::identity{}, largest, spare);
+    if (items != twin) return false;
   }
   return true;
 }
@@ -101,11 +143,10 @@ bool small_vector(Random& random) {
 }  // namespace
 
 int main() {
-  const std::map<const char*, bool (*)(Random&)> checks{{"EventQueue", event_queue},
-                                                        {"Divisor", divisor},
-                                                        {"IdTable", id_table},
-                                                        {"Fifo", fifo},
-                                                        {"SmallVector", small_vector}};
+  const std::map<const char*, bool (*)(Random&)> checks{
+      {"EventQueue", event_queue},  {"Divisor", divisor},  {"Sum", sum},
+      {"radix_sort", radix},        {"IdTable", id_table}, {"Fifo", fifo},
+      {"SmallVector", small_vector}};
   for (const auto& [name, agrees] : checks) {
     Random random(checks.size());
     std::cout << name << (agrees(random) ? " agrees\n" : " differs\n");

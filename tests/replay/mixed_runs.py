@@ -4,6 +4,7 @@ All ranks go through one list of steps, so that none can deadlock. Times are rou
 """
 
 import itertools
+from dataclasses import replace
 
 from otf2.enums import LockType
 
@@ -13,6 +14,7 @@ from tests.replay.runs import completed, start_collective
 from tests.replay.windows import ALL, FENCE, epoch, flush, get, lock, put, unlock
 from tests.synthetic import (
     Call,
+    Ranks,
     collective,
     irecv,
     isend,
@@ -69,6 +71,25 @@ def mpi_settings(random, table=Mpi, path="mpi"):
             yield f"{path}.{key}={random.choice(_CHOICES[key])}"
 
 
+def _renumbered(step, new):
+    """For the records of messages and accesses."""
+
+    def record(name, *fields):
+        if name in {"mpi_send", "mpi_isend", "mpi_recv", "mpi_irecv"}:
+            return (name, new(fields[0]), *fields[1:])
+        if name in {"rma_put", "rma_get"}:
+            return (name, fields[0], new(fields[1]), *fields[2:])
+        if name == "rma_group_sync":
+            return (name, *fields[:2], Ranks(tuple(map(new, fields[2].ranks))))
+        if name == "leave":
+            return (name, fields[0], fields[1] | {"peer": new(fields[1]["peer"])})
+        return (name, *fields)
+
+    if isinstance(step, int):
+        return step
+    return replace(step, records=[record(*each) for each in step.records])
+
+
 class Program:
     """Each rank has two threads, and the first makes the collective calls."""
 
@@ -77,8 +98,8 @@ class Program:
         self.scripts = [[[] for _ in self.ranks] for _ in range(2)]
         self.numbers, self.open = itertools.count(1), []
         kinds = [self.message, self.burst, self.shift, self.hand_over, self.accesses, self.group]
-        kinds += [self.blocking, self.non_blocking, self.finish, self.poll] * arbitrates
-        kinds += [self.locks] * arbitrates + [self.give_up] * gives_up
+        kinds += [self.blocking, self.non_blocking, self.finish, self.locks] * arbitrates
+        kinds += [self.poll] + [self.give_up] * gives_up
         for _ in range(steps):
             for script in itertools.chain(*self.scripts):
                 script += random.choice([[], [], [1000], [2000], [30_000]])
@@ -88,8 +109,13 @@ class Program:
         while self.open:
             self.finish()
 
-    def write(self, write):
-        return write(*self.scripts[0], threads=dict(enumerate(self.scripts[1])))
+    def write(self, write, old_of_new=None):
+        order = old_of_new or list(self.ranks)
+        main, other = (
+            [[_renumbered(step, order.index) for step in scripts[old]] for old in order]
+            for scripts in self.scripts
+        )
+        return write(*main, threads=dict(enumerate(other)))
 
     def thread(self, rank):
         return self.random.choice(self.scripts)[rank]

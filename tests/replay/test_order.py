@@ -46,6 +46,23 @@ def test_shuffling_the_ready_ranks_changes_no_bit(write, seed):
             assert [name for name in tables if not others[name].equals(tables[name])] == []
 
 
+@pytest.mark.parametrize("seed", SEEDS[:20])
+def test_renumbering_the_ranks_changes_no_time(write, seed):
+    """Each keeps its node. Collectives tell ranks apart, and so do ties for locks and ports."""
+    random = Random(seed)
+    program = Program(random, 5, 30, arbitrates=False)
+    old_of_new = random.sample(range(5), 5)
+    trace, renumbered = program.write(write), program.write(write, old_of_new)
+    settings = [*mpi_settings(random), "node.ranks=2", "node.shared_memory.bandwidth=4 GB/s"]
+    for network in ("analytic", "flow"):
+        before = ends(on_ring(trace, *settings, network=network))
+        nodes = [old // 2 for old in old_of_new]
+        after = ends(on_ring(renumbered, *settings, network=network, placement=nodes))
+        expected = [before[2 * old + thread] for old in old_of_new for thread in (0, 1)]
+        # Flows that are solved in another order may end a few picoseconds apart.
+        assert after == pytest.approx(expected, abs=0.02 * (network == "flow"), rel=0)
+
+
 @pytest.mark.parametrize("late", [0, 1])
 def test_the_rank_that_sends_first_connects_the_two(write, network, late):
     scripts = [[2_000_000 * (rank == late), send(1 - rank, 8), recv(1 - rank)] for rank in (0, 1)]
