@@ -23,6 +23,8 @@ class OpFile(Ops):
     is_switched: bool
     is_one_stretch: bool
     recorded_by_all_s: float
+    shared_windows: list[list[int]]
+    splits_by_node: bool
     def __init__(self, path: str, /) -> None: ...
     def summary(self) -> dict[str, Any]: ...
     def call_totals(self) -> _Table: ...
@@ -247,7 +249,7 @@ class Phases:
     def levelled(self) -> Retiming: ...
 
 def optimize_placement(
-    ops: Ops, costs: MpiCosts, fabric: Fabric, places: int, seed: int, /
+    ops: Ops, costs: MpiCosts, fabric: Fabric, places: int, whole_nodes: bool, seed: int, /
 ) -> list[int]: ...
 def replay(
     ops: Ops,

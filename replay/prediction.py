@@ -19,6 +19,7 @@ from foretrace.replay.machine.load import Machine
 from foretrace.replay.network.assumptions import network_assumptions, network_warnings
 from foretrace.replay.network.energy import energy_assumptions, energy_parts, needs_meter
 from foretrace.replay.network.tables import LinkTables
+from foretrace.replay.placement.node_aware import check_node_groups
 from foretrace.replay.placement.placement import Placement, place, placement_name
 from foretrace.replay.ranges import Range, find_range
 from foretrace.replay.result.choices import choice_assumptions
@@ -124,9 +125,11 @@ def predict(
     if isinstance(trace, Workload):
         placement = "listed" if placement is None else placement
         node_of_rank = trace.place(placement, seed)
+        regrouped = trace.check_node_groups(node_of_rank)
     else:
         placement = "linear" if placement is None else placement
         node_of_rank = place(placement, machine, trace.ops, ranks, seed)
+        regrouped = check_node_groups(trace, node_of_rank) if isinstance(trace, Trace) else []
     timing = time_compute(trace, machine, node_of_rank, compute, source)
     source = timing.source or source
     usage = _native.Usage(keep_links) if keep_links or needs_meter(machine) else None
@@ -183,6 +186,7 @@ def predict(
         ],
         "warnings": [
             *info["warnings"],
+            *regrouped,
             *(f"{machine.name}: {warning}" for warning in machine.spec.warnings),
             *idle_settings(machine, info["collectives"]),
             *timing.warnings,

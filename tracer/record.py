@@ -58,15 +58,22 @@ def _library(command: Sequence[str], mpi: str | None) -> Path:
     return runtime_library(mpi_of(command, mpi))
 
 
-def _recorder(library: Path, parts: Path, **switches: bool) -> dict[str, str]:
-    variables = {f"FORETRACE_{name.upper()}": str(int(on)) for name, on in switches.items()}
+def _recorder(library: Path, parts: Path, **settings: int) -> dict[str, str]:
+    variables = {f"FORETRACE_{name.upper()}": str(int(value)) for name, value in settings.items()}
     return preloading(library) | {"FORETRACE_PARTS": str(parts.absolute())} | variables
 
 
 def _memory_run(recording: Recording, command: Sequence[str], library: Path, mode: Memory) -> int:
     parts = recording.memory_parts
     shutil.rmtree(parts, ignore_errors=True)
-    variables = _recorder(library, parts, events=False, memory=True, sampled=mode == "sampled")
+    variables = _recorder(
+        library,
+        parts,
+        events=False,
+        memory=True,
+        sampled=mode == "sampled",
+        ranks_per_node=recording.manifest.ranks_per_node,
+    )
     variables |= score_p.SWITCHED_OFF
     with room_to_merge(parts) as disk:
         status = launch(command, variables)
@@ -93,6 +100,7 @@ def _own_run(
         memory=not manifest.timed,
         sampled=manifest.memory_mode == "sampled",
         cpu_clock=manifest.clock == "cpu",
+        ranks_per_node=manifest.ranks_per_node,
     )
     with room_to_merge(parts) as disk:
         status = launch(command, variables)
@@ -177,6 +185,7 @@ def record(
     mpi: str | None = None,
     cpu_clock: bool = False,
     with_score_p: bool = False,
+    ranks_per_node: int = 0,
 ) -> int:
     """Record `command` into `folder`, and return the program's exit status."""
     check_recording_folder(folder, force=force)
@@ -195,6 +204,7 @@ def record(
         memory_mode=memory or "exact",
         clock="cpu" if cpu_clock else "wall",
         recorder="scorep" if with_score_p else "foretrace",
+        ranks_per_node=ranks_per_node,
     )
     recording = Recording(work, manifest)
     recording.save()

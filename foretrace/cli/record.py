@@ -33,6 +33,12 @@ _DEFAULT_FOLDER = Path("foretrace-recording")
     type=click.Choice(["scorep"], case_sensitive=False),
     help="Let an installed Score-P record the timing run.",
 )
+@click.option(
+    "--ranks-per-node",
+    type=click.IntRange(1, 2**31 - 1),
+    metavar="N",
+    help="Tell the program that each N consecutive ranks share a node, as on the target.",
+)
 @mpi_option
 @click.argument("command", type=WORD, nargs=-1, required=True)
 def record(
@@ -43,6 +49,7 @@ def record(
     pair: Path | None,
     clock: str,
     recorder: str | None,
+    ranks_per_node: int | None,
     mpi: str | None,
     command: tuple[str, ...],
 ) -> None:
@@ -67,6 +74,10 @@ def record(
         )
     if clock == "cpu" and recorder:
         raise click.UsageError("Score-P has no CPU clock for --clock cpu")
+    if ranks_per_node and pair:
+        raise click.UsageError("--pair keeps the recording's own --ranks-per-node")
+    if ranks_per_node and recorder:
+        raise click.UsageError("--ranks-per-node needs Foretrace's own recorder, not --with scorep")
     if pair:
         raise SystemExit(recording.pair(command, pair, memory or "exact", force=force, mpi=mpi))
     folder = output or _DEFAULT_FOLDER
@@ -80,5 +91,6 @@ def record(
             mpi=mpi,
             cpu_clock=clock == "cpu",
             with_score_p=bool(recorder),
+            ranks_per_node=ranks_per_node or 0,
         )
     )

@@ -48,11 +48,12 @@ void make_phases(Phases* self, const Ops& ops, const Retiming* retiming,
 
 // Collectives that depend on the placement take their steps for the one that `fabric` has.
 std::vector<Node> optimize(const Ops& ops, const MpiCosts& costs, Fabric& fabric, uint32_t places,
-                           uint64_t seed) {
+                           bool whole_nodes, uint64_t seed) {
   RankGraphCounter counter;
   replay(*ops.source(), costs, fabric, counter, {});
-  return optimize_placement(counter.graph(fabric.node_of_rank().size()), fabric.links().topology(),
-                            places, seed);
+  const auto search = whole_nodes ? optimize_nodes : optimize_placement;
+  return search(counter.graph(fabric.node_of_rank().size()), fabric.links().topology(), places,
+                seed);
 }
 
 nb::dict totals(const Outcome& outcome) {

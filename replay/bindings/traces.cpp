@@ -3,7 +3,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "replay/bindings/call_tables.h"
+#include "replay/sources/call_class.h"
 #include "replay/sources/dumpi/import.h"
 #include "replay/sources/file_stamps.h"
 #include "replay/sources/op_file.h"
@@ -45,6 +48,20 @@ nb::list regions(const OpFile& file) {
                                seconds(region.exclusive_ns), seconds(region.mpi_ns)));
   }
   return rows;
+}
+
+std::vector<std::vector<Rank>> shared_windows(const OpFile& file) {
+  std::vector<std::vector<Rank>> members;
+  for (const uint32_t group : file.index().shared_groups) {
+    members.push_back(file.index().groups.at(group));
+  }
+  return members;
+}
+
+bool splits_by_node(const OpFile& file) {
+  return std::ranges::any_of(file.calls(), [](const CallName& call) {
+    return bare_name(call.function) == "comm_split_type";
+  });
 }
 
 nb::dict call_totals(const OpFile& file) {
@@ -90,6 +107,8 @@ void bind_traces(nb::module_& module) {
       .def_prop_ro(
           "recorded_by_all_s",
           [](const OpFile& self) { return to_seconds(self.index().summary.recorded_by_all); })
+      .def_prop_ro("shared_windows", &shared_windows)
+      .def_prop_ro("splits_by_node", &splits_by_node)
       .def("call_totals", &call_totals)
       .def("regions", &regions);
   nb::class_<Selection>(module, "Selection")

@@ -14,6 +14,7 @@ from foretrace.replay.jobs.workload_file import JobEntry, read_workload
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.native import storage_nodes
 from foretrace.replay.motifs.motifs import Motifs
+from foretrace.replay.placement.node_aware import check_node_groups
 from foretrace.replay.sources.given_paths import remember
 from foretrace.replay.sources.trace import Trace, open_trace
 
@@ -116,6 +117,15 @@ class Workload(Described):
             nodes[nth]
             for nodes, ranks in zip(self._node_lists(placement, seed), self.sizes, strict=True)
             for nth in spread(ranks, len(nodes))
+        ]
+
+    def check_node_groups(self, node_of_rank: list[int]) -> list[str]:
+        bounds = itertools.pairwise(itertools.accumulate(self.sizes, initial=0))
+        return [
+            f"Job {entry.name}: {warning}"
+            for entry, trace, (first, end) in zip(self.entries, self._traces, bounds, strict=True)
+            if trace
+            for warning in check_node_groups(trace, node_of_rank[first:end])
         ]
 
     def origin(self) -> dict[str, Any]:

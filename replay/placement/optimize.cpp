@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "replay/placement/growth.h"
 
@@ -95,6 +96,24 @@ std::vector<Node> optimize_placement(const RankGraph& graph, const Topology& top
   try_growths(mapping, seed, best);
   best.consider(mapping, annealed(mapping, best, seed));
   return best.node_of_rank;
+}
+
+std::vector<Node> optimize_nodes(const RankGraph& graph, const Topology& topology, uint32_t places,
+                                 uint64_t seed) {
+  RankGraph of_nodes;
+  for (size_t first = 0; first < graph.size(); first += places) {
+    std::map<Rank, double> sums;
+    for (size_t rank = first; rank < std::min(first + places, graph.size()); ++rank) {
+      for (const auto& [partner, bytes] : graph[rank]) sums[partner / places] += bytes;
+    }
+    sums.erase(static_cast<Rank>(of_nodes.size()));
+    std::vector<Partner>& partners = of_nodes.emplace_back();
+    for (const auto& [node, bytes] : sums) partners.push_back({node, bytes});
+  }
+  const std::vector<Node> moved = optimize_placement(of_nodes, topology, 1, seed);
+  std::vector<Node> node_of_rank(graph.size());
+  for (Rank rank = 0; rank < graph.size(); ++rank) node_of_rank[rank] = moved[rank / places];
+  return node_of_rank;
 }
 
 }  // namespace foretrace

@@ -10,5 +10,8 @@ namespace foretrace {
 
 std::vector<Node> optimize_placement(const RankGraph& graph, const Topology& topology,
                                      uint32_t places, uint64_t seed);
+// The ranks that share a node in the linear placement stay together.
+std::vector<Node> optimize_nodes(const RankGraph& graph, const Topology& topology, uint32_t places,
+                                 uint64_t seed);
 
 }  // namespace foretrace

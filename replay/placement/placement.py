@@ -12,6 +12,7 @@ from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.shapes import GRIDS
 from foretrace.replay.placement.given import checked_nodes, listed_nodes, read_nodes
+from foretrace.replay.placement.node_aware import is_node_aware
 
 Placement = str | os.PathLike[str] | Iterable[int]
 
@@ -49,9 +50,8 @@ def _xyz(job: _Job) -> list[int]:
 
 def _optimized(job: _Job) -> list[int]:
     costs, fabric = native.mpi_costs(job.machine), native.fabric(job.machine, job.linear, job.seed)
-    return _native.optimize_placement(
-        job.ops, costs, fabric, job.machine.spec.node.places, job.seed
-    )
+    places, whole_nodes = job.machine.spec.node.places, is_node_aware(job.ops)
+    return _native.optimize_placement(job.ops, costs, fabric, places, whole_nodes, job.seed)
 
 
 _BY_NAME: dict[str, Callable[[_Job], list[int]]] = {

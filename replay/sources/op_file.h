@@ -76,10 +76,12 @@ struct OpFileIndex {
   std::vector<std::vector<Rank>> groups;
   std::vector<Communicator> communicators;
   std::vector<RegionProfile> regions;
+  std::vector<uint32_t> shared_groups;  // that share a window's memory
 
   static auto fields(auto& self) {
     return std::tie(self.summary, self.streams, self.extents, self.measured, self.calls,
-                    self.call_totals, self.groups, self.communicators, self.regions);
+                    self.call_totals, self.groups, self.communicators, self.regions,
+                    self.shared_groups);
   }
 };
 

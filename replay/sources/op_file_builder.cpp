@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "replay/sources/partitions.h"
+#include "replay/sources/shared_windows.h"
 
 namespace foretrace {
 namespace {
@@ -102,6 +103,7 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
   }
   if (life.initialised && !life.finalised) ++import_.omissions.unfinished_ranks;
   if (streams.size() > 1) ++import_.omissions.threaded_ranks;
+  note_shared_windows(streams, import_, index_.shared_groups);
   fold_partition_threads(streams, import_.calls.values());
   resolve(streams, import_.omissions, surplus_);
   for (const DraftStream& thread : streams) {

@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,7 +39,7 @@ class Trace:
         self.selection = selection
         self.recording = located.recording
         self.manifest = self.recording.manifest if self.recording else None
-        self.key = content_key(located.files)
+        self.key, self._first_file = content_key(located.files), located.files[0]
         self._location, self._written_s = path.absolute(), os.stat(located.files[0]).st_mtime
         self.ops = self._imported(located, _native.Selection(None, None, ""))
         if self.manifest and self.manifest.ranks != self.ops.summary()["ranks"]:
@@ -135,6 +135,16 @@ class Trace:
     def accesses(self, rank: int = 0, thread: int = 0) -> Iterator[dict[str, Any]]:
         """Every access of a thread in order, in parts. Each part is a dict of NumPy arrays."""
         return self.memory.accesses(rank, thread)
+
+    def nodes_as_told(self) -> Sequence[Hashable]:
+        """Each rank's node, as MPI told the program. Empty if the trace does not say."""
+        if not self.manifest:
+            from foretrace.tracer.format._native import hosts_of_ranks
+
+            return hosts_of_ranks(self._first_file) if self._first_file.endswith(".otf2") else []
+        if each := self.manifest.ranks_per_node:
+            return [rank // each for rank in range(self.manifest.ranks)]
+        return self.manifest.rank_nodes
 
     def node_footprint(self, node_of_rank: list[int]) -> int | None:
         """The most that any node's ranks held at their peaks; None if that was not recorded."""

@@ -52,6 +52,8 @@ class Manifest:
     host: Host | None = None
     """Rank 0's."""
     rank_nodes: list[int] = field(default_factory=list)
+    ranks_per_node: int = 0
+    """What the program was told of its nodes; 0 if it was told the truth."""
     rank_peak_bytes: list[int] = field(default_factory=list)
     """The most resident memory of each rank; empty where it was not measured."""
     memory_mode: Memory = "exact"
@@ -75,6 +77,8 @@ class Manifest:
     def __post_init__(self) -> None:
         if len(self.rank_nodes) != self.ranks or len(self.memory_threads) not in {0, self.ranks}:
             raise ValueError("rank_nodes and memory_threads need an entry for each rank")
+        if not 0 <= self.ranks_per_node < 2**31:
+            raise ValueError("ranks_per_node must be from 0 to 2^31 - 1")
         if len(self.rank_peak_bytes) not in {0, self.ranks}:
             raise ValueError("rank_peak_bytes needs an entry for each rank, or none")
         if not all(0 < threads <= _MOST_THREADS for threads in self.memory_threads):

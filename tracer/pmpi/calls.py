@@ -211,8 +211,8 @@ def _communicators() -> Iterator[Wrapped]:
     # Name: how many parameters stand between the first and the new communicator.
     from_parent = {
         "Comm_dup": 0, "Comm_dup_with_info": 1, "Comm_create": 1, "Comm_split": 2,
-        "Comm_split_type": 3, "Cart_create": 4, "Cart_sub": 1, "Graph_create": 4,
-        "Dist_graph_create": 7, "Dist_graph_create_adjacent": 8,
+        "Cart_create": 4, "Cart_sub": 1, "Graph_create": 4, "Dist_graph_create": 7,
+        "Dist_graph_create_adjacent": 8,
     }  # fmt: skip
     among_members = {
         "Comm_create_group": 2, "Intercomm_create": 4, "Intercomm_merge": 1, "Comm_accept": 3,

@@ -27,10 +27,10 @@ using namespace foretrace::pmpi;
 using namespace foretrace::preload;
 """
 
-# The calls of lifetime.cpp, and their arguments in Fortran.
-_LIFETIME = {
+# The calls of lifetime.cpp and nodes.cpp, and their arguments in Fortran.
+_BY_HAND = {
     "Init": 1, "Init_thread": 3, "Finalize": 1, "Abort": 3, "Session_init": 4,
-    "Session_finalize": 2,
+    "Session_finalize": 2, "Comm_split_type": 6, "Get_processor_name": 4,
 }  # fmt: skip
 _FORTRAN_ENDINGS = ("_", "_f08_", "_f08ts_")
 # Tools give MPI_Pcontrol further arguments. This many of each kind travel in registers.
@@ -134,7 +134,7 @@ def wrapper_sources(declarations: str, own_sources: str) -> dict[str, str]:
     wrappers = "".join(_wrapper(call, symbol) for symbol, call in calls.items())
 
     in_fortran = {symbol: call.fortran_arguments for symbol, call in calls.items()}
-    in_fortran |= {f"MPI_{name}": n for name, n in _LIFETIME.items() if f"MPI_{name}" in counts}
+    in_fortran |= {f"MPI_{name}": n for name, n in _BY_HAND.items() if f"MPI_{name}" in counts}
     entries = list(_pcontrol_entries())
     for symbol, arguments in in_fortran.items():
         entries += _c_entries(symbol, counts[symbol])

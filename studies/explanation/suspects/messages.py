@@ -6,6 +6,7 @@ import numpy as np
 
 from foretrace.base import readable
 from foretrace.replay import _native
+from foretrace.replay.placement.node_aware import group_alike, is_node_aware
 from foretrace.replay.placement.placement import place
 from foretrace.replay.scenario import Scenario
 from foretrace.studies.explanation.suspects.clues import (
@@ -25,6 +26,10 @@ def placement(clues: Clues) -> Iterator[Suspect]:
     away = pairs[nodes[pairs["sender"]] != nodes[pairs["receiver"]]]
     is_free = not (clues.result.summary.get("jobs") or scenario.machine.spec.storage.nodes)
     if away.empty or clues.result.summary["placement"] == "optimize" or not is_free:
+        return
+    in_order = [rank // scenario.machine.spec.node.places for rank in range(len(nodes))]
+    # For such a program, optimize only moves the nodes of the linear placement.
+    if is_node_aware(scenario.job.ops) and not group_alike(scenario.node_of_rank, in_order):
         return
     function, site = away.groupby(CALL)["transfer_s"].sum().idxmax()
     own = (pairs["function"] == function) & (pairs["site"] == site)

@@ -15,7 +15,7 @@ program windows
   call MPI_Win_free(win, e)
   call MPI_Win_create_dynamic(MPI_INFO_NULL, W, win, e)
   call MPI_Win_free(win, e)
-  call MPI_Win_allocate_shared(8_A, 1, MPI_INFO_NULL, W, base, win, e)
+  call MPI_Win_allocate_shared(8_A, 1, MPI_INFO_NULL, MPI_COMM_SELF, base, win, e)
   call MPI_Win_free(win, e)
   call MPI_Win_allocate(256_A, 4, MPI_INFO_NULL, W, base, win, e)
   call active_target()

@@ -59,7 +59,7 @@ int main(void) {
   MPI_Win_free(&win);
   MPI_Win_create_dynamic(MPI_INFO_NULL, world, &win);
   MPI_Win_free(&win);
-  MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, world, (void*)&base, &win);
+  MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, MPI_COMM_SELF, (void*)&base, &win);
   MPI_Win_free(&win);
   MPI_Win_allocate(sizeof memory, 4, MPI_INFO_NULL, world, (void*)&base, &win);
   active_target(rank, win);
