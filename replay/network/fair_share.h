@@ -51,6 +51,7 @@ class FairShare {
     return fewest;
   }
 
+  [[nodiscard]] bool has_changed() const { return !set_.empty() || !changed_links_.empty(); }
   // Returns the flows whose rate may have changed since the last solve.
   std::span<const FlowId> solve();
   [[nodiscard]] Bandwidth rate(FlowId flow) const { return {flows_[flow].rate}; }

@@ -145,9 +145,10 @@ void FlowNetwork::reshare() {
 
 // All changes of one instant are shared out together, those that deliveries set off included.
 Time FlowNetwork::next_change() {
-  transfers_.release(now_, [&](uint32_t id) { depart(id); }, expects);
+  if (transfers_.next(now_) <= now_)
+    transfers_.release(now_, [&](uint32_t id) { depart(id); }, expects);
   if (!delivered_.empty()) return now_;
-  reshare();
+  if (share_.has_changed()) reshare();
   return std::min(transfers_.next(now_), finishes_.next());
 }
 
