@@ -26,15 +26,22 @@ Outcome run(const Ops& ops, const Retiming* retiming, const MpiCosts& costs, Fab
             bool chooses, uint64_t shuffle) {
   const auto plan = chooses && ops.has_choices() ? choices::make_plan(ops) : choices::Plan{};
   Reordered reordered;
-  Outcome outcome = with_source(ops, retiming, [&](Source& recorded) {
+  GivenUp given_up;
+  const auto once = [&](Source& recorded) {
     std::optional<choices::Dealer> dealer;
     if (!plan.runs.empty()) dealer.emplace(recorded, plan, history ? &reordered : nullptr);
     Source& source = dealer ? *dealer : recorded;
     std::optional<StoredSource> stored;
     if (storage.nodes > 0) stored.emplace(source, storage);
     return replay(stored ? *stored : source, costs, fabric, *make_network(network, fabric, usage),
-                  {transfers, history}, dealer ? &*dealer : nullptr, shuffle);
-  });
+                  {transfers, history}, given_up, dealer ? &*dealer : nullptr, shuffle);
+  };
+  Outcome outcome = with_source(ops, retiming, once);
+  if (!given_up.empty()) {
+    reordered.clear();
+    if (usage != nullptr) usage->clear();
+    outcome = with_source(ops, retiming, once);
+  }
   outcome.choices = plan.counts;
   outcome.reordered = std::move(reordered);
   if (usage != nullptr) usage->settle();
@@ -50,7 +57,8 @@ void make_phases(Phases* self, const Ops& ops, const Retiming* retiming,
 std::vector<Node> optimize(const Ops& ops, const MpiCosts& costs, Fabric& fabric, uint32_t places,
                            bool whole_nodes, uint64_t seed) {
   RankGraphCounter counter;
-  replay(*ops.source(), costs, fabric, counter, {});
+  GivenUp given_up;
+  replay(*ops.source(), costs, fabric, counter, {}, given_up);
   const auto search = whole_nodes ? optimize_nodes : optimize_placement;
   return search(counter.graph(fabric.node_of_rank().size()), fabric.links().topology(), places,
                 seed);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <unordered_set>
 #include <utility>
 
 #include "replay/mpi/actor.h"
@@ -13,8 +14,13 @@
 
 namespace foretrace {
 
+// The sends that have stalled a replay.
+using GivenUp = std::unordered_set<Envelope, Envelope::Hash>;
+
 class Chances {
  public:
+  explicit Chances(GivenUp& given_up) : given_up_(given_up) {}
+
   // The actor has waited from `began` until now.
   void waited(Actor& actor, Time began) {
     if (actor.chance == Chance::kNone) return;
@@ -40,6 +46,7 @@ class Chances {
       Message& message = messages[request.message];
       const bool is_send = request.side == kSender && message.leg != Message::Leg::kProbe;
       if (!is_send || message.ends[kSender].done != kNever) return false;
+      if (is_programs_send(message)) given_up_.insert(message.envelope);
       message.waiters[kSender] = kNone;
       messages.release(request.message);
       --actor.missing;
@@ -48,6 +55,16 @@ class Chances {
     actor.awaited.resize(actor.awaited.size() - given_up.size());
     sends_given_up_ += given_up.size();
     return !given_up.empty() && actor.missing == 0;
+  }
+
+  // Whether the actor goes on without the request at once, because an earlier replay stalled on it.
+  bool gives_up(const Actor& actor, Request request, Messages& messages) {
+    if (actor.chance == Chance::kNone || given_up_.empty() || request.side != kSender) return false;
+    const Message& message = messages[request.message];
+    if (!is_programs_send(message) || !given_up_.contains(message.envelope)) return false;
+    messages.release(request.message);
+    ++sends_given_up_;
+    return true;
   }
 
   void warn(Outcome& outcome) const {
@@ -68,10 +85,15 @@ class Chances {
   }
 
  private:
+  static bool is_programs_send(const Message& message) {
+    return message.transport != nullptr && message.envelope.collective == 0;
+  }
+
   void add(Actor& actor, Time doubtful) {
     most_in_doubt_ = std::max(most_in_doubt_, actor.in_doubt += doubtful);
   }
 
+  GivenUp& given_up_;
   uint64_t sends_given_up_ = 0;
   Time most_in_doubt_{};
 };

@@ -25,12 +25,13 @@ constexpr uint32_t kMostSendsAhead = 2048;
 class Engine {
  public:
   Engine(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept,
-         choices::Dealer* dealer, uint64_t shuffle)
+         GivenUp& given_up, choices::Dealer* dealer, uint64_t shuffle)
       : source_(source),
         costs_(costs),
         historian_(kept.history ? std::make_unique<Historian>(outcome_.history, source) : nullptr),
         protocol_(costs, fabric, network, outcome_, kept.transfers, historian_.get()),
         messages_(protocol_.messages()),
+        chances_(given_up),
         requests_(costs, protocol_, actors_, chances_, historian_.get()),
         rounds_(source, costs, fabric, protocol_, actors_, requests_, chances_, historian_.get()),
         arrivals_(dealer, protocol_),
@@ -277,8 +278,8 @@ class Engine {
 }  // namespace
 
 Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept,
-               choices::Dealer* dealer, uint64_t shuffle) {
-  return Engine(source, costs, fabric, network, kept, dealer, shuffle).run();
+               GivenUp& given_up, choices::Dealer* dealer, uint64_t shuffle) {
+  return Engine(source, costs, fabric, network, kept, given_up, dealer, shuffle).run();
 }
 
 }  // namespace foretrace

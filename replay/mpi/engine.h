@@ -10,15 +10,18 @@
 
 #include "replay/choices/dealer.h"
 #include "replay/core/source.h"
+#include "replay/mpi/chances.h"
 #include "replay/mpi/costs.h"
 #include "replay/network/network.h"
 #include "replay/result/outcome.h"
 
 namespace foretrace {
 
+// A stall shows only once all else has run, and by then the network is past the stream's clock. So
+// a replay that adds to `given_up` has to be repeated with it, which then gives up on them in time.
 // `dealer` is the one that `source` reads from, if any.
 // For the tests, a `shuffle` other than 0 seeds a random order of ready and set-aside streams.
 Outcome replay(Source& source, const MpiCosts& costs, Fabric& fabric, Network& network, Kept kept,
-               choices::Dealer* dealer = nullptr, uint64_t shuffle = 0);
+               GivenUp& given_up, choices::Dealer* dealer = nullptr, uint64_t shuffle = 0);
 
 }  // namespace foretrace

@@ -74,7 +74,8 @@ class Requests {
 
   void wait_for_slot(Actor& actor, const Op& op) {
     if (op.completion == Completion::kInStream) {
-      await(actor.stream, actor, actor.slots[op.slot]);
+      const Request request = actor.slots[op.slot];
+      if (!chances_.gives_up(actor, request, messages_)) await(actor.stream, actor, request);
     } else {
       actor.awaits_handovers = true;
       hand_over(actor, op, {std::nullopt, actor.stream});

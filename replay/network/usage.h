@@ -43,6 +43,8 @@ class Usage {
 
   explicit Usage(bool by_link) : by_link_(by_link) {}
 
+  void clear() { *this = Usage(by_link_); }
+
   [[gnu::noinline]] void stall(const Hop& hop, Time time) {
     if (by_link_) of(hop).stalled += time;
   }

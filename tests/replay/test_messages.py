@@ -191,6 +191,16 @@ def test_a_test_does_not_deadlock_on_a_send_that_was_eager_when_recorded(write, 
         on_ring(write(script(1, "MPI_Wait"), script(0, "MPI_Wait")), network=network)
 
 
+def test_a_send_that_is_given_up_does_not_wait_for_ranks_elsewhere(write, network):
+    def script(other):
+        return [isend(1, other, LARGE), wait(sent(1), name="MPI_Test"), recv(other)]
+
+    trace = write(script(1), script(0), [900_000, send(3, 8)], [recv(2)])
+    result = on_ring(trace, network=network, keep_links=True)
+    assert ends(result) == [3 * HOP + LARGE] * 2 + [900_000, 900_000 + HOP + 8]
+    assert result.table("links")["bytes"].max() == LARGE
+
+
 def test_a_message_that_nobody_receives_is_reported(write):
     (warning,) = on_ring(write([send(1, 8)], [])).summary["warnings"]
     assert "1 messages were never received" in warning
