@@ -7,7 +7,9 @@ unless it says so.
 from dataclasses import dataclass, field, replace
 
 import otf2
+from otf2.definitions import InterComm
 from otf2.enums import (
+    CartPeriodicity,
     CollectiveOp,
     GroupType,
     IoHandleFlag,
@@ -21,6 +23,8 @@ from otf2.enums import (
 import foretrace
 
 NO_ROOT = 0xFFFFFFFF
+# The package lets it inherit the fields of a Comm, and then cannot write it.
+InterComm._fields = InterComm._fields[:1] + InterComm._fields[-4:]
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,29 @@ class On:
 
 
 WORLD = On()
+
+
+@dataclass(frozen=True)
+class Between:
+    """An inter-communicator."""
+
+    first: tuple
+    second: tuple
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A Cartesian communicator of the world."""
+
+    sizes: tuple
+    is_periodic: bool = False
+
+
+@dataclass(frozen=True)
+class Context:
+    """A calling context, by its regions from the outermost."""
+
+    path: tuple
 
 
 @dataclass(frozen=True)
@@ -47,6 +74,8 @@ class Ranks:
 
 # The one window and the one file, both of the world.
 WINDOW, FILE = object(), object()
+# What takes samples.
+TIMER = object()
 
 
 @dataclass(frozen=True)
@@ -54,6 +83,8 @@ class Call:
     name: str | None
     records: list = field(default_factory=list)
     lasts: int = 0
+    # Whether the records come at the end, as those of a real receive do.
+    is_late: bool = False
 
     def lasting(self, time):
         return replace(self, lasts=time)
@@ -127,6 +158,11 @@ class _Archive:
         return self.definitions.group(name, group_type=kind, paradigm=Paradigm.MPI, members=members)
 
     def communicator(self, on):
+        if isinstance(on, Between):
+            sides = (self.define(Ranks(on.first)), self.define(Ranks(on.second)))
+            return self.definitions.inter_comm(str(on), *sides)
+        if isinstance(on, Grid):
+            return self._grid(on)
         if on not in self.communicators:
             members = [self.masters[rank] for rank in on.ranks or range(len(self.masters))]
             group = self._group(str(on), GroupType.COMM_GROUP, members)
@@ -138,12 +174,27 @@ class _Archive:
         kind = Type.COMM if isinstance(value, On) else number
         return self.definitions.attribute(f"foretrace:{name}", type=kind)
 
+    def _grid(self, grid):
+        on = self.definitions.comm(str(grid), group=self.communicator(WORLD).group)
+        periodicity = CartPeriodicity.TRUE if grid.is_periodic else CartPeriodicity.FALSE
+        dimensions = [self.definitions.cart_dimension("", size, periodicity) for size in grid.sizes]
+        self.definitions.cart_topology("grid", on, tuple(dimensions))
+        return on
+
+    def _context(self, path):
+        parent = self._context(path[:-1]) if path[:-1] else None
+        return self.definitions.calling_context(self.define(Region(path[-1])), None, parent)
+
     def define(self, field):
         if isinstance(field, dict):
             return {
                 self.attribute(name, value): self.define(value) for name, value in field.items()
             }
-        if isinstance(field, On):
+        if isinstance(field, Context):
+            return self._context(field.path)
+        if field is TIMER:
+            return self.definitions.interrupt_generator("timer", period=1)
+        if isinstance(field, On | Between | Grid):
             return self.communicator(field)
         if isinstance(field, Region):
             return self.definitions.region(field.name)
@@ -171,19 +222,25 @@ class _Archive:
             region = self.definitions.region(step.name) if step.name else None
             if region:
                 writer.enter(now, region)
+            end = now + step.lasts
+            now = end if step.is_late else now
             for record, *fields in step.records:
                 fields = [self.define(each) for each in fields]
                 if record == "buffer_flush":
                     fields = [now + fields[0]]
                 getattr(writer, record)(now, *fields)
-            now += step.lasts
+            now = end
             if region:
                 writer.leave(now, region)
 
 
-def write_trace(folder, *scripts, threads=None, gpus=None, starts=None, name="traces"):
+def write_trace(
+    folder, *scripts, threads=None, gpus=None, starts=None, name="traces", creator=None
+):
     """`threads` gives some ranks a second thread's script, `gpus` a GPU's, and `starts` a delay."""
     with otf2.writer.open(str(folder), archive_name=name, timer_resolution=10**9) as opened:
+        if creator:
+            opened.creator = creator
         archive = _Archive(opened, len(scripts))
         archive.communicator(WORLD)
         for rank, (master, script) in enumerate(zip(archive.masters, scripts, strict=True)):

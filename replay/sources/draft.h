@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_map>
 #include <vector>
 
 #include "replay/core/source.h"
@@ -13,7 +14,7 @@ struct Draft {
     kWhole,      // blocking
     kStarts,     // of a receive or a collective, nothing but the kind need be known yet
     kCompletes,  // `op` is what the start turned out to be; kPause if it came to nothing
-    kProbes,     // found the message of a later receive
+    kProbes,     // found the message of a later receive; with kNoRank, of the next call
     kSkips,      // `request` such operations were not recorded
   };
 
@@ -28,6 +29,9 @@ struct Draft {
   Time entered{};
   Time left{};
 };
+
+// By the `request` of a pause in one of a rank's threads, the completions to put after that pause.
+using Insertions = std::unordered_map<uint64_t, std::vector<Draft>>;
 
 struct DraftStream {
   Stream stream;

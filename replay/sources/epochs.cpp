@@ -1,9 +1,21 @@
 #include "replay/sources/epochs.h"
 
+#include <algorithm>
+
 namespace foretrace {
 
 using Role = Draft::Role;
 using Detail = CallClass::Detail;
+
+namespace {
+
+Draft completion_of(uint64_t access, bool at_target) {
+  return {.op = {.kind = at_target ? OpKind::kAcknowledge : OpKind::kAccess},
+          .role = Role::kCompletes,
+          .request = access + (at_target ? 1 : 0)};
+}
+
+}  // namespace
 
 void Epochs::access(const Window& window, uint64_t peer, Bytes sent, Bytes fetched,
                     uint64_t batch) {
@@ -11,34 +23,53 @@ void Epochs::access(const Window& window, uint64_t peer, Bytes sent, Bytes fetch
   const Rank target = window.rank_of_peer(peer);
   Batch& pending = batches_[{window.index, batch}];
   pending.target = target;
-  pending.requests.push_back(next_request_);
+  pending.accesses.push_back({next_request_, timeline_.last_event()});
   timeline_.add({.kind = OpKind::kAccess, .peer = target, .bytes = sent, .fetched = fetched},
                 Role::kStarts, next_request_++);
   timeline_.add({.kind = OpKind::kAcknowledge}, Role::kStarts, next_request_++);
 }
 
 Epochs::Batches::iterator Epochs::finish(Batches::iterator batch) {
-  for (const uint64_t request : batch->second.requests) {
-    timeline_.add({.kind = OpKind::kAcknowledge}, Role::kCompletes, request + 1);
+  for (const Access& access : batch->second.accesses) {
+    timeline_.add({.kind = OpKind::kAcknowledge}, Role::kCompletes, access.request + 1);
   }
   return batches_.erase(batch);
 }
 
+void Epochs::note(Closing closing) {
+  if (!is_shared_) return;
+  closing.at = timeline_.last_event();
+  closing.pause = next_request_++;
+  timeline_.add({}, Role::kWhole, closing.pause);
+  closings_.push_back(closing);
+}
+
+void Epochs::complete_here(Batch& batch) {
+  while (batch.complete_here < batch.accesses.size()) {
+    timeline_.add({.kind = OpKind::kAccess}, Role::kCompletes,
+                  batch.accesses[batch.complete_here++].request);
+  }
+}
+
 void Epochs::complete(const Window& window, uint64_t batch, bool at_target) {
+  note({window.index, batch, std::nullopt, at_target});
   const auto found = batches_.find({window.index, batch});
   if (found == batches_.end()) return;
   if (at_target) {
     finish(found);
-    return;
+  } else {
+    complete_here(found->second);
   }
-  Batch& pending = found->second;
-  while (pending.complete_here < pending.requests.size()) {
-    timeline_.add({.kind = OpKind::kAccess}, Role::kCompletes,
-                  pending.requests[pending.complete_here++]);
+}
+
+void Epochs::complete_again() {
+  for (auto& [key, batch] : batches_) {
+    if (batch.complete_here > 0) complete_here(batch);
   }
 }
 
 void Epochs::finish_all(const Window& window, std::optional<Rank> target) {
+  note({window.index, std::nullopt, target, true});
   auto batch = batches_.lower_bound({window.index, 0});
   while (batch != batches_.end() && batch->first.first == window.index) {
     batch = !target || batch->second.target == target ? finish(batch) : std::next(batch);
@@ -82,10 +113,40 @@ void Epochs::unlock(const Window& window, std::optional<uint64_t> peer) {
                  .peer = window.rank_of_peer(peer.value_or(0))});
 }
 
-uint64_t Epochs::unfinished() const {
-  uint64_t count = 0;
-  for (const auto& [key, batch] : batches_) count += batch.requests.size() - batch.complete_here;
-  return count;
+Insertions Epochs::hand_over(std::span<const Epochs* const> threads, Omissions& omissions) {
+  std::vector<Closing> closings;
+  for (const Epochs* thread : threads) {
+    closings.insert(closings.end(), thread->closings_.begin(), thread->closings_.end());
+  }
+  std::ranges::stable_sort(closings, {}, &Closing::at);
+  Insertions insertions;
+  InterruptPoll poll;
+  const auto give = [&](Batches::const_reference entry, size_t nth, auto& from) {
+    const auto& [key, batch] = entry;
+    const Access& access = batch.accesses[nth];
+    bool is_complete_here = nth < batch.complete_here;
+    const auto closes = [&](const Closing& closing) {
+      poll();
+      return closing.window == key.first && closing.batch.value_or(key.second) == key.second &&
+             closing.target.value_or(batch.target) == batch.target;
+    };
+    from = std::ranges::upper_bound(from, closings.end(), access.at, {}, &Closing::at);
+    from = std::find_if(from, closings.end(), closes);
+    for (auto closing = from; closing != closings.end(); ++closing) {
+      if (!closes(*closing) || (is_complete_here && !closing->at_target)) continue;
+      insertions[closing->pause].push_back(completion_of(access.request, closing->at_target));
+      is_complete_here = true;
+      if (closing->at_target) break;
+    }
+    if (!is_complete_here) ++omissions.unfinished_accesses;
+  };
+  for (const Epochs* thread : threads) {
+    for (const auto& entry : thread->batches_) {
+      auto from = closings.begin();
+      for (size_t nth = 0; nth < entry.second.accesses.size(); ++nth) give(entry, nth, from);
+    }
+  }
+  return insertions;
 }
 
 }  // namespace foretrace

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "replay/core/interner.h"
 #include "replay/core/interrupt.h"
@@ -21,6 +23,10 @@ struct Import {
   std::string creator;
   // A call without a record did nothing. Only our own recorder promises that.
   bool has_every_record = false;
+  // Collectives have only Score-P's totals for their sizes.
+  bool has_totals = false;
+  // The calls that use MPI_IN_PLACE, if the user has listed them: a bare name, and a region or "".
+  std::optional<std::set<std::pair<std::string, std::string>>> stated_in_place;
   // False where each rank has a clock of its own, which then counts from the rank's start.
   bool clocks_agree = true;
   // The trace is our own, and has MPI_Pcontrol among its regions.

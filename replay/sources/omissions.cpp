@@ -28,6 +28,9 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
   }
   warn(all.count, all.count, " calls are not modelled, or have no record in the trace: ", functions,
        ". They keep their measured time (", share(all.seconds), ") and send no messages.");
+  warn(if_it_matters(mixed_waits), mixed_waits.count,
+       " waits may complete such calls along with others. Their time (", share(mixed_waits.seconds),
+       ") is predicted from the others alone.");
   warn(if_it_matters(silent_calls), silent_calls.count,
        " sends, receives or waits took time but have no record of a message. They keep their "
        "measured time (",
@@ -58,18 +61,27 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
   warn(unsent.count, unsent.count, " received messages have no send in the trace (", unsent.example,
        "), so a replay cannot finish.");
   warn(unfinished_accesses, unfinished_accesses,
-       " one-sided accesses are not completed by the thread that made them, so nothing waits for "
-       "them.");
-  warn(accumulates_in_elements, "Score-P 6 gives the sizes of ", accumulates_in_elements,
-       " accumulates in elements, not bytes, so they are replayed too small.");
+       " one-sided accesses are never completed in the trace, so nothing waits for them.");
+  warn(accumulates_in_elements, "Score-P before 8.2 gives the sizes of ", accumulates_in_elements,
+       " accumulates in elements, not bytes. An element is taken to have 8 bytes.");
   warn(cut_through, cut_through,
        " sends, receives or collective calls have a partner outside the selected part of the run, "
        "and are left out.");
   warn(uneven_collectives, uneven_collectives,
        " calls of collectives with a size for each peer (such as Alltoallv) are replayed with each "
        "rank's total split evenly.");
-  warn(guessed_in_place, "The trace does not say which of ", guessed_in_place,
-       " collective calls used MPI_IN_PLACE, so their block sizes are estimates.");
+  warn(estimated_matrices, estimated_matrices,
+       " calls of Alltoallv or Alltoallw have only each rank's totals. What a rank sends is split "
+       "in proportion to what the others receive.");
+  warn(guessed_in_place, "The sizes of ", guessed_in_place,
+       " collective calls do not show whether they used MPI_IN_PLACE, so on N ranks their blocks "
+       "may be off by a factor of N / (N - 1). List the functions that do in a file beside the "
+       "anchor, such as traces.in_place for traces.otf2.");
+  warn(guessed_receives, guessed_receives,
+       " matched receives (MPI_Mrecv) have no record, and several messages were waiting for them. "
+       "Each is taken to have got the oldest that fits its times.");
+  warn(unknown_send_modes, "The trace does not say which of ", unknown_send_modes,
+       " persistent sends are synchronous or buffered, so they are replayed as standard ones.");
   warn(threaded_ranks, threaded_ranks,
        " ranks call MPI from several threads. Time that threads wait for each other ",
        uses_cpu_clock ? "is missing under --clock cpu, so predictions may be too fast."

@@ -38,6 +38,7 @@ struct Omissions {
   Unmatched unreceived, unsent;
   std::map<std::string, Tally> unmodelled;  // by function
   Tally silent_calls;                       // long ones that should have left a record
+  Tally mixed_waits;  // for requests with a model, and perhaps for some without
   Tally polling;
   double polling_gaps_s = 0;
   Tally files;
@@ -48,6 +49,9 @@ struct Omissions {
   uint64_t completions_without_start = 0;
   uint64_t starts_without_completion = 0;
   uint64_t uneven_collectives = 0;
+  uint64_t estimated_matrices = 0;
+  uint64_t guessed_receives = 0;
+  uint64_t unknown_send_modes = 0;
   uint64_t guessed_in_place = 0;
   uint64_t threaded_ranks = 0;
   bool uses_cpu_clock = false;

@@ -47,14 +47,40 @@ std::optional<Intervals> switched_on(std::span<const Timeline> threads) {
   return Intervals(std::move(spans));
 }
 
+std::vector<Draft> with(const Insertions& insertions, std::vector<Draft> drafts) {
+  if (insertions.empty()) return drafts;
+  std::vector<Draft> all;
+  for (const Draft& draft : drafts) {
+    all.push_back(draft);
+    const auto found = insertions.find(draft.request);
+    if (draft.role != Draft::Role::kWhole || found == insertions.end()) continue;
+    all.back().op.blocks = false;
+    for (Draft inserted : found->second) {
+      inserted.at = draft.at;
+      inserted.left_out = draft.left_out;
+      all.push_back(inserted);
+    }
+    all.back().op.blocks = draft.op.blocks;
+  }
+  return all;
+}
+
+Bytes bytes_of(const Op& op) {
+  if (!carries_bytes(op)) return 0;
+  Bytes bytes = op.bytes + (op.kind == OpKind::kAccess ? op.fetched : 0);
+  if (!op.has_peers) return bytes;
+  for (const PeerBytes& run : op.peers) add_bytes(bytes, run.count * run.bytes);
+  return bytes;
+}
+
 }  // namespace
 
 OpFileBuilder::OpFileBuilder(const std::string& path, Import& import)
     : path_(path),
       file_(path),
       import_(import),
-      across_(import.can_switch_off || import.selection.window ||
-              !import.selection.region.empty()) {}
+      across_(import.can_switch_off || import.selection.window || !import.selection.region.empty()),
+      totals_(import) {}
 
 std::optional<Intervals> OpFileBuilder::select(std::span<Timeline> threads, Time start, Time end) {
   const Selection& selection = import_.selection;
@@ -76,7 +102,8 @@ std::optional<Intervals> OpFileBuilder::select(std::span<Timeline> threads, Time
   return selected;
 }
 
-void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accelerated) {
+void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accelerated,
+                             const Insertions& insertions) {
   const Rank rank = index_.summary.ranks++;
   const Lifetime life(threads);
   if (life.first == kNever) {
@@ -98,20 +125,21 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
     const bool runs_to_end = streams.empty() && !life.finalised;
     const Timeline::Frame frame{start, runs_to_end ? std::optional(end) : std::nullopt,
                                 selected ? &*selected : nullptr, accelerated};
-    streams.push_back(
-        {{rank, thread, start - origin - life.start_delay}, threads[thread].finish(frame)});
+    streams.push_back({{rank, thread, start - origin - life.start_delay},
+                       with(insertions, threads[thread].finish(frame))});
   }
   if (life.initialised && !life.finalised) ++import_.omissions.unfinished_ranks;
   if (streams.size() > 1) ++import_.omissions.threaded_ranks;
   note_shared_windows(streams, import_, index_.shared_groups);
   fold_partition_threads(streams, import_.calls.values());
   resolve(streams, import_.omissions, surplus_);
-  for (const DraftStream& thread : streams) {
+  for (DraftStream& thread : streams) {
     uint32_t call = 0;
-    for (const Draft& draft : thread.drafts) {
+    for (Draft& draft : thread.drafts) {
       import_.poll();
       across_.note(draft, rank);
       if (draft.op.starts_call) call = draft.op.call;
+      totals_.note(draft.op, call, rank);
       if (!draft.left_out) count_for_call(call, draft);
       write(draft.op, &thread == streams.data());
     }
@@ -139,9 +167,7 @@ void OpFileBuilder::count_for_call(uint32_t call, const Draft& draft) {
     ++totals.visits;
     totals.measured_ns += std::chrono::round<std::chrono::nanoseconds>(draft.took).count();
   }
-  if (!carries_bytes(op)) return;
-  add_bytes(totals.bytes, op.bytes + (op.kind == OpKind::kAccess ? op.fetched : 0));
-  for (const PeerBytes& run : op.peers) add_bytes(totals.bytes, run.count * run.bytes);
+  add_bytes(totals.bytes, bytes_of(op));
 }
 
 void OpFileBuilder::write(const Op& op, bool is_first_stream) {
@@ -187,6 +213,14 @@ void OpFileBuilder::measure_run() {
   }
 }
 
+// An operation that starts no call still has that of the one before it.
+void OpFileBuilder::settle_sizes(Op& op, Rank rank) {
+  Bytes& total = index_.call_totals[op.call].bytes;
+  total -= bytes_of(op);
+  totals_.settle(op, op.call, rank);
+  add_bytes(total, bytes_of(op));
+}
+
 void OpFileBuilder::second_pass() {
   file_.finish(index_);
   const OpFile first(path_);
@@ -197,6 +231,7 @@ void OpFileBuilder::second_pass() {
   for (uint32_t stream = 0; stream < index_.streams.size(); ++stream) {
     const Rank rank = index_.streams[stream].rank;
     for (Op op; source->next(stream, op); import_.poll()) {
+      if (op.kind == OpKind::kCollective) settle_sizes(op, rank);
       const size_t members =
           op.kind == OpKind::kCollective ? source->members(op.communicator).size() : 0;
       if (across_.settle(op, rank, members)) ++import_.omissions.cut_through;
@@ -215,13 +250,12 @@ void OpFileBuilder::finish() {
   index_.calls = import_.calls.values();
   index_.call_totals.resize(index_.calls.size());
   index_.communicators = import_.communicators.communicators;
-  for (Group& group : import_.communicators.groups)
-    index_.groups.push_back(std::move(group.members));
+  for (const Group& group : import_.communicators.groups) index_.groups.push_back(group.members);
   for (const RegionProfile& region : import_.regions.profiles) {
     if (region.visits > 0) index_.regions.push_back(region);
   }
   measure_run();
-  if (across_.needs_second_pass()) second_pass();
+  if (totals_.solve() || across_.needs_second_pass()) second_pass();
   if (!across_.is_cut()) {
     for (const auto& [channel, count] : surplus_) {
       (count > 0 ? omissions.unreceived : omissions.unsent).add(channel[0], channel[1], count);

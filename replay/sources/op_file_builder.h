@@ -9,6 +9,7 @@
 #include "replay/sources/across_ranks.h"
 #include "replay/sources/op_file.h"
 #include "replay/sources/timeline.h"
+#include "replay/sources/totals.h"
 
 namespace foretrace {
 
@@ -17,7 +18,8 @@ class OpFileBuilder {
   OpFileBuilder(const std::string& path, Import& import);
 
   // `threads` has the rank's main thread first. `accelerated` is when its accelerators were busy.
-  void add_rank(std::span<Timeline> threads, const Intervals& accelerated = {});
+  void add_rank(std::span<Timeline> threads, const Intervals& accelerated = {},
+                const Insertions& insertions = {});
   void finish();
 
  private:
@@ -26,6 +28,7 @@ class OpFileBuilder {
   void write(const Op& op, bool is_first_stream);
   void write_measured(const std::vector<Draft>& drafts, Time origin);
   void measure_run();
+  void settle_sizes(Op& op, Rank rank);
   void second_pass();
 
   std::string path_;
@@ -34,6 +37,7 @@ class OpFileBuilder {
   OpFileIndex index_;
   Packer packer_;
   AcrossRanks across_;
+  Totals totals_;
   std::map<Channel, int64_t> surplus_;
   Time first_start_ = kNever;
   Time last_end_ = Time::min();

@@ -60,6 +60,7 @@ void take_envelope(Op& start, const Op& completion) {
   start.wildcard = completion.wildcard;
   start.position = completion.position;
   start.bytes = completion.bytes;
+  start.fetched = completion.fetched;
   start.is_in_place = completion.is_in_place;
   start.reduction = completion.reduction;
   start.has_peers = completion.has_peers;
@@ -104,6 +105,19 @@ void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
     if (op.completion != Completion::kNever || !is_known_at_completion(op)) continue;
     if (!entry.draft->left_out) ++omissions.starts_without_completion;
     drop(op);
+  }
+}
+
+// A probe that does not say what it found has waited for the blocking receive right after it.
+void name_probes(std::vector<Draft>& drafts) {
+  for (auto probe = drafts.begin(); probe != drafts.end(); ++probe) {
+    if (probe->role != Role::kProbes || probe->op.peer != kNoRank) continue;
+    const auto next = std::next(probe);
+    if (next != drafts.end() && next->role == Role::kWhole && next->op.kind == OpKind::kReceive) {
+      take_envelope(probe->op, next->op);
+    } else {
+      drop(probe->op);
+    }
   }
 }
 
@@ -199,6 +213,7 @@ void assign_slots(const std::vector<Entry>& entries, size_t threads) {
 void resolve(std::span<DraftStream> threads, Omissions& omissions,
              std::map<Channel, int64_t>& surplus) {
   const Rank rank = threads.front().stream.rank;
+  for (DraftStream& thread : threads) name_probes(thread.drafts);
   std::vector<Entry> entries = in_posting_order(threads);
   pair_requests(entries, omissions);
   const Probed probed = pair_probes(entries, rank);

@@ -24,8 +24,8 @@ class Importer {
     if (survey()) guess_wildcards();
     OpFileBuilder builder(op_file, import_);
     for (Rank rank = 0; rank < ranks_; ++rank) {
-      std::vector<Timeline> threads = translate(rank, import_);
-      builder.add_rank(threads);
+      auto [threads, insertions] = translate(rank, import_);
+      builder.add_rank(threads, {}, insertions);
     }
     if (!unknown_types_.empty()) {
       import_.omissions.obstacles.push_back(
@@ -70,7 +70,7 @@ class Importer {
     return has_wildcards;
   }
 
-  std::vector<Timeline> translate(Rank rank, Import& into) {
+  std::pair<std::vector<Timeline>, Insertions> translate(Rank rank, Import& into) {
     Translator translator(into, rank, memberships_.answers(rank),
                           Datatypes(tables_[rank], unknown_types_), wildcards_);
     read(rank, [&](const Record& record, const Reader&) { translator.take(record); });

@@ -80,7 +80,8 @@ void Translator::perform(const Record& record, const Function& function, Thread&
     if (on.first_side > 0 && function.collective != Collective::kBarrier) return;
     timeline.add(collective(*function.collective, record, on, datatypes_, timeline));
   } else if (record.function.ends_with("robe")) {
-    return;
+    if (record.function != "Probe") return;
+    timeline.add({.kind = OpKind::kReceive, .peer = kNoRank}, Draft::Role::kProbes);
   } else if (record.has("dest") || record.has("source")) {
     messages_.transfer(record, view(communicators_, record, "comm"), timeline);
   } else if (record.has("request") || record.has("requests")) {
@@ -103,6 +104,7 @@ void Translator::create(const Record& record, Timeline& timeline) {
 void Translator::use_window(const Record& record, Thread& thread) {
   const Communicators::View on = view(windows_, record, "win");
   const std::string_view function = record.function;
+  if (threads_.size() > 1) thread.epochs.share();
   const Detail step = thread.timeline.open_kind().detail;
   if (step >= Detail::kPost) {
     const std::pair key(on.index, step == Detail::kStart || step == Detail::kComplete);
@@ -136,13 +138,14 @@ void Translator::use_file(const Record& record, Timeline& timeline) {
   }
 }
 
-std::vector<Timeline> Translator::finish() {
+std::pair<std::vector<Timeline>, Insertions> Translator::finish() {
   std::vector<Timeline> timelines;
+  std::vector<const Epochs*> epochs;
   for (auto& [number, thread] : threads_) {
-    import_.omissions.unfinished_accesses += thread.epochs.unfinished();
+    epochs.push_back(&thread.epochs);
     timelines.push_back(std::move(thread.timeline));
   }
-  return timelines;
+  return {std::move(timelines), Epochs::hand_over(epochs, import_.omissions)};
 }
 
 }  // namespace foretrace::dumpi

@@ -25,7 +25,8 @@ class Translator {
         messages_(datatypes_, wildcards) {}
 
   void take(const Record& record);
-  std::vector<Timeline> finish();
+  // Returns the threads, and their completions of each other's accesses.
+  std::pair<std::vector<Timeline>, Insertions> finish();
 
  private:
   using Handles = std::map<int64_t, uint32_t>;

@@ -17,6 +17,9 @@ class AcceleratorReader : public Callee {
         OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete);
     OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks.get(), on_region<true>);
     OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks.get(), on_region<false>);
+    OTF2_EvtReaderCallbacks_SetCallingContextEnterCallback(callbacks.get(),
+                                                           on_context<true, uint32_t>);
+    OTF2_EvtReaderCallbacks_SetCallingContextLeaveCallback(callbacks.get(), on_context<false>);
     AcceleratorReader reader(reading, busy);
     reader.place = [&] { return archive.path_of(location, ".evt"); };
     archive.read_events(location, callbacks.get(), &reader, reader);
@@ -31,16 +34,27 @@ class AcceleratorReader : public Callee {
                                      uint64_t /*position*/, void* user,
                                      OTF2_AttributeList* /*attributes*/, OTF2_RegionRef id) {
     auto& self = *static_cast<AcceleratorReader*>(user);
-    return self.guard([&] {
-      self.event_.import.poll();
-      // Score-P can mark the time between kernels as a region too.
-      if (self.event_.region(id).name.ends_with(" IDLE")) return;
-      const Time time = self.event_.to_time(ticks);
-      if (Enters && self.depth_++ == 0) self.busy_.emplace_back(time, time);
-      if (Enters || self.depth_ == 0) return;
-      --self.depth_;
-      self.busy_.back().second = time;
-    });
+    return self.guard([&] { self.pass(Enters, ticks, id); });
+  }
+
+  template <bool Enters, class... Distance>
+  static OTF2_CallbackCode on_context(OTF2_LocationRef /*location*/, OTF2_TimeStamp ticks,
+                                      uint64_t /*position*/, void* user,
+                                      OTF2_AttributeList* /*attributes*/, OTF2_CallingContextRef id,
+                                      Distance... /*distance*/) {
+    auto& self = *static_cast<AcceleratorReader*>(user);
+    return self.guard([&] { self.pass(Enters, ticks, self.event_.region_of(id)); });
+  }
+
+  void pass(bool enters, OTF2_TimeStamp ticks, OTF2_RegionRef id) {
+    event_.import.poll();
+    // Score-P can mark the time between kernels as a region too.
+    if (event_.region(id).name.ends_with(" IDLE")) return;
+    const Time time = event_.to_time(ticks);
+    if (enters && depth_++ == 0) busy_.emplace_back(time, time);
+    if (enters || depth_ == 0) return;
+    --depth_;
+    busy_.back().second = time;
   }
 
   Event event_;

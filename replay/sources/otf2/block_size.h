@@ -31,7 +31,21 @@ inline bool is_uneven(Collective collective) {
          collective == kAlltoallw || collective == kReduceScatter;
 }
 
-// The block that this rank sends in each step.
+// Between two groups. `sizes.ranks` is the size of the other one.
+inline Bytes block_between_groups(Collective collective, const RecordedSizes& sizes) {
+  using enum Collective;
+  if (collective == kReduceScatter || collective == kReduceScatterBlock) return sizes.sent;
+  if (!has_root(collective)) return sizes.sent / sizes.ranks;
+  const Bytes moved = std::max(sizes.sent, sizes.received);
+  return sizes.is_root ? moved / sizes.ranks : moved;
+}
+
+// Whether a root's sizes leave out its own block.
+inline bool is_root_in_place(Collective collective, const RecordedSizes& sizes) {
+  return has_root(collective) && sizes.is_root && (sizes.sent == 0) != (sizes.received == 0);
+}
+
+// The block that this rank sends in each step, as far as its own sizes show it.
 inline Bytes block_size(Collective collective, const RecordedSizes& sizes) {
   using enum Collective;
   const uint64_t others = std::max<uint64_t>(sizes.ranks - 1, 1);

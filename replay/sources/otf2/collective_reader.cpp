@@ -1,9 +1,11 @@
 #include "replay/sources/otf2/collective_reader.h"
 
+#include <ranges>
 #include <utility>
 
 #include "replay/sources/otf2/block_size.h"
 #include "replay/sources/otf2/eztrace.h"
+#include "replay/sources/totals.h"
 
 namespace foretrace::otf2 {
 namespace {
@@ -14,6 +16,20 @@ Collective among_neighbours(Collective kind) {
   if (kind < kAllgather || kind > kAlltoallw) fail("a neighbourhood has no ", name_of(kind));
   const int step = static_cast<int>(kind) - static_cast<int>(kAllgather);
   return static_cast<Collective>(static_cast<int>(kNeighborAllgather) + step);
+}
+
+// MPI numbers a grid's ranks in row-major order. A neighbour can occur twice.
+std::vector<uint32_t> neighbours_in(const std::vector<Dimension>& grid, uint32_t position) {
+  std::vector<uint32_t> found;
+  uint32_t stride = 1;
+  for (const auto [size, is_periodic] : std::views::reverse(grid)) {
+    const uint32_t own = position / stride % size;
+    const uint32_t first = position - own * stride;
+    if (is_periodic || own > 0) found.push_back(first + (own + size - 1) % size * stride);
+    if (is_periodic || own + 1 < size) found.push_back(first + (own + 1) % size * stride);
+    stride *= size;
+  }
+  return found;
 }
 
 }  // namespace
@@ -45,15 +61,51 @@ void CollectiveReader::find_sizes(const Record& record, const Communicators::Vie
     if (op.has_peers) op.peers = timeline_.keep(std::move(start.peers));
     return;
   }
+  if (start.is_neighbourhood) {
+    op.has_peers = true;
+    op.peers = timeline_.keep(std::move(start.peers));
+    return;
+  }
+  if (!event_.import.has_totals) return estimate_sizes(record, on, op);
+  const RecordedSizes sizes{record.sent, record.received, op.position, on.peers().second,
+                            op.peer == op.position};
+  if (Totals::decides(op.collective, on)) {
+    op.bytes = record.sent;
+    op.fetched = record.received;
+  } else if (on.first_side > 0) {
+    op.bytes = block_between_groups(op.collective, sizes);
+  } else {
+    op.bytes = block_size(op.collective, sizes);
+    op.is_in_place = is_root_in_place(op.collective, sizes);
+  }
+}
+
+// For EZTrace, and for what was exported from its traces.
+void CollectiveReader::estimate_sizes(const Record& record, const Communicators::View& on, Op& op) {
   const size_t ranks = on.size();
-  const bool is_eztrace = event_.definitions.is_eztrace;
-  const auto own = is_eztrace ? eztrace::block(op.collective, record.sent, record.received, ranks)
-                              : std::nullopt;
+  const auto own = event_.definitions.is_eztrace
+                       ? eztrace::block(op.collective, record.sent, record.received, ranks)
+                       : std::nullopt;
   op.bytes = own.value_or(block_size(
       op.collective, {record.sent, record.received, op.position, ranks, op.peer == op.position}));
-  Omissions& omissions = event_.import.omissions;
-  if (ranks > 1 && is_uneven(op.collective)) ++omissions.uneven_collectives;
-  if (ranks > 1 && !is_eztrace && hides_in_place(op.collective)) ++omissions.guessed_in_place;
+  if (ranks > 1 && is_uneven(op.collective)) ++event_.import.omissions.uneven_collectives;
+}
+
+// Score-P defines Cartesian topologies, but no graphs.
+bool CollectiveReader::find_neighbours(const Record& record, const Communicators::View& on,
+                                       Start& start) {
+  const auto grid = event_.definitions.grids.find(record.communicator);
+  if (grid == event_.definitions.grids.end()) return false;
+  const std::vector<uint32_t> neighbours = neighbours_in(grid->second, on.position_of(on.self));
+  for (const uint32_t neighbour : neighbours) {
+    start.peers.push_back({false, neighbour, 1, record.sent / neighbours.size()});
+    start.peers.push_back({true, neighbour, 1, record.received / neighbours.size()});
+  }
+  const auto kind = static_cast<Collective>(record.code);
+  if (neighbours.size() > 1 && (kind == kAlltoallv || kind == kAlltoallw)) {
+    ++event_.import.omissions.uneven_collectives;
+  }
+  return true;
 }
 
 std::optional<Op> CollectiveReader::end(const Record& record, std::optional<uint64_t> request) {
@@ -71,10 +123,11 @@ std::optional<Op> CollectiveReader::end(const Record& record, std::optional<uint
   const Communicators::View on = event_.view(handle);
   const auto kind = creates ? kCreate : static_cast<Collective>(record.code);
 
-  // Other tools have neither a rank's neighbours, nor sizes that hold between two groups.
-  const bool needs_more =
-      start.is_neighbourhood || (on.first_side > 0 && kind != kBarrier && !creates);
-  if (needs_more && !event_.attribute(attributes::kBlockBytes)) return std::nullopt;
+  if (!event_.attribute(attributes::kBlockBytes)) {
+    if (start.is_neighbourhood && !find_neighbours(record, on, start)) return std::nullopt;
+    const bool has_sizes = kind != kBarrier && !creates;
+    if (on.first_side > 0 && has_sizes && !event_.import.has_totals) return std::nullopt;
+  }
 
   Op op = on.collective(start.is_neighbourhood ? among_neighbours(kind) : kind);
   if (has_root(kind) && on.first_side > 0 && record.root >= OTF2_COLLECTIVE_ROOT_THIS_GROUP) {

@@ -37,6 +37,9 @@ class CollectiveReader {
 
  private:
   Start take_start();
+  // Returns whether the trace says who the neighbours are.
+  bool find_neighbours(const Record& record, const Communicators::View& on, Start& start);
+  void estimate_sizes(const Record& record, const Communicators::View& on, Op& op);
   void find_sizes(const Record& record, const Communicators::View& on, Start start, Op& op);
 
   Event& event_;

@@ -31,6 +31,8 @@ struct Raw : Callee {
   std::vector<uint64_t> world;
   std::map<OTF2_GroupRef, RawGroup> mpi_groups;
   std::map<OTF2_CommRef, std::vector<OTF2_GroupRef>> communicators;
+  std::map<OTF2_CartDimensionRef, Dimension> dimensions;
+  std::map<OTF2_CommRef, std::vector<OTF2_CartDimensionRef>> grids;
 
   void on_clock(uint64_t resolution, uint64_t /*offset*/, uint64_t /*length*/, uint64_t /*date*/) {
     out.ticks_per_second = resolution;
@@ -57,8 +59,17 @@ struct Raw : Callee {
     parameters[self] = name;
   }
   void on_context(OTF2_CallingContextRef self, OTF2_RegionRef region,
-                  OTF2_SourceCodeLocationRef /*line*/, OTF2_CallingContextRef /*parent*/) {
+                  OTF2_SourceCodeLocationRef /*line*/, OTF2_CallingContextRef parent) {
     out.contexts[self] = region;
+    out.parent_contexts[self] = parent;
+  }
+  void on_dimension(OTF2_CartDimensionRef self, OTF2_StringRef /*name*/, uint32_t size,
+                    OTF2_CartPeriodicity periodicity) {
+    dimensions[self] = {size, periodicity == OTF2_CART_PERIODIC_TRUE};
+  }
+  void on_grid(OTF2_CartTopologyRef /*self*/, OTF2_StringRef /*name*/, OTF2_CommRef on,
+               uint8_t count, const OTF2_CartDimensionRef* each) {
+    grids[on].assign(each, each + count);
   }
   void on_window(OTF2_RmaWinRef self, OTF2_StringRef /*name*/, OTF2_CommRef on,
                  OTF2_RmaWinFlag /*flags*/) {
@@ -113,6 +124,8 @@ void read_raw(Archive& archive, Raw& raw) {
   OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(table, kOnDefinition<&Raw::on_context>);
   OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(table, kOnDefinition<&Raw::on_window>);
   OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(table, kOnDefinition<&Raw::on_file>);
+  OTF2_GlobalDefReaderCallbacks_SetCartDimensionCallback(table, kOnDefinition<&Raw::on_dimension>);
+  OTF2_GlobalDefReaderCallbacks_SetCartTopologyCallback(table, kOnDefinition<&Raw::on_grid>);
   OTF2_GlobalDefReaderCallbacks_SetRegionCallback(
       table, [](void* user, OTF2_RegionRef self, OTF2_StringRef name, auto...) {
         Raw& into = *static_cast<Raw*>(user);
@@ -125,8 +138,10 @@ void name_regions(Raw& raw, Import& import) {
   for (const auto& [id, text] : raw.regions) {
     const std::string& name = raw.out.strings[text];
     const bool is_signature = eztrace::is_signature(name);
-    const bool is_programs = !is_signature && bare_name(name).empty();
-    raw.out.regions[id] = {name, classify(name), is_programs ? import.regions.id(name) : 0};
+    const std::string bare = bare_name(name);
+    const bool is_programs = !is_signature && bare.empty();
+    raw.out.regions[id] = {name, classify(name), is_programs ? import.regions.id(name) : 0,
+                           score_p::quirk_of(bare), score_p::makes_request(bare)};
     raw.out.is_eztrace |= is_signature;
     import.can_switch_off |= import.has_every_record && name == "MPI_Pcontrol";
   }
@@ -229,6 +244,21 @@ void find_communicators(Raw& raw, Communicators& all) {
   }
 }
 
+// Those that have a place for each rank of an MPI communicator.
+void find_grids(Raw& raw, const Communicators& all) {
+  for (const auto& [on, ids] : raw.grids) {
+    const auto found = raw.out.communicators.find(on);
+    if (found == raw.out.communicators.end()) continue;
+    std::vector<Dimension> grid;
+    double places = 1;
+    for (const OTF2_CartDimensionRef id : ids) places *= grid.emplace_back(raw.dimensions[id]).size;
+    const Communicators::View view = all.view(found->second.index, 0);
+    if (view.first_side == 0 && places == static_cast<double>(view.size())) {
+      raw.out.grids[on] = std::move(grid);
+    }
+  }
+}
+
 }  // namespace
 
 bool has_events(const Archive& archive, const Location& location) {
@@ -245,10 +275,12 @@ Definitions Definitions::read(Archive& archive, Import& import) {
     find_our_own(raw);
     import.has_every_record = raw.out.attributes[attributes::kCallSite].has_value();
     name_regions(raw, import);
+    import.has_totals = !raw.out.is_eztrace && !raw.out.attributes[attributes::kBlockBytes];
     find_ranks(raw, import);
     if (raw.out.ranks.empty()) fail("the trace has no CPU threads");
     find_groups(raw);
     find_communicators(raw, import.communicators);
+    find_grids(raw, import.communicators);
   } catch (const Error& error) {
     fail(archive.definitions_path(), ": ", error.what());
   }

@@ -14,6 +14,7 @@
 #include "replay/sources/call_class.h"
 #include "replay/sources/import.h"
 #include "replay/sources/otf2/archive.h"
+#include "replay/sources/otf2/score_p.h"
 #include "tracer/format/attributes.h"
 
 namespace foretrace::otf2 {
@@ -22,6 +23,8 @@ struct Region {
   std::string name;
   CallClass kind;
   uint32_t profile = 0;  // in Import::regions; 0 for MPI's own
+  score_p::Quirk quirk = score_p::Quirk::kNone;
+  bool makes_request = false;
 };
 
 struct Location {
@@ -43,6 +46,11 @@ struct Handle {
   bool has_world_ranks = false;  // records name peers by world rank
 };
 
+struct Dimension {
+  uint32_t size;
+  bool is_periodic;
+};
+
 struct Definitions {
   static Definitions read(Archive& archive, Import& import);
 
@@ -50,10 +58,13 @@ struct Definitions {
   std::unordered_map<OTF2_StringRef, std::string> strings;
   std::unordered_map<OTF2_RegionRef, Region> regions;
   std::unordered_map<OTF2_CallingContextRef, OTF2_RegionRef> contexts;
+  std::unordered_map<OTF2_CallingContextRef, OTF2_CallingContextRef> parent_contexts;
   // Of every type, in a rank or not.
   std::map<OTF2_LocationRef, Location> locations;
   // Only MPI's own.
   std::unordered_map<uint32_t, Handle> communicators, windows, files;
+  // The Cartesian topologies, by their communicators.
+  std::unordered_map<OTF2_CommRef, std::vector<Dimension>> grids;
   std::unordered_map<OTF2_GroupRef, std::vector<Rank>> groups;
   std::vector<Process> ranks;
   std::array<std::optional<OTF2_AttributeRef>, attributes::kDefinitions.size()> attributes;

@@ -75,6 +75,12 @@ class Event {
     return found->second;
   }
 
+  [[nodiscard]] OTF2_RegionRef region_of(OTF2_CallingContextRef context) const {
+    const auto found = definitions.contexts.find(context);
+    if (found == definitions.contexts.end()) fail("calling context ", context, " is not defined");
+    return found->second;
+  }
+
   [[nodiscard]] const Handle& communicator(uint64_t id) const {
     const auto found = definitions.communicators.find(static_cast<uint32_t>(id));
     if (found == definitions.communicators.end()) {

@@ -1,6 +1,10 @@
 #include "replay/sources/otf2/import.h"
 
 #include <algorithm>
+#include <deque>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
 #include <vector>
 
 #include "replay/sources/op_file_builder.h"
@@ -11,55 +15,113 @@
 namespace foretrace::otf2 {
 namespace {
 
-void read_rank(Archive& archive, Reading& reading, Rank rank, OpFileBuilder& builder) {
-  const Process& process = reading.definitions.ranks[rank];
-  std::vector<Timeline> timelines;
-  timelines.reserve(process.threads.size());
-  CollectiveReader::Started started;
-  for (const Location& location : process.threads) {
-    const auto number = static_cast<uint32_t>(timelines.size());
-    Timeline& timeline = timelines.emplace_back(reading.import);
-    if (has_events(archive, location)) {
+using Stage = MatchedReceives::Stage;
+
+// Each line is an MPI function, and perhaps the region that calls it.
+void read_in_place_list(const std::string& path, Import& import) {
+  std::ifstream file(path);
+  if (!file) return;
+  auto& stated = import.stated_in_place.emplace();
+  size_t number = 0;
+  for (std::string line; std::getline(file, line);) {
+    ++number;
+    std::istringstream words(line.substr(0, line.find_last_not_of(" \t\r") + 1));
+    std::string function;
+    std::string region;
+    if (!(words >> function)) continue;
+    std::getline(words >> std::ws, region);
+    const std::string name = bare_name(function);
+    if (!collective_named(name) && !(name.starts_with('i') && collective_named(name.substr(1)))) {
+      fail(path, ":", number, ": a line must start with a collective, such as MPI_Allreduce");
+    }
+    stated.emplace(name, region);
+  }
+}
+
+// One reading of the whole archive.
+class Pass {
+ public:
+  Pass(const std::string& anchor, const Selection& selection, MatchedReceives& matched)
+      : archive_(anchor),
+        import_(selection),
+        reading_{import_, Definitions::read(archive_, import_)},
+        matched_(matched) {
+    import_.creator = archive_.creator();
+    read_in_place_list(std::filesystem::path(anchor).replace_extension(".in_place"), import_);
+    std::vector<OTF2_LocationRef> selected;
+    for (const Process& process : reading_.definitions.ranks) {
+      for (const Location& location : process.threads) selected.push_back(location.id);
+      for (const Location& location : process.accelerators) selected.push_back(location.id);
+    }
+    archive_.select(selected);
+  }
+
+  // Stops early if it turns out that the archive must be surveyed first.
+  void write(const std::string& op_file, uint64_t guessed_receives = 0) {
+    OpFileBuilder builder(op_file, import_);
+    for (Rank rank = 0; rank < reading_.definitions.ranks.size(); ++rank) {
+      auto [timelines, insertions] = read_threads(rank);
+      if (matched_.stage == Stage::kNeeded) return;
+      builder.add_rank(timelines, read_accelerators(rank), insertions);
+    }
+    if (reading_.definitions.is_eztrace) eztrace::conclude(import_);
+    import_.omissions.guessed_receives = guessed_receives;
+    builder.finish();
+  }
+
+  void survey() {
+    matched_.stage = Stage::kSurveying;
+    for (Rank rank = 0; rank < reading_.definitions.ranks.size(); ++rank) read_threads(rank);
+  }
+
+ private:
+  std::pair<std::vector<Timeline>, Insertions> read_threads(Rank rank) {
+    const std::vector<Location>& threads = reading_.definitions.ranks[rank].threads;
+    std::vector<Timeline> timelines;
+    std::deque<Epochs> epochs;
+    std::vector<const Epochs*> all;
+    timelines.reserve(threads.size());
+    CollectiveReader::Started started;
+    for (const Location& location : threads) {
+      const auto number = static_cast<uint32_t>(timelines.size());
+      Timeline& timeline = timelines.emplace_back(import_);
+      if (!has_events(archive_, location)) continue;
+      all.push_back(&epochs.emplace_back(timeline, number));
+      if (threads.size() > 1) epochs.back().share();
       // Most calls are an Enter, a record and a Leave, and a damaged archive can declare anything.
       constexpr uint64_t kMostExpected = 1 << 20;
       timeline.expect(std::min(location.declared_events / 2, kMostExpected));
-      read_thread(archive, reading, {location.id, rank, number, timeline, started});
+      read_thread(archive_, reading_,
+                  {location.id, rank, number, timeline, started, epochs.back(), matched_});
     }
+    return {std::move(timelines), Epochs::hand_over(all, import_.omissions)};
   }
-  std::vector<Intervals::Span> busy;
-  for (const Location& location : process.accelerators) {
-    if (has_events(archive, location)) AcceleratorReader::read(archive, reading, location.id, busy);
+
+  Intervals read_accelerators(Rank rank) {
+    std::vector<Intervals::Span> busy;
+    for (const Location& location : reading_.definitions.ranks[rank].accelerators) {
+      if (!has_events(archive_, location)) continue;
+      AcceleratorReader::read(archive_, reading_, location.id, busy);
+    }
+    return Intervals(std::move(busy));
   }
-  builder.add_rank(timelines, Intervals(std::move(busy)));
-}
+
+  Archive archive_;
+  Import import_;
+  Reading reading_;
+  MatchedReceives& matched_;
+};
 
 }  // namespace
 
 void import_archive(const std::string& anchor, const Selection& selection,
                     const std::string& op_file) {
-  Archive archive(anchor);
-  Import import(selection);
-  import.creator = archive.creator();
-  Reading reading{import, Definitions::read(archive, import)};
-  const std::vector<Process>& ranks = reading.definitions.ranks;
-  std::vector<OTF2_LocationRef> selected;
-  for (const Process& process : ranks) {
-    for (const Location& location : process.threads) selected.push_back(location.id);
-    for (const Location& location : process.accelerators) selected.push_back(location.id);
-  }
-  archive.select(selected);
-
-  OpFileBuilder builder(op_file, import);
-  for (Rank rank = 0; rank < ranks.size(); ++rank) read_rank(archive, reading, rank, builder);
-  if (reading.definitions.is_eztrace) eztrace::conclude(import);
-  const auto is_persistent_ssend = [](const CallName& call) {
-    return bare_name(call.function) == "ssend_init";
-  };
-  if (!import.has_every_record && std::ranges::any_of(import.calls.values(), is_persistent_ssend)) {
-    import.omissions.remarks.emplace_back(
-        "The trace does not say which persistent sends are MPI_Ssend_init's, so all are standard.");
-  }
-  builder.finish();
+  MatchedReceives matched;
+  Pass(anchor, selection, matched).write(op_file);
+  if (matched.stage != Stage::kNeeded) return;
+  Pass(anchor, selection, matched).survey();
+  const uint64_t guessed_receives = matched.solve();
+  Pass(anchor, selection, matched).write(op_file, guessed_receives);
 }
 
 }  // namespace foretrace::otf2

@@ -3,7 +3,9 @@
 #include <memory>
 #include <string>
 
+#include "replay/sources/otf2/call_paths.h"
 #include "replay/sources/otf2/eztrace.h"
+#include "replay/sources/otf2/silent_calls.h"
 #include "replay/sources/otf2/window_reader.h"
 
 namespace foretrace::otf2 {
@@ -16,15 +18,19 @@ using Kind = CallClass::Kind;
 class LocationReader : public Callee, public WindowReader {
  public:
   LocationReader(Reading& reading, Event& event, const Thread& thread)
-      : WindowReader(event, thread.timeline, thread.number),
+      : WindowReader(event, thread.timeline, thread.epochs),
         reading_(reading),
         event_(event),
         timeline_(thread.timeline),
-        collectives_(event, thread.timeline, thread.started) {}
+        collectives_(event, thread.timeline, thread.started),
+        matched_(thread.matched),
+        silent_(event, thread.timeline, thread.epochs, thread.matched, thread.number),
+        paths_(event, thread.timeline) {}
 
   void begin_event(OTF2_TimeStamp time, uint64_t position, OTF2_AttributeList* list) {
     event_.import.poll();
     last_position = position;
+    ++events_;
     event_.begin(list);
     now_ = timeline_.see(event_.to_time(time));
   }
@@ -33,6 +39,7 @@ class LocationReader : public Callee, public WindowReader {
     const Region& entered = event_.region(id);
     if (entered.profile != 0 && depth_ == 0) timeline_.regions().enter(now_, entered.profile);
     if (entered.kind.kind == Kind::kCompute || depth_++ > 0) return;
+    open_ = {&entered, now_, events_};
     const auto site = static_cast<OTF2_StringRef>(
         event_.attribute(attributes::kCallSite).value_or(OTF2_UNDEFINED_STRING));
     const uint32_t around = timeline_.regions().innermost();
@@ -54,7 +61,28 @@ class LocationReader : public Callee, public WindowReader {
     if (event_.has_attributes() && timeline_.takes_records()) read_outcome(left);
     if (const auto wait = event_.nanoseconds(attributes::kCoreWait))
       timeline_.mark_core_wait(*wait);
-    if (--depth_ == 0) timeline_.leave(now_);
+    if (--depth_ > 0) return;
+    const Open open = std::exchange(open_, {});
+    silent_.leave(*open.region, open.entered, now_, events_ == open.events + 1);
+  }
+
+  // With unwinding, these stand for Enter and Leave.
+  void on_enter_context(OTF2_CallingContextRef context, uint32_t distance) {
+    const OTF2_RegionRef id = event_.region_of(context);
+    if (depth_ == 0) paths_.move_to(now_, context, distance);
+    if (event_.region(id).profile == 0) on_enter(id);
+  }
+  void on_leave_context(OTF2_CallingContextRef context) {
+    const OTF2_RegionRef id = event_.region_of(context);
+    if (event_.region(id).profile == 0) on_leave(id);
+    if (depth_ > 0) return;
+    paths_.move_to(now_, context, 1);
+    paths_.leave(now_);
+  }
+  void on_sample(OTF2_CallingContextRef context, uint32_t distance,
+                 OTF2_InterruptGeneratorRef /*source*/) {
+    pass_over();
+    if (depth_ == 0) paths_.move_to(now_, context, distance);
   }
 
   template <OpKind Way, Role Part, class... Request>
@@ -66,6 +94,15 @@ class LocationReader : public Callee, public WindowReader {
     if (const auto mode = event_.attribute(attributes::kSendMode)) {
       if (*mode > static_cast<uint64_t>(SendMode::kBuffered)) fail("there is no send mode ", *mode);
       op.mode = static_cast<SendMode>(*mode);
+    }
+    if (Way == OpKind::kSend && open_.region != nullptr && !event_.import.has_every_record) {
+      const bool starts = open_.region->quirk == score_p::Quirk::kStart;
+      if constexpr (Part == Role::kStarts) {
+        if (starts) op.mode = silent_.mode_of(id...);
+      } else if (starts || open_.region->makes_request) {
+        // Without Score-P's group `xnonblock`, the trace does not say when such a send completes.
+        return add(op, Role::kStarts, OTF2_UNDEFINED_UINT64);
+      }
     }
     add(op, Part, id...);
   }
@@ -80,8 +117,12 @@ class LocationReader : public Callee, public WindowReader {
   }
   void on_collective_end(OTF2_CollectiveOp code, OTF2_CommRef on, uint32_t root, uint64_t sent,
                          uint64_t received) {
+    if (open_.region != nullptr && open_.region->quirk == score_p::Quirk::kCreatesAmongMembers) {
+      on = creation_on(on);
+    }
     add(collectives_.end({code, on, root, sent, received}, std::nullopt), Role::kWhole);
   }
+  void on_create(OTF2_CommRef made) { open_.made = made; }
   void on_collective_complete(OTF2_CollectiveOp code, OTF2_CommRef on, uint32_t root, uint64_t sent,
                               uint64_t received, uint64_t request) {
     add(collectives_.end({code, on, root, sent, received}, request), Role::kCompletes, request);
@@ -104,7 +145,10 @@ class LocationReader : public Callee, public WindowReader {
   }
 
   void on_program_end(int64_t /*status*/) { timeline_.end_program(core_use()); }
-  void on_flush(OTF2_TimeStamp stop) { timeline_.flush(now_, event_.to_time(stop)); }
+  void on_flush(OTF2_TimeStamp stop) {
+    pass_over();
+    timeline_.flush(now_, event_.to_time(stop));
+  }
   void on_measurement(OTF2_MeasurementMode mode) {
     if (!event_.import.can_switch_off) timeline_.measure(now_, mode == OTF2_MEASUREMENT_ON);
   }
@@ -112,6 +156,23 @@ class LocationReader : public Callee, public WindowReader {
   uint64_t last_position = 0;
 
  private:
+  // The outermost MPI call that the thread is in.
+  struct Open {
+    const Region* region = nullptr;
+    Time entered{};
+    uint64_t events = 0;
+    OTF2_CommRef made = OTF2_UNDEFINED_COMM;
+  };
+
+  // This event is no record of the call that it falls into.
+  void pass_over() { --events_; }
+
+  // For a call in which only the new communicator's members take part.
+  [[nodiscard]] OTF2_CommRef creation_on(OTF2_CommRef named) const {
+    if (!score_p::is_before(event_.import.creator, {8, 4})) return named;
+    return event_.definitions.communicators.contains(open_.made) ? open_.made : OTF2_UNDEFINED_COMM;
+  }
+
   [[nodiscard]] Timeline::CoreUse core_use() const {
     using namespace attributes;
     const auto time = [&](Id id) { return event_.nanoseconds(id).value_or(Time{}); };
@@ -172,6 +233,9 @@ class LocationReader : public Callee, public WindowReader {
       if (role != Role::kWhole || (op && op->kind != OpKind::kPause)) {
         timeline_.add(op.value_or(Op{}), role, request);
       }
+      if (op && matched_.stage == MatchedReceives::Stage::kSurveying) {
+        matched_.note_message(event_.rank, *op, role, request, now_);
+      }
     }
     if (depth_ == 0) timeline_.leave(now_);
   }
@@ -180,6 +244,11 @@ class LocationReader : public Callee, public WindowReader {
   Event& event_;
   Timeline& timeline_;
   CollectiveReader collectives_;
+  MatchedReceives& matched_;
+  SilentCalls silent_;
+  CallPaths paths_;
+  Open open_;
+  uint64_t events_ = 0;
   Time now_{};
   uint64_t depth_ = 0;
 };
@@ -204,6 +273,10 @@ OTF2_EvtReaderCallbacks* make_callbacks() {
 #define ON(record, ...) OTF2_EvtReaderCallbacks_Set##record##Callback(table, kCall<__VA_ARGS__>)
   ON(Enter, &Reader::on_enter);
   ON(Leave, &Reader::on_leave);
+  ON(CallingContextEnter, &Reader::on_enter_context);
+  ON(CallingContextLeave, &Reader::on_leave_context);
+  ON(CallingContextSample, &Reader::on_sample);
+  ON(CommCreate, &Reader::on_create);
   ON(MpiSend, &Reader::on_message<kSend, kWhole>);
   ON(MpiIsend, &Reader::on_message<kSend, kStarts, uint64_t>);
   ON(MpiRecv, &Reader::on_message<kReceive, kWhole>);
@@ -253,7 +326,6 @@ void read_thread(Archive& archive, Reading& reading, const Thread& thread) {
   };
   archive.read_events(thread.location, callbacks.get(), &reader, reader);
   thread.timeline.leave(thread.timeline.last_event());
-  reading.import.omissions.unfinished_accesses += reader.unfinished_accesses();
 }
 
 }  // namespace foretrace::otf2

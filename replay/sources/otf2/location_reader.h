@@ -5,8 +5,10 @@
 
 #include <cstdint>
 
+#include "replay/sources/epochs.h"
 #include "replay/sources/otf2/archive.h"
 #include "replay/sources/otf2/collective_reader.h"
+#include "replay/sources/otf2/matched_receives.h"
 
 namespace foretrace::otf2 {
 
@@ -16,6 +18,8 @@ struct Thread {
   uint32_t number;
   Timeline& timeline;
   CollectiveReader::Started& started;
+  Epochs& epochs;
+  MatchedReceives& matched;
 };
 
 void read_thread(Archive& archive, Reading& reading, const Thread& thread);

@@ -13,10 +13,11 @@ namespace foretrace::otf2 {
 
 class WindowReader {
  public:
-  WindowReader(Event& event, Timeline& timeline, uint32_t thread)
-      : event_(event), timeline_(timeline), epochs_(timeline, thread) {}
-
-  [[nodiscard]] uint64_t unfinished_accesses() const { return epochs_.unfinished(); }
+  WindowReader(Event& event, Timeline& timeline, Epochs& epochs)
+      : event_(event),
+        timeline_(timeline),
+        epochs_(epochs),
+        counts_elements_(score_p::is_before(event.import.creator, {8, 2})) {}
 
   void on_put(OTF2_RmaWinRef id, uint32_t peer, uint64_t bytes, uint64_t batch) {
     access(id, peer, bytes, 0, batch);
@@ -26,8 +27,11 @@ class WindowReader {
   }
   void on_atomic(OTF2_RmaWinRef id, uint32_t peer, OTF2_RmaAtomicType /*type*/, uint64_t sent,
                  uint64_t received, uint64_t batch) {
-    const bool counts_elements = event_.import.creator.starts_with("Score-P 6.");
-    if (counts_elements && window(id) != nullptr) ++event_.import.omissions.accumulates_in_elements;
+    if (counts_elements_ && window(id) != nullptr && std::max(sent, received) <= kLargestMessage) {
+      ++event_.import.omissions.accumulates_in_elements;
+      sent *= sizeof(double);
+      received *= sizeof(double);
+    }
     access(id, peer, sent, received, batch);
   }
   template <bool AtTarget>
@@ -43,11 +47,13 @@ class WindowReader {
       epochs_.collective(event_.view(*on), creates ? Collective::kCreate : Collective::kFence);
     }
   }
-  void on_group_sync(OTF2_RmaSyncLevel /*level*/, OTF2_RmaWinRef id, OTF2_GroupRef group) {
+  void on_group_sync(OTF2_RmaSyncLevel level, OTF2_RmaWinRef id, OTF2_GroupRef group) {
     const Handle* on = window(id);
     const auto members = event_.definitions.groups.find(group);
     const CallClass::Detail step = timeline_.open_kind().detail;
     if (on == nullptr || step < CallClass::Detail::kPost) return;
+    // An MPI_Win_test that finds the epoch still open.
+    if (step == CallClass::Detail::kWait && level == OTF2_RMA_SYNC_LEVEL_NONE) return;
     if (members == event_.definitions.groups.end())
       fail("group ", group, " is not defined for MPI");
     epochs_.with_group(event_.view(*on), step, members->second);
@@ -111,7 +117,8 @@ class WindowReader {
 
   Event& event_;
   Timeline& timeline_;
-  Epochs epochs_;
+  Epochs& epochs_;
+  bool counts_elements_;
 };
 
 }  // namespace foretrace::otf2
