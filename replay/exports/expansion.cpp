@@ -4,21 +4,36 @@
 #include <array>
 #include <deque>
 #include <map>
-#include <numeric>
 #include <optional>
+#include <set>
 
 #include "replay/core/interner.h"
 #include "replay/core/interrupt.h"
+#include "replay/exports/turns.h"
 
 namespace foretrace::exports {
 namespace {
 
+// Sender, receiver and tag.
+using Line = std::array<uint32_t, 3>;
+
+// The third part of a tag's key. The first two are a communicator and one of its tags, or else a
+// tag of ours and the number of a message that has it.
+enum Purpose : uint8_t { kMessage, kRound, kOwnTag, kAcknowledgement };
+
+struct Sent {
+  Bytes bytes;
+  bool is_synchronous = false;
+};
+
 // A receive must state the size of its message, which only the sender knows. So there are two
-// passes, and the first only notes the sizes.
+// passes, and the first only takes notes.
 struct Shared {
   Interner<std::array<uint32_t, 4>> tags;
-  std::map<std::array<uint32_t, 3>, std::deque<Bytes>> sizes;
-  uint64_t unusual_sends = 0;
+  std::map<Line, std::deque<Sent>> sent;
+  // Those with requests that are not waited for in order. Each of their messages gets its own tag.
+  std::set<Line> disordered;
+  Turns turns;
   uint64_t moved_collectives = 0;
 };
 
@@ -45,18 +60,30 @@ class Pass {
   }
 
  private:
-  // A non-blocking collective that has to wait for its turn keeps its operation.
   struct Request {
-    std::optional<Step> step;
-    std::optional<Op> collective;
-    std::vector<PeerBytes> peers;
+    std::vector<Step> steps;
+    std::optional<uint64_t> collective = {};  // in under_way_
+  };
+  struct UnderWay {
+    uint32_t communicator;
+    uint32_t key;  // keeps non-blocking ones apart
+    collectives::Running running = {};
+    std::vector<Step> steps = {};  // of its present round
+  };
+  // Of one side of a line.
+  struct Counts {
+    uint32_t started = 0;
+    uint32_t awaited = 0;
   };
 
   void run_stream(uint32_t stream) {
     check_interrupt();
+    counts_.clear();
     compute(source_->streams()[stream].start);
-    for (Op op; source_->next(stream, op); poll_()) {
+    uint64_t number = 0;
+    for (Op op; source_->next(stream, op); ++number, poll_()) {
       if (op.starts_call) compute(op.compute);
+      if (op.kind == OpKind::kWait || op.kind == OpKind::kCollective) take_turns(number);
       if (op.kind == OpKind::kWait) {
         await(slots_.at(op.slot));
       } else {
@@ -64,8 +91,11 @@ class Pass {
         if (op.completion == Completion::kInCall) await(request);
         if (op.completion == Completion::kInStream) slots_[op.slot] = std::move(request);
       }
+      take_turns(number);
       if (op.blocks) wait_for(awaited_);
     }
+    take_turns(number);
+    while (!under_way_.empty()) finish(under_way_.begin()->first);
   }
 
   Request perform(const Op& op) {
@@ -79,48 +109,60 @@ class Pass {
     if (op.is_probe) return {};
     if (op.kind == OpKind::kCollective) return start_collective(op);
     const bool sends = op.kind == OpKind::kSend;
-    if (sends && op.mode != SendMode::kStandard && writes_) ++shared_.unusual_sends;
-    return {start(sends, op.peer, {op.communicator, op.tag}, op.bytes)};
+    Request request;
+    start(sends, op.peer, {op.communicator, op.tag, kMessage},
+          {op.bytes, op.mode == SendMode::kSynchronous}, request.steps);
+    return sends && op.mode == SendMode::kBuffered ? Request{} : request;
   }
 
   Request start_collective(const Op& op) {
-    if (op.completion == Completion::kInCall) {
-      const bool is_own = is_world(op.communicator) && format_.has_own(op.collective);
-      if (!is_own) run_collective(op);
-      if (is_own && writes_) format_.write_own(op);
+    const bool blocks = op.completion == Completion::kInCall;
+    if (blocks && is_world(op.communicator) && format_.has_own(op.collective)) {
+      if (writes_) format_.write_own(op);
       return {};
     }
+    const uint64_t instance = instance_of(op);
+    UnderWay& own = under_way_[instance] = {op.communicator, blocks ? 0 : op.sequence + 1};
+    planner_.start(op, source_->members(op.communicator), source_->first_side(op.communicator),
+                   own.running);
+    if (blocks) return {{}, instance};
     if (!format_.can_fork()) {
-      shared_.moved_collectives += writes_ ? 1 : 0;
-      return {
-          std::nullopt, op,
-          op.has_peers ? std::vector(op.peers.begin(), op.peers.end()) : std::vector<PeerBytes>{}};
+      if (own.running.is_active()) start_round(own);
+      if (own.running.is_active() && !writes_) ++shared_.moved_collectives;
+      return {{}, instance};
     }
     if (writes_) format_.fork();
-    run_collective(op);
-    return {writes_ ? format_.back(++steps_) : Step{}};
+    finish(instance);
+    return writes_ ? Request{{format_.back(++steps_)}} : Request{};
   }
 
-  void run_collective(const Op& op) {
-    collectives::Running running;
-    planner_.start(op, source_->members(op.communicator), source_->first_side(op.communicator),
-                   running);
-    std::vector<Step> steps;
-    for (collectives::Round round; running.is_active(); poll_()) {
-      running.next(round);
-      const bool blocks = op.completion == Completion::kInCall;
-      const auto key = [&](uint32_t nth) {
-        return std::array{op.communicator, round.tag(nth), 1U, blocks ? 0 : op.sequence + 1};
-      };
-      for (const auto [from, nth] : round.receives) {
-        steps.push_back(start(false, running.members[from], key(nth), 0));
-      }
-      for (const auto& send : round.sends) {
-        steps.push_back(
-            start(true, running.members[send.to], key(send.nth), running.bytes(round, send)));
-      }
-      wait_for(steps);
+  void start_round(UnderWay& own) {
+    own.running.next(round_);
+    const auto key = [&](uint32_t nth) {
+      return std::array<uint32_t, 4>{own.communicator, round_.tag(nth), kRound, own.key};
+    };
+    for (const auto [from, nth] : round_.receives) {
+      start(false, own.running.members[from], key(nth), {}, own.steps);
     }
+    for (const auto& send : round_.sends) {
+      start(true, own.running.members[send.to], key(send.nth), {own.running.bytes(round_, send)},
+            own.steps);
+    }
+  }
+
+  void finish(uint64_t instance) {
+    auto node = under_way_.extract(instance);
+    if (!node) return;
+    UnderWay& own = node.mapped();
+    for (wait_for(own.steps); own.running.is_active(); poll_()) {
+      start_round(own);
+      wait_for(own.steps);
+    }
+  }
+
+  void take_turns(uint64_t operation) {
+    const auto [first, end] = shared_.turns.equal_range({rank_, operation});
+    for (auto turn = first; turn != end; ++turn) finish(turn->second);
   }
 
   bool is_world(uint32_t communicator) {
@@ -137,30 +179,49 @@ class Pass {
     if (writes_ && whole_nanoseconds(duration) > 0) format_.compute(duration);
   }
 
-  Step start(bool sends, Rank peer, const std::array<uint32_t, 4>& key, Bytes bytes) {
-    Step step{sends, peer, shared_.tags(key), bytes, ++steps_};
-    if (!writes_ && sends) shared_.sizes[{rank_, peer, step.tag}].push_back(bytes);
-    if (writes_ && !sends) {
-      std::deque<Bytes>& sizes = shared_.sizes[{peer, rank_, step.tag}];
-      if (sizes.empty())
-        fail("rank ", rank_, " receives a message that rank ", peer, " never sends");
-      step.bytes = sizes.front();
-      sizes.pop_front();
-    }
-    if (writes_) format_.start(step);
-    return step;
+  [[nodiscard]] Line line_of(const Step& step) const {
+    return {step.sends ? rank_ : step.peer, step.sends ? step.peer : rank_, step.tag};
   }
 
-  void await(Request& request) {
-    if (request.step) awaited_.push_back(*request.step);
-    if (!request.collective) return;
-    request.collective->peers = request.peers;
-    run_collective(*request.collective);
+  // Adds what completes it to `steps`. A synchronous send also waits for an empty message, which
+  // the receiver sends when it starts its receive.
+  void start(bool sends, Rank peer, const std::array<uint32_t, 4>& key, Sent sent,
+             std::vector<Step>& steps) {
+    Step step{sends, peer, shared_.tags(key), sent.bytes, ++steps_, 0};
+    const Line line = line_of(step);
+    step.nth = counts_[{sends, line}].started++;
+    if (!writes_) {
+      if (sends) shared_.sent[line].push_back(sent);
+      return steps.push_back(step);
+    }
+    if (!sends) {
+      std::deque<Sent>& all = shared_.sent[line];
+      if (all.empty()) fail("rank ", rank_, " receives a message that rank ", peer, " never sends");
+      sent = all.front();
+      all.pop_front();
+    }
+    step.bytes = sent.bytes;
+    if (shared_.disordered.contains(line)) step.tag = shared_.tags({line[2], step.nth, kOwnTag});
+    format_.start(steps.emplace_back(step));
+    if (!sent.is_synchronous) return;
+    const uint32_t tag = shared_.tags({line[2], step.nth, kAcknowledgement, sends ? rank_ : peer});
+    format_.start(steps.emplace_back(Step{!sends, peer, tag, 0, ++steps_, 0}));
+  }
+
+  void await(const Request& request) {
+    awaited_.insert(awaited_.end(), request.steps.begin(), request.steps.end());
+    if (request.collective) finish(*request.collective);
   }
 
   void wait_for(std::vector<Step>& steps) {
+    std::ranges::sort(steps, {}, &Step::number);
     for (const Step& step : steps) {
-      if (writes_) format_.wait(step);
+      if (writes_) {
+        format_.wait(step);
+      } else if (format_.waits_for_oldest()) {
+        const Line line = line_of(step);
+        if (counts_[{step.sends, line}].awaited++ != step.nth) shared_.disordered.insert(line);
+      }
     }
     steps.clear();
   }
@@ -174,6 +235,9 @@ class Pass {
   uint64_t steps_ = 0;
   std::map<uint32_t, Request> slots_;
   std::vector<Step> awaited_;
+  std::map<uint64_t, UnderWay> under_way_;
+  std::map<std::pair<bool, Line>, Counts> counts_;
+  collectives::Round round_;
   std::map<uint32_t, bool> is_world_;
   InterruptPoll poll_;
 };
@@ -182,18 +246,13 @@ class Pass {
 
 std::vector<std::string> expand(const Input& input, Format& format) {
   Shared shared;
-  for (const bool writes : {false, true}) Pass(input, format, shared, writes).run();
-  std::vector<std::string> warnings;
-  if (shared.unusual_sends > 0) {
-    warnings.push_back(
-        concat(shared.unusual_sends, " synchronous or buffered sends become standard ones."));
-  }
-  if (shared.moved_collectives > 0) {
-    warnings.push_back(concat(shared.moved_collectives,
-                              " non-blocking collectives run where they are waited for, and so "
-                              "overlap nothing."));
-  }
-  return warnings;
+  Pass(input, format, shared, false).run();
+  if (!format.can_fork()) shared.turns = early_turns(*input.file.source());
+  Pass(input, format, shared, true).run();
+  if (shared.moved_collectives == 0) return {};
+  return {concat(shared.moved_collectives,
+                 " non-blocking collectives run where they are waited for, and so overlap nothing "
+                 "but their first round.")};
 }
 
 }  // namespace foretrace::exports

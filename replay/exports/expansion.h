@@ -19,6 +19,7 @@ struct Step {
   uint32_t tag;  // stands for the communicator too
   Bytes bytes;
   uint64_t number;  // unique in its rank
+  uint32_t nth;     // of those with this peer, direction and tag
 };
 
 class Format {
@@ -31,11 +32,13 @@ class Format {
   virtual void wait(const Step& step) = 0;
   virtual void end_rank() = 0;
 
+  // Whether a wait names only a peer and a tag, and so takes the oldest request that has them.
+  [[nodiscard]] virtual bool waits_for_oldest() const { return false; }
   // Whether the format has its own form for this blocking collective on MPI_COMM_WORLD.
   [[nodiscard]] virtual bool has_own(Collective /*collective*/) const { return false; }
   virtual void write_own(const Op& /*op*/) {}
   // Whether what comes between fork() and back() can run beside what follows. If not, a
-  // non-blocking collective runs where it is waited for.
+  // non-blocking collective's later rounds run where it is waited for.
   [[nodiscard]] virtual bool can_fork() const { return false; }
   virtual void fork() {}
   // Returns a step to wait for.

@@ -1,5 +1,6 @@
 """Writes a run for other tools: for simulators, as a timeline, or as tables."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,14 @@ SIMGRID_LIST = "ranks.txt"
 def _check_free(path: Path, *, is_folder: bool) -> None:
     if path.exists() and not (path.is_dir() and is_folder and not any(path.iterdir())):
         raise ForetraceError(f"{path}: exists; move it, or write elsewhere")
+
+
+def _for_native(path: Path) -> str:
+    """The native core takes text, and opens its UTF-8 whatever the locale."""
+    try:
+        return os.fsencode(path).decode()
+    except UnicodeDecodeError:
+        raise ForetraceError(f"{path}: an export's path must be valid UTF-8") from None
 
 
 @contextmanager
@@ -51,9 +60,10 @@ def export(trace: Trace, form: str, path: Path, machine: Machine | None = None) 
         if form == "simgrid":
             # SimGrid looks for these from its working folder, not from the list's.
             names = "".join(f"{path.resolve()}/{rank}.txt\n" for rank in ranks)
-            (draft / SIMGRID_LIST).write_text(names)
+            (draft / SIMGRID_LIST).write_bytes(os.fsencode(names))
+        target = _for_native(draft)
         try:
-            warnings = _native.export(trace.ops, form, rules, coding_of(spec), nodes, str(draft))
+            warnings = _native.export(trace.ops, form, rules, coding_of(spec), nodes, target)
         except ForetraceError as error:
             raise ForetraceError(f"{trace.path}: {error}") from error
     return [*info["warnings"], *warnings]
@@ -85,7 +95,9 @@ def export_timeline(
                 scenario.node_of_rank,
                 f"Predicted by Foretrace for {result.summary['machine']}",
             )
-        warnings += _native.export_timeline(trace.ops, outcome, form, nodes, title, str(draft))
+        warnings += _native.export_timeline(
+            trace.ops, outcome, form, nodes, title, _for_native(draft)
+        )
     node = scenario.machine.spec.node
     if form == "otf2" and node.compute_scale != 1:
         warnings.append(

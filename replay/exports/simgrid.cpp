@@ -29,6 +29,7 @@ class SimGrid final : public Format {
     action("wait", step.sends ? rank_ : step.peer, step.sends ? step.peer : rank_, step.tag);
   }
 
+  [[nodiscard]] bool waits_for_oldest() const override { return true; }
   [[nodiscard]] bool has_own(Collective kind) const override {
     return kind == kBarrier || kind == kBcast || kind == kReduce || kind == kAllreduce ||
            kind == kGather || kind == kScatter || kind == kAllgather || kind == kAlltoall;

@@ -7,6 +7,8 @@ from collections import defaultdict
 import pytest
 from otf2.enums import CollectiveOp
 
+from foretrace import open_trace
+from foretrace.replay.exports.export import export
 from tests import shell
 from tests.replay.conftest import RING, ends, nanoseconds, on_ring
 from tests.synthetic import (
@@ -107,16 +109,98 @@ def test_a_machine_chooses_the_algorithms(write, tmp_path):
     assert (tmp_path / "ring.goal").read_text().count(": send 8b") == 4 * 3
 
 
+def run_simgrid(folder):
+    """The nanoseconds that SimGrid predicts for the export in `out`."""
+    (folder / "star.xml").write_text(PLATFORM)
+    (folder / "hosts").write_text("n0\nn1\nn2\nn3\n")
+    command = "smpirun -np 4 -platform star.xml -hostfile hosts -replay out/ranks.txt"
+    output = shell.run(*command.split(), "--cfg=network/model:CM02", cwd=folder).stderr
+    assert "Deadlock" not in output
+    return float(re.search(r"Simulation time (\S+)", output)[1]) * 1e9
+
+
 def test_simgrid_replays_the_export_in_about_our_time(mixed, tmp_path):
     done = shell.foretrace("export", mixed, "--format", "simgrid", "-o", tmp_path / "out")
     assert "4 non-blocking collectives run where they are waited for" in done.stderr
     assert "3 allreduce 16 0\n" in (tmp_path / "out/3.txt").read_text()
-    (tmp_path / "star.xml").write_text(PLATFORM)
-    (tmp_path / "hosts").write_text("n0\nn1\nn2\nn3\n")
-    command = "smpirun -np 4 -platform star.xml -hostfile hosts -replay out/ranks.txt"
-    output = shell.run(*command.split(), "--cfg=network/model:CM02", cwd=tmp_path).stderr
-    seconds = float(re.search(r"Simulation time (\S+)", output)[1])
-    assert seconds * 1e9 == pytest.approx(nanoseconds(on_ring(mixed, *STAR)), rel=0.01)
+    assert run_simgrid(tmp_path) == pytest.approx(nanoseconds(on_ring(mixed, *STAR)), rel=0.01)
+
+
+MS = 10**6
+
+
+def start_barrier(request):
+    return Call("MPI_Ibarrier", [("non_blocking_collective_request", request)])
+
+
+def end_barrier(request):
+    fields = (CollectiveOp.BARRIER, WORLD, NO_ROOT, 0, 0, request)
+    return wait(("non_blocking_collective_complete", *fields))
+
+
+BARRIER = [start_barrier(1), end_barrier(1)]
+TWO_BARRIERS = [start_barrier(1), start_barrier(2)]
+# The first ranks' scripts, and when the last rank ends but for a few latencies.
+ORDERS = {
+    # The second message comes after 10 ms, and only then does the work of 10 ms start.
+    "receives": (
+        [
+            [irecv(1), irecv(2), wait(received(2, 1)), 10 * MS, wait(received(1, 1))],
+            [send(0, 8), 10 * MS, send(0, 8)],
+        ],
+        20 * MS,
+    ),
+    "a receive that is overtaken": (
+        [[irecv(1), recv(1), 10 * MS, wait(received(1, 1))], [send(0, 8), 10 * MS, send(0, 8)]],
+        20 * MS,
+    ),
+    # The small send is complete at once, so the work overlaps the receiver's.
+    "sends": (
+        [
+            [isend(1, 1, 70_000), isend(2, 1, 8), wait(sent(2)), 10 * MS, wait(sent(1))],
+            [8 * MS, recv(0), recv(0)],
+        ],
+        10 * MS,
+    ),
+    "a freed send": (
+        [[isend(1, 1, 70_000), send(1, 8), 10 * MS], [8 * MS, recv(0), recv(0)]],
+        10 * MS,
+    ),
+    "a synchronous send": (
+        [[send(1, 8, name="MPI_Ssend"), 10 * MS], [10 * MS, recv(0)]],
+        20 * MS,
+    ),
+    "a buffered send": (
+        [[send(1, 70_000, name="MPI_Bsend"), 10 * MS], [8 * MS, recv(0)]],
+        10 * MS,
+    ),
+    "collectives": (
+        [
+            [10 * MS, *TWO_BARRIERS, end_barrier(2), end_barrier(1)],
+            *[[*TWO_BARRIERS, end_barrier(1), end_barrier(2), 10 * MS]] * 3,
+        ],
+        20 * MS,
+    ),
+    "a message after a collective": (
+        [
+            [*BARRIER, send(1, 8), 10 * MS],
+            [start_barrier(1), recv(0), end_barrier(1)],
+            [start_barrier(1), recv(3), end_barrier(1)],
+            [10 * MS, *BARRIER, send(2, 8)],
+        ],
+        20 * MS,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", ORDERS)
+def test_both_formats_keep_what_each_wait_is_for(write, tmp_path, case):
+    scripts, time = ORDERS[case]
+    trace = open_trace(write(*scripts, *[[]] * (4 - len(scripts))))
+    export(trace, "simgrid", tmp_path / "out")
+    export(trace, "goal", tmp_path / "run.goal")
+    assert run_simgrid(tmp_path) == pytest.approx(time, rel=0.005)
+    assert max(run_goal((tmp_path / "run.goal").read_text())) == pytest.approx(time, rel=0.005)
 
 
 def test_what_a_format_cannot_say_is_refused_and_nothing_is_overwritten(write, tmp_path):
