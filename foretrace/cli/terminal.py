@@ -1,5 +1,6 @@
 """What all commands share: results go to standard output, warnings and errors to standard error."""
 
+import io
 import json
 import sys
 import textwrap
@@ -114,6 +115,13 @@ def selection_options(command: Function) -> Function:
 class Command(click.Command):
     """Turns the failures that a user can act on into a message and an exit status."""
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        # Not every locale can write µs. Paths keep their bytes.
+        for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=errors)
+        return super().main(*args, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -147,6 +155,12 @@ class Progress:
         elif done < count:
             self.next_s = time.monotonic() + 5
             say(text)
+
+
+def interject(text: str) -> None:
+    """While a terminal may show a line of progress."""
+    Progress()("", 1, 1)
+    say(text)
 
 
 def warn(warnings: Iterable[str], label: str = "warning") -> None:
