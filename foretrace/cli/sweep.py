@@ -10,6 +10,7 @@ from foretrace.cli.summaries import note_sources, print_jobs
 from foretrace.cli.terminal import (
     PATH,
     Progress,
+    interject,
     json_option,
     machine_option,
     print_json,
@@ -100,7 +101,7 @@ def sweep(
     \b
     foretrace sweep run -m tinis -m cori --vary 'network.link.latency=["100 ns", "1 us"]'
     foretrace sweep samples/workloads/tinis.txt -m tinis --placement random --seeds 20
-    foretrace sweep samples/sweeps/radix.toml --scheduler tcp://127.0.0.1:8786
+    foretrace sweep samples/sweeps/radix.toml --scheduler tls://127.0.0.1:8786
     """
     from foretrace.studies.sweep.reading import read_sweep
 
@@ -126,7 +127,7 @@ def sweep(
     # Only now, so that a fault in the plan does not wait for pandas.
     from foretrace.studies.sweep.run import run_sweep
 
-    swept = run_sweep(plan, output, scheduler, Progress())
+    swept = run_sweep(plan, output, scheduler, Progress(), interject)
     points, jobs = swept.points, swept.jobs
     errors = points["error"][points["error"] != ""]
     count = readable.counted(len(points), "point")

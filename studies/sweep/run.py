@@ -138,7 +138,9 @@ def _write_summaries(
     write_sweep_page(str(folder), points, jobs, assumptions, folder / _REPORT)
 
 
-def run_sweep(sweep: SweepFile, folder: Path, scheduler: str | None, progress: Progress) -> Swept:
+def run_sweep(
+    sweep: SweepFile, folder: Path, scheduler: str | None, progress: Progress, say: workers.Say
+) -> Swept:
     _check_folder(folder)
     points, keys = _prepared(list(sweep.points()))
     write_versioned(folder / _MANIFEST, "sweep", _VERSION, {"points": keys})
@@ -147,7 +149,7 @@ def run_sweep(sweep: SweepFile, folder: Path, scheduler: str | None, progress: P
     kept, count = sum(key in answers for key in keys), len(answers) + len(missing)
     progress("sweeping", len(answers), count)
     fresh = (
-        workers.on_cluster(missing, scheduler)
+        workers.on_cluster(missing, scheduler, say)
         if scheduler and missing
         else workers.locally(missing)
     )

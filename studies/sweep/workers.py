@@ -1,17 +1,26 @@
 """Runs points in local processes or on a Dask cluster, and yields each as it ends."""
 
+import logging
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.studies.executor import forks, usual_workers
 from foretrace.studies.sweep.point import Answer, Point, answer
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+Say = Callable[[str], None]
 Answers = Generator[tuple[str, Answer], None, None]
 _KILLED = "its worker was killed, perhaps for want of memory"
-_CONNECTING_S = 10
+_CONNECTING_S, _PATIENCE_S = 10, 2
+_ENCRYPTED = {"tls", "wss"}
 
 
 def _in_pool(
@@ -44,20 +53,60 @@ def locally(points: dict[str, Point]) -> Answers:
             yield from ((key, {"error": _KILLED}) for key in guilty)
 
 
-def on_cluster(points: dict[str, Point], address: str) -> Answers:
+def _connect(address: str, say: Say) -> "Client":
+    """With TLS, unless the address names another protocol."""
+    import distributed
+
+    protocol, _, place = address.rpartition("://")
+    protocol = protocol or "tls"
+    if protocol not in _ENCRYPTED:
+        say(
+            f"warning: {address} is neither authenticated nor encrypted, so whoever reaches it can "
+            "run code as you. docs/sweeps.md shows how to use tls://."
+        )
+    elif not distributed.Security().get_connection_args("client")["ssl_context"]:
+        raise ForetraceError(
+            f"{address}: TLS needs the cluster's certificates. Set "
+            "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, __CLIENT__CERT and __CLIENT__KEY as in "
+            f"docs/sweeps.md, or give tcp://{place} for a cluster that has none."
+        )
+    return distributed.Client(f"{protocol}://{place}", timeout=_CONNECTING_S, set_as_default=False)
+
+
+def _next_done(done: "SimpleQueue[Any]", client: "Client", address: str, say: Say) -> Any:
+    """A batch system may take hours to start the workers, so their absence is no error."""
+    has_said = False
+    while True:
+        with suppress(Empty):
+            return done.get(timeout=_PATIENCE_S)
+        has_workers = bool(client.nthreads())
+        if not (has_workers or has_said):
+            say(
+                f"{address} has no workers. The sweep waits for some; Ctrl-C stops it, and keeps "
+                "the finished points."
+            )
+        has_said = not has_workers
+
+
+def on_cluster(points: dict[str, Point], address: str, say: Say) -> Answers:
     try:
         import distributed
     except ImportError:
         raise ForetraceError("--scheduler needs Dask: pip install 'foretrace[cluster]'") from None
+    # It would log a traceback for a lost connection, which the error below reports.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
-        client = distributed.Client(address, timeout=_CONNECTING_S, set_as_default=False)
+        client = _connect(address, say)
     except (OSError, ValueError, RuntimeError) as error:
         raise ForetraceError(f"{address}: no Dask scheduler answers ({error})") from error
     with client:
-        futures = client.map(answer, [*points.values()], pure=False)
-        keys = dict(zip(futures, points, strict=True))
-        for future in distributed.as_completed(futures, loop=client.loop):
+        keys = dict(zip(client.map(answer, [*points.values()], pure=False), points, strict=True))
+        done: SimpleQueue[Any] = SimpleQueue()
+        for future in keys:
+            future.add_done_callback(done.put)
+        for _ in points:
             try:
+                future = _next_done(done, client, address, say)
                 found = future.result()
             except distributed.KilledWorker:
                 found = {"error": _KILLED}

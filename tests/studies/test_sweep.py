@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import signal
+import socket
+import ssl
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -51,6 +54,26 @@ def start(stack, *command):
     stack.enter_context(process)
     stack.callback(process.kill)
     return process
+
+
+def end_group(process):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def is_greeted(port, certificate_and_key):
+    """Dask sends its greeting to whoever it admits."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    if certificate_and_key:
+        context.load_cert_chain(*certificate_and_key)
+    with (
+        socket.create_connection(("127.0.0.1", port), timeout=60) as plain,
+        suppress(ssl.SSLError, ConnectionError),
+        context.wrap_socket(plain) as connection,
+    ):
+        return bool(connection.recv(1))
+    return False
 
 
 @pytest.fixture(scope="module")
@@ -102,8 +125,63 @@ def test_dask_gives_the_same_table_when_interrupted_and_with_a_worker_killed(lar
         wait_until(lambda: points_in(out) > kept + 10)
         workers[0].kill()
         assert points_in(out) < 160
-        assert f"200 points: {kept} kept from before, 40 failed" in second.communicate()[1]
+        said = second.communicate()[1]
+    assert f"200 points: {kept} kept from before, 40 failed" in said
+    assert "neither authenticated nor encrypted" in said
     assert (out / "points.csv").read_text() == table
+
+
+@pytest.mark.slow
+def test_a_sweep_that_waits_for_workers_ends_with_its_scheduler(tmp_path):
+    card = tmp_path / "scheduler.json"
+    with ExitStack() as stack:
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        scheduler = start(stack, "dask", "scheduler", *local, "--port", 0, "--scheduler-file", card)
+        wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
+        options = ["-o", tmp_path / "out", "--scheduler", json.loads(card.read_text())["address"]]
+        sweep = start(
+            stack, "foretrace", "sweep", "--motif", "Barrier", "--ranks", 2, "-m", RING, *options
+        )
+        assert any("has no workers" in line for line in sweep.stderr)
+        scheduler.kill()
+        said = sweep.stderr.read()
+        assert sweep.wait() == 1
+    assert "must stay up" in said
+    assert "Traceback" not in said
+
+
+def test_an_address_alone_means_tls(tmp_path):
+    sweep = ["sweep", "--motif", "Barrier", "--ranks", 2, "-m", RING, "-o", tmp_path]
+    said = shell.refusal(*sweep, "--scheduler", "127.0.0.1:0")
+    assert "TLS needs the cluster's certificates" in said
+
+
+def test_the_documented_recipe_admits_only_its_own_key_and_waits_for_its_workers(tmp_path):
+    text = (shell.ROOT / "docs" / "sweeps.md").read_text(encoding="utf-8")
+    recipe = text.partition("```python\n")[2].partition("```")[0]
+    recipe = recipe.replace("cores=16, processes=16", "cores=1, interface='lo'")
+    (tmp_path / "recipe.py").write_text(recipe.replace("jobs=4", "jobs=1"))
+    (tmp_path / "study.toml").write_text(
+        'jobs = [{ motifs = ["Barrier"], ranks = 2 }]\nmachines = ["tinis"]'
+    )
+    # The job stays in the queue until the test runs it.
+    for name, script in {"sbatch": 'cp "$1" draft && mv draft job; echo 1', "scancel": ""}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    log, job = tmp_path / "log", tmp_path / "job"
+    settings = [f"--chdir={tmp_path}", f"HOME={tmp_path}", f"PATH={tmp_path}:{os.environ['PATH']}"]
+    with ExitStack() as stack:
+        user = start(stack, "env", *settings, "sh", "-c", "exec python recipe.py 2> log")
+        stack.callback(end_group, user)
+        wait_until(lambda: job.exists() and "has no workers" in log.read_text())
+        (port,) = re.findall(r" tls://127\.0\.0\.1:(\d+) ", job.read_text())
+        assert not is_greeted(int(port), None)
+        assert is_greeted(int(port), re.findall(r"--tls-(?:cert|key) (\S+)", job.read_text()))
+        stack.callback(end_group, start(stack, "env", *settings, "bash", job))
+        assert user.wait(timeout=300) == 0, log.read_text()
+    assert pd.read_csv(tmp_path / "sweep" / "points.csv")["predicted_s"][0] > 0
+    assert log.read_text().count("has no workers") == 1
+    assert "neither authenticated" not in log.read_text()
 
 
 def test_costs_and_the_front(tmp_path):
