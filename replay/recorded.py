@@ -7,6 +7,7 @@ from foretrace.replay.result.result import RECORDED, Result
 from foretrace.replay.result.tables import history_tables, run_tables, transfer_tables
 from foretrace.replay.scenario import Scenario
 from foretrace.replay.sources.trace import Trace
+from foretrace.tracer.format.crowding import MOST_WAITING
 
 _ASSUMPTION = (
     "Times are as recorded. A call counts as waiting until its partner enters its own call; what "
@@ -63,5 +64,8 @@ def as_recorded(trace: Trace) -> Result:
         **transfer_tables(trace, outcome, has_hops=False),
         **history_tables(trace, outcome, info["ranks"]),
     }
-    about = info | trace.origin() | {"visits": outcome.visits()}
+    # Replays of our own recordings leave the wait for a core out of compute.
+    waited_s = totals["compute_s"] - info["compute_s"] if trace.manifest else 0
+    crowded = waited_s > MOST_WAITING * info["duration_s"]
+    about = info | trace.origin() | {"visits": outcome.visits(), "crowded": crowded}
     return Result(summary, about, {}, tables, recorded_scenario(trace))

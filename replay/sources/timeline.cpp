@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 constexpr Time kPollingGap = 1us;
 // A call on MPI_PROC_NULL or a null request returns well within this.
 constexpr Time kEmptyCall = 20us;
+// And within this, apart from the wait, if it lost its core and got it back.
+constexpr Time kPreemptedEmptyCall = 200us;
 // MPI_Pcontrol(n) enters a region of its own from this level on, and MPI_Pcontrol(-n) leaves it.
 constexpr int kFirstRegionLevel = 5;
 
@@ -145,10 +147,10 @@ void Timeline::account_for_time(const OpenCall& call, Time duration) {
     add(open_marks_.file);
   } else if (silent && (kind == Kind::kMessages || kind == Kind::kOptional)) {
     if (duration > kEmptyCall && !import_.has_every_record) omissions.silent_calls.add(duration);
-    // Where ranks shared cores, a long call that did nothing only lost its core and got it back. A
-    // short one is mostly the recorder's time.
-    const bool is_empty =
-        import_.has_every_record && (duration < kEmptyCall || open_marks_.core_wait > Time{});
+    // A short call that did nothing is mostly the recorder's time. Under the CPU clock, a long one
+    // may only have been waiting for a core.
+    const Time longest = open_marks_.core_wait > Time{} ? kPreemptedEmptyCall : kEmptyCall;
+    const bool is_empty = import_.has_every_record && duration < longest;
     add_pause(call.compute || is_empty ? Time{} : duration);
   } else if (silent) {
     add_pause({});

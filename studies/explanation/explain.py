@@ -50,6 +50,11 @@ def _seconds(scenario: Callable[[], Scenario]) -> float:
     return scenario().seconds()
 
 
+def _may_hold_core_waits(result: Result) -> bool:
+    about = result.trace
+    return result.is_recorded and (about["clock"] == "cpu" or bool(about.get("crowded")))
+
+
 def _found(
     result: Result, scenario: Scenario, executor: Executor, *, is_known: bool, is_small: bool
 ) -> dict[str, pd.DataFrame]:
@@ -64,8 +69,7 @@ def _found(
         baseline = times.pop()
         if scenario.network == result.summary["network"]:
             check_repeats(result, baseline)
-    # Such a recording's own times may hold waiting for a core.
-    is_unknown = result.is_recorded and result.trace["clock"] == "cpu"
+    is_unknown = _may_hold_core_waits(result)
     whole = ideal.seconds if is_unknown else result.summary["predicted_s"]
     gains, ratios = [baseline - time for time in times], efficiencies(ideal, whole)
     if is_unknown:
@@ -98,8 +102,11 @@ def _caveats(result: Result) -> Iterator[str]:
         yield "Gains and efficiencies are of all jobs as one run, and no imbalance is looked for."
     if result.is_recorded:
         yield "Gains are from replays on an ideal network, as the recording's own is not known."
-    if result.is_recorded and result.trace["clock"] == "cpu":
-        yield "With --clock cpu, their shares and the efficiencies are of such a replay too."
+    if _may_hold_core_waits(result):
+        yield (
+            "With --clock cpu or busy cores, their shares and the efficiencies are of such a "
+            "replay too."
+        )
     if (share := result.summary.get("explained_share")) is not None and share < _LEAST_EXPLAINED:
         yield (
             f"The model explains only {100 * share:.0f} % of the compute, so it may miss a slow "

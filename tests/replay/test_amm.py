@@ -110,7 +110,7 @@ def test_a_slower_clock_scales_the_traced_intervals(stream, machine, tmp_path):
         for clock in (200, 100)
     )
     summary = predict(recording, machine, *target, source=load_machine(machine, source)).summary
-    assert summary["slowdown"] == pytest.approx(2)
+    assert summary["predicted_s"] == pytest.approx(2 * open_trace(recording).info()["compute_s"])
 
 
 def test_ranks_that_share_a_cache_share_its_capacity(stencil_recording, machine):
@@ -143,7 +143,8 @@ def test_a_few_references_do_not_rescale_a_long_library_call(machine, tmp_path):
     slower = ["node.memory.latency=214 ns"]
     summary = predict(recording, machine, *slower, source=load_machine(machine)).summary
     # The one reference takes twice its 100 + 7 * 2 ns, and ten times that much is scaled.
-    assert (summary["predicted_s"] - summary["recorded_s"]) * 1e9 == pytest.approx(10 * 114)
+    measured_s = open_trace(recording).info()["compute_s"]
+    assert (summary["predicted_s"] - measured_s) * 1e9 == pytest.approx(10 * 114)
     assert "explains only 0 %" in summary["warnings"][-1]
 
 

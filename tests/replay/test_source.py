@@ -40,6 +40,11 @@ def run(tmp_path_factory):
     return shell.record(folder / "run", [folder / "stream", 1000, 10], "--memory", "exact")
 
 
+def _measured_s(run):
+    """Unlike the recorded time, it holds no wait for a core."""
+    return open_trace(run).info()["compute_s"]
+
+
 @pytest.fixture
 def mine(tmp_path):
     (path := tmp_path / "mine.toml").write_text(stamped(NODE))
@@ -67,7 +72,8 @@ def test_bits_are_not_bytes_to_the_fingerprint():
 @pytest.mark.parametrize(("settings", "slowdown"), [([], 1), (["node.clock=100 kHz"], 2)])
 def test_a_calibration_of_the_recordings_host_is_its_own_source(run, mine, settings, slowdown):
     summary = predict(run, mine, *settings).summary
-    assert (summary["source"], summary["slowdown"]) == ("mine", pytest.approx(slowdown))
+    assert summary["source"] == "mine"
+    assert summary["predicted_s"] == pytest.approx(slowdown * _measured_s(run))
     assert DOUBT not in " ".join(summary["warnings"])
 
 
@@ -83,7 +89,7 @@ def test_a_calibration_of_the_recordings_host_is_its_own_source(run, mine, setti
 )
 def test_edits_that_leave_the_processor_alone_do_not_matter(run, mine, text):
     mine.write_bytes(text.encode())
-    assert predict(run, mine).summary["slowdown"] == pytest.approx(1)
+    assert predict(run, mine).summary["predicted_s"] == pytest.approx(_measured_s(run))
 
 
 @pytest.mark.parametrize(
@@ -100,7 +106,8 @@ def test_any_other_calibration_is_no_source_and_says_so(run, mine, text):
 
 def test_a_given_source_comes_first(run, mine, slower):
     summary = predict(run, mine, source=load_machine(slower)).summary
-    assert (summary["source"], summary["slowdown"]) == ("slower", pytest.approx(0.5))
+    assert summary["source"] == "slower"
+    assert summary["predicted_s"] == pytest.approx(0.5 * _measured_s(run))
 
 
 @pytest.mark.parametrize(
@@ -141,7 +148,7 @@ def test_names_in_place_of_what_they_name_are_refused(run):
 def test_a_comparison_tells_the_source_from_the_machine(run, mine, slower, tmp_path):
     """Half the target's clock doubles the time, and half the source's halves it."""
     first, second = predict(run, mine), predict(run, slower, source=load_machine(slower))
-    parts = compare(first, second).set_index("part")["seconds"] / first.summary["recorded_s"]
+    parts = compare(first, second).set_index("part")["seconds"] / _measured_s(run)
     assert dict(parts) == pytest.approx({"processor": 1, "source machine": -0.5, "remainder": -0.5})
     first.save(tmp_path / "a")
     second.save(tmp_path / "b")
@@ -160,7 +167,7 @@ def test_a_stored_result_keeps_the_source(run, mine, tmp_path):
     shell.foretrace("replay", run, "-m", mine, "--set", "node.clock=100 kHz", "-o", tmp_path / "r")
     mine.unlink()
     result = load_result(tmp_path / "r")
-    assert scenario_of(result).seconds() == pytest.approx(2 * result.summary["recorded_s"])
+    assert scenario_of(result).seconds() == pytest.approx(2 * _measured_s(run))
 
 
 @pytest.mark.parametrize("option", ["-m", "--source"])
@@ -175,9 +182,8 @@ def test_a_sweeps_machines_share_a_source(run, mine, slower, tmp_path):
     def slowdowns(*options):
         said = shell.foretrace("sweep", run, "-m", slower, *options, "-o", tmp_path / "out").stderr
         assert "assumed costs" not in said
-        return [*pd.read_csv(tmp_path / "out/points.csv")["predicted_s"] / recorded]
+        return [*pd.read_csv(tmp_path / "out/points.csv")["predicted_s"] / _measured_s(run)]
 
-    recorded = predict(run, mine).summary["recorded_s"]
     assert slowdowns("-m", mine, "-m", RING) == pytest.approx([2, 1, 1])
     # In the same folder, so a point that was kept for another source would show.
     assert slowdowns("--source", slower) == pytest.approx([1])

@@ -25,10 +25,11 @@ def test_a_serial_sample_is_right_and_is_one_rank(tmp_path, driver, source, argu
     assert done.stdout.count(answer) == 2
     assert "runs twice" in done.stderr
     result = shell.foretrace_json("replay", recording, "-m", "local")
-    assert (result["ranks"], result["compute"], result["slowdown"]) == (
+    measured_s = shell.foretrace_json("info", recording)["compute_s"]
+    assert (result["ranks"], result["compute"], result["predicted_s"]) == (
         1,
         "overlap",
-        pytest.approx(1, rel=0.05),
+        pytest.approx(measured_s, rel=0.05),
     )
 
 

@@ -194,7 +194,7 @@ def test_a_recording_in_progress_is_not_opened(endings, tmp_path):
 def test_more_ranks_than_cpus_are_warned_of(endings, tmp_path):
     crowded = ["taskset", "-c", "0", *shell.mpirun(2), "--bind-to", "none", endings, "well"]
     assert re.search(
-        "2 ranks shared 1 CPUs.*--clock cpu", _record(tmp_path / "run", *crowded).stderr
+        "2 ranks shared 1 CPU.*recorded time", _record(tmp_path / "run", *crowded).stderr
     )
 
 

@@ -1,7 +1,5 @@
 """What counts as compute: the CPU clock, polling loops and MPI_Pcontrol."""
 
-import subprocess
-
 import pytest
 
 from foretrace import open_trace
@@ -23,15 +21,6 @@ def test_the_cpu_clock_lets_64_ranks_share_one_core(phases, tmp_path):
     assert summary["compute_s"] == pytest.approx(4 * 0.005, rel=0.1)
     assert summary["predicted_s"] < 3 * summary["compute_s"]
     assert "Compute is CPU time" in summary["warnings"][0]
-
-
-def test_other_load_on_the_cores_is_reported_with_the_prediction(phases, tmp_path):
-    with subprocess.Popen(["taskset", "-c", "0", "sh", "-c", "while :; do :; done"]) as load:
-        try:
-            recording = shell.record(tmp_path / "run", ["taskset", "-c", "0", phases, "steps"])
-        finally:
-            load.kill()
-    assert "The cores were busy" in predict(recording, "hopper").summary["warnings"][0]
 
 
 def test_a_million_empty_tests_stay_small(phases, tmp_path):
@@ -66,7 +55,7 @@ def test_a_truncated_receive_has_taken_its_message(phases, tmp_path):
 
 def test_work_that_the_cpu_clock_does_not_see_is_reported(phases, tmp_path):
     recording = shell.record(tmp_path / "run", [phases, "delegating"], "--clock", "cpu")
-    assert "predictions may be too fast" in open_trace(recording).info()["warnings"][0]
+    assert "predictions may be too fast" in open_trace(recording).info()["warnings"][-1]
 
 
 @pytest.fixture(scope="module")

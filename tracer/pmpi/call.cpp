@@ -59,8 +59,7 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   }
   skips_ = process->is_switched_off() && !even_when_off;
 
-  CallSite& site = caller_->sites.find(*thread_, region.name,
-                                       fortran_caller != nullptr ? fortran_caller : return_address);
+  CallSite& site = caller_->sites.find(*thread_, region.name, return_address);
   if (thread_->memory && !skips_) {
     thread_->memory->cut(site.name);
     if (thread_->stream == 0) process->next_interval();
@@ -68,6 +67,7 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   if (thread_->events == nullptr) return;
   if (thread_->events_taken.exchange(true, std::memory_order_acquire)) return;
   events_ = thread_->events;
+  before_ = thread_->cores.end_work(entered_ns_);
   site_ = &site;
   polls_ = region.polls;
   region_ = region.id.load(std::memory_order_acquire);
@@ -78,7 +78,11 @@ Call::~Call() {
   if (events_ != nullptr) {
     if (written_ > 0 || !(skips_ || polls_)) {
       leave();
-      events_->commit(returned_ns_);
+      if (events_->commit(returned_ns_)) {
+        // A flush is left out whole, so its wait for a core must not be left out again.
+        uint64_t flushed_ns = caller_->clock.exact();
+        thread_->cores.end_call(flushed_ns);
+      }
       // A late stamp could put a request's start after its completion on another thread.
       if (site_->own_time.is_due() && !calls_overlap)
         site_->own_time.note(std::max(caller_->clock.exact(), read_ns_) - read_ns_);
@@ -105,13 +109,11 @@ void Call::need_statuses(MPI_Status*& statuses, int count) {
 bool Call::continues_loop() {
   PollingLoop& loop = caller_->loop;
   if (!polls_ || loop.polls == 0) return false;
-  const uint64_t work_ns = uses_cpu_clock_ ? cpu_work_ns_ : entered_ns_ - loop.left_ns;
-  if (!loop.idled(entered_ns_, work_ns)) {
-    // Asking again would find no sleep since just now.
-    polls_ = false;
-    return false;
-  }
+  const uint64_t work_ns =
+      uses_cpu_clock_ ? cpu_work_ns_ : runtime::excess(entered_ns_ - loop.left_ns, before_.wait_ns);
+  if (!loop.idled(entered_ns_, work_ns, before_)) return false;
   loop.gaps_ns += work_ns;
+  loop.wait_ns += before_.wait_ns;
   return true;
 }
 
@@ -122,16 +124,25 @@ void Call::enter() {
     if (waited) {
       loop.left_ns = entered_ns_;
       cpu_work_ns_ = 0;
+      before_ = {};
     }
     events_
         ->at(loop.left_ns, Attribute{attributes::kPolls, std::exchange(loop.polls, 0)},
              Attribute{attributes::kPollGaps, std::exchange(loop.gaps_ns, 0)},
+             Attribute{attributes::kCoreWait, std::exchange(loop.wait_ns, 0)},
              Attribute{attributes::kSeveralSites, loop.has_several_sites ? 1U : 0U})
         .put<record::Leave>(loop.region);
   }
   const Attribute site{attributes::kCallSite, site_->string};
-  if (uses_cpu_clock_) {
-    events_->at(entered_ns_, site, Attribute{attributes::kCompute, cpu_work_ns_});
+  const Attribute compute{attributes::kCompute, cpu_work_ns_};
+  const Attribute wait{attributes::kCoreWait, before_.wait_ns};
+  const Attribute others{attributes::kOtherThreads, before_.other_threads_ns};
+  if (uses_cpu_clock_ && before_) {
+    events_->at(entered_ns_, site, compute, wait, others);
+  } else if (uses_cpu_clock_) {
+    events_->at(entered_ns_, site, compute);
+  } else if (before_) {
+    events_->at(entered_ns_, site, wait, Attribute{attributes::kAsleep, before_.asleep_ns}, others);
   } else {
     events_->at(entered_ns_, site);
   }
@@ -142,17 +153,19 @@ void Call::enter() {
 void Call::fold_poll() {
   PollingLoop& loop = caller_->loop;
   if (!continues_loop()) {
-    const bool is_marked = loop.polls > 0;
     enter();
     events_->commit(entered_ns_);
     loop.region = region_;
     loop.site = site_->string;
     loop.has_several_sites = false;
-    if (!is_marked) loop.mark();
   }
   ++loop.polls;
   loop.has_several_sites |= site_->string != loop.site;
-  loop.left_ns = caller_->clock.now();
+  uint64_t left_ns = caller_->clock.exact();
+  const uint64_t wait_ns = thread_->cores.end_call(left_ns);
+  loop.wait_ns += wait_ns;
+  loop.lost_core = wait_ns > 0;
+  loop.left_ns = caller_->clock.at_least(left_ns);
 }
 
 }  // namespace foretrace::pmpi

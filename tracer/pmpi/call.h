@@ -11,6 +11,7 @@
 
 #include "tracer/pmpi/call_site.h"
 #include "tracer/pmpi/polling.h"
+#include "tracer/runtime/core_meter.h"
 #include "tracer/runtime/fast_clock.h"
 #include "tracer/runtime/process.h"
 
@@ -40,9 +41,6 @@ struct Caller : runtime::ThreadExtension {
   std::vector<MPI_Status> statuses;
   std::vector<MPI_Request> handles;
 };
-
-// Set while a Fortran binding runs, whose own address says nothing of the program.
-[[gnu::tls_model("initial-exec")]] inline thread_local const void* fortran_caller = nullptr;
 
 // A truncated receive has still taken its message.
 inline bool took_place(int result) {
@@ -87,7 +85,7 @@ class Call {
     if (left_) return;
     // Writing many records takes time that must not pass for the program's work.
     if (written_ > kFewRecords) returned_ns_ = 0;
-    after(list...).template put<record::Leave>(region_);
+    end(list...).template put<record::Leave>(region_);
     left_ = true;
   }
   // The call involves processes that are not part of this recording.
@@ -104,8 +102,16 @@ class Call {
  private:
   static constexpr uint32_t kFewRecords = 4;
 
+  template <class... Attributes>
+  runtime::EventWriter& end(Attributes... list) {
+    if (written_++ == 0) enter();
+    if (returned_ns_ == 0) stamp_return();
+    if (wait_ns_ == 0) return events_->at(returned_ns_, list...);
+    return events_->at(returned_ns_, list..., Attribute{attributes::kCoreWait, wait_ns_});
+  }
   void stamp_return() {
     read_ns_ = caller_->clock.exact();
+    wait_ns_ += thread_->cores.end_call(read_ns_);
     returned_ns_ = caller_->clock.at_least(read_ns_ + site_->own_time.usual_ns());
   }
   bool continues_loop();
@@ -126,6 +132,8 @@ class Call {
   uint64_t read_ns_ = 0;
   uint64_t returned_ns_ = 0;
   uint64_t cpu_work_ns_ = 0;
+  runtime::CoreUse before_;  // since the last call
+  uint64_t wait_ns_ = 0;     // for a core, in this one
   MPI_Status status_{};
 };
 

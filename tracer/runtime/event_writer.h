@@ -54,11 +54,14 @@ class EventWriter {
     ++events_;
   }
 
-  // To be called between calls, where a write can be recorded as a BufferFlush.
-  void commit(uint64_t time_ns) {
+  // To be called between calls, where a write can be recorded as a BufferFlush. Returns whether
+  // that may have taken time.
+  bool commit(uint64_t time_ns) {
     const auto used = static_cast<uint64_t>(out_ - chunk_.get());
     committed_.store(used, std::memory_order_release);
-    if (used > otf2::kEventChunkBytes - kUsualCall || time_ns > save_by_ns_) flush(time_ns);
+    const bool is_due = used > otf2::kEventChunkBytes - kUsualCall || time_ns > save_by_ns_;
+    if (is_due) flush(time_ns);
+    return is_due;
   }
 
   void close();

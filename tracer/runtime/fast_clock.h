@@ -62,8 +62,8 @@ class FastClock {
     // The rate is over a span much longer than the reach, and short enough to follow the kernel's.
     const uint64_t span = anchor_.cycles - earlier_.cycles;
     if (span > 16 * kReachCycles) {
-      const double rate = static_cast<double>(anchor_.ns - earlier_.ns) / static_cast<double>(span);
-      if (earlier_.ns != 0) rate_ = static_cast<uint64_t>(rate * (uint64_t{1} << kFractionBits));
+      if (earlier_.ns != 0)
+        rate_ = portion(uint64_t{1} << kFractionBits, anchor_.ns - earlier_.ns, span);
       earlier_ = anchor_;
     }
     if (rate_ != 0) reach_ = kReachCycles;

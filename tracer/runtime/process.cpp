@@ -19,7 +19,13 @@ void close_events(Thread& thread) {
   if (thread.events_taken.exchange(true, std::memory_order_acquire)) return;
   if (thread.events == nullptr) return;
   if (thread.stream == 0) {
-    thread.events->at(now_ns()).put<otf2::record::ProgramEnd>(otf2::record::kUnknownExitStatus);
+    const uint64_t end_ns = now_ns();
+    const CoreUse use = &thread == current_thread ? thread.cores.end_work(end_ns) : CoreUse{};
+    thread.events
+        ->at(end_ns, Attribute{attributes::kCoreWait, use.wait_ns},
+             Attribute{attributes::kAsleep, use.asleep_ns},
+             Attribute{attributes::kOtherThreads, use.other_threads_ns})
+        .put<otf2::record::ProgramEnd>(otf2::record::kUnknownExitStatus);
   }
   thread.events->close();
 }
@@ -88,7 +94,8 @@ Process::Process(const std::string& parent_folder)
   make_stream(first);
   if (first.events != nullptr) {
     const uint32_t name = part_.define_string(program_invocation_name);
-    first.events->at(now_ns()).put<otf2::record::ProgramBegin>(name, 0);
+    if (CoreMeter::sees_waits()) part_.log(R"("sees_core_waits":true)");
+    first.events->at(first.cores.start()).put<otf2::record::ProgramBegin>(name, 0);
   }
 }
 
@@ -157,7 +164,8 @@ void Process::finish_events() {
   if (std::exchange(events_finished_, true)) return;
   for (Thread& thread : threads_) close_events(thread);
   EventWriter::save_all();
-  part_.log(concat(R"("end_ns":)", now_ns(), R"(,"peak_bytes":)", peak_resident_bytes()));
+  part_.log(concat(R"("end_ns":)", now_ns(), R"(,"peak_bytes":)", peak_resident_bytes(),
+                   R"(,"threads_waited_ns":)", CoreMeter::doubtful_ns()));
 }
 
 void Process::finish() {

@@ -13,6 +13,7 @@
 #include <optional>
 #include <string>
 
+#include "tracer/runtime/core_meter.h"
 #include "tracer/runtime/event_writer.h"
 #include "tracer/runtime/memory_writer.h"
 #include "tracer/runtime/modules.h"
@@ -29,6 +30,7 @@ struct ThreadExtension {
 struct Thread {
   std::unique_ptr<MemoryWriter> memory;
   EventWriter* events = nullptr;
+  CoreMeter cores;
   // Set once the thread calls MPI. The thread that starts the recording is stream 0.
   std::optional<uint32_t> stream;
   // Held while the thread writes events, and for good by whoever closes them.

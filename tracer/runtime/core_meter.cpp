@@ -1,0 +1,158 @@
+#include "tracer/runtime/core_meter.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <utility>
+
+#include "tracer/runtime/run_queue.h"
+
+namespace foretrace::runtime {
+namespace {
+
+// Two clocks that are read one after the other differ by less.
+constexpr uint64_t kJitterNs = 2'000;
+// A reading that took longer lost the core, so its figures are not of one moment.
+constexpr uint64_t kReadingNs = 50'000;
+constexpr int kMostReadings = 3;
+// The kernel does not count what a hypervisor takes, so our own sum of the waits drifts from its.
+constexpr uint64_t kDriftingNs = 100'000'000;
+constexpr uint64_t kNotYet = ~uint64_t{};
+
+// The main thread's wait when the process's first call, MPI_Init, had returned.
+std::atomic<uint64_t> queued_at_start_ns = kNotYet;
+
+uint64_t main_thread_queued_ns() { return run_queue_ns("/proc/self/schedstat").value_or(0); }
+
+struct KeptErrno {
+  KeptErrno() = default;
+  KeptErrno(const KeptErrno&) = delete;
+  KeptErrno& operator=(const KeptErrno&) = delete;
+  ~KeptErrno() { errno = program_errno; }
+
+  int program_errno = errno;
+};
+
+}  // namespace
+
+bool CoreMeter::sees_waits() {
+  static const bool sees = run_queue_ns().has_value();
+  return sees;
+}
+
+// Since the last reading. Reading a CPU clock runs the scheduler, so it often loses the core.
+CoreUse CoreMeter::off_cpu() {
+  Reading now;
+  uint64_t off_ns = 0;
+  for (int tries = 0; tries < kMostReadings; ++tries) {
+    now = last_;
+    now.began_ns = now_ns();
+    now.cpu_ns = thread_cpu_ns();
+    now.wall_ns = now_ns();
+    off_ns = excess(now.wall_ns - last_.wall_ns, now.cpu_ns - last_.cpu_ns);
+    if (off_ns < kJitterNs) off_ns = 0;
+    if (off_ns > 0 && sees_waits()) {
+      rusage usage{};
+      getrusage(RUSAGE_THREAD, &usage);
+      now.sleeps = usage.ru_nvcsw;
+      now.queued_ns += off_ns;
+      if (now.sleeps != last_.sleeps || now.wall_ns > last_.queue_read_ns + kDriftingNs) {
+        now.queued_ns = run_queue_ns().value_or(last_.queued_ns);
+        now.queue_read_ns = now.wall_ns;
+      }
+    }
+    if (now_ns() - now.began_ns < kReadingNs) break;
+  }
+  const bool only_waited = sees_waits() && now.sleeps == last_.sleeps;
+  const uint64_t wait_ns =
+      only_waited ? off_ns : std::min(excess(now.queued_ns, last_.queued_ns), off_ns);
+  last_ = now;
+  return {wait_ns, off_ns - wait_ns};
+}
+
+uint64_t CoreMeter::start() {
+  survey_.look(0);
+  off_cpu();
+  return from_ns_ = window_.from_ns = now_ns();
+}
+
+// The time before a further thread's first call runs from the rank's start, when only the main
+// thread may have been there.
+CoreUse CoreMeter::measure_first(uint64_t now_ns) {
+  const uint64_t own_ns = run_queue_ns().value_or(0);
+  const uint64_t main_ns = excess(main_thread_queued_ns(), queued_at_start_ns);
+  start();
+  from_ns_ = now_ns;
+  return {std::max(own_ns, main_ns)};
+}
+
+void CoreMeter::weigh(const ThreadSurvey::Findings& others) {
+  // A thread that it has slept for was ready to run for about as long.
+  const bool slept_for_them =
+      others.most_cpu_ns + others.most_wait_ns > portion(window_.asleep_ns, 9, 10);
+  const uint64_t lost_ns = std::min({excess(others.most_wait_ns, window_.wait_ns),
+                                     slept_for_them ? window_.asleep_ns : 0,
+                                     excess(window_.work_ns, others.most_cpu_ns)});
+  others_waiting_ = {lost_ns, window_.asleep_ns};
+  const uint64_t work_ns = window_.work_ns - lost_ns;
+  // They may also have run during calls and short stretches.
+  const uint64_t most_ns = others.some_ended ? others.cpu_ns : others.threads * work_ns;
+  others_running_ = {std::min(others.cpu_ns, most_ns), work_ns};
+
+  // A thread spins only for one that works, and only while it runs itself.
+  doubtful_ns_ += std::min(
+      {others.most_wait_ns, others.most_cpu_ns, excess(window_.work_ns, window_.asleep_ns)});
+  if (others.some_ended && others.were_preempted)
+    doubtful_ns_ += excess(window_.asleep_ns - lost_ns, others.cpu_ns);
+  if (doubtful_ns_ > most_doubtful_ns_) most_doubtful_ns_ = doubtful_ns_;
+}
+
+CoreUse CoreMeter::measure_work(uint64_t now_ns) {
+  const KeptErrno kept;
+  if (last_.wall_ns == 0) return measure_first(now_ns);
+  const uint64_t length_ns = excess(now_ns, std::exchange(from_ns_, now_ns));
+  const bool is_long = length_ns > kShortNs;
+  const bool looks = is_long && now_ns >= next_look_ns_;
+  const auto others = looks ? survey_.look(now_ns - window_.from_ns) : ThreadSurvey::Findings{};
+  CoreUse use = off_cpu();
+  // What it has waited since the work ended belongs to the call.
+  const uint64_t late_ns = excess(last_.began_ns, now_ns + (looks ? survey_.cost_ns() : 0));
+  carried_wait_ns_ = late_ns > kShortNs ? std::min(late_ns, use.wait_ns) : 0;
+  if (!is_long) return {};
+  use.wait_ns = std::min(use.wait_ns - carried_wait_ns_, length_ns);
+  use.asleep_ns = std::min(use.asleep_ns, length_ns - use.wait_ns);
+
+  window_.wait_ns += use.wait_ns;
+  window_.work_ns += length_ns - use.wait_ns;
+  window_.asleep_ns += use.asleep_ns;
+  if (looks) {
+    weigh(others);
+    window_ = {now_ns};
+    next_look_ns_ = now_ns + survey_.period_ns();
+  }
+  const uint64_t lost_ns = others_waiting_.of(use.asleep_ns);
+  use.asleep_ns -= lost_ns;
+  use.wait_ns += lost_ns;
+  use.other_threads_ns = others_running_.of(length_ns - use.wait_ns);
+  return use;
+}
+
+uint64_t CoreMeter::measure_call(uint64_t& now_ns) {
+  const KeptErrno kept;
+  if (queued_at_start_ns == kNotYet) queued_at_start_ns = main_thread_queued_ns();
+  const uint64_t length_ns = excess(now_ns, from_ns_);
+  // What other threads do during a long call is no part of the work after it.
+  const bool looks = length_ns >= survey_.period_ns();
+  if (looks) survey_.look(now_ns - window_.from_ns);
+  const uint64_t wait_ns = off_cpu().wait_ns + std::exchange(carried_wait_ns_, 0);
+  const uint64_t from_ns = std::exchange(from_ns_, now_ns = runtime::now_ns());
+  const uint64_t whole_ns = excess(now_ns, from_ns);
+  const uint64_t own_ns = whole_ns > kShortNs ? std::min(wait_ns, whole_ns) : 0;
+  window_.wait_ns += own_ns;
+  if (looks) window_ = {now_ns};
+  return own_ns;
+}
+
+}  // namespace foretrace::runtime
