@@ -91,6 +91,7 @@ class Retiming:
     measured_s: float
     unmatched_s: float
     explained_s: float
+    clock_bound_s: float
     most_threads_on_node: int
     compute_growth: float
     byte_growth: list[float]
@@ -103,6 +104,15 @@ def retime(
     source: ComputeHost | None,
     callees: dict[str, str],
     earlier: Retiming | None,
+) -> Retiming: ...
+def most_threads(ops: Ops, retiming: Retiming | None, has_loads: bool) -> list[float]: ...
+def share_cores(
+    ops: Ops,
+    retiming: Retiming | None,
+    unshared: Outcome,
+    node_of_rank: list[int],
+    cores: int,
+    compute_scale: float,
 ) -> Retiming: ...
 
 class Topology:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from foretrace.base.errors import ForetraceError
-from foretrace.base.readable import size
+from foretrace.base.readable import counted, size
 from foretrace.replay import _native
 from foretrace.replay.cpu.compute import time_compute
 from foretrace.replay.cpu.source import recorded_on
@@ -56,6 +56,22 @@ def _assumptions(
         yield f"Figures of {machine.name} that are assumed: {', '.join(machine.spec.assumed)}."
 
 
+def _sharing(scenario: Scenario) -> Iterator[str]:
+    cores = scenario.machine.spec.node.cores
+    if not (cores and (threads := scenario.crowding())):
+        return
+    spinning = (
+        " A thread that was spinning when recorded counts as working; a memory run, or "
+        "OMP_WAIT_POLICY=passive while recording, tells the two apart."
+        if threads > max(Counter(scenario.node_of_rank).values()) and not scenario.modelled
+        else ""
+    )
+    yield (
+        f"Up to {math.ceil(threads):,} threads or ranks share a node of {counted(cores, 'core')} "
+        f"equally. One that waits in MPI gives up its core.{spinning}"
+    )
+
+
 def _machine_warnings(
     machine: Machine,
     info: dict[str, Any],
@@ -73,8 +89,6 @@ def _machine_warnings(
         )
     if node.gpu_scale != 1 and not info["gpu_s"]:
         yield "node.gpu_scale has no effect: the trace shows no GPU work outside MPI calls."
-    if node.cores and sharing > node.cores:
-        yield f"{sharing} ranks share a node of {node.cores} cores, but each is given a whole core."
     if transfers and sharing > 1 and not node.shared_memory.model_fields_set:
         yield "The machine has no node.shared_memory, so messages inside a node take no time."
 
@@ -150,7 +164,7 @@ def predict(
     footprint = trace.node_footprint(node_of_rank) if isinstance(trace, Trace) else None
     recorded = info["duration_s"] if info["timed"] else None
     energy = energy_parts(machine, outcome, ranks, len(ranks_on_node), usage)
-    counted = usage if machine.spec.network.protocol != "none" else None
+    metered = usage if machine.spec.network.protocol != "none" else None
     summary = {
         "predicted_s": totals["predicted_s"],
         "low_s": ends.low_s,
@@ -162,8 +176,8 @@ def predict(
         **totals,
         "energy_j": math.fsum(energy.values()) if energy else None,
         "energy_parts_j": energy,
-        "packets": counted and counted.needed_packets,
-        "sent_packets": counted and round(counted.sent_packets),
+        "packets": metered and metered.needed_packets,
+        "sent_packets": metered and round(metered.sent_packets),
         "jobs": jobs,
         "machine": machine.name,
         "settings": list(machine.settings),
@@ -178,6 +192,7 @@ def predict(
         "node_footprint_bytes": footprint,
         "assumptions": [
             timing.assumption,
+            *_sharing(scenario),
             *_assumptions(machine, info, totals, len(ranks_on_node)),
             *(network_assumptions(machine, network) if totals["transfers"] else []),
             *coding_assumptions(machine.spec, ranks, info["collectives"]),

@@ -1,11 +1,13 @@
 """A job that is placed and timed on a machine, ready for the native core."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from foretrace.replay import _native
 from foretrace.replay.cpu.compute import compute_inputs, retime
 from foretrace.replay.jobs.described import Described
+from foretrace.replay.jobs.workload import Workload
 from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.sources.trace import Trace
@@ -52,6 +54,25 @@ class Scenario:
         )
         return moved if old == new else moved.retimed()
 
+    def crowding(self) -> float | None:
+        """The most threads that can run at once on one node, if those outnumber its cores."""
+        job, node = self.job, self.machine.spec.node
+        if not node.cores:
+            return None
+        if self.retiming or (isinstance(job, Workload) and any(e.trace for e in job.entries)):
+            threads = _native.most_threads(job.ops, self.retiming, has_loads=True)
+        elif isinstance(job, Trace):
+            threads = job.most_threads
+        elif node.places > node.cores:
+            threads = [1] * len(self.node_of_rank)
+        else:
+            return None
+        on_node: defaultdict[int, float] = defaultdict(float)
+        for number, own in zip(self.node_of_rank, threads, strict=True):
+            on_node[number] += own
+        most = round(max(on_node.values()), 3)
+        return most if most > node.cores else None
+
     def run(
         self,
         *,
@@ -61,14 +82,33 @@ class Scenario:
         ops: _native.Ops | None = None,
     ) -> tuple[_native.Outcome, _native.Fabric]:
         """`ops` takes the place of the job's."""
+        ops, retiming, node = ops or self.job.ops, self.retiming, self.machine.spec.node
+        if node.cores and self.crowding():
+            # In the recorded order, so that its visits are the job's calls.
+            unshared, _ = self._replay(ops, retiming, history=True, chooses=False)
+            retiming = _native.share_cores(
+                ops, retiming, unshared, self.node_of_rank, node.cores, node.compute_scale
+            )
+        return self._replay(ops, retiming, transfers=transfers, history=history, usage=usage)
+
+    def _replay(
+        self,
+        ops: _native.Ops,
+        retiming: _native.Retiming | None,
+        *,
+        transfers: bool = False,
+        history: bool = False,
+        usage: _native.Usage | None = None,
+        chooses: bool = True,
+    ) -> tuple[_native.Outcome, _native.Fabric]:
         given, servers = self.machine.spec.storage, native.storage_nodes(self.machine)
         storage = _native.Storage(len(servers), given.stripe, given.latency)
         costs = native.mpi_costs(self.machine)
         costs.reliefs = self.reliefs
         fabric = native.fabric(self.machine, self.node_of_rank + servers, self.seed)
         outcome = _native.replay(
-            ops or self.job.ops,
-            self.retiming,
+            ops,
+            retiming,
             costs,
             fabric,
             self.network,
@@ -76,6 +116,7 @@ class Scenario:
             history,
             usage,
             storage,
+            chooses,
         )
         return outcome, fabric
 

@@ -43,6 +43,7 @@ def _check(series: Series, target: float) -> None:
         )
     last = series[-1][1]
     for _, trace in series:
+        trace.memory.require_all_ranks("Build all of its programs so")
         if [*map(len, trace.memory.files)] != [*map(len, last.memory.files)]:
             raise ForetraceError(f"{trace.path}: has other ranks or threads than {last.path}")
         blocks = trace.table("blocks")

@@ -8,10 +8,13 @@
 
 #include <cmath>
 #include <map>
+#include <optional>
 
 #include "replay/bindings/bindings.h"
 #include "replay/cpu/overlap.h"
-#include "replay/cpu/retime.h"
+#include "replay/cpu/retimed_source.h"
+#include "replay/cpu/shared_cores.h"
+#include "replay/result/outcome.h"
 #include "replay/sources/op_file.h"
 
 namespace foretrace::bindings {
@@ -57,6 +60,7 @@ Processor processor_of(const nb::dict& fields) {
     processor.functions.at(function) = cost_of(fields["functions"][function]);
   }
   processor.operation = cost_of(fields["operation"]);
+  take(processor.cores, fields, "cores");
   take(processor.latency_bound, fields, "latency_bound");
   take(processor.issue_s, fields, "issue_s");
   take(processor.float_interval_s, fields, "float_interval_s");
@@ -102,8 +106,26 @@ std::map<uint64_t, double> overlap_costs(const ComputeHost& host, Rank rank, uin
                                     : ThreadProfile{};
   return by_identity(
       *host.lines,
-      Overlap(host).block_costs(rank, thread, busy_cores,
+      Overlap(host).block_costs(rank, thread, host.processor.busy_cores(busy_cores),
                                 with_reuses(host.lines->thread(rank, thread), lines), by_page));
+}
+
+std::vector<double> threads_of_ranks(const Ops& ops, const Retiming* retiming, bool has_loads) {
+  const auto measured = ops.source();
+  if (retiming == nullptr) return most_threads(*measured, has_loads);
+  RetimedSource retimed(*measured, *retiming);
+  return most_threads(retimed, true);
+}
+
+Retiming shared(const Ops& ops, const Retiming* retiming, const Outcome& unshared,
+                const std::vector<Node>& node_of_rank, uint64_t cores, double compute_scale) {
+  const auto measured = ops.source();
+  std::optional<RetimedSource> retimed;
+  if (retiming != nullptr) retimed.emplace(*measured, *retiming);
+  Retiming found = share_cores(retimed ? *retimed : *measured, unshared.history, node_of_rank,
+                               cores, compute_scale);
+  if (retiming != nullptr) found.byte_growth = retiming->byte_growth;
+  return found;
 }
 
 template <size_t kCount>
@@ -132,20 +154,20 @@ void bind_compute(nb::module_& module) {
       .def_ro("measured_s", &Retiming::measured_s)
       .def_ro("unmatched_s", &Retiming::unmatched_s)
       .def_ro("explained_s", &Retiming::explained_s)
+      .def_ro("clock_bound_s", &Retiming::clock_bound_s)
       .def_ro("most_threads_on_node", &Retiming::most_threads_on_node)
       .def_rw("compute_growth", &Retiming::compute_growth)
       .def_rw("byte_growth", &Retiming::byte_growth)
       .def("block_seconds", [](const Retiming& self, const Profile& profile) {
         return by_identity(profile, self.block_seconds);
       });
-  module.def(
-      "retime",
-      [](const OpFile& file, const std::string& model, const ComputeHost& target,
-         const ComputeHost* source, const Callees& callees, const Retiming* earlier) {
-        return retime(*file.source(), model, target, source, callees, earlier);
-      },
-      nb::arg("ops"), nb::arg("model"), nb::arg("target"), nb::arg("source").none(),
-      nb::arg("callees"), nb::arg("earlier").none());
+  module.def("most_threads", &threads_of_ranks, nb::arg("ops"), nb::arg("retiming").none(),
+             nb::arg("has_loads"));
+  module.def("share_cores", &shared, nb::arg("ops"), nb::arg("retiming").none(),
+             nb::arg("unshared"), nb::arg("node_of_rank"), nb::arg("cores"),
+             nb::arg("compute_scale"));
+  module.def("retime", &retime, nb::arg("ops"), nb::arg("model"), nb::arg("target"),
+             nb::arg("source").none(), nb::arg("callees"), nb::arg("earlier").none());
 }
 
 }  // namespace foretrace::bindings

@@ -26,6 +26,10 @@ class IntervalReader final : public IntervalVisitor {
     faults_ += faults;
   }
 
+  void took(uint64_t program_ns, uint64_t recorder_ns) override {
+    took_ns_ = {program_ns, recorder_ns};
+  }
+
   void follow(uint64_t interval) override {
     end_following();
     followed_ = interval;
@@ -38,8 +42,9 @@ class IntervalReader final : public IntervalVisitor {
 
   void cut(const std::string& site) override {
     const uint32_t before = sites_(site);
-    hand_over(intervals_.emplace_back(
-        Interval{stream_.value_or(0), std::exchange(after_, before), before, {}}));
+    const auto [program_ns, recorder_ns] = std::exchange(took_ns_, {});
+    hand_over(intervals_.emplace_back(Interval{
+        stream_.value_or(0), std::exchange(after_, before), before, {}, program_ns, recorder_ns}));
   }
 
   ThreadProfile finish() {
@@ -66,6 +71,7 @@ class IntervalReader final : public IntervalVisitor {
   Work work_;
   Counter totals_;
   uint64_t faults_ = 0;
+  std::pair<uint64_t, uint64_t> took_ns_;
   std::optional<uint32_t> stream_;
   uint64_t followed_ = 0;
   uint32_t after_ = 0;

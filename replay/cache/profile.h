@@ -28,9 +28,14 @@ struct Interval {
   uint32_t after = 0;
   uint32_t before = 0;
   std::vector<Work> threads;
+  // How long it took in the memory run, outside the recorder and inside. 0 if the trace does not
+  // say.
+  uint64_t program_ns = 0;
+  uint64_t recorder_ns = 0;
 
   static auto fields(auto& self) {
-    return std::tie(self.stream, self.after, self.before, self.threads);
+    return std::tie(self.stream, self.after, self.before, self.threads, self.program_ns,
+                    self.recorder_ns);
   }
 };
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from foretrace.base.errors import ForetraceError
-from foretrace.base.readable import counted
+from foretrace.base.readable import duration
 from foretrace.replay import _native
 from foretrace.replay.cpu.source import recorded_on, source_among, source_warnings
 from foretrace.replay.cpu.warnings import free_costs, vector_widths
@@ -48,16 +48,15 @@ def _pairing_warnings(unmatched: float, explained: float | None) -> Iterator[str
     if unmatched > 0:
         yield (
             f"{100 * unmatched:.3g} % of the compute time has no counterpart in the memory run, "
-            "and stays as measured."
+            f"and {'counts as nothing' if explained is None else 'stays as measured'}."
         )
     if explained is None:
         yield "Time in system calls, and in libraries and other code not traced, counts as nothing."
     elif explained < _LEAST_EXPLAINED:
         yield (
             f"The traced code explains only {100 * explained:.0f} % of the measured compute time. "
-            "The rest went to libraries, system calls, waiting for a busy CPU or costs that the "
-            "model lacks; up to ten times the explained time is scaled with it, and any more stays "
-            "as measured."
+            "The rest went to libraries, system calls, sleep or costs that the model lacks; up to "
+            "ten times the explained time is scaled with it, and any more stays as measured."
         )
 
 
@@ -73,7 +72,7 @@ def compute_inputs(
             f"--toml` shows an example{otherwise}."
         )
     fields = processor_fields(node, trace.node_footprint(node_of_rank) or 0)
-    return fields, node.caches[0].line, ranks_on_node(node_of_rank)
+    return fields | {"cores": node.cores or 0}, node.caches[0].line, ranks_on_node(node_of_rank)
 
 
 def compute_host(
@@ -121,6 +120,8 @@ def _modelled(
     trace: Trace, model: str, target: Machine, node_of_rank: list[int], source: Machine | None
 ) -> Compute:
     _ = trace.memory
+    if not trace.is_timed:
+        trace.memory.require_all_ranks("Build all of its programs so, or leave out --once")
     source = source or source_among(trace, target, [target])
     on_source = recorded_on(trace, source)
     if source and on_source and (missing := _missing_keys(source)):
@@ -143,18 +144,18 @@ def _modelled(
         *model_warnings(trace, model, target, source),
         *_pairing_warnings(unmatched, explained),
     ]
-    threads, cores = retiming.most_threads_on_node, target.spec.node.cores
-    if cores and threads > max(cores, *ranks_on_node(node_of_rank)):
-        warnings.append(
-            f"{threads} threads share a node of {counted(cores, 'core')}, but each is given a "
-            "whole core."
-        )
-    if not on_source and threads > max(ranks_on_node(node_of_rank)):
+    if not on_source and max(map(len, trace.memory.files)) > 1:
         warnings.append(
             "A rank's threads are taken to run side by side. Without a timing run, the time that "
             "they wait for each other counts as nothing."
         )
     assumption = f"{assumption} {_BLIND_SPOTS[model]}"
+    if retiming.clock_bound_s:
+        assumption += (
+            " Intervals that lasted as long in the memory run as in the timing run follow the "
+            f"clock, and keep their time: {duration(retiming.clock_bound_s / len(node_of_rank))} "
+            "for each rank on average."
+        )
     return Compute(model, assumption, retiming, warnings, unmatched, explained, source)
 
 

@@ -25,11 +25,17 @@ class IntervalTimer {
     }
   }
 
-  double seconds(Rank rank, const Interval& interval) {
-    if (std::exchange(rank_, rank) != rank) costs_.clear();
-    const uint64_t busy = host_.ranks_on_node.at(rank) * interval.threads.size();
-    most_busy_cores_ = std::max(most_busy_cores_, busy);
+  struct Seconds {
     double slowest = 0;
+    double all = 0;
+  };
+
+  Seconds seconds(Rank rank, const Interval& interval) {
+    if (std::exchange(rank_, rank) != rank) costs_.clear();
+    const uint64_t busy =
+        host_.processor.busy_cores(host_.ranks_on_node.at(rank) * interval.threads.size());
+    most_busy_cores_ = std::max(most_busy_cores_, busy);
+    Seconds found;
     for (const Work& work : interval.threads) {
       poll_(1 + work.records.size());
       std::vector<double>& costs = costs_[{work.thread, busy}];
@@ -40,9 +46,9 @@ class IntervalTimer {
         block_seconds_[record.key >> 1] += seconds;
         sum += seconds;
       }
-      slowest = std::max(slowest, sum);
+      found = {std::max(found.slowest, sum), found.all + sum};
     }
-    return slowest;
+    return found;
   }
 
   [[nodiscard]] const Profile& profile() const { return *host_.lines; }

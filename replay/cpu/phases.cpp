@@ -15,11 +15,13 @@ Phases::Phases(Source& source, const std::vector<uint32_t>& group_of_call) {
   for (uint32_t stream = 0; stream < source.streams().size(); ++stream) {
     ranks_.push_back(source.streams()[stream].rank);
     std::vector<Time>& intervals = intervals_.emplace_back();
+    std::vector<Load>& loads = loads_.emplace_back();
     std::vector<uint32_t>& groups = groups_.emplace_back();
     std::vector<bool>& only_sends = only_sends_.emplace_back();
     for (Op op; source.next(stream, op); poll()) {
       if (op.starts_call) {
         intervals.push_back(op.compute - op.accelerated);
+        loads.push_back(op.load);
         groups.push_back(group_of_call.at(op.call));
         only_sends.push_back(true);
       }
@@ -83,7 +85,7 @@ std::vector<Phases::Spread> Phases::spreads() const {
 
 Retiming Phases::balanced(uint32_t group) const {
   const std::vector<Nth> all = visits().at(group);
-  Retiming changed{intervals_};
+  Retiming changed{intervals_, loads_};
   for (size_t stream = 0; stream < groups_.size(); ++stream) {
     check_interrupt();
     const Nth* nth = all.data();
@@ -97,7 +99,7 @@ Retiming Phases::balanced(uint32_t group) const {
 }
 
 Retiming Phases::deferred(uint32_t group) const {
-  Retiming changed{intervals_};
+  Retiming changed{intervals_, loads_};
   for (size_t stream = 0; stream < groups_.size(); ++stream) {
     check_interrupt();
     const std::vector<Time>& intervals = intervals_[stream];
@@ -125,7 +127,7 @@ Retiming Phases::levelled() const {
   }
   const double mean =
       std::accumulate(totals.begin(), totals.end(), 0.0) / static_cast<double>(totals.size());
-  Retiming changed{intervals_};
+  Retiming changed{intervals_, loads_};
   for (size_t stream = 0; stream < totals.size(); ++stream) {
     check_interrupt();
     if (totals[stream] <= mean) continue;

@@ -44,6 +44,7 @@ class Phases {
   uint32_t group_count_ = 0;
   std::vector<Rank> ranks_;
   std::vector<std::vector<Time>> intervals_;
+  std::vector<std::vector<Load>> loads_;
   std::vector<std::vector<uint32_t>> groups_;
   std::vector<std::vector<bool>> only_sends_;
 };

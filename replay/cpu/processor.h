@@ -45,6 +45,7 @@ struct Tlb {
 struct Processor {
   // From the core outwards. The last is the memory.
   std::vector<Level> levels;
+  uint64_t cores = 0;
 
   OperationCost operation;
   bool latency_bound = false;
@@ -65,6 +66,9 @@ struct Processor {
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];
+  }
+  [[nodiscard]] uint64_t busy_cores(uint64_t threads) const {
+    return cores > 0 ? std::min(threads, cores) : threads;
   }
   // What each busy core gets of the caches.
   [[nodiscard]] std::vector<CacheShape> shares(uint64_t busy_cores) const {

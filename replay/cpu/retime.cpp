@@ -1,47 +1,86 @@
 #include "replay/cpu/retime.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <string_view>
 #include <utility>
 
 #include "replay/core/interrupt.h"
+#include "replay/cpu/clock_bound.h"
 #include "replay/cpu/interval_timer.h"
+#include "replay/sources/op_file.h"
 
 namespace foretrace {
 namespace {
 
 using Sites = std::pair<std::string_view, std::string_view>;
 
+// An interval of the memory run.
+struct Traced {
+  IntervalTimer::Seconds model;
+  TracedTimes times;
+};
+
+// The sum of intervals between the same two sites.
+class Pooled {
+ public:
+  void add(const Traced& more) {
+    const auto& [model, times] = sum_;
+    sum_ = {{model.slowest + more.model.slowest, model.all + more.model.all},
+            {times.program_s + more.times.program_s, times.recorder_s + more.times.recorder_s}};
+  }
+  // One of so many equal parts.
+  [[nodiscard]] Traced part(size_t count) const {
+    const auto parts = static_cast<double>(count);
+    return {{sum_.model.slowest / parts, sum_.model.all / parts},
+            {sum_.times.program_s / parts, sum_.times.recorder_s / parts}};
+  }
+
+ private:
+  Traced sum_;
+};
+
 // The model's seconds for one stream's intervals of the memory run.
 class Modelled {
  public:
   Modelled(IntervalTimer& timer, const Stream& stream, const std::vector<std::string_view>& sites) {
     for (const Interval& interval : timer.profile().intervals(stream.rank)) {
+      ran_traced_code_ |= !interval.threads.empty();
       if (interval.stream != stream.thread) continue;
       Kind& kind = kinds_[{sites[interval.after], sites[interval.before]}];
-      kind.seconds.push_back(timer.seconds(stream.rank, interval));
-      kind.total += kind.seconds.back();
+      const TracedTimes times{static_cast<double>(interval.program_ns) / 1e9,
+                              static_cast<double>(interval.recorder_ns) / 1e9};
+      kind.each.push_back({timer.seconds(stream.rank, interval), times});
+      kind.total.add(kind.each.back());
     }
   }
 
   // For the next of the timing run's `count` intervals between `sites`.
-  std::optional<double> next(const Sites& sites, size_t count) {
+  std::optional<Traced> next(const Sites& sites, size_t count) {
     const auto found = kinds_.find(sites);
-    if (found == kinds_.end()) return std::nullopt;
+    if (found == kinds_.end() || !ran_traced_code_) return std::nullopt;
     Kind& kind = found->second;
-    if (kind.seconds.size() == count) return kind.seconds[kind.used++];
-    return kind.total / static_cast<double>(count);
+    if (kind.each.size() == count) return kind.each[kind.used++];
+    return kind.total.part(count);
+  }
+
+  [[nodiscard]] bool ran_traced_code() const { return ran_traced_code_; }
+  // Of all intervals between `sites`.
+  [[nodiscard]] TracedTimes times(const Sites& sites) const {
+    const auto found = kinds_.find(sites);
+    return found != kinds_.end() ? found->second.total.part(1).times : TracedTimes{};
   }
 
  private:
   struct Kind {
-    std::vector<double> seconds;
-    double total = 0;
+    std::vector<Traced> each;
+    Pooled total;
     size_t used = 0;
   };
   std::map<Sites, Kind> kinds_;
+  bool ran_traced_code_ = false;  // its rank
 };
 
 // A source line found after the run stands before the site's own name, which is in brackets.
@@ -62,20 +101,42 @@ std::vector<std::string_view> sites_of(const ComputeHost& host, const Callees& c
   return names;
 }
 
-// Without the stream's opening call, before which nothing is replayed.
-std::vector<std::pair<Sites, Time>> measured_intervals(Source& source, uint32_t stream,
-                                                       bool by_function) {
-  std::vector<std::pair<Sites, Time>> intervals;
-  std::optional<std::string_view> after;
-  InterruptPoll poll;
-  for (Op op; source.next(stream, op); poll()) {
-    if (!op.starts_call) continue;
-    const std::string_view site = name_in_memory_run(source.call(op.call), by_function);
-    if (after) intervals.push_back({{*after, site}, op.compute - op.accelerated});
-    after = site;
+// One stream's intervals of the timing run, without that before its opening call.
+struct Timed {
+  struct Kind {
+    size_t count = 0;
+    double wall_s = 0;
+    double measured_s = 0;
+  };
+  struct Interval {
+    const std::pair<const Sites, Kind>* kind;
+    Time measured;
+    Time core_wait;
+    Load load;
+  };
+
+  Timed(const OpFile& file, Source& source, uint32_t stream, bool by_function) {
+    const std::vector<Time> gaps = file.measured_gaps(stream);
+    std::optional<std::string_view> after;
+    InterruptPoll poll;
+    for (Op op; source.next(stream, op); poll()) {
+      if (!op.starts_call) continue;
+      const std::string_view site = name_in_memory_run(source.call(op.call), by_function);
+      if (after) {
+        auto& entry = *kinds.try_emplace({*after, site}).first;
+        intervals.push_back({&entry, op.compute - op.accelerated, op.core_wait, op.load});
+        Kind& kind = entry.second;
+        ++kind.count;
+        kind.wall_s += to_seconds(gaps.at(intervals.size()));
+        kind.measured_s += to_seconds(op.compute);
+      }
+      after = site;
+    }
   }
-  return intervals;
-}
+
+  std::map<Sites, Kind> kinds;
+  std::vector<Interval> intervals;
+};
 
 Time rescaled(Time measured, double here_s, double there_s) {
   constexpr double kReach = 10;
@@ -84,48 +145,140 @@ Time rescaled(Time measured, double here_s, double there_s) {
   return measured - covered + scaled(covered, there_s / here_s);
 }
 
+// Threads that only spin run no traced code, and those of a library run none either. So the model
+// speaks for the share of the interval that it explains, and the measured load for the rest.
+Load load_of(const Traced& traced, Load measured, double explained_share) {
+  if (traced.model.slowest <= 0) return measured;
+  const double modelled = Load::kOneCore * traced.model.all / traced.model.slowest;
+  if (measured.permille == 0)
+    return {modelled > Load::kOneCore ? static_cast<uint32_t>(std::lround(modelled)) : 0};
+  const double spinning = std::max(measured.permille - modelled, 0.0);
+  return {static_cast<uint32_t>(std::lround(measured.permille - explained_share * spinning))};
+}
+
+// An interval of the timing run, and its place in the result.
+struct Place {
+  uint32_t stream;
+  size_t nth;
+  Time measured;
+  Load load;
+  bool is_only_stream;
+};
+
+// Scales the measured time from `here_s`.
+void scale(const Place& place, const Traced& there, double here_s, Retiming& result) {
+  const double measured_s = to_seconds(place.measured);
+  const double more = more_work(there.times, awake_share(place.load) * measured_s);
+  const double explained_s = std::min(more * here_s, measured_s);
+  result.explained_s += explained_s;
+  if (here_s > 0) {
+    result.intervals[place.stream][place.nth] =
+        rescaled(place.measured, more * here_s, more * there.model.slowest);
+  }
+  // The model of one stream knows nothing of the threads that lead the others.
+  const double share = place.is_only_stream && measured_s > 0 ? explained_s / measured_s : 0;
+  result.loads[place.stream][place.nth] = load_of(there, place.load, share);
+}
+
+// Work that went to other ranks in the memory run, as a farm's tasks do, is like theirs.
+class Elsewhere {
+ public:
+  void offer(const Sites& sites, const Traced& there, double here_s) {
+    Kind& kind = kinds_[sites];
+    kind.there.add(there);
+    kind.here_s += here_s;
+    ++kind.count;
+  }
+  void ask(const Sites& sites, const Place& place) { kinds_[sites].places.push_back(place); }
+
+  void settle(Retiming& result) const {
+    InterruptPoll poll;
+    for (const auto& [sites, kind] : kinds_) {
+      for (const Place& place : kind.places) {
+        poll();
+        if (kind.count == 0) {
+          result.unmatched_s += to_seconds(place.measured);
+          continue;
+        }
+        scale(place, kind.there.part(kind.count), kind.here_s / static_cast<double>(kind.count),
+              result);
+      }
+    }
+  }
+
+ private:
+  struct Kind {
+    Pooled there;
+    double here_s = 0;
+    size_t count = 0;
+    std::vector<Place> places;
+  };
+  std::map<Sites, Kind> kinds_;
+};
+
+bool is_only_stream(std::span<const Stream> streams, uint32_t nth) {
+  const auto is_sibling = [&](size_t other) {
+    return other < streams.size() && streams[other].rank == streams[nth].rank;
+  };
+  return !is_sibling(size_t{nth} - 1) && !is_sibling(nth + 1);
+}
+
 }  // namespace
 
-Retiming retime(Source& source, const std::string& model, const ComputeHost& target,
+Retiming retime(const OpFile& file, const std::string& model, const ComputeHost& target,
                 const ComputeHost* recorded_on, const Callees& callees, const Retiming* earlier) {
   const ComputeHost& baseline = recorded_on != nullptr ? *recorded_on : target;
   IntervalTimer target_model(model, target);
   IntervalTimer baseline_model(model, baseline);
   const auto target_sites = sites_of(target, callees);
   const auto baseline_sites = sites_of(baseline, callees);
+  const auto source = file.source();
+  const std::span<const Stream> streams = source->streams();
   Retiming result;
+  Elsewhere elsewhere;
   InterruptPoll poll;
-  for (uint32_t stream = 0; stream < source.streams().size(); ++stream) {
+  for (uint32_t stream = 0; stream < streams.size(); ++stream) {
     check_interrupt();
-    Modelled on_target(target_model, source.streams()[stream], target_sites);
+    Modelled on_target(target_model, streams[stream], target_sites);
     Modelled on_baseline = recorded_on != nullptr && earlier == nullptr
-                               ? Modelled(baseline_model, source.streams()[stream], baseline_sites)
+                               ? Modelled(baseline_model, streams[stream], baseline_sites)
                                : on_target;
-    const auto intervals = measured_intervals(source, stream, !callees.empty());
-    std::map<Sites, size_t> counts;
-    for (const auto& [sites, measured] : intervals) {
-      poll();
-      ++counts[sites];
-    }
-
+    const Timed timed(file, *source, stream, !callees.empty());
     std::vector<Time>& times = result.intervals.emplace_back(1);
+    std::vector<Load>& loads = result.loads.emplace_back(1);
     std::vector<double>& on_source = result.on_source.emplace_back();
-    for (const auto& [sites, measured] : intervals) {
+    for (const Timed::Interval& interval : timed.intervals) {
       poll();
-      const std::optional<double> there = on_target.next(sites, counts[sites]);
-      const double here = earlier != nullptr ? earlier->on_source.at(stream).at(on_source.size())
-                                             : on_baseline.next(sites, counts[sites]).value_or(0);
-      on_source.push_back(here);
-      result.measured_s += to_seconds(measured);
-      result.explained_s += std::min(here, to_seconds(measured));
-      if (!there) result.unmatched_s += to_seconds(measured);
-      if (recorded_on == nullptr) {
-        times.push_back(from_seconds(there.value_or(0)));
+      const auto& [sites, kind] = *interval.kind;
+      const std::optional<Traced> paired = on_target.next(sites, kind.count);
+      const Traced there = paired.value_or(Traced{});
+      on_source.push_back(
+          earlier != nullptr
+              ? earlier->on_source.at(stream).at(on_source.size())
+              : on_baseline.next(sites, kind.count).value_or(Traced{}).model.slowest);
+      const double measured_s = to_seconds(interval.measured);
+      result.measured_s += measured_s;
+      const Place place{stream, times.size(), interval.measured, interval.load,
+                        is_only_stream(streams, stream)};
+      times.push_back(recorded_on != nullptr ? interval.measured
+                                             : from_seconds(there.model.slowest));
+      loads.push_back(recorded_on != nullptr ? interval.load : load_of(there, {}, 1));
+      if (recorded_on == nullptr || !on_target.ran_traced_code()) {
+        if (!paired) result.unmatched_s += measured_s;
+      } else if (!paired) {
+        elsewhere.ask(sites, place);
+      } else if (follows_clock(on_target.times(sites), kind.wall_s, kind.measured_s)) {
+        times.back() += interval.core_wait;
+        loads.back().follows_clock = true;
+        result.explained_s += measured_s;
+        result.clock_bound_s += to_seconds(times.back());
       } else {
-        times.push_back(there && here > 0 ? rescaled(measured, here, *there) : measured);
+        scale(place, there, on_source.back(), result);
+        elsewhere.offer(sites, there, on_source.back());
       }
     }
   }
+  elsewhere.settle(result);
   result.most_threads_on_node = target_model.most_busy_cores();
   result.block_seconds = target_model.block_seconds();
   return result;

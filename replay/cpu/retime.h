@@ -2,9 +2,11 @@
 //
 // Intervals pair by rank, thread and the call sites around them. Where both runs have as many of a
 // kind they pair in order; where polling or wildcards made the counts differ, the memory run's
-// total is shared out evenly.
+// total is shared out evenly. A kind that a thread lacks in the memory run pairs with other
+// threads'.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -15,11 +17,20 @@
 
 namespace foretrace {
 
+class OpFile;
+
+// The part of an interval that it does not sleep for.
+inline double awake_share(Load load) {
+  return load.permille == 0 ? 1 : std::min(1.0 * load.permille / Load::kOneCore, 1.0);
+}
+
 using Callees = std::map<std::string, std::string>;
 
 struct Retiming {
   // For each stream, the interval before each call, without an accelerator's part.
   std::vector<std::vector<Time>> intervals;
+  // Their loads. Empty if they are the source's own.
+  std::vector<std::vector<Load>> loads = {};
   // The model's seconds for each of those but the first on the source, or else on the target.
   std::vector<std::vector<double>> on_source = {};
   double measured_s = 0;
@@ -27,7 +38,9 @@ struct Retiming {
   // for on the source.
   double unmatched_s = 0;
   double explained_s = 0;
-  uint64_t most_threads_on_node = 0;
+  // What the intervals last that follow the clock, summed over the streams.
+  double clock_bound_s = 0;
+  uint64_t most_threads_on_node = 0;  // that run at once
   // The target's model of each block, summed over threads and ranks.
   std::vector<double> block_seconds = {};
   // For a larger input than the recorded one: a factor on all intervals, and on each call's bytes.
@@ -37,11 +50,12 @@ struct Retiming {
 
 // With `recorded_on`, an interval is its measured time * model(target) / model(source). A few
 // traced references say nothing of a long library call, so time beyond ten times model(source)
-// stays as measured. Without `recorded_on`, an interval is model(target).
+// stays as measured. So does an interval that follows the clock. Without `recorded_on`, an interval
+// is model(target).
 //
 // A trace without call sites pairs by MPI function; `callees` then has each site's. An `earlier`
 // retiming from the same source saves modelling that again.
-Retiming retime(Source& source, const std::string& model, const ComputeHost& target,
+Retiming retime(const OpFile& file, const std::string& model, const ComputeHost& target,
                 const ComputeHost* recorded_on, const Callees& callees, const Retiming* earlier);
 
 }  // namespace foretrace

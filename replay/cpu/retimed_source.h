@@ -19,6 +19,7 @@ class RetimedSource final : public SourceWrapper {
     if (!inner_.next(stream, op)) return false;
     Cursor& cursor = cursors_[stream];
     if (op.starts_call) {
+      if (!retiming_.loads.empty()) op.load = retiming_.loads.at(stream).at(cursor.calls);
       const Time interval = retiming_.intervals.at(stream).at(cursor.calls++);
       op.compute = scaled(interval, retiming_.compute_growth) + op.accelerated;
       cursor.call = op.call;

@@ -8,6 +8,7 @@ from foretrace.base.input_files import check_inside
 from foretrace.replay import _native
 from foretrace.replay.cache.geometry import check_line
 from foretrace.replay.sources.import_cache import cached, content_key
+from foretrace.tracer.format.distortions import name_ranks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +25,7 @@ class MemoryTraces:
     def __init__(self, recording: "Recording") -> None:
         self.folder = recording.folder
         self.mode = recording.manifest.memory_mode
+        self._untraced = recording.manifest.untraced_ranks
         self.files = [[str(path) for path in threads] for threads in recording.memory_traces()]
         for threads in recording.memory_traces():
             for path in threads:
@@ -49,10 +51,22 @@ class MemoryTraces:
             )
         return self._profiles[line]
 
+    def require_all_ranks(self, remedy: str) -> None:
+        if self._untraced:
+            raise ForetraceError(
+                f"{self.folder}: has no memory trace of {name_ranks(self._untraced)}, for want of "
+                f"code built with `foretrace cc`, so that compute cannot be modelled. {remedy}."
+            )
+
     def warnings(self, line: int = DEFAULT_LINE) -> Iterator[str]:
         profile = self.profile(line)
         if not any(profile.distinct_lines()):
             yield "The memory trace holds no memory access. Are the right functions included?"
+        elif idle := [rank for rank, lines in enumerate(profile.distinct_lines()) if not lines]:
+            yield (
+                f"The memory trace holds no access of {name_ranks(idle)}. The figures of reuse and "
+                "caches are those of the other ranks."
+            )
         if untraced := profile.mix()["untraced"]:
             yield (
                 f"{untraced} accesses by inline assembly, target intrinsics or scalable vectors "

@@ -238,6 +238,7 @@ std::vector<size_t> MemoryReader::spread(size_t most) const {
 void MemoryReader::read_intervals(IntervalVisitor& visitor) {
   std::vector<std::string> sites;
   uint64_t faults = 0;
+  uint64_t program_ns = 0;
   uint64_t executions = 0;
   const auto counts = [&] {
     std::vector<Count> records(length());
@@ -252,7 +253,7 @@ void MemoryReader::read_intervals(IntervalVisitor& visitor) {
   for (const Bytes frame : intervals_) {
     for (open(frame, Section::kIntervals); at_ != end_;) {
       const uint64_t entry = number();
-      require(entry <= static_cast<uint64_t>(memory_trace::Entry::kCounts),
+      require(entry <= static_cast<uint64_t>(memory_trace::Entry::kRecorderTime),
               "an entry is of no known kind");
       switch (static_cast<memory_trace::Entry>(entry)) {
         case memory_trace::Entry::kSite: {
@@ -278,6 +279,12 @@ void MemoryReader::read_intervals(IntervalVisitor& visitor) {
           break;
         case memory_trace::Entry::kCounts:
           visitor.work(counts(), std::exchange(faults, 0));
+          break;
+        case memory_trace::Entry::kProgramTime:
+          program_ns = number();
+          break;
+        case memory_trace::Entry::kRecorderTime:
+          visitor.took(program_ns, number());
           break;
       }
     }

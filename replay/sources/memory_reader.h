@@ -40,6 +40,8 @@ struct IntervalVisitor {
   virtual ~IntervalVisitor() = default;
   // A count's key is `block << 1 | taken`.
   virtual void work(std::vector<Count> records, uint64_t faults) = 0;
+  // Of the interval that ends next.
+  virtual void took(uint64_t program_ns, uint64_t recorder_ns) = 0;
   virtual void lead(uint32_t stream) = 0;
   virtual void cut(const std::string& site) = 0;
   virtual void follow(uint64_t interval) = 0;

@@ -105,6 +105,11 @@ class Trace:
     def is_timed(self) -> bool:
         return self.manifest is None or self.manifest.timed
 
+    @cached_property
+    def most_threads(self) -> list[float]:
+        """That ran at once in each rank. Other tools' traces show only those that call MPI."""
+        return _native.most_threads(self.ops, None, has_loads=self.manifest is not None)
+
     def info(self) -> dict[str, Any]:
         """What `foretrace info --json` prints."""
         info = self.ops.summary()

@@ -83,8 +83,8 @@ def test_threads_give_the_exact_count_and_belong_to_the_interval(tmp_path):
     (block,) = blocks.index[blocks["function"] == "touch"]
     rows = trace.table("intervals").query(f"block == {block}")
     assert rows[["interval", "executions"]].to_numpy().tolist() == [[0, 4000], [0, 4000]]
-    crowded = predict(tmp_path / "run", "hopper", "node.cores=1").summary["warnings"]
-    assert any("2 threads share a node of 1 core," in warning for warning in crowded)
+    crowded = predict(tmp_path / "run", "hopper", "node.cores=1").summary["assumptions"]
+    assert any("2 threads or ranks share a node of 1 core " in line for line in crowded)
 
 
 AWKWARD = r"""

@@ -16,12 +16,14 @@ enum class Section : uint8_t { kModule, kWindow, kIntervals, kSamples, kEnd };
 
 // What a section of intervals is made of. One varint follows each.
 enum class Entry : uint8_t {
-  kSite,    // the name of this file's next call site follows, of this many bytes
-  kStream,  // this thread calls MPI, as this stream of its rank
-  kCut,     // an MPI call at this site ends the interval
-  kFollow,  // this thread now works in this interval of stream 0
-  kFaults,  // the thread had this many page faults
-  kCounts,  // this many pairs follow: a record's first word, and how often it occurred
+  kSite,          // the name of this file's next call site follows, of this many bytes
+  kStream,        // this thread calls MPI, as this stream of its rank
+  kCut,           // an MPI call at this site ends the interval
+  kFollow,        // this thread now works in this interval of stream 0
+  kFaults,        // the thread had this many page faults
+  kCounts,        // this many pairs follow: a record's first word, and how often it occurred
+  kProgramTime,   // the interval that ends next took so many nanoseconds outside the recorder
+  kRecorderTime,  // and so many inside it
 };
 
 // A window ends after about this many words; a line of a long access counts as a word.

@@ -18,7 +18,7 @@ from foretrace.base.output import staged
 from foretrace.base.readable import counted
 from foretrace.base.versioned import read_versioned, validated, write_versioned
 from foretrace.tracer.format import MANIFEST, _native
-from foretrace.tracer.format.distortions import distortions
+from foretrace.tracer.format.distortions import distortions, untraced_warning
 from foretrace.tracer.format.host import Host, this_host
 from foretrace.tracer.format.parts import Address, Part, read_ranks, refuse_links
 from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, write_archive
@@ -61,16 +61,20 @@ class Manifest:
     """Of a second run."""
     memory_threads: list[int] = field(default_factory=list)
     """For each rank, the number of memory traces."""
+    untraced_ranks: list[int] = field(default_factory=list)
+    """Those whose memory traces are empty, since they hold no instrumented code."""
     memory_callees: dict[str, str] = field(default_factory=dict)
     """The MPI function of each call site, to pair with a timing run that has no sites."""
     warnings: list[str] = field(default_factory=list)
 
     def all_warnings(self) -> list[str]:
+        untraced = [untraced_warning(self.untraced_ranks)] if self.untraced_ranks else []
         if not self.memory_command or self.memory_command == self.command:
-            return list(self.warnings)
+            return [*untraced, *self.warnings]
         return [
             f"The memory run's command ({shlex.join(self.memory_command)}) is not the timing "
             "run's. Unless both did the same work, re-timed compute is wrong.",
+            *untraced,
             *self.warnings,
         ]
 
@@ -245,6 +249,9 @@ class Recording:
                 self.manifest.memory_threads, self.manifest.memory_command = [], None
                 self.save()
         self.manifest.memory_threads = threads
+        self.manifest.untraced_ranks = [
+            rank for rank, part in enumerate(ranks) if "instrumented" not in part.facts
+        ]
         if any((part.folder / "forked").exists() for part in ranks):
             self.manifest.warnings = [*dict.fromkeys([_FORKED, *self.manifest.warnings])]
         if self.manifest.recorder == "scorep":

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "tracer/runtime/clock.h"
 #include "tracer/runtime/trace_builder.h"
 
 namespace foretrace::runtime {
@@ -62,12 +63,15 @@ void MemoryWriter::empty_then(const Step& step) {
 
 void MemoryWriter::drain() {
   if (!part_.active() && cursor != words_.get()) note_fork();
+  const uint64_t from_ns = now_ns();
+  program_ns_ += from_ns - resumed_ns_;
   empty_then([&](TraceBuilder& builder) {
     const uint64_t interval = run_.interval;
     if (!leads_ && std::exchange(following_, interval) != interval) {
       builder.note(Entry::kFollow, interval);
     }
   });
+  recorder_ns_ += resumed_ns_ - from_ns;
 }
 
 // A child must not write its parent's files, so all it may leave is the fact that it ran.
@@ -82,14 +86,26 @@ void MemoryWriter::lead(uint32_t stream) {
   leads_ = true;
 }
 
-void MemoryWriter::cut(const std::string& site) {
-  empty_then([&](TraceBuilder& builder) { builder.cut(site); });
+void MemoryWriter::note_times(TraceBuilder& builder, uint64_t end_ns) {
+  builder.note(Entry::kProgramTime, std::exchange(program_ns_, 0) + excess(end_ns, resumed_ns_));
+  builder.note(Entry::kRecorderTime, std::exchange(recorder_ns_, 0));
 }
 
-void MemoryWriter::resume() { faults_seen_ = page_faults(); }
+void MemoryWriter::cut(const std::string& site) {
+  empty_then([&, end_ns = now_ns()](TraceBuilder& builder) {
+    note_times(builder, end_ns);
+    builder.cut(site);
+  });
+}
+
+void MemoryWriter::resume() {
+  faults_seen_ = page_faults();
+  resumed_ns_ = now_ns();
+}
 
 void MemoryWriter::close() {
-  empty_then([&](TraceBuilder& builder) {
+  empty_then([&, end_ns = now_ns()](TraceBuilder& builder) {
+    if (pthread_equal(owner_, pthread_self()) != 0 && leads_) note_times(builder, end_ns);
     builder.finish();
     builder_.reset();
   });

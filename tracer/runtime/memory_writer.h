@@ -48,6 +48,7 @@ class MemoryWriter : public hooks::Buffer {
   template <class Step>
   void empty_then(const Step& step);
   void note_fork();
+  void note_times(TraceBuilder& builder, uint64_t end_ns);
 
   Part& part_;
   MemoryRun& run_;
@@ -56,6 +57,10 @@ class MemoryWriter : public hooks::Buffer {
   bool was_off_;
   std::optional<uint64_t> following_;
   uint64_t faults_seen_ = 0;
+  // The interval so far, outside the recorder and inside, up to when the program last went on.
+  uint64_t program_ns_ = 0;
+  uint64_t recorder_ns_ = 0;
+  uint64_t resumed_ns_ = 0;
   pthread_t owner_ = pthread_self();
   pid_t process_ = getpid();
 

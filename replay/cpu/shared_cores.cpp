@@ -1,0 +1,133 @@
+#include "replay/cpu/shared_cores.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "replay/core/interrupt.h"
+
+namespace foretrace {
+namespace {
+
+// An interval starts or stops running.
+struct Change {
+  Time at;
+  bool starts;
+  uint32_t stream;
+  uint32_t interval;
+  Load load;
+};
+
+// What a rank's streams ask of the cores. A stream that knows its load has counted the others in.
+class Demand {
+ public:
+  void change(const Change& change) {
+    if (change.load.permille == 0) {
+      change.starts ? ++unknown_ : --unknown_;
+    } else if (change.starts) {
+      known_.push_back(change.load.permille);
+    } else {
+      known_.erase(std::ranges::find(known_, change.load.permille));
+    }
+  }
+  [[nodiscard]] uint64_t permille() const {
+    const uint64_t known = known_.empty() ? 0 : std::max(std::ranges::max(known_), Load::kOneCore);
+    return std::max(known, unknown_ * Load::kOneCore);
+  }
+
+ private:
+  std::vector<uint32_t> known_;
+  uint64_t unknown_ = 0;
+};
+
+// Returns the stream's intervals, and adds their starts and stops to `changes`.
+std::vector<Time> read_stream(Source& source, uint32_t stream, const StreamHistory& history,
+                              double compute_scale, std::vector<Change>& changes) {
+  std::vector<Time> intervals;
+  InterruptPoll poll;
+  for (Op op; source.next(stream, op); poll()) {
+    if (!op.starts_call) continue;
+    const auto nth = static_cast<uint32_t>(intervals.size());
+    if (nth >= history.visits.size()) fail("a replay left out calls of rank ", history.stream.rank);
+    intervals.push_back(op.compute - op.accelerated);
+    const Time running = scaled(intervals.back(), compute_scale * awake_share(op.load));
+    if (running <= Time{}) continue;
+    changes.push_back({history.before(nth), true, stream, nth, op.load});
+    changes.push_back({history.before(nth) + running, false, stream, nth, op.load});
+  }
+  return intervals;
+}
+
+// Of one node.
+void stretch(std::vector<Change>& changes, std::span<const Stream> streams, uint64_t cores,
+             double compute_scale, Retiming& shared) {
+  InterruptPoll poll;
+  std::ranges::sort(changes, {}, [&](const Change& change) {
+    poll();
+    return std::tuple(change.at, change.starts, change.stream);
+  });
+  std::unordered_map<Rank, Demand> demands;
+  std::unordered_map<uint32_t, double> lost_at_start_ps;
+  const uint64_t supply = cores * Load::kOneCore;
+  uint64_t demand = 0;
+  double lost_ps = 0;  // by a thread that has been running all along
+  Time now{};
+  for (const Change& change : changes) {
+    poll();
+    if (demand > supply) {
+      lost_ps += static_cast<double>((change.at - now).count()) *
+                 (static_cast<double>(demand - supply) / static_cast<double>(supply));
+    }
+    now = change.at;
+    Demand& own = demands[streams[change.stream].rank];
+    demand -= own.permille();
+    own.change(change);
+    demand += own.permille();
+    if (change.starts) {
+      lost_at_start_ps[change.stream] = lost_ps;
+    } else if (!change.load.follows_clock) {
+      shared.intervals[change.stream][change.interval] +=
+          from_picoseconds((lost_ps - lost_at_start_ps[change.stream]) / compute_scale);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<double> most_threads(Source& source, bool has_loads) {
+  std::vector<double> threads(source.ranks());
+  for (const Stream& stream : source.streams()) ++threads[stream.rank];
+  InterruptPoll poll;
+  for (uint32_t stream = 0; has_loads && stream < source.streams().size(); ++stream) {
+    uint32_t permille = 0;
+    for (Op op; source.next(stream, op); poll()) {
+      if (op.starts_call && op.compute > Time{}) permille = std::max(permille, op.load.permille);
+    }
+    double& most = threads[source.streams()[stream].rank];
+    most = std::max(most, 1.0 * permille / Load::kOneCore);
+  }
+  return threads;
+}
+
+Retiming share_cores(Source& source, const History& unshared, std::span<const Node> node_of_rank,
+                     uint64_t cores, double compute_scale) {
+  const std::span<const Stream> streams = source.streams();
+  std::map<Node, std::vector<uint32_t>> streams_of_node;
+  for (uint32_t stream = 0; stream < streams.size(); ++stream) {
+    streams_of_node[node_of_rank[streams[stream].rank]].push_back(stream);
+  }
+  Retiming shared{std::vector<std::vector<Time>>(streams.size())};
+  for (const auto& [node, own] : streams_of_node) {
+    check_interrupt();
+    std::vector<Change> changes;
+    for (const uint32_t stream : own) {
+      shared.intervals[stream] =
+          read_stream(source, stream, unshared.at(stream), compute_scale, changes);
+    }
+    stretch(changes, streams, cores, compute_scale, shared);
+  }
+  return shared;
+}
+
+}  // namespace foretrace
