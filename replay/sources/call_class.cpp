@@ -20,8 +20,8 @@ bool is_one_of(std::string_view name, std::string_view names) {
 }
 
 constexpr auto kKinds = std::to_array<std::pair<Kind, std::string_view>>({
-    {Kind::kInit, "init init_thread"},
-    {Kind::kFinalize, "finalize"},
+    {Kind::kInit, "init init_thread session_init"},
+    {Kind::kFinalize, "finalize session_finalize"},
     {Kind::kMessages,
      "send ssend bsend rsend isend issend ibsend irsend send_init ssend_init bsend_init rsend_init "
      "recv_init recv irecv sendrecv sendrecv_replace start startall request_free cancel wait "

@@ -49,7 +49,14 @@ bool Timeline::takes_records() const {
 }
 
 void Timeline::enter(Time time, const Call& call) {
-  if (finalised_) return;
+  has_sessions_ |= call.function->starts_with("MPI_Session_");
+  if (finalised_ && !has_sessions_) return;
+  // With sessions, only the first start and the last end bound the run. Those amid its work keep
+  // their measured time.
+  if (const auto entered = std::exchange(finalised_, std::nullopt)) {
+    drafts_.back().took = net(*entered, returned_);
+    if (call.kind.kind != Kind::kFinalize) drafts_.back().op.pause = drafts_.back().took;
+  }
   calls_mpi_ = true;
   open_ = {call, time, drafts_.size()};
   open_marks_ = {call.kind.kind == Kind::kUnmodelled, call.kind.kind == Kind::kFile};
@@ -182,7 +189,9 @@ void Timeline::leave(Time time) {
   }
   regions_.called_mpi(time - call.entered);
 
-  if (kind == Kind::kInit) {
+  if (kind == Kind::kInit && has_sessions_ && (initialised_ || drafts_.size() > 1)) {
+    add_pause(drafts_.size() > 1 ? duration : Time{});
+  } else if (kind == Kind::kInit) {
     if (initialised_ || drafts_.size() > 1) return;
     initialised_ = time;
     start_delay_ = open_marks_.core_wait;

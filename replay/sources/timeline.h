@@ -140,6 +140,7 @@ class Timeline {
   Polling polling_;
   std::vector<size_t> tested_;  // completions by lone Tests, with only polls since
   bool calls_mpi_ = false;
+  bool has_sessions_ = false;
   std::vector<std::pair<Time, Time>> flushes_;
   std::vector<std::pair<Time, bool>> switches_;
   std::optional<Time> first_, initialised_, finalised_, switched_off_;
