@@ -25,4 +25,5 @@ def launched(source, ranks, mpi, folder):
         prefix / "bin/mpicc", PROGRAMS / source, *flags, env={"OMPI_CC": "cc", "MPICH_CC": "cc"}
     )
     _, *options = shell.mpirun(ranks, mpi.removesuffix("5"))
+    options += ["--mca", "btl", "self,sm"] if mpi == "openmpi5" else []
     return [prefix / "bin/mpirun", *options, program]

@@ -9,7 +9,7 @@ from tests.otf2_oracle import assert_otf2_print_is_content, calls_by_rank, recor
 from tests.replay.conftest import RING
 from tests.round_trip import assert_replays_alike
 from tests.synthetic import predict
-from tests.tracer.conftest import lacks, spread_out
+from tests.tracer.conftest import PROGRAMS, lacks, spread_out
 from tests.tracer.each_mpi import launched, with_each_mpi, with_mpi_4
 from tests.tracer.test_conformance import listing, messages_of, transfers
 
@@ -53,7 +53,8 @@ def test_persistent_collectives_match_in_the_order_of_their_init_calls(record):
     assert transfers(result, "bcast") == {(0, 1, 3): 1, (0, 2, 3): 1, (1, 0, 5): 1, (1, 2, 5): 1}
 
 
-@with_mpi_4
+# Open MPI 5 hangs in this program's Parrived, recorded or not.
+@pytest.mark.parametrize("mpi", ["mpich", pytest.param("mpich5", marks=pytest.mark.slow)])
 def test_partitioned_messages_match_in_the_order_of_their_init_calls(record):
     recording = record("partitioned.c", 2)
     sender, receiver = calls_by_rank(recording).values()
@@ -65,8 +66,8 @@ def test_partitioned_messages_match_in_the_order_of_their_init_calls(record):
         assert contexts.setdefault(event.msg_length, event.communicator) == event.communicator
         return str(event.msg_length)
 
-    sent = "Startall Barrier Pready Pready_list Send(9) Pready_range(3000) Pready(40) Waitall"
-    received = "Startall Barrier Wait(40) Parrived(3000) Wait Recv(9)"
+    sent = "Send(9) Startall Pready Pready_list Pready_range(3000) Pready(40) Waitall"
+    received = "Startall Wait(40) Parrived(3000) Wait Recv(9)"
     assert listing(sender, describe)[2:-2] == 2 * sent.split()
     assert listing(receiver, describe)[2:-2] == 2 * received.split()
     assert len(set(contexts.values())) == 3
@@ -110,6 +111,16 @@ def test_an_isendrecv_is_a_send_and_a_receive(record, mpi):
         assert transfers(result, "alltoallv") == {(0, 1, 30): 1, (1, 0, 20): 1}
 
 
+@with_mpi_4
+def test_an_isendrecv_with_wildcards_gets_its_message(record, mpi):
+    result = spread_out(record("wild_exchanges.c", 2))
+    # Each send waits for its receive, so the replay ends only if all of them have one.
+    assert transfers(result, "send") == {(r, 1 - r, n): 1 for r in range(2) for n in (1, 2, 3)}
+    warnings = lacks(result.summary["warnings"])
+    assert len(warnings) == ("mpich" in mpi)
+    assert all("who sent to 2 calls of MPI_Isendrecv" in each for each in warnings)
+
+
 @with_each_mpi
 def test_operations_assertions_and_restarts_are_recorded(record):
     recording = record("usages.c", 2)
@@ -135,3 +146,13 @@ def test_operations_assertions_and_restarts_are_recorded(record):
         len(records([call for call in origin if call[0] == "MPI_Win_set_info"], "RmaCollectiveEnd"))
         == 1
     )
+
+
+@pytest.mark.slow
+def test_mpi_4_is_recorded_from_fortran(tmp_path):
+    shell.run("mpif90.mpich", PROGRAMS / "mpi_4.F90", "-o", "program", cwd=tmp_path)
+    recording = shell.record(tmp_path / "run", [*shell.mpirun(2, "mpich"), tmp_path / "program"])
+    result = spread_out(recording)
+    assert lacks(result.summary["warnings"]) == []
+    assert transfers(result, "bcast") == {(0, 1, 4): 1}
+    assert transfers(result, "send") == {(0, 1, 8): 1, (1, 0, 8): 1, (0, 1, 24): 1}

@@ -1,5 +1,6 @@
 #include "tracer/pmpi/messages.h"
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -69,10 +70,9 @@ Request incoming(int peer, int tag, MPI_Comm comm) {
 
 Request expected(MPI_Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
   Request message = incoming(peer, tag, comm);
-  const bool has_wildcard = peer == MPI_ANY_SOURCE || tag == MPI_ANY_TAG;
-  message.envelope = has_wildcard ? Envelope::kNowhere : Envelope::kHere;
-  message.peer = static_cast<uint32_t>(peer);
-  message.tag = static_cast<uint32_t>(tag);
+  message.envelope = Envelope::kHere;
+  message.peer = peer == MPI_ANY_SOURCE ? OTF2_UNDEFINED_UINT32 : static_cast<uint32_t>(peer);
+  message.tag = tag == MPI_ANY_TAG ? OTF2_UNDEFINED_UINT32 : static_cast<uint32_t>(tag);
   message.received = bytes(count, type);
   return message;
 }
@@ -137,7 +137,8 @@ void completed(Call& call, const Request& message, const MPI_Status& status) {
     if (message.start_is_written) call.after().put<record::MpiIsendComplete>(message.id);
   } else if (message.envelope == Envelope::kInStatus) {
     receive(call, message, status);
-  } else if (message.envelope == Envelope::kHere) {
+  } else if (message.start_is_written ||
+             std::max(message.peer, message.tag) != OTF2_UNDEFINED_UINT32) {
     write_received(call, message, static_cast<int>(message.peer), static_cast<int>(message.tag),
                    message.received);
   }

@@ -31,7 +31,7 @@ struct Usage {
 
 struct Request {
   // Where the sender and the tag of a receive are to be found.
-  enum class Envelope : uint8_t { kInStatus, kHere, kNowhere };
+  enum class Envelope : uint8_t { kInStatus, kHere };
   // kNothing leaves no record: it involves MPI_PROC_NULL, or started while recording was off.
   enum class Kind : uint8_t { kNothing, kSend, kReceive, kCollective, kAccess, kFile, kOutsideJob };
 

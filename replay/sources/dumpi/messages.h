@@ -6,8 +6,9 @@
 #include <unordered_map>
 
 #include "replay/sources/dumpi/datatypes.h"
-#include "replay/sources/dumpi/wildcards.h"
+#include "replay/sources/dumpi/record.h"
 #include "replay/sources/timeline.h"
+#include "replay/sources/wildcards.h"
 
 namespace foretrace::dumpi {
 

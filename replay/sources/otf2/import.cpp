@@ -66,6 +66,12 @@ class Pass {
     }
     if (reading_.definitions.is_eztrace) eztrace::conclude(import_);
     import_.omissions.guessed_receives = guessed_receives;
+    if (const uint64_t guessed = matched_.open.guessed_senders) {
+      import_.omissions.remarks.push_back(
+          concat("MPI did not say who sent to ", guessed,
+                 " calls of MPI_Isendrecv with MPI_ANY_SOURCE. Each is taken to have got the "
+                 "earliest message that fits."));
+    }
     builder.finish();
   }
 
@@ -121,6 +127,7 @@ void import_archive(const std::string& anchor, const Selection& selection,
   if (matched.stage != Stage::kNeeded) return;
   Pass(anchor, selection, matched).survey();
   const uint64_t guessed_receives = matched.solve();
+  matched.open.solve();
   Pass(anchor, selection, matched).write(op_file, guessed_receives);
 }
 

@@ -89,6 +89,10 @@ class LocationReader : public Callee, public WindowReader {
   void on_message(uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t bytes, Request... id) {
     if (event_.definitions.is_eztrace && eztrace::is_null(peer)) return;
     if (bytes > kLargestMessage) fail("a message of ", bytes, " bytes exceeds the limit of 2^48");
+    if constexpr (Way == OpKind::kReceive && Part == Role::kCompletes) {
+      const bool is_open = peer == OTF2_UNDEFINED_UINT32 || tag == OTF2_UNDEFINED_UINT32;
+      if (is_open && event_.import.has_every_record) return complete_open(peer, on, tag, id...);
+    }
     Op op = message(Way, peer, on, tag);
     op.bytes = bytes;
     if (const auto mode = event_.attribute(attributes::kSendMode)) {
@@ -210,6 +214,21 @@ class LocationReader : public Callee, public WindowReader {
             .tag = static_cast<uint32_t>(tag)};
   }
 
+  void complete_open(uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t request) {
+    using Stage = MatchedReceives::Stage;
+    if (matched_.stage == Stage::kUnneeded) matched_.stage = Stage::kNeeded;
+    if (matched_.stage == Stage::kNeeded) return;
+    const bool has_peer = peer != OTF2_UNDEFINED_UINT32;
+    Op op = message(OpKind::kReceive, has_peer ? peer : 0, on, tag);
+    const auto origin = matched_.open.origin(
+        {event_.rank, 0, op.communicator, has_peer ? std::optional(op.peer) : std::nullopt,
+         tag != OTF2_UNDEFINED_UINT32 ? std::optional(tag) : std::nullopt},
+        request);
+    if (!origin) return;
+    std::tie(op.peer, op.tag) = *origin;
+    add(op, Role::kCompletes, request);
+  }
+
   [[nodiscard]] Op stated_message(OpKind kind) const {
     const auto field = [&](attributes::Id id) { return event_.attribute(id).value_or(0); };
     return message(kind, field(attributes::kPeer), field(attributes::kCommunicator),
@@ -235,6 +254,7 @@ class LocationReader : public Callee, public WindowReader {
       }
       if (op && matched_.stage == MatchedReceives::Stage::kSurveying) {
         matched_.note_message(event_.rank, *op, role, request, now_);
+        matched_.open.note_message(event_.rank, *op, role, request, now_);
       }
     }
     if (depth_ == 0) timeline_.leave(now_);

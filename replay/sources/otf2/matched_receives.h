@@ -12,6 +12,7 @@
 #include <tuple>
 #include <vector>
 
+#include "replay/sources/otf2/open_envelopes.h"
 #include "replay/sources/otf2/score_p.h"
 #include "replay/sources/resolve.h"
 
@@ -37,6 +38,8 @@ class MatchedReceives {
   [[nodiscard]] std::span<const Missing> missing(const Place& place) const;
 
   Stage stage = Stage::kUnneeded;
+  // These need the same survey.
+  OpenEnvelopes open;
 
  private:
   struct Receive {

@@ -1,4 +1,6 @@
 // Isendrecv, large counts and what MPI 4.1 adds, on two ranks. A message's tag is its size.
+#include <stddef.h>
+
 #include "conformance.h"
 
 static char out[64], in[64];

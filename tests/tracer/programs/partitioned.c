@@ -27,14 +27,12 @@ static void in_order_of_init(void) {
   prepare(first, 4, 40, &requests[0]);
   prepare(second, 2, 3000, &requests[1]);
   for (int round = 0; round < 2; ++round) {
+    if (rank == 0) MPI_Send(plain, 9, MPI_BYTE, 1, kTag, MPI_COMM_WORLD);
     MPI_Startall(2, requests);
-    // Open MPI pairs the requests by a plain message, which must be there before ours.
-    MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) {
       int odd[] = {1, 3};
       MPI_Pready(0, requests[0]);
       MPI_Pready_list(2, odd, requests[0]);
-      MPI_Send(plain, 9, MPI_BYTE, 1, kTag, MPI_COMM_WORLD);
       MPI_Pready_range(0, 1, requests[1]);
       MPI_Pready(2, requests[0]);
       MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);

@@ -1,9 +1,10 @@
-// Guesses which message a wildcard receive got, where the program ignored its status.
+// Guesses which message a wildcard receive got, where the trace has no status for it.
 //
 // A first reading of all ranks collects the sends and receives. Each such receive then takes the
 // earliest message that it fits, and that no receive with a known sender needs.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -11,10 +12,9 @@
 #include <set>
 #include <vector>
 
-#include "replay/sources/dumpi/record.h"
 #include "replay/sources/resolve.h"
 
-namespace foretrace::dumpi {
+namespace foretrace {
 
 class Wildcards {
  public:
@@ -98,4 +98,4 @@ class Wildcards {
   std::map<std::pair<Rank, uint64_t>, Origin> guesses_;
 };
 
-}  // namespace foretrace::dumpi
+}  // namespace foretrace
