@@ -59,7 +59,7 @@ source_option = click.option(
     help="The machine of the recording.  [default: an -m that was calibrated there]",
 )
 mpi_option = click.option(
-    "--mpi", metavar="NAME", help="openmpi, mpich or an mpicc.  [default: inferred]"
+    "--mpi", metavar="NAME", help="openmpi, mpich, abi or an mpicc.  [default: inferred]"
 )
 network_option = click.option(
     "--network",
