@@ -260,11 +260,14 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
       result.measured_s += measured_s;
       const Place place{stream, times.size(), interval.measured, interval.load,
                         is_only_stream(streams, stream)};
-      times.push_back(recorded_on != nullptr ? interval.measured
-                                             : from_seconds(there.model.slowest));
-      loads.push_back(recorded_on != nullptr ? interval.load : load_of(there, {}, 1));
-      if (recorded_on == nullptr || !on_target.ran_traced_code()) {
+      times.push_back(interval.measured);
+      loads.push_back(interval.load);
+      if (recorded_on == nullptr) {
+        times.back() = from_seconds(there.model.slowest);
+        loads.back() = load_of(there, {}, 1);
         if (!paired) result.unmatched_s += measured_s;
+      } else if (!on_target.ran_traced_code()) {
+        result.unmatched_s += measured_s;
       } else if (!paired) {
         elsewhere.ask(sites, place);
       } else if (follows_clock(on_target.times(sites), kind.wall_s, kind.measured_s)) {
