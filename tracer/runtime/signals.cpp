@@ -17,14 +17,18 @@ std::array<Action, NSIG> earlier;
 const std::string* crash_marker = nullptr;
 
 // The function that one of ours hides. There is no lock, since a signal handler may call it.
+// ThreadSanitizer calls sigaction before it can run instrumented code.
 template <class Function>
-Function* next_definition(std::atomic<Function*>& known, const char* name) {
-  if (known == nullptr) known = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
-  return known;
+[[gnu::no_sanitize("thread")]] Function* next_definition(Function*& known, const char* name) {
+  Function* found = __atomic_load_n(&known, __ATOMIC_RELAXED);
+  if (found != nullptr) return found;
+  found = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+  __atomic_store_n(&known, found, __ATOMIC_RELAXED);
+  return found;
 }
 
-int real_sigaction(int number, const Action* action, Action* old) {
-  static std::atomic<int (*)(int, const Action*, Action*)> known;
+[[gnu::no_sanitize("thread")]] int real_sigaction(int number, const Action* action, Action* old) {
+  static int (*known)(int, const Action*, Action*);
   return next_definition(known, "sigaction")(number, action, old);
 }
 
@@ -68,19 +72,19 @@ sighandler_t own_signal(int number, sighandler_t handler) asm("signal");
 // What a strictly standard C program calls.
 sighandler_t own_strict_signal(int number, sighandler_t handler) asm("__sysv_signal");
 
-int own_sigaction(int number, const Action* action, Action* old) {
+[[gnu::no_sanitize("thread")]] int own_sigaction(int number, const Action* action, Action* old) {
   const int result = real_sigaction(number, action, old);
   if (result == 0 && old != nullptr && old->sa_sigaction == on_signal) *old = earlier.at(number);
   return result;
 }
 
 sighandler_t own_signal(int number, sighandler_t handler) {
-  static std::atomic<decltype(&own_signal)> known;
+  static decltype(&own_signal) known;
   return as_unrecorded(number, next_definition(known, "signal")(number, handler));
 }
 
 sighandler_t own_strict_signal(int number, sighandler_t handler) {
-  static std::atomic<decltype(&own_signal)> known;
+  static decltype(&own_signal) known;
   return as_unrecorded(number, next_definition(known, "__sysv_signal")(number, handler));
 }
 }
