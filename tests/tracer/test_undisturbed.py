@@ -197,6 +197,26 @@ def test_a_program_sees_only_its_own_signal_handlers(tmp_path):
     assert record_alike(tmp_path, [build_mpi(tmp_path, text)])[0] == "1 0 1\n"
 
 
+def test_a_traced_handler_may_interrupt_anything_and_exit(tmp_path):
+    text = r"""
+    static volatile int is_done;
+    static void tick(int number) {
+      for (int nth = 0; nth < 20; ++nth) cells[nth] = 1;
+      if (is_done) exit(puts("done") < 0);
+    }
+    int main(void) {
+      signal(SIGALRM, tick);
+      setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, 0);
+      for (int round = 0; round < 200; ++round) free(malloc(5000)), work(10000);
+      for (is_done = 1;;) cells[0] = 1;
+    }
+    """
+    command = ["--memory", "exact", "--once", "--", build(tmp_path, text, "-fno-builtin")]
+    assert shell.foretrace("record", "-o", "run", *command, timeout=300).stdout == "done\n"
+    # A handler that finds the buffer full in the middle of a record may spoil that one buffer.
+    assert references(open_trace(tmp_path / "run")) == pytest.approx(2_000_000, abs=3 * 2**13)
+
+
 def test_a_traced_malloc_is_neither_called_nor_entered_twice(tmp_path):
     text = r"""
     static _Alignas(16) char pool[1 << 28];
