@@ -34,6 +34,7 @@ test: install-test
 
 test-full: install-test-full
 	@scripts/install-newer-mpis.sh
+	@scripts/install-other-llvms.sh
 	$(MAKE) test sanitize
 	$(BIN)/pytest -m slow
 
