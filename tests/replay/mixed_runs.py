@@ -35,9 +35,9 @@ _CHOICES = {
     "departure": _BY_SIZE,
     "stream_overhead": ["0 ns", "40 ns"],
     "request_overhead": _TIMES,
-    "cold": ["[['0 s', '0 s'], ['10 us', '1 us']]", "[['0 s', '0 s'], ['1 s', '0 s']]"],
-    "eager_limit": ["100 B", "2000 B"],
-    "acknowledged_above": ["10 B", "5000 B", "1 MB"],
+    "cold": ["[['0 s', '0 s'], ['1 s', '0 s']]", "[['0 s', '0 s'], ['10 us', '9 us']]"],
+    "eager_limit": ["2000 B", "100 B"],
+    "acknowledged_above": ["1 MB", "10 B", "5000 B"],
     "send_buffer": ["0 B", "5000 B"],
     "connection": ["0 ns", "3 us", "20 us"],
     "progress": ["async", "in-call", "both-in-call"],
@@ -62,13 +62,17 @@ NETWORKS = [
 ]
 
 
-def mpi_settings(random, table=Mpi, path="mpi"):
-    """A key that the schema gains fails here until it has choices."""
+def mpi_settings(random, plain=0, table=Mpi, path="mpi"):
+    """A key that the schema gains fails here until it has choices.
+
+    The share `plain` of the keys get their first choice, which adds no time and so leaves ties.
+    """
     for key in table.model_fields:
         if key in _TABLES:
-            yield from mpi_settings(random, _TABLES[key], f"{path}.{key}")
+            yield from mpi_settings(random, plain, _TABLES[key], f"{path}.{key}")
         else:
-            yield f"{path}.{key}={random.choice(_CHOICES[key])}"
+            choices = _CHOICES[key][:1] if random.random() < plain else _CHOICES[key]
+            yield f"{path}.{key}={random.choice(choices)}"
 
 
 def _renumbered(step, new):
@@ -149,6 +153,9 @@ class Program:
             ends.append(received(next(self.numbers), rank, self.tag))
             starter.append(irecv(ends[-1][-1]))
             self.thread(rank).append(send(self.one, self.size, self.tag))
+        ends.append(received(next(self.numbers), self.other, self.tag + 2**20))
+        waiter += [5000, irecv(ends[-1][-1])]
+        self.thread(self.other).append(send(self.one, self.size, self.tag + 2**20))
         # A call that costs nothing puts the wait after the starts in the trace.
         late = sum(step if isinstance(step, int) else step.lasts for step in starter)
         waiter += [Call("MPI_Pcontrol").lasting(late + 1), wait(*ends)]

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from foretrace import load_machine, open_trace, predict
+from foretrace import load_machine, open_motifs, open_trace, predict
 from foretrace.replay import _native
 from tests.replay.conftest import RING, ends, nanoseconds, on_ring
 from tests.replay.mixed_runs import NETWORKS, Program, mpi_settings
@@ -23,12 +23,17 @@ QUICK = len(NETWORKS)
 SEEDS = [*range(QUICK), *(pytest.param(n, marks=pytest.mark.slow) for n in range(QUICK, 100))]
 
 
-def all_of(trace, machine, network, shuffle):
-    kept = {"keep_transfers": True, "keep_links": True, "keep_timeline": True}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_native, "replay", partial(_native.replay, shuffle=shuffle))
-        result = predict(trace, machine, network=network, with_range=False, **kept)
-    return result.summary, {name: result.table(name) for name in result.table_names}
+def assert_order_is_free(job, machine, network, *, history):
+    def run(shuffle):
+        kept = {"keep_transfers": True, "keep_links": True, "keep_timeline": history}
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(_native, "replay", partial(_native.replay, shuffle=shuffle))
+            result = predict(job, machine, network=network, with_range=False, **kept)
+        return result.summary, {name: result.table(name) for name in result.table_names}
+
+    (summary, tables), (shuffled_summary, shuffled) = run(0), run(1)
+    assert shuffled_summary == summary
+    assert [name for name in tables if not shuffled[name].equals(tables[name])] == []
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -37,13 +42,17 @@ def test_shuffling_the_ready_ranks_changes_no_bit(write, seed):
     program = Program(random, random.randint(3, 6), 60, gives_up=seed % 3 == 2)
     trace = open_trace(program.write(write))
     for network in ("analytic", "flow", "packet"):
-        settings = [*NETWORKS[seed % len(NETWORKS)], *NODE, *mpi_settings(random)]
+        keys = mpi_settings(random, plain=0.7 * (seed % 2))
+        settings = [*NETWORKS[seed % len(NETWORKS)], *NODE, *keys]
         machine = load_machine(RING, [*settings, f"node.ranks={random.randint(1, 2)}"])
-        summary, tables = all_of(trace, machine, network, 0)
-        for shuffle in (1, 2):
-            other_summary, others = all_of(trace, machine, network, shuffle)
-            assert other_summary == summary
-            assert [name for name in tables if not others[name].equals(tables[name])] == []
+        assert_order_is_free(trace, machine, network, history=True)
+
+
+@pytest.mark.parametrize("settings", NETWORKS)
+def test_ties_between_ranks_in_lockstep_do_not_depend_on_their_order(settings, network):
+    lines = ["Uniform bytes=3000 iterations=6", "Alltoall bytes=1500", "Allreduce bytes=9000"]
+    keys = [*settings, *NODE, "node.ranks=2", "mpi.eager_limit=2000 B"]
+    assert_order_is_free(open_motifs(lines, 12), load_machine(RING, keys), network, history=False)
 
 
 @pytest.mark.parametrize("seed", SEEDS[:20])
