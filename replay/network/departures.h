@@ -85,7 +85,7 @@ class Departures {
     uint32_t id;
   };
   using Starts = EventQueue<Start>;
-  using Event = typename Starts::Event;
+  using Event = Starts::Event;
 
   static constexpr auto sender_of = [](const Event& start) { return start.item.from; };
 

@@ -99,13 +99,13 @@ void FlowNetwork::add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes,
   pieces_.hold(bundle.route, bytes);
   bundle.catch_up(now_);
   bundle.flows.push_back({bundle.moved + static_cast<double>(bytes), id, bytes});
-  std::ranges::push_heap(bundle.flows, std::greater{}, &Flow::end);
+  if (!is_new) std::ranges::push_heap(bundle.flows, std::greater{}, &Flow::end);
   ++transfers_[id].progress.flows;
 }
 
 void FlowNetwork::finish_first(uint32_t bundle_id) {
   Bundle& bundle = bundles_[bundle_id];
-  std::ranges::pop_heap(bundle.flows, std::greater{}, &Flow::end);
+  if (bundle.flows.size() > 1) std::ranges::pop_heap(bundle.flows, std::greater{}, &Flow::end);
   const Flow flow = bundle.flows.back();
   bundle.flows.pop_back();
   pieces_.release(bundle.route, flow.bytes);
