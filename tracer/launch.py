@@ -44,9 +44,20 @@ def _passing_on(names: Sequence[str]) -> dict[str, str]:
     return variables
 
 
+def _users_environment() -> dict[str, str]:
+    """In the C locale, Python sets LC_CTYPE for itself. That would change what a program prints."""
+    environment = dict(os.environ)
+    if environment.get("LC_CTYPE") in {"C.UTF-8", "C.utf8", "UTF-8"}:
+        del environment["LC_CTYPE"]
+        for entry in os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0"):
+            if entry.startswith("LC_CTYPE="):
+                environment["LC_CTYPE"] = entry.partition("=")[2]
+    return environment
+
+
 def launch(command: Sequence[str], variables: Mapping[str, str]) -> int:
     """Run the command on our own standard streams. Returns its status as a shell would give it."""
-    environment = {**os.environ, **variables, **_passing_on(list(variables))}
+    environment = {**_users_environment(), **variables, **_passing_on(list(variables))}
     try:
         program = subprocess.Popen(command, env=environment, close_fds=False)
     except OSError as error:

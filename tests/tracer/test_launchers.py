@@ -46,10 +46,11 @@ def _script(path, text):
     return path
 
 
-def _record_job(folder, line, **keywords):
+def _record_job(folder, line, around=(), **keywords):
     """From a job script, where `record` cannot see the options. Returns what that prints."""
     (folder / "job.sh").write_text(line)
-    done = shell.foretrace("record", "-o", "run", "--", "sh", "job.sh", cwd=folder, **keywords)
+    command = [*around, "sh", "job.sh"]
+    done = shell.foretrace("record", "-o", "run", "--", *command, cwd=folder, **keywords)
     assert open_trace(folder / "run").manifest.complete
     return done.stdout.split()
 
@@ -102,13 +103,13 @@ HYDRA_WAYS = [
 ]
 
 
-def assert_both_nodes_record(way, launcher, program, folder):
+def assert_both_nodes_record(way, launcher, program, folder, around=()):
     """The user's own way of passing on a variable still works, too."""
     (folder / "tune.conf").write_text("-x OWN=1\n")
     (folder / "list.conf").write_text("--mca mca_base_env_list OWN=1\n")
     launcher = [word for word in launcher if word not in {"-x", "OWN=1"}]
     line = f"{way.replace('mpirun', str(launcher[0]))} {words(*launcher[1:], *SHOW_OWN, program)}"
-    assert _record_job(folder, line) == ["own=1"] * 2
+    assert _record_job(folder, line, around) == ["own=1"] * 2
     assert open_trace(folder / "run").info()["ranks"] == 2
 
 

@@ -10,7 +10,7 @@ from foretrace import open_trace
 from foretrace.tracer.stopwatch.run import time_run
 from tests import shell
 from tests.otf2_oracle import call_sites
-from tests.tracer.conftest import PROGRAMS
+from tests.tracer.conftest import PROGRAMS, lacks, spread_out
 
 LAYERED = "sum 1\nlayer: 1 in solve at 0.5\n"
 HERE = "-Wl,-rpath,$ORIGIN"
@@ -167,6 +167,23 @@ def test_an_exception_passes_through_a_call(tmp_path):
     program = _build(tmp_path, "main", text, compiler="mpicxx.openmpi", suffix=".cpp")
     assert _record(tmp_path, program) == "3"
     assert _collectives(tmp_path) == {"barrier": 1}
+
+
+def test_calls_from_constructors_and_destructors_are_recorded(mpi, tmp_path):
+    library = """#include <mpi.h>
+    #include <stdlib.h>
+    void meet(void) { MPI_Barrier(MPI_COMM_WORLD); }
+    __attribute__((constructor)) static void begin(void) { MPI_Init(0, 0); meet(); }
+    __attribute__((destructor)) static void end(void) { meet(); MPI_Finalize(); }"""
+    main = """#include <stdlib.h>
+    void meet(void);
+    __attribute__((constructor)) static void begin(void) { meet(); }
+    __attribute__((destructor)) static void end(void) { meet(); }
+    int main(void) { meet(); return atexit(meet); }"""
+    _build(tmp_path, "libowner.so", library, compiler=f"mpicc.{mpi}")
+    _record(tmp_path, _build(tmp_path, "main", main, "-lowner", compiler="cc"))
+    assert _collectives(tmp_path) == {"barrier": 6}
+    assert lacks(spread_out(tmp_path / "run").summary["warnings"]) == []
 
 
 PLUG_IN = """#include <mpi.h>

@@ -27,6 +27,14 @@ def test_output_and_exit_status_are_the_programs_own(endings, tmp_path):
     ]  # fmt: skip
 
 
+@pytest.mark.parametrize("given", [None, "C", "C.UTF-8"])
+def test_the_program_keeps_the_users_locale(endings, tmp_path, given):
+    command = ["record", "-o", tmp_path / "run", "sh", "-c", f"echo $LC_CTYPE; '{endings}' well"]
+    setting = [f"LC_CTYPE={given}"] if given else []
+    done = shell.run("env", "-uLC_ALL", "-uLC_CTYPE", "LANG=C", *setting, "foretrace", *command)
+    assert done.stdout.splitlines()[0] == (given or "")
+
+
 def test_a_forked_child_leaves_the_recording_alone(endings, tmp_path):
     _record(tmp_path / "run", endings, "fork")
     assert lacks(open_trace(tmp_path / "run").info()["warnings"]) == []

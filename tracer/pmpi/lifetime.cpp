@@ -1,7 +1,10 @@
 #include "tracer/pmpi/lifetime.h"
 
 #include <mpi.h>
+#include <sys/auxv.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <mutex>
@@ -102,7 +105,8 @@ int opening(Region& region, const void* return_address, bool in_session, const R
   static std::once_flag once;
   std::call_once(once, begin_recording, in_session);
   log_fields(R"("finalized":false)");
-  if (are_events_finished) log_fields(R"("failure":"it began a session after MPI_Finalize")");
+  if (are_events_finished)
+    log_fields(R"("failure":"a library began its first session after MPI_Finalize")");
   return result;
 }
 
@@ -117,6 +121,17 @@ int initialise(Region& region, const void* return_address, const RealCall& real_
   });
 }
 
+bool may_begin_a_session() {
+  if (has_sessions) return true;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const auto* entry = reinterpret_cast<const void*>(getauxval(AT_ENTRY));
+  const auto program = foretrace::preload::LoadedObject::holding(entry);
+  return program &&
+         std::ranges::any_of(
+             std::array{"MPI_Session_init", "mpi_session_init_", "mpi_session_init_f08_"},
+             [&](const char* symbol) { return program->mentions(symbol); });
+}
+
 // `real_call` also tells the World what it closes.
 template <class RealCall>
 int closing(Region& region, const void* return_address, const RealCall& real_call) {
@@ -128,11 +143,11 @@ int closing(Region& region, const void* return_address, const RealCall& real_cal
     result = real_call();
   }
   Process* process = Process::started();
-  if (process == nullptr || inside || the<World>().is_open()) return result;
+  if (process == nullptr || inside || are_events_finished || the<World>().is_open()) return result;
   inside = true;
   log_fields(R"("finalized":true)");
   // Another session may follow, so the events of a program that has any end with the process.
-  if (has_sessions) {
+  if (may_begin_a_session()) {
     foretrace::runtime::EventWriter::save_all();
   } else {
     process->finish_events();

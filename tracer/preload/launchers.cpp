@@ -139,7 +139,12 @@ void adapt_open_mpi_4(Launch& launch) {
       joined(joined("", settings, ';'), launch.names, ';');
 }
 
+// The option replaces the variable.
 void adapt_open_mpi_5(Launch& launch) {
+  for (size_t at = 1; at < launch.arguments.size(); ++at) {
+    std::string& word = launch.arguments[at];
+    if (launch.arguments[at - 1] == "mca_base_env_list") word = joined(word, launch.names, ';');
+  }
   launch.variables[kOpenMpiList] = joined(launch.value(kOpenMpiList), launch.names, ';');
 }
 
