@@ -62,6 +62,8 @@ def main(marks: Path, sources: list[Path]) -> int:
     versions = [printed(tool, "--version") for tool in tools]
     versions += [metadata.version("nanobind"), sys.version]
     flags = [*FLAGS.split(), *system_flags()]
+    shown = printed("mpicc.mpich", "-show").split()
+    mpich = [f"-isystem{word[2:]}" for word in shown if word.startswith("-I")]
 
     def mark_of(source: Path) -> Path:
         files = [Path(__file__), Path(".clang-tidy"), *with_headers(source)]
@@ -70,7 +72,9 @@ def main(marks: Path, sources: list[Path]) -> int:
 
     def passes(source: Path, mark: Path) -> bool:
         language = ["-std=c++20"] if source.suffix == ".cpp" else []
-        command = [TIDY, "--quiet", str(source), "--", *flags, *language]
+        # Open MPI 4 declares only MPI 3.1.
+        newer = mpich if "// Needs MPI 4." in source.read_text() else []
+        command = [TIDY, "--quiet", str(source), "--", *newer, *flags, *language]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         print(f"clang-tidy {source}\n{done.stdout}", end="", flush=True)
         if done.returncode != 0:

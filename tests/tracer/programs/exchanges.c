@@ -1,4 +1,5 @@
 // Isendrecv, large counts and what MPI 4.1 adds, on two ranks. A message's tag is its size.
+// Needs MPI 4.
 #include <stddef.h>
 
 #include "conformance.h"

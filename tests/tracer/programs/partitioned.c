@@ -1,4 +1,5 @@
 // Partitioned messages from rank 0 to rank 1. The argument names the case.
+// Needs MPI 4.
 #include <pthread.h>
 #include <string.h>
 

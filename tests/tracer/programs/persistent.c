@@ -11,21 +11,29 @@
 #define INIT(name) MPI_##name##_init
 #endif
 
-#define TWICE(name, started, ...)                                      \
-  do {                                                                 \
-    MPI_Request request;                                               \
-    if (persists) INIT(name)(__VA_ARGS__, MPI_INFO_NULL, &request);    \
-    for (int round = 0; round < rounds; ++round) {                     \
-      persists ? MPI_Start(&request) : started(__VA_ARGS__, &request); \
-      MPI_Wait(&request, MPI_STATUS_IGNORE);                           \
-    }                                                                  \
-    if (persists) MPI_Request_free(&request);                          \
-  } while (0)
+#define TWICE(name, started, ...)                                 \
+  if (persists) INIT(name)(__VA_ARGS__, MPI_INFO_NULL, &request); \
+  for (int round = 0; run_from(round); ++round) started(__VA_ARGS__, &request)
 
 static double mine[16], all[16];
 static const int counts[] = {1, 2, 3};
 static const int places[] = {0, 4, 8};
 static int persists, rank, rounds = 2;
+static MPI_Request request;
+
+// Does all but the non-blocking calls themselves, and returns whether another of those is due.
+static int run_from(int round) {
+  if (!persists) {
+    if (round > 0) MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return round < rounds;
+  }
+  for (; round < rounds; ++round) {
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  MPI_Request_free(&request);
+  return 0;
+}
 
 static void rooted(MPI_Comm world, MPI_Datatype t) {
   TWICE(Bcast, MPI_Ibcast, mine, 1, t, 1, world);

@@ -1,4 +1,5 @@
 // Two ranks swap three messages, of which they receive the first two with wildcards.
+// Needs MPI 4.
 #include "conformance.h"
 
 int main(void) {
