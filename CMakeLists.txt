@@ -37,6 +37,8 @@ function(foretrace_module target folder)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_compile_options(${target} PRIVATE -mpopcnt)
   endif()
+  # GCC would spend a good part of its time collecting its own garbage.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
   if(FORETRACE_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${FORETRACE_SANITIZE} -O1 -g
                                              -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
@@ -49,18 +51,30 @@ foretrace_module(replay foretrace/replay ${replay_sources} tracer/format/definit
 find_package(Threads REQUIRED)
 target_link_libraries(replay PRIVATE ${ZSTD_LIBRARY} Threads::Threads)
 
-# Headers take longer to compile than most sources do, so several sources make one unit. The hot
-# path of a replay lies in one, and so is inlined without link-time optimisation.
-foreach(unit IN ITEMS bindings "mpi;network;routing;topology;lossy" "sources;sources/otf2"
-                      "mpi/collectives;choices;motifs;jobs;placement" "cache;cpu" sources/dumpi
-                      "exports;history")
-  list(GET unit 0 name)
-  string(MAKE_C_IDENTIFIER ${name} name)
-  list(TRANSFORM unit REPLACE ".+" "replay/\\0/*.cpp")
-  file(GLOB sources ${unit})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
-endforeach()
-set_target_properties(replay PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+# Headers take longer to compile than most sources do, so the sources of these folders make one unit.
+# Its files must not use one name for two things.
+function(compile_together name level)
+  list(TRANSFORM ARGN REPLACE ".+" "replay/\\0/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  list(TRANSFORM sources REPLACE "^.*/(replay/.*)" "#include \"\\1\"\n" OUTPUT_VARIABLE lines)
+  string(JOIN "" text ${lines})
+  set(unit ${CMAKE_BINARY_DIR}/${name}.cpp)
+  file(CONFIGURE OUTPUT ${unit} CONTENT "${text}")
+  set_source_files_properties(${sources} PROPERTIES HEADER_FILE_ONLY ON)
+  target_sources(replay PRIVATE ${unit})
+  if(NOT FORETRACE_SANITIZE AND CMAKE_CXX_FLAGS_RELEASE MATCHES -O3)
+    set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS ${level})
+  endif()
+endfunction()
+
+# The longest come first. A replay's hot path is one unit, and so needs no link-time optimisation.
+compile_together(sources -O2 sources sources/otf2)
+compile_together(engine -O3 mpi network routing topology lossy)
+compile_together(bindings -O2 bindings)
+compile_together(compute -O3 cache cpu)
+compile_together(jobs -O2 mpi/collectives choices motifs jobs placement)
+compile_together(dumpi -O2 sources/dumpi)
+compile_together(exports -O2 exports history)
 
 file(GLOB format_sources CONFIGURE_DEPENDS tracer/format/*.cpp)
 foretrace_module(format foretrace/tracer/format ${format_sources})

@@ -52,7 +52,7 @@ nb::list rounds_of(const Description& what, uint32_t self, uint32_t root, Bytes 
   for (const auto& run : sizes) peers.push_back(std::make_from_tuple<PeerBytes>(run));
   std::vector<Rank> members(what.node_of_rank.size());
   std::iota(members.begin(), members.end(), 0);
-  const auto named = [&](Collective, uint32_t, Usage) {
+  const auto named = [&](Collective, uint32_t, Form) {
     return std::vector<Choice>{{0, &find_schedule(kind, what.algorithm)}};
   };
   Planner planner({named, what.coding}, what.node_of_rank);
@@ -106,9 +106,9 @@ nb::tuple grouping_of(const Coding& coding, uint32_t ranks, bool is_coded) {
 }  // namespace
 
 Rules to_rules(const NamedRules& named, const Coding& coding) {
-  const auto by_name = [named](Collective collective, uint32_t ranks, Usage usage) {
+  const auto by_name = [named](Collective collective, uint32_t ranks, Form form) {
     std::vector<Choice> choices;
-    for (const auto& [below, name] : named(std::string(name_of(collective)), ranks, usage)) {
+    for (const auto& [below, name] : named(std::string(name_of(collective)), ranks, form)) {
       choices.push_back({below, &find_schedule(collective, name)});
     }
     return choices;

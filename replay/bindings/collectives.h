@@ -12,9 +12,9 @@
 
 namespace foretrace::bindings {
 
-// From an operation, its ranks and its usage to (bytes below which, algorithm) in rising order.
+// From an operation, its ranks and its form to (bytes below which, algorithm) in rising order.
 using NamedRules = std::function<std::vector<std::pair<double, std::string>>(std::string, uint32_t,
-                                                                             collectives::Usage)>;
+                                                                             collectives::Form)>;
 
 collectives::Rules to_rules(const NamedRules& named, const collectives::Coding& coding);
 

@@ -37,12 +37,12 @@ const Schedule* Planner::choose(const Op& op, Shape& shape, const Running& runni
   const uint32_t ranks = running.call_.ranks;
   const Collective kind =
       op.collective > Collective::kCreate ? Collective::kBarrier : op.collective;
-  const Usage usage{running.call_.is_blocking, op.is_in_place, op.reduction == Reduction::kBuiltIn,
-                    op.reduction != Reduction::kOrdered};
+  const Form form{running.call_.is_blocking, op.is_in_place, op.reduction == Reduction::kBuiltIn,
+                  op.reduction != Reduction::kOrdered};
   const Answers::value_type*& answer = shape.answers.at(static_cast<size_t>(kind));
-  if (answer == nullptr || std::get<Usage>(answer->first) != usage) {
-    const auto [entry, added] = asked_.try_emplace({kind, ranks, usage});
-    if (added) entry->second = rules_.choices(kind, ranks, usage);
+  if (answer == nullptr || std::get<Form>(answer->first) != form) {
+    const auto [entry, added] = asked_.try_emplace({kind, ranks, form});
+    if (added) entry->second = rules_.choices(kind, ranks, form);
     answer = &*entry;
   }
   const std::vector<Choice>& choices = answer->second;

@@ -21,11 +21,11 @@ struct Choice {
 };
 
 // Whether a call blocks and is in place, and whether its operation is built in and commutes.
-using Usage = std::array<bool, 4>;
+using Form = std::array<bool, 4>;
 
 struct Rules {
   // In order of size, for so many ranks. The last also serves anything larger.
-  std::function<std::vector<Choice>(Collective collective, uint32_t ranks, Usage usage)> choices;
+  std::function<std::vector<Choice>(Collective collective, uint32_t ranks, Form form)> choices;
   Coding coding = {};
 };
 
@@ -65,7 +65,7 @@ class Planner {
   void start(const Op& op, std::span<const Rank> members, uint32_t first_side, Running& running);
 
  private:
-  using Question = std::tuple<Collective, uint32_t, Usage>;
+  using Question = std::tuple<Collective, uint32_t, Form>;
   using Answers = std::map<Question, std::vector<Choice>>;
   struct Shape {
     Nodes nodes;
