@@ -8,6 +8,7 @@
 #include "replay/cpu/retimed_source.h"
 #include "replay/jobs/storage.h"
 #include "replay/mpi/engine.h"
+#include "replay/mpi/stalls.h"
 #include "replay/placement/optimize.h"
 
 namespace foretrace::bindings {
@@ -24,10 +25,12 @@ auto with_source(const Ops& ops, const Retiming* retiming, const auto& use) {
 Outcome run(const Ops& ops, const Retiming* retiming, const MpiCosts& costs, Fabric& fabric,
             const std::string& network, bool transfers, bool history, Usage* usage, Storage storage,
             bool chooses, uint64_t shuffle) {
-  const auto plan = chooses && ops.has_choices() ? choices::make_plan(ops) : choices::Plan{};
+  auto plan = chooses && ops.has_choices() ? choices::make_plan(ops) : choices::Plan{};
   Reordered reordered;
   GivenUp given_up;
   const auto once = [&](Source& recorded) {
+    reordered.clear();
+    if (usage != nullptr) usage->clear();
     std::optional<choices::Dealer> dealer;
     if (!plan.runs.empty()) dealer.emplace(recorded, plan, history ? &reordered : nullptr);
     Source& source = dealer ? *dealer : recorded;
@@ -36,12 +39,17 @@ Outcome run(const Ops& ops, const Retiming* retiming, const MpiCosts& costs, Fab
     return replay(stored ? *stored : source, costs, fabric, *make_network(network, fabric, usage),
                   {transfers, history}, given_up, dealer ? &*dealer : nullptr, shuffle);
   };
-  Outcome outcome = with_source(ops, retiming, once);
-  if (!given_up.empty()) {
-    reordered.clear();
-    if (usage != nullptr) usage->clear();
+  Outcome outcome;
+  try {
+    outcome = with_source(ops, retiming, once);
+  } catch (const Deadlock&) {
+    if (plan.runs.empty()) throw;
+    // The program depends on its senders in a way that the plan does not know.
+    plan = {.counts = {.fixed = plan.counts.fixed + plan.counts.by_arrival}};
+    given_up = {};
     outcome = with_source(ops, retiming, once);
   }
+  if (!given_up.empty()) outcome = with_source(ops, retiming, once);
   outcome.choices = plan.counts;
   outcome.reordered = std::move(reordered);
   if (usage != nullptr) usage->settle();

@@ -51,9 +51,7 @@ bool Dealer::next(uint32_t stream, Op& op) {
       cursor->free_slots.give_back(op.slot = started.mapped());
     } else {
       // The send of another task, or of a turn that is still to come.
-      op.kind = OpKind::kPause;
-      op.completion = Completion::kInCall;
-      op.pause = {};
+      make_idle(op);
     }
   }
   cursor->next.pop_front();
@@ -115,18 +113,18 @@ bool Dealer::refill_master(Cursor& cursor, uint32_t run) {
     leave(cursor, run);
     return true;
   }
-  if (progress.chosen == 0) {
-    for (const Rank rank : std::views::keys(progress.senders))
-      offer(cursor, planned, rank, progress);
-  }
   const auto kept = progress.entries.extract(progress.chosen);
   Op entry = kept ? kept.mapped() : cursor.ops.peek(planned.turns[progress.chosen].span.begin)->op;
   if (entry.starts_call) {
-    entry.kind = OpKind::kPause;
-    entry.completion = Completion::kInCall;
-    entry.pause = {};
+    make_idle(entry);
     entry.blocks = false;
     cursor.next.push_back({entry});
+  }
+  if (progress.chosen == 0) {
+    for (const Position start : planned.posted_first)
+      cursor.next.push_back(cursor.ops.take_start(start));
+    for (const Rank rank : std::views::keys(progress.senders))
+      offer(cursor, planned, rank, progress);
   }
   cursor.need = Need::kMessage;
   return true;
@@ -220,8 +218,10 @@ uint32_t Dealer::choose(uint32_t master, Rank from) {
     choice.kind = OpKind::kWait;
     choice.completion = Completion::kInStream;
   }
-  if (is_farm) deal(cursor, run, from, progress);
+  const auto [asks, end] = progress.asks.equal_range(progress.chosen);
+  for (const auto& [task, ask] : std::ranges::subrange(asks, end)) sender.turns.push_back(ask);
   offer(cursor, run, from, progress);
+  if (is_farm) deal(cursor, run, from, progress);
   ++progress.chosen;
   cursor.need = Need::kNothing;
   if (!is_farm || (sender.tasks.empty() && !sender.turns.empty())) return kNone;
@@ -248,9 +248,6 @@ void Dealer::deal(Cursor& master, const Run& run, Rank to, Progress& progress) {
   answer.blocks = true;
   worker.before_next =
       turn.task.end < recorded.tasks.end ? interval_before(ops.peek(turn.task.end)->op) : Op{};
-
-  const auto [asks, end] = progress.asks.equal_range(progress.chosen);
-  for (const auto& [task, ask] : std::ranges::subrange(asks, end)) worker.turns.push_back(ask);
 }
 
 }  // namespace foretrace::choices

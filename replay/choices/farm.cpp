@@ -32,12 +32,15 @@ bool Farm::has_tasks(const Run& run) {
 Farm::Farm(uint32_t index, Run run, Rank master, std::span<const Step> steps, const Bounds& bounds,
            const Part& part)
     : index_(index), run_(std::move(run)), master_(master) {
+  std::unordered_set<Position> posted;
+  for (const Turn& turn : run_.turns) posted.insert(turn.posted);
   for (uint32_t nth = 0; nth < run_.turns.size(); ++nth) {
     const Turn& turn = run_.turns[nth];
     all_are_answered_ &= turn.is_answered();
     for (const Step& step : steps.subspan(bounds[nth], bounds[nth + 1] - bounds[nth])) {
       const bool is_chosen = step.position == turn.span.begin;
       const bool is_elsewhere = step.phase == Step::Phase::kWait || step.peer != turn.sender ||
+                                posted.contains(step.position) ||
                                 part.deferred.contains(step.position);
       if (is_elsewhere && !is_chosen) continue;
       Role role = is_chosen ? Role::kChosen : Role::kWithChosen;
@@ -128,10 +131,12 @@ void Farm::settle(Plan& plan) {
     return;
   }
   for (const Turn& turn : run_.turns) {
-    if (turn.asked_in == kNone) continue;
-    ++plan.counts.dealt_tasks;
-    if (turn.posted != kNowhere) deferred_.emplace_back(run_.master, turn.posted);
+    const bool moves = turn.asked_in != kNone;
+    plan.counts.dealt_tasks += moves ? 1 : 0;
+    if (turn.posted != kNowhere && (moves || turn.posted > run_.turns.front().span.begin))
+      deferred_.emplace_back(run_.master, turn.posted);
   }
+  run_.posted_first.clear();
   for (const auto& [stream, position] : deferred_) plan.parts[stream].deferred.insert(position);
   for (const auto& [rank, worker] : run_.workers)
     plan.parts[worker.stream].stretches.push_back({worker.tasks, index_});

@@ -8,9 +8,7 @@
 namespace foretrace::choices {
 namespace {
 
-// A receive that one turn posts for another is deferred. One from any source then has no place of
-// its own at all.
-Turn make_turn(std::span<const Step> steps, const Bounds& bounds, size_t nth, Part& part) {
+Turn make_turn(std::span<const Step> steps, const Bounds& bounds, size_t nth) {
   const Step& choice = steps[bounds[nth]];
   const auto own = steps.subspan(bounds[nth], bounds[nth + 1] - bounds[nth]);
   const bool is_last = nth + 2 == bounds.size();
@@ -23,12 +21,28 @@ Turn make_turn(std::span<const Step> steps, const Bounds& bounds, size_t nth, Pa
             choice.communicator,
             choice.tag,
             choice.sequence};
-  if (choice.phase != Step::Phase::kWait) return turn;
-  const Position posted = steps[choice.start].position;
-  const bool is_inside = choice.start > bounds.front();
-  if (is_inside) part.deferred.insert(posted);
-  if (!is_inside || choice.wildcard == Wildcard::kNone) turn.posted = posted;
+  if (choice.phase == Step::Phase::kWait) turn.posted = steps[choice.start].position;
   return turn;
+}
+
+// A receive from any source is posted in another sender's turn, which may now come after its own.
+// Where the program waits for each as soon as it has posted it, it is the same as a blocking one.
+// Otherwise they are all posted when the run begins.
+void place_wildcards(std::span<const Step> steps, const Bounds& bounds, Run& run, Part& part) {
+  bool waits_at_once = true;
+  for (size_t at = bounds.front(); at < bounds.back(); ++at) {
+    const Step& step = steps[at];
+    if (step.phase != Step::Phase::kStart || step.wildcard == Wildcard::kNone) continue;
+    run.posted_first.push_back(step.position);
+    waits_at_once &= std::ranges::binary_search(bounds.begin(), bounds.end() - 1, at + 1) &&
+                     steps[at + 1].phase == Step::Phase::kWait && steps[at + 1].start == at;
+  }
+  if (!waits_at_once) return;
+  part.deferred.insert(run.posted_first.begin(), run.posted_first.end());
+  run.posted_first.clear();
+  for (Turn& turn : run.turns) {
+    if (part.deferred.contains(turn.posted)) turn.posted = kNowhere;
+  }
 }
 
 std::vector<Farm> add_runs(Source& source, Plan& plan) {
@@ -40,7 +54,8 @@ std::vector<Farm> add_runs(Source& source, Plan& plan) {
       Run& run = plan.runs.emplace_back(Run{stream, {}});
       Part& part = plan.parts[stream];
       for (size_t nth = 0; nth + 1 < bounds.size(); ++nth)
-        run.turns.push_back(make_turn(steps, bounds, nth, part));
+        run.turns.push_back(make_turn(steps, bounds, nth));
+      place_wildcards(steps, bounds, run, part);
       part.stretches.push_back({{run.turns.front().span.begin, run.turns.back().span.end}, index});
       plan.counts.by_arrival += run.turns.size();
       if (Farm::has_tasks(run))

@@ -60,6 +60,7 @@ struct Worker {
 struct Run {
   uint32_t master;  // a stream
   std::vector<Turn> turns;
+  std::vector<Position> posted_first = {};        // receives, in their order
   std::unordered_map<Rank, Worker> workers = {};  // only in a farm
 };
 
@@ -71,13 +72,13 @@ struct Part {
   };
 
   std::vector<Stretch> stretches;  // in order
-  // Receives that are not started here, since their place or their sender may change.
+  // Receives that are not started at their place, since their sender may change.
   std::unordered_set<Position> deferred;
 };
 
 struct Plan {
-  std::vector<Run> runs;
-  std::unordered_map<uint32_t, Part> parts;  // by stream
+  std::vector<Run> runs = {};
+  std::unordered_map<uint32_t, Part> parts = {};  // by stream
   ChoiceCounts counts;
 };
 

@@ -19,6 +19,12 @@ struct Movable {
   RequestId request = {};
 };
 
+inline void make_idle(Op& op) {
+  op.kind = OpKind::kPause;
+  op.completion = Completion::kInCall;
+  op.pause = {};
+}
+
 class ReadAhead {
  public:
   ReadAhead(Source& source, uint32_t stream, const Part& part)
@@ -31,6 +37,16 @@ class ReadAhead {
       hold();
     }
     return &held_[position - first_].movable;
+  }
+
+  // Takes the start of a receive out of its call, which keeps its place.
+  Movable take_start(Position position) {
+    peek(position);
+    Movable& movable = held_[position - first_].movable;
+    Movable start = movable;
+    start.op.starts_call = start.op.blocks = false;
+    make_idle(movable.op);
+    return start;
   }
 
   // Each is taken once.
@@ -61,9 +77,9 @@ class ReadAhead {
     if (op.kind != OpKind::kWait) std::tie(started, start) = std::pair(position, op);
     movable.request = {stream_, started};
     if (!part_.deferred.contains(started)) return;
-    op.kind = op.kind == OpKind::kWait ? OpKind::kReceive : OpKind::kPause;
+    if (op.kind != OpKind::kWait) return make_idle(op);
+    op.kind = OpKind::kReceive;
     op.completion = Completion::kInCall;
-    op.pause = {};
     std::tie(op.peer, op.communicator, op.tag, op.sequence) =
         std::tie(start.peer, start.communicator, start.tag, start.sequence);
   }

@@ -55,6 +55,11 @@ size_t end_of_last_turn(std::span<const Step> steps, const Bounds& run, size_t r
          (was_done_before(steps[end]) || steps[end].message() == steps[run.back()].message())) {
     ++end;
   }
+  // A receive that it posts for later stays behind.
+  while (end > run.back() + 1 && steps[end - 1].kind == Step::Kind::kReceive &&
+         steps[end - 1].phase == Step::Phase::kStart) {
+    --end;
+  }
   return end;
 }
 

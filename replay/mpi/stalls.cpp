@@ -53,11 +53,12 @@ void refuse_deadlock(std::span<const Actor> streams, const Source& source,
   }
   if (stuck == 0) return;
   if (stuck > kStreamsNamed) lines += concat("\n  and ", stuck - kStreamsNamed, " more");
-  fail("deadlock: ", stuck, " of ", streams.size(),
-       streams.size() == source.ranks() ? " ranks" : " threads", " cannot go on", lines,
-       send_waits ? "\nA send above mpi.eager_limit waits for its receive. A program that relies "
-                    "on buffering can hang on this machine too."
-                  : "\nThe trace may lack messages that the real run sent.");
+  throw Deadlock(concat(
+      "deadlock: ", stuck, " of ", streams.size(),
+      streams.size() == source.ranks() ? " ranks" : " threads", " cannot go on", lines,
+      send_waits ? "\nA send above mpi.eager_limit waits for its receive. A program that relies "
+                   "on buffering can hang on this machine too."
+                 : "\nThe trace may lack messages that the real run sent."));
 }
 
 void warn_of_unmatched(const Messages& messages, std::vector<std::string>& warnings) {

@@ -11,6 +11,10 @@
 
 namespace foretrace {
 
+struct Deadlock : Error {
+  using Error::Error;
+};
+
 // Fails with the ranks that wait, the calls that they wait in, and what for.
 void refuse_deadlock(std::span<const Actor> streams, const Source& source,
                      const Messages& messages);

@@ -11,7 +11,7 @@ from foretrace import load_machine, open_trace
 from foretrace.replay import as_recorded, export_timeline
 from tests.replay.conftest import RING, ends, nanoseconds, on_ring
 from tests.replay.mixed_runs import mpi_settings
-from tests.replay.test_order import all_of
+from tests.replay.test_order import assert_order_is_free
 from tests.synthetic import (
     WORLD,
     Call,
@@ -248,8 +248,40 @@ def test_no_choice_depends_on_the_order_of_ready_ranks(write, network, seed):
     tasks = [(random.choice([0, 2000, 70_000]), random.randint(1, 4)) for _ in range(30)]
     trace = open_trace(write(*farm(4, tasks, MASTERS[seed], WORKERS[seed - 1])))
     machine = load_machine(RING, mpi_settings(random))
-    summary, tables = all_of(trace, machine, network, 0)
-    other_summary, others = all_of(trace, machine, network, seed + 1)
-    assert summary["choices"]["dealt_tasks"] == 30
-    assert other_summary == summary
-    assert [name for name in tables if not others[name].equals(tables[name])] == []
+    assert_order_is_free(trace, machine, network, history=True)
+
+
+def test_a_receive_that_a_turn_posts_again_is_there_for_the_answer(write):
+    def script(rank):
+        others, size = [(rank + step) % 3 for step in (2, 1)], 100_000
+        first = [*map(irecv, others), *(send(other, 0) for other in others)]
+        turns = [[waitany(other, other), irecv(other), isend(9, other, size)] for other in others]
+        steps = [call for turn in turns for call in [*turn, wait(sent(9), name="MPI_Wait")]]
+        return [*first, *steps, *(waitany(other, other) for other in others)]
+
+    assert choices(on_ring(write(*map(script, range(3)))))["by_arrival"] >= 3 * 2
+
+
+def test_wildcards_that_are_posted_ahead_match_again_in_an_export(write, tmp_path):
+    def take(request, found):
+        return wait((*received(request, found), {"wildcard": ANY_SOURCE}), name="MPI_Waitany")
+
+    # The last receive is for a message that only the root's own send sets off.
+    root = [irecv(1), irecv(2), take(1, 3), irecv(3), take(2, 2), irecv(4), take(3, 1), irecv(5)]
+    root += [take(4, 1), send(2, 0), take(5, 1)]
+    first = [send(0, 0), send(0, 0), recv(2), send(0, 0)]
+    result = on_ring(write(root, first, [send(0, 0), recv(0), send(1, 0)], [send(0, 0)]))
+    assert ends(result)[0] == 3 * HOP + 2 * HOP + HOP + HOP
+    export_timeline(result, "otf2", tmp_path / "predicted")
+    assert ends(on_ring(tmp_path / "predicted")) == ends(result)
+
+
+def test_a_farm_that_needs_its_workers_early_receives_keeps_its_order(write):
+    size = 100_000
+
+    def worker(tasks):
+        ahead = [irecv(1), send(0, size), 500, wait(received(1, 0), name="MPI_Wait")]
+        return [send(0, size), *ahead * tasks, recv(0)]
+
+    master = [call for rank in (1, 1, 2, 2, 1, 2) for call in (recv_any(rank), send(rank, size))]
+    assert choices(on_ring(write(master, worker(2), worker(2)))) == {"fixed": 6}
