@@ -57,7 +57,7 @@ def run_demo(folder: Path, progress: Progress) -> tuple[list[Result], Path]:
     ranks = 4 if len(os.sched_getaffinity(0)) >= 4 else 2
     _step(f"Recording it on {ranks} ranks")
     command = [*_launcher(mpi, ranks), str(program), *_GRID_AND_STEPS]
-    if status := record(command, folder / "recording", force=True, memory="exact"):
+    if status := record(command, folder / "recording", force=True, memory="sampled"):
         raise ForetraceError(f"{program} ended with status {status}")
 
     _step(f"Replaying it on {', '.join(_MACHINES)}")
