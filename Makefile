@@ -1,6 +1,6 @@
 # make demo       set up, then compile, record, replay and report a sample
 # make test       set up, then run the linters, mypy and the tests
-# make test-full  the same, then the clean installs, the sanitizers and the other slow tests
+# make test-full  the same, then the analyzer, the sanitizers, the clean installs and the other slow tests
 # make benchmark  measure speed beside the peers, and the models' errors
 # make format     format all sources
 
@@ -22,7 +22,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 unexport PYTHONDONTWRITEBYTECODE
 PIP := $(BIN)/pip install --quiet --no-compile
 
-.PHONY: demo test test-full benchmark format lint typecheck sanitize
+.PHONY: demo test test-full benchmark format lint analyze typecheck sanitize
 
 demo: install-demo
 	$(BIN)/foretrace demo
@@ -35,7 +35,7 @@ test: install-test
 test-full: install-test-full
 	@scripts/install-newer-mpis.sh
 	@scripts/install-other-llvms.sh
-	$(MAKE) test sanitize
+	$(MAKE) test analyze sanitize
 	$(BIN)/pytest -m slow
 
 benchmark: install-test-full
@@ -77,7 +77,11 @@ lint:
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	@clang-format-19 --dry-run --Werror $(NATIVE)
-	@$(BIN)/python scripts/tidy.py "$(KEPT)/tidy" $(filter-out %.h,$(NATIVE))
+	@$(BIN)/python scripts/tidy.py "$(KEPT)/tidy" '-clang-analyzer-*' $(filter-out %.h,$(NATIVE))
+
+# clang-tidy with its static analyzer, which takes longer than all its other checks together.
+analyze:
+	@$(BIN)/python scripts/tidy.py "$(KEPT)/tidy" '' $(filter-out %.h,$(NATIVE))
 
 # mypy cannot follow setup.cfg's mapping of folders, so it is shown the package as installed.
 typecheck:
@@ -94,4 +98,5 @@ sanitize:
 	  $(BIN)/python setup.py --quiet build --force --build-lib build/sanitize/site
 	PYTHONPATH=build/sanitize/site ASAN_OPTIONS=detect_leaks=0 FORETRACE_TEST_SANITIZED=1 \
 	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
-	  $(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile --import-mode=append tests/replay
+	  $(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile --import-mode=append tests/replay \
+	  -m ''

@@ -1,9 +1,10 @@
 """Runs clang-tidy on each source that has not yet passed as it now is.
 
-Usage: tidy.py FOLDER SOURCE...
+Usage: tidy.py FOLDER CHECKS SOURCE...
 
+CHECKS changes the list of .clang-tidy. Headers are checked through the sources that include them.
 FOLDER keeps a mark for each pass. A mark is named for all that the outcome depends on, and not for
-the checkout, so all clones share it. Headers are checked through the sources that include them.
+the checkout, so all clones share it.
 """
 
 import hashlib
@@ -22,7 +23,7 @@ import nanobind
 
 # Unlike 19, 22 does not search the system's headers, which is most of the work.
 TIDY = shutil.which("clang-tidy-22") or "clang-tidy-19"
-# The analyzer's deep mode is too slow for every run.
+# The analyzer's deep mode is too slow.
 FLAGS = (
     "-I. -DOMPI_SKIP_MPICXX -Wall -Wextra -Wno-missing-field-initializers "
     "-Xclang -analyzer-config -Xclang mode=shallow"
@@ -57,7 +58,7 @@ def system_flags() -> list[str]:
     return [f"-idirafter{builtins}", *(f"-isystem{folder}" for folder in folders)]
 
 
-def main(marks: Path, sources: list[Path]) -> int:
+def main(marks: Path, checks: str, sources: list[Path]) -> int:
     tools = (TIDY, "clang-19", "mpicc.openmpi", "c++")
     versions = [printed(tool, "--version") for tool in tools]
     versions += [metadata.version("nanobind"), sys.version]
@@ -67,14 +68,23 @@ def main(marks: Path, sources: list[Path]) -> int:
 
     def mark_of(source: Path) -> Path:
         files = [Path(__file__), Path(".clang-tidy"), *with_headers(source)]
-        inputs = (versions, str(source), [path.read_bytes() for path in files])
+        inputs = (versions, checks, str(source), [path.read_bytes() for path in files])
         return marks / hashlib.sha256(repr(inputs).encode()).hexdigest()
 
     def passes(source: Path, mark: Path) -> bool:
         language = ["-std=c++20"] if source.suffix == ".cpp" else []
         # Open MPI 4 declares only MPI 3.1.
         newer = mpich if "// Needs MPI 4." in source.read_text() else []
-        command = [TIDY, "--quiet", str(source), "--", *newer, *flags, *language]
+        command = [
+            TIDY,
+            "--quiet",
+            f"--checks={checks}",
+            str(source),
+            "--",
+            *newer,
+            *flags,
+            *language,
+        ]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         print(f"clang-tidy {source}\n{done.stdout}", end="", flush=True)
         if done.returncode != 0:
@@ -92,4 +102,4 @@ def main(marks: Path, sources: list[Path]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), [Path(name) for name in sys.argv[2:]]))
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2], [Path(name) for name in sys.argv[3:]]))

@@ -33,6 +33,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_examples_run(folder):
     _set_up, *usage = _examples(shell.ROOT / "README.md", "sh")
     # The README has the commands of calibrating.md.

@@ -8,6 +8,7 @@ import pytest
 from foretrace.analysis.source_text import quote
 from tests import shell
 from tests.browser import chromium, opened, wait_for_figures
+from tests.marks import slow
 from tests.synthetic import Call, enter, leave, recv, send, write_trace
 
 
@@ -130,6 +131,7 @@ def test_views_sorting_zooming_and_hovering(browser, compared):
         page.wait_for_function(f"plot => ({span})(plot) < {0.6 * whole}", arg=plot.element_handle())
 
 
+@pytest.mark.slow
 def test_dark_narrow_and_printed(browser, compared):
     def ink(page):
         wait_for_figures(page)
@@ -161,7 +163,7 @@ def test_it_opens_with_the_answer_and_has_no_empty_section(browser, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["</script><b>x</b>{{7*7}}", "operator<<", "=cmd()", "<!--<script>%{x}"]
+    "name", ["</script><b>x</b>{{7*7}}", *map(slow, ["operator<<", "=cmd()", "<!--<script>%{x}"])]
 )
 def test_a_result_is_enough_and_names_stay_text(browser, tmp_path, name):
     call = Call(f"MPI_File_read{name}").lasting(50)
@@ -193,7 +195,9 @@ def test_a_class_of_links_that_is_never_used_is_shown_idle(browser, tmp_path):
     assert by_name["switch 0 → switch 1"][-2:] == ["0 (100.0 %)", "MPI_Send (100.0 %)"]
 
 
-@pytest.mark.parametrize("machine", ["tinis", "cori", shell.SAMPLES / "machines/dgx1.toml"])
+@pytest.mark.parametrize(
+    "machine", ["tinis", slow("cori"), slow(shell.SAMPLES / "machines/dgx1.toml")]
+)
 def test_the_load_is_drawn_on_each_kind_of_topology(browser, tmp_path, machine):
     motif = ["--motif", "Alltoall bytes=4KiB", "--ranks", 8, "--placement", "random"]
     shell.foretrace("replay", *motif, "-m", machine, "--set", "node.ranks=1", "-o", tmp_path / "r")
@@ -203,6 +207,7 @@ def test_the_load_is_drawn_on_each_kind_of_topology(browser, tmp_path, machine):
     assert len({*zip(switches["x"], switches["y"], strict=True)}) == len(switches["x"]) > 2
 
 
+@pytest.mark.slow
 def test_many_ranks_are_drawn_in_groups(browser, tmp_path):
     motif = ["--motif", "Halo2D bytes=1KiB compute=10us iterations=2", "--ranks", 1024]
     shell.foretrace("replay", *motif, "-m", "hopper", "--no-range", "-o", tmp_path / "result")
@@ -212,6 +217,7 @@ def test_many_ranks_are_drawn_in_groups(browser, tmp_path):
             assert len(series(page, section)[0][0]["z"]) == 128
 
 
+@pytest.mark.slow
 def test_regions_are_listed_with_their_messages(browser, tmp_path):
     name = "solve<b>"
     script = [900, enter(name), 3000, send(0, 64).lasting(1000), leave(name), recv(0)]

@@ -43,7 +43,7 @@ WORKLOAD = """[VERSION] 1
 [MOTIF] Adversarial shift=2 window=4 interval=1us iterations=3
 [MOTIF] MPIIO -s 1MiB -m 2 -n MPI_File_write_all
 """
-ROUNDS = 1000 if "FORETRACE_TEST_SANITIZED" in os.environ else 150
+ROUNDS = 1000 if "FORETRACE_TEST_SANITIZED" in os.environ else 40
 
 
 def _survives(folder, kind="trace"):

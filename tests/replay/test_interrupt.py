@@ -16,6 +16,7 @@ from foretrace.replay.machine import native
 from tests import shell
 from tests.replay.conftest import RING
 
+pytestmark = pytest.mark.slow
 # Each of two ranks computes a little and swaps a number, 400,000 times.
 PROGRAM = """
 #include <mpi.h>
@@ -112,7 +113,9 @@ def test_placing():
     machine = load_machine(RING, ["network.shape=[8,8,8]"])
     job = open_motifs(["Halo3D"], 512).on(machine, 0)
     fabric = native.fabric(machine, list(range(512)), 0)
-    _assert_stops(_native.optimize_placement, job.ops, native.mpi_costs(machine), fabric, 1, 0)
+    _assert_stops(
+        _native.optimize_placement, job.ops, native.mpi_costs(machine), fabric, 1, False, 0
+    )
 
 
 def _interrupt(monkeypatch, name):

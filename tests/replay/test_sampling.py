@@ -5,6 +5,7 @@ import pytest
 from foretrace import ForetraceError, open_trace
 from foretrace.replay import Geometry, count_misses
 from tests import shell
+from tests.marks import slow
 from tests.replay.programs import record_sample, record_text
 
 BOTH = ("exact", "sampled")
@@ -19,9 +20,9 @@ def _ratio(trace, cache, method):
 @pytest.mark.parametrize(
     ("source", "arguments"),
     [
-        ("matmul.c", [256]),
-        ("kernels/spmv.c", [150000, 3]),
-        ("kernels/chase.c", [100000, 70]),
+        slow("matmul.c", [256]),
+        slow("kernels/spmv.c", [150000, 3]),
+        slow("kernels/chase.c", [100000, 70]),
         ("kernels/nbody.c", [260000, 20]),
     ],
 )

@@ -11,6 +11,7 @@ from tests import shell
 from tests.synthetic import predict
 
 
+@pytest.mark.alone
 def test_the_file_describes_this_host_and_prices_everything(tmp_path, stencil_recording):
     path = tmp_path / "host.toml"
     assert "round 1 of 1" in shell.foretrace("calibrate", "--rounds", 1, "-o", path).stderr
@@ -38,6 +39,7 @@ def _calibrated(path, *launcher):
     return tomllib.loads(path.read_text())
 
 
+@pytest.mark.alone
 def test_the_probe_finds_the_eager_limit_that_the_launcher_sets(tmp_path):
     tcp = "--mca btl self,tcp --mca btl_tcp_if_include lo --mca btl_tcp_eager_limit 20000"
     found = _calibrated(tmp_path / "tcp.toml", *shell.mpirun(2), *tcp.split())
@@ -49,6 +51,7 @@ def test_the_probe_finds_the_eager_limit_that_the_launcher_sets(tmp_path):
     assert {"ping-pong", "stream", "exchange", "allreduce", "alltoall"} <= set(errors)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
 def test_two_nodes_give_the_network_and_leave_the_inside_assumed(tmp_path, stencil_recording, mpi):
     found = _calibrated(tmp_path / "two.toml", *shell.on_two_nodes(2, mpi, tmp_path))

@@ -10,6 +10,7 @@ import pytest
 from foretrace import explain, open_trace
 from foretrace.base.readable import short_line
 from tests import shell
+from tests.marks import slow
 from tests.replay.conftest import on_ring
 from tests.synthetic import collective, predict, recv, send, write_trace
 
@@ -39,10 +40,10 @@ def findings_on_tinis(folder, name):
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        ("imbalance", "imbalance"),
-        ("late_sender", "late sender"),
+        slow("imbalance", "imbalance"),
+        slow("late_sender", "late sender"),
         ("serial_chain", "serial chain"),
-        ("cache_hostile", "cache-hostile loop"),
+        slow("cache_hostile", "cache-hostile loop"),
         ("bad_placement", "placement"),
     ],
 )
@@ -137,6 +138,7 @@ def test_a_loop_that_streams_is_not_hostile(tmp_path):
     assert result.table("findings").empty
 
 
+@pytest.mark.slow
 def test_the_notebook_runs(tmp_path, monkeypatch):
     monkeypatch.setenv("OMPI_MCA_rmaps_base_oversubscribe", "1")
     monkeypatch.setenv("TMPDIR", os.fspath(tmp_path))

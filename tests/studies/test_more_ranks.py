@@ -15,6 +15,7 @@ from tests.replay.conftest import RING, nanoseconds
 from tests.synthetic import irecv, isend, received, recv, send, sent, wait
 
 
+@pytest.mark.slow
 def test_the_stencil_on_64_ranks_has_the_messages_of_a_real_run(tmp_path):
     program = shell.compile_mpi(shell.SAMPLES / "stencil.c", tmp_path)
     *small, real = (

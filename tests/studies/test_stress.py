@@ -62,6 +62,7 @@ def test_a_recorded_run_has_the_messages_of_the_replay(mpi, tmp_path):
         assert page.locator(".impacts .plot .box").count() == 2
 
 
+@pytest.mark.alone
 def test_compute_takes_its_time_and_too_few_ranks_are_named(tmp_path):
     (jobs := tmp_path / "jobs").write_text("[JOB_ID] 1\n[NID_LIST] 1\n[MOTIF] Compute -m 5e7")
     command = ["stress", jobs, "--scratch", tmp_path, "--json", "--"]

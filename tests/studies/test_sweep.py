@@ -107,6 +107,7 @@ def test_a_local_sweep_survives_a_killed_worker_and_an_interruption(large, tmp_p
     assert (tmp_path / "points.csv").read_text() == table
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_table_when_interrupted_and_with_a_worker_killed(large, tmp_path):
     (file, table), out, card = large, tmp_path / "out", tmp_path / "scheduler.json"
     with ExitStack() as stack:
@@ -156,6 +157,7 @@ def test_an_address_alone_means_tls(tmp_path):
     assert "TLS needs the cluster's certificates" in said
 
 
+@pytest.mark.slow
 def test_the_documented_recipe_admits_only_its_own_key_and_waits_for_its_workers(tmp_path):
     text = (shell.ROOT / "docs" / "sweeps.md").read_text(encoding="utf-8")
     recipe = text.partition("```python\n")[2].partition("```")[0]

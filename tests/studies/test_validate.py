@@ -36,6 +36,7 @@ def test_the_calls_that_account_for_the_error_are_named(validate, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cg", "slow.toml"]
 
 
+@pytest.mark.slow
 def test_without_a_machine_the_launcher_is_calibrated(validate, stencil):
     done = validate("--runs", 1, "--", *shell.mpirun(2), stencil, 64, STEPS)
     assert "measuring MPI" in done.stderr

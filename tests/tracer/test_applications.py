@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests import shell
+from tests.marks import slow
 from tests.otf2_oracle import assert_otf2_print_is_content, calls_by_rank, records
 from tests.round_trip import assert_replays_alike
 from tests.tracer.conftest import lacks
@@ -15,7 +16,7 @@ EXAMPLES = Path("/usr/share/lammps/examples")
 LAMMPS = ["lmp", "-log", "none", "-in"]
 # Sizes of HPL's process grid.
 GRIDS = {2: (1, 2), 4: (2, 2), 16: (4, 4)}
-RANKS = [2, 4, pytest.param(16, marks=pytest.mark.slow)]
+RANKS = [slow(2), 4, slow(16)]
 
 
 def _record_and_replay(folder, ranks, *command):
@@ -51,6 +52,7 @@ def test_lammps_melt(tmp_path, ranks):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranks", RANKS)
 def test_lammps_with_long_range_ffts(tmp_path, ranks):
     (tmp_path / "data.peptide").symlink_to(EXAMPLES / "peptide/data.peptide")

@@ -7,6 +7,7 @@ import pytest
 
 from foretrace import open_trace
 from tests import shell
+from tests.marks import slow
 from tests.otf2_oracle import call_sites
 from tests.tracer.builds import total, traced_blocks, write
 from tests.tracer.conftest import PROGRAMS
@@ -166,7 +167,7 @@ def _assert_as_with_gfortran(mpi, family, binding, folder):
     return traced
 
 
-@pytest.mark.parametrize("binding", ["mpif_h", "mpi", "mpi_f08"])
+@pytest.mark.parametrize("binding", [slow("mpif_h"), slow("mpi"), "mpi_f08"])
 def test_mpi_calls_are_as_with_gfortran_and_have_their_lines(llvm, mpi, binding, tmp_path):
     recording = _assert_as_with_gfortran(mpi, "messages", binding, tmp_path)
     lines = (PROGRAMS / "messages.F90").read_text().splitlines()
@@ -207,6 +208,7 @@ def test_compilers_that_start_together_build_the_modules_once(tmp_path):
         assert "".join(pool.map(compile_one, range(4))).count("first use only") == 1
 
 
+@pytest.mark.slow
 def test_cmake_finds_mpi_with_both_modules(tmp_path):
     project = """
         cmake_minimum_required(VERSION 3.24)

@@ -54,7 +54,8 @@ def _record_python(folder, mpi, script):
     # mpi4py's wheel asks for MPICH by the name that it has outside Debian.
     library = shell.run("cc", "-print-file-name=libmpich.so.12").stdout.strip()
     (folder / "libmpi.so.12").symlink_to(library)
-    python = f'LD_LIBRARY_PATH="{folder}:$LD_LIBRARY_PATH" exec python -c "$0"'
+    variables = f'MPI4PY_MPIABI={mpi} LD_LIBRARY_PATH="{folder}:$LD_LIBRARY_PATH"'
+    python = f'{variables} exec python -c "$0"'
     return shell.record(folder / "run", [*shell.mpirun(2, mpi), "sh", "-c", python, script])
 
 
@@ -89,8 +90,8 @@ def test_calls_that_reach_another_job_are_counted(tmp_path):
     assert "MPI_Comm_spawn (1), MPI_Irecv (1), MPI_Send (1), MPI_Wait (1)" in unmodelled
 
 
-def test_calls_of_mpi_4_without_a_model_are_counted(tmp_path):
+def test_a_persistent_collective_of_mpi4py(tmp_path):
     script = "from mpi4py import MPI; r = MPI.COMM_WORLD.Barrier_init(); r.Start(); r.Wait()"
     recording = _record_python(tmp_path, "mpich", script)
-    (warning,) = lacks(spread_out(recording).summary["warnings"])
-    assert "MPI_Barrier_init (2)" in warning
+    assert open_trace(recording).info()["collectives"]["barrier"] == 2
+    assert lacks(spread_out(recording).summary["warnings"]) == []

@@ -13,6 +13,7 @@ def _event_bytes(recording):
     return sum(path.stat().st_size for path in recording.glob("traces/*.evt"))
 
 
+@pytest.mark.slow
 def test_the_cpu_clock_lets_64_ranks_share_one_core(phases, tmp_path):
     command = ["taskset", "-c", "0", *shell.mpirun(64), "--bind-to", "none", phases, "steps"]
     recording = shell.record(tmp_path / "run", command, "--clock", "cpu")
@@ -30,6 +31,7 @@ def test_a_million_empty_tests_stay_small(phases, tmp_path):
     assert spread_out(recording).summary["messages"] == 2
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("clock", ["wall", "cpu"])
 @pytest.mark.parametrize("loop", ["spinning", "sleeping"])
 def test_a_polling_loop_waits_for_its_message(phases, tmp_path, loop, clock):
@@ -39,6 +41,7 @@ def test_a_polling_loop_waits_for_its_message(phases, tmp_path, loop, clock):
     assert result.table("ranks")["compute_s"][1] < result.summary["recorded_s"] / 5
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("eager_limit", ["0 B", "1 KiB"])
 def test_a_probe_waits_for_its_message_but_does_not_receive_it(phases, tmp_path, eager_limit):
     command = [*shell.mpirun(2), phases, "probing"]
@@ -53,6 +56,7 @@ def test_a_truncated_receive_has_taken_its_message(phases, tmp_path):
     assert lacks(result.summary["warnings"]) == []
 
 
+@pytest.mark.alone
 def test_work_that_the_cpu_clock_does_not_see_is_reported(phases, tmp_path):
     recording = shell.record(tmp_path / "run", [phases, "delegating"], "--clock", "cpu")
     assert "predictions may be too fast" in open_trace(recording).info()["warnings"][-1]
@@ -64,6 +68,7 @@ def switched(phases, tmp_path_factory):
     return shell.record(folder, [*shell.mpirun(2), phases, "switched"], "--clock", "cpu")
 
 
+@pytest.mark.alone
 def test_pcontrol_leaves_out_what_it_switches_off(switched):
     assert_otf2_print_is_content(switched)
     assert _event_bytes(switched) < 2000
@@ -78,6 +83,7 @@ def test_pcontrol_leaves_out_what_it_switches_off(switched):
     assert warning.startswith("1 sends, receives or collective calls have a partner outside")
 
 
+@pytest.mark.alone
 def test_pcontrol_marks_regions(switched):
     summary = shell.foretrace_json("replay", switched, "-m", "tinis", "--region", "pcontrol-5")
     assert (summary["messages"], summary["bytes"]) == (1, 4)
