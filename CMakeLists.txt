@@ -69,10 +69,10 @@ endfunction()
 
 # The longest come first. A replay's hot path is one unit, and so needs no link-time optimisation.
 compile_together(sources -O2 sources sources/otf2)
-compile_together(engine -O3 mpi network routing topology lossy)
+compile_together(engine -O3 mpi mpi/collectives network routing topology lossy)
 compile_together(bindings -O2 bindings)
 compile_together(compute -O3 cache cpu)
-compile_together(jobs -O2 mpi/collectives choices motifs jobs placement)
+compile_together(jobs -O2 choices motifs jobs placement)
 compile_together(dumpi -O2 sources/dumpi)
 compile_together(exports -O2 exports history)
 

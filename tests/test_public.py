@@ -82,12 +82,13 @@ def test_the_names_of_presets_motifs_and_algorithms():
 def test_json_keys(stencil_recording, tmp_path):
     run, jobs = stencil_recording, shell.SAMPLES / "workloads/neighbours.txt"
     spread = ["-m", "hopper", "--set", "node.ranks=1", "--set", "network.link.latency=1 ms"]
+    dragonfly = ["slingshot", "--set", "network.shape=[2, 4, 2, 9]"]
     groups = [["--by", by] for by in ("rank", "function", "loop", "block")]
     calls = {
         "info": [[run]],
         "reuse": [[run, "--cache", "32K:8:64", "-m", "genoa", *by] for by in groups],
         "replay": [[run, *spread, "--explain"], [jobs, "-m", RING]],
-        "machine": [["hopper"], ["isambard"], ["slingshot", "--throughput", "uniform"]],
+        "machine": [["hopper"], ["isambard"], [*dragonfly, "--throughput", "uniform"]],
         "sweep": [[jobs, "-m", RING, "-o", tmp_path]],
         "doctor": [[]],
     }

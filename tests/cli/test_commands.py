@@ -86,9 +86,9 @@ def test_wrong_usage_has_status_2(arguments):
     assert "Error:" in shell.refusal(*arguments, status=2)
 
 
-@pytest.mark.parametrize("times", [1, pytest.param(2, marks=pytest.mark.slow)])
-def test_the_demo_runs_the_whole_chain_and_can_run_again(tmp_path, times):
-    for _ in range(times):
+@pytest.mark.slow
+def test_the_demo_runs_the_whole_chain_and_can_run_again(tmp_path):
+    for _ in range(2):
         output = shell.foretrace("demo", cwd=tmp_path).stdout
     rows = [line.split()[0] for line in output.splitlines() if "×" in line]
     assert rows == ["local", "tinis", "hopper"]

@@ -52,6 +52,7 @@ def test_a_planted_fault_is_the_first_finding(tmp_path, name, kind):
     assert (first["kind"], short_line(first["site"])) == (kind, marked_line(name))
 
 
+@pytest.mark.slow
 def test_a_sound_program_gets_no_alarm(tmp_path):
     assert findings_on_tinis(tmp_path, "sound") == []
 

@@ -35,7 +35,7 @@ def _record_and_replay(folder, ranks, *command):
     return info, output
 
 
-@pytest.mark.parametrize("ranks", RANKS)
+@pytest.mark.parametrize("ranks", [2, slow(4), slow(16)])
 def test_lammps_melt(tmp_path, ranks):
     info, _ = _record_and_replay(tmp_path, ranks, *LAMMPS, EXAMPLES / "melt/in.melt")
     assert_otf2_print_is_content(tmp_path / "run")
