@@ -66,6 +66,7 @@ def test_the_report_shows_the_predictions_the_matrices_and_the_reuse(browser, co
         assert series(page, "links")[1][0]["type"] == "scatterternary"
 
 
+@pytest.mark.slow
 def test_every_axis_is_named(browser, compared):
     with opened(browser, compared[1]) as page:
         unnamed = page.evaluate(
@@ -78,6 +79,7 @@ def test_every_axis_is_named(browser, compared):
     assert unnamed == 0
 
 
+@pytest.mark.slow
 def test_the_menus_change_the_matrix(browser, compared):
     with opened(browser, compared[1]) as page:
 
@@ -98,6 +100,7 @@ def test_the_menus_change_the_matrix(browser, compared):
         assert matrix("time", "by rank", "with collectives")[0][1] > 0
 
 
+@pytest.mark.slow
 def test_views_sorting_zooming_and_hovering(browser, compared):
     with opened(browser, compared[1]) as page:
         for label in ("tinis", "as recorded"):
@@ -183,6 +186,7 @@ def test_a_result_is_enough_and_names_stay_text(browser, tmp_path, name):
         assert page.locator("article b, article i").count() == 0
 
 
+@pytest.mark.slow
 def test_a_class_of_links_that_is_never_used_is_shown_idle(browser, tmp_path):
     trace = write_trace(tmp_path / "trace", [send(1, 6400)], [recv(0)])
     settings = ["--set", "node.ranks=1", "--set", "network.nodes_per_switch=1"]
@@ -195,9 +199,8 @@ def test_a_class_of_links_that_is_never_used_is_shown_idle(browser, tmp_path):
     assert by_name["switch 0 → switch 1"][-2:] == ["0 (100.0 %)", "MPI_Send (100.0 %)"]
 
 
-@pytest.mark.parametrize(
-    "machine", ["tinis", slow("cori"), slow(shell.SAMPLES / "machines/dgx1.toml")]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("machine", ["tinis", "cori", shell.SAMPLES / "machines/dgx1.toml"])
 def test_the_load_is_drawn_on_each_kind_of_topology(browser, tmp_path, machine):
     motif = ["--motif", "Alltoall bytes=4KiB", "--ranks", 8, "--placement", "random"]
     shell.foretrace("replay", *motif, "-m", machine, "--set", "node.ranks=1", "-o", tmp_path / "r")

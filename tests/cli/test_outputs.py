@@ -38,6 +38,7 @@ def _limited(size):
     return {"preexec_fn": limit, "env": {"PYTHONDONTWRITEBYTECODE": "1"}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_an_output_that_lacks_its_last_byte_does_not_appear(stencil_recording, tmp_path, name):
     (tmp_path / "run").symlink_to(stencil_recording)

@@ -63,6 +63,7 @@ def _survives(folder, kind="trace"):
     assert 0 < int(done.stdout.split()[-1]) < ROUNDS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("program", "ranks"),
     [("messages", 2), ("collectives", 3), ("communicators", 4), ("windows", 2), ("files", 2)],

@@ -15,6 +15,7 @@ MODELS = ("analytic", "flow", "packet")
 GEMINI = 'network.packet={payload="64 B", header="32 B", acknowledgement="9 B"}'
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(networks, st.sampled_from([*MODELS, "fifo"]), st.integers(1, 2))
 def test_bytes_are_conserved_at_saturation_with_the_smallest_buffers(drawn, model, places):

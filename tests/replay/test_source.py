@@ -170,6 +170,7 @@ def test_a_stored_result_keeps_the_source(run, mine, tmp_path):
     assert scenario_of(result).seconds() == pytest.approx(2 * _measured_s(run))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["-m", "--source"])
 def test_a_reports_machines_share_a_source(run, mine, slower, tmp_path, option):
     page = tmp_path / "report.html"

@@ -106,6 +106,7 @@ def test_a_trace_exports_its_findings(write, tmp_path):
     assert json.loads((tmp_path / "out/findings.json").read_text())[0]["kind"] == "late sender"
 
 
+@pytest.mark.slow
 def test_every_table_of_a_result_exports(stencil_recording, tmp_path):
     options = ["-m", "hopper", "--set", "node.ranks=1", "--no-range", "--explain"]
     shell.foretrace("replay", stencil_recording, *options, "-o", tmp_path / "result")

@@ -70,6 +70,7 @@ KERNELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KERNELS)
 def test_a_kernel_is_right_while_it_is_traced(tmp_path, name):
     size, checksum = KERNELS[name]

@@ -39,6 +39,7 @@ def _calibrated(path, *launcher):
     return tomllib.loads(path.read_text())
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 def test_the_probe_finds_the_eager_limit_that_the_launcher_sets(tmp_path):
     tcp = "--mca btl self,tcp --mca btl_tcp_if_include lo --mca btl_tcp_eager_limit 20000"
@@ -62,6 +63,7 @@ def test_two_nodes_give_the_network_and_leave_the_inside_assumed(tmp_path, stenc
     assert summary["low_s"] < summary["predicted_s"] < summary["high_s"]
 
 
+@pytest.mark.slow
 def test_a_launcher_that_cannot_run_the_probe_is_named(tmp_path, stencil):
     def said(*launcher):
         return shell.refusal("calibrate", "-o", tmp_path / "mine.toml", "--", *launcher)

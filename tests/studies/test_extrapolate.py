@@ -76,6 +76,7 @@ def test_counts_profile_and_time_at_16_times_the_work_across_a_cache_boundary(fo
     assert "n^2" in shell.foretrace(*_arguments(folder, 42, 62, 82), "--to", "1e3").stdout
 
 
+@pytest.mark.slow
 def test_messages_grow_with_the_input(stencil, tmp_path):
     for n in (40, 60, 80, 100, 400):
         command = [*shell.mpirun(2), stencil, n, 20]
@@ -90,6 +91,7 @@ def test_messages_grow_with_the_input(stencil, tmp_path):
     assert found["predicted_s"] == pytest.approx(truth["predicted_s"], rel=0.1)
 
 
+@pytest.mark.slow
 def test_the_alignment_of_a_small_array_does_not_spoil_the_fit(tmp_path):
     """Which access of an unrolled loop comes first to a line depends on where the array starts."""
     text = """

@@ -36,7 +36,8 @@ def matrix(run):
     return run.table("traffic").groupby(["sender", "receiver"])[["messages", "bytes"]].sum()
 
 
-@pytest.mark.parametrize("mpi", ["openmpi", pytest.param("mpich", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
 def test_a_recorded_run_has_the_messages_of_the_replay(mpi, tmp_path):
     (tmp_path / "jobs").write_text(MOTIFS)
     (scratch := tmp_path / "scratch space").mkdir()

@@ -88,6 +88,7 @@ def large(tmp_path_factory):
     return folder / "sweep.toml", (folder / "whole" / "points.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_local_sweep_survives_a_killed_worker_and_an_interruption(large, tmp_path):
     file, table = large
     with ExitStack() as stack:
@@ -203,6 +204,7 @@ def test_costs_and_the_front(tmp_path):
     assert "too few nodes" in points[0]["error"]
 
 
+@pytest.mark.slow
 def test_the_report_has_the_front_the_boxes_and_the_failures(tmp_path):
     (jobs := tmp_path / "jobs").write_text(
         "[JOB_NAME] =<i>a\n[NID_LIST] 0-2\n[MOTIF] Alltoall bytes=9kB\n"

@@ -49,6 +49,7 @@ def test_without_a_machine_the_launcher_is_calibrated(validate, stencil):
     ]
 
 
+@pytest.mark.slow
 def test_a_trace_from_elsewhere_is_what_is_predicted(
     validate, stencil, stencil_recording, tmp_path
 ):
@@ -62,6 +63,7 @@ def test_a_trace_from_elsewhere_is_what_is_predicted(
     assert "has 4 ranks, but the command runs 2" in said
 
 
+@pytest.mark.slow
 def test_a_run_that_fails_is_shown_with_its_output(validate, stencil):
     said = validate("-m", "slow.toml", "--", *shell.mpirun(2), stencil, 0, status=1).stderr
     assert "ended with status" in said

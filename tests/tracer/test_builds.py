@@ -114,6 +114,7 @@ def test_make_with_several_jobs(llvm, tmp_path):
     assert_each_kernel_is_traced_once(tmp_path, "./program")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("third", "ipo"), [("STATIC", "OFF"), ("SHARED", "ON")])
 def test_cmake(llvm, third, ipo, tmp_path):
     write(tmp_path, {"CMakeLists.txt": CMAKE})
@@ -161,6 +162,7 @@ def test_lto_is_traced_after_vectorisation(llvm, kind, driver, tmp_path):
         assert ELEMENTS <= total(blocks, "references", file) < ELEMENTS + 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("compiling", "linking"),
     [

@@ -9,6 +9,7 @@ from foretrace import open_trace
 from foretrace.tracer.pmpi.calls import CALLS
 from foretrace.tracer.toolchain.mpi import named_mpi
 from tests import shell
+from tests.marks import slow
 from tests.otf2_oracle import assert_otf2_print_is_content, call_sites, calls_by_rank, records
 from tests.round_trip import assert_replays_alike
 from tests.tracer.conftest import PROGRAMS, lacks, spread_out
@@ -17,7 +18,7 @@ POLLS = re.compile(r"Test.*|I(m?)probe|Request_get_status.*|Win_test|Parrived")
 FORTRAN_FLAGS = ["-w", "-fallow-argument-mismatch", "-ffree-line-length-none"]
 
 
-@pytest.fixture(params=["c", "mpif_h", "mpi", "mpi_f08"])
+@pytest.fixture(params=["c", slow("mpif_h"), slow("mpi"), "mpi_f08"])
 def record_family(request, mpi, tmp_path):
     """Also checks what holds for every family: the output, the archive and the source lines."""
 

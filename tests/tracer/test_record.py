@@ -125,6 +125,7 @@ def test_what_all_ranks_of_a_broken_run_recorded_can_be_replayed(endings, tmp_pa
     assert result["transfers"] > 5000
 
 
+@pytest.mark.slow
 def test_an_event_file_cut_anywhere_keeps_its_whole_events(endings, tmp_path):
     script = f"'{endings}' kill 20000; kill -9 $PPID"
     _record(tmp_path / "left", "sh", "-c", script, status=-9)
