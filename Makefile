@@ -36,7 +36,8 @@ test-full: install-test-full
 	@scripts/install-newer-mpis.sh
 	@scripts/install-other-llvms.sh
 	$(MAKE) test analyze sanitize
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile -m 'slow and not alone'
+	$(BIN)/pytest -m 'slow and alone'
 
 benchmark: install-test-full
 	$(BIN)/python -m benchmarks.recording

@@ -43,6 +43,10 @@ inline constexpr Rank kNoRank = ~Rank{};
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
 
+// What a pause does with the buffer of a communicator's Bsends, or with that of the process.
+enum class BufferStep : uint8_t { kNone, kAttach, kFlush, kDetach };
+inline constexpr uint32_t kWholeProcess = ~uint32_t{};
+
 // The operation that a collective combines with: one of MPI's, or the program's own.
 enum class Reduction : uint8_t { kBuiltIn, kCommutative, kOrdered };
 
@@ -166,6 +170,7 @@ struct Op {
   Reduction reduction = Reduction::kBuiltIn;
   LockStep lock = LockStep::kShared;
   SendMode mode = SendMode::kStandard;
+  BufferStep buffer = BufferStep::kNone;
   Collective collective = Collective::kBarrier;
   Completion completion = Completion::kInCall;
   uint32_t slot = 0;
@@ -192,8 +197,8 @@ struct Op {
   // With has_peers: in order, without overlap. Valid until the source's next operation.
   std::span<const PeerBytes> peers;
 
-  // Time inside a call that no model covers. A pause with a request stands for one that is left
-  // out.
+  // Time inside a call that no model covers. A pause with a request is a flush, or stands for a
+  // request that is left out.
   Time pause{};
 };
 

@@ -1,47 +1,89 @@
 // A Bsend above the eager limit returns once its data is in the attached buffer. From there it goes
-// by rendezvous, and MPI_Buffer_detach waits for that. A thread's sends count as one buffer.
+// by rendezvous, and a flush or a detach of that buffer waits until it has left.
+//
+// A communicator may have a buffer of its own. All other sends, also a session's, share the
+// process's. Left out: a thread waits only for its own sends.
 #pragma once
 
 #include <cstdint>
 #include <deque>
-#include <string>
 #include <unordered_map>
+#include <unordered_set>
 
-#include "replay/core/source.h"
+#include "replay/core/op.h"
 #include "replay/mpi/actor.h"
-#include "replay/sources/call_class.h"
 
 namespace foretrace {
 
 class BufferedSends {
  public:
   // Forgets those that are over by now, for which no call can have to wait.
-  void add(const Actor& actor, Request request, Messages& messages) {
-    std::deque<Request>& own = of_stream_[actor.stream];
-    for (; !own.empty(); own.pop_front()) {
-      if (messages[own.front().message].ends[kSender].done > actor.clock) break;
-      messages.release(own.front().message);
+  void add(const Actor& actor, uint32_t communicator, Request request, Messages& messages) {
+    Buffers& own = of_stream_[actor.stream];
+    for (; !own.sends.empty(); own.sends.pop_front()) {
+      const uint32_t message = own.sends.front().request.message;
+      if (messages[message].ends[kSender].done > actor.clock) break;
+      messages.release(message);
     }
-    own.push_back(request);
+    own.sends.push_back({request, own.count++, communicator, own.attached.contains(communicator)});
   }
 
-  // Calls `await(request)` for each send that the actor's call waits for.
-  void in_call(const Actor& actor, const Source& source, const auto& await) {
-    if (of_stream_.empty()) return;
-    const auto own = of_stream_.find(actor.stream);
-    if (own == of_stream_.end() || !empties_buffer(source.call(actor.call))) return;
-    for (const Request request : own->second) await(request);
-    of_stream_.erase(own);
+  // Both call `await(request)` for each send that the operation waits for.
+  [[gnu::noinline]] void perform(const Actor& actor, const Op& op, const auto& await) {
+    Buffers& own = of_stream_[actor.stream];
+    const Flush flush{op.communicator, own.count};
+    if (op.buffer == BufferStep::kAttach) {
+      own.attached.insert(op.communicator);
+    } else if (op.completion == Completion::kInCall) {
+      own.take(flush, await);
+    } else if (op.completion == Completion::kInStream) {
+      flushes_[key(actor, op)] = flush;
+    }
+    if (op.buffer == BufferStep::kDetach) own.attached.erase(op.communicator);
+  }
+  void wait_for_slot(const Actor& actor, const Op& op, const auto& await) {
+    if (flushes_.empty() || op.completion != Completion::kInStream) return;
+    if (const auto flush = flushes_.extract(key(actor, op)))
+      of_stream_[actor.stream].take(flush.mapped(), await);
   }
 
  private:
-  static bool empties_buffer(const CallName& call) {
-    const std::string name = bare_name(call.function);
-    return name == "buffer_detach" || name == "buffer_flush" || name.ends_with("_detach_buffer") ||
-           name.ends_with("_flush_buffer");
+  struct Send {
+    Request request;
+    uint64_t number;
+    uint32_t communicator;
+    bool has_own_buffer;
+  };
+  // It covers what was in the buffer when it began.
+  struct Flush {
+    uint32_t communicator;
+    uint64_t sends_before;
+
+    [[nodiscard]] bool covers(const Send& send) const {
+      return send.number < sends_before &&
+             (communicator == kWholeProcess ? !send.has_own_buffer
+                                            : send.communicator == communicator);
+    }
+  };
+  struct Buffers {
+    std::deque<Send> sends;
+    uint64_t count = 0;
+    std::unordered_set<uint32_t> attached;
+
+    void take(Flush flush, const auto& await) {
+      for (const Send& send : sends) {
+        if (flush.covers(send)) await(send.request);
+      }
+      std::erase_if(sends, [&](const Send& send) { return flush.covers(send); });
+    }
+  };
+
+  static uint64_t key(const Actor& actor, const Op& op) {
+    return uint64_t{actor.stream} << 32 | op.slot;
   }
 
-  std::unordered_map<uint32_t, std::deque<Request>> of_stream_;
+  std::unordered_map<uint32_t, Buffers> of_stream_;
+  std::unordered_map<uint64_t, Flush> flushes_;  // non-blocking ones, by stream and slot
 };
 
 }  // namespace foretrace

@@ -189,14 +189,14 @@ class Engine {
       actor.clock += from_picoseconds(static_cast<double>(costs_.poll.count()) * op.polls);
     }
     const uint32_t purpose = op.is_control ? Envelope::kOneSided : 0;
+    const auto await = [&](Request request) { requests_.await(actor.stream, actor, request); };
     switch (op.kind) {
       case OpKind::kPause:
         spend(actor, op.pause);
         if (op.is_file) add_bytes(outcome_.file_bytes, op.bytes + op.fetched);
         if (op.completion != Completion::kInCall)
           requests_.keep(actor, op, requests_.nothing(actor));
-        buffered_.in_call(actor, source_,
-                          [&](Request sent) { requests_.await(actor.stream, actor, sent); });
+        if (op.buffer != BufferStep::kNone) buffered_.perform(actor, op, await);
         break;
       case OpKind::kSend: {
         if (op.peer < actors_.streams.size()) prefetch(&actors_.streams[op.peer]);
@@ -205,7 +205,7 @@ class Engine {
         Request request =
             requests_.send({actor.rank, op.peer, op.communicator, op.tag, op.sequence, purpose},
                            op.bytes, op.mode, actor);
-        if (op.mode == SendMode::kBuffered) request = buffer(actor, request);
+        if (op.mode == SendMode::kBuffered) request = buffer(actor, op, request);
         requests_.keep(actor, op, request);
         break;
       }
@@ -218,6 +218,7 @@ class Engine {
       }
       case OpKind::kWait:
         requests_.wait_for_slot(actor, op);
+        buffered_.wait_for_slot(actor, op, await);
         break;
       case OpKind::kCollective:
         return rounds_.start(actor, op);
@@ -237,9 +238,9 @@ class Engine {
     actor.blocks = op.blocks;
   }
 
-  [[gnu::noinline]] Request buffer(const Actor& actor, Request sent) {
+  [[gnu::noinline]] Request buffer(const Actor& actor, const Op& op, Request sent) {
     if (!messages_[sent.message].rendezvous) return sent;
-    buffered_.add(actor, sent, messages_);
+    buffered_.add(actor, op.communicator, sent, messages_);
     return requests_.nothing(actor);
   }
 

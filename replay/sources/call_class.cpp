@@ -26,10 +26,7 @@ constexpr auto kKinds = std::to_array<std::pair<Kind, std::string_view>>({
      "send ssend bsend rsend isend issend ibsend irsend send_init ssend_init bsend_init rsend_init "
      "recv_init recv irecv sendrecv sendrecv_replace start startall request_free cancel wait "
      "waitall waitany waitsome comm_free comm_disconnect win_flush* pready*"},
-    {Kind::kFree,
-     "probe mprobe pcontrol buffer_detach buffer_flush buffer_iflush comm_detach_buffer "
-     "comm_flush_buffer comm_iflush_buffer session_detach_buffer session_flush_buffer "
-     "session_iflush_buffer"},
+    {Kind::kFree, "probe mprobe pcontrol"},
     {Kind::kPoll,
      "test testall testany testsome iprobe improbe request_get_status* win_test parrived"},
     {Kind::kOptional,
@@ -56,6 +53,14 @@ constexpr auto kDetails = std::to_array<std::pair<Detail, std::string_view>>({
     {Detail::kStart, "win_start"},
     {Detail::kComplete, "win_complete"},
     {Detail::kWait, "win_wait win_test"},
+});
+
+constexpr auto kBufferSteps = std::to_array<std::pair<BufferStep, std::string_view>>({
+    {BufferStep::kAttach, "comm_attach_buffer"},
+    {BufferStep::kFlush,
+     "buffer_flush buffer_iflush comm_flush_buffer comm_iflush_buffer session_flush_buffer "
+     "session_iflush_buffer"},
+    {BufferStep::kDetach, "buffer_detach comm_detach_buffer session_detach_buffer"},
 });
 
 }  // namespace
@@ -87,6 +92,9 @@ CallClass classify(std::string_view function) {
   }
   for (const auto& [detail, names] : kDetails) {
     if (is_one_of(name, names)) found.detail = detail;
+  }
+  for (const auto& [step, names] : kBufferSteps) {
+    if (is_one_of(name, names)) found = {.kind = Kind::kFree, .buffer = step};
   }
   if (collective_named(name) || (name.starts_with('i') && collective_named(name.substr(1))) ||
       (name.ends_with("_init") && collective_named(name.substr(0, name.size() - 5)))) {

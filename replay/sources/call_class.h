@@ -38,6 +38,7 @@ struct CallClass {
   Kind kind = Kind::kCompute;
   SendMode mode = SendMode::kStandard;
   Detail detail = Detail::kNone;
+  BufferStep buffer = BufferStep::kNone;
 };
 
 // "MPI_Send", "mpi_send_" and "MPI_Send_c" all give "send". Not MPI's gives "".

@@ -9,13 +9,14 @@ namespace {
 void each_field(auto& op, bool is_unusual, auto& coder) {
   if (is_unusual)
     coder(op.accelerated, op.is_control, op.is_probe, op.is_file, op.chance, op.has_peers,
-          op.is_in_place, op.polls, op.core_wait, op.load.permille);
+          op.is_in_place, op.polls, op.core_wait, op.load.permille, op.buffer);
   if (op.starts_call) coder(op.compute, op.call);
   if (op.completion >= Completion::kInStream) coder(op.slot);
   switch (op.kind) {
     case OpKind::kPause:
       coder(op.pause);
       if (op.is_file) coder(op.bytes, op.fetched);
+      if (op.buffer != BufferStep::kNone) coder(op.communicator);
       break;
     case OpKind::kSend:
       coder(op.communicator, op.peer, op.tag, op.sequence, op.bytes, op.mode);
@@ -78,6 +79,7 @@ bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers) {
   op.load = {};
   op.polls = 0;
   op.chance = Chance::kNone;
+  op.buffer = BufferStep::kNone;
   op.is_control = op.is_probe = op.is_file = op.has_peers = op.is_in_place = false;
   each_field(op, head >> 7 != 0, cursor);
   if (op.has_peers) {
@@ -92,7 +94,8 @@ bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers) {
 void pack(const Op& op, Packer& out) {
   const bool is_unusual = op.accelerated != Time{} || op.is_control || op.is_probe || op.is_file ||
                           op.chance != Chance::kNone || op.has_peers || op.is_in_place ||
-                          op.polls > 0 || op.core_wait != Time{} || op.load.permille > 0;
+                          op.polls > 0 || op.core_wait != Time{} || op.load.permille > 0 ||
+                          op.buffer != BufferStep::kNone;
   out(static_cast<unsigned>(op.kind) | static_cast<unsigned>(op.completion) << 3 |
       static_cast<unsigned>(op.starts_call) << 5 | static_cast<unsigned>(op.blocks) << 6 |
       static_cast<unsigned>(is_unusual) << 7);

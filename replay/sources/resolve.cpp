@@ -41,6 +41,7 @@ void drop(Op& op) {
   op.completion = Completion::kInCall;
   op.pause = {};
   op.is_file = false;
+  op.buffer = BufferStep::kNone;
 }
 
 void drop(Entry& entry) {
@@ -70,7 +71,7 @@ void take_envelope(Op& start, const Op& completion) {
 void join(Entry& start, const Entry& end) {
   Op& started = start.draft->op;
   Op& ended = end.draft->op;
-  if (ended.kind == OpKind::kPause) {
+  if (ended.kind == OpKind::kPause && started.buffer != BufferStep::kFlush) {
     drop(started);
     return;
   }

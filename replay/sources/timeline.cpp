@@ -164,6 +164,17 @@ void Timeline::account_for_time(const OpenCall& call, Time duration) {
   }
 }
 
+// Other tracers do not say which communicator it is, and its sends then count as the process's.
+void Timeline::note_buffer(const OpenCall& call) {
+  if (call.kind.buffer == BufferStep::kNone || open_marks_.unmodelled) return;
+  Draft& draft = drafts_[call.first_draft];
+  const bool lacks_request = draft.role != Draft::Role::kStarts &&
+                             bare_name(*call.function).find("iflush") != std::string::npos;
+  if (draft.op.kind != OpKind::kPause || lacks_request) return;
+  draft.op.buffer = call.kind.buffer;
+  draft.op.communicator = open_marks_.buffer;
+}
+
 void Timeline::seal(uint32_t name, size_t first_draft, Time compute, Gap gap,
                     const CoreUse& cores) {
   Op& first = drafts_[first_draft].op;
@@ -212,6 +223,7 @@ void Timeline::leave(Time time) {
   const bool is_lone_test = kind == Kind::kPoll && !ends_loop;
   if (!failed) move_tested(call, is_lone_test);
   account_for_time(call, duration);
+  note_buffer(call);
   if (!failed && call.kind.detail == CallClass::Detail::kAny) {
     drafts_[call.first_draft].op.chance = is_lone_test ? Chance::kLoneTest : Chance::kAny;
   }

@@ -78,6 +78,8 @@ class Timeline {
     open_marks_.folded = {polls, gaps};
     open_marks_.several_calls = of_several_calls;
   }
+  // The open call is about this communicator's buffer for Bsends.
+  void mark_buffer(uint32_t communicator) { open_marks_.buffer = communicator; }
 
   // The open call was without a core for so long.
   void mark_core_wait(Time wait) { open_marks_.core_wait = wait; }
@@ -115,6 +117,7 @@ class Timeline {
     bool several_calls = false;
     Op file = {};
     Time core_wait{};
+    uint32_t buffer = kWholeProcess;
   };
   // The compute interval before a call, as it lay in the recorded run.
   struct Gap {
@@ -128,6 +131,7 @@ class Timeline {
   void move_tested(const OpenCall& call, bool is_lone_test);
   bool absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute);
   void account_for_time(const OpenCall& call, Time duration);
+  void note_buffer(const OpenCall& call);
   void seal(uint32_t name, size_t first_draft, Time compute, Gap gap, const CoreUse& cores);
 
   Import& import_;

@@ -153,6 +153,21 @@ def test_communicators_are_worked_out_from_the_calls_that_made_them(write):
     assert _sent(write(*map(script, range(4)))) == sorted([*expected, (3, 0, 4)])
 
 
+def test_an_alltoall_between_two_groups_sends_each_sides_blocks(write):
+    def script(rank):
+        side = int(rank > 0)
+        leaders = {"localleader": 0, "remotecomm": WORLD, "remoteleader": 1 - side}
+        counts = {"sendcount": 10 + side, "recvcount": 11 - side}
+        return [
+            call("Comm_split", oldcomm=WORLD, color=side, key=0, newcomm=4),
+            call("Intercomm_create", localcomm=4, newcomm=5, **leaders),
+            call("Alltoall", sendtype=BYTE, recvtype=BYTE, comm=5, **counts),
+        ]
+
+    sent = _sent(write(*map(script, range(3))), "alltoall")
+    assert sent == [(0, 1, 10), (0, 2, 10), (1, 0, 11), (2, 0, 11)]
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_collectives_keep_each_peers_size(write, threads):
     def script(rank):

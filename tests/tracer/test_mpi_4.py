@@ -100,15 +100,27 @@ def test_an_isendrecv_is_a_send_and_a_receive(record, mpi):
     assert lacks(result.summary["warnings"]) == []
     sizes = [1, 2, 4]
     if mpi == "mpich5":
-        newer = """Irecv(+) Bsend(>5) Irecv(+) Bsend(>6) Irecv(+) Bsend(>7) Comm_flush_buffer
-            Comm_iflush_buffer Wait Comm_detach_buffer Request_get_status_any(<5)
-            Request_get_status_some(<6) Request_get_status_all(<7) Waitall"""
-        assert first[8:22] == newer.split()
+        newer = """Comm_attach_buffer Irecv(+) Bsend(>5) Irecv(+) Bsend(>6) Irecv(+) Bsend(>7)
+            Comm_flush_buffer Comm_iflush_buffer Wait Comm_detach_buffer
+            Request_get_status_any(<5) Request_get_status_some(<6)
+            Request_get_status_all(<7) Waitall"""
+        assert first[8:23] == newer.split()
         sizes += [5, 6, 7]
     both_ways = [(rank, 1 - rank, size) for rank in range(2) for size in sizes]
     assert transfers(result, "send") == Counter([*both_ways, (0, 1, 3)])
     if large:
         assert transfers(result, "alltoallv") == {(0, 1, 30): 1, (1, 0, 20): 1}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mpi", ["mpich5"])
+def test_a_flush_waits_for_what_was_in_its_own_buffer(record):
+    result = predict(record("buffers.c", 2), RING, "network.link.latency=100 s")
+    assert lacks(result.summary["warnings"]) == []
+    took = result.table("calls").groupby("function", observed=True)["predicted_s"].sum()
+    # Each send that is waited for needs one round trip, beside which the run takes no time.
+    trips = {"MPI_Wait": 2, "MPI_Comm_detach_buffer": 1, "MPI_Buffer_detach": 0, "MPI_Bsend": 0}
+    assert {name: round(took[name] / 200, 2) for name in trips} == trips
 
 
 @with_mpi_4

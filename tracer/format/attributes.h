@@ -52,7 +52,7 @@ inline constexpr auto kDefinitions = std::to_array<Definition>({
     {"foretrace:compute_ns", "The work since the last call", OTF2_TYPE_UINT64},
     {"foretrace:polls", "The unsuccessful polls that this call stands for", OTF2_TYPE_UINT64},
     {"foretrace:poll_gaps_ns", "The time between those polls", OTF2_TYPE_UINT64},
-    {"foretrace:communicator", "Of a probed or skipped message", OTF2_TYPE_COMM},
+    {"foretrace:communicator", "Of a probed or skipped message, or a buffer", OTF2_TYPE_COMM},
     {"foretrace:peer", "A rank in the communicator", OTF2_TYPE_UINT32},
     {"foretrace:peers", "How many consecutive ranks have this size", OTF2_TYPE_UINT32},
     {"foretrace:tag", "Of a probed or skipped message", OTF2_TYPE_UINT32},
@@ -77,10 +77,13 @@ enum Parameter : uint8_t {
   kSkippedSends,
   kSkippedReceives,
   kSkippedCollectives,
+  kFlushStarts,
+  kFlushEnds,
 };
 
 inline constexpr auto kParameterNames = std::to_array<const char*>(
     {"foretrace:bytes_to", "foretrace:bytes_from", "foretrace:skipped_sends",
-     "foretrace:skipped_receives", "foretrace:skipped_collectives"});
+     "foretrace:skipped_receives", "foretrace:skipped_collectives", "foretrace:flush_starts",
+     "foretrace:flush_ends"});
 
 }  // namespace foretrace::attributes

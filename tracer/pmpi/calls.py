@@ -104,10 +104,13 @@ def _partitioned() -> Iterator[Wrapped]:
 
 def _buffers() -> Iterator[Wrapped]:
     names = {"Buffer_{}": "", "Comm_{}_buffer": "comm", "Session_{}_buffer": "session"}
+    of_comm = "send_buffers::of_communicator(call, comm);"
+    yield Wrapped("Comm_attach_buffer", "comm buffer size", "POINT2POINT", after=of_comm)
     for name, owner in names.items():
-        yield Wrapped(name.format("detach"), f"{owner} buffer size", "POINT2POINT")
-        yield Wrapped(name.format("flush"), owner, "POINT2POINT")
-        after = "messages::post(call, {}, request);"
+        after = of_comm if owner == "comm" else ""
+        yield Wrapped(name.format("detach"), f"{owner} buffer size", "POINT2POINT", after=after)
+        yield Wrapped(name.format("flush"), owner, "POINT2POINT", after=after)
+        after = "send_buffers::start_flush(call, request);" + after
         yield Wrapped(name.format("iflush"), f"{owner} request", "POINT2POINT", after=after)
 
 

@@ -4,6 +4,7 @@
 
 #include "tracer/pmpi/collectives.h"
 #include "tracer/pmpi/messages.h"
+#include "tracer/pmpi/send_buffers.h"
 #include "tracer/pmpi/windows.h"
 
 namespace foretrace::pmpi {
@@ -18,6 +19,8 @@ void write(Call& call, const Request& request, const MPI_Status& status) {
     collectives::completed(call, request);
   } else if (request.kind == Kind::kAccess) {
     windows::completed(call, request);
+  } else if (request.kind == Kind::kFlush) {
+    send_buffers::completed(call, request);
   } else if (request.kind == Kind::kFile) {
     call.after().put<record::IoOperationComplete>(request.on, request.sent, request.id);
   }

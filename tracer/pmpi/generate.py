@@ -14,6 +14,7 @@ _WRAPPERS_HEAD = """\
 #include "tracer/pmpi/files.h"
 #include "tracer/pmpi/messages.h"
 #include "tracer/pmpi/parameter.h"
+#include "tracer/pmpi/send_buffers.h"
 #include "tracer/pmpi/windows.h"
 
 using namespace foretrace::pmpi;

@@ -33,7 +33,16 @@ struct Request {
   // Where the sender and the tag of a receive are to be found.
   enum class Envelope : uint8_t { kInStatus, kHere };
   // kNothing leaves no record: it involves MPI_PROC_NULL, or started while recording was off.
-  enum class Kind : uint8_t { kNothing, kSend, kReceive, kCollective, kAccess, kFile, kOutsideJob };
+  enum class Kind : uint8_t {
+    kNothing,
+    kSend,
+    kReceive,
+    kCollective,
+    kAccess,
+    kFile,
+    kFlush,
+    kOutsideJob
+  };
 
   Kind kind = Kind::kNothing;
   OTF2_CollectiveOp operation = 0;

@@ -9,6 +9,13 @@
 
 namespace foretrace::dumpi {
 
+// Between two groups, DUMPI lacks the root's sizes, cuts lists to the wrong group's length, and its
+// number for MPI_ROOT is also Open MPI's for MPI_PROC_NULL.
+inline bool is_known_between_groups(Collective kind) {
+  using enum Collective;
+  return kind == kBarrier || kind == kAllreduce || kind == kAllgather || kind == kAlltoall;
+}
+
 // The block of a collective without a size for each peer. Only the arguments that MPI reads on
 // this rank are believed.
 inline Bytes block_of(Collective kind, const Record& record, bool is_root, Datatypes& datatypes) {
@@ -60,6 +67,8 @@ inline Op collective(Collective kind, const Record& record, const Communicators:
   if (auto peers = peers_of(kind, record, on.size(), is_root, datatypes)) {
     op.has_peers = true;
     op.peers = timeline.keep(std::move(*peers));
+  } else if (on.first_side > 0 && record.has("sendcount")) {
+    op.bytes = datatypes.bytes(record.at("sendcount"), record.at("sendtype"));
   } else {
     op.bytes = block_of(kind, record, is_root, datatypes);
   }

@@ -77,7 +77,7 @@ void Translator::perform(const Record& record, const Function& function, Thread&
     use_window(record, thread);
   } else if (function.collective) {
     const Communicators::View on = view(communicators_, record, "comm");
-    if (on.first_side > 0 && function.collective != Collective::kBarrier) return;
+    if (on.first_side > 0 && !is_known_between_groups(*function.collective)) return;
     timeline.add(collective(*function.collective, record, on, datatypes_, timeline));
   } else if (record.function.ends_with("robe")) {
     if (record.function != "Probe") return;

@@ -139,6 +139,8 @@ class LocationReader : public Callee, public WindowReader {
     const Parameter parameter = found->second;
     if (parameter == kBytesTo || parameter == kBytesFrom) {
       collectives_.note_peers(parameter == kBytesFrom, value);
+    } else if (parameter == kFlushStarts || parameter == kFlushEnds) {
+      add(Op{}, parameter == kFlushStarts ? Role::kStarts : Role::kCompletes, value);
     } else if (parameter == kSkippedCollectives) {
       const Handle& on = event_.communicator(event_.attribute(kCommunicator).value_or(0));
       add(Op{.kind = OpKind::kCollective, .communicator = on.index}, Role::kSkips, value);
@@ -192,6 +194,8 @@ class LocationReader : public Callee, public WindowReader {
     } else if (event_.attribute(kPeer)) {
       const bool is_matched = bare_name(left.name).ends_with("mprobe");
       add(stated_message(OpKind::kReceive), Role::kProbes, is_matched ? 1 : 0);
+    } else if (const auto on = event_.attribute(kCommunicator)) {
+      timeline_.mark_buffer(event_.communicator(*on).index);
     } else if (const auto level = event_.attribute(kLevel)) {
       if (event_.import.can_switch_off) timeline_.control(now_, static_cast<int32_t>(*level));
     } else if (event_.attribute(kOutsideJob) || event_.attribute(kKeepsTime)) {
