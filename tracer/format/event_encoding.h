@@ -39,7 +39,7 @@ struct [[gnu::packed]] ChunkHeader {
 // A number of one byte stands as it is. A wider one is its length and its low bytes, or 0xFF alone
 // for "undefined". Up to eight bytes past the number are overwritten.
 template <std::unsigned_integral Number>
-uint8_t* put_number(uint8_t* out, Number number) {
+[[gnu::always_inline]] inline uint8_t* put_number(uint8_t* out, Number number) {
   if constexpr (sizeof number == 1) {
     *out = number;
   } else if (number == std::numeric_limits<Number>::max()) {
@@ -56,7 +56,7 @@ uint8_t* put_number(uint8_t* out, Number number) {
 // `Sized` is false for the oldest records of one field, which do not state their length.
 template <uint8_t Mark, bool Sized, class... Fields>
 struct Record {
-  static uint8_t* put(uint8_t* out, Fields... fields) {
+  [[gnu::always_inline]] static uint8_t* put(uint8_t* out, Fields... fields) {
     *out++ = Mark;
     uint8_t* end = out + (Sized ? 1 : 0);
     ((end = put_number(end, fields)), ...);

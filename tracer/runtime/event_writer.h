@@ -28,7 +28,7 @@ class EventWriter {
 
   // Starts an event, which put() ends. Times must not run backwards.
   template <std::same_as<Attribute>... Attributes>
-  EventWriter& at(uint64_t time_ns, Attributes... list) {
+  [[gnu::always_inline]] EventWriter& at(uint64_t time_ns, Attributes... list) {
     if (out_ > chunk_.get() + otf2::kEventChunkBytes - kLongestEvent) next_chunk();
     uint8_t* out = out_;
     if (time_ns != stamped_ns_) {
