@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 
 namespace foretrace {
 namespace {
@@ -78,9 +79,17 @@ void FairShare::prepare_links() {
   touched_links_.clear();
   for (const FlowId flow : set_) {
     flows_[flow].bottleneck = kNone;
+    // Of the links that it has to itself, only the narrowest can stop it.
+    std::pair own(std::numeric_limits<double>::infinity(), kNone);
     for (const uint32_t place : flows_[flow].links) {
-      if (!std::exchange(links_[place].touched, true)) touched_links_.push_back(place);
+      Link& link = links_[place];
+      if (link.flows.size() == 1) {
+        own = std::min(own, std::pair(link.capacity, place));
+      } else if (!std::exchange(link.touched, true)) {
+        touched_links_.push_back(place);
+      }
     }
+    if (own.second != kNone) touched_links_.push_back(own.second);
   }
   levels_.clear();
   for (const uint32_t place : touched_links_) {
