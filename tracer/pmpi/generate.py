@@ -129,7 +129,7 @@ def _forms(call: Wrapped) -> Iterator[str]:
 
 
 def wrapper_sources(declarations: str, own_sources: str) -> dict[str, str]:
-    """Source files by name, for an MPI with this header and a recorder with these other sources."""
+    """What to add to each folder's sources, for an MPI with this header."""
     counts = _argument_counts(declarations)
     calls = {symbol: call for call in CALLS for symbol in _forms(call) if symbol in counts}
     wrappers = "".join(_wrapper(call, symbol) for symbol, call in calls.items())
@@ -144,6 +144,6 @@ def wrapper_sources(declarations: str, own_sources: str) -> dict[str, str]:
     others = sorted(used - {"MPI_Pcontrol", *in_fortran})
     entries += [_stub(f"P{symbol}", counts[symbol]) for symbol in others]
     return {
-        "wrappers.cpp": _WRAPPERS_HEAD + wrappers,
-        "entries.cpp": _ENTRIES_HEAD + "".join(entries),
+        "pmpi": _WRAPPERS_HEAD + wrappers,
+        "preload": _ENTRIES_HEAD + "".join(entries),
     }

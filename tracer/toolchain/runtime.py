@@ -36,7 +36,7 @@ def runtime_library(mpi: Mpi | None) -> Path:
         toolchain += hashlib.sha256(declarations.encode()).hexdigest()
         sources = (path for path in HEADER.parent.iterdir() if path.suffix in {".cpp", ".h"})
         generated = wrapper_sources(declarations, "".join(p.read_text("utf-8") for p in sources))
-        folders.append(TRACER / "pmpi")
+        folders.insert(0, TRACER / "pmpi")
         compiling += [*C_INTERFACE_ONLY, *mpi.compile_flags, "-include", str(HEADER)]
     return for_preloading(
         SharedLibrary(

@@ -51,6 +51,7 @@ class SharedLibrary:
     compile_flags: tuple[str, ...]
     link_flags: tuple[str, ...] = ()
     generated: dict[str, str] = field(default_factory=dict)
+    """Source text, by the name of the folder with which it is compiled."""
     is_program: bool = False
 
     def path(self) -> Path:
@@ -73,11 +74,9 @@ class SharedLibrary:
 
     def _build(self, draft: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            units = {f"{folder.name}.cpp": _one_unit(folder) for folder in self.folders}
-            units |= {name: text.encode() for name, text in self.generated.items()}
-            sources = [Path(scratch, name) for name in units]
-            for source, text in zip(sources, units.values(), strict=True):
-                source.write_bytes(text)
+            sources = [Path(scratch, f"{folder.name}.cpp") for folder in self.folders]
+            for source, folder in zip(sources, self.folders, strict=True):
+                source.write_bytes(_one_unit(folder) + self.generated.get(folder.name, "").encode())
             objects = [f"{scratch}/{index}.o" for index in range(len(sources))]
             common = [
                 self.compiler,
