@@ -20,6 +20,11 @@ if(NOT (OTF2_INCLUDE AND OTF2_LIBRARY AND ZSTD_INCLUDE AND ZSTD_LIBRARY))
                       "libotf2-trace-dev libzstd-dev). CMAKE_PREFIX_PATH names other places.")
 endif()
 
+# GCC would spend a good part of its time on its own garbage, and on two passes that gain us nothing.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(--param=ggc-min-heapsize=786432 -fno-schedule-insns2 -fno-ipa-icf)
+endif()
+
 set(carried_libraries foretrace/libraries)
 
 function(foretrace_module target folder)
@@ -33,12 +38,10 @@ function(foretrace_module target folder)
   target_include_directories(${target} SYSTEM PRIVATE ${OTF2_INCLUDE} ${ZSTD_INCLUDE})
   target_link_libraries(${target} PRIVATE ${OTF2_LIBRARY})
   # Fused multiply-adds would make a prediction's last bits depend on the host.
-  target_compile_options(${target} PRIVATE -Wall -ffp-contract=off -fno-math-errno)
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_compile_options(${target} PRIVATE -mpopcnt)
   endif()
-  # GCC would spend a good part of its time collecting its own garbage.
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
   if(FORETRACE_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${FORETRACE_SANITIZE} -O1 -g
                                              -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
@@ -68,14 +71,16 @@ function(compile_together name level)
 endfunction()
 
 # The longest come first. A replay's hot path is one unit, and so needs no link-time optimisation.
-compile_together(sources -O2 sources sources/otf2)
+# The linker takes an inline function from the first unit that has it, so the least optimised is last.
 compile_together(engine -O3 mpi mpi/collectives network routing topology lossy)
-compile_together(bindings -O2 bindings)
-compile_together(compute -O3 cache cpu)
-compile_together(jobs -O2 choices motifs jobs placement)
-compile_together(dumpi -O2 sources/dumpi)
-compile_together(exports -O2 exports history)
+compile_together(sources -O2 sources sources/otf2 sources/dumpi)
+compile_together(compute -O3 cache cpu choices motifs jobs placement)
+compile_together(bindings -O1 bindings exports history)
 
 file(GLOB format_sources CONFIGURE_DEPENDS tracer/format/*.cpp)
 foretrace_module(format foretrace/tracer/format ${format_sources})
 set_target_properties(format nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES -O3)
+  target_compile_options(format PRIVATE -O1)
+  target_compile_options(nanobind-static PRIVATE -O1)
+endif()

@@ -22,7 +22,9 @@ export CCACHE_BASEDIR := $(CURDIR)
 unexport PYTHONDONTWRITEBYTECODE
 PIP := $(BIN)/pip install --quiet --no-compile
 
-.PHONY: demo test test-full benchmark format lint analyze typecheck sanitize
+.venv/%: export FORETRACE_BUILD := build/native
+
+.PHONY: compile requirements demo test test-full benchmark format lint analyze typecheck sanitize
 
 demo: install-demo
 	$(BIN)/foretrace demo
@@ -57,16 +59,28 @@ install-%:
 	@scripts/install-packages.sh $*
 	@$(MAKE) --no-print-directory .venv/$(if $(filter demo,$*),package,test-tools)
 
-.venv/package: setup.cfg setup.py CMakeLists.txt $(CORE)
+# The core compiles while pip fetches the packages that it needs.
+.venv/started:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foretrace needs Python 3.11+; name one with PYTHON=")'
 	@echo "Building Foretrace into .venv; the first time takes a few minutes."
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(PIP) 'setuptools>=70.1' 'nanobind>=2.4'
-	FORETRACE_BUILD=build/native $(PIP) --no-build-isolation --editable .
+	@$(MAKE) --no-print-directory --jobs=2 compile requirements
+	@touch $@
+
+compile:
+	MAKEFLAGS= $(BIN)/python setup.py --quiet build_ext --build-lib build/lib >/dev/null
+
+requirements:
+	$(BIN)/python -c 'import configparser as c; (p := c.ConfigParser()).read("setup.cfg"); \
+	  print(p["options"]["install_requires"])' | $(PIP) --requirement /dev/stdin
+
+.venv/package: setup.cfg setup.py CMakeLists.txt $(CORE) | .venv/started
+	$(PIP) --no-build-isolation --editable .
 	@touch $@
 
 .venv/test-tools: setup.cfg | .venv/package
-	FORETRACE_BUILD=build/native $(PIP) --no-build-isolation --editable '.[test]'
+	$(PIP) --no-build-isolation --editable '.[test]'
 	@touch $@
 
 format:

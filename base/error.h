@@ -1,6 +1,7 @@
 // The native twin of ForetraceError.
 #pragma once
 
+#include <initializer_list>
 #include <locale>
 #include <sstream>
 #include <stdexcept>
@@ -14,12 +15,37 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Anything that a stream prints. Without it, each message would compile a stream of its own.
+class Printable {
+ public:
+  template <class Value>
+  Printable(const Value& value)  // NOLINT(*-explicit-*)
+      : value_(static_cast<const void*>(&value)), print_(print<Value>) {}
+  Printable(const char* text) : value_(text), print_(print_text) {}  // NOLINT(*-explicit-*)
+
+  [[gnu::noinline]] static std::string join(std::initializer_list<Printable> parts) {
+    std::ostringstream text;
+    text.imbue(std::locale::classic());  // a recorded program may have set one that groups digits
+    for (const Printable& part : parts) part.print_(text, part.value_);
+    return text.str();
+  }
+
+ private:
+  template <class Value>
+  static void print(std::ostream& out, const void* value) {
+    out << *static_cast<const Value*>(value);
+  }
+  static void print_text(std::ostream& out, const void* text) {
+    out << static_cast<const char*>(text);
+  }
+
+  const void* value_;
+  void (*print_)(std::ostream&, const void*);
+};
+
 template <class... Parts>
 std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  text.imbue(std::locale::classic());  // a recorded program may have set one that groups digits
-  (text << ... << parts);
-  return text.str();
+  return Printable::join({parts...});
 }
 
 template <class... Parts>

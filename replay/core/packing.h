@@ -73,7 +73,7 @@ class Unpacker {
       : at_(bytes.data()), end_(bytes.data() + bytes.size()) {}
 
   template <class... Values>
-  void operator()(Values&... values) {
+  [[gnu::always_inline]] void operator()(Values&... values) {
     (get(values), ...);
   }
   [[nodiscard]] bool at_end() const { return at_ == end_; }
@@ -86,9 +86,16 @@ class Unpacker {
  private:
   [[gnu::always_inline]] uint64_t number() {
     if (at_ != end_ && *at_ < 0x80) return *at_++;
-    uint64_t value = 0;
-    require(get_varint(at_, end_, value));
+    const auto [value, after] = long_number(at_, end_);
+    at_ = after;
     return value;
+  }
+  // It is static so that a cursor can stay in registers.
+  [[gnu::noinline]] static std::pair<uint64_t, const uint8_t*> long_number(const uint8_t* at,
+                                                                           const uint8_t* end) {
+    uint64_t value = 0;
+    require(get_varint(at, end, value));
+    return {value, at};
   }
   size_t length() {
     const uint64_t items = number();
@@ -97,10 +104,10 @@ class Unpacker {
   }
 
   template <Number Value>
-  void get(Value& value) {
+  [[gnu::always_inline]] void get(Value& value) {
     value = static_cast<Value>(number());
   }
-  void get(Time& time) { time = Time{static_cast<int64_t>(number())}; }
+  [[gnu::always_inline]] void get(Time& time) { time = Time{static_cast<int64_t>(number())}; }
   void get(std::string& text) {
     const size_t size = length();
     text.assign(at_, at_ + size);

@@ -36,7 +36,7 @@ Core::Core(const Processor& processor, const Program& program, MemoryTiming memo
       scheduler_(processor.scheduler),
       lookaheads_{Stations(processor.lookahead), Stations(processor.lookahead)} {}
 
-void Core::dispatch(double seconds) {
+[[gnu::always_inline]] inline void Core::dispatch(double seconds) {
   dispatched_ = std::max({dispatched_ + seconds, window_.room(), scheduler_.room()});
   run_ahead_ = std::max({run_ahead_ + seconds, window_.room(), scheduler_.room()});
 }
@@ -70,7 +70,7 @@ double Core::parts(uint64_t bytes) const {
   return std::ceil(static_cast<double>(bytes) / static_cast<double>(widest));
 }
 
-double Core::operate(const hooks::Step& step, double operands) {
+[[gnu::always_inline]] inline double Core::operate(const hooks::Step& step, double operands) {
   const double uses = parts(step.vector_bytes);
   dispatch((uses + step.detail) * processor_.issue_s);
   Stations& waiting = lookaheads_[is_float(step.kind) ? 1 : 0];
@@ -79,7 +79,8 @@ double Core::operate(const hooks::Step& step, double operands) {
   return finish(started, started + processor_.cost(step.kind).latency_s);
 }
 
-double Core::access(const hooks::Step& step, uint32_t site, const uint64_t*& words) {
+[[gnu::always_inline]] inline double Core::access(const hooks::Step& step, uint32_t site,
+                                                  const uint64_t*& words) {
   const Program::Site& own = program_.sites()[site];
   const uint64_t address = *words++;
   const uint64_t bytes = own.bytes != 0 ? own.bytes : *words++;
@@ -137,7 +138,8 @@ double Core::branch(const hooks::Step& step, uint64_t block, double condition) {
 }
 
 // On the wrong way, a step takes as long as it does on the right one.
-double Core::foresee(const hooks::Step& step, double operands, double done) const {
+[[gnu::always_inline]] inline double Core::foresee(const hooks::Step& step, double operands,
+                                                   double done) const {
   if (step.kind == Kind::kLoad || step.kind == Kind::kFloatLoad) return last_load_foreseen_;
   const double early = latest(foreseen_, step);
   if (step.kind == Kind::kMove) return step.detail == 0 ? early : std::max(done, dispatched_);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "replay/core/huge_pages.h"
 #include "replay/core/source.h"
 
 namespace foretrace {
@@ -30,12 +31,14 @@ struct Draft {
   Time left{};
 };
 
+using Drafts = LargeVector<Draft>;
+
 // By the `request` of a pause in one of a rank's threads, the completions to put after that pause.
-using Insertions = std::unordered_map<uint64_t, std::vector<Draft>>;
+using Insertions = std::unordered_map<uint64_t, Drafts>;
 
 struct DraftStream {
   Stream stream;
-  std::vector<Draft> drafts;
+  Drafts drafts;
 };
 
 }  // namespace foretrace

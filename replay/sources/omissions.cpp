@@ -9,7 +9,7 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
     return rank_seconds > 0 ? 100 * seconds / rank_seconds : 0.0;
   };
   const auto share = [&](double seconds) {
-    return concat(std::fixed, std::setprecision(1), percent(seconds), " % of the run");
+    return concat(&std::fixed, std::setprecision(1), percent(seconds), " % of the run");
   };
   std::vector<std::string> found = obstacles;
   found.insert(found.end(), remarks.begin(), remarks.end());

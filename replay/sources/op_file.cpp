@@ -6,7 +6,7 @@ namespace foretrace {
 namespace {
 
 // The fields that follow an operation's first byte, for packing and unpacking alike.
-void each_field(auto& op, bool is_unusual, auto& coder) {
+[[gnu::always_inline]] inline void each_field(auto& op, bool is_unusual, auto& coder) {
   if (is_unusual)
     coder(op.accelerated, op.is_control, op.is_probe, op.is_file, op.chance, op.has_peers,
           op.is_in_place, op.polls, op.core_wait, op.load.permille, op.buffer);
@@ -82,12 +82,12 @@ bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers) {
   op.buffer = BufferStep::kNone;
   op.is_control = op.is_probe = op.is_file = op.has_peers = op.is_in_place = false;
   each_field(op, head >> 7 != 0, cursor);
-  if (op.has_peers) {
-    cursor(peers);
-    op.peers = peers;
-  }
   cursor.prefetch_ahead();
   from = cursor;
+  if (op.has_peers) {
+    from(peers);
+    op.peers = peers;
+  }
   return true;
 }
 

@@ -47,9 +47,9 @@ std::optional<Intervals> switched_on(std::span<const Timeline> threads) {
   return Intervals(std::move(spans));
 }
 
-std::vector<Draft> with(const Insertions& insertions, std::vector<Draft> drafts) {
+Drafts with(const Insertions& insertions, Drafts drafts) {
   if (insertions.empty()) return drafts;
-  std::vector<Draft> all;
+  Drafts all;
   for (const Draft& draft : drafts) {
     all.push_back(draft);
     const auto found = insertions.find(draft.request);
@@ -149,7 +149,7 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
   }
 }
 
-void OpFileBuilder::write_measured(const std::vector<Draft>& drafts, Time origin) {
+void OpFileBuilder::write_measured(const Drafts& drafts, Time origin) {
   Time now = origin;
   for (const Draft& draft : drafts) {
     if (!draft.op.starts_call) continue;

@@ -30,9 +30,9 @@ void split_interval(Draft& send, Draft& next, Time from) {
   send.at = send.entered = send.left = until;
 }
 
-void insert(std::vector<Draft>& sends, std::vector<Draft>& drafts) {
+void insert(Drafts& sends, Drafts& drafts) {
   std::ranges::stable_sort(sends, {}, &Draft::at);
-  std::vector<Draft> merged{drafts.front()};
+  Drafts merged{drafts.front()};
   merged.reserve(drafts.size() + sends.size());
   auto send = sends.begin();
   Time from = drafts.front().left;
@@ -71,7 +71,7 @@ void fold_partition_threads(std::vector<DraftStream>& threads, std::span<const C
       if (draft.role == Draft::Role::kCompletes) completers.try_emplace(draft.request, thread);
     }
   }
-  std::vector<std::vector<Draft>> sends(kept);
+  std::vector<Drafts> sends(kept);
   for (const DraftStream& thread : folded) {
     for (const Draft& draft : thread.drafts) {
       const bool is_send = draft.op.starts_call && draft.op.kind == OpKind::kSend;

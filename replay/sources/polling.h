@@ -37,7 +37,7 @@ class Polling {
   }
 
   // `call` ends it.
-  void end_spell(uint32_t call, bool is_poll, bool found_message, std::vector<Draft>& drafts) {
+  void end_spell(uint32_t call, bool is_poll, bool found_message, Drafts& drafts) {
     constexpr uint64_t kFewestToGiveUp = 16;
     if (!in_spell()) return;
     const uint32_t own = loops_[spell_start_].call;
@@ -56,7 +56,7 @@ class Polling {
     is_mixed_ = false;
   }
 
-  void finish(std::vector<Draft>& drafts, Omissions& omissions) {
+  void finish(Drafts& drafts, Omissions& omissions) {
     end_spell(0, false, false, drafts);
     for (const Loop& loop : loops_) {
       Draft& draft = drafts[loop.draft];

@@ -110,7 +110,7 @@ void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
 }
 
 // A probe that does not say what it found has waited for the blocking receive right after it.
-void name_probes(std::vector<Draft>& drafts) {
+void name_probes(Drafts& drafts) {
   for (auto probe = drafts.begin(); probe != drafts.end(); ++probe) {
     if (probe->role != Role::kProbes || probe->op.peer != kNoRank) continue;
     const auto next = std::next(probe);

@@ -253,7 +253,7 @@ void Timeline::control(Time time, int level) {
   level > 0 ? regions_.enter(time, region) : regions_.leave(time, region);
 }
 
-std::vector<Draft> Timeline::finish(const Frame& frame) {
+Drafts Timeline::finish(const Frame& frame) {
   leave(last_);
   polling_.finish(drafts_, import_.omissions);
   if (frame.end && !finalised_) {

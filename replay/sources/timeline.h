@@ -103,7 +103,7 @@ class Timeline {
   // When recording was switched on (true) or off.
   [[nodiscard]] const std::vector<std::pair<Time, bool>>& switches() const { return switches_; }
 
-  std::vector<Draft> finish(const Frame& frame);
+  Drafts finish(const Frame& frame);
 
  private:
   struct OpenCall : Call {
@@ -136,7 +136,7 @@ class Timeline {
 
   Import& import_;
   RegionStack regions_;
-  std::vector<Draft> drafts_;
+  Drafts drafts_;
   std::vector<Gap> gaps_;
   std::deque<std::vector<PeerBytes>> peers_;
   std::optional<OpenCall> open_;

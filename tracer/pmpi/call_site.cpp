@@ -41,7 +41,7 @@ CallSite& CallSites::define(const char* callee, const char* label, const void* k
   std::string name = label != nullptr ? label : "";
   if (label == nullptr) {
     const auto [object, address] = locate(key);
-    name = concat(short_name(object), "+0x", std::hex, address);
+    name = concat(short_name(object), "+0x", &std::hex, address);
     fields += concat(R"(,"object":)", json_string(object.string()), R"(,"address":)", address);
   }
   const uint32_t string = runtime::Process::started()->part().define_string(name, fields);

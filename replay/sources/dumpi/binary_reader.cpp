@@ -63,7 +63,7 @@ class BinaryReader final : public Reader {
       record.function = number == kFunctionEnter ? Record::kEnter : Record::kExit;
       const uint64_t address = take(8);
       const auto name = names_.find(address);
-      record.region = name != names_.end() ? name->second : concat("0x", std::hex, address);
+      record.region = name != names_.end() ? name->second : concat("0x", &std::hex, address);
       return true;
     }
     if (number >= layouts.size()) fail("damaged: there is no call number ", number);

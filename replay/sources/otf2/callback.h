@@ -19,11 +19,8 @@ class Callee {
     try {
       step();
       return OTF2_CALLBACK_SUCCESS;
-    } catch (const Error& error) {
-      thrown_ = std::make_exception_ptr(place ? Error(place() + ": " + error.what()) : error);
-      return OTF2_CALLBACK_INTERRUPT;
     } catch (...) {
-      thrown_ = std::current_exception();
+      keep_thrown();
       return OTF2_CALLBACK_INTERRUPT;
     }
   }
@@ -38,6 +35,16 @@ class Callee {
   std::function<std::string()> place;
 
  private:
+  [[gnu::cold, gnu::noinline]] void keep_thrown() {
+    try {
+      throw;
+    } catch (const Error& error) {
+      thrown_ = std::make_exception_ptr(place ? Error(place() + ": " + error.what()) : error);
+    } catch (...) {
+      thrown_ = std::current_exception();
+    }
+  }
+
   std::exception_ptr thrown_;
 };
 

@@ -32,11 +32,12 @@ class Event {
         ps_per_tick_(1e12L / static_cast<long double>(definitions.ticks_per_second)) {}
 
   void begin(OTF2_AttributeList* list) {
-    const bool is_empty = list == nullptr || OTF2_AttributeList_GetNumberOfElements(list) == 0;
-    attributes_ = is_empty ? nullptr : list;
+    attributes_ = list;
+    const uint32_t count = list != nullptr ? OTF2_AttributeList_GetNumberOfElements(list) : 0;
+    present_ = count > 0 ? bits_of_ids(count) : 0;
   }
 
-  [[nodiscard]] bool has_attributes() const { return attributes_ != nullptr; }
+  [[nodiscard]] bool has_attributes() const { return present_ != 0; }
 
   Time to_time(OTF2_TimeStamp ticks) {
     // An event's records mostly share one timestamp.
@@ -50,19 +51,16 @@ class Event {
     return converted_.second;
   }
 
-  [[nodiscard]] std::optional<uint64_t> attribute(attributes::Id ours) const {
-    const std::optional<OTF2_AttributeRef> id = definitions.attributes.at(ours);
-    if (!id || attributes_ == nullptr || !OTF2_AttributeList_TestAttributeByID(attributes_, *id)) {
+  [[nodiscard, gnu::always_inline]] std::optional<uint64_t> attribute(attributes::Id ours) const {
+    const std::optional<OTF2_AttributeRef>& id = definitions.attributes[ours];
+    if (!id || (present_ & bit_of(*id)) == 0 ||
+        !OTF2_AttributeList_TestAttributeByID(attributes_, *id)) {
       return std::nullopt;
     }
-    OTF2_Type type = OTF2_TYPE_NONE;
-    OTF2_AttributeValue value{};
-    OTF2_AttributeList_GetAttributeByID(attributes_, *id, &type, &value);
-    if (type == OTF2_TYPE_UINT8) return value.uint8;
-    return type == OTF2_TYPE_UINT64 ? value.uint64 : value.uint32;
+    return value_of(*id);
   }
 
-  [[nodiscard]] std::optional<Time> nanoseconds(attributes::Id ours) const {
+  [[nodiscard, gnu::always_inline]] std::optional<Time> nanoseconds(attributes::Id ours) const {
     const auto count = attribute(ours);
     if (!count) return std::nullopt;
     if (*count > static_cast<uint64_t>(kLongestTime.count() / 2000)) refuse_long_time();
@@ -104,9 +102,36 @@ class Event {
   Definitions& definitions;
 
  private:
+  static uint64_t bit_of(OTF2_AttributeRef id) { return uint64_t{1} << id % 64; }
+
+  [[nodiscard, gnu::noinline]] uint64_t bits_of_ids(uint32_t count) const {
+    // The list is linked, so going through a long one by index would take quadratic time.
+    constexpr uint32_t kFew = 8;
+    if (count > kFew) return ~uint64_t{};
+    uint64_t bits = 0;
+    for (uint32_t nth = 0; nth < count; ++nth) {
+      OTF2_AttributeRef id = 0;
+      OTF2_Type type = OTF2_TYPE_NONE;
+      OTF2_AttributeValue value{};
+      OTF2_AttributeList_GetAttributeByIndex(attributes_, nth, &id, &type, &value);
+      bits |= bit_of(id);
+    }
+    return bits;
+  }
+
+  [[nodiscard, gnu::noinline]] uint64_t value_of(OTF2_AttributeRef id) const {
+    OTF2_Type type = OTF2_TYPE_NONE;
+    OTF2_AttributeValue value{};
+    OTF2_AttributeList_GetAttributeByID(attributes_, id, &type, &value);
+    if (type == OTF2_TYPE_UINT8) return value.uint8;
+    return type == OTF2_TYPE_UINT64 ? value.uint64 : value.uint32;
+  }
+
   std::optional<OTF2_TimeStamp>& origin_;
   long double ps_per_tick_;
   OTF2_AttributeList* attributes_ = nullptr;
+  // The bits of their ids. Most attributes are absent, and this says so without a search.
+  uint64_t present_ = 0;
   std::pair<OTF2_TimeStamp, Time> converted_{OTF2_UNDEFINED_TIMESTAMP, {}};
 };
 

@@ -181,8 +181,9 @@ class LocationReader : public Callee, public WindowReader {
 
   [[nodiscard]] Timeline::CoreUse core_use() const {
     using namespace attributes;
-    const auto time = [&](Id id) { return event_.nanoseconds(id).value_or(Time{}); };
-    return {time(kCoreWait), time(kAsleep), time(kOtherThreads)};
+    return {event_.nanoseconds(kCoreWait).value_or(Time{}),
+            event_.nanoseconds(kAsleep).value_or(Time{}),
+            event_.nanoseconds(kOtherThreads).value_or(Time{})};
   }
 
   // What our own recorder attaches to a Leave.
