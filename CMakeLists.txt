@@ -72,8 +72,8 @@ endfunction()
 
 # The longest come first. A replay's hot path is one unit, and so needs no link-time optimisation.
 # The linker takes an inline function from the first unit that has it, so the least optimised is last.
-compile_together(engine -O3 mpi mpi/collectives network routing topology lossy)
 compile_together(sources -O2 sources sources/otf2 sources/dumpi)
+compile_together(engine -O3 mpi mpi/collectives network routing topology lossy)
 compile_together(compute -O3 cache cpu choices motifs jobs placement)
 compile_together(bindings -O1 bindings exports history)
 

@@ -24,7 +24,7 @@ PIP := $(BIN)/pip install --quiet --no-compile
 
 .venv/%: export FORETRACE_BUILD := build/native
 
-.PHONY: compile requirements demo test test-full benchmark format lint analyze typecheck sanitize
+.PHONY: demo test test-full benchmark format lint analyze typecheck sanitize
 
 demo: install-demo
 	$(BIN)/foretrace demo
@@ -55,32 +55,33 @@ benchmark: install-test-full
 	$(BIN)/python -m benchmarks.extrapolation
 	$(BIN)/python -m benchmarks.accuracy
 
+# The core compiles while pip fetches the packages that it needs.
 install-%:
 	@scripts/install-packages.sh $*
-	@$(MAKE) --no-print-directory .venv/$(if $(filter demo,$*),package,test-tools)
+	@$(MAKE) --no-print-directory --jobs=2 .venv/$(if $(filter demo,$*),installed,test-tools)
 
-# The core compiles while pip fetches the packages that it needs.
 .venv/started:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foretrace needs Python 3.11+; name one with PYTHON=")'
 	@echo "Building Foretrace into .venv; the first time takes a few minutes."
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(PIP) 'setuptools>=70.1' 'nanobind>=2.4'
-	@$(MAKE) --no-print-directory --jobs=2 compile requirements
 	@touch $@
-
-compile:
-	MAKEFLAGS= $(BIN)/python setup.py --quiet build_ext --build-lib build/lib >/dev/null
-
-requirements:
-	$(BIN)/python -c 'import configparser as c; (p := c.ConfigParser()).read("setup.cfg"); \
-	  print(p["options"]["install_requires"])' | $(PIP) --requirement /dev/stdin
 
 .venv/package: setup.cfg setup.py CMakeLists.txt $(CORE) | .venv/started
-	$(PIP) --no-build-isolation --editable .
+	MAKEFLAGS= $(PIP) --no-build-isolation --no-deps --editable .
 	@touch $@
 
-.venv/test-tools: setup.cfg | .venv/package
-	$(PIP) --no-build-isolation --editable '.[test]'
+.venv/requirements: setup.cfg | .venv/started
+	$(BIN)/python -c 'import configparser as c; (p := c.ConfigParser()).read("setup.cfg"); \
+	  print(p["options"]["install_requires"])' | $(PIP) --requirement /dev/stdin
+	$(BIN)/python -c 'import pandas, pydantic.main'
+	@touch $@
+
+.venv/installed: | .venv/package .venv/requirements
+	@touch $@
+
+.venv/test-tools: setup.cfg | .venv/installed
+	MAKEFLAGS= $(PIP) --no-build-isolation --editable '.[test]'
 	@touch $@
 
 format:
