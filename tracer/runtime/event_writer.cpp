@@ -66,9 +66,10 @@ void EventWriter::next_chunk() {
   events_ = stamped_ns_ = 0;
 }
 
-// Launchers end a failed job with SIGKILL, which so loses an eighth of the run or a second at most.
+// Launchers end a failed job with SIGKILL, which so loses an eighth of the run, within these
+// bounds.
 void EventWriter::flush(uint64_t time_ns) {
-  constexpr uint64_t kSoonestNs = 1'000'000, kLatestNs = 1'000'000'000;
+  constexpr uint64_t kSoonestNs = 20'000'000, kLatestNs = 1'000'000'000;
   if (first_commit_ns_ == 0) {
     first_commit_ns_ = time_ns;
     save_by_ns_ = time_ns + kSoonestNs;
