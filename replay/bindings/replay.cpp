@@ -136,6 +136,7 @@ void bind_replay(nb::module_& module) {
       .def("balanced", &Phases::balanced)
       .def("deferred", &Phases::deferred)
       .def("levelled", &Phases::levelled);
+  module.def("task_calls", &choices::task_calls);
   nb::class_<Storage>(module, "Storage")
       .def("__init__", [](Storage* self, uint32_t nodes, Bytes stripe, double latency_s) {
         new (self) Storage{nodes, stripe, from_seconds(latency_s)};

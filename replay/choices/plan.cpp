@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "replay/choices/farm.h"
 
@@ -96,6 +97,24 @@ Plan make_plan(const Ops& ops) {
     });
   }
   return plan;
+}
+
+std::vector<uint32_t> task_calls(const Ops& ops) {
+  if (!ops.has_choices()) return {};
+  const Plan plan = make_plan(ops);
+  const auto source = ops.source();
+  std::set<uint32_t> calls;
+  Op op;
+  for (const auto& [stream, part] : plan.parts) {
+    Position position = 0;
+    for (const auto& [span, run] : part.stretches) {
+      if (plan.runs[run].master == stream) continue;
+      for (; position < span.end && source->next(stream, op); ++position) {
+        if (position >= span.begin && op.starts_call) calls.insert(op.call);
+      }
+    }
+  }
+  return {calls.begin(), calls.end()};
 }
 
 }  // namespace foretrace::choices

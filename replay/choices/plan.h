@@ -83,5 +83,7 @@ struct Plan {
 };
 
 Plan make_plan(const Ops& ops);
+// The calls that end the work of a farm's tasks.
+std::vector<uint32_t> task_calls(const Ops& ops);
 
 }  // namespace foretrace::choices

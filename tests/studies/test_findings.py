@@ -12,6 +12,7 @@ from foretrace.base.readable import short_line
 from tests import shell
 from tests.marks import slow
 from tests.replay.conftest import on_ring
+from tests.replay.test_choices import farm
 from tests.synthetic import collective, predict, recv, send, write_trace
 
 FAULTS = shell.SAMPLES / "faults"
@@ -83,6 +84,15 @@ def test_work_that_only_one_rank_has_is_an_imbalance(tmp_path):
     scripts = [[9000, send(1, 0), 1000], [recv(0), 1000]]
     # The first rank's 10,000 ns are cut to the mean, 5,500.
     assert gains(tmp_path, scripts, *FREE) == [("imbalance", "MPI_Send", 9000 * 45 / 100)]
+
+
+def test_a_farms_tasks_are_no_imbalance_but_its_masters_work_is(tmp_path):
+    master, *workers = farm(2, [(20_000, 1 + task % 2) for task in range(20)])
+    assert gains(tmp_path / "even", [master, *workers], *FREE) == []
+    found = gains(
+        tmp_path / "busy", [[900_000, BARRIER, *master], *([BARRIER, *w] for w in workers)], *FREE
+    )
+    assert [each[:2] for each in found] == [("imbalance", "MPI_Barrier")]
 
 
 def test_a_late_receiver_gains_the_work_that_it_did_first(tmp_path):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from foretrace import explain
 from tests import shell
 from tests.synthetic import predict
 from tests.tracer.conftest import PROGRAMS
@@ -27,3 +28,5 @@ def test_a_worker_behind_a_slow_link_gets_few_tasks(farm, tmp_path, way):
     work_s = result.table("ranks")["compute_s"].sum()
     assert dealt.sum() == TASKS + 3
     assert dealt[3] <= 2 + work_s / 2 / 0.1
+    advice = explain(result, effort="brief").table("findings")["advice"]
+    assert not advice.str.contains("Give the other ranks").any()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from foretrace.base import readable
+from foretrace.replay import _native
 from foretrace.studies.explanation.suspects.clues import (
     LATE,
     LEAST_GAIN,
@@ -56,12 +57,14 @@ def overloaded_rank(clues: Clues) -> Iterator[Suspect]:
     if compute.max() - compute.mean() <= clues.least_s:
         return
     rank = int(compute.nlargest(1).index[0])
+    # A farm's workers get more tasks because they are free, so nobody could share those better.
+    tasks = {clues.group_of_call[call] for call in _native.task_calls(clues.scenario.job.ops)}
     own = {
         group: spread.most_s - spread.mean_s * spread.streams / len(compute)
         for group, spread in enumerate(clues.spreads)
-        if spread.streams and spread.slowest == rank
+        if spread.streams and spread.slowest == rank and group not in tasks
     }
-    if not own:
+    if not own or (tasks and sum(own.values()) <= clues.least_s):
         return
     group = max(own, key=own.__getitem__)
     finding = (
