@@ -98,10 +98,10 @@ def recv(source, tag=0, on=WORLD):
     return Call("MPI_Recv", [("mpi_recv", source, on, tag, 0)])
 
 
-def probe(source, tag=0):
+def probe(source, tag=0, name="MPI_Probe"):
     """As our own recorder writes it."""
     found = {"communicator": WORLD, "peer": source, "tag": tag}
-    return Call(None, [("enter", Region("MPI_Probe")), ("leave", Region("MPI_Probe"), found)])
+    return Call(None, [("enter", Region(name)), ("leave", Region(name), found)])
 
 
 def sendrecv(to, size, source):

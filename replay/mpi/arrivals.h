@@ -39,6 +39,8 @@ class Arrivals {
     return promised;
   }
 
+  [[nodiscard]] bool holds(uint32_t stream) const { return held_.contains(stream); }
+
   [[gnu::noinline]] void arrived(uint32_t id) {
     const Watch watch = watches_[id - kFirstId];
     watches_.give_back(id - kFirstId);

@@ -122,12 +122,43 @@ void name_probes(Drafts& drafts) {
   }
 }
 
+// A probe from any source only waits for some message if the program then takes one from any
+// source again. Where that was another sender's, what the probe found is of no account.
+void drop_ignored_probes(Drafts& drafts) {
+  for (size_t at = 1; at < drafts.size(); ++at) {
+    Draft& probe = drafts[at - 1];
+    if (probe.role != Role::kProbes || probe.request != 0) continue;
+    const Op& next = drafts[at].op;
+    const bool takes_any = next.kind == OpKind::kReceive && next.wildcard != Wildcard::kNone &&
+                           next.communicator == probe.op.communicator;
+    if (takes_any && probe.op.wildcard == next.wildcard && next.peer != probe.op.peer)
+      drop(probe.op);
+  }
+}
+
 // Each probe that is kept, and the receive of the message that it found.
 using Probed = std::vector<std::pair<Draft*, const Draft*>>;
 
+// A message that is still to be received, and the probe that waited for it.
+struct Found {
+  const Entry* probe;
+  bool is_matched;
+};
+
+// Probes find the same message again and again, until a matched probe takes it away.
+void note_probe(std::deque<Found>& messages, const Entry& probe) {
+  const bool matches = probe.draft->request != 0;
+  if (messages.empty() || messages.back().is_matched) {
+    messages.push_back({&probe, matches});
+  } else if (matches) {
+    const Entry* first = messages.back().probe;
+    messages.back() = {first->thread == probe.thread ? first : &probe, true};
+  }
+}
+
 Probed pair_probes(const std::vector<Entry>& entries, Rank rank) {
   Probed probed;
-  std::map<Channel, std::deque<const Entry*>> probes;
+  std::map<Channel, std::deque<Found>> probes;
   InterruptPoll poll;
   for (const Entry& entry : entries) {
     poll();
@@ -138,11 +169,10 @@ Probed pair_probes(const std::vector<Entry>& entries, Rank rank) {
     const Channel channel = channel_of(draft.op, rank);
     const auto found = probes.find(channel);
     if (draft.role == Role::kProbes) {
-      // Unless it is a matched probe, a second one finds the same message again.
-      if (found == probes.end() || draft.request != 0) probes[channel].push_back(&entry);
+      note_probe(probes[channel], entry);
       drop(draft.op);
     } else if (found != probes.end()) {
-      const Entry& probe = *found->second.front();
+      const Entry& probe = *found->second.front().probe;
       // Another thread could run ahead in the replay, and take the message first.
       const bool is_kept =
           probe.thread == entry.thread && !probe.draft->left_out && !draft.left_out;
@@ -214,7 +244,10 @@ void assign_slots(const std::vector<Entry>& entries, size_t threads) {
 void resolve(std::span<DraftStream> threads, Omissions& omissions,
              std::map<Channel, int64_t>& surplus) {
   const Rank rank = threads.front().stream.rank;
-  for (DraftStream& thread : threads) name_probes(thread.drafts);
+  for (DraftStream& thread : threads) {
+    name_probes(thread.drafts);
+    drop_ignored_probes(thread.drafts);
+  }
   std::vector<Entry> entries = in_posting_order(threads);
   pair_requests(entries, omissions);
   const Probed probed = pair_probes(entries, rank);

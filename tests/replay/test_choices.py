@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foretrace import load_machine, open_trace
+from foretrace import ForetraceError, load_machine, open_trace
 from foretrace.replay import as_recorded, export_timeline
 from tests.replay.conftest import RING, ends, nanoseconds, on_ring
 from tests.replay.mixed_runs import mpi_settings
@@ -36,8 +36,8 @@ def recv_any(found, tag=0, wildcard=ANY_SOURCE):
     return Call("MPI_Recv", [("mpi_recv", found, WORLD, tag, 0, {"wildcard": wildcard})])
 
 
-def probe_any(found):
-    entered, (*left, attributes) = probe(found).records
+def probe_any(found, name="MPI_Probe"):
+    entered, (*left, attributes) = probe(found, name=name).records
     return Call(None, [entered, (*left, attributes | {"wildcard": ANY_SOURCE})])
 
 
@@ -58,6 +58,12 @@ def _by_probe(worker, again):
     return [probe_any(worker), recv(worker), send(worker, 0)]
 
 
+def _by_two_probes(worker, again):
+    """As mpi4py's pools do."""
+    probes = [probe_any(worker, name) for name in ("MPI_Iprobe", "MPI_Mprobe")]
+    return [*probes, recv(worker), send(worker, 0)]
+
+
 def _by_irecv(worker, again):
     found = (*received(9, worker), {"wildcard": ANY_SOURCE})
     return [irecv(9), wait(found, name="MPI_Wait"), isend(8, worker, 0), wait(sent(8))]
@@ -67,7 +73,7 @@ def _by_waitany(worker, again):
     return [waitany(worker, worker), *[irecv(worker)] * again, send(worker, 0)]
 
 
-MASTERS = [_by_recv, _by_probe, _by_irecv, _by_waitany]
+MASTERS = [_by_recv, _by_probe, _by_two_probes, _by_irecv, _by_waitany]
 # How a worker asks, and takes the answer.
 WORKERS = [
     [send(0, 0), recv(0)],
@@ -285,3 +291,35 @@ def test_a_farm_that_needs_its_workers_early_receives_keeps_its_order(write):
 
     master = [call for rank in (1, 1, 2, 2, 1, 2) for call in (recv_any(rank), send(rank, size))]
     assert choices(on_ring(write(master, worker(2), worker(2)))) == {"fixed": 6}
+
+
+@pytest.mark.parametrize("names", [["Probe", "Mprobe"], ["Iprobe", "Probe", "Improbe"]])
+def test_a_matched_probe_takes_the_message_that_others_have_found(write, names):
+    take = [*(probe(0, name=f"MPI_{name}") for name in names), recv(0)]
+    result = on_ring(write([send(1, 0), 5000, send(1, 0)], [*take, 5000, *take]))
+    assert ends(result) == [5000, 5000 + HOP]
+
+
+def test_a_probe_after_a_matched_one_finds_the_next_message(write):
+    takes = [probe(0, name="MPI_Mprobe"), probe(0), 2000, recv(0), recv(0)]
+    assert ends(on_ring(write([send(1, 0), 5000, send(1, 0)], takes)))[1] == 5000 + HOP + 2000
+
+
+def test_a_master_that_polls_in_vain_is_a_deadlock(write):
+    master = [call for rank in (1, 2) for call in (probe_any(rank, "MPI_Iprobe"), recv(rank))]
+    workers = [[recv(other), send(other, 0), send(0, 0)] for other in (2, 1)]
+    with pytest.raises(ForetraceError, match="deadlock"):
+        on_ring(write(master, *workers))
+
+
+def test_a_farm_may_take_another_message_than_its_probe_found(write):
+    def turn(worker, again):
+        probes = [probe_any(1, "MPI_Iprobe"), probe_any(worker, "MPI_Mprobe")]
+        return [*probes, recv(worker), send(worker, 0)]
+
+    tasks = [(2000, 2), (2000, 2), (2000, 1), (2000, 2), (2000, 1)]
+    master, *workers = farm(2, tasks, turn)
+    master[-4] = probe_any(2, "MPI_Iprobe")
+    result = on_ring(write(master, *workers))
+    assert ends(result) == [14_000, 13_000 + HOP, 14_000 + 2 * HOP]
+    assert choices(result) == {"dealt_tasks": 5, "by_arrival": 7}

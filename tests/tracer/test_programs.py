@@ -20,6 +20,14 @@ total = np.ones(3)
 world.Allreduce(MPI.IN_PLACE, total)
 assert list(total) == [2, 2, 2]
 """
+POOL = """
+import time
+from mpi4py.futures import MPICommExecutor
+
+with MPICommExecutor() as pool:
+    if pool:
+        list(pool.map(time.sleep, [0.02] * 30))
+"""
 FORTRAN = """
 subroutine total() bind(c)
   include 'mpif.h'
@@ -50,13 +58,13 @@ def test_threads_that_end_keep_their_events(endings, tmp_path):
     assert spread_out(recording).summary["messages"] == 2 * 2 * 100
 
 
-def _record_python(folder, mpi, script):
+def _record_python(folder, mpi, script, ranks=2):
     # mpi4py's wheel asks for MPICH by the name that it has outside Debian.
     library = shell.run("cc", "-print-file-name=libmpich.so.12").stdout.strip()
     (folder / "libmpi.so.12").symlink_to(library)
     variables = f'MPI4PY_MPIABI={mpi} LD_LIBRARY_PATH="{folder}:$LD_LIBRARY_PATH"'
     python = f'{variables} exec python -c "$0"'
-    return shell.record(folder / "run", [*shell.mpirun(2, mpi), "sh", "-c", python, script])
+    return shell.record(folder / "run", [*shell.mpirun(ranks, mpi), "sh", "-c", python, script])
 
 
 def test_mpi4py(mpi, tmp_path):
@@ -68,6 +76,12 @@ def test_mpi4py(mpi, tmp_path):
     result = spread_out(recording)
     assert (result.table("transfers")["bytes"] == 800).sum() == 2
     assert lacks(result.summary["warnings"]) == []
+
+
+def test_a_pool_of_mpi4py_is_a_task_farm(tmp_path):
+    recording = _record_python(tmp_path, "openmpi", POOL, ranks=4)
+    # The first task of each worker comes unasked, and a few more if one starts late.
+    assert spread_out(recording).summary["choices"]["dealt_tasks"] >= 20
 
 
 @pytest.mark.parametrize("compiler", ["gfortran", "flang-new-19"])
