@@ -24,7 +24,7 @@ _NODE = {
     "caches": ["caches"],
     "memory": ["memory", "hbm"],
     "page faults and TLBs": ["pages"],
-    "processor": ["clock", "cpu", "cores", "compute_scale", "gpu_scale"],
+    "processor": ["clock", "cpu", "compute_scale", "gpu_scale"],
 }
 
 
@@ -43,6 +43,11 @@ class _Swaps:
             first.summary[key] == second.summary[key] != "given" for key in ("placement", "seed")
         ) and (self.old.machine.spec.node.places == self.new.machine.spec.node.places)
         self.has_same_ranks = len(self.old.node_of_rank) == len(self.new.node_of_rank)
+        self.is_placed_anew = (
+            not self.is_placed_alike
+            and self.has_same_ranks
+            and self.new.node_of_rank != self.old.node_of_rank
+        )
 
     def by_part(self) -> dict[str, Callable[[], Scenario | None]]:
         parts: dict[str, Callable[[], Scenario | None]] = {"program": self.program}
@@ -56,6 +61,7 @@ class _Swaps:
                 name: partial(self.keys, [f"node.{key}" for key in keys])
                 for name, keys in _NODE.items()
             }
+            parts["processor"] = self.processor
             parts["source machine"] = self.source
         else:
             parts["compute"] = self.compute
@@ -71,6 +77,11 @@ class _Swaps:
             clock = self.old.machine.spec.node.clock or self.new.machine.spec.node.clock
             machine = with_keys(machine, {"node.clock": clock})
         return self._on(machine)
+
+    def processor(self) -> Scenario | None:
+        # Fewer cores would crowd a node that the second machine's placement does not fill so.
+        cores = [] if self.is_placed_anew else ["cores"]
+        return self.keys([f"node.{key}" for key in (*_NODE["processor"], *cores)])
 
     def figure(self, figure: str) -> Scenario | None:
         old, new = self.old.machine, self.new.machine
@@ -104,9 +115,9 @@ class _Swaps:
 
     def placement(self) -> Scenario | None:
         nodes = self.new.node_of_rank
-        if self.is_placed_alike or not self.has_same_ranks or nodes == self.old.node_of_rank:
+        if not self.is_placed_anew:
             return None
-        machine = with_keys_of(self.old.machine, self.new.machine, ["node.ranks"])
+        machine = with_keys_of(self.old.machine, self.new.machine, ["node.ranks", "node.cores"])
         _placed(self.old, machine, nodes)
         return self.old.on(machine, nodes)
 
@@ -127,6 +138,7 @@ class _Swaps:
         if self.new.job.key != self.old.job.key:
             return None
         keys = [f"node.{key}" for group in _NODE.values() for key in group]
+        keys += [] if self.is_placed_anew else ["node.cores"]
         machine = with_keys_of(self.old.machine, self.new.machine, keys)
         other = replace(self.old, machine=machine, model=self.new.model, source=self.new.source)
         return other.retimed(same_source=False)

@@ -135,6 +135,14 @@ def test_what_changes_only_cause_together_is_the_remainder(write):
     }
 
 
+def test_smaller_nodes_with_fewer_ranks_each_crowd_nobody(write):
+    trace = write([1000], [1000], [1000], [1000])
+    large, small = (on_ring(trace, f"node.cores={each}", f"node.ranks={each}") for each in (4, 2))
+    assert parts(large, small) == parts(small, large) == {"remainder": 0}
+    crowded = on_ring(trace, "node.cores=2", "node.ranks=4")
+    assert parts(large, crowded) == {"processor": 1000, "remainder": 0}
+
+
 def test_a_part_that_does_not_fit_the_first_machine_is_unknown(write):
     trace = write([send(1, 0)], [recv(0)])
     second = on_ring(trace, "network.shape=[16]", placement=[0, 12])
