@@ -38,10 +38,13 @@ def check_node_groups(trace: Trace, node_of_rank: list[int]) -> list[str]:
                     f"MPI_Win_allocate_shared, but are placed on nodes {node_of_rank[first]} and "
                     f"{node_of_rank[rank]}. {_remedy(node_of_rank)}"
                 )
-    told = trace.nodes_as_told() if trace.ops.splits_by_node else []
+    # A program may also go by MPI_Get_processor_name, which is not recorded.
+    was_told = trace.manifest is not None and trace.manifest.ranks_per_node > 0
+    told = trace.nodes_as_told() if trace.ops.splits_by_node or was_told else []
     if len(told) != len(node_of_rank) or group_alike(told, node_of_rank):
         return []
+    how = "MPI_Comm_split_type" if trace.ops.splits_by_node else "--ranks-per-node"
     return [
-        "The program asked which ranks share a node (MPI_Comm_split_type), and here others do. It "
+        f"The program was told which ranks share a node ({how}), and here others do. It "
         f"still divides its work as when it was recorded. {_remedy(node_of_rank)}"
     ]

@@ -18,11 +18,17 @@ from foretrace.replay.sources.locate import Located, locate
 from foretrace.replay.sources.memory import DEFAULT_LINE, MemoryTraces
 from foretrace.replay.sources.memory import TABLES as MEMORY_TABLES
 from foretrace.replay.sources.selection import Selection, Window
+from foretrace.tracer.format.distortions import tell_of_crowding
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _UNTIMED = "The recording has no timing run (--once), so its own times include the memory hooks."
+_MAY_SPIN = (
+    "The ranks share a window and lacked cores while recording. If one spins on a flag in it until "
+    "another gets a core, that counts as compute, and predictions are too long. Record such a "
+    "program with a core for each rank."
+)
 _NO_MANIFEST = (
     "This archive is from a recording whose recording.json is missing, so its memory trace is not "
     "used, and it is not known whether the run was complete and free of memory hooks."
@@ -110,12 +116,18 @@ class Trace:
         """That ran at once in each rank. Other tools' traces show only those that call MPI."""
         return _native.most_threads(self.ops, None, has_loads=self.manifest is not None)
 
+    @property
+    def shares_memory(self) -> bool:
+        return any(len(ranks) > 1 for ranks in self.ops.shared_windows)
+
     def info(self) -> dict[str, Any]:
         """What `foretrace info --json` prints."""
         info = self.ops.summary()
         manifest = self.manifest
         if manifest:
             info["warnings"][:0] = manifest.all_warnings() + ([] if manifest.timed else [_UNTIMED])
+            if self.shares_memory and tell_of_crowding(manifest.warnings):
+                info["warnings"].append(_MAY_SPIN)
         elif info["creator"].startswith("Foretrace"):
             info["warnings"].insert(0, _NO_MANIFEST)
         return info | {

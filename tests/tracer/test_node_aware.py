@@ -2,7 +2,7 @@
 
 import pytest
 
-from foretrace import ForetraceError
+from foretrace import ForetraceError, open_trace
 from tests import shell
 from tests.replay.conftest import RING
 from tests.synthetic import predict
@@ -38,6 +38,20 @@ def test_a_shared_window_counts_though_recording_was_off(tmp_path):
     lines, _ = record(tmp_path, "-o", "run", "--", *command, env=stray)
     assert lines == sorted(shell.run(*command).stdout.splitlines())
     assert "--ranks-per-node 1" in shell.refusal("replay", tmp_path / "run", "-m", RING)
+
+
+def test_a_program_may_go_by_the_names_that_it_is_told(endings, tmp_path):
+    record(tmp_path, "-o", "run", "--ranks-per-node", 1, "--", *shell.mpirun(2), endings, "well")
+    assert lacks(predict(tmp_path / "run", "tinis", "node.ranks=1").summary["warnings"]) == []
+    (warning,) = lacks(predict(tmp_path / "run", "tinis").summary["warnings"])
+    assert "--ranks-per-node 2" in warning
+
+
+def test_crowded_ranks_that_share_a_window_may_have_spun(tmp_path):
+    program = shell.compile_mpi(PROGRAMS / "node_aware.c", tmp_path)
+    command = ["taskset", "-c", "0", *shell.mpirun(2), "--bind-to", "none", program]
+    warnings = open_trace(shell.record(tmp_path / "run", command)).info()["warnings"]
+    assert any("spins on a flag" in warning for warning in warnings)
 
 
 def test_a_memory_run_is_told_the_same(tmp_path):

@@ -63,6 +63,11 @@ def _crowding(ranks: list[Part]) -> str | None:
     )
 
 
+def tell_of_crowding(warnings: list[str]) -> bool:
+    """A manifest keeps the warnings, but not what they were made from."""
+    return any(" while recording" in warning for warning in warnings)
+
+
 def _cost_of_crowding(ranks: list[Part], clock: str) -> str:
     if clock == "cpu" or all("sees_core_waits" in part.facts for part in ranks):
         return (

@@ -113,8 +113,8 @@ def read_ranks(folder: Path) -> tuple[list[Part], list[str]]:
         raise ForetraceError(
             "nothing was recorded: no process called MPI_Init through the recorder or held code "
             "built with `foretrace cc`. The usual causes are a statically linked program, a script "
-            "that clears LD_PRELOAD, a program that failed to start, and one of another "
-            "MPI than the recorder's (--mpi names it)."
+            "that clears LD_PRELOAD, a program that failed to start, one of another "
+            "MPI than the recorder's (--mpi names it), or one that was built without MPI."
         )
     if any(part.regions for part in parts) and not ranks:
         raise ForetraceError("nothing was recorded: no process got through MPI_Init")
