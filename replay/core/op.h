@@ -197,8 +197,8 @@ struct Op {
   // With has_peers: in order, without overlap. Valid until the source's next operation.
   std::span<const PeerBytes> peers;
 
-  // Time inside a call that no model covers. A pause with a request is a flush, or stands for a
-  // request that is left out.
+  // Time inside a call that no model covers. A pause with a request is a flush, the end of a thread
+  // that another joins, or stands for a request that is left out.
   Time pause{};
 };
 

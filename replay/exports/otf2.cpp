@@ -162,7 +162,8 @@ class Writer {
       if (started != open_.end()) {
         ending.emplace_back(std::move(open_.extract(started).mapped()), request);
       } else if (!Records::can_write(op)) {
-        lacks_records |= op.kind != OpKind::kPause;
+        const bool joins_thread = op.kind == OpKind::kWait && op.completion == Completion::kInRank;
+        lacks_records |= op.kind != OpKind::kPause && !joins_thread;
         continue;
       } else if (op.completion == Completion::kInCall) {
         records_.start(held.whole(), {});

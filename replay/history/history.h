@@ -31,11 +31,13 @@ enum class WaitKind : uint8_t {
   kLateReceiver,
   kCollective,
   kOneSided,
+  kThread,
   kLateStart,
   kEarlyEnd
 };
-inline constexpr auto kWaitNames = std::to_array<std::string_view>(
-    {"late sender", "late receiver", "collective", "one-sided", "late start", "early end"});
+inline constexpr auto kWaitNames =
+    std::to_array<std::string_view>({"late sender", "late receiver", "collective", "one-sided",
+                                     "thread", "late start", "early end"});
 
 // For a partner that was not ready.
 struct Wait {

@@ -126,6 +126,7 @@ class Engine {
 
   bool give_up_on_sends() {
     for (Actor& actor : actors_.streams) {
+      if (arrivals_.holds(actor.stream)) continue;
       if (chances_.give_up_on_sends(actor, messages_)) actors_.ready.push_back(actor.stream);
     }
     return !actors_.ready.empty();
@@ -194,8 +195,11 @@ class Engine {
       case OpKind::kPause:
         spend(actor, op.pause);
         if (op.is_file) add_bytes(outcome_.file_bytes, op.bytes + op.fetched);
-        if (op.completion != Completion::kInCall)
+        if (op.completion == Completion::kInRank && op.buffer == BufferStep::kNone) {
+          requests_.keep(actor, op, requests_.thread_end(actor));
+        } else if (op.completion != Completion::kInCall) {
           requests_.keep(actor, op, requests_.nothing(actor));
+        }
         if (op.buffer != BufferStep::kNone) buffered_.perform(actor, op, await);
         break;
       case OpKind::kSend: {

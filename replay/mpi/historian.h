@@ -99,6 +99,7 @@ class Historian {
     const uint32_t purpose = message.envelope.collective;
     if (purpose == Envelope::kOneSided) return WaitKind::kOneSided;
     if (message.leg == Message::Leg::kProbe) return WaitKind::kLateSender;
+    if (message.leg == Message::Leg::kThreadEnd) return WaitKind::kThread;
     if (purpose != 0 || message.transport == nullptr) return WaitKind::kCollective;
     return request.side == kSender ? WaitKind::kLateReceiver : WaitKind::kLateSender;
   }

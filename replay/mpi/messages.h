@@ -44,7 +44,7 @@ enum Side : uint8_t { kSender, kReceiver };
 // The sender's end of a one-sided access is its completion at the origin, and the receiver's end
 // the origin's learning that it is complete at the target.
 struct alignas(64) Message {
-  enum class Leg : uint8_t { kTwoSided, kToTarget, kBack, kProbe };
+  enum class Leg : uint8_t { kTwoSided, kToTarget, kBack, kProbe, kThreadEnd };
 
   struct End {
     Time posted = kNever;

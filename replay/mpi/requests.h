@@ -46,6 +46,14 @@ class Requests {
     return posted(actor, request, actor.clock);
   }
 
+  // For a thread that joins the actor.
+  [[gnu::noinline]] Request thread_end(const Actor& actor) {
+    const Request request = protocol_.promise();
+    messages_[request.message].leg = Message::Leg::kThreadEnd;
+    protocol_.fulfil(request, actor.clock, actor.clock);
+    return posted(actor, request, actor.clock);
+  }
+
   void await(uint32_t id, Actor& actor, Request request) {
     actor.awaited.push_back(request);
     Message& message = messages_[request.message];

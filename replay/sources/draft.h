@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -36,9 +37,13 @@ using Drafts = LargeVector<Draft>;
 // By the `request` of a pause in one of a rank's threads, the completions to put after that pause.
 using Insertions = std::unordered_map<uint64_t, Drafts>;
 
+// How long a thread slept before a call, by when it entered that. Short sleeps are not listed.
+using Sleeps = std::map<Time, Time>;
+
 struct DraftStream {
   Stream stream;
   Drafts drafts;
+  Sleeps sleeps = {};
 };
 
 }  // namespace foretrace

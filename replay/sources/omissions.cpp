@@ -85,7 +85,7 @@ std::vector<std::string> Omissions::warnings(double rank_seconds) const {
   warn(threaded_ranks, threaded_ranks,
        " ranks call MPI from several threads. Time that threads wait for each other ",
        uses_cpu_clock ? "is missing under --clock cpu, so predictions may be too fast."
-                      : "counts as compute.");
+                      : "counts as compute, unless one is seen to sleep until another ends.");
   warn(unfinished_ranks, unfinished_ranks,
        " ranks have no MPI_Finalize in the trace; their last event stands in.");
   warn(accelerators, "The trace has ", accelerators, " accelerator streams, busy during ",

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "replay/sources/joins.h"
 #include "replay/sources/partitions.h"
 #include "replay/sources/shared_windows.h"
 
@@ -126,13 +127,15 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
     const Timeline::Frame frame{start, runs_to_end ? std::optional(end) : std::nullopt,
                                 selected ? &*selected : nullptr, accelerated};
     streams.push_back({{rank, thread, start - origin - life.start_delay},
-                       with(insertions, threads[thread].finish(frame))});
+                       with(insertions, threads[thread].finish(frame)),
+                       threads[thread].sleeps()});
   }
   if (life.initialised && !life.finalised) ++import_.omissions.unfinished_ranks;
   if (streams.size() > 1) ++import_.omissions.threaded_ranks;
   note_shared_windows(streams, import_, index_.shared_groups);
   fold_partition_threads(streams, import_.calls.values());
   resolve(streams, import_.omissions, surplus_);
+  join_threads(streams);
   for (DraftStream& thread : streams) {
     uint32_t call = 0;
     for (Draft& draft : thread.drafts) {

@@ -14,6 +14,8 @@ constexpr Time kPollingGap = 1us;
 constexpr Time kEmptyCall = 20us;
 // And within this, apart from the wait, if it lost its core and got it back.
 constexpr Time kPreemptedEmptyCall = 200us;
+// From this length on, a sleep may be the wait for another thread.
+constexpr Time kLongSleep = 100us;
 // MPI_Pcontrol(n) enters a region of its own from this level on, and MPI_Pcontrol(-n) leaves it.
 constexpr int kFirstRegionLevel = 5;
 
@@ -183,6 +185,7 @@ void Timeline::seal(uint32_t name, size_t first_draft, Time compute, Gap gap,
   first.compute = compute;
   first.core_wait = cores.wait;
   first.load = load_of(compute, cores);
+  if (cores.asleep >= kLongSleep) sleeps_.emplace(gap.to, cores.asleep);
   gaps_.push_back(gap);
   wait_here();
 }

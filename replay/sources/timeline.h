@@ -102,6 +102,7 @@ class Timeline {
   [[nodiscard]] std::optional<Time> finalised() const { return finalised_; }
   // When recording was switched on (true) or off.
   [[nodiscard]] const std::vector<std::pair<Time, bool>>& switches() const { return switches_; }
+  [[nodiscard]] const Sleeps& sleeps() const { return sleeps_; }
 
   Drafts finish(const Frame& frame);
 
@@ -138,6 +139,7 @@ class Timeline {
   RegionStack regions_;
   Drafts drafts_;
   std::vector<Gap> gaps_;
+  Sleeps sleeps_;
   std::deque<std::vector<PeerBytes>> peers_;
   std::optional<OpenCall> open_;
   Marks open_marks_;

@@ -83,6 +83,18 @@ def test_the_wait_of_a_thread_that_has_ended_is_in_doubt(cores, tmp_path):
     assert any("one that has since ended" in warning for warning in info["warnings"])
 
 
+def test_a_thread_that_joins_another_follows_its_pace(cores, tmp_path):
+    command = [*ON_ONE_CORE, *shell.mpirun(2), "--bind-to", "none", cores, "joining"]
+    recording = shell.record(tmp_path / "run", command)
+    assert _seconds(recording) == pytest.approx(0.1 + 0.02, rel=0.15)
+    far = ["node.shared_memory.latency=1 s", "mpi.collectives.barrier=dissemination"]
+    slow = predict(recording, "hopper", *far, compute="measured")
+    # The barrier's message and the helper's.
+    assert slow.summary["predicted_s"] == pytest.approx(2 + 0.1 + 0.02, abs=0.02)
+    waits = explain(slow, effort="brief").table("waits").groupby("kind", observed=True)["waiting_s"]
+    assert waits.sum()["thread"] == pytest.approx(1 + 0.1, abs=0.02)
+
+
 def test_a_recorder_that_saw_no_waits_still_warns_of_them(tmp_path):
     recording = shutil.copytree(shell.ROOT / "tests/formats/1/unfinished", tmp_path / "run")
     for log in recording.glob("parts/*/definitions.jsonl"):

@@ -103,9 +103,29 @@ static void with_passing_helper(void) {
   pthread_join(helper, NULL);
 }
 
+static void* receive(void* unused) {
+  MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  return unused;
+}
+
+// Rank 0 joins a thread that waits for rank 1's 100 ms of work, and then works for 20 ms.
+static void joining(int rank) {
+  pthread_t helper;
+  barrier();
+  if (rank == 0) {
+    pthread_create(&helper, NULL, receive, NULL);
+    pthread_join(helper, NULL);
+  }
+  work(rank == 0 ? 20 : 100);
+  if (rank == 1) MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+}
+
 int main(int argc, char** argv) {
   const char* name = argv[argc - 1];
-  start();
+  int rank = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &rank);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (strcmp(name, "joining") == 0) joining(rank);
   if (strcmp(name, "short") == 0) short_steps();
   if (strcmp(name, "sleeping") == 0) sleeping();
   if (strcmp(name, "polling") == 0) polling();
