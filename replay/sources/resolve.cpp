@@ -109,30 +109,27 @@ void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
   }
 }
 
+// A probe from any source only waits for some message if the program then takes one from any
+// source again. Where that was another sender's, what the probe found is of no account.
+bool is_ignored(const Draft& probe, const Op& next) {
+  return probe.request == 0 && next.kind == OpKind::kReceive && next.wildcard != Wildcard::kNone &&
+         next.wildcard == probe.op.wildcard && next.communicator == probe.op.communicator &&
+         next.peer != probe.op.peer;
+}
+
 // A probe that does not say what it found has waited for the blocking receive right after it.
 void name_probes(Drafts& drafts) {
   for (auto probe = drafts.begin(); probe != drafts.end(); ++probe) {
-    if (probe->role != Role::kProbes || probe->op.peer != kNoRank) continue;
+    if (probe->role != Role::kProbes) continue;
     const auto next = std::next(probe);
-    if (next != drafts.end() && next->role == Role::kWhole && next->op.kind == OpKind::kReceive) {
+    const bool has_next = next != drafts.end();
+    if (probe->op.peer != kNoRank) {
+      if (has_next && is_ignored(*probe, next->op)) drop(probe->op);
+    } else if (has_next && next->role == Role::kWhole && next->op.kind == OpKind::kReceive) {
       take_envelope(probe->op, next->op);
     } else {
       drop(probe->op);
     }
-  }
-}
-
-// A probe from any source only waits for some message if the program then takes one from any
-// source again. Where that was another sender's, what the probe found is of no account.
-void drop_ignored_probes(Drafts& drafts) {
-  for (size_t at = 1; at < drafts.size(); ++at) {
-    Draft& probe = drafts[at - 1];
-    if (probe.role != Role::kProbes || probe.request != 0) continue;
-    const Op& next = drafts[at].op;
-    const bool takes_any = next.kind == OpKind::kReceive && next.wildcard != Wildcard::kNone &&
-                           next.communicator == probe.op.communicator;
-    if (takes_any && probe.op.wildcard == next.wildcard && next.peer != probe.op.peer)
-      drop(probe.op);
   }
 }
 
@@ -244,10 +241,7 @@ void assign_slots(const std::vector<Entry>& entries, size_t threads) {
 void resolve(std::span<DraftStream> threads, Omissions& omissions,
              std::map<Channel, int64_t>& surplus) {
   const Rank rank = threads.front().stream.rank;
-  for (DraftStream& thread : threads) {
-    name_probes(thread.drafts);
-    drop_ignored_probes(thread.drafts);
-  }
+  for (DraftStream& thread : threads) name_probes(thread.drafts);
   std::vector<Entry> entries = in_posting_order(threads);
   pair_requests(entries, omissions);
   const Probed probed = pair_probes(entries, rank);
