@@ -77,13 +77,14 @@ struct alignas(64) Message {
   uint8_t holders = 3;
 
   // Breaks ties among the messages from one rank, which their ids cannot: those depend on which
-  // rank ran first. A stream's go as it sent them, and then those of collectives that run on their
-  // own.
+  // rank ran first. A stream's go as it sent them, then the rank's replies to others' accesses, and
+  // then those of collectives that run on their own.
   [[nodiscard]] uint64_t order() const {
     const uint32_t actor = sending_stream != kNone ? sending_stream
                                                    : 1U << 31 | envelope.communicator << 16 |
                                                          (envelope.sequence & 0xFFFF);
-    return uint64_t{actor} << 32 | serial;
+    const uint32_t is_reply = leg == Leg::kBack ? 1U << 30 : 0;
+    return uint64_t{actor | is_reply} << 32 | serial;
   }
 };
 
