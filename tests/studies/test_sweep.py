@@ -162,7 +162,8 @@ def test_an_address_alone_means_tls(tmp_path):
 def test_the_documented_recipe_admits_only_its_own_key_and_waits_for_its_workers(tmp_path):
     text = (shell.ROOT / "docs" / "sweeps.md").read_text(encoding="utf-8")
     recipe = text.partition("```python\n")[2].partition("```")[0]
-    recipe = recipe.replace("cores=16, processes=16", "cores=1, interface='lo'")
+    recipe, changes = re.subn(r"cores=16,\s+processes=16", "cores=1, interface='lo'", recipe)
+    assert changes == 1
     (tmp_path / "recipe.py").write_text(recipe.replace("jobs=4", "jobs=1"))
     (tmp_path / "study.toml").write_text(
         'jobs = [{ motifs = ["Barrier"], ranks = 2 }]\nmachines = ["tinis"]'
