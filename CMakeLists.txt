@@ -22,7 +22,7 @@ endif()
 
 # GCC would spend a good part of its time on its own garbage, and on two passes that gain us nothing.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  add_compile_options(--param=ggc-min-heapsize=786432 -fno-schedule-insns2 -fno-ipa-icf)
+  add_compile_options(--param=ggc-min-heapsize=262144 -fno-schedule-insns2 -fno-ipa-icf)
 endif()
 
 set(carried_libraries foretrace/libraries)
@@ -70,11 +70,11 @@ function(compile_together name level)
   endif()
 endfunction()
 
-# The longest come first. A replay's hot path is one unit, and so needs no link-time optimisation.
-# The linker takes an inline function from the first unit that has it, so the least optimised is last.
-compile_together(sources -O2 sources sources/otf2 sources/dumpi)
+# A replay's hot path is one unit, and so needs no link-time optimisation. The linker takes an inline
+# function from the first unit that has it, so the most optimised come first.
 compile_together(engine -O3 mpi mpi/collectives network routing topology lossy)
 compile_together(compute -O3 cache cpu choices motifs jobs placement)
+compile_together(sources -O2 sources sources/otf2 sources/dumpi)
 compile_together(bindings -O1 bindings exports history)
 
 file(GLOB format_sources CONFIGURE_DEPENDS tracer/format/*.cpp)

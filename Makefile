@@ -23,8 +23,9 @@ unexport PYTHONDONTWRITEBYTECODE
 PIP := $(BIN)/pip install --quiet --no-compile
 
 .venv/%: export FORETRACE_BUILD := build/native
+.venv/%: export CCACHE_DEPEND := 1
 
-.PHONY: demo test test-full benchmark format lint analyze typecheck sanitize
+.PHONY: demo build-ahead test test-full benchmark format lint analyze typecheck sanitize
 
 demo: install-demo
 	$(BIN)/foretrace demo
@@ -58,10 +59,13 @@ benchmark: install-test-full
 # The core compiles while pip fetches the packages that it needs.
 install-%:
 	@scripts/install-packages.sh $*
-	@$(MAKE) --no-print-directory --jobs=2 .venv/$(if $(filter demo,$*),installed,test-tools)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foretrace needs Python 3.11+; name one with PYTHON=")'
+	@$(MAKE) --no-print-directory --jobs=3 $(if $(filter demo,$*),build-ahead .venv/installed,.venv/test-tools)
+
+build-ahead:
+	@$(PYTHON) scripts/build_ahead.py
 
 .venv/started:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Foretrace needs Python 3.11+; name one with PYTHON=")'
 	@echo "Building Foretrace into .venv; the first time takes a few minutes."
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(PIP) 'setuptools>=70.1' 'nanobind>=2.4'

@@ -42,7 +42,7 @@ Core::Core(const Processor& processor, const Program& program, MemoryTiming memo
 }
 
 // A unit is booked from dispatch on, so that a step that waits does not keep later ones from it.
-double Core::start(Kind kind, double operands, double uses) {
+[[gnu::always_inline]] inline double Core::start(Kind kind, double operands, double uses) {
   double started = std::max(operands, dispatched_);
   const auto book = [&](double& free, double interval_s) {
     const double from = std::max(free, dispatched_);
@@ -57,7 +57,7 @@ double Core::start(Kind kind, double operands, double uses) {
   return started;
 }
 
-double Core::finish(double started, double done) {
+[[gnu::always_inline]] inline double Core::finish(double started, double done) {
   if (started > dispatched_ + processor_.levels[0].latency_s) scheduler_.push(started);
   window_.push(retired_ = std::max(retired_, done));
   return done;

@@ -33,11 +33,6 @@ def with_run_paths(flags: list[str]) -> list[str]:
     ]
 
 
-def _one_unit(folder: Path) -> bytes:
-    """Headers take longer to compile than the sources do."""
-    return b"".join(b'#include "%b"\n' % bytes(source) for source in sorted(folder.glob("*.cpp")))
-
-
 @dataclass(frozen=True)
 class SharedLibrary:
     name: str
@@ -72,11 +67,17 @@ class SharedLibrary:
         name = self.name if self.is_program else f"{self.name}.so"
         return built_once(name, (recipe, sources), self.title, self._build)
 
+    def _text_of(self, folder: Path) -> bytes:
+        lines = (b'#include "%b"\n' % bytes(source) for source in sorted(folder.glob("*.cpp")))
+        return b"".join(lines) + self.generated.get(folder.name, "").encode()
+
     def _build(self, draft: Path) -> None:
+        # Headers take longer to compile than the sources do, so there are at most two units.
+        units = [folders for folders in (self.folders[:1], self.folders[1:]) if folders]
         with tempfile.TemporaryDirectory() as scratch:
-            sources = [Path(scratch, f"{folder.name}.cpp") for folder in self.folders]
-            for source, folder in zip(sources, self.folders, strict=True):
-                source.write_bytes(_one_unit(folder) + self.generated.get(folder.name, "").encode())
+            sources = [Path(scratch, f"{folders[0].name}.cpp") for folders in units]
+            for source, folders in zip(sources, units, strict=True):
+                source.write_bytes(b"".join(map(self._text_of, folders)))
             objects = [f"{scratch}/{index}.o" for index in range(len(sources))]
             common = [
                 self.compiler,
