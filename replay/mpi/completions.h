@@ -20,15 +20,14 @@ class Completions {
   // These return when the partner was ready, if the request had to wait for that.
   Time add_send(Request request, const Message& message) {
     const Time done = message.ends[kSender].done;
-    steps_.push_back({request, done, done});
+    add_step(request, done);
     if (!message.rendezvous)
       return message.acknowledged || message.leg == Message::Leg::kBack ? noticed(message) : Time{};
     if (const Time answered = message.answered; answered != kNever && !message.is_buffered) {
       // Where the sender need not be in a call, the time passes without its CPU.
       const Time sending = message.transport->send(message.bytes);
-      steps_.push_back(message.transport->needs == Needs::kBoth
-                           ? Step{request, answered, answered, sending}
-                           : Step{request, answered, answered + sending});
+      Step& step = add_step(request, answered);
+      (message.transport->needs == Needs::kBoth ? step.work : step.earliest) += sending;
     }
     return message.ends[kReceiver].posted;
   }
@@ -36,7 +35,7 @@ class Completions {
   Time add_receive(Request request, const Message& message, const MpiCosts& costs, Actor& actor) {
     // Another thread may wait for a receive before it is posted.
     const Time done = std::max(message.ends[kReceiver].done, message.ends[kReceiver].posted);
-    Step& step = steps_.push_back({request, done, done});
+    Step& step = add_step(request, done);
     if (message.leg != Message::Leg::kTwoSided) return noticed(message);
     const Transport& way = *message.transport;
     step.work = way.overhead(way.receive, message.bytes, message.in_stream) +
@@ -69,6 +68,14 @@ class Completions {
     Time earliest;
     Time work{};
   };
+
+  // In place: copying a step that was just written field by field stalls the processor.
+  Step& add_step(Request request, Time at) {
+    Step& step = steps_.push_back({});
+    step.request = request;
+    step.comes_up = step.earliest = at;
+    return step;
+  }
 
   static Time noticed(const Message& message) {
     return message.answered != kNever ? message.answered : Time{};

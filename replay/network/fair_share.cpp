@@ -1,7 +1,6 @@
 #include "replay/network/fair_share.h"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 
 namespace foretrace {
@@ -11,6 +10,13 @@ namespace {
 constexpr double kTolerance = 1e-11;
 
 bool exceeds(double rate, double other) { return rate > other * (1 + kTolerance); }
+
+// As the pairs compare, but without a branch to mispredict.
+constexpr auto kIsHigher = [](const auto& one, const auto& other) {
+  return int{one.first > other.first} + int{one.first >= other.first} +
+             int{one.second > other.second} >
+         1;
+};
 
 }  // namespace
 
@@ -111,9 +117,9 @@ void FairShare::prepare_links() {
 
 // All rates of the set rise together. A link that fills stops its flows at that level.
 void FairShare::fill() {
-  std::ranges::make_heap(levels_, std::greater{});
+  std::ranges::make_heap(levels_, kIsHigher);
   for (size_t rising = set_.size(); rising > 0;) {
-    std::ranges::pop_heap(levels_, std::greater{});
+    std::ranges::pop_heap(levels_, kIsHigher);
     const auto [queued_level, place] = levels_.back();
     levels_.pop_back();
     Link& link = links_[place];
@@ -122,7 +128,7 @@ void FairShare::fill() {
     // Levels only rise as flows stop, so a stale entry can wait until it comes up.
     if (level > queued_level) {
       levels_.emplace_back(level, place);
-      std::ranges::push_heap(levels_, std::greater{});
+      std::ranges::push_heap(levels_, kIsHigher);
       continue;
     }
     link.limits_set = true;

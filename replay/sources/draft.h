@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "replay/core/huge_pages.h"
 #include "replay/core/source.h"
 
 namespace foretrace {
@@ -32,7 +31,7 @@ struct Draft {
   Time left{};
 };
 
-using Drafts = LargeVector<Draft>;
+using Drafts = std::vector<Draft>;
 
 // By the `request` of a pause in one of a rank's threads, the completions to put after that pause.
 using Insertions = std::unordered_map<uint64_t, Drafts>;

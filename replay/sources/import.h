@@ -10,6 +10,7 @@
 #include "replay/core/interrupt.h"
 #include "replay/core/source.h"
 #include "replay/sources/communicators.h"
+#include "replay/sources/draft.h"
 #include "replay/sources/omissions.h"
 #include "replay/sources/regions.h"
 #include "replay/sources/selection.h"
@@ -39,6 +40,8 @@ struct Import {
   Interner<CallName> calls;
   RegionProfiles regions;
   InterruptPoll poll;
+  // Empty, with the memory of the last rank's: fresh pages cost more than filling them does.
+  Drafts spare_drafts;
   // Names the start and the end of a thread that has no MPI_Init or MPI_Finalize.
   uint32_t edge_call = calls({"the program's start or end", "", ""});
 };

@@ -150,6 +150,8 @@ void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accel
     index_.extents.push_back(file_.append(packer_));
     write_measured(thread.drafts, origin);
   }
+  import_.spare_drafts = std::move(streams.front().drafts);
+  import_.spare_drafts.clear();
 }
 
 void OpFileBuilder::write_measured(const Drafts& drafts, Time origin) {

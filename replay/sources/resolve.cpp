@@ -23,6 +23,7 @@ struct Entry {
 // Threads of a rank share a clock, so timestamps do order them.
 std::vector<Entry> in_posting_order(std::span<DraftStream> threads) {
   std::vector<Entry> entries;
+  entries.reserve(threads.front().drafts.size());
   for (size_t thread = 0; thread < threads.size(); ++thread) {
     for (Draft& draft : threads[thread].drafts) entries.push_back({&draft, thread});
   }

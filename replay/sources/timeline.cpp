@@ -36,6 +36,7 @@ Load load_of(Time compute, const Timeline::CoreUse& cores) {
 
 Timeline::Timeline(Import& import)
     : import_(import), regions_(import.regions, import.regions.id(import.selection.region)) {
+  drafts_.swap(import.spare_drafts);
   drafts_.push_back({{.starts_call = true, .blocks = true, .call = import.edge_call}});
 }
 
