@@ -80,22 +80,33 @@ void FairShare::join_bottlenecked(uint32_t link) {
   }
 }
 
-// Finds the set's links, and what the other flows leave of them.
-void FairShare::prepare_links() {
+// Finds the set's links, and what the other flows leave of them. A flow that shares no link gets
+// its rate at once. Returns the number of the others.
+size_t FairShare::prepare_links() {
   touched_links_.clear();
-  for (const FlowId flow : set_) {
-    flows_[flow].bottleneck = kNone;
+  size_t sharing = 0;
+  for (const FlowId id : set_) {
+    Flow& flow = flows_[id];
+    bool shares = false;
     // Of the links that it has to itself, only the narrowest can stop it.
     std::pair own(std::numeric_limits<double>::infinity(), kNone);
-    for (const uint32_t place : flows_[flow].links) {
+    for (const uint32_t place : flow.links) {
       Link& link = links_[place];
       if (link.flows.size() == 1) {
         own = std::min(own, std::pair(link.capacity, place));
-      } else if (!std::exchange(link.touched, true)) {
-        touched_links_.push_back(place);
+        continue;
       }
+      shares = true;
+      if (!std::exchange(link.touched, true)) touched_links_.push_back(place);
     }
-    if (own.second != kNone) touched_links_.push_back(own.second);
+    if (shares) {
+      ++sharing;
+      flow.bottleneck = kNone;
+      if (own.second != kNone) touched_links_.push_back(own.second);
+    } else {
+      flow.bottleneck = own.second;
+      flow.rate = own.first / flow.weight;
+    }
   }
   levels_.clear();
   for (const uint32_t place : touched_links_) {
@@ -113,12 +124,13 @@ void FairShare::prepare_links() {
     }
     levels_.emplace_back(link.spare / link.rising, place);
   }
+  return sharing;
 }
 
 // All rates of the set rise together. A link that fills stops its flows at that level.
-void FairShare::fill() {
+void FairShare::fill(size_t rising) {
   std::ranges::make_heap(levels_, kIsHigher);
-  for (size_t rising = set_.size(); rising > 0;) {
+  while (rising > 0) {
     std::ranges::pop_heap(levels_, kIsHigher);
     const auto [queued_level, place] = levels_.back();
     levels_.pop_back();
@@ -171,8 +183,7 @@ std::span<const FairShare::FlowId> FairShare::solve() {
 
   for (size_t solved = 0; solved < set_.size();) {
     solved = set_.size();
-    prepare_links();
-    fill();
+    fill(prepare_links());
     join_unsettled();
   }
   for (const FlowId flow : set_) flows_[flow].in_set = false;

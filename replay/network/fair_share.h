@@ -79,8 +79,8 @@ class FairShare {
 
   void join_set(FlowId flow);
   void join_bottlenecked(uint32_t link);
-  void prepare_links();
-  void fill();
+  size_t prepare_links();
+  void fill(size_t rising);
   void join_unsettled();
 
   // A link's place in links_ plus one, or 0 while it is idle.
