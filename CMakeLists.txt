@@ -76,10 +76,11 @@ endfunction()
 
 # A replay's hot path is one unit, and so needs no link-time optimisation. The linker takes an inline
 # function from the first unit that has it, so the most optimised come first.
-compile_together(engine -O3 mpi mpi/collectives network routing topology lossy)
-compile_together(compute -O3 cache cpu choices motifs jobs placement)
-compile_together(sources -O2 sources sources/otf2 sources/dumpi)
-compile_together(bindings -O1 bindings exports history)
+compile_together(engine -O3 mpi mpi/collectives network network/topology network/routing network/lossy
+                 network/models)
+compile_together(compute -O3 memory cpu mpi/choices jobs/motifs prediction/placement)
+compile_together(readers -O2 ops readers readers/otf2 readers/dumpi)
+compile_together(bindings -O1 bindings prediction/exports history)
 
 file(GLOB format_sources CONFIGURE_DEPENDS tracer/format/*.cpp)
 foretrace_module(format foretrace/tracer/format ${format_sources})

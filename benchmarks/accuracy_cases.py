@@ -10,7 +10,7 @@ from foretrace import open_trace
 from foretrace.replay import Machine
 from foretrace.studies.calibration.machine_file import Calibration
 from foretrace.studies.calibration.node import calibrate_node
-from foretrace.studies.extrapolate import extrapolate
+from foretrace.studies.extrapolation.larger_input import extrapolate
 
 Programs = dict[str, list[str]]
 

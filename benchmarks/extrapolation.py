@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import kernels
 from benchmarks.compute import calibrated_beside
 from foretrace import open_trace
-from foretrace.studies.extrapolate import extrapolate
+from foretrace.studies.extrapolation.larger_input import extrapolate
 
 # The recorded sizes, the target, and the passes. The largest recorded size has about 400 KiB.
 PLANS = {

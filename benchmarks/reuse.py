@@ -20,8 +20,8 @@ ROUND = ("ours", "ours", "tree", "ours")
 
 
 def build_tree(folder: Path) -> Path:
-    sources = ["benchmarks/reuse_tree.cpp", "replay/sources/memory_reader.cpp"]
-    sources += ["replay/sources/program.cpp"]
+    sources = ["benchmarks/reuse_tree.cpp", "replay/memory/memory_reader.cpp"]
+    sources += ["replay/memory/program.cpp"]
     flags = ["-std=c++20", "-O2", f"-I{ROOT}", "-lzstd", "-o", folder / "tree"]
     run(["c++", *(ROOT / source for source in sources), *flags])
     return folder / "tree"

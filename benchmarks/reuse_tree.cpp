@@ -11,8 +11,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "replay/cache/lines.h"
-#include "replay/sources/memory_reader.h"
+#include "replay/memory/lines.h"
+#include "replay/memory/memory_reader.h"
 #include "tracer/format/reuse_bins.h"
 
 namespace {

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     )
     from foretrace.studies.explanation.comparison import compare
     from foretrace.studies.explanation.explain import explain
-    from foretrace.studies.more_ranks.extrapolate import extrapolate_ranks
+    from foretrace.studies.extrapolation.more_ranks.extrapolate import extrapolate_ranks
     from foretrace.studies.reporting import write_report
 
 __all__ = [
@@ -48,7 +48,7 @@ __all__ = [
 _STUDIES = {
     "compare": "studies.explanation.comparison",
     "explain": "studies.explanation.explain",
-    "extrapolate_ranks": "studies.more_ranks.extrapolate",
+    "extrapolate_ranks": "studies.extrapolation.more_ranks.extrapolate",
     "write_report": "studies.reporting",
 }
 

@@ -4,34 +4,44 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from foretrace.replay.cache.geometry import Geometry
-    from foretrace.replay.cache.levels import cache_misses, tlb_misses
-    from foretrace.replay.cache.misses import count_misses, find_misses
-    from foretrace.replay.exports.export import export, export_tables, export_timeline
-    from foretrace.replay.exports.table_files import write_table
+    from foretrace.replay.jobs.job import Job
+    from foretrace.replay.jobs.kinds import JobName, check_options, open_job
+    from foretrace.replay.jobs.motifs.motifs import open_motifs
     from foretrace.replay.jobs.skeleton import open_skeleton
+    from foretrace.replay.jobs.trace import Trace, open_trace
     from foretrace.replay.jobs.workload import open_workload
-    from foretrace.replay.jobs.workload_file import looks_like_workload
+    from foretrace.replay.machine.geometry import Geometry
     from foretrace.replay.machine.graphs import write_graphml
     from foretrace.replay.machine.load import Machine, load_machine, preset_names
-    from foretrace.replay.motifs.motifs import open_motifs
-    from foretrace.replay.prediction import predict
-    from foretrace.replay.recorded import as_recorded
-    from foretrace.replay.result.result import Result, check_result_folder, is_result, load_result
-    from foretrace.replay.routing.throughput import dragonfly_throughput
-    from foretrace.replay.sources.events import read_events
-    from foretrace.replay.sources.memory import DEFAULT_LINE
-    from foretrace.replay.sources.selection import parse_window
-    from foretrace.replay.sources.trace import Trace, open_trace
+    from foretrace.replay.memory.traces import DEFAULT_LINE
+    from foretrace.replay.network.routing.throughput import dragonfly_throughput
+    from foretrace.replay.prediction.cache_levels import cache_misses, tlb_misses
+    from foretrace.replay.prediction.exports.export import export, export_tables, export_timeline
+    from foretrace.replay.prediction.exports.table_files import write_table
+    from foretrace.replay.prediction.misses import count_misses, find_misses
+    from foretrace.replay.prediction.predict import predict
+    from foretrace.replay.prediction.recorded import as_recorded, recorded_trace
+    from foretrace.replay.prediction.result.result import (
+        Result,
+        check_result_folder,
+        is_result,
+        load_result,
+    )
+    from foretrace.replay.prediction.source_machine import scaled_from, source_among
+    from foretrace.replay.readers.events import read_events
+    from foretrace.replay.readers.selection import parse_window
 
 __all__ = [
     "DEFAULT_LINE",
     "Geometry",
+    "Job",
+    "JobName",
     "Machine",
     "Result",
     "Trace",
     "as_recorded",
     "cache_misses",
+    "check_options",
     "check_result_folder",
     "count_misses",
     "dragonfly_throughput",
@@ -42,7 +52,7 @@ __all__ = [
     "is_result",
     "load_machine",
     "load_result",
-    "looks_like_workload",
+    "open_job",
     "open_motifs",
     "open_skeleton",
     "open_trace",
@@ -51,31 +61,36 @@ __all__ = [
     "predict",
     "preset_names",
     "read_events",
+    "recorded_trace",
+    "scaled_from",
+    "source_among",
     "tlb_misses",
     "write_graphml",
     "write_table",
 ]
 
 _NAMES = {
-    "cache.geometry": ["Geometry"],
-    "cache.levels": ["cache_misses", "tlb_misses"],
-    "cache.misses": ["count_misses", "find_misses"],
-    "exports.export": ["export", "export_tables", "export_timeline"],
-    "exports.table_files": ["write_table"],
+    "jobs.job": ["Job"],
+    "jobs.kinds": ["JobName", "check_options", "open_job"],
+    "jobs.motifs.motifs": ["open_motifs"],
     "jobs.skeleton": ["open_skeleton"],
+    "jobs.trace": ["Trace", "open_trace"],
     "jobs.workload": ["open_workload"],
-    "jobs.workload_file": ["looks_like_workload"],
+    "machine.geometry": ["Geometry"],
     "machine.graphs": ["write_graphml"],
     "machine.load": ["Machine", "load_machine", "preset_names"],
-    "motifs.motifs": ["open_motifs"],
-    "prediction": ["predict"],
-    "recorded": ["as_recorded"],
-    "result.result": ["Result", "check_result_folder", "is_result", "load_result"],
-    "routing.throughput": ["dragonfly_throughput"],
-    "sources.events": ["read_events"],
-    "sources.memory": ["DEFAULT_LINE"],
-    "sources.selection": ["parse_window"],
-    "sources.trace": ["Trace", "open_trace"],
+    "memory.traces": ["DEFAULT_LINE"],
+    "network.routing.throughput": ["dragonfly_throughput"],
+    "prediction.cache_levels": ["cache_misses", "tlb_misses"],
+    "prediction.exports.export": ["export", "export_tables", "export_timeline"],
+    "prediction.exports.table_files": ["write_table"],
+    "prediction.misses": ["count_misses", "find_misses"],
+    "prediction.predict": ["predict"],
+    "prediction.recorded": ["as_recorded", "recorded_trace"],
+    "prediction.result.result": ["Result", "check_result_folder", "is_result", "load_result"],
+    "prediction.source_machine": ["scaled_from", "source_among"],
+    "readers.events": ["read_events"],
+    "readers.selection": ["parse_window"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 

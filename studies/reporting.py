@@ -1,5 +1,6 @@
 """Runs the replays that a report rests on, and has it written."""
 
+import itertools
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,8 +9,8 @@ from pathlib import Path
 from foretrace.analysis.report import check_report_path, write_page
 from foretrace.analysis.runs import Comparison
 from foretrace.base.errors import ForetraceError
-from foretrace.replay import Result, Trace
-from foretrace.studies.executor import Executor
+from foretrace.replay import Job, Machine, Result, Trace, predict, recorded_trace, source_among
+from foretrace.studies.executor import Executor, Progress
 from foretrace.studies.explanation.comparison import compared
 from foretrace.studies.explanation.explain import check_effort, explained
 
@@ -56,6 +57,34 @@ def _checked(inputs: Iterable[Trace | Result]) -> list[Trace | Result]:
         else run
         for run in runs
     ]
+
+
+def runs_of(
+    jobs: list[Job],
+    stored: list[Result],
+    targets: list[Machine],
+    source: Machine | None,
+    placement: str | None,
+    progress: Progress,
+) -> list[Trace | Result]:
+    """What a report shows: the traces, the stored results, and each job on each target."""
+    if not targets:
+        return [*map(recorded_trace, jobs), *stored]
+    runs: list[Trace | Result] = [*(job for job in jobs if isinstance(job, Trace)), *stored]
+    for nth, (job, target) in enumerate(itertools.product(jobs, targets)):
+        progress("predicting", nth, len(jobs) * len(targets))
+        runs.append(
+            predict(
+                job,
+                target,
+                source=(source or source_among(job, target, targets)) if job.traces else None,
+                placement=placement,
+                keep_transfers=True,
+                keep_links=True,
+                keep_timeline=True,
+            )
+        )
+    return runs
 
 
 def report_on(

@@ -14,9 +14,9 @@ import pandas as pd
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import percent
 from foretrace.replay import _native
-from foretrace.replay.jobs.rows import Completion, Kind, streams_of
 from foretrace.replay.jobs.workload import Workload, spread
 from foretrace.replay.jobs.workload_file import JobEntry
+from foretrace.replay.ops.rows import Completion, Kind, streams_of
 from foretrace.tracer.format.crowding import MOST_WAITING
 from foretrace.tracer.record import check_recording_folder, record
 from foretrace.tracer.runner.run import Action, Part, prepare

@@ -20,6 +20,7 @@ from tests.synthetic import recv, send, write_trace
 STORED = Path(__file__).with_suffix(".txt")
 RECORDINGS = shell.ROOT / "tests/formats/1"
 TRACES = shell.ROOT.parent / "shared/traces"
+RING = "samples/machines/ring.toml"
 NETWORKS = ("analytic", "flow", "packet")
 SPREAD = "node.ranks=1"
 STORAGE = "storage={nodes=[-1], bandwidth='1 GB/s'}"
@@ -58,6 +59,10 @@ def _cases(folder):
         yield name, jobs[name], [machine, "node.cores=1", "node.ranks=2"], {"compute": compute}
     for placement in ("interleaved", "random", "xyz", "optimize"):
         yield "skeleton", jobs["skeleton"], ["hopper", SPREAD], {"placement": placement, "seed": 3}
+    for placement, network in itertools.product(("linear", "interleaved", "random"), NETWORKS):
+        for seed in (1, 2):
+            options = {"network": network, "placement": placement, "seed": seed}
+            yield "workload", jobs["workload"], [RING], options
     for machine, network in itertools.product(("haec-box", "haec-torus", "slingshot"), NETWORKS):
         job = foretrace.open_motifs(["Alltoall bytes=2kB", "Allreduce bytes=4kB"], 27)
         yield "collectives", job, [machine, SPREAD], {"network": network}

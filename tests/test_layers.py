@@ -18,6 +18,12 @@ MAY_USE = {
     "studies": ["base", "tracer", "replay", "analysis"],
     "samples": ["skeleton"],
 }
+# From low to high. A file belongs to the longest of these that its path starts with.
+REPLAY_LAYERS = [
+    "support", "ops", "history", "machine", "readers", "memory", "cpu",
+    "network.topology", "network.routing", "network.lossy", "network", "network.models",
+    "mpi.collectives", "mpi.choices", "mpi", "jobs", "prediction", "bindings",
+]  # fmt: skip
 
 
 def _uses(path):
@@ -51,6 +57,25 @@ def test_a_layer_uses_only_what_it_may(layer):
     ] == []
 
 
+def _replay_layer(name):
+    return max((each for each in REPLAY_LAYERS if f"{name}.".startswith(f"{each}.")), key=len)
+
+
+def test_a_part_of_the_replay_uses_only_lower_parts():
+    folder, upwards, languages = shell.ROOT / "replay", [], set()
+    for path in folder.glob("*/**/*"):
+        if path.suffix not in {".py", ".cpp", ".h"}:
+            continue
+        own = REPLAY_LAYERS.index(_replay_layer(".".join(path.relative_to(folder).parent.parts)))
+        for name in _uses(path):
+            if name.startswith("replay.") and name != "replay._native":
+                languages.add(path.suffix)
+                if REPLAY_LAYERS.index(_replay_layer(name.removeprefix("replay."))) > own:
+                    upwards.append((str(path.relative_to(folder)), name))
+    assert (upwards, languages) == ([], {".py", ".cpp", ".h"})
+    assert [path.name for path in folder.glob("*.py")] == ["__init__.py"]
+
+
 def test_a_replay_without_tables_does_not_load_pandas(stencil_recording):
     times = shell.foretrace(
         "replay", stencil_recording, "-m", "hopper", env={"PYTHONPROFILEIMPORTTIME": "1"}
@@ -74,7 +99,7 @@ def test_help_loads_only_the_commands_beside_click():
 
 def test_describing_another_tools_trace_loads_neither_machines_nor_recordings(write):
     modules = _modules("foretrace", "info", write([]), "--json")
-    assert "foretrace.replay.sources.locate" in modules
+    assert "foretrace.replay.readers.locate" in modules
     assert not modules & {"pydantic", "foretrace.tracer.format.recording"}
 
 

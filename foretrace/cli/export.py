@@ -1,13 +1,14 @@
 """foretrace export"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+from foretrace.cli.jobs import JOB, job_name, job_names, job_options
 from foretrace.cli.terminal import (
     PATH,
     Progress,
-    Window,
     machine_option,
     selection_options,
     settings_option,
@@ -18,7 +19,8 @@ _FOR_SIMULATORS, _TIMELINES, _TABLES = ("goal", "simgrid"), ("perfetto", "otf2")
 
 
 @click.command()
-@click.argument("source", type=PATH, metavar="(TRACE | RESULT)")
+@click.argument("source", type=PATH, required=False, metavar=f"[{JOB} | RESULT]")
+@job_options
 @click.option(
     "--format",
     "form",
@@ -35,15 +37,14 @@ _FOR_SIMULATORS, _TIMELINES, _TABLES = ("goal", "simgrid"), ("perfetto", "otf2")
 @click.option("--explain", is_flag=True, help="For csv and json: with findings and the like.")
 @selection_options
 def export(
-    source: Path,
+    source: Path | None,
     form: str,
     output: Path,
     machine: str | None,
     settings: tuple[str, ...],
     tables: tuple[str, ...],
     explain: bool,
-    window: Window | None,
-    region: str | None,
+    **job: Any,
 ) -> None:
     """Write a run as a timeline, as tables, or for another simulator.
 
@@ -55,25 +56,29 @@ def export(
     from foretrace import replay
 
     if settings and not machine:
-        raise click.UsageError("--set needs a machine to change")
+        raise click.UsageError("--set needs a machine: add -m MACHINE")
     if (tables or explain) and form not in _TABLES:
         raise click.UsageError("--table and --explain are for csv and json")
-    run: replay.Trace | replay.Result
+    run: replay.Job | replay.Result
     target = replay.load_machine(machine, settings) if machine else None
-    if replay.is_result(source):
-        if target or window or region or form in _FOR_SIMULATORS:
-            raise click.UsageError("-m, --window, --region, goal and simgrid need a TRACE")
+    if source and replay.is_result(source):
+        if job_names([], job) or target or form in _FOR_SIMULATORS:
+            raise click.UsageError("-m, --motif, goal and simgrid are for a job, not a result")
         run = replay.load_result(source)
     else:
-        run = replay.open_trace(source, window=window, region=region)
+        run = replay.open_job(job_name(source, job))
     if explain:
         from foretrace.studies.executor import Executor
         from foretrace.studies.explanation.explain import explained
 
-        if isinstance(run, replay.Trace) and target:
-            run = replay.predict(run, target, with_range=False)
+        if isinstance(run, replay.Job):
+            run = (
+                replay.predict(run, target, with_range=False)
+                if target
+                else replay.recorded_trace(run)
+            )
         run = explained(run, "auto", Executor(Progress()))
-    if isinstance(run, replay.Trace) and form in _FOR_SIMULATORS:
+    if isinstance(run, replay.Job) and form in _FOR_SIMULATORS:
         warn(replay.export(run, form, output, target))
     elif form in _TABLES:
         warn(replay.export_tables(run, form, output, tables, target))

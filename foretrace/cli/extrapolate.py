@@ -113,7 +113,7 @@ def _to_size(
     as_json: bool,
 ) -> None:
     from foretrace.replay import load_machine, open_trace
-    from foretrace.studies.extrapolate import extrapolate as grow
+    from foretrace.studies.extrapolation.larger_input import extrapolate as grow
 
     say(f"fitting {len(recordings)} recordings")
     found = grow(

@@ -2,17 +2,20 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
 from foretrace.base import readable
+from foretrace.cli.jobs import JOB, job_name, job_options
 from foretrace.cli.terminal import (
     PATH,
-    Window,
     json_option,
+    machine_option,
     print_fields,
     print_json,
     selection_options,
+    settings_option,
     warn,
 )
 
@@ -20,21 +23,31 @@ _REGIONS_SHOWN = 5
 
 
 @click.command()
-@click.argument("trace", type=PATH)
+@click.argument("trace", type=PATH, required=False, metavar=f"[{JOB}]")
+@job_options
 @selection_options
+@machine_option("For a workload, whose motifs get their ranks from the machine's nodes.")
+@settings_option
 @json_option
-def info(trace: Path, window: Window | None, region: str | None, as_json: bool) -> None:
-    """Summarise a trace.
+def info(
+    trace: Path | None, machine: str | None, settings: tuple[str, ...], as_json: bool, **job: Any
+) -> None:
+    """Summarise a trace, a workload, a skeleton or motifs.
 
     TRACE is a recording, an OTF2 anchor file, a DUMPI .meta file, or the folder of either.
 
     \b
     foretrace info run
+    foretrace info samples/cannon.py --ranks 16
     """
-    from foretrace.replay import open_trace
+    from foretrace import replay
 
-    opened = open_trace(trace, window=window, region=region)
-    found = opened.info()
+    name = job_name(trace, job)
+    if settings and not machine:
+        raise click.UsageError("--set needs a machine: add -m MACHINE")
+    target = replay.load_machine(machine, settings) if machine else None
+    opened = replay.open_job(name)
+    found = opened.describe(target)
     warn(found["warnings"])
     if as_json:
         print_json(found)
@@ -42,7 +55,10 @@ def info(trace: Path, window: Window | None, region: str | None, as_json: bool) 
     collectives = ", ".join(f"{count:,} {name}" for name, count in found["collectives"].items())
     accesses = f"{found['accesses']:,} accesses ({readable.size(found['access_bytes'])})"
     footprint = found["footprint_bytes"]
-    regions = sorted(opened.ops.regions(), key=lambda row: -row[2])
+    regions = sorted(
+        (row for each in opened.traces for row in each.trace.ops.regions()), key=lambda row: -row[2]
+    )
+    duration, compute = found["duration_s"], found["compute_s"]
     more = f" and {len(regions) - _REGIONS_SHOWN:,} more" if len(regions) > _REGIONS_SHOWN else ""
     print_fields(
         {
@@ -51,8 +67,10 @@ def info(trace: Path, window: Window | None, region: str | None, as_json: bool) 
             "processor": found["processor"],
             "ranks": f"{found['ranks']:,}",
             "selection": found["selection"],
-            "duration": readable.duration(found["duration_s"]),
-            "compute": readable.percent(found["compute_s"], found["duration_s"]),
+            "duration": None if duration is None else readable.duration(duration),
+            "compute": f"{readable.duration(compute)} in the mean rank"
+            if duration is None
+            else readable.percent(compute, duration),
             "messages": f"{found['messages']:,} ({readable.size(found['bytes'])})",
             "collectives": collectives or "none",
             "one-sided": accesses if found["accesses"] else None,

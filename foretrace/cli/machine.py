@@ -71,7 +71,7 @@ def _print_machine(found: dict[str, Any], figures: dict[str, str]) -> None:
 @click.command()
 @click.argument("name", required=False, metavar="[MACHINE]", type=MACHINE)
 @settings_option
-@click.option("--toml", is_flag=True, help="Print the machine's file, to start your own from.")
+@click.option("--toml", is_flag=True, help="Print the machine's file, with any --set written in.")
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of machine files.")
 @click.option("--graphml", type=PATH, metavar="FILE", help="Write its switches and links.")
 @click.option(
@@ -97,6 +97,7 @@ def machine(
     \b
     foretrace machine hopper
     foretrace machine local --toml > mine.toml
+    foretrace machine tinis --set node.ranks=4 --toml > four.toml
     foretrace machine slingshot --throughput adversarial
     """
     from foretrace.replay import dragonfly_throughput, load_machine, preset_names, write_graphml
@@ -109,8 +110,8 @@ def machine(
     asked = bool(settings or graphml or pattern)
     if not name and (toml or asked):
         raise click.UsageError("--toml, --set, --graphml and --throughput need a MACHINE")
-    if toml and (asked or as_json):
-        raise click.UsageError("--toml takes no other option")
+    if toml and (graphml or pattern or as_json):
+        raise click.UsageError("--toml takes no other option than --set")
     if not name:
         presets = {preset: load_machine(preset).info() for preset in preset_names()}
         if as_json:
@@ -126,7 +127,9 @@ def machine(
     if graphml:
         write_graphml(loaded.spec.network, graphml)
     if toml:
-        click.echo(loaded.text, nl=False)
+        from foretrace.replay.machine.variant import variant_text
+
+        click.echo(variant_text(loaded), nl=False)
     elif as_json:
         print_json(found)
     else:

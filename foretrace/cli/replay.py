@@ -1,22 +1,17 @@
 """foretrace replay"""
 
-import ast
-import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from foretrace.base import readable
+from foretrace.cli.jobs import JOB, job_name, job_options
 from foretrace.cli.summaries import print_findings, print_jobs, print_predictions
 from foretrace.cli.terminal import (
     PATH,
     PLACEMENT,
     Progress,
-    Window,
     effort_option,
     json_option,
     machine_option,
@@ -108,67 +103,9 @@ def _explanation(result: "Result") -> dict[str, Any]:
     return {name: result.table(name).to_dict("records") for name in names}
 
 
-def _argument(text: str) -> tuple[str, object]:
-    name, equals, value = text.partition("=")
-    if not equals or not name.isidentifier():
-        raise click.BadParameter(f"{text!r} is not NAME=VALUE", param_hint="--arg")
-    try:
-        return name, ast.literal_eval({"true": "True", "false": "False"}.get(value, value))
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return name, value
-
-
-def _skeleton(path: Path, ranks: int, arguments: tuple[str, ...]) -> Any:
-    from foretrace.replay import open_skeleton
-
-    if len(values := dict(map(_argument, arguments))) < len(arguments):
-        raise click.BadParameter("a name is given twice", param_hint="--arg")
-    sys.path.insert(0, str(path.absolute().parent))
-    with redirect_stdout(sys.stderr):
-        return open_skeleton(path, ranks, **values)
-
-
-def _opener(
-    path: Path | None,
-    motifs: tuple[str, ...],
-    ranks: int | None,
-    arguments: tuple[str, ...],
-    window: Window | None,
-    region: str | None,
-) -> Callable[[], Any]:
-    from foretrace import replay
-
-    is_skeleton = path is not None and path.suffix == ".py"
-    if bool(path) == bool(motifs) or (bool(motifs) or is_skeleton) != bool(ranks):
-        raise click.UsageError(
-            "give either a TRACE or a WORKLOAD, or --motif LINE or a SKELETON.py with --ranks N"
-        )
-    if arguments and not is_skeleton:
-        raise click.UsageError("--arg needs a SKELETON.py")
-    if path and not replay.looks_like_workload(path) and not is_skeleton:
-        return partial(replay.open_trace, path, window=window, region=region)
-    if window or region:
-        raise click.UsageError("--window and --region need a TRACE")
-    if not path:
-        return partial(replay.open_motifs, motifs, ranks or 0)
-    if is_skeleton:
-        return partial(_skeleton, path, ranks or 0, arguments)
-    return partial(replay.open_workload, path)
-
-
 @click.command()
-@click.argument("trace", type=PATH, required=False, metavar="[TRACE | WORKLOAD | SKELETON.py]")
-@click.option(
-    "--motif",
-    "motifs",
-    multiple=True,
-    metavar="LINE",
-    help='In place of TRACE, such as "Halo3D bytes=8KiB iterations=10". Several run in turn.',
-)
-@click.option("--ranks", type=click.IntRange(1), metavar="N", help="Of motifs or a skeleton.")
-@click.option(
-    "--arg", "arguments", multiple=True, metavar="NAME=VALUE", help="For a skeleton's main."
-)
+@click.argument("trace", type=PATH, required=False, metavar=f"[{JOB}]")
+@job_options
 @machine_option("A preset or a machine file.", multiple=True, required=True)
 @settings_option
 @network_option
@@ -194,9 +131,6 @@ def _opener(
 @json_option
 def replay(
     trace: Path | None,
-    motifs: tuple[str, ...],
-    ranks: int | None,
-    arguments: tuple[str, ...],
     machines: tuple[str, ...],
     settings: tuple[str, ...],
     network: str,
@@ -204,13 +138,12 @@ def replay(
     source: str | None,
     placement: str | None,
     seed: int,
-    window: Window | None,
-    region: str | None,
     no_range: bool,
     explain: bool,
     effort: str,
     output: Path | None,
     as_json: bool,
+    **job: Any,
 ) -> None:
     """Predict the runtime of a trace, a workload, a skeleton or motifs on a machine.
 
@@ -221,11 +154,11 @@ def replay(
     foretrace replay samples/workloads/tinis.txt -m tinis
     foretrace replay samples/cannon.py --ranks 16 --arg n=10000 -m hopper
     """
-    from foretrace.replay import check_result_folder, load_machine, predict
+    from foretrace.replay import check_result_folder, load_machine, open_job, predict
 
     if len(machines) > 1:
         raise click.UsageError("replay takes one -m; `foretrace report` compares several")
-    open_job = _opener(trace, motifs, ranks, arguments, window, region)
+    name = job_name(trace, job)
     if effort != "auto" and not explain:
         raise click.UsageError("--effort needs --explain")
     target = load_machine(machines[0], settings)
@@ -236,7 +169,7 @@ def replay(
     progress = Progress()
     progress("predicting", 0, 1)
     result = predict(
-        open_job(),
+        open_job(name),
         target,
         network=network,
         compute=compute,

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from foretrace.cli.jobs import JOB, job_names, job_options
 from foretrace.cli.summaries import note_sources, print_overview
 from foretrace.cli.terminal import (
     PATH,
     PLACEMENT,
     Progress,
-    Window,
     effort_option,
     machine_option,
     selection_options,
@@ -21,10 +21,9 @@ from foretrace.cli.terminal import (
 
 
 @click.command()
-@click.argument(
-    "inputs", type=PATH, nargs=-1, required=True, metavar="(TRACE | WORKLOAD | RESULT)..."
-)
-@machine_option("Also replay each TRACE on this machine.", multiple=True)
+@click.argument("inputs", type=PATH, nargs=-1, metavar=f"[{JOB} | RESULT]...")
+@job_options
+@machine_option("Also replay each job on this machine.", multiple=True)
 @settings_option
 @click.option("--placement", type=PLACEMENT, metavar="NAME|FILE", help="For -m, as in `replay`.")
 @source_option
@@ -37,10 +36,9 @@ def report(
     settings: tuple[str, ...],
     placement: str | None,
     source: str | None,
-    window: Window | None,
-    region: str | None,
     effort: str,
     output: Path,
+    **job: Any,
 ) -> None:
     """Explain a run in one HTML file that works offline.
 
@@ -50,61 +48,31 @@ def report(
     foretrace report run -m hopper -m tinis
     foretrace report on-hopper on-tinis -o compared.html
     """
-    from foretrace.replay import (
-        Trace,
-        is_result,
-        load_machine,
-        load_result,
-        looks_like_workload,
-        open_trace,
-        open_workload,
-        predict,
-    )
-    from foretrace.replay.cpu.source import scaled_from, source_among
+    from foretrace.replay import is_result, load_machine, load_result, open_job, scaled_from
 
+    names = job_names([path for path in inputs if not is_result(path)], job)
+    if not (inputs or names):
+        raise click.UsageError("give a job or a result to report on")
+    if machines and not names:
+        raise click.UsageError("-m needs a job to replay, and a result is none")
+    for option, value in {"--set": settings, "--placement": placement, "--source": source}.items():
+        if value and not machines:
+            raise click.UsageError(f"{option} needs a machine: add -m MACHINE")
     targets = [load_machine(machine, settings) for machine in machines]
     recorded_on = load_machine(source) if source else None
-    workloads = [open_workload(path) for path in inputs if looks_like_workload(path)]
-    # Only now, so that a fault in those does not wait for pandas.
+    jobs = [open_job(name) for name in names]
+    if source and not any(each.traces for each in jobs):
+        raise click.UsageError("--source is only for a trace")
+    # Only now, so that a fault in the inputs does not wait for pandas.
     from foretrace.analysis.report import check_report_path
     from foretrace.studies.executor import Executor
-    from foretrace.studies.reporting import report_on
+    from foretrace.studies.reporting import report_on, runs_of
 
     check_report_path(output)
     progress = Progress()
-    traces = [
-        open_trace(path, window=window, region=region)
-        for path in inputs
-        if not is_result(path) and not looks_like_workload(path)
-    ]
-    if (targets and not (traces or workloads)) or (
-        (settings or placement or workloads) and not targets
-    ):
-        raise click.UsageError(
-            "-m needs a TRACE to replay, and --set, --placement or a WORKLOAD a machine"
-        )
-    if (window or region) and not traces:
-        raise click.UsageError("--window and --region need a TRACE")
-    if source and not (traces and targets):
-        raise click.UsageError("--source needs a TRACE and -m")
     results = [load_result(path) for path in inputs if is_result(path)]
-    jobs: list[Any] = [*traces, *workloads]
-    pairs = [(job, target) for job in jobs for target in targets]
-    for nth, (job, target) in enumerate(pairs):
-        progress("predicting", nth, len(pairs))
-        is_trace = isinstance(job, Trace)
-        results.append(
-            predict(
-                job,
-                target,
-                source=(recorded_on or source_among(job, target, targets)) if is_trace else None,
-                placement=placement,
-                keep_transfers=True,
-                keep_links=True,
-                keep_timeline=True,
-            )
-        )
-    shown, comparisons = report_on([*traces, *results], output, effort, Executor(progress))
+    runs = runs_of(jobs, results, targets, recorded_on, placement, progress)
+    shown, comparisons = report_on(runs, output, effort, Executor(progress))
     warn(dict.fromkeys(warning for result in shown for warning in result.summary["warnings"]))
     note_sources(scaled_from(result.summary) for result in shown)
     print_overview(shown, comparisons)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foretrace.base import readable
+from foretrace.cli.jobs import JOB, job_name, job_names, job_options
 from foretrace.cli.summaries import note_sources, print_jobs
 from foretrace.cli.terminal import (
     PATH,
@@ -68,9 +69,8 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
 
 
 @click.command()
-@click.argument("given", type=PATH, required=False, metavar="[SWEEP.toml | TRACE | WORKLOAD]")
-@click.option("--motif", "motifs", multiple=True, metavar="LINE", help="In place of a file.")
-@click.option("--ranks", type=click.IntRange(1), metavar="N", help="That run the motifs.")
+@click.argument("given", type=PATH, required=False, metavar=f"[SWEEP.toml | {JOB}]")
+@job_options
 @machine_option("Each to try.", multiple=True)
 @settings_option
 @click.option("--vary", multiple=True, metavar="KEY=LIST", help="Such as 'node.ranks=[1, 2, 4]'.")
@@ -83,8 +83,6 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
 @json_option
 def sweep(
     given: Path | None,
-    motifs: tuple[str, ...],
-    ranks: int | None,
     machines: tuple[str, ...],
     settings: tuple[str, ...],
     vary: tuple[str, ...],
@@ -95,6 +93,7 @@ def sweep(
     scheduler: str | None,
     output: Path,
     as_json: bool,
+    **job: Any,
 ) -> None:
     """Predict over a grid of machines, keys, placements and seeds. Run it again to resume.
 
@@ -105,16 +104,17 @@ def sweep(
     """
     from foretrace.studies.sweep.reading import read_sweep
 
-    if given and given.suffix == ".py":
-        raise click.UsageError("a skeleton is code, which a sweep does not run; see `replay`")
     file = given if given and given.suffix.lower() == ".toml" else None
-    if bool(given) == bool(motifs) or bool(motifs) != bool(ranks) or not (file or machines):
-        raise click.UsageError(
-            "give a SWEEP.toml; or -m MACHINE, with a TRACE, a WORKLOAD, or --motif and --ranks"
-        )
-    job = {"motifs": [*motifs], "ranks": ranks} if motifs else {"path": str(given)}
+    if file and job_names([], job):
+        raise click.UsageError("a sweep file lists its own jobs, so it takes no --motif")
+    if not (file or machines):
+        raise click.UsageError("give a SWEEP.toml, or a job with -m MACHINE")
+    names = [] if file else [job_name(given, job)]
     options = {
-        "jobs": [] if file else [job],
+        "jobs": [
+            {"path": str(name.path or ""), "motifs": [*name.motifs], "ranks": name.ranks}
+            for name in names
+        ],
         "machines": [*machines],
         "set": _keys(settings, "--set"),
         "vary": _keys(vary, "--vary"),
@@ -127,7 +127,7 @@ def sweep(
     # Only now, so that a fault in the plan does not wait for pandas.
     from foretrace.studies.sweep.run import run_sweep
 
-    swept = run_sweep(plan, output, scheduler, Progress(), interject)
+    swept = run_sweep(plan, output, scheduler, Progress(), interject, job["arg"])
     points, jobs = swept.points, swept.jobs
     errors = points["error"][points["error"] != ""]
     count = readable.counted(len(points), "point")

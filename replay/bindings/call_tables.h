@@ -2,8 +2,8 @@
 #pragma once
 
 #include "replay/bindings/bindings.h"
-#include "replay/core/interner.h"
-#include "replay/sources/traffic.h"
+#include "replay/ops/traffic.h"
+#include "replay/support/interner.h"
 
 namespace foretrace::bindings {
 
@@ -28,6 +28,7 @@ inline void bind_call_tables(nb::module_& module) {
     }
     return fields;
   });
+  bound.def("mean_compute_s", [](const Ops& ops) { return mean_compute_s(*ops.source()); });
   bound.def("traffic", [](const Ops& ops) {
     const Traffic found =
         count_traffic(*ops.source(), interned(ops.calls(), &CallName::region).second);

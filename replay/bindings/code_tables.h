@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/bindings/bindings.h"
-#include "replay/cache/profile.h"
+#include "replay/memory/profile.h"
 
 namespace foretrace::bindings {
 

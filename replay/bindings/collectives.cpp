@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "replay/exports/exports.h"
-#include "replay/sources/op_file.h"
+#include "replay/ops/op_file.h"
+#include "replay/prediction/exports/exports.h"
 
 namespace foretrace::bindings {
 namespace {
@@ -83,10 +83,10 @@ nb::list rounds_of(const Description& what, uint32_t self, uint32_t root, Bytes 
   return rounds;
 }
 
-nb::list export_ops(const OpFile& file, const std::string& format, const NamedRules& rules,
+nb::list export_ops(const Ops& ops, const std::string& format, const NamedRules& rules,
                     const Coding& coding, std::vector<Node> node_of_rank, const std::string& path) {
   const Rules chosen = to_rules(rules, coding);
-  const exports::Input input{file, chosen, std::move(node_of_rank)};
+  const exports::Input input{ops, chosen, std::move(node_of_rank)};
   return texts(format == "goal" ? exports::write_goal(input, path)
                                 : exports::write_simgrid(input, path));
 }

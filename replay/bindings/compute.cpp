@@ -12,10 +12,10 @@
 
 #include "replay/bindings/bindings.h"
 #include "replay/cpu/overlap.h"
-#include "replay/cpu/retimed_source.h"
 #include "replay/cpu/shared_cores.h"
-#include "replay/result/outcome.h"
-#include "replay/sources/op_file.h"
+#include "replay/history/outcome.h"
+#include "replay/ops/op_file.h"
+#include "replay/ops/retimed_source.h"
 
 namespace foretrace::bindings {
 namespace {

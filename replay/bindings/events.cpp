@@ -2,7 +2,7 @@
 #include <nanobind/stl/string.h>
 
 #include "replay/bindings/bindings.h"
-#include "replay/sources/otf2/event_rows.h"
+#include "replay/readers/otf2/event_rows.h"
 
 namespace foretrace::bindings {
 

@@ -5,13 +5,13 @@
 #include <functional>
 
 #include "replay/bindings/bindings.h"
-#include "replay/core/interrupt.h"
-#include "replay/exports/timelines.h"
 #include "replay/history/critical_path.h"
+#include "replay/history/pairs.h"
 #include "replay/history/raster.h"
 #include "replay/history/recorded.h"
 #include "replay/history/wait_states.h"
-#include "replay/result/pairs.h"
+#include "replay/prediction/exports/timelines.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace::bindings {
 namespace {
@@ -143,10 +143,10 @@ uint64_t visits(const Outcome& outcome) {
   return count;
 }
 
-nb::list export_timeline(const OpFile& file, const Outcome& outcome, const std::string& format,
+nb::list export_timeline(const Ops& ops, const Outcome& outcome, const std::string& format,
                          const std::vector<Node>& node_of_rank, const std::string& title,
                          const std::string& target) {
-  const exports::TimedRun run{file, outcome, node_of_rank, title};
+  const exports::TimedRun run{ops, outcome, node_of_rank, title};
   return texts(format == "otf2" ? exports::write_otf2(run, target)
                                 : exports::write_perfetto(run, target));
 }

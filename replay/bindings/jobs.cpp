@@ -6,14 +6,14 @@
 #include <tuple>
 
 #include "replay/bindings/bindings.h"
-#include "replay/core/interrupt.h"
-#include "replay/jobs/listing.h"
-#include "replay/jobs/side_by_side.h"
+#include "replay/ops/listing.h"
+#include "replay/ops/side_by_side.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace::bindings {
 namespace {
 
-// In the order of replay/jobs/rows.py.
+// In the order of replay/ops/rows.py.
 auto columns_of(auto& op) {
   return std::tie(op.kind, op.call, op.starts_call, op.blocks, op.completion, op.slot,
                   op.communicator, op.peer, op.tag, op.sequence, op.position, op.bytes, op.fetched,
@@ -75,7 +75,8 @@ void bind_jobs(nb::module_& module) {
       .def("add_rank", &add_rank);
   nb::class_<SideBySide, Ops>(module, "SideBySide")
       .def(nb::init<>())
-      .def("add", &SideBySide::add, nb::keep_alive<1, 2>());
+      .def("add", &SideBySide::add, nb::keep_alive<1, 2>())
+      .def("joined", &SideBySide::joined, nb::arg("retimings").none());
   nb::class_<Reader>(module, "Reader")
       .def(nb::init<const Ops&>(), nb::keep_alive<1, 2>())
       .def_prop_ro("streams", [](const Reader& self) { return self.source->streams().size(); })

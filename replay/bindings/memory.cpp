@@ -9,10 +9,10 @@
 
 #include "replay/bindings/bindings.h"
 #include "replay/bindings/code_tables.h"
-#include "replay/cache/misses.h"
-#include "replay/cache/profile.h"
-#include "replay/cache/sdcm.h"
-#include "replay/core/interrupt.h"
+#include "replay/memory/misses.h"
+#include "replay/memory/profile.h"
+#include "replay/memory/sdcm.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace::bindings {
 namespace {

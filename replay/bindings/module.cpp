@@ -1,5 +1,5 @@
 #include "replay/bindings/bindings.h"
-#include "replay/core/interrupt.h"
+#include "replay/support/interrupt.h"
 
 NB_MODULE(_native, module) {
   // A command ends without collecting, so what an error still refers to would seem leaked.

@@ -2,7 +2,7 @@
 #include <nanobind/stl/string.h>
 
 #include "replay/bindings/bindings.h"
-#include "replay/motifs/motif_job.h"
+#include "replay/jobs/motifs/motif_job.h"
 
 namespace foretrace::bindings {
 namespace {

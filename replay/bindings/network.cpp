@@ -11,8 +11,8 @@
 
 #include "replay/bindings/bindings.h"
 #include "replay/network/network.h"
-#include "replay/routing/route_sets.h"
-#include "replay/topology/graph.h"
+#include "replay/network/routing/route_sets.h"
+#include "replay/network/topology/graph.h"
 
 namespace foretrace::bindings {
 namespace {

@@ -5,11 +5,11 @@
 
 #include "replay/bindings/mpi_costs.h"
 #include "replay/cpu/phases.h"
-#include "replay/cpu/retimed_source.h"
-#include "replay/jobs/storage.h"
 #include "replay/mpi/engine.h"
 #include "replay/mpi/stalls.h"
-#include "replay/placement/optimize.h"
+#include "replay/ops/retimed_source.h"
+#include "replay/ops/storage.h"
+#include "replay/prediction/placement/optimize.h"
 
 namespace foretrace::bindings {
 namespace {

@@ -6,11 +6,11 @@
 #include <algorithm>
 
 #include "replay/bindings/call_tables.h"
-#include "replay/sources/call_class.h"
-#include "replay/sources/dumpi/import.h"
-#include "replay/sources/file_stamps.h"
-#include "replay/sources/op_file.h"
-#include "replay/sources/otf2/import.h"
+#include "replay/ops/call_class.h"
+#include "replay/ops/op_file.h"
+#include "replay/readers/dumpi/import.h"
+#include "replay/readers/otf2/import.h"
+#include "replay/support/file_stamps.h"
 
 namespace foretrace::bindings {
 namespace {

@@ -1,6 +1,6 @@
 #include "replay/cpu/amm.h"
 
-#include "replay/cache/misses.h"
+#include "replay/memory/misses.h"
 
 namespace foretrace {
 

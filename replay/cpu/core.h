@@ -20,7 +20,7 @@
 #include <vector>
 
 #include "replay/cpu/memory_timing.h"
-#include "replay/sources/program.h"
+#include "replay/memory/program.h"
 
 namespace foretrace {
 

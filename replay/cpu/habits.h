@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "replay/sources/memory_reader.h"
+#include "replay/memory/memory_reader.h"
 
 namespace foretrace {
 

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "replay/core/interrupt.h"
 #include "replay/cpu/amm.h"
 #include "replay/cpu/overlap.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace {
 

@@ -12,8 +12,8 @@
 #include <span>
 #include <vector>
 
-#include "replay/cache/misses.h"
 #include "replay/cpu/processor.h"
+#include "replay/memory/misses.h"
 
 namespace foretrace {
 

@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "replay/cache/profile.h"
 #include "replay/cpu/processor.h"
+#include "replay/memory/profile.h"
 
 namespace foretrace {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "replay/core/interrupt.h"
 #include "replay/cpu/core.h"
 #include "replay/cpu/habits.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "replay/cache/hierarchy.h"
+#include "replay/memory/hierarchy.h"
 #include "tracer/format/hooks.h"
 
 namespace foretrace {

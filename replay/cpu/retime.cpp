@@ -7,10 +7,10 @@
 #include <string_view>
 #include <utility>
 
-#include "replay/core/interrupt.h"
 #include "replay/cpu/clock_bound.h"
 #include "replay/cpu/interval_timer.h"
-#include "replay/sources/op_file.h"
+#include "replay/ops/op_file.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace {
 namespace {

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "replay/core/interrupt.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace {
 namespace {

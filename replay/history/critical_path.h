@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "replay/core/interrupt.h"
 #include "replay/history/history.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "replay/core/pool.h"
-#include "replay/core/source.h"
+#include "replay/ops/source.h"
+#include "replay/support/pool.h"
 
 namespace foretrace {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "replay/core/interrupt.h"
 #include "replay/history/history.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace {
 

@@ -5,11 +5,29 @@
 #include <unordered_map>
 #include <utility>
 
-#include "replay/core/interrupt.h"
-#include "replay/mpi/totals.h"
+#include "replay/history/stream_totals.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace {
 namespace {
+
+// Without their calls, and cut to the imported part.
+std::vector<Visit> measured_visits(const OpFile& file, uint32_t stream) {
+  const TraceSummary& summary = file.index().summary;
+  std::vector<Visit> visits;
+  Time now = -summary.part_start;
+  Time latest{};
+  const auto after = [&](Time step) {
+    return latest = std::clamp(now += step, latest, summary.duration);
+  };
+  for (Unpacker cursor = file.measured(stream); !cursor.at_end();) {
+    Time gap{};
+    Time took{};
+    cursor(gap, took);
+    visits.push_back({after(gap), after(took), 0});
+  }
+  return visits;
+}
 
 // A message's sender and receiver, or a collective's root and last rank, as they entered.
 struct Meeting {
@@ -38,12 +56,12 @@ class Reader {
 
   Outcome read() {
     for (uint32_t stream = 0; stream < source_->streams().size(); ++stream) read_stream(stream);
-    std::vector<Actor> actors;
+    std::vector<StreamTotals> totals;
     for (uint32_t stream = 0; stream < endings_.size(); ++stream) {
       find_waits(stream);
-      actors.push_back(totals_of(stream));
+      totals.push_back(totals_of(stream));
     }
-    sum_up(actors, *source_, outcome_);
+    sum_up(totals, *source_, outcome_);
     if (too_early_ > 0) {
       outcome_.warnings.push_back(
           concat("By the trace's clocks, ", too_early_,
@@ -84,7 +102,7 @@ class Reader {
     StreamHistory& own = outcome_.history.emplace_back(source_->streams()[stream]);
     std::vector<Ending>& endings = endings_.emplace_back();
     std::vector<Part> slots;
-    own.visits = file_.measured_visits(stream);
+    own.visits = measured_visits(file_, stream);
     own.stream.start = own.visits.front().entered;
     uint32_t visit = kNone;
     bool has_polled = false;
@@ -164,18 +182,17 @@ class Reader {
     }
   }
 
-  Actor totals_of(uint32_t stream) {
+  StreamTotals totals_of(uint32_t stream) {
     const StreamHistory& own = outcome_.history[stream];
-    Actor actor{.clock = own.end(), .rank = own.stream.rank, .stream = stream};
-    actor.waiting = own.stream.start;
-    for (const Wait& wait : own.waits) actor.waiting += wait.to - wait.from;
+    StreamTotals totals{.end = own.end(), .waiting = own.stream.start};
+    for (const Wait& wait : own.waits) totals.waiting += wait.to - wait.from;
     outcome_.call_ps.resize(file_.calls().size());
     for (size_t nth = 0; nth < own.visits.size(); ++nth, poll_()) {
       const Visit& visit = own.visits[nth];
-      actor.compute += visit.entered - own.before(nth);
+      totals.compute += visit.entered - own.before(nth);
       outcome_.call_ps[visit.call] += static_cast<double>((visit.left - visit.entered).count());
     }
-    return actor;
+    return totals;
   }
 
   const OpFile& file_;

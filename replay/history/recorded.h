@@ -5,8 +5,8 @@
 // rank. Waiting for one-sided locks is not seen, and collectives have no transfers.
 #pragma once
 
-#include "replay/result/outcome.h"
-#include "replay/sources/op_file.h"
+#include "replay/history/outcome.h"
+#include "replay/ops/op_file.h"
 
 namespace foretrace {
 

@@ -6,8 +6,8 @@
 #include <tuple>
 #include <vector>
 
-#include "replay/core/interrupt.h"
 #include "replay/history/history.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace {
 

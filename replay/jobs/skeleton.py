@@ -11,10 +11,11 @@ from typing import Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
-from foretrace.replay.jobs.described import Described, check_ranks
-from foretrace.replay.jobs.rows import Kind, Op, add_rank
+from foretrace.replay.jobs.described import Described
+from foretrace.replay.jobs.job import check_ranks
 from foretrace.replay.jobs.skeleton_calls import ANY_TAG, Comm
 from foretrace.replay.jobs.skeleton_run import Run, WaitsForOthers, running
+from foretrace.replay.ops.rows import Kind, Op, add_rank
 
 
 def _place(error: BaseException, file: str) -> str:
@@ -133,7 +134,7 @@ def open_skeleton(
     run = _run(function, file, ranks, arguments)
     _match(run)
     _check_collectives(run)
-    content = [hash(tuple(ops)) for ops in run.ops]
+    content = [hash(tuple(ops)) for ops in run.ops], run.communicators
     job = Described(file, ranks, content, "Compute takes as long as the skeleton says.")
     job.ops = listing = _native.Listing([*run.calls], run.communicators)
     for ops in run.ops:

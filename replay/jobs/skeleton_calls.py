@@ -9,8 +9,8 @@ from typing import Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
-from foretrace.replay.jobs.rows import Completion, Kind, Op
 from foretrace.replay.jobs.skeleton_run import Script, current
+from foretrace.replay.ops.rows import Completion, Kind, Op
 
 ANY_TAG = -1
 PROC_NULL = -2

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from foretrace.base.errors import ForetraceError
-from foretrace.replay.jobs.rows import Op
+from foretrace.replay.ops.rows import Op
 
 _MOST_OPS = 2**23
 _Call = tuple[str, str, str]

@@ -9,17 +9,20 @@ from typing import Any, Self
 from foretrace.base.errors import ForetraceError
 from foretrace.base.readable import counted
 from foretrace.replay import _native
-from foretrace.replay.jobs.described import Described, check_ranks
+from foretrace.replay.jobs.described import Described
+from foretrace.replay.jobs.given_paths import remember
+from foretrace.replay.jobs.job import Job, TracedRanks, check_ranks
+from foretrace.replay.jobs.motifs.motifs import Motifs
+from foretrace.replay.jobs.trace import Trace, open_trace
 from foretrace.replay.jobs.workload_file import JobEntry, read_workload
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.native import storage_nodes
-from foretrace.replay.motifs.motifs import Motifs
-from foretrace.replay.placement.node_aware import check_node_groups
-from foretrace.replay.sources.given_paths import remember
-from foretrace.replay.sources.trace import Trace, open_trace
 
 PLACEMENTS = ("listed", "linear", "interleaved", "random")
 _ASSUMPTION = "All jobs start together. Compute is as the motifs say, or as a trace measured it."
+_NO_MACHINE = (
+    "A job of motifs without [RANKS] is taken to have one rank a node; -m gives a machine's."
+)
 
 
 def _seed_of(job: int, seed: int) -> int:
@@ -41,38 +44,44 @@ def _trace_of(entry: JobEntry) -> Trace | None:
 class Workload(Described):
     """Its jobs get their ranks from a machine, in `on`."""
 
+    usual_placement = "listed"
+    ops: _native.SideBySide
+
     def __init__(
         self, file: Path, text: str, entries: list[JobEntry], traces: list[Trace | None]
     ) -> None:
         super().__init__(str(file), 0, (text, [t and t.key for t in traces]), _ASSUMPTION)
         self._file, self._text, self._traces, self.entries = file, text, traces, entries
-        self._jobs: list[Trace | Described] = []
-        self.sizes: list[int] = []
+        self._jobs: list[Job] = []
+        self._members = {entry.name: range(0) for entry in entries}
 
-    def on(self, machine: Machine, seed: int) -> Self:
-        self._check_nodes(machine)
+    def on(self, machine: Machine | None, seed: int) -> Self:
         placed = type(self)(self._file, self._text, self.entries, self._traces)
-        places = machine.spec.node.places
+        if machine:
+            self._check_nodes(machine)
+        elif not all(entry.trace or entry.ranks for entry in self.entries):
+            placed.warnings.append(_NO_MACHINE)
+        places = machine.spec.node.places if machine else None
         for nth, (entry, trace) in enumerate(zip(self.entries, self._traces, strict=True)):
             job = trace or self.motifs_of(entry, places, nth, seed).on(machine, _seed_of(nth, seed))
             placed._take(entry, job, places)
         check_ranks(placed.ranks)
-        placed.ops = placed.only(None)
+        placed.ops = placed.alone(None)
         return placed
 
     @staticmethod
-    def motifs_of(entry: JobEntry, places: int, nth: int, seed: int) -> Motifs:
-        ranks = entry.ranks or len(entry.nodes) * places
+    def motifs_of(entry: JobEntry, places: int | None, nth: int, seed: int) -> Motifs:
+        ranks = entry.ranks or len(entry.nodes) * (places or 1)
         _check_room(entry, ranks, places)
         check_ranks(ranks)
         return Motifs(entry.lines, ranks, _seed_of(nth, seed))
 
-    def _take(self, entry: JobEntry, job: Trace | Described, places: int) -> None:
+    def _take(self, entry: JobEntry, job: Job, places: int | None) -> None:
         info = job.info()
-        _check_room(entry, info["ranks"], places)
+        _check_room(entry, job.ranks, places)
         self._jobs.append(job)
-        self.sizes.append(info["ranks"])
-        self.ranks += info["ranks"]
+        self._members[entry.name] = range(self.ranks, self.ranks + job.ranks)
+        self.ranks += job.ranks
         self.collectives.update(info["collectives"])
         self.warnings += [f"Job {entry.name}: {warning}" for warning in info["warnings"]]
 
@@ -87,12 +96,31 @@ class Workload(Described):
             if taken := storage.intersection(entry.nodes):
                 raise ForetraceError(f"{entry.nodes_place}: node {min(taken)} is a storage node")
 
-    def only(self, running: int | None) -> _native.Ops:
-        """With all other jobs idle; or with none."""
+    @property
+    def members(self) -> dict[str, range]:
+        return self._members
+
+    def alone(self, member: str | None) -> _native.SideBySide:
         ops = _native.SideBySide()
-        for nth, job in enumerate(self._jobs):
-            ops.add(job.ops, running not in {None, nth})
+        for name, job in zip(self._members, self._jobs, strict=True):
+            ops.add(job.ops, member not in {None, name})
         return ops
+
+    @property
+    def traces(self) -> list[TracedRanks]:
+        return [
+            TracedRanks(trace, slice(ranks.start, ranks.stop), f"Job {name}: ")
+            for (name, ranks), trace in zip(self._members.items(), self._traces, strict=True)
+            if trace
+        ]
+
+    def joined(self, retimings: dict[int, _native.Retiming]) -> _native.Retiming | None:
+        own = [retimings.get(ranks.start) for ranks in self._members.values()]
+        return self.ops.joined(own) if retimings else None
+
+    @property
+    def most_threads(self) -> list[float] | None:
+        return _native.most_threads(self.ops, None, has_loads=True) if self.traces else None
 
     def _node_lists(self, placement: object, seed: int) -> list[list[int]]:
         listed = [entry.nodes for entry in self.entries]
@@ -111,21 +139,12 @@ class Workload(Described):
             dealt[job].append(node)
         return dealt
 
-    def place(self, placement: object, seed: int) -> list[int]:
-        """Each rank's node. A job's ranks are spread evenly over its nodes, in order."""
+    def own_nodes(self, placement: object, seed: int) -> list[int]:
+        """A job's ranks are spread evenly over its nodes, in order."""
         return [
             nodes[nth]
-            for nodes, ranks in zip(self._node_lists(placement, seed), self.sizes, strict=True)
-            for nth in spread(ranks, len(nodes))
-        ]
-
-    def check_node_groups(self, node_of_rank: list[int]) -> list[str]:
-        bounds = itertools.pairwise(itertools.accumulate(self.sizes, initial=0))
-        return [
-            f"Job {entry.name}: {warning}"
-            for entry, trace, (first, end) in zip(self.entries, self._traces, bounds, strict=True)
-            if trace
-            for warning in check_node_groups(trace, node_of_rank[first:end])
+            for nodes, job in zip(self._node_lists(placement, seed), self._jobs, strict=True)
+            for nth in spread(job.ranks, len(nodes))
         ]
 
     def origin(self) -> dict[str, Any]:
@@ -137,8 +156,8 @@ def spread(ranks: int, nodes: int) -> list[int]:
     return [rank * nodes // ranks for rank in range(ranks)]
 
 
-def _check_room(entry: JobEntry, ranks: int, places: int) -> None:
-    if ranks > len(entry.nodes) * places:
+def _check_room(entry: JobEntry, ranks: int, places: int | None) -> None:
+    if places and ranks > len(entry.nodes) * places:
         raise ForetraceError(
             f"{entry.nodes_place}: job {entry.name} has {ranks:,} ranks, but only "
             f"{counted(len(entry.nodes), 'node')} of {counted(places, 'rank')}"

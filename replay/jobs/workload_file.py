@@ -8,8 +8,8 @@ from pathlib import Path
 from foretrace.base.errors import ForetraceError
 from foretrace.base.input_files import inside_folder, read_text
 from foretrace.base.versioned import check_version
-from foretrace.replay.jobs.described import MOST_RANKS
-from foretrace.replay.motifs.lines import Line, parse_line, unknown
+from foretrace.replay.jobs.job import MOST_RANKS
+from foretrace.replay.jobs.motifs.lines import Line, parse_line, unknown
 
 VERSION = 1
 _TAGS = ("job_name", "job_id", "nid_list", "motif", "trace", "ranks", "version")
@@ -111,11 +111,6 @@ class _Reader:
             job.lines += [replace(line, place=place)] if (line := parse_line(value)) else []
         if job.trace and (job.has_motifs or job.ranks):
             raise ValueError("a job with a [TRACE] has no [MOTIF] and no [RANKS]")
-
-
-def looks_like_workload(path: Path) -> bool:
-    """Traces are folders, or files with these endings."""
-    return path.is_file() and path.suffix.lower() not in {".otf2", ".meta", ".json", ".bin"}
 
 
 def read_workload(path: Path) -> tuple[str, list[JobEntry]]:

@@ -12,7 +12,8 @@ _DEEPEST = 16
 _TOO_DEEP = f"keys nest deeper than the limit of {_DEEPEST}"
 
 
-def _fold(word: str) -> str:
+def fold(word: str) -> str:
+    """The spelling of a key that the schema has."""
     return word.strip().lower().replace("-", "_")
 
 
@@ -25,9 +26,9 @@ def _folded(value: Any, depth: int = 0) -> Any:
         return value
     table: Document = {}
     for key, item in value.items():
-        if _fold(key) in table:
+        if fold(key) in table:
             raise ValueError(f"{key} is given twice; keys ignore letter case")
-        table[_fold(key)] = _folded(item, depth + 1)
+        table[fold(key)] = _folded(item, depth + 1)
     return table
 
 
@@ -58,7 +59,7 @@ def line_of(text: str, key: Key) -> int | None:
     for number, line in enumerate(text.split("\n"), 1):
         if not (found := re.match(r"\s*(\[{0,2})([\w. -]+)[]=]", line)):
             continue
-        path = [_fold(word) for word in found[2].split(".")]
+        path = [fold(word) for word in found[2].split(".")]
         if found[1] == "[[":
             name = ".".join(path)
             entries[name] = entries.get(name, -1) + 1
@@ -73,7 +74,7 @@ def _entry(items: list[Any], word: str) -> int:
     """A list's entry by index from 0, or by its name; unnamed caches are L1, L2 and so on."""
     for index, item in enumerate(items):
         name = item.get("name", f"L{index + 1}") if isinstance(item, dict) else ""
-        if word in {str(index), _fold(str(name))}:
+        if word in {str(index), fold(str(name))}:
             return index
     raise ValueError(f"there is no entry {word}; give a name, or an index below {len(items)}")
 
@@ -88,7 +89,7 @@ def _merged(old: Any, new: Any) -> Any:
 def split_setting(setting: str) -> tuple[list[str], Any]:
     """KEY=VALUE, where VALUE is TOML or else bare text."""
     dotted, equals, text = setting.partition("=")
-    words = [_fold(word) for word in re.sub(r"\[(\w+)\]", r".\1", dotted).split(".")]
+    words = [fold(word) for word in re.sub(r"\[(\w+)\]", r".\1", dotted).split(".")]
     if not equals or not all(words) or len(words) > _DEEPEST:
         raise ValueError('write KEY=VALUE, such as network.link.latency="2 us"')
     try:

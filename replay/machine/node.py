@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from foretrace.replay import _native
-from foretrace.replay.cache.geometry import Geometry
 from foretrace.replay.machine.faults import KeyFaultError, unknown_key
+from foretrace.replay.machine.geometry import Geometry
 from foretrace.replay.machine.quantities import CoreTime
 from foretrace.replay.machine.tables import (
     Bandwidth,

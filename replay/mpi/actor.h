@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <utility>
 
-#include "replay/core/small_vector.h"
 #include "replay/history/history.h"
 #include "replay/mpi/collectives/planner.h"
 #include "replay/mpi/messages.h"
+#include "replay/support/small_vector.h"
 
 namespace foretrace {
 

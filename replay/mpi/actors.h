@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "replay/core/pool.h"
 #include "replay/mpi/actor.h"
+#include "replay/support/pool.h"
 
 namespace foretrace {
 

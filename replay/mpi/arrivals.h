@@ -12,7 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "replay/choices/dealer.h"
+#include "replay/mpi/choices/dealer.h"
 #include "replay/mpi/protocol.h"
 
 namespace foretrace {

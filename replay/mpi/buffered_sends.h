@@ -10,8 +10,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "replay/core/op.h"
 #include "replay/mpi/actor.h"
+#include "replay/ops/op.h"
 
 namespace foretrace {
 

@@ -9,8 +9,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "replay/history/outcome.h"
 #include "replay/mpi/actor.h"
-#include "replay/result/outcome.h"
 
 namespace foretrace {
 

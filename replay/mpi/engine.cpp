@@ -6,14 +6,15 @@
 #include <queue>
 #include <ranges>
 
-#include "replay/core/hashing.h"
-#include "replay/core/interrupt.h"
-#include "replay/core/prefetch.h"
+#include "replay/history/stream_totals.h"
 #include "replay/mpi/arrivals.h"
 #include "replay/mpi/buffered_sends.h"
 #include "replay/mpi/rounds.h"
 #include "replay/mpi/stalls.h"
 #include "replay/mpi/totals.h"
+#include "replay/support/hashing.h"
+#include "replay/support/interrupt.h"
+#include "replay/support/prefetch.h"
 
 namespace foretrace {
 namespace {
@@ -58,7 +59,10 @@ class Engine {
              release_earliest() || give_up_on_sends());
     refuse_deadlock(actors_.streams, source_, messages_);
     warn_of_unmatched(messages_, outcome_.warnings);
-    sum_up(actors_.streams, source_, outcome_);
+    std::vector<StreamTotals> totals;
+    for (const Actor& actor : actors_.streams)
+      totals.push_back({actor.clock, actor.compute, actor.waiting});
+    sum_up(totals, source_, outcome_);
     protocol_.sum_up();
     for (const Wide time : call_ps_) outcome_.call_ps.push_back(static_cast<double>(time));
     chances_.warn(outcome_);

@@ -8,12 +8,12 @@
 // No result depends on which ready stream runs first, or on when one is set aside.
 #pragma once
 
-#include "replay/choices/dealer.h"
-#include "replay/core/source.h"
+#include "replay/history/outcome.h"
 #include "replay/mpi/chances.h"
+#include "replay/mpi/choices/dealer.h"
 #include "replay/mpi/costs.h"
 #include "replay/network/network.h"
-#include "replay/result/outcome.h"
+#include "replay/ops/source.h"
 
 namespace foretrace {
 

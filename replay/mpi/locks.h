@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "replay/core/op.h"
+#include "replay/ops/op.h"
 
 namespace foretrace {
 

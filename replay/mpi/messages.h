@@ -5,11 +5,11 @@
 #include <bit>
 #include <cstdint>
 
-#include "replay/core/id_table.h"
-#include "replay/core/op.h"
-#include "replay/core/pool.h"
-#include "replay/core/prefetch.h"
 #include "replay/mpi/costs.h"
+#include "replay/ops/op.h"
+#include "replay/support/id_table.h"
+#include "replay/support/pool.h"
+#include "replay/support/prefetch.h"
 
 namespace foretrace {
 

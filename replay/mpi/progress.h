@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "replay/core/pool.h"
-#include "replay/core/units.h"
+#include "replay/support/pool.h"
+#include "replay/support/units.h"
 
 namespace foretrace {
 

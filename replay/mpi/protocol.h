@@ -37,6 +37,7 @@
 #include <utility>
 #include <vector>
 
+#include "replay/history/outcome.h"
 #include "replay/mpi/actor.h"
 #include "replay/mpi/costs.h"
 #include "replay/mpi/historian.h"
@@ -45,7 +46,6 @@
 #include "replay/mpi/progress.h"
 #include "replay/mpi/totals.h"
 #include "replay/network/network.h"
-#include "replay/result/outcome.h"
 
 namespace foretrace {
 

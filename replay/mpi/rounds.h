@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "replay/core/interrupt.h"
 #include "replay/mpi/requests.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace {
 

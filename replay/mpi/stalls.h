@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "replay/core/source.h"
 #include "replay/mpi/actor.h"
 #include "replay/mpi/messages.h"
+#include "replay/ops/source.h"
 
 namespace foretrace {
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "replay/routing/shortest.h"
+#include "replay/network/routing/shortest.h"
 
 namespace foretrace {
 

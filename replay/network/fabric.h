@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "replay/core/zeroed_array.h"
-#include "replay/lossy/means.h"
 #include "replay/network/links.h"
-#include "replay/routing/routing.h"
-#include "replay/topology/wiring.h"
+#include "replay/network/means.h"
+#include "replay/network/routing/routing.h"
+#include "replay/network/topology/wiring.h"
+#include "replay/support/zeroed_array.h"
 
 namespace foretrace {
 

@@ -10,8 +10,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "replay/lossy/link_protocol.h"
-#include "replay/topology/topology.h"
+#include "replay/network/lossy/link_protocol.h"
+#include "replay/network/topology/topology.h"
 
 namespace foretrace {
 

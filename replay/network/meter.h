@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "replay/core/sum.h"
 #include "replay/network/links.h"
+#include "replay/support/sum.h"
 
 namespace foretrace {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "replay/core/units.h"
+#include "replay/support/units.h"
 
 namespace foretrace {
 

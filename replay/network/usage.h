@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "replay/core/hashing.h"
-#include "replay/lossy/means.h"
+#include "replay/network/means.h"
 #include "replay/network/meter.h"
 #include "replay/network/transfer.h"
+#include "replay/support/hashing.h"
 
 namespace foretrace {
 

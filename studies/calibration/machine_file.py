@@ -1,26 +1,26 @@
 """Writes what was measured of a machine as its file."""
 
-import json
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomlkit
+
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
-from foretrace.replay import Machine, load_machine
-from foretrace.replay.machine import document
+from foretrace.replay import Machine
 from foretrace.replay.machine.fingerprint import fingerprint
 from foretrace.replay.machine.load import machine_from_text
-from foretrace.studies.calibration import mpi_text, node_text
-from foretrace.studies.calibration.mpi import MpiCalibration
+from foretrace.studies.calibration import mpi_keys, node_keys
+from foretrace.studies.calibration.entries import Entry, fill, inline, lines, table
+from foretrace.studies.calibration.mpi import MpiCalibration, assumed_keys
 from foretrace.studies.calibration.node import NodeCalibration
 
 _LONGEST_DESCRIPTION = 300
 
 
 def _printable(text: str) -> str:
-    """JSON's strings are TOML's too, but for some control characters."""
     return "".join(each if each.isprintable() else "?" for each in text)
 
 
@@ -30,62 +30,62 @@ class Calibration:
     mpi: MpiCalibration | None = None
     cores: int | None = None
 
-    def _head(self, body: str) -> Iterator[str]:
+    def _head(self, body: tomlkit.TOMLDocument) -> Iterator[Entry]:
         node, mpi = self.node, self.mpi
-        yield "# Written by foretrace calibrate. docs/machines.md explains the keys."
+        yield "Written by foretrace calibrate. docs/machines.md explains the keys."
         if mpi:
-            yield from mpi_text.errors(mpi.checks)
-        noise = node_text.noise_warnings(node) if node else []
-        yield from (mpi_text.comment(note) for note in noise + (mpi.notes if mpi else []))
+            yield from mpi_keys.errors(mpi.checks)
+        noise = node_keys.noise_warnings(node) if node else []
+        yield from map(_printable, noise + (mpi.notes if mpi else []))
         parts = [f"Copies of a measured host ({node.host.processor})"] if node else []
         description = ". ".join(parts + ([mpi.origin] if mpi else []))[:_LONGEST_DESCRIPTION]
-        yield "version = 1"
-        yield f"description = {json.dumps(_printable(description), ensure_ascii=False)}"
+        yield "version", 1
+        yield "description", _printable(description)
         if node:
-            yield "# Marks the host as measured. It stops matching once the node is edited."
-            yield f'fingerprint = "{fingerprint(document.parse(body), node.host)}"'
-        assumed = mpi.assumed if mpi else ["node.shared_memory", "network", "mpi"]
+            yield "Marks the host as measured. It stops matching once the node is edited."
+            yield "fingerprint", fingerprint(body.unwrap(), node.host)
         if mpi and mpi.warnings:
-            yield "# Every prediction repeats these."
-            warnings = [_printable(warning) for warning in mpi.warnings]
-            yield f"warnings = {json.dumps(warnings, ensure_ascii=False, indent=2)}"
-        yield f"assumed = {json.dumps(assumed)}\n"
+            yield "Every prediction repeats these."
+            yield "warnings", lines(map(_printable, mpi.warnings))
+        yield "assumed", mpi.assumed if mpi else ["node.shared_memory", "network", "mpi"]
         spread = dict(mpi.spread) if mpi else {}
         if node and node.spreads:
             spread["node"] = statistics.median(node.spreads)
-        if spread := {key: share for key, share in spread.items() if share}:
-            yield "# The share by which each may be faster or slower, as the rounds were."
-            yield "[spread]"
-            yield from (f'"{key}" = {min(share, 100):.3f}' for key, share in spread.items())
-            yield ""
+        if shares := [(key, round(min(share, 100), 3)) for key, share in spread.items() if share]:
+            meaning = "The share by which each may be faster or slower, as the rounds were."
+            yield "spread", table([meaning, *shares])
 
-    def _body(self) -> Iterator[str]:
-        local = load_machine("local").text
-        yield "[node]"
+    def _node(self) -> Iterator[Entry]:
         if self.node:
-            yield from node_text.keys(self.node)
+            yield from node_keys.keys(self.node)
         elif self.cores:
-            yield f"cores = {self.cores}"
+            yield "cores", self.cores
         if self.mpi:
-            yield from self.mpi.node_lines()
+            yield from self.mpi.node_keys()
         else:
-            yield next(line for line in local.splitlines() if line.startswith("shared_memory"))
-        yield ""
+            yield "shared_memory", inline(assumed_keys()["node"]["shared_memory"])
         if self.node:
-            yield from node_text.tables(self.node)
+            yield from node_keys.tables(self.node)
+
+    def _body(self) -> Iterator[Entry]:
+        yield "node", table(self._node())
         if self.mpi:
             yield from self.mpi.tables()
         else:
-            yield local[local.index("# Ranks beyond") :].rstrip()
+            yield "network", table([mpi_keys.FURTHER_COPIES, *assumed_keys()["network"].items()])
+            yield "mpi", table(assumed_keys()["mpi"].items())
 
     def warnings(self) -> list[str]:
         node, mpi = self.node, self.mpi
-        noise = node_text.noise_warnings(node) if node else []
+        noise = node_keys.noise_warnings(node) if node else []
         return noise + (mpi.warnings + mpi.notes if mpi else [])
 
+    def document(self) -> tomlkit.TOMLDocument:
+        head = self._head(fill(tomlkit.document(), self._body()))
+        return fill(tomlkit.document(), [*head, *self._body()])
+
     def text(self) -> str:
-        body = "\n".join(self._body())
-        return "\n".join([*self._head(body), body, ""])
+        return self.document().as_string()
 
     def machine(self, settings: Sequence[str] = ()) -> Machine:
         return machine_from_text(self.text(), "the calibrated machine", settings)

@@ -3,12 +3,17 @@
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from foretrace.replay import Machine, _native
+import tomlkit
+
+from foretrace.replay import Machine, _native, load_machine
 from foretrace.replay.machine.load import machine_from_text
-from foretrace.studies.calibration import mpi_text
+from foretrace.studies.calibration import mpi_keys
 from foretrace.studies.calibration.check import COLLECTIVES, Check, Replayer
+from foretrace.studies.calibration.entries import Entry, fill, inline, table
 from foretrace.studies.calibration.fit import Fit, burst_of, fit_way, simplified
 from foretrace.studies.calibration.timings import at, probed_timings, spread_of, typical_series
 from foretrace.studies.calibration.tool_output import read_timings
@@ -22,14 +27,22 @@ _NOISY = 0.25
 _MOST_RANKS_TO_SEARCH = 128
 
 
+@cache
+def assumed_keys() -> dict[str, Any]:
+    """What stands in for a part that was not measured."""
+    return load_machine("local").document
+
+
 @dataclass
 class MpiCalibration:
     origin: str
     ranks_per_node: int
     ways: dict[str, Fit]
     """`inside` a node, `between` two, or both."""
-    keys: list[str] = field(default_factory=list)
-    """Those lines of [mpi] that are not about one way."""
+    keys: list[Entry] = field(default_factory=list)
+    """The entries of [mpi] that are not about one way."""
+    algorithms: dict[str, str] = field(default_factory=dict)
+    """By collective, where another fits better than the library's usual one."""
     assumed: list[str] = field(default_factory=list)
     spread: dict[str, float] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)
@@ -52,31 +65,30 @@ class MpiCalibration:
     def table(self, way: str) -> str:
         return "mpi.inside_node" if way == "inside" and "between" in self.ways else "mpi"
 
-    def node_lines(self) -> Iterator[str]:
+    def node_keys(self) -> Iterator[Entry]:
         if "between" in self.ways:
-            yield f"ranks = {self.ranks_per_node}"
+            yield "ranks", self.ranks_per_node
         if inside := self.ways.get("inside"):
-            yield mpi_text.shared_memory(inside)
+            yield from mpi_keys.shared_memory(inside)
         else:
-            yield 'shared_memory = { latency = "150 ns", bandwidth = "8 GB/s" }'
+            yield "shared_memory", inline(assumed_keys()["node"]["shared_memory"])
 
-    def tables(self, *more_keys: str) -> Iterator[str]:
-        usual = self.ways.get("between") or self.ways["inside"]
-        yield from mpi_text.network(usual, is_measured="between" in self.ways)
-        yield "[mpi]"
-        yield from mpi_text.transport(usual)
-        yield from (*self.keys, *more_keys)
-        if "between" not in self.ways:
-            return
-        yield "\n[mpi.inside_node]"
-        if inside := self.ways.get("inside"):
-            yield from mpi_text.transport(inside)
-        else:
-            yield 'overhead = "50 ns"\neager_limit = "4 KiB"'
+    def tables(self, **algorithms: str) -> Iterator[Entry]:
+        between, inside = self.ways.get("between"), self.ways.get("inside")
+        usual = between or self.ways["inside"]
+        yield "network", table(mpi_keys.network(usual, is_measured=bool(between)))
+        entries = [*mpi_keys.transport(usual), *self.keys]
+        if chosen := self.algorithms | algorithms:
+            entries.append(("collectives", inline(chosen)))
+        if between:
+            own = mpi_keys.transport(inside) if inside else assumed_keys()["mpi"].items()
+            entries.append(("inside_node", table(own)))
+        yield "mpi", table(entries)
 
-    def machine(self, *more_keys: str) -> Machine:
+    def machine(self, **algorithms: str) -> Machine:
         """Of the messages alone, with room for any placement."""
-        text = "\n".join(["[node]", *self.node_lines(), *self.tables(*more_keys)])
+        entries = [("node", table(self.node_keys())), *self.tables(**algorithms)]
+        text = fill(tomlkit.document(), entries).as_string()
         return machine_from_text(text, "the fitted machine", ["node.ranks=65536"])
 
     def pair(self, way: str) -> Replayer:
@@ -106,19 +118,19 @@ class MpiCalibration:
 
 
 def _fit_collectives(found: MpiCalibration, world: Figures, nodes: list[int]) -> None:
-    def check(name: str, *keys: str) -> Check:
-        return Replayer(found.machine(*keys), nodes).collective(name, world)
+    def check(name: str, **algorithms: str) -> Check:
+        return Replayer(found.machine(**algorithms), nodes).collective(name, world)
 
     names = [name for name in COLLECTIVES if any(typical_series(world, name).values())]
     for name in names if 2 < len(nodes) <= _MOST_RANKS_TO_SEARCH else []:
         if (usual := check(name).median) > _POOR_FIT:
-            lines = (f'collectives.{name} = "{each}"' for each in _native.algorithms()[name])
-            error, line = min((check(name, line).median, line) for line in lines)
-            found.keys += [line] if error < usual / 2 else []
+            tried = _native.algorithms()[name]
+            error, best = min((check(name, **{name: each}).median, each) for each in tried)
+            found.algorithms |= {name: best} if error < usual / 2 else {}
     # A Bcast's ranks do not wait for each other, so their costs overlap.
     smallest = [(each := check(name), min(each.measured)) for name in names if name != "bcast"]
     left = statistics.median([c.measured[n] - c.predicted[n] for c, n in smallest] or [0.0])
-    found.keys.append(f"collective_overhead = {mpi_text.time_text(left)}")
+    found.keys.append(("collective_overhead", mpi_keys.time_text(left)))
     found.checks |= {name: check(name) for name in names}
 
 
@@ -152,11 +164,11 @@ def fit_probe(run: ProbeRun) -> MpiCalibration:
     copying, reducing = (typical_series(world, name) for name in ("copy", "reduce"))
     poll = max(at(typical_series(run.teams[way], "poll"), 0) for way in ways)
     found.keys += [
-        "# A rank's own work: copying a block, combining one, and a Test that finds nothing.",
-        mpi_text.curve("copying", simplified(copying, {n: 3 * t for n, t in copying.items()})),
-        mpi_text.curve("reducing", simplified(reducing, {n: 3 * t for n, t in copying.items()})),
-        f"poll = {mpi_text.time_text(poll)}",
-        f'library = "{"openmpi" if run.family == "openmpi" else "mpich"}"',
+        "A rank's own work: copying a block, combining one, and a Test that finds nothing.",
+        mpi_keys.curve("copying", simplified(copying, {n: 3 * t for n, t in copying.items()})),
+        mpi_keys.curve("reducing", simplified(reducing, {n: 3 * t for n, t in copying.items()})),
+        ("poll", mpi_keys.time_text(poll)),
+        ("library", "openmpi" if run.family == "openmpi" else "mpich"),
     ]
     found.spread |= dict.fromkeys(["mpi.copying", "mpi.reducing"], spread_of(world, "copy"))
     _fit_collectives(found, world, nodes)

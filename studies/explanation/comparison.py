@@ -13,8 +13,8 @@ from foretrace.replay import Machine, Result
 from foretrace.replay.machine.changed import with_figure_of, with_keys, with_keys_of
 from foretrace.replay.machine.faults import KeyFaultError
 from foretrace.replay.machine.network import Network
-from foretrace.replay.reopened import check_repeats, scenario_of
-from foretrace.replay.scenario import Scenario
+from foretrace.replay.prediction.reopened import check_repeats, scenario_of
+from foretrace.replay.prediction.scenario import Scenario
 from foretrace.studies.executor import Executor
 
 _FIGURES = {"latency": ["latency"], "bandwidth": ["bandwidth", "shared_bandwidth", "burst"]}
@@ -130,9 +130,9 @@ class _Swaps:
 
     def source(self) -> Scenario | None:
         """Another recording brings its own, as part of the program."""
-        if self.new.job.key != self.old.job.key or _spec(self.old.source) == _spec(self.new.source):
+        if self.new.job.key != self.old.job.key or _specs(self.old) == _specs(self.new):
             return None
-        return replace(self.old, source=self.new.source).retimed(same_source=False)
+        return replace(self.old, sources=self.new.sources).retimed(same_source=False)
 
     def compute(self) -> Scenario | None:
         if self.new.job.key != self.old.job.key:
@@ -140,7 +140,7 @@ class _Swaps:
         keys = [f"node.{key}" for group in _NODE.values() for key in group]
         keys += [] if self.is_placed_anew else ["node.cores"]
         machine = with_keys_of(self.old.machine, self.new.machine, keys)
-        other = replace(self.old, machine=machine, model=self.new.model, source=self.new.source)
+        other = replace(self.old, machine=machine, model=self.new.model, sources=self.new.sources)
         return other.retimed(same_source=False)
 
     def options(self) -> Scenario | None:
@@ -150,8 +150,8 @@ class _Swaps:
         return replace(self.old, job=job, network=self.new.network, seed=self.new.seed)
 
 
-def _spec(machine: Machine | None) -> object:
-    return machine and machine.spec
+def _specs(scenario: Scenario) -> list[object]:
+    return [source and source.spec for source in scenario.sources]
 
 
 def _seconds(swap: Callable[[], Scenario | None]) -> float | None:

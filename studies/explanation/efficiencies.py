@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from foretrace.replay.machine.changed import ideal
-from foretrace.replay.scenario import Scenario
+from foretrace.replay.prediction.scenario import Scenario
 
 
 @dataclass(frozen=True)

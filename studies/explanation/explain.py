@@ -10,8 +10,8 @@ import pandas as pd
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Result, Trace, as_recorded
-from foretrace.replay.reopened import check_repeats, in_detail, scenario_of
-from foretrace.replay.scenario import Scenario
+from foretrace.replay.prediction.reopened import check_repeats, in_detail, scenario_of
+from foretrace.replay.prediction.scenario import Scenario
 from foretrace.studies.executor import Executor
 from foretrace.studies.explanation.efficiencies import efficiencies, on_ideal_network
 from foretrace.studies.explanation.findings import findings

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from foretrace.replay import Machine
 from foretrace.replay.machine import changed
 from foretrace.replay.machine.varied import scale
-from foretrace.replay.scenario import Scenario
+from foretrace.replay.prediction.scenario import Scenario
 from foretrace.studies.executor import Executor
 
 _FACTORS = (0.25, 0.5, 2.0, 4.0)

@@ -5,15 +5,16 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from foretrace.replay import load_machine, preset_names
+from foretrace.replay import JobName, load_machine, preset_names
 from foretrace.replay.machine.faults import KeyFaultError
 from foretrace.replay.machine.tables import Count, Named, Table, Text
-from foretrace.studies.sweep.point import Job, MachineText, Point
+from foretrace.studies.sweep.point import MachineText, Point
 
 VERSION = 1
 _MOST_POINTS = 100_000
@@ -49,9 +50,18 @@ class JobKeys(Table):
     motifs: list[Text] = []
     ranks: Count | None = None
 
+    @property
+    def job_name(self) -> JobName:
+        path = Path(self.path).absolute() if self.path else None
+        return JobName(path, tuple(self.motifs), self.ranks)
+
+    @property
+    def takes_ranks(self) -> bool:
+        return "ranks" in self.job_name.kind.options
+
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        if bool(self.path) == bool(self.motifs) or (self.path and self.ranks):
+        if bool(self.path) == bool(self.motifs) or (self.ranks and not self.takes_ranks):
             raise KeyFaultError(
                 "path", "give either a trace's or a workload's, or motifs with ranks"
             )
@@ -135,7 +145,7 @@ class SweepFile(Table):
             raise KeyFaultError("jobs", "motifs need `ranks`: their own, or each machine's")
         return self
 
-    def points(self) -> Iterator[Point]:
+    def points(self, arg: tuple[str, ...] = ()) -> Iterator[Point]:
         job_names, machine_names = self._names()
         loaded = [_read(each.base) for each in self.machines]
         source = _read(self.source) if self.source else None
@@ -150,13 +160,13 @@ class SweepFile(Table):
         for (job, job_name), (keys, name, machine), values, placement, seed in grid:
             varied = dict(zip(self.vary, values, strict=True))
             settings = [*self.set.items(), *keys.set.items(), *varied.items()]
-            ranks = (keys.ranks or job.ranks) if job.motifs else None
+            ranks = (keys.ranks or job.ranks) if job.takes_ranks else None
             labels = {
                 key: v if isinstance(v, str | int | float) else as_toml(v)
                 for key, v in varied.items()
             }
             yield Point(
-                Job(job.path and str(Path(job.path).absolute()), tuple(job.motifs), ranks or 0),
+                replace(job.job_name, ranks=ranks, arg=arg),
                 machine,
                 source,
                 tuple(f"{key}={as_toml(value)}" for key, value in settings),

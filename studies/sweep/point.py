@@ -5,20 +5,10 @@ import json
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from foretrace.base.errors import ForetraceError
-from foretrace.replay import (
-    Trace,
-    looks_like_workload,
-    open_motifs,
-    open_trace,
-    open_workload,
-    predict,
-)
-from foretrace.replay.cpu.source import scaled_from
-from foretrace.replay.jobs.described import Described
+from foretrace.replay import JobName, open_job, predict, scaled_from
 from foretrace.replay.machine.load import Machine, machine_from_text
 
 Answer = dict[str, Any]
@@ -35,18 +25,6 @@ FIGURES = (
 
 
 @dataclass(frozen=True)
-class Job:
-    path: str
-    motifs: tuple[str, ...]
-    ranks: int
-
-    def open(self) -> Trace | Described:
-        if self.motifs:
-            return open_motifs(self.motifs, self.ranks)
-        return (open_workload if looks_like_workload(Path(self.path)) else open_trace)(self.path)
-
-
-@dataclass(frozen=True)
 class MachineText:
     text: str
     origin: str
@@ -57,7 +35,7 @@ class MachineText:
 
 @dataclass(frozen=True)
 class Point:
-    job: Job
+    job: JobName
     base: MachineText
     source: MachineText | None
     settings: tuple[str, ...]
@@ -83,12 +61,12 @@ def _version() -> str:
 
 def answer(point: Point) -> Answer:
     try:
-        machine, job = point.machine(), point.job.open()
+        machine, job = point.machine(), open_job(point.job)
         summary = predict(
             job,
             machine,
             network=point.network,
-            source=point.source.load() if point.source and isinstance(job, Trace) else None,
+            source=point.source.load() if point.source and job.traces else None,
             placement=point.placement,
             seed=point.seed,
             with_range=False,

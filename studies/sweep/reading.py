@@ -9,10 +9,10 @@ from pydantic import ValidationError
 from foretrace.base.errors import ForetraceError
 from foretrace.base.input_files import inside_folder, read_text
 from foretrace.base.versioned import check_version
-from foretrace.replay import load_machine, looks_like_workload, preset_names
+from foretrace.replay import JobName, load_machine, preset_names
+from foretrace.replay.jobs.motifs.lines import parse_line
 from foretrace.replay.machine import document as documents
 from foretrace.replay.machine.faults import Key, dotted, explain
-from foretrace.replay.motifs.lines import parse_line
 from foretrace.studies.sweep.plan import VERSION, SweepFile, as_toml, flat_keys, machine_keys
 
 
@@ -37,7 +37,11 @@ def _within(file: Path, document: documents.Document) -> None:
         for entry in holders:
             name = entry.get(key) if isinstance(entry, dict) else None
             if isinstance(name, str) and (key == "path" or name.lower() not in preset_names()):
-                entry[key] = str(inside_folder(file, name))
+                entry[key] = str(path := inside_folder(file, name))
+                if key == "path" and JobName(path).kind.runs_code:
+                    raise ValueError(
+                        f"{name} is code, which runs only if the command line names it"
+                    )
     tables = [document.get("set"), document.get("vary")]
     tables += [each.get("set") for each in entries("machines") if isinstance(each, dict)]
     settings = [
@@ -62,7 +66,7 @@ def _faults(plan: SweepFile) -> Iterator[tuple[Key, str]]:
     machines: dict[Key, str] = {("machines", n): each.base for n, each in enumerate(plan.machines)}
     if plan.source:
         machines["source",] = plan.source
-        if all(job.motifs or looks_like_workload(Path(job.path)) for job in plan.jobs):
+        if not any(job.job_name.kind.holds_traces for job in plan.jobs):
             yield ("source",), "is for traces, and no job is one"
     for key, machine in machines.items():
         try:

@@ -15,8 +15,7 @@ from foretrace.analysis.sweeps import with_front
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable
 from foretrace.base.versioned import read_versioned, write_versioned
-from foretrace.replay import Trace, write_table
-from foretrace.replay.cpu.source import source_among
+from foretrace.replay import open_job, source_among, write_table
 from foretrace.studies.executor import Progress
 from foretrace.studies.sweep import workers
 from foretrace.studies.sweep.plan import SweepFile
@@ -88,9 +87,7 @@ def _prepared(points: list[Point]) -> tuple[list[Point], list[str]]:
     machines = {base: base.load() for base in dict.fromkeys(point.base for point in points)}
     jobs, sources = {}, {}
     for job in {point.job for point in points}:
-        jobs[job] = (opened := job.open()).key
-        if not isinstance(opened, Trace):
-            continue
+        jobs[job] = (opened := open_job(job)).key
         for base, target in machines.items():
             if found := source_among(opened, target, machines.values()):
                 sources[job, base] = MachineText(found.text, found.origin)
@@ -139,10 +136,16 @@ def _write_summaries(
 
 
 def run_sweep(
-    sweep: SweepFile, folder: Path, scheduler: str | None, progress: Progress, say: workers.Say
+    sweep: SweepFile,
+    folder: Path,
+    scheduler: str | None,
+    progress: Progress,
+    say: workers.Say,
+    arg: tuple[str, ...] = (),
 ) -> Swept:
+    """`arg` is for a skeleton."""
     _check_folder(folder)
-    points, keys = _prepared(list(sweep.points()))
+    points, keys = _prepared(list(sweep.points(arg)))
     write_versioned(folder / _MANIFEST, "sweep", _VERSION, {"points": keys})
     answers = dict(_kept(folder, keys))
     missing = {key: point for key, point in zip(keys, points, strict=True) if key not in answers}

@@ -59,7 +59,7 @@ def test_reuse(stencil_recording):
 
 def test_failures_have_status_1_and_name_the_file(trace, tmp_path):
     assert "nowhere: no such file or folder" in shell.refusal("info", tmp_path / "nowhere")
-    assert "ring.toml: not a trace" in shell.refusal("info", RING)
+    assert "ring.toml: not a trace" in shell.refusal("reuse", RING)
     assert "traces.def: not a valid machine file" in shell.refusal(
         "replay", trace, "-m", trace / "traces.def"
     )

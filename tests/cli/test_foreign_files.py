@@ -86,7 +86,7 @@ def test_a_file_names_only_what_is_in_its_folder(given, name):
 def test_a_workload_or_a_sweep_runs_no_skeleton(given):
     (given / "code.py").write_text("open('ran', 'w')")
     (given / "a.txt").write_text("[JOB_NAME] a\n[NID_LIST] 0\n[TRACE] code.py")
-    (given / "a.toml").write_text('jobs = [{ path = "code.py" }]\nmachines = ["hopper"]')
-    for command in (["replay", "a.txt", "-m", RING], ["sweep", "a.toml"], ["info", "code.py"]):
+    (given / "a.toml").write_text('jobs = [{ path = "code.py", ranks = 2 }]\nmachines = ["hopper"]')
+    for command in (["replay", "a.txt", "-m", RING], ["sweep", "a.toml"]):
         assert "code.py" in shell.refusal(*command, cwd=given)
     assert not (given / "ran").exists()

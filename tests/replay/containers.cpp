@@ -4,13 +4,13 @@
 #include <queue>
 #include <random>
 
-#include "replay/core/divisor.h"
-#include "replay/core/event_queue.h"
-#include "replay/core/fifo.h"
-#include "replay/core/id_table.h"
-#include "replay/core/radix_sort.h"
-#include "replay/core/small_vector.h"
-#include "replay/core/sum.h"
+#include "replay/support/divisor.h"
+#include "replay/support/event_queue.h"
+#include "replay/support/fifo.h"
+#include "replay/support/id_table.h"
+#include "replay/support/radix_sort.h"
+#include "replay/support/small_vector.h"
+#include "replay/support/sum.h"
 
 namespace {
 

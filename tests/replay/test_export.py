@@ -8,7 +8,7 @@ import pytest
 from otf2.enums import CollectiveOp
 
 from foretrace import open_trace
-from foretrace.replay.exports.export import export
+from foretrace.replay.prediction.exports.export import export
 from tests import shell
 from tests.replay.conftest import RING, ends, nanoseconds, on_ring
 from tests.synthetic import (

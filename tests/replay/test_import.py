@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from foretrace import ForetraceError, open_trace
-from foretrace.replay.sources import import_cache
+from foretrace.replay.support import import_cache
 from tests import shell
 from tests.replay.conftest import RING, SHARED, ends, nanoseconds, needs_shared, on_ring
 from tests.synthetic import Call, irecv, isend, predict, received, recv, send, wait

@@ -10,7 +10,7 @@ import foretrace
 from foretrace import ForetraceError, compare, load_machine, load_result, open_trace
 from foretrace.replay.machine.document import parse
 from foretrace.replay.machine.fingerprint import fingerprint
-from foretrace.replay.reopened import scenario_of
+from foretrace.replay.prediction.reopened import scenario_of
 from foretrace.tracer.format.host import Host, HostCache, this_host
 from tests import shell
 from tests.replay.conftest import RING

@@ -1,10 +1,19 @@
 """Workload files, impacts and storage. On the ring a hop takes 1000 ns, and a byte 1 ns."""
 
 import re
+import shutil
 
 import pytest
 
-from foretrace import ForetraceError, explain, load_machine, load_result, open_workload, predict
+from foretrace import (
+    ForetraceError,
+    explain,
+    load_machine,
+    load_result,
+    open_trace,
+    open_workload,
+    predict,
+)
 from tests import shell
 from tests.replay.conftest import RING, SHARED, nanoseconds, needs_shared
 from tests.replay.networks import run, shaped
@@ -55,6 +64,25 @@ def test_a_trace_is_a_job_and_links_know_whose_bytes_they_carry(replay, tmp_path
     assert [each["predicted_s"] for each in result.summary["jobs"]] == [1700e-9, 9000e-9]
     loads = result.table("link_loads").groupby("job", observed=True)["bytes"].sum()
     assert loads.to_dict() == {"m": 3 * 700, "7": 5 * 1000}
+
+
+def test_a_recording_keeps_its_compute_model(replay, stencil_recording, tmp_path):
+    shutil.copytree(stencil_recording, tmp_path / "run")
+    text = job("m", "9", "Compute compute=3us") + "[JOB_ID] s\n[NID_LIST] 0,1\n[TRACE] run\n"
+    machine = load_machine("hopper", ["node.ranks=2"])
+    times = {}
+    for compute in (None, "amm", "measured"):
+        alone = predict(open_trace(tmp_path / "run"), machine, compute=compute).summary
+        result = replay(text, "node.ranks=2", machine="hopper", compute=compute)
+        motif, recording = (each["predicted_s"] for each in result.summary["jobs"])
+        assert (motif, recording) == (3e-6, alone["predicted_s"])
+        assert result.summary["high_s"] == alone["high_s"]
+        assert result.summary["explained_share"] == alone["explained_share"]
+        result.save(tmp_path / "result")
+        assert "findings" in explain(load_result(tmp_path / "result"), effort="brief").table_names
+        times[result.summary["compute"]] = recording
+    assert list(times) == ["overlap", "amm", "given"]
+    assert len(set(times.values())) == 3
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from foretrace.studies.scaling_laws import fit_counts
+from foretrace.studies.extrapolation.scaling_laws import fit_counts
 from tests import public, shell
 
 MACHINE = """

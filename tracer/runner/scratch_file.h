@@ -16,7 +16,7 @@ namespace foretrace::runner {
 
 class ScratchFile {
  public:
-  // As in replay/motifs/script.h.
+  // As in replay/jobs/motifs/script.h.
   enum Way : uint8_t { kThroughMpi = 1, kOneFile = 2, kCollectively = 4, kReading = 8 };
 
   // `stride` is the room for one rank in one access.

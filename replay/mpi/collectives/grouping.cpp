@@ -7,8 +7,8 @@
 #include <limits>
 #include <string>
 
-#include "replay/core/interrupt.h"
 #include "replay/mpi/collectives/halving.h"
+#include "replay/support/interrupt.h"
 
 namespace foretrace::collectives {
 namespace {

@@ -10,8 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "replay/core/source.h"
 #include "replay/mpi/collectives/schedule.h"
+#include "replay/ops/source.h"
 
 namespace foretrace::collectives {
 

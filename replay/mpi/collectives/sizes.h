@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "replay/core/op.h"
+#include "replay/ops/op.h"
 
 namespace foretrace::collectives {
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from foretrace.analysis.waiting import with_lines
 from foretrace.replay import Result, _native
-from foretrace.replay.scenario import Scenario
-from foretrace.replay.sources.calls import call_names
+from foretrace.replay.ops.calls import call_names
+from foretrace.replay.prediction.scenario import Scenario
 
 # Shares of the run.
 LEAST_GAIN, WORTH_A_REPLAY = 0.05, 0.03

@@ -13,9 +13,10 @@ from foretrace.studies.explanation.suspects.clues import (
 
 
 def hostile_loops(clues: Clues) -> Iterator[Suspect]:
-    scenario, trace = clues.scenario, clues.scenario.modelled
-    if not (trace and scenario.retiming and scenario.model == "overlap"):
+    scenario = clues.scenario
+    if not (scenario.job.has_memory and scenario.model == "overlap"):
         return
+    trace = scenario.modelled[0].trace
     loops = clues.result.table("roofline")
     if not loops["bytes"].any():
         return

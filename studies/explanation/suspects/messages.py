@@ -6,9 +6,9 @@ import numpy as np
 
 from foretrace.base import readable
 from foretrace.replay import _native
-from foretrace.replay.placement.node_aware import group_alike, is_node_aware
-from foretrace.replay.placement.placement import place
-from foretrace.replay.scenario import Scenario
+from foretrace.replay.prediction.placement.node_aware import group_alike, is_node_aware
+from foretrace.replay.prediction.placement.placement import place
+from foretrace.replay.prediction.scenario import Scenario
 from foretrace.studies.explanation.suspects.clues import (
     CALL,
     MOST_OF_A_KIND,
@@ -43,7 +43,7 @@ def placement(clues: Clues) -> Iterator[Suspect]:
     advice = "Put ranks that talk to each other close together, as --placement optimize does."
 
     def without() -> Scenario:
-        better = place("optimize", scenario.machine, scenario.job.ops, len(nodes), scenario.seed)
+        better = place("optimize", scenario.machine, scenario.job, scenario.seed)
         return scenario.on(scenario.machine, better)
 
     yield Suspect("placement", function, site, finding, advice, without)

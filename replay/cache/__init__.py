@@ -1,1 +1,0 @@
-"""Reuse distances, and the misses that follow from them."""

@@ -1,0 +1,42 @@
+// Splits each stream's time into compute, transfer and waiting.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "replay/history/outcome.h"
+#include "replay/ops/source.h"
+
+namespace foretrace {
+
+struct StreamTotals {
+  Time end{};
+  Time compute{};
+  Time waiting{};
+};
+
+// `totals` has an entry for each stream. One that starts late or ends early counts that time as
+// waiting.
+inline void sum_up(std::span<const StreamTotals> totals, const Source& source, Outcome& outcome) {
+  for (const StreamTotals& own : totals) outcome.length = std::max(outcome.length, own.end);
+  StreamTimes& times = outcome.streams;
+  double ranks = 0;
+  for (size_t nth = 0; nth < totals.size(); ++nth) {
+    const auto [end, compute, waiting] = totals[nth];
+    const Stream& stream = source.streams()[nth];
+    const bool first_of_rank = times.rank.empty() || times.rank.back() != stream.rank;
+    times.rank.push_back(stream.rank);
+    times.thread.push_back(stream.thread);
+    times.compute_s.push_back(to_seconds(compute));
+    times.transfer_s.push_back(to_seconds(end - compute - waiting));
+    times.waiting_s.push_back(to_seconds(waiting + outcome.length - end));
+    times.end_s.push_back(to_seconds(end));
+    if (!first_of_rank) continue;
+    ++ranks;
+    outcome.compute_s += (times.compute_s.back() - outcome.compute_s) / ranks;
+    outcome.transfer_s += (times.transfer_s.back() - outcome.transfer_s) / ranks;
+    outcome.waiting_s += (times.waiting_s.back() - outcome.waiting_s) / ranks;
+  }
+}
+
+}  // namespace foretrace

@@ -1,0 +1,115 @@
+"""The interface of everything that can be replayed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.ops.calls import traffic_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from foretrace.replay.jobs.trace import Trace
+    from foretrace.replay.machine.load import Machine
+    from foretrace.replay.memory.traces import MemoryTraces
+
+MOST_RANKS = 2**24
+Tables = dict[str, Callable[[], "pd.DataFrame"]]
+
+
+def check_ranks(ranks: int) -> None:
+    if type(ranks) is not int or not 1 <= ranks <= MOST_RANKS:
+        raise ForetraceError(f"a job has 1 to {MOST_RANKS:,} ranks, not {ranks!r}")
+
+
+@dataclass(frozen=True)
+class TracedRanks:
+    """The ranks of a job that replay one trace."""
+
+    trace: "Trace"
+    ranks: slice
+    label: str = ""
+    """Goes in front of a message about the trace, where the job has other ranks too."""
+
+
+class Job(ABC):
+    """A trace, motifs, a skeleton, a workload or an extrapolation."""
+
+    path: Path | str
+    """Names the job in messages."""
+    key: str
+    """A hash of the job's content."""
+    ranks: int
+    ops: _native.Ops
+    usual_placement = "linear"
+    compute_origin = "given"
+    """A result's `compute`, if no model times it."""
+
+    @abstractmethod
+    def info(self) -> dict[str, Any]:
+        """What is known of the job without reading its operations."""
+
+    @abstractmethod
+    def origin(self) -> dict[str, Any]:
+        """What a stored result needs to open the job again."""
+
+    @abstractmethod
+    def compute_assumption(self, machine: "Machine") -> str:
+        """Says where compute times come from, if no model times them."""
+
+    def describe(self, machine: "Machine | None") -> dict[str, Any]:
+        """What `foretrace info --json` prints."""
+        return self.info()
+
+    def on(self, machine: "Machine | None", seed: int) -> Self:
+        """Returns the job as it runs on this machine, with the random choices of this seed.
+        Raises an error if it cannot be replayed."""
+        return self
+
+    def own_nodes(self, placement: object, seed: int) -> list[int] | None:
+        """Each rank's node, if the job brings its own list of nodes."""
+        return None
+
+    @property
+    def members(self) -> dict[str, range]:
+        """The name and ranks of each job in a workload."""
+        return {}
+
+    def alone(self, member: str) -> _native.Ops:
+        """The operations, with all other members idle."""
+        return self.ops
+
+    @property
+    def traces(self) -> list[TracedRanks]:
+        return []
+
+    def joined(self, retimings: dict[int, _native.Retiming]) -> _native.Retiming | None:
+        """Joins the retimings of its traces, each given by its first rank, into one of the job."""
+        return retimings.get(0)
+
+    @property
+    def most_threads(self) -> list[float] | None:
+        """The most threads that run at once in each rank. None if every rank has one."""
+        return None
+
+    def node_footprint(self, node_of_rank: list[int]) -> int | None:
+        """The most memory that the ranks of any node need, if that is known."""
+        return None
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether one memory trace covers the whole job."""
+        return False
+
+    @property
+    def memory(self) -> "MemoryTraces":
+        raise ForetraceError(f"{self.path}: only a recording has a memory trace")
+
+    def result_tables(self, outcome: _native.Outcome) -> Tables:
+        """The job's own tables, which a result keeps so that it is whole without the job."""
+        return {"traffic": partial(traffic_table, self.ops)}

@@ -1,0 +1,91 @@
+#include "replay/jobs/motifs/motif_job.h"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+#include "replay/support/hashing.h"
+#include "replay/support/interrupt.h"
+#include "replay/support/pool.h"
+
+namespace foretrace {
+
+// Only the step that is being read exists. A rank that goes on in a step has it made again.
+class MotifJob::Streams final : public Source {
+ public:
+  explicit Streams(const MotifJob& job)
+      : job_(job), world_(job.given_.ranks), places_(world_.size()) {
+    std::iota(world_.begin(), world_.end(), 0);
+    for (const Rank rank : world_) streams_.push_back({rank});
+  }
+
+  [[nodiscard]] Rank ranks() const override { return world_.size(); }
+  [[nodiscard]] std::span<const Stream> streams() const override { return streams_; }
+  [[nodiscard]] std::span<const Rank> members(uint32_t /*communicator*/) const override {
+    return world_;
+  }
+  [[nodiscard]] uint32_t first_side(uint32_t /*communicator*/) const override { return 0; }
+  [[nodiscard]] const CallName& call(uint32_t call) const override { return job_.calls_[call]; }
+
+  bool next(uint32_t stream, Op& op) override {
+    Place& place = places_[stream];
+    for (; place.motif < job_.motifs_.size(); poll_()) {
+      const Motif& motif = *job_.motifs_[place.motif];
+      if (stream >= motif.ranks() || place.step == motif.steps()) {
+        place = {place.motif + 1};
+        continue;
+      }
+      if (place.op == 0 || scripted_ != stream) {
+        script_.begin({stream, place.motif * Script::kCalls,
+                       static_cast<uint32_t>(job_.first_steps_[place.motif] + place.step),
+                       job_.given_.seed});
+        motif.fill(scripted_ = stream, place.step, script_);
+      }
+      const uint32_t ops = script_.size();
+      if (ops > 0) script_.read(place.op++, op);
+      if (place.op == ops) place = {place.motif, place.step + 1};
+      if (ops > 0) return true;
+    }
+    return false;
+  }
+
+ private:
+  struct Place {
+    uint32_t motif = 0;
+    uint32_t step = 0;
+    uint32_t op = 0;
+  };
+
+  const MotifJob& job_;
+  std::vector<Rank> world_;
+  std::vector<Stream> streams_;
+  std::vector<Place> places_;
+  Script script_;
+  Rank scripted_ = kNone;
+  InterruptPoll poll_;
+};
+
+const Motif& MotifJob::add(const std::string& name, std::map<std::string, double> values,
+                           const std::string& line) {
+  const auto kind = std::ranges::find(motif_kinds(), name, &MotifKind::name);
+  if (kind == motif_kinds().end()) fail("unknown motif ", name);
+  Given given = given_;
+  given.values = std::move(values);
+  given.seed = mix(given_.seed, motifs_.size());
+  std::unique_ptr<Motif> motif = kind->make(given);
+  if (motif->steps() >= kNone - first_steps_.back()) fail("is over the limit of 2^32 steps in all");
+  first_steps_.push_back(first_steps_.back() + motif->steps());
+  for (const char* function :
+       {kComputeCall, "MPI_Send", "MPI_Recv", "MPI_Isend", "MPI_Irecv", "MPI_Waitall"}) {
+    calls_.push_back({function, line, name});
+  }
+  std::string collective(name_of(motif->collectives().kind));
+  collective[0] = static_cast<char>(std::toupper(collective[0]));
+  calls_.push_back({"MPI_" + collective, line, name});
+  calls_.push_back({given.whole("read", 0) != 0 ? "read" : "write", line, name});
+  return *motifs_.emplace_back(std::move(motif));
+}
+
+std::unique_ptr<Source> MotifJob::source() const { return std::make_unique<Streams>(*this); }
+
+}  // namespace foretrace

@@ -1,0 +1,137 @@
+// The MPI calls of one step of a motif. A message meets the receive with its tag in the same step.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "replay/ops/op.h"
+#include "replay/support/hashing.h"
+#include "replay/support/small_vector.h"
+
+namespace foretrace {
+
+// A file operation's tag, for running it on a real machine.
+enum FileWay : uint8_t { kThroughMpi = 1, kOneFile = 2, kCollectively = 4, kReading = 8 };
+
+class Script {
+ public:
+  enum Call : uint8_t {
+    kCompute,
+    kSend,
+    kRecv,
+    kIsend,
+    kIrecv,
+    kWaitall,
+    kCollective,
+    kFile,
+    kCalls
+  };
+
+  struct Work {
+    Time mean;
+    Time deviation{};
+  };
+  struct Step {
+    Rank rank = 0;
+    uint32_t first_call = 0;
+    uint32_t sequence = 0;
+    uint64_t seed = 0;
+  };
+
+  void begin(Step step) {
+    lines_.clear();
+    step_ = step;
+  }
+
+  // Once in a step.
+  void compute(Work work) {
+    work_ = work;
+    if (work.mean > Time{}) lines_.push_back({kCompute, OpKind::kPause});
+  }
+  void send(Rank to, Bytes bytes) { lines_.push_back({kSend, OpKind::kSend, to, bytes}); }
+  void receive(Rank from) { lines_.push_back({kRecv, OpKind::kReceive, from}); }
+  void start_send(uint32_t slot, Rank to, Bytes bytes, uint32_t tag = 0) {
+    lines_.push_back({kIsend, OpKind::kSend, to, bytes, slot, tag});
+  }
+  void start_receive(uint32_t slot, Rank from, uint32_t tag = 0) {
+    lines_.push_back({kIrecv, OpKind::kReceive, from, 0, slot, tag});
+  }
+  void wait(uint32_t first_slot, uint32_t slots) {
+    for (uint32_t nth = 0; nth < slots; ++nth) {
+      lines_.push_back(
+          {kWaitall, OpKind::kWait, 0, 0, first_slot + nth, 0, nth == 0, nth + 1 == slots});
+    }
+  }
+  // `peers` must outlast the step.
+  void collective(Collective kind, Bytes block, std::span<const PeerBytes> peers = {}) {
+    peers_ = peers;
+    collective_ = kind;
+    lines_.push_back({kCollective, OpKind::kCollective, 0, block});
+  }
+
+  // Collectively, the ranks first wait for each other.
+  void use_file(Bytes bytes, uint32_t way) {
+    collective_ = Collective::kFile;
+    const bool collectively = (way & kCollectively) != 0;
+    if (collectively) lines_.push_back({kFile, OpKind::kCollective});
+    lines_.push_back({kFile, OpKind::kPause, 0, bytes, 0, way, !collectively});
+  }
+
+  [[nodiscard]] uint32_t size() const { return lines_.size(); }
+
+  void read(uint32_t nth, Op& op) const {
+    const Line& line = lines_[nth];
+    const bool has_slot = line.call >= kIsend && line.call <= kWaitall;
+    static constexpr Op kPlain;
+    op = kPlain;
+    op.kind = line.kind;
+    op.starts_call = line.starts_call;
+    op.blocks = line.blocks;
+    op.collective = collective_;
+    op.completion = has_slot ? Completion::kInStream : Completion::kInCall;
+    op.slot = line.slot;
+    op.call = step_.first_call + line.call;
+    op.peer = line.peer;
+    op.tag = line.tag;
+    op.sequence = step_.sequence;
+    op.position = step_.rank;
+    op.bytes = line.bytes;
+    op.has_peers = line.call == kCollective && !peers_.empty();
+    op.peers = peers_;
+    if (line.call == kCompute) op.compute = draw();
+    if (line.call != kFile || line.kind != OpKind::kPause) return;
+    op.is_file = true;
+    if ((line.tag & kReading) != 0) std::swap(op.bytes, op.fetched);
+  }
+
+ private:
+  // A rank that goes on in a step has it written again, so this is far smaller than an Op.
+  struct Line {
+    Call call = kCompute;
+    OpKind kind = OpKind::kPause;
+    Rank peer = 0;
+    Bytes bytes = 0;
+    uint32_t slot = 0;
+    uint32_t tag = 0;
+    bool starts_call = true;
+    bool blocks = true;
+  };
+
+  // The sum of three uniform numbers is close to normal, and ends at three deviations.
+  [[nodiscard]] Time draw() const {
+    if (work_.deviation == Time{}) return work_.mean;
+    constexpr uint64_t kMost = (1 << 21) - 1;
+    const uint64_t bits = mix(step_.seed, uint64_t{step_.rank} << 32 | step_.sequence);
+    const auto sum =
+        static_cast<double>((bits & kMost) + (bits >> 21 & kMost) + (bits >> 42 & kMost));
+    return std::max(work_.mean + scaled(work_.deviation, sum * (2.0 / kMost) - 3), Time{});
+  }
+
+  Step step_;
+  Work work_{};
+  Collective collective_ = Collective::kBarrier;
+  std::span<const PeerBytes> peers_;
+  SmallVector<Line, 32> lines_;
+};
+
+}  // namespace foretrace

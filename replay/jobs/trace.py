@@ -1,0 +1,238 @@
+"""An opened trace."""
+
+import hashlib
+import math
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.jobs.given_paths import remember
+from foretrace.replay.jobs.job import Job, Tables, TracedRanks
+from foretrace.replay.memory.traces import DEFAULT_LINE, MemoryTraces
+from foretrace.replay.memory.traces import TABLES as MEMORY_TABLES
+from foretrace.replay.ops.calls import call_totals, traffic_table
+from foretrace.replay.readers.locate import Located, locate
+from foretrace.replay.readers.selection import Selection, Window
+from foretrace.replay.support.import_cache import cached, content_key
+from foretrace.tracer.format.distortions import tell_of_crowding
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from foretrace.replay.machine.load import Machine
+
+_UNTIMED = "The recording has no timing run (--once), so its own times include the memory hooks."
+_MAY_SPIN = (
+    "The ranks share a window and lacked cores while recording. If one spins on a flag in it until "
+    "another gets a core, that counts as compute, and predictions are too long. Record such a "
+    "program with a core for each rank."
+)
+_NO_MANIFEST = (
+    "This archive is from a recording whose recording.json is missing, so its memory trace is not "
+    "used, and it is not known whether the run was complete and free of memory hooks."
+)
+
+
+class Trace(Job):
+    """A recording, or another tool's trace. `info`, `table`, `table_names` and `accesses` are
+    public."""
+
+    path: Path
+    ops: _native.OpFile
+    compute_origin = "measured"
+
+    def __init__(self, path: Path, selection: Selection) -> None:
+        located = locate(path)
+        self.path = path
+        self.selection = selection
+        self.recording = located.recording
+        self.manifest = self.recording.manifest if self.recording else None
+        self.key, self._first_file = content_key(located.files), located.files[0]
+        self._location, self._written_s = path.absolute(), os.stat(located.files[0]).st_mtime
+        self.ops = self._imported(located, _native.Selection(None, None, ""))
+        self.ranks = self.ops.summary()["ranks"]
+        if self.manifest and self.manifest.ranks != self.ranks:
+            raise ForetraceError(f"{path}: the manifest and the OTF2 archive are not of one run")
+        if not selection:
+            return
+        try:
+            if not self.is_timed:
+                raise ForetraceError("was recorded with --once, so only MPI_Pcontrol can select")
+            part = selection.within(self.ops)
+        except ForetraceError as error:
+            raise ForetraceError(f"{path}: {error}") from error
+        self.key += "-" + hashlib.sha256(ascii(selection).encode()).hexdigest()[:16]
+        self.ops = self._imported(located, part)
+
+    def _imported(self, located: Located, part: _native.Selection) -> _native.OpFile:
+        return cached(f"{self.key}.ops", partial(located.write_ops, part), _native.OpFile)
+
+    def on(self, machine: "Machine | None", seed: int) -> Self:
+        self.require_replayable()
+        return self
+
+    @property
+    def traces(self) -> list[TracedRanks]:
+        return [TracedRanks(self, slice(0, self.ranks))]
+
+    def compute_assumption(self, machine: "Machine") -> str:
+        return f"Compute intervals are as measured: {machine.name}'s own processor is not modelled."
+
+    def require_replayable(self) -> None:
+        obstacles = self.ops.obstacles
+        if self.manifest and not self.manifest.complete:
+            reach = self.ops.recorded_by_all_s
+            stop = self.selection.window[1] if self.selection.window else None
+            if stop is None or stop > reach:
+                obstacles += self.manifest.warnings[-1:]
+                if microseconds := math.floor(reach * 1e6):
+                    obstacles.append(f"--window :{microseconds}us takes what all ranks recorded.")
+                else:
+                    obstacles.append(
+                        "Some rank saved nothing after MPI_Init, so no window is left."
+                    )
+        if not self.ops.summary()["duration_s"] and (self.selection or self.ops.is_switched):
+            obstacles.append("The selected part of the run is empty.")
+        if obstacles:
+            raise ForetraceError(f"{self.path}: cannot be replayed. {' '.join(obstacles)}")
+
+    def require_timed(self) -> None:
+        if not self.is_timed:
+            raise ForetraceError(
+                f"{self.path}: was recorded with --once, so it has no measured times"
+            )
+
+    def origin(self) -> dict[str, Any]:
+        """What it takes to open the same trace again, and when it was written."""
+        return {
+            "path": str(self.path),
+            "key": self.key,
+            "location": str(self._location),
+            "window": list(self.selection.window or []) or None,
+            "region": self.selection.region,
+            "written_s": self._written_s,
+        }
+
+    @property
+    def table_names(self) -> list[str]:
+        return ["traffic", "regions", *(MEMORY_TABLES if self.has_memory else [])]
+
+    @property
+    def has_memory(self) -> bool:
+        return bool(self.manifest and self.manifest.memory_threads)
+
+    @property
+    def is_timed(self) -> bool:
+        return self.manifest is None or self.manifest.timed
+
+    @cached_property
+    def most_threads(self) -> list[float]:
+        """That ran at once in each rank. Other tools' traces show only those that call MPI."""
+        return _native.most_threads(self.ops, None, has_loads=self.manifest is not None)
+
+    @property
+    def shares_memory(self) -> bool:
+        return any(len(ranks) > 1 for ranks in self.ops.shared_windows)
+
+    def info(self) -> dict[str, Any]:
+        """What `foretrace info --json` prints."""
+        info = self.ops.summary()
+        manifest = self.manifest
+        if manifest:
+            info["warnings"][:0] = manifest.all_warnings() + ([] if manifest.timed else [_UNTIMED])
+            if self.shares_memory and tell_of_crowding(manifest.warnings):
+                info["warnings"].append(_MAY_SPIN)
+        elif info["creator"].startswith("Foretrace"):
+            info["warnings"].insert(0, _NO_MANIFEST)
+        return info | {
+            "command": manifest.command if manifest else None,
+            "processor": manifest.host.processor if manifest and manifest.host else None,
+            "selection": self.selection.describe(switched=self.ops.is_switched),
+            "clock": manifest.clock if manifest else "wall",
+            "timed": self.is_timed,
+            "memory": self.memory.mode if self.has_memory else None,
+            "footprint_bytes": max(manifest.rank_peak_bytes, default=None) if manifest else None,
+        }
+
+    @cached_property
+    def memory(self) -> MemoryTraces:
+        if not (self.recording and self.has_memory):
+            raise ForetraceError(
+                f"{self.path}: has no memory trace. Build the program with `foretrace cc`, and "
+                "record it with --memory sampled."
+            )
+        return MemoryTraces(self.recording)
+
+    def accesses(self, rank: int = 0, thread: int = 0) -> Iterator[dict[str, Any]]:
+        """Every access of a thread in order, in parts. Each part is a dict of NumPy arrays."""
+        return self.memory.accesses(rank, thread)
+
+    def nodes_as_told(self) -> Sequence[Hashable]:
+        """Each rank's node, as MPI told the program. Empty if the trace does not say."""
+        if not self.manifest:
+            from foretrace.tracer.format._native import hosts_of_ranks
+
+            return hosts_of_ranks(self._first_file) if self._first_file.endswith(".otf2") else []
+        if each := self.manifest.ranks_per_node:
+            return [rank // each for rank in range(self.manifest.ranks)]
+        return self.manifest.rank_nodes
+
+    def node_footprint(self, node_of_rank: list[int]) -> int | None:
+        """The most that any node's ranks held at their peaks; None if that was not recorded."""
+        if not (self.manifest and self.manifest.rank_peak_bytes):
+            return None
+        nodes: Counter[int] = Counter()
+        for node, peak in zip(node_of_rank, self.manifest.rank_peak_bytes, strict=True):
+            nodes[node] += peak
+        return max(nodes.values())
+
+    def result_tables(self, outcome: _native.Outcome) -> Tables:
+        names = ["traffic", "regions", *(["blocks", "loops", "reuse"] if self.has_memory else [])]
+        tables: Tables = {name: partial(self.table, name) for name in names}
+        return tables | {"calls": partial(self._calls, outcome)}
+
+    def _calls(self, outcome: _native.Outcome) -> "pd.DataFrame":
+        import pandas as pd
+
+        table, seconds = call_totals(self.ops).drop(columns="bytes"), outcome.call_seconds()
+        table["predicted_s"] = pd.Series(seconds).reindex(table.index, fill_value=0.0)
+        return table[table["measured_s"] + table["predicted_s"] > 0].reset_index(drop=True)
+
+    def table(self, name: str, *, line: int = DEFAULT_LINE) -> "pd.DataFrame":
+        """One of the tables in docs/python.md; `line` is in bytes."""
+        import pandas as pd
+
+        if name == "traffic":
+            return traffic_table(self.ops)
+        if name == "regions":
+            types: dict[str, Any] = {
+                "region": str,
+                "visits": "int64",
+                "exclusive_s": float,
+                "mpi_s": float,
+            }
+            table = pd.DataFrame(self.ops.regions(), columns=list(types)).astype(types)
+            return table.sort_values("exclusive_s", ascending=False, ignore_index=True)
+        if name not in MEMORY_TABLES:
+            raise ForetraceError(
+                f"no table {name!r}; a trace has traffic, regions, {', '.join(MEMORY_TABLES)}"
+            )
+        return self.memory.table(name, line)
+
+
+def open_trace(
+    path: str | os.PathLike[str], *, window: Window | None = None, region: str | None = None
+) -> Trace:
+    """Open a recording, or an OTF2 or DUMPI trace.
+
+    `window` is (from, to) in seconds of the recorded run, with None for its end. With it or with
+    `region`, the trace is only that part of the run.
+    """
+    trace = Trace(Path(path), Selection(window, region))
+    remember(trace.path)
+    return trace

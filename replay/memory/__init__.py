@@ -1,0 +1,1 @@
+"""Memory traces and their reuse profiles."""

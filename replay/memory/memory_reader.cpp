@@ -1,0 +1,322 @@
+#include "replay/memory/memory_reader.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <random>
+#include <utility>
+
+#include "replay/support/interrupt.h"
+#include "tracer/format/reuse_bins.h"
+#include "tracer/format/varint.h"
+
+namespace foretrace {
+
+using memory_trace::Section;
+
+namespace {
+
+// Each is far beyond what a run gives, and bounds what a damaged file can cost.
+constexpr uint64_t kLargestSection = 1 << 28;
+constexpr uint64_t kLargestWindow = 16 * memory_trace::kWindowWords;
+constexpr uint64_t kLongestList = 1 << 24;
+constexpr uint64_t kMostBlocks = 1 << 26;
+constexpr uint64_t kMostExecutions = uint64_t{1} << 52;
+constexpr uint64_t kMostReferences = uint64_t{1} << 62;
+// zstd needs 4 bytes for each 128 KiB.
+constexpr uint64_t kBestCompression = 1 << 15;
+
+// Whether the next words are all as predicted, as in most records of a regular loop. It may say no
+// close to the end.
+bool starts_with_zeros(const uint8_t* at, const uint8_t* end, size_t count) {
+  static_assert(std::endian::native == std::endian::little);
+  uint64_t eight = 0;
+  if (static_cast<size_t>(end - at) < count + sizeof eight) return false;
+  for (;; at += sizeof eight, count -= sizeof eight) {
+    std::memcpy(&eight, at, sizeof eight);
+    if (count <= sizeof eight || eight != 0) break;
+  }
+  return static_cast<size_t>(std::countr_zero(eight)) >= 8 * count;
+}
+
+}  // namespace
+
+MemoryReader::MemoryReader(const std::string& path, Program& program)
+    : path_(path), file_(path), program_(program) {
+  using memory_trace::kMagic;
+  const Bytes bytes = file_.bytes();
+  require(bytes.size() > kMagic.size() && std::ranges::equal(bytes.first(kMagic.size()), kMagic),
+          "it does not start with FTMEMORY and a version");
+  const int version = bytes[kMagic.size()];
+  if (version != memory_trace::kVersion) {
+    fail(path, ": memory trace format ", version, " is not known to this Foretrace, which reads ",
+         "format ", int{memory_trace::kVersion}, ". Upgrade Foretrace.");
+  }
+  const uint8_t* at = bytes.data() + kMagic.size() + 1;
+  const uint8_t* end = bytes.data() + bytes.size();
+  std::vector<Module> modules;
+  for (uint64_t sections = 0;; ++sections) {
+    section_at_ = static_cast<size_t>(at - bytes.data());
+    uint64_t kind = 0;
+    uint64_t size = 0;
+    require(get_varint(at, end, kind) && get_varint(at, end, size) &&
+                size <= static_cast<uint64_t>(end - at),
+            "the file ends before its last section does");
+    require(kind <= static_cast<uint64_t>(Section::kEnd), "a section is of no known kind");
+    const Bytes frame(std::exchange(at, at + size), size);
+    switch (static_cast<Section>(kind)) {
+      case Section::kModule:
+        modules.push_back(read_module(frame));
+        break;
+      case Section::kWindow:
+        windows_.push_back(frame);
+        break;
+      case Section::kIntervals:
+        intervals_.push_back(frame);
+        break;
+      case Section::kSamples:
+        open(samples_ = frame, Section::kSamples);
+        is_whole_ = number() != 0;
+        break;
+      case Section::kEnd:
+        open(frame, Section::kEnd);
+        require(at == end && number() == windows_.size() && number() == sections - windows_.size(),
+                "the file has other sections than its end says");
+        lost_words_ = number();
+        number_blocks(modules);
+        return;
+    }
+  }
+}
+
+void MemoryReader::refuse(const char* cause) const {
+  fail(path_, ": the memory trace is truncated or damaged, in the section at byte ", section_at_,
+       ": ", cause);
+}
+
+[[gnu::always_inline]] inline uint64_t MemoryReader::number() {
+  if (at_ != end_ && *at_ < 0x80) return *at_++;
+  uint64_t value = 0;
+  require(get_varint(at_, end_, value), "a number is cut off, or too long");
+  return value;
+}
+
+uint64_t MemoryReader::length() {
+  const uint64_t items = number();
+  require(items <= static_cast<uint64_t>(end_ - at_), "a list is longer than its section");
+  require(items <= kLongestList, "a list exceeds the limit of 2^24 items");
+  return items;
+}
+
+void MemoryReader::open(Bytes frame, Section kind) {
+  check_interrupt();
+  section_at_ = static_cast<size_t>(frame.data() - file_.bytes().data());
+  const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  const uint64_t largest = kind == Section::kWindow ? kLargestWindow : kLargestSection;
+  require(size > 0 && size <= std::min<uint64_t>(largest, kBestCompression * frame.size()),
+          "its zstd frame states no size, or an impossible one");
+  content_.resize(std::max<size_t>(content_.size(), size));
+  require(ZSTD_decompressDCtx(decompressor_.get(), content_.data(), size, frame.data(),
+                              frame.size()) == size,
+          "zstd cannot decompress it");
+  require(content_[0] == static_cast<uint8_t>(kind), "its content is of another kind");
+  at_ = content_.data() + 1;
+  end_ = content_.data() + size;
+}
+
+MemoryReader::Module MemoryReader::read_module(Bytes frame) {
+  open(frame, Section::kModule);
+  const uint64_t first = number();
+  require(first >= block_count_ && first <= kMostBlocks,
+          "a module's first block is out of order, or beyond 2^26");
+  const size_t known_sites = program_.sites().size();
+  const Program::Range range = program_.add(std::string(at_, end_)).value_or(Program::Range{});
+  require(range.count > 0, "a module's table is not sound");
+  for (const Program::Site& access : std::span(program_.sites()).subspan(known_sites)) {
+    require(access.bytes <= hooks::kLargestFixedAccess,
+            "an access has a fixed size of over 64 KiB");
+  }
+  block_count_ = static_cast<uint32_t>(first) + range.count;
+  return {static_cast<uint32_t>(first), range};
+}
+
+void MemoryReader::number_blocks(std::span<const Module> modules) {
+  blocks_ = ZeroedArray<uint32_t>(block_count_);
+  first_stride_ = ZeroedArray<uint32_t>(block_count_);
+  for (const auto& [first, range] : modules) {
+    for (uint32_t nth = 0; nth < range.count; ++nth) blocks_[first + nth] = range.first + nth + 1;
+  }
+}
+
+uint32_t MemoryReader::block(uint64_t own_block) const {
+  require(own_block < block_count_ && blocks_[own_block] != 0, "a block is in no module");
+  return blocks_[own_block] - 1;
+}
+
+uint32_t MemoryReader::site() {
+  const uint64_t key = number();
+  const Program::Block& owner = program_.blocks()[block(key >> 8)];
+  require(key % 256 < owner.accesses, "a site is not among its block's accesses");
+  return owner.first_site + key % 256;
+}
+
+// What the sizes in a record count towards the end of its window.
+uint64_t MemoryReader::sized_lines(const uint64_t* record) const {
+  constexpr unsigned kLineBits = 6;
+  uint64_t lines = 0;
+  program_.each_access(record, [&](uint32_t nth, uint64_t /*address*/, uint64_t bytes) {
+    require(bytes <= memory_trace::kLargestAccess, "an access exceeds the limit of 2^40 bytes");
+    if (program_.sites()[nth].bytes == 0) lines += bytes >> kLineBits;
+  });
+  return lines;
+}
+
+std::span<const uint64_t> MemoryReader::window(size_t nth) {
+  open(windows_.at(nth), Section::kWindow);
+  // Each word takes a byte or more.
+  words_.resize(std::max<size_t>(words_.size(), end_ - at_));
+  for (const uint32_t own_block : seen_) first_stride_[own_block] = 0;
+  seen_.clear();
+  std::vector<memory_trace::Stride> strides;
+  uint64_t lines = 0;
+  uint64_t* out = words_.data();
+  // The place is a local, which stores of words cannot change.
+  const uint8_t* at = at_;
+  const uint8_t* const end = end_;
+  const auto next = [&] {
+    if (at != end && *at < 0x80) [[likely]] {
+      return uint64_t{*at++};
+    }
+    at_ = at;
+    const uint64_t value = number();
+    at = at_;
+    return value;
+  };
+  while (at != end) {
+    const uint64_t head = next();
+    const uint32_t index = block(head >> 1);
+    const Program::Block& owner = program_.blocks()[index];
+    const uint32_t words = owner.words;
+    uint32_t& first = first_stride_[head >> 1];
+    if (first == 0) [[unlikely]] {
+      seen_.push_back(static_cast<uint32_t>(head >> 1));
+      first = static_cast<uint32_t>(strides.size()) + 1;
+      strides.resize(strides.size() + words);
+    }
+    uint64_t* record = out;
+    *out++ = uint64_t{index} << 1 | (head & 1);
+    const auto own = std::span(strides).subspan(first - 1, words);
+    if (starts_with_zeros(at, end, words)) {
+      at += words;
+      for (memory_trace::Stride& stride : own) *out++ = stride.value += stride.step;
+    } else {
+      for (memory_trace::Stride& stride : own) {
+        stride.step += unzigzag(next());
+        *out++ = stride.value += stride.step;
+      }
+    }
+    if (words != owner.accesses) {
+      lines += sized_lines(record);
+      require(lines < memory_trace::kWindowWords || at == end,
+              "a window goes on after the long access that should end it");
+    }
+  }
+  return {words_.data(), out};
+}
+
+std::vector<size_t> MemoryReader::spread(size_t most) const {
+  const size_t count = std::min(most, windows());
+  std::mt19937_64 chance(count);
+  std::vector<size_t> chosen;
+  for (size_t nth = 0; nth < count; ++nth) {
+    const size_t first = nth * windows() / count;
+    chosen.push_back(first + chance() % ((nth + 1) * windows() / count - first));
+  }
+  return chosen;
+}
+
+void MemoryReader::read_intervals(IntervalVisitor& visitor) {
+  std::vector<std::string> sites;
+  uint64_t faults = 0;
+  uint64_t program_ns = 0;
+  uint64_t executions = 0;
+  const auto counts = [&] {
+    std::vector<Count> records(length());
+    for (Count& each : records) {
+      const uint64_t head = number();
+      each = {static_cast<uint32_t>(block(head >> 1) << 1 | (head & 1)), number()};
+      require(each.count <= kMostExecutions - executions, "blocks ran over 2^52 times");
+      executions += each.count;
+    }
+    return records;
+  };
+  for (const Bytes frame : intervals_) {
+    for (open(frame, Section::kIntervals); at_ != end_;) {
+      const uint64_t entry = number();
+      require(entry <= static_cast<uint64_t>(memory_trace::Entry::kRecorderTime),
+              "an entry is of no known kind");
+      switch (static_cast<memory_trace::Entry>(entry)) {
+        case memory_trace::Entry::kSite: {
+          const uint64_t size = length();
+          sites.emplace_back(at_, at_ + size);
+          at_ += size;
+          break;
+        }
+        case memory_trace::Entry::kStream:
+          visitor.lead(static_cast<uint32_t>(number()));
+          break;
+        case memory_trace::Entry::kCut: {
+          const uint64_t site = number();
+          require(site < sites.size(), "a call site has no name");
+          visitor.cut(sites[site]);
+          break;
+        }
+        case memory_trace::Entry::kFollow:
+          visitor.follow(number());
+          break;
+        case memory_trace::Entry::kFaults:
+          faults = number();
+          break;
+        case memory_trace::Entry::kCounts:
+          visitor.work(counts(), std::exchange(faults, 0));
+          break;
+        case memory_trace::Entry::kProgramTime:
+          program_ns = number();
+          break;
+        case memory_trace::Entry::kRecorderTime:
+          visitor.took(program_ns, number());
+          break;
+      }
+    }
+  }
+}
+
+Samples MemoryReader::samples(unsigned line_bits) {
+  open(samples_, Section::kSamples);
+  number();
+  for (const unsigned bits : memory_trace::kSampledLineBits) {
+    Samples found;
+    const uint64_t shift = number();
+    require(shift < 32, "the sampling period exceeds 2^31");
+    found.shift = static_cast<unsigned>(shift);
+    found.reuses.resize(length());
+    for (Samples::Reuse& reuse : found.reuses) {
+      const uint32_t own_site = site();
+      const uint64_t bin = number();
+      require(bin < kBins, "a reuse distance is beyond the last bin");
+      reuse = {own_site, static_cast<uint32_t>(bin), number()};
+    }
+    found.totals.resize(length());
+    for (Samples::Total& total : found.totals) {
+      total = {site(), number(), number()};
+      require(total.references <= kMostReferences, "a site has over 2^62 references");
+    }
+    found.lines.resize(length());
+    uint64_t before = 0;
+    for (uint64_t& line : found.lines) line = before += number();
+    if (bits == line_bits) return found;
+  }
+  fail(path_, ": a sampled trace has no lines of ", uint64_t{1} << line_bits, " B");
+}
+
+}  // namespace foretrace

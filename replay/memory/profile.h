@@ -1,0 +1,104 @@
+// The profile of a recording for one line size: by thread and site, and by compute interval.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "replay/memory/thread_profile.h"
+#include "replay/support/cached_file.h"
+#include "replay/support/interrupt.h"
+
+namespace foretrace {
+
+// What one thread did in one interval.
+struct Work {
+  uint32_t thread = 0;
+  std::vector<Count> records;  // by `block << 1 | taken`
+  uint64_t faults = 0;
+
+  static auto fields(auto& self) { return std::tie(self.thread, self.records, self.faults); }
+};
+
+struct Interval {
+  uint32_t stream = 0;
+  // The call sites around it. Site 0, the empty name, is the program's start or end.
+  uint32_t after = 0;
+  uint32_t before = 0;
+  std::vector<Work> threads;
+  // How long it took in the memory run, outside the recorder and inside. 0 if the trace does not
+  // say.
+  uint64_t program_ns = 0;
+  uint64_t recorder_ns = 0;
+
+  static auto fields(auto& self) {
+    return std::tie(self.stream, self.after, self.before, self.threads, self.program_ns,
+                    self.recorder_ns);
+  }
+};
+
+struct RankProfile {
+  Extent intervals;
+  std::vector<Extent> threads;
+  uint64_t distinct_lines = 0;
+
+  static auto fields(auto& self) {
+    return std::tie(self.intervals, self.threads, self.distinct_lines);
+  }
+};
+
+struct ProfileIndex {
+  unsigned line_bits = 0;
+  std::vector<std::string> modules;
+  std::vector<std::string> sites;
+  std::vector<RankProfile> ranks;
+  std::vector<Count> records;  // summed over threads and ranks
+  uint64_t lost_words = 0;
+  bool is_estimate = false;
+
+  static auto fields(auto& self) {
+    return std::tie(self.line_bits, self.modules, self.sites, self.ranks, self.records,
+                    self.lost_words, self.is_estimate);
+  }
+};
+
+class Profile {
+ public:
+  // Each rank's files, its first thread's first.
+  using Traces = std::vector<std::vector<std::string>>;
+
+  static void build(const Traces& traces, uint64_t line_bytes, const std::string& path);
+  Profile(Traces traces, const std::string& path);
+
+  [[nodiscard]] const ProfileIndex& index() const { return index_; }
+  [[nodiscard]] const Program& program() const { return *program_; }
+  // In the order that they ran, stream by stream.
+  [[nodiscard]] std::vector<Interval> intervals(Rank rank) const;
+  [[nodiscard]] ThreadProfile thread(Rank rank, uint32_t thread) const;
+  [[nodiscard]] std::unique_ptr<MemoryReader> trace(Rank rank, uint32_t thread) const {
+    return std::make_unique<MemoryReader>(traces_.at(rank).at(thread), *program_);
+  }
+  // hooks::Block::identity, made distinct among the blocks that ran.
+  [[nodiscard]] uint64_t identity(uint32_t block) const { return identities_[block]; }
+
+  template <class Visit>
+  void each_thread(const Visit& visit) const {
+    for (Rank rank = 0; rank < index_.ranks.size(); ++rank) {
+      for (uint32_t nth = 0; nth < index_.ranks[rank].threads.size(); ++nth) {
+        check_interrupt();
+        visit(rank, nth);
+      }
+    }
+  }
+
+ private:
+  Traces traces_;
+  CachedFile file_;
+  ProfileIndex index_;
+  std::unique_ptr<Program> program_ = std::make_unique<Program>();
+  std::vector<uint64_t> identities_;
+};
+
+}  // namespace foretrace

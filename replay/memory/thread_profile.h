@@ -1,0 +1,92 @@
+// What one thread did over its whole run: how often each block ran, and each site's reuse
+// distances.
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "replay/memory/memory_reader.h"
+#include "tracer/format/counter.h"
+#include "tracer/format/reuse_bins.h"
+
+namespace foretrace {
+
+struct SiteProfile {
+  uint32_t site = 0;
+  uint64_t bytes = 0;
+  std::vector<Count> bins;
+
+  [[nodiscard]] uint64_t references() const {
+    uint64_t sum = 0;
+    for (const Count& bin : bins) sum += bin.count;
+    return sum;
+  }
+  static auto fields(auto& self) { return std::tie(self.site, self.bytes, self.bins); }
+};
+
+struct ThreadProfile {
+  std::vector<Count> records;  // by `block << 1 | taken`
+  std::vector<SiteProfile> sites;
+  uint64_t faults = 0;
+
+  [[nodiscard]] std::vector<uint64_t> executions(const Program& program) const {
+    std::vector<uint64_t> by_block(program.blocks().size());
+    for (const Count& record : records) by_block[record.key >> 1] += record.count;
+    return by_block;
+  }
+  static auto fields(auto& self) { return std::tie(self.records, self.sites, self.faults); }
+};
+
+// Counts by bin, as far as the highest that occurred.
+class Histogram {
+ public:
+  void add(uint32_t bin, uint64_t count = 1) {
+    if (bin >= counts_.size()) [[unlikely]] {
+      counts_.resize(bin + 1);
+    }
+    counts_[bin] += count;
+  }
+  uint64_t operator[](uint32_t bin) const { return bin < counts_.size() ? counts_[bin] : 0; }
+  [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(counts_.size()); }
+  [[nodiscard]] uint64_t from(uint32_t first) const {
+    uint64_t sum = 0;
+    for (uint32_t bin = first; bin < counts_.size(); ++bin) sum += counts_[bin];
+    return sum;
+  }
+  [[nodiscard]] std::vector<Count> sparse() const {
+    std::vector<Count> bins;
+    for (uint32_t bin = 0; bin < counts_.size(); ++bin) {
+      if (counts_[bin] != 0) bins.push_back({bin, counts_[bin]});
+    }
+    return bins;
+  }
+
+ private:
+  std::vector<uint64_t> counts_;
+};
+
+// The distinct lines of a rank's threads.
+class Footprint {
+ public:
+  explicit Footprint(unsigned line_bits) : line_bits_(line_bits) {}
+
+  void add(uint64_t line) { seen_[line / 64] |= uint64_t{1} << line % 64; }
+  void add(const Samples& samples);
+  [[nodiscard]] uint64_t lines() const;
+
+ private:
+  unsigned line_bits_;
+  std::unordered_map<uint64_t, uint64_t> seen_;
+  unsigned shift_ = 0;
+  std::vector<uint64_t> sampled_;
+};
+
+// Both fill in `profile.sites`. An estimate needs `profile.records`.
+void measure_sites(MemoryReader& trace, unsigned line_bits, ThreadProfile& profile,
+                   Footprint& footprint);
+void estimate_sites(MemoryReader& trace, unsigned line_bits, ThreadProfile& profile,
+                    Footprint& footprint);
+
+}  // namespace foretrace

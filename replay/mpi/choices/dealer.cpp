@@ -1,0 +1,253 @@
+#include "replay/mpi/choices/dealer.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "replay/ops/op_file.h"
+
+namespace foretrace::choices {
+namespace {
+
+bool is_message(const Op& op) { return op.kind == OpKind::kSend || op.kind == OpKind::kReceive; }
+
+auto interval_of(auto& op) { return std::tie(op.compute, op.accelerated, op.core_wait, op.load); }
+
+Op interval_before(const Op& op) {
+  Op interval;
+  if (op.starts_call) interval_of(interval) = interval_of(op);
+  return interval;
+}
+
+// Appends the operations of a span, whose last waits for all of them.
+void move_span(ReadAhead& from, Span span, std::deque<Movable>& to, const auto& change) {
+  for (Position position = span.begin; position < span.end; ++position) {
+    Op& op = to.emplace_back(from.take(position)).op;
+    change(op);
+    op.blocks |= position + 1 == span.end;
+  }
+}
+
+}  // namespace
+
+Dealer::Dealer(Source& source, const Plan& plan, Reordered* log)
+    : SourceWrapper(source), plan_(plan), log_(log), cursors_(source.streams().size()) {
+  for (const auto& [stream, part] : plan.parts)
+    cursors_[stream] = std::make_unique<Cursor>(Cursor{{source, stream, part}, &part});
+}
+
+bool Dealer::next(uint32_t stream, Op& op) {
+  Cursor* cursor = cursors_[stream].get();
+  if (cursor == nullptr) return inner_.next(stream, op);
+  while (cursor->next.empty()) {
+    if (!refill(stream, *cursor)) return false;
+  }
+  Movable& movable = cursor->next.front();
+  op = movable.op;
+  op.peers = cursor->peers = std::move(movable.peers);
+  if (op.completion == Completion::kInStream && op.kind != OpKind::kWait) {
+    op.slot = cursor->slots[movable.request] = cursor->free_slots.take();
+  } else if (op.completion == Completion::kInStream) {
+    if (const auto started = cursor->slots.extract(movable.request)) {
+      cursor->free_slots.give_back(op.slot = started.mapped());
+    } else {
+      // The send of another task, or of a turn that is still to come.
+      make_idle(op);
+    }
+  }
+  cursor->next.pop_front();
+  if (log_ != nullptr) pack(op, (*log_)[stream]);
+  return true;
+}
+
+Dealer::Need Dealer::need(uint32_t stream) const {
+  return cursors_[stream] ? cursors_[stream]->need : Need::kNothing;
+}
+
+Dealer::Progress& Dealer::progress_of(uint32_t run) {
+  const auto [entry, is_new] = running_.try_emplace(run);
+  Progress& progress = entry->second;
+  if (!is_new) return progress;
+  const Run& planned = plan_.runs[run];
+  progress.users = 1 + planned.workers.size();
+  for (uint32_t nth = 0; nth < planned.turns.size(); ++nth) {
+    const Turn& turn = planned.turns[nth];
+    if (turn.asked_in == kNone) {
+      progress.senders[turn.sender].turns.push_back(nth);
+    } else {
+      progress.asks.emplace(turn.asked_in, nth);
+    }
+  }
+  for (const auto& [rank, worker] : planned.workers) {
+    if (worker.tasks.begin == worker.tasks.end) continue;
+    progress.senders[rank].before_next =
+        interval_before(cursors_[worker.stream]->ops.peek(worker.tasks.begin)->op);
+  }
+  return progress;
+}
+
+void Dealer::leave(Cursor& cursor, uint32_t run) {
+  cursor.position = cursor.part->stretches[cursor.stretch++].span.end;
+  if (--running_[run].users == 0) running_.erase(run);
+}
+
+// False if the stream has ended, or needs a decision.
+bool Dealer::refill(uint32_t stream, Cursor& cursor) {
+  const auto& stretches = cursor.part->stretches;
+  if (cursor.stretch < stretches.size() &&
+      cursor.position == stretches[cursor.stretch].span.begin) {
+    const uint32_t run = stretches[cursor.stretch].run;
+    return plan_.runs[run].master == stream ? refill_master(cursor, run)
+                                            : refill_worker(stream, cursor, run);
+  }
+  if (cursor.ops.peek(cursor.position) == nullptr) return false;
+  cursor.next.push_back(cursor.ops.take(cursor.position++));
+  return true;
+}
+
+// A choice is entered as the nth of its run was, and the message is chosen inside the call.
+bool Dealer::refill_master(Cursor& cursor, uint32_t run) {
+  if (cursor.need == Need::kMessage) return false;
+  const Run& planned = plan_.runs[run];
+  Progress& progress = progress_of(run);
+  if (progress.chosen == planned.turns.size()) {
+    leave(cursor, run);
+    return true;
+  }
+  const auto kept = progress.entries.extract(progress.chosen);
+  Op entry = kept ? kept.mapped() : cursor.ops.peek(planned.turns[progress.chosen].span.begin)->op;
+  if (entry.starts_call) {
+    make_idle(entry);
+    entry.blocks = false;
+    cursor.next.push_back({entry});
+  }
+  if (progress.chosen == 0) {
+    for (const Position start : planned.posted_first)
+      cursor.next.push_back(cursor.ops.take_start(start));
+    for (const Rank rank : std::views::keys(progress.senders))
+      offer(cursor, planned, rank, progress);
+  }
+  cursor.need = Need::kMessage;
+  return true;
+}
+
+bool Dealer::refill_worker(uint32_t stream, Cursor& cursor, uint32_t run) {
+  Sender& worker = progress_of(run).senders[streams()[stream].rank];
+  if (!worker.tasks.empty()) {
+    std::swap(cursor.next, worker.tasks);
+    return true;
+  }
+  if (!worker.turns.empty()) {
+    cursor.need = Need::kTask;
+    return false;
+  }
+  const Op left_over = worker.before_next;
+  leave(cursor, run);
+  if (cursor.ops.peek(cursor.position) == nullptr) return false;
+  if (left_over.compute > Time{}) {
+    Op& op = cursor.next.emplace_back(Movable{left_over}).op;
+    op.call = cursor.ops.peek(cursor.position)->op.call;
+    op.starts_call = op.blocks = true;
+  }
+  return true;
+}
+
+// A sequence is unique only between the ranks that recorded it, so a message that moves gets one
+// that no stream reaches.
+void Dealer::move_message(Op& op, Rank recorded_worker, Progress& progress) {
+  const bool is_masters = op.peer == recorded_worker;
+  const uint32_t is_answer = is_masters == (op.kind == OpKind::kSend) ? 1 : 0;
+  const auto [entry, is_new] = progress.sequences.try_emplace(
+      {recorded_worker, is_answer, op.communicator, op.tag, op.sequence}, last_sequence_ - 1);
+  if (is_new) --last_sequence_;
+  op.sequence = entry->second;
+}
+
+void Dealer::redirect(Op& op, Rank recorded_worker, Rank worker, Progress& progress) {
+  if (!is_message(op) || op.peer != recorded_worker) return;
+  move_message(op, recorded_worker, progress);
+  op.peer = worker;
+}
+
+// Posts the receive for the sender's next message, if the recorded run had that posted ahead.
+void Dealer::offer(Cursor& master, const Run& run, Rank rank, Progress& progress) {
+  const Sender& sender = progress.senders[rank];
+  if (sender.turns.empty()) return;
+  const Turn& turn = run.turns[sender.turns.front()];
+  Movable receive{.op = {.kind = OpKind::kReceive,
+                         .completion = Completion::kInStream,
+                         .communicator = turn.communicator,
+                         .peer = turn.sender,
+                         .tag = turn.tag,
+                         .sequence = turn.sequence},
+                  .request = {run.master, turn.posted}};
+  if (turn.asked_in != kNone) redirect(receive.op, turn.sender, rank, progress);
+  master.to_offer.push_back(receive);
+  if (master.part->deferred.contains(turn.posted)) master.next.push_back(receive);
+}
+
+std::vector<Dealer::Offer> Dealer::take_offers(uint32_t master) {
+  Cursor& cursor = *cursors_[master];
+  std::vector<Offer> offers;
+  for (const auto& [op, peers, request] : std::exchange(cursor.to_offer, {})) {
+    const uint32_t slot = request.second != kNowhere ? cursor.slots.at(request) : kNone;
+    offers.push_back({op.peer, op.communicator, op.tag, op.sequence, slot});
+  }
+  return offers;
+}
+
+uint32_t Dealer::choose(uint32_t master, Rank from) {
+  Cursor& cursor = *cursors_[master];
+  const uint32_t index = cursor.part->stretches[cursor.stretch].run;
+  const Run& run = plan_.runs[index];
+  Progress& progress = running_.at(index);
+  Sender& sender = progress.senders[from];
+  const uint32_t nth = sender.turns.front();
+  sender.turns.pop_front();
+  const Turn& turn = run.turns[nth];
+  const bool is_farm = !run.workers.empty();
+
+  move_span(cursor.ops, {turn.span.begin, is_farm ? turn.answer : turn.span.end}, cursor.next,
+            [&](Op& op) {
+              if (turn.asked_in != kNone) redirect(op, turn.sender, from, progress);
+            });
+  Op& choice = cursor.next.front().op;
+  if (nth > progress.chosen) progress.entries[nth] = choice;
+  choice.starts_call = false;
+  choice.blocks = true;
+  if (turn.posted != kNowhere) {
+    choice.kind = OpKind::kWait;
+    choice.completion = Completion::kInStream;
+  }
+  const auto [asks, end] = progress.asks.equal_range(progress.chosen);
+  for (const auto& [task, ask] : std::ranges::subrange(asks, end)) sender.turns.push_back(ask);
+  offer(cursor, run, from, progress);
+  if (is_farm) deal(cursor, run, from, progress);
+  ++progress.chosen;
+  cursor.need = Need::kNothing;
+  if (!is_farm || (sender.tasks.empty() && !sender.turns.empty())) return kNone;
+  const uint32_t worker = run.workers.at(from).stream;
+  return std::exchange(cursors_[worker]->need, Need::kNothing) == Need::kTask ? worker : kNone;
+}
+
+void Dealer::deal(Cursor& master, const Run& run, Rank to, Progress& progress) {
+  const Turn& turn = run.turns[progress.chosen];
+  if (!turn.is_answered()) return;
+  move_span(master.ops, {turn.answer, turn.span.end}, master.next,
+            [&](Op& op) { redirect(op, turn.sender, to, progress); });
+
+  const Worker& recorded = run.workers.at(turn.sender);
+  ReadAhead& ops = cursors_[recorded.stream]->ops;
+  Sender& worker = progress.senders[to];
+  const size_t first = worker.tasks.size();
+  move_span(ops, turn.task, worker.tasks, [&](Op& op) {
+    if (is_message(op)) move_message(op, turn.sender, progress);
+  });
+  Op& answer = worker.tasks[first].op;
+  interval_of(answer) = interval_of(worker.before_next);
+  answer.starts_call |= answer.compute > Time{};
+  answer.blocks = true;
+  worker.before_next =
+      turn.task.end < recorded.tasks.end ? interval_before(ops.peek(turn.task.end)->op) : Op{};
+}
+
+}  // namespace foretrace::choices

@@ -1,0 +1,146 @@
+#include "replay/mpi/choices/farm.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace foretrace::choices {
+namespace {
+
+bool overlaps(const Part& part, Span span) {
+  return std::ranges::any_of(part.stretches, [&](const Part::Stretch& other) {
+    return other.span.begin < span.end && span.begin < other.span.end;
+  });
+}
+
+// A worker that gets no answer must be waiting for one, and hear from the master later.
+bool listens_to(Rank master, std::span<const Step> steps) {
+  const auto next = std::ranges::find_if(steps, [](const Step& step) {
+    return !step.awaits_send() && (step.kind != Step::Kind::kReceive || step.takes_message());
+  });
+  return next != steps.end() && next->takes_message() && next->peer == master;
+}
+
+}  // namespace
+
+bool Farm::has_tasks(const Run& run) {
+  std::set<Rank> senders;
+  for (const Turn& turn : run.turns) senders.insert(turn.sender);
+  return std::cmp_greater(std::ranges::count_if(run.turns, &Turn::is_answered), senders.size());
+}
+
+Farm::Farm(uint32_t index, Run run, Rank master, std::span<const Step> steps, const Bounds& bounds,
+           const Part& part)
+    : index_(index), run_(std::move(run)), master_(master) {
+  std::unordered_set<Position> posted;
+  for (const Turn& turn : run_.turns) posted.insert(turn.posted);
+  for (uint32_t nth = 0; nth < run_.turns.size(); ++nth) {
+    const Turn& turn = run_.turns[nth];
+    all_are_answered_ &= turn.is_answered();
+    for (const Step& step : steps.subspan(bounds[nth], bounds[nth + 1] - bounds[nth])) {
+      const bool is_chosen = step.position == turn.span.begin;
+      const bool is_elsewhere = step.phase == Step::Phase::kWait || step.peer != turn.sender ||
+                                posted.contains(step.position) ||
+                                part.deferred.contains(step.position);
+      if (is_elsewhere && !is_chosen) continue;
+      Role role = is_chosen ? Role::kChosen : Role::kWithChosen;
+      if (step.position >= turn.answer)
+        role = step.position == turn.answer ? Role::kAnswer : Role::kAfterAnswer;
+      is_possible_ &= step.peer != master;
+      places_[turn.sender].try_emplace(
+          {step.kind == Step::Kind::kSend, step.communicator, step.tag, step.sequence},
+          Place{nth, role});
+    }
+  }
+}
+
+std::vector<Rank> Farm::senders() const {
+  const auto ranks = std::views::keys(places_);
+  return {ranks.begin(), ranks.end()};
+}
+
+const Farm::Place* Farm::find(const Places& places, const Step& step) const {
+  if (step.peer != master_) return nullptr;
+  const auto found =
+      places.find({step.kind == Step::Kind::kReceive, step.communicator, step.tag, step.sequence});
+  return found != places.end() ? &found->second : nullptr;
+}
+
+// How far one worker's stream has been read.
+struct Farm::Cutting {
+  uint32_t stream;
+  uint32_t task = kNone;  // its turn
+  Position first = kNowhere;
+};
+
+// Returns whether the step lies in the task in which the master's side puts it.
+bool Farm::cut(Cutting& cutting, const Step& step, const Place& place) {
+  Turn& turn = run_.turns[place.turn];
+  if (step.awaits_send()) return true;
+  if (place.role == Role::kChosen) turn.asked_in = cutting.task;
+  if (place.role < Role::kAnswer) {
+    return turn.asked_in == cutting.task && (cutting.task == kNone || cutting.task < place.turn);
+  }
+  if (place.role == Role::kAfterAnswer || cutting.task == place.turn)
+    return cutting.task == place.turn;
+  if (step.phase == Step::Phase::kStart) {
+    deferred_.emplace_back(cutting.stream, step.position);
+    return true;
+  }
+  const uint32_t last = std::exchange(cutting.task, place.turn);
+  (last == kNone ? cutting.first : run_.turns[last].task.end) = step.position;
+  turn.task.begin = step.position;
+  return last == kNone || last < place.turn;
+}
+
+void Farm::add_worker(Rank rank, uint32_t stream, std::span<const Step> steps, const Part& part) {
+  Places& places = places_.at(rank);
+  size_t end = steps.size();
+  while (end > 0 && find(places, steps[end - 1]) == nullptr) --end;
+  Cutting cutting{stream};
+  std::set<const Place*> seen;
+  for (const Step& step : steps.first(end)) {
+    const Place* place = find(places, step);
+    if (place != nullptr) seen.insert(place);
+    is_possible_ &=
+        place != nullptr ? cut(cutting, step, *place) : cutting.task == kNone || step.awaits_send();
+  }
+  is_possible_ &= seen.size() == places.size();
+  if (!is_possible_) return;
+  const Position last = steps[end - 1].position + 1;
+  if (cutting.task != kNone) run_.turns[cutting.task].task.end = last;
+  const Span tasks{std::min(cutting.first, last), last};
+  is_possible_ =
+      !overlaps(part, tasks) && (all_are_answered_ || listens_to(master_, steps.subspan(end)));
+  run_.workers[rank] = {stream, tasks};
+}
+
+// Workers stop when the tasks run out. Clients with so many requests each stop one by one.
+bool Farm::ends_together() const {
+  std::vector<bool> asks_again(run_.turns.size());
+  for (const Turn& turn : run_.turns) {
+    if (turn.asked_in != kNone) asks_again[turn.asked_in] = true;
+  }
+  const auto first_stop = std::find(asks_again.begin(), asks_again.end(), false);
+  return std::cmp_less(std::count(first_stop, asks_again.end(), true), places_.size());
+}
+
+void Farm::settle(Plan& plan) {
+  if (!is_possible_ || run_.workers.size() < places_.size() || !ends_together()) {
+    plan.counts.kept_tasks += std::ranges::count_if(run_.turns, &Turn::is_answered);
+    return;
+  }
+  for (const Turn& turn : run_.turns) {
+    const bool moves = turn.asked_in != kNone;
+    plan.counts.dealt_tasks += moves ? 1 : 0;
+    if (turn.posted != kNowhere && (moves || turn.posted > run_.turns.front().span.begin))
+      deferred_.emplace_back(run_.master, turn.posted);
+  }
+  run_.posted_first.clear();
+  for (const auto& [stream, position] : deferred_) plan.parts[stream].deferred.insert(position);
+  for (const auto& [rank, worker] : run_.workers)
+    plan.parts[worker.stream].stretches.push_back({worker.tasks, index_});
+  plan.runs[index_] = std::move(run_);
+}
+
+}  // namespace foretrace::choices

@@ -1,0 +1,97 @@
+// One stream's operations, which may be taken in another order than they were recorded in.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "replay/mpi/choices/plan.h"
+
+namespace foretrace::choices {
+
+// A slot means nothing in another order, so a request goes by its stream and its start.
+using RequestId = std::pair<uint32_t, Position>;
+
+struct Movable {
+  Op op;
+  std::vector<PeerBytes> peers = {};
+  RequestId request = {};
+};
+
+inline void make_idle(Op& op) {
+  op.kind = OpKind::kPause;
+  op.completion = Completion::kInCall;
+  op.pause = {};
+}
+
+class ReadAhead {
+ public:
+  ReadAhead(Source& source, uint32_t stream, const Part& part)
+      : source_(source), stream_(stream), part_(part) {}
+
+  // Null after the stream's end.
+  const Movable* peek(Position position) {
+    while (position >= first_ + held_.size()) {
+      if (!source_.next(stream_, read_)) return nullptr;
+      hold();
+    }
+    return &held_[position - first_].movable;
+  }
+
+  // Takes the start of a receive out of its call, which keeps its place.
+  Movable take_start(Position position) {
+    peek(position);
+    Movable& movable = held_[position - first_].movable;
+    Movable start = movable;
+    start.op.starts_call = start.op.blocks = false;
+    make_idle(movable.op);
+    return start;
+  }
+
+  // Each is taken once.
+  Movable take(Position position) {
+    peek(position);
+    Held& held = held_[position - first_];
+    Movable taken = std::move(held.movable);
+    held.is_taken = true;
+    for (; !held_.empty() && held_.front().is_taken; ++first_) held_.pop_front();
+    return taken;
+  }
+
+ private:
+  struct Held {
+    Movable movable;
+    bool is_taken = false;
+  };
+
+  // The start of a deferred receive does nothing, and its wait receives.
+  void hold() {
+    const Position position = first_ + held_.size();
+    Movable& movable = held_.emplace_back(Held{{read_}}).movable;
+    Op& op = movable.op;
+    op.call = call_ = op.starts_call ? op.call : call_;
+    if (op.has_peers) movable.peers.assign(op.peers.begin(), op.peers.end());
+    if (op.completion != Completion::kInStream) return;
+    auto& [started, start] = starts_[op.slot];
+    if (op.kind != OpKind::kWait) std::tie(started, start) = std::pair(position, op);
+    movable.request = {stream_, started};
+    if (!part_.deferred.contains(started)) return;
+    if (op.kind != OpKind::kWait) return make_idle(op);
+    op.kind = OpKind::kReceive;
+    op.completion = Completion::kInCall;
+    std::tie(op.peer, op.communicator, op.tag, op.sequence) =
+        std::tie(start.peer, start.communicator, start.tag, start.sequence);
+  }
+
+  Source& source_;
+  uint32_t stream_;
+  const Part& part_;
+  Op read_;
+  uint32_t call_ = 0;
+  Position first_ = 0;
+  std::deque<Held> held_;
+  std::unordered_map<uint32_t, std::pair<Position, Op>> starts_;  // by slot
+};
+
+}  // namespace foretrace::choices

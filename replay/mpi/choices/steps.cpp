@@ -1,0 +1,71 @@
+#include "replay/mpi/choices/steps.h"
+
+#include <string>
+
+#include "replay/ops/call_class.h"
+#include "replay/support/interrupt.h"
+
+namespace foretrace::choices {
+namespace {
+
+Step::Awaits awaited_by(const CallName& call) {
+  const std::string name = bare_name(call.function);
+  if (name.ends_with("any") || name.ends_with("some")) return Step::Awaits::kAny;
+  return name.ends_with("all") ? Step::Awaits::kAll : Step::Awaits::kOne;
+}
+
+bool is_local(const Op& op, const Source& source) {
+  return op.kind == OpKind::kPause ||
+         (op.kind == OpKind::kCollective && source.members(op.communicator).size() < 2);
+}
+
+Step step_of(const Op& op) {
+  const bool is_message = op.kind == OpKind::kSend || op.kind == OpKind::kReceive;
+  if (!is_message || op.is_control || op.completion == Completion::kInRank) return {};
+  const bool receives = op.kind == OpKind::kReceive;
+  const auto whole = op.is_probe ? Step::Phase::kProbe : Step::Phase::kWhole;
+  return {.kind = receives ? Step::Kind::kReceive : Step::Kind::kSend,
+          .phase = op.completion == Completion::kInCall ? whole : Step::Phase::kStart,
+          .wildcard = receives ? op.wildcard : Wildcard::kNone,
+          .peer = op.peer,
+          .communicator = op.communicator,
+          .tag = op.tag,
+          .sequence = op.sequence};
+}
+
+}  // namespace
+
+std::vector<Step> read_steps(Source& source, uint32_t stream) {
+  std::vector<Step> steps;
+  std::unordered_map<uint32_t, size_t> starts;  // by slot
+  std::unordered_map<uint32_t, Step::Awaits> awaits;
+  InterruptPoll poll;
+  uint32_t call = 0;
+  bool can_choose = true;
+  Op op;
+  for (Position position = 0; source.next(stream, op); ++position, poll()) {
+    if (op.starts_call) call = op.call;
+    can_choose |= op.starts_call;
+    if (is_local(op, source)) continue;
+    Step step = step_of(op);
+    if (op.kind == OpKind::kWait && op.completion == Completion::kInStream) {
+      const auto start = starts.extract(op.slot);
+      if (!start) continue;
+      step = steps[start.mapped()];
+      step.phase = Step::Phase::kWait;
+      step.start = start.mapped();
+      if (!awaits.contains(call)) awaits[call] = awaited_by(source.call(call));
+      step.awaits = awaits[call];
+    } else if (op.completion == Completion::kInStream) {
+      starts[op.slot] = steps.size();
+    }
+    step.position = position;
+    step.call = call;
+    step.can_choose = can_choose;
+    can_choose &= op.kind == OpKind::kWait;
+    steps.push_back(step);
+  }
+  return steps;
+}
+
+}  // namespace foretrace::choices

@@ -1,0 +1,69 @@
+// A window whose packets travel as random linear combinations over GF(2^8). An acknowledgement
+// gives the rank of what the receiver has. The sender draws no combination of all zeros, and draws
+// its first ones until they are independent, so a generation that loses nothing takes one round.
+//
+// Left out: recoding at the switches.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "replay/network/lossy/echelon.h"
+#include "replay/network/lossy/link_protocol.h"
+#include "replay/support/hashing.h"
+
+namespace foretrace::lossy {
+
+// From the rank that the receiver is known to lack, to at least as many packets.
+using BurstRule = uint32_t (*)(uint32_t lacking, Odds odds);
+
+// A packet's content is the seed of its coefficients.
+class Generation final : public Window {
+ public:
+  Generation(uint32_t packets, Odds odds, BurstRule rule)
+      : odds_(odds), rule_(rule), row_(packets), sent_(packets), received_(packets) {}
+
+  uint32_t burst() override { return rule_(row_.size() - heard_, odds_); }
+  uint64_t send(uint64_t seed) override {
+    const auto is_useful = [&](std::span<uint8_t> row) {
+      if (sent_.rank() < row.size()) return sent_.add(row);
+      return std::ranges::any_of(row, [](uint8_t each) { return each != 0; });
+    };
+    while (!is_useful(coefficients(seed))) seed = mix(seed, kAgain);
+    return seed;
+  }
+  uint64_t receive(uint64_t seed) override {
+    if (!is_received()) received_.add(coefficients(seed));
+    return received_.rank();
+  }
+  void hear(uint64_t rank) override { heard_ = std::max(heard_, rank); }
+  [[nodiscard]] bool is_received() const override { return received_.rank() == row_.size(); }
+
+ private:
+  static constexpr uint64_t kAgain = 1 << 20;
+
+  std::span<uint8_t> coefficients(uint64_t seed) {
+    for (size_t nth = 0; nth < row_.size(); ++nth) row_[nth] = mix(seed, nth);
+    return row_;
+  }
+
+  Odds odds_;
+  BurstRule rule_;
+  std::vector<uint8_t> row_;
+  Echelon sent_;
+  Echelon received_;
+  uint64_t heard_ = 0;
+};
+
+MeanEffort mean_coded_effort(uint32_t packets, Odds odds, BurstRule rule);
+
+template <BurstRule Rule>
+constexpr LinkProtocol coded(std::string_view name) {
+  return {name, true,
+          [](uint32_t packets, Odds odds) -> std::unique_ptr<Window> {
+            return std::make_unique<Generation>(packets, odds, Rule);
+          },
+          [](uint32_t packets, Odds odds) { return mean_coded_effort(packets, odds, Rule); }};
+}
+
+}  // namespace foretrace::lossy

@@ -1,0 +1,71 @@
+// What a lone message takes on average: the form of a link protocol for the fluid models.
+//
+// Its time is linear in the packets sent and the rounds begun (circuit.h), and their means depend
+// only on the odds and the window's size. Each pair of those is solved once, exactly.
+//
+// Left out: the scatter around the mean.
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "replay/network/circuit.h"
+
+namespace foretrace::lossy {
+
+struct MeanTransfer {
+  Time sending;  // until the last window has gone out once
+  Time arriving;
+  uint64_t needed;  // packets
+  double sent;
+};
+
+class Means {
+ public:
+  MeanTransfer of(const PacketFormat& format, const Circuit& circuit, Bytes bytes) {
+    const uint64_t packets = format.packets_of(bytes);
+    const uint64_t full_windows = (packets - 1) / format.window;
+    const uint32_t rest = packets - full_windows * format.window;
+    const auto picoseconds = [](Effort effort, const Pace& pace) {
+      return (effort.packets - effort.rounds) * static_cast<double>(pace.slot.count()) +
+             effort.rounds * static_cast<double>(pace.round_trip.count());
+    };
+    Time before{};
+    double sent = 0;
+    if (const auto windows = static_cast<double>(full_windows); windows > 0) {
+      const Effort each = effort(format, format.window, circuit.odds).confirmed;
+      before = from_picoseconds(windows * picoseconds(each, {format, circuit, format.window}));
+      sent = windows * each.packets;
+    }
+    const MeanEffort& last = effort(format, rest, circuit.odds);
+    const Pace pace(format, circuit, rest);
+    const Time arriving = checked(before + from_picoseconds(picoseconds(last.received, pace)) -
+                                  (pace.round_trip - pace.one_way));
+    return {std::min(before + scaled(pace.slot, last.first_burst), arriving), arriving, packets,
+            sent + last.confirmed.packets};
+  }
+
+ private:
+  const MeanEffort& effort(const PacketFormat& format, uint32_t packets, Odds odds) {
+    const std::pair key(packets, odds);
+    if (const auto known = solved_.find(key); known != solved_.end()) return known->second;
+    return solved_[key] = format.protocol->mean(packets, odds);
+  }
+
+  std::map<std::pair<uint32_t, Odds>, MeanEffort> solved_;
+};
+
+// Calls `visit(hop, bytes, is_back)` with what each link carries on average for so many packets. A
+// packet that is lost on a link has crossed it, and goes no further.
+template <class Visit>
+void each_load(const Links& links, const Circuit& circuit, double packets, const Visit& visit) {
+  for (const bool is_acknowledgement : {false, true}) {
+    const auto bytes = static_cast<double>(links.packets().framed(is_acknowledgement));
+    for (const Hop& hop : is_acknowledgement ? circuit.back : circuit.out) {
+      visit(hop, packets * bytes, is_acknowledgement);
+      packets *= links.cost(hop).delivers(is_acknowledgement);
+    }
+  }
+}
+
+}  // namespace foretrace::lossy

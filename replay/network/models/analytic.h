@@ -1,0 +1,93 @@
+// arrival = start + the latencies on the path + bytes / the narrowest bandwidth
+//
+// This is Hockney's model (1994), along a path. A message in pieces takes the longest of their
+// latencies, and the time of its busiest link. Under a link protocol it takes the mean time of
+// lossy/means.h.
+//
+// Left out: all contention, also between a rank's own messages.
+#pragma once
+
+#include "replay/network/models/pieces.h"
+#include "replay/network/network.h"
+
+namespace foretrace {
+
+class AnalyticNetwork final : public Network {
+ public:
+  AnalyticNetwork(Fabric& fabric, Usage* usage)
+      : fabric_(fabric),
+        links_(fabric.links()),
+        usage_(usage),
+        pieces_(fabric),
+        needs_routes_(usage != nullptr || fabric.routing().pieces() > 1 ||
+                      links_.node_limit().burst > 0 || links_.packets().protocol != nullptr) {}
+
+  std::optional<Delivery> start(const Transfer& transfer) override {
+    if (needs_routes_) return routed(transfer);
+    return deliver_alone(transfer, fabric_.path(transfer.from, transfer.to, transfer.bytes));
+  }
+  void advance(Time /*limit*/, std::vector<Delivery>& /*deliveries*/) override {}
+
+ private:
+  [[gnu::noinline]] Delivery routed(const Transfer& transfer) {
+    if (fabric_.has_protocol(transfer.from, transfer.to)) return on_average(transfer);
+    if (pieces_.count(transfer) > 1) return in_pieces(transfer);
+    Path path;
+    pieces_.each(transfer, [&](std::span<const Hop> route, Bytes bytes) {
+      path = send(transfer, route, bytes);
+      if (links_.can_burst(route)) path.narrowest = with_full_bucket(route, bytes);
+    });
+    return deliver_alone(transfer, path);
+  }
+
+  Delivery on_average(const Transfer& transfer) {
+    const lossy::Circuit& circuit = pieces_.circuit(transfer);
+    const lossy::MeanTransfer mean = fabric_.mean(circuit, transfer.bytes);
+    if (usage_ != nullptr) usage_->carry_mean(links_, circuit, transfer, mean);
+    return {transfer.message, static_cast<double>(circuit.hops()), transfer.start + mean.sending,
+            checked(transfer.start + mean.arriving)};
+  }
+
+  Path send(const Transfer& transfer, std::span<const Hop> route, Bytes bytes) {
+    if (usage_ != nullptr) usage_->carry_fluid(links_, route, transfer, bytes);
+    return links_.path(route, bytes);
+  }
+
+  [[nodiscard]] Bandwidth with_full_bucket(std::span<const Hop> route, Bytes bytes) const {
+    const auto [limit, burst] = links_.node_limit();
+    const Bandwidth unlimited = links_.goodput(route.back());
+    if (bytes <= burst) return unlimited;
+    const double gain = static_cast<double>(bytes) / static_cast<double>(bytes - burst);
+    return std::min(unlimited, Bandwidth{limit.bytes_per_ps * gain});
+  }
+
+  Delivery in_pieces(const Transfer& transfer) {
+    Time latency{};
+    double hop_bytes = 0;
+    held_.clear();
+    pieces_.each(transfer, [&](std::span<const Hop> route, Bytes bytes) {
+      const Path path = send(transfer, route, bytes);
+      latency = std::max(latency, path.latency);
+      hop_bytes += static_cast<double>(bytes) * path.hops;
+      pieces_.hold(route, bytes);
+      for (const Hop& hop : route) held_.emplace_back(hop, bytes);
+    });
+    double longest_ps = 0;
+    for (const auto& [hop, bytes] : held_) {
+      longest_ps = std::max(longest_ps, pieces_.held_ps(hop));
+      pieces_.release({&hop, 1}, bytes);
+    }
+    const Time sent = transfer.start + from_picoseconds(longest_ps);
+    return {transfer.message, hop_bytes / static_cast<double>(transfer.bytes), sent,
+            checked(sent + latency)};
+  }
+
+  Fabric& fabric_;
+  const Links& links_;
+  Usage* usage_;
+  Pieces pieces_;
+  bool needs_routes_;
+  std::vector<std::pair<Hop, Bytes>> held_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,62 @@
+// A binary heap of times, in which an item's time can change.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "replay/support/pool.h"
+#include "replay/support/units.h"
+
+namespace foretrace {
+
+class Deadlines {
+ public:
+  [[nodiscard]] Time next() const { return heap_.empty() ? kNever : heap_.front().time; }
+
+  void set(uint32_t item, Time time) {
+    if (item >= places_.size()) places_.resize(item + 1, kNone);
+    if (places_[item] == kNone) {
+      places_[item] = static_cast<uint32_t>(heap_.size());
+      heap_.emplace_back();
+    }
+    settle(places_[item], {time, item});
+  }
+
+  uint32_t pop() {
+    const uint32_t item = heap_.front().item;
+    const Entry last = heap_.back();
+    heap_.pop_back();
+    if (!heap_.empty()) settle(0, last);
+    places_[item] = kNone;
+    return item;
+  }
+
+ private:
+  struct Entry {
+    Time time;
+    uint32_t item;
+  };
+
+  void put(size_t place, Entry entry) {
+    heap_[place] = entry;
+    places_[entry.item] = static_cast<uint32_t>(place);
+  }
+
+  void settle(size_t place, Entry entry) {
+    for (; place > 0 && entry.time < heap_[(place - 1) / 2].time; place = (place - 1) / 2) {
+      put(place, heap_[(place - 1) / 2]);
+    }
+    for (size_t child = 2 * place + 1; child < heap_.size(); child = 2 * place + 1) {
+      if (child + 1 < heap_.size() && heap_[child + 1].time < heap_[child].time) ++child;
+      if (entry.time <= heap_[child].time) break;
+      put(place, heap_[child]);
+      place = child;
+    }
+    put(place, entry);
+  }
+
+  std::vector<Entry> heap_;
+  std::vector<uint32_t> places_;
+};
+
+}  // namespace foretrace

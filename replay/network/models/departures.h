@@ -1,0 +1,133 @@
+// Transfers that wait for their start, or for the one before them between the same two ranks.
+//
+// Those that start together leave by sender and then by `order`, however they were announced. So a
+// model sees the same sequence whichever rank ran first, as long as it never compares their ids.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "replay/network/transfer.h"
+#include "replay/support/event_queue.h"
+#include "replay/support/hashing.h"
+#include "replay/support/id_table.h"
+#include "replay/support/prefetch.h"
+#include "replay/support/radix_sort.h"
+
+namespace foretrace {
+
+// `Progress` is what the model keeps of each transfer.
+template <class Progress>
+class Departures {
+ public:
+  struct Entry {
+    Transfer transfer;
+    Progress progress;
+    uint32_t next_in_order;
+  };
+
+  Entry& operator[](uint32_t id) { return entries_[id]; }
+
+  void announce(const Transfer& transfer) {
+    const uint32_t id = entries_.take();
+    entries_[id] = {transfer, {}, kNone};
+    starts_.push(transfer.start.count(), {transfer.from, id});
+    senders_ |= transfer.from;
+  }
+
+  [[nodiscard]] Time next(Time now) const {
+    if (!unblocked_.empty()) return now;
+    const uint64_t start = starts_.next();
+    return start == Starts::kEmpty ? kNever : Time{start};
+  }
+
+  // Calls `depart(id)` for each that may leave by `now`, and `expects` with the next few messages.
+  template <class Depart, class Expects>
+  void release(Time now, const Depart& depart, const Expects& expects) {
+    // NOLINTNEXTLINE(modernize-loop-convert): one that leaves at once unblocks another.
+    for (size_t nth = 0; nth < unblocked_.size(); ++nth) depart(unblocked_[nth]);
+    unblocked_.clear();
+    const auto soon = [&](std::span<const Event> starts) {
+      for (const Event& start : starts) prefetch<sizeof(Entry)>(&entries_[start.item.id]);
+      expected_.clear();
+      for (const Event& start : starts) {
+        expected_.push_back(entries_[start.item.id].transfer.message);
+        last_in_order_.prefetch_place(hash_of(start.item.id));
+      }
+      expects(expected_);
+    };
+    while (starts_.next() <= static_cast<uint64_t>(now.count())) {
+      std::span<Event> due = starts_.due(soon);
+      if (due.size() > 1) radix_sort(due, sender_of, senders_, spare_);
+      for (size_t sorted = 0; !due.empty(); --sorted, due = due.subspan(1)) {
+        if (sorted == 0) sorted = sort_first_senders(due);
+        if (const uint32_t id = starts_.pop(soon).id; is_first_in_order(id)) depart(id);
+      }
+    }
+  }
+
+  // Its last byte has left.
+  void has_left(uint32_t id) {
+    if (entries_[id].next_in_order != kNone) {
+      unblocked_.push_back(entries_[id].next_in_order);
+    } else if (entries_[id].transfer.in_order) {
+      last_in_order_.erase(hash_of(id), id);
+    }
+  }
+  void forget(uint32_t id) { entries_.give_back(id); }
+
+ private:
+  struct Start {
+    Rank from;
+    uint32_t id;
+  };
+  using Starts = EventQueue<Start>;
+  using Event = Starts::Event;
+
+  static constexpr auto sender_of = [](const Event& start) { return start.item.from; };
+
+  // Returns how many of the starts are the first sender's.
+  size_t sort_first_senders(std::span<Event> starts) {
+    const auto order = [&](const Event& start) { return entries_[start.item.id].transfer.order; };
+    size_t count = 1;
+    bool is_sorted = true;
+    for (; count < starts.size() && sender_of(starts[count]) == sender_of(starts[0]); ++count) {
+      is_sorted &= order(starts[count - 1]) < order(starts[count]);
+    }
+    if (!is_sorted) std::ranges::sort(starts.first(count), {}, order);
+    return count;
+  }
+
+  [[nodiscard]] uint64_t ranks_of(uint32_t id) const {
+    return uint64_t{entries_[id].transfer.from} << 32 | entries_[id].transfer.to;
+  }
+
+  [[nodiscard]] uint32_t hash_of(uint32_t id) const { return mix(0, ranks_of(id)); }
+
+  bool is_first_in_order(uint32_t id) {
+    if (!entries_[id].transfer.in_order) return true;
+    const uint64_t ranks = ranks_of(id);
+    const auto hash = hash_of(id);
+    IdTable::Entry& last =
+        last_in_order_.find(hash, [&](uint32_t other) { return ranks_of(other) == ranks; });
+    if (last.id == kNone) {
+      last_in_order_.put(last, {hash, id});
+      return true;
+    }
+    entries_[std::exchange(last.id, id)].next_in_order = id;
+    return false;
+  }
+
+  Pool<Entry> entries_;
+  Starts starts_;
+  Rank senders_ = 0;  // the bits that any of them has
+  std::vector<Event> spare_;
+  IdTable last_in_order_;
+  std::vector<uint32_t> unblocked_;
+  std::vector<uint32_t> expected_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,195 @@
+#include "replay/network/models/fair_share.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace foretrace {
+namespace {
+
+// Rates this close are equal but for rounding.
+constexpr double kTolerance = 1e-11;
+
+bool exceeds(double rate, double other) { return rate > other * (1 + kTolerance); }
+
+// As the pairs compare, but without a branch to mispredict.
+constexpr auto kIsHigher = [](const auto& one, const auto& other) {
+  return int{one.first > other.first} + int{one.first >= other.first} +
+             int{one.second > other.second} >
+         1;
+};
+
+}  // namespace
+
+void FairShare::add(FlowId flow) {
+  if (flow >= flows_.size()) flows_.resize(flow + 1);
+  flows_[flow].links.clear();
+  flows_[flow].weight = 1;
+  flows_[flow].bottleneck = kNone;
+  join_set(flow);
+}
+
+void FairShare::cross(FlowId flow, LinkId link, Bandwidth bandwidth) {
+  uint32_t& known = place_of_link_[link];
+  if (known == 0) {
+    known = links_.take() + 1;
+    links_[known - 1].id = link;
+    links_[known - 1].capacity = bandwidth.bytes_per_ps;
+  } else {
+    changed_links_.push_back(known - 1);
+  }
+  links_[known - 1].flows.push_back(flow);
+  flows_[flow].links.push_back(known - 1);
+}
+
+void FairShare::limit(FlowId flow, Bandwidth bandwidth) {
+  const uint32_t place = links_.take();
+  links_[place].id = kNone;
+  links_[place].capacity = bandwidth.bytes_per_ps;
+  links_[place].flows.push_back(flow);
+  flows_[flow].links.push_back(place);
+}
+
+void FairShare::set_weight(FlowId flow, uint32_t weight) {
+  flows_[flow].weight = weight;
+  join_set(flow);
+  for (const uint32_t place : flows_[flow].links) changed_links_.push_back(place);
+}
+
+void FairShare::remove(FlowId flow) {
+  if (std::exchange(flows_[flow].in_set, false)) std::erase(set_, flow);
+  for (const uint32_t place : flows_[flow].links) {
+    Link& link = links_[place];
+    *std::ranges::find(link.flows, flow) = link.flows.back();
+    link.flows.pop_back();
+    if (link.flows.empty()) {
+      if (link.id != kNone) place_of_link_[link.id] = 0;
+      links_.give_back(place);
+    } else {
+      changed_links_.push_back(place);
+    }
+  }
+}
+
+void FairShare::join_set(FlowId flow) {
+  if (!std::exchange(flows_[flow].in_set, true)) set_.push_back(flow);
+}
+
+void FairShare::join_bottlenecked(uint32_t link) {
+  for (const FlowId flow : links_[link].flows) {
+    if (flows_[flow].bottleneck == link) join_set(flow);
+  }
+}
+
+// Finds the set's links, and what the other flows leave of them. A flow that shares no link gets
+// its rate at once. Returns the number of the others.
+size_t FairShare::prepare_links() {
+  touched_links_.clear();
+  size_t sharing = 0;
+  for (const FlowId id : set_) {
+    Flow& flow = flows_[id];
+    bool shares = false;
+    // Of the links that it has to itself, only the narrowest can stop it.
+    std::pair own(std::numeric_limits<double>::infinity(), kNone);
+    for (const uint32_t place : flow.links) {
+      Link& link = links_[place];
+      if (link.flows.size() == 1) {
+        own = std::min(own, std::pair(link.capacity, place));
+        continue;
+      }
+      shares = true;
+      if (!std::exchange(link.touched, true)) touched_links_.push_back(place);
+    }
+    if (shares) {
+      ++sharing;
+      flow.bottleneck = kNone;
+      if (own.second != kNone) touched_links_.push_back(own.second);
+    } else {
+      flow.bottleneck = own.second;
+      flow.rate = own.first / flow.weight;
+    }
+  }
+  levels_.clear();
+  for (const uint32_t place : touched_links_) {
+    Link& link = links_[place];
+    poll_(link.flows.size());
+    link.touched = link.limits_set = false;
+    link.rising = 0;
+    link.spare = link.capacity;
+    for (const FlowId flow : link.flows) {
+      if (flows_[flow].in_set) {
+        link.rising += flows_[flow].weight;
+      } else {
+        link.spare -= flows_[flow].rate * flows_[flow].weight;
+      }
+    }
+    levels_.emplace_back(link.spare / link.rising, place);
+  }
+  return sharing;
+}
+
+// All rates of the set rise together. A link that fills stops its flows at that level.
+void FairShare::fill(size_t rising) {
+  std::ranges::make_heap(levels_, kIsHigher);
+  while (rising > 0) {
+    std::ranges::pop_heap(levels_, kIsHigher);
+    const auto [queued_level, place] = levels_.back();
+    levels_.pop_back();
+    Link& link = links_[place];
+    if (link.rising == 0) continue;
+    const double level = link.spare / link.rising;
+    // Levels only rise as flows stop, so a stale entry can wait until it comes up.
+    if (level > queued_level) {
+      levels_.emplace_back(level, place);
+      std::ranges::push_heap(levels_, kIsHigher);
+      continue;
+    }
+    link.limits_set = true;
+    for (const FlowId id : link.flows) {
+      Flow& flow = flows_[id];
+      if (!flow.in_set || flow.bottleneck != kNone) continue;
+      flow.bottleneck = place;
+      flow.rate = std::max(level, 0.0);
+      --rising;
+      for (const uint32_t crossed : flow.links) {
+        links_[crossed].spare -= flow.rate * flow.weight;
+        links_[crossed].fastest_in_set = flow.rate;
+        links_[crossed].rising -= flow.weight;
+      }
+    }
+  }
+}
+
+void FairShare::join_unsettled() {
+  for (const uint32_t place : touched_links_) {
+    const Link& link = links_[place];
+    const bool has_room = link.spare > link.capacity * kTolerance;
+    for (const FlowId id : link.flows) {
+      const Flow& flow = flows_[id];
+      if (flow.in_set) continue;
+      const bool too_fast = link.limits_set && exceeds(flow.rate, link.fastest_in_set);
+      const bool too_slow =
+          flow.bottleneck == place && (has_room || exceeds(link.fastest_in_set, flow.rate));
+      if (too_fast || too_slow) join_set(id);
+    }
+  }
+}
+
+std::span<const FairShare::FlowId> FairShare::solve() {
+  for (const uint32_t place : changed_links_) {
+    if (!std::exchange(links_[place].touched, true)) join_bottlenecked(place);
+  }
+  for (const uint32_t place : changed_links_) links_[place].touched = false;
+  changed_links_.clear();
+
+  for (size_t solved = 0; solved < set_.size();) {
+    solved = set_.size();
+    fill(prepare_links());
+    join_unsettled();
+  }
+  for (const FlowId flow : set_) flows_[flow].in_set = false;
+  solved_.swap(set_);
+  set_.clear();
+  return solved_;
+}
+
+}  // namespace foretrace

@@ -1,0 +1,167 @@
+#include "replay/network/models/flow.h"
+
+#include <algorithm>
+
+namespace foretrace {
+
+std::optional<Delivery> FlowNetwork::start(const Transfer& transfer) {
+  if (transfer.bytes == 0 && !fabric_.has_protocol(transfer.from, transfer.to)) {
+    if (usage_ != nullptr)
+      usage_->meter.count_message(fabric_.links(), fabric_.route(transfer.from, transfer.to), 0);
+    return deliver_alone(transfer, fabric_.path(transfer.from, transfer.to, 0));
+  }
+  transfers_.announce(transfer);
+  return std::nullopt;
+}
+
+void FlowNetwork::depart(uint32_t id) {
+  const Transfer& transfer = transfers_[id].transfer;
+  Progress& progress = transfers_[id].progress;
+  poll_();
+  progress.flows = 1;
+  if (fabric_.has_protocol(transfer.from, transfer.to)) {
+    add_mean(id);
+    return finish_flow(id);
+  }
+  pieces_.each(transfer, [&](std::span<const Hop> route, Bytes bytes) {
+    const Path path = fabric_.links().path(route, bytes);
+    progress.latency = std::max(progress.latency, path.latency);
+    progress.hop_bytes += static_cast<double>(bytes) * path.hops;
+    if (usage_ != nullptr) usage_->carry_fluid(fabric_.links(), route, transfer, bytes);
+    if (fabric_.links().can_burst(route)) return add_burst(id, route, bytes);
+    if (path.narrowest.is_limited()) add_flow(id, route, bytes);
+  });
+  finish_flow(id);
+}
+
+void FlowNetwork::add_burst(uint32_t id, std::span<const Hop> route, Bytes bytes) {
+  const Links& links = fabric_.links();
+  const Bytes passing = buckets_.take(links.ends(route.front()).from, bytes, now_);
+  if (passing > 0 && links.goodput(route.back()).is_limited()) add_flow(id, route.last(1), passing);
+  if (passing < bytes) add_flow(id, route, bytes - passing);
+}
+
+// Later links carry fewer packets, so the flow has their mean, in which narrow ones count most.
+[[gnu::noinline]] void FlowNetwork::add_mean(uint32_t id) {
+  auto& [transfer, progress, next] = transfers_[id];
+  const Links& links = fabric_.links();
+  const lossy::Circuit& circuit = pieces_.circuit(transfer);
+  const lossy::MeanTransfer mean = fabric_.mean(circuit, transfer.bytes);
+  if (usage_ != nullptr) usage_->carry_mean(links, circuit, transfer, mean);
+  double busy_ps = 0, ps_per_byte = 0;
+  Bandwidth narrowest;
+  lossy::each_load(links, circuit, mean.sent, [&](const Hop& hop, double bytes, bool is_back) {
+    if (is_back) return;
+    const Bandwidth own = links.goodput(hop);
+    busy_ps += bytes / own.bytes_per_ps;
+    ps_per_byte += 1 / own.bytes_per_ps;
+    narrowest.bytes_per_ps = std::min(narrowest.bytes_per_ps, own.bytes_per_ps);
+  });
+  const double framed = narrowest.is_limited() ? busy_ps / ps_per_byte : 1;
+  if (framed >= 0x1p62) fail("a message with its headers exceeds the limit of 2^62 bytes");
+  Bytes bytes = std::llround(framed);
+  const Time sending = std::clamp(bytes / narrowest, mean.sending, mean.arriving);
+  progress.latency = mean.arriving - sending;
+  progress.hop_bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1)) * circuit.hops();
+  if (sending == Time{}) return;
+  const auto picoseconds = static_cast<double>(sending.count());
+  // Spare packets that follow the arrival must not hold it up.
+  if (bytes / narrowest > sending)
+    bytes = std::max<Bytes>(static_cast<Bytes>(picoseconds * narrowest.bytes_per_ps), 1);
+  add_flow(id, circuit.out, bytes, {static_cast<double>(bytes) / picoseconds});
+}
+
+void FlowNetwork::add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes, Bandwidth most) {
+  uint64_t hash = 0;
+  for (const Hop& hop : route) hash = mix(hash, hop.link);
+  const Links& links = fabric_.links();
+  const auto rivals = share_.on_route(
+      route, [&](const Hop& hop) { return links.cost(hop).bandwidth.is_limited(); });
+  const auto same =
+      std::ranges::find(rivals, hash, [&](uint32_t other) { return bundles_[other].route_hash; });
+  const bool is_new = same == rivals.end();
+  const uint32_t bundle_id = is_new ? bundles_.take() : *same;
+  Bundle& bundle = bundles_[bundle_id];
+  if (is_new) {
+    bundle.route_hash = most.is_limited() ? 0 : hash;
+    bundle.bucket = links.can_burst(route) ? links.ends(route.front()).from : kNone;
+    bundle.moved = bundle.bytes_per_ps = 0;
+    if (fabric_.routing().adapts()) bundle.route.assign(route.begin(), route.end());
+    share_.add(bundle_id);
+    if (most.is_limited()) share_.limit(bundle_id, most);
+    for (const Hop& hop : route) {
+      const Bandwidth bandwidth = links.goodput(hop);
+      if (bandwidth.is_limited()) share_.cross(bundle_id, hop.link, bandwidth);
+    }
+  } else {
+    share_.set_weight(bundle_id, bundle.flows.size() + 1);
+  }
+  pieces_.hold(bundle.route, bytes);
+  bundle.catch_up(now_);
+  bundle.flows.push_back({bundle.moved + static_cast<double>(bytes), id, bytes});
+  if (!is_new) std::ranges::push_heap(bundle.flows, std::greater{}, &Flow::end);
+  ++transfers_[id].progress.flows;
+}
+
+void FlowNetwork::finish_first(uint32_t bundle_id) {
+  Bundle& bundle = bundles_[bundle_id];
+  if (bundle.flows.size() > 1) std::ranges::pop_heap(bundle.flows, std::greater{}, &Flow::end);
+  const Flow flow = bundle.flows.back();
+  bundle.flows.pop_back();
+  pieces_.release(bundle.route, flow.bytes);
+  if (bundle.bucket != kNone) buckets_.has_passed(bundle.bucket, now_);
+  if (bundle.flows.empty()) {
+    share_.remove(bundle_id);
+    bundles_.give_back(bundle_id);
+  } else {
+    share_.set_weight(bundle_id, bundle.flows.size());
+    if (bundle.flows[0].end == flow.end) finishes_.set(bundle_id, now_);
+  }
+  finish_flow(flow.transfer);
+}
+
+void FlowNetwork::finish_flow(uint32_t id) {
+  const Transfer& transfer = transfers_[id].transfer;
+  Progress& progress = transfers_[id].progress;
+  if (--progress.flows > 0) return;
+  const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
+  delivered_.push_back(
+      {transfer.message, progress.hop_bytes / bytes, now_, checked(now_ + progress.latency)});
+  transfers_.has_left(id);
+  transfers_.forget(id);
+}
+
+void FlowNetwork::reshare() {
+  const auto changed = share_.solve();
+  poll_();
+  for (const uint32_t id : changed) {
+    Bundle& bundle = bundles_[id];
+    bundle.catch_up(now_);
+    bundle.bytes_per_ps = share_.rate(id).bytes_per_ps;
+    const double bytes_left = std::max(bundle.flows[0].end - bundle.moved, 0.0);
+    finishes_.set(id, now_ + from_picoseconds(bytes_left / bundle.bytes_per_ps));
+  }
+}
+
+// All changes of one instant are shared out together, those that deliveries set off included.
+Time FlowNetwork::next_change() {
+  if (transfers_.next(now_) <= now_)
+    transfers_.release(now_, [&](uint32_t id) { depart(id); }, expects);
+  if (!delivered_.empty()) return now_;
+  if (share_.has_changed()) reshare();
+  return std::min(transfers_.next(now_), finishes_.next());
+}
+
+void FlowNetwork::advance(Time limit, std::vector<Delivery>& deliveries) {
+  if (limit < now_) return;
+  while (delivered_.empty()) {
+    const Time next = next_change();
+    if (next == kNever || next > limit) return;
+    now_ = next;
+    while (finishes_.next() == now_) finish_first(finishes_.pop());
+  }
+  deliveries.insert(deliveries.end(), delivered_.begin(), delivered_.end());
+  delivered_.clear();
+}
+
+}  // namespace foretrace

@@ -1,0 +1,89 @@
+// Transfers are fluid flows that share each link by max-min fairness. A flow holds all its links
+// from its start until its last byte has left, and arrives the path's latency after that. Each of
+// a transfer's pieces (pieces.h) is a flow. See Bertsekas and Gallager, Data Networks, chapter 6.
+//
+// Under a link protocol a flow is the mean bytes that the message puts on its links, and is no
+// faster than the protocol is alone (lossy/means.h).
+//
+// Left out: acknowledgements, buffers, queueing delay, and back-pressure.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "replay/network/models/buckets.h"
+#include "replay/network/models/deadlines.h"
+#include "replay/network/models/departures.h"
+#include "replay/network/models/fair_share.h"
+#include "replay/network/models/pieces.h"
+#include "replay/network/network.h"
+#include "replay/support/interrupt.h"
+
+namespace foretrace {
+
+class FlowNetwork final : public Network {
+ public:
+  FlowNetwork(Fabric& fabric, Usage* usage)
+      : fabric_(fabric),
+        usage_(usage),
+        share_(fabric.links().count()),
+        pieces_(fabric),
+        buckets_(fabric.links().node_limit()) {}
+
+  std::optional<Delivery> start(const Transfer& transfer) override;
+  void advance(Time limit, std::vector<Delivery>& deliveries) override;
+  // When something next starts or ends.
+  Time next_change();
+
+ private:
+  struct Progress {
+    Time latency;
+    double hop_bytes;
+    uint32_t flows;
+  };
+
+  struct Flow {
+    double end;  // the bundle's `moved` then
+    uint32_t transfer;
+    Bytes bytes;
+  };
+
+  // The flows on one route. They all move at one rate, so a change costs no more for many than for
+  // one, which is what keeps nodes with many ranks affordable.
+  struct Bundle {
+    uint64_t route_hash = 0;  // 0 for a flow with a limit of its own, which stays alone
+    double moved = 0;  // the bytes that a flow present from the start would have sent by `updated`
+    double bytes_per_ps = 0;
+    Time updated{};
+    Node bucket = kNone;         // whose tokens they wait for
+    SmallVector<Flow, 1> flows;  // a heap
+    std::vector<Hop> route;      // only for an adaptive routing
+
+    void catch_up(Time now) {
+      moved += bytes_per_ps * static_cast<double>((now - std::exchange(updated, now)).count());
+    }
+  };
+
+  void depart(uint32_t id);
+  void add_burst(uint32_t id, std::span<const Hop> route, Bytes bytes);
+  void add_mean(uint32_t id);
+  void add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes, Bandwidth most = {});
+  void finish_first(uint32_t bundle_id);
+  void finish_flow(uint32_t id);
+  void reshare();
+
+  Fabric& fabric_;
+  Usage* usage_;
+  FairShare share_;
+  Pieces pieces_;
+  Buckets buckets_;
+  Departures<Progress> transfers_;
+  Pool<Bundle> bundles_;
+  Deadlines finishes_;
+  std::vector<Delivery> delivered_;
+  Time now_{};
+  InterruptPoll poll_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,429 @@
+#include "replay/network/models/packet.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "replay/support/prefetch.h"
+
+namespace foretrace {
+
+PacketNetwork::PacketNetwork(Fabric& fabric, Usage* usage)
+    : fabric_(fabric),
+      links_(fabric.links()),
+      format_(links_.packets()),
+      usage_(usage),
+      adapts_(fabric.routing().adapts()),
+      shares_routes_(!adapts_ && fabric.routing().pieces() == 1),
+      channels_a_class_(
+          std::max(format_.virtual_channels / fabric.routing().channel_classes(), 1U)),
+      inside_nodes_(fabric, usage),
+      ports_(links_) {}
+
+std::optional<Delivery> PacketNetwork::start(const Transfer& transfer) {
+  if (fabric_.share_node(transfer.from, transfer.to)) return inside_nodes_.start(transfer);
+  format_.check_packets(transfer.bytes);
+  transfers_.announce(transfer);
+  return std::nullopt;
+}
+
+double PacketNetwork::picoseconds(std::span<const Hop> hops) {
+  double sum = 0;
+  Bandwidth narrowest;
+  for (const Hop& hop : hops) {
+    narrowest.bytes_per_ps = std::min(narrowest.bytes_per_ps, links_.goodput(hop).bytes_per_ps);
+    if (const Port* port = ports_.find(hop.link)) {
+      sum += static_cast<double>((port->queued + std::max(port->free_at - now_, Time{})).count());
+    }
+  }
+  return sum + static_cast<double>(format_.payload) / narrowest.bytes_per_ps;
+}
+
+uint32_t PacketNetwork::channel_set(uint32_t channel_class, bool is_acknowledgement) const {
+  return format_.acknowledgement > 0 ? 2 * channel_class + (is_acknowledgement ? 1 : 0)
+                                     : channel_class;
+}
+
+// kNone if the set has no room.
+uint32_t PacketNetwork::channel_for(Port& port, uint32_t set, Cargo cargo) {
+  if (port.ends_at_node) return 0;
+  const Wire& wire = ports_.wire(port.wire);
+  const uint32_t best = port.emptiest(set * channels_a_class_, channels_a_class_);
+  const auto taken = static_cast<int64_t>(port.channels[best].taken + ports_.size_on(wire, cargo));
+  return static_cast<double>(taken) <= wire.buffer ? best : kNone;
+}
+
+// An event for a later time stays in the queue, and is then ignored.
+void PacketNetwork::wake(uint32_t port_id, Time time) {
+  Port& port = ports_[port_id];
+  time = std::max({time, port.free_at, now_});
+  if (time >= port.wakes_at) return;
+  port.wakes_at = time;
+  events_.push(key_of(time, port.is_at_node ? Phase::kNodeWakes : Phase::kSwitchWakes),
+               {port_id, kNone});
+}
+
+void PacketNetwork::depart(uint32_t id) {
+  const uint32_t port =
+      ports_.of(links_.from_node(fabric_.node_of_rank()[transfers_[id].transfer.from]));
+  ports_[port].transfers.push(id);
+  wake(port, now_);
+}
+
+void PacketNetwork::serve(uint32_t port_id) {
+  Port& port = ports_[port_id];
+  port.wakes_at = kNever;
+  port.take_credits(now_);
+  const Time since = std::exchange(port.stalled_since, kNever);
+  if (since != kNever && usage_ != nullptr) usage_->stall(port.hop, now_ - since);
+  wake(port_id, port.is_at_node ? serve_node(port_id) : serve_switch(port_id));
+}
+
+Time PacketNetwork::stall(Port& port) {
+  port.stalled_since = now_;
+  return port.credits.empty() ? kNever : port.credits.front().arrives;
+}
+
+Time PacketNetwork::serve_node(uint32_t port_id) {
+  const auto next_acknowledgement = [&] {
+    const Fifo<uint32_t>& waiting = ports_[port_id].acknowledgements;
+    return waiting.empty() ? kNever : packets_[waiting.front()].head;
+  };
+  const auto next_try = [&] {
+    return ports_[port_id].transfers.empty() ? next_acknowledgement() : now_;
+  };
+  Port& port = ports_[port_id];
+  const bool acknowledges = next_acknowledgement() <= now_;
+  uint32_t channel = acknowledges ? channel_for(port, channel_set(0, true), {0, 1}) : kNone;
+  uint32_t id = kNone;
+  if (channel != kNone) {
+    id = port.acknowledgements.pop();
+  } else {
+    if (port.transfers.empty()) return acknowledges ? stall(port) : next_acknowledgement();
+    const auto& [transfer, progress, next] = transfers_[port.transfers.front()];
+    const Bytes payload = std::min(transfer.bytes - progress.sent_bytes, format_.payload);
+    const Cargo cargo{static_cast<uint32_t>(payload), 0};
+    channel = channel_for(port, 0, cargo);
+    if (channel == kNone)
+      return std::min(stall(port), acknowledges ? kNever : next_acknowledgement());
+    id = cut_packet(port, cargo);
+  }
+  send(port_id, id, channel);
+  return next_try();
+}
+
+uint32_t PacketNetwork::cut_packet(Port& port, Cargo cargo) {
+  const uint32_t transfer_id = port.transfers.pop();
+  const Transfer& transfer = transfers_[transfer_id].transfer;
+  Progress& progress = transfers_[transfer_id].progress;
+  const uint32_t id =
+      new_packet(transfer_id, first_packet(transfer) + progress.sent_packets++, cargo);
+  ++progress.under_way;
+  progress.sent_bytes += cargo.payload;
+  if (progress.sent_bytes < transfer.bytes) {
+    port.transfers.push(transfer_id);
+    return id;
+  }
+  progress.left = checked(now_ + ports_.time_on(ports_.wire(port.wire), cargo));
+  delivered_.push_back({transfer.message, 0, progress.left, kNever});
+  transfers_.has_left(transfer_id);
+  return id;
+}
+
+uint32_t PacketNetwork::new_packet(uint32_t transfer_id, uint64_t number, Cargo cargo) {
+  auto& [transfer, progress, next] = transfers_[transfer_id];
+  uint32_t& shared = progress.routes.at(cargo.is_acknowledgement);
+  uint32_t route_id = shared;
+  if (route_id == kNone) {
+    route_id = routes_.take();
+    Route& route = routes_[route_id];
+    route.steps.clear();
+    route.from = transfer.from;
+    route.to = transfer.to;
+    if (cargo.is_acknowledgement != 0) std::swap(route.from, route.to);
+    route.number = number;
+    route.users = shares_routes_ ? 1 : 0;
+    if (shares_routes_) shared = route_id;
+  }
+  ++routes_[route_id].users;
+  const uint32_t id = packets_.take();
+  packets_[id] = {transfer_id, cargo, route_id};
+  return id;
+}
+
+[[gnu::noinline]] void PacketNetwork::choose_route(Route& route, bool is_acknowledgement) {
+  for (const Hop& hop : fabric_.route(route.from, route.to, route.number, this)) {
+    const uint32_t port = ports_.of(hop);
+    route.steps.push_back(
+        {port, ports_[port].wire, channel_set(hop.channel_class, is_acknowledgement)});
+  }
+}
+
+void PacketNetwork::let_go(uint32_t route) {
+  if (route != kNone && --routes_[route].users == 0) routes_.give_back(route);
+}
+
+void PacketNetwork::become_ready(uint32_t port_id, uint32_t id) {
+  Port& port = ports_[port_id];
+  // Most packets find an idle port, and no rival at their instant.
+  const Packet& packet = packets_[id];
+  if (port.lanes.empty() && port.free_at <= now_ && events_.next() > key_of(now_, Phase::kReady) &&
+      (format_.output_queues || ports_[packet.came_by].read_until <= now_)) {
+    port.take_credits(now_);
+    const uint32_t set = routes_[packet.route].steps[packet.next_step].set;
+    if (const uint32_t channel = channel_for(port, set, packet.cargo); channel != kNone) {
+      ++port.round;
+      return forward(port_id, id, channel);
+    }
+  }
+  line_up(port, id);
+  wake(port_id, now_);
+}
+
+void PacketNetwork::line_up(Port& port, uint32_t id) {
+  const Packet& packet = packets_[id];
+  const uint32_t set = routes_[packet.route].steps[packet.next_step].set;
+  Port::Lane* lane = port.lanes.begin();
+  while (lane != port.lanes.end() && (lane->input != packet.came_by || lane->set != set)) ++lane;
+  if (lane == port.lanes.end()) lane = &port.lanes.push_back({.input = packet.came_by, .set = set});
+  lane->last_round = std::max(lane->last_round, port.round) + 1;
+  const Turn turn{lane->last_round, packet.turn.serial};
+  const uint32_t before = std::exchange(lane->last, id);
+  if (lane->first != kNone) {
+    packets_[before].next = id;
+    packets_[before].turn = turn;
+    return;
+  }
+  lane->first = id;
+  lane->turn = turn;
+  port.sort(lane);
+}
+
+// An empty lane is kept only while its source has used up turns that are still to come.
+uint32_t PacketNetwork::take_first(Port& port, Port::Lane* lane) {
+  const uint32_t id = lane->first;
+  const bool is_last = id == lane->last;
+  if (is_last && lane->last_round <= port.round) {
+    for (; lane + 1 != port.lanes.end(); ++lane) *lane = lane[1];
+    port.lanes.pop_back();
+    return id;
+  }
+  lane->first = is_last ? kNone : packets_[id].next;
+  lane->turn = is_last ? Port::Lane::kEmpty : packets_[id].turn;
+  port.sort(lane);
+  return id;
+}
+
+// A packet whose input is busy with another has to come again.
+void PacketNetwork::send_back_unreadable(uint32_t port_id) {
+  Port& port = ports_[port_id];
+  for (Port::Lane* lane = port.lanes.begin(); lane != port.lanes.end() && lane->first != kNone;) {
+    const Time readable = ports_[lane->input].read_until;
+    if (readable <= now_ || !port.leads_its_set(lane)) {
+      ++lane;
+      continue;
+    }
+    const Turn turn = lane->turn;
+    const uint32_t id = take_first(port, lane);
+    packets_[id].turn = turn;
+    events_.push(key_of(readable, Phase::kReady), {port_id, id});
+  }
+}
+
+Time PacketNetwork::serve_switch(uint32_t port_id) {
+  Port& port = ports_[port_id];
+  if (!format_.output_queues) send_back_unreadable(port_id);
+  Port::Lane* lane = port.lanes.begin();
+  for (; lane != port.lanes.end() && lane->first != kNone; ++lane) {
+    if (!port.leads_its_set(lane)) continue;
+    const uint32_t channel = channel_for(port, lane->set, packets_[lane->first].cargo);
+    if (channel == kNone) continue;
+    port.round = std::max(port.round, lane->turn.round);
+    const uint32_t id = take_first(port, lane);
+    const bool has_more = !port.lanes.empty();
+    forward(port_id, id, channel);
+    return has_more ? now_ : kNever;
+  }
+  return lane != port.lanes.begin() ? stall(port) : kNever;
+}
+
+// The crossbar is as fast as the faster of the two links.
+void PacketNetwork::forward(uint32_t port_id, uint32_t id, uint32_t channel) {
+  const Packet& packet = packets_[id];
+  Port& port = ports_[port_id];
+  const Time sending = ports_.time_on(ports_.wire(port.wire), packet.cargo);
+  port.queued -= adapts_ ? sending : Time{};
+  Port& input = ports_[packet.came_by];
+  const Wire& wire = ports_.wire(input.wire);
+  input.read_until = std::max(
+      {input.read_until, packet.tail, now_ + std::min(packet.tail - packet.head, sending)});
+  const Time credited = checked(input.read_until + wire.cost.latency);
+  input.credits.push({credited, packet.channel, ports_.size_on(wire, packet.cargo)});
+  if (input.stalled_since != kNever) wake(packet.came_by, credited);
+  if (!format_.output_queues) {
+    input.channels[packet.channel].first = packet.behind;
+    if (packet.behind != kNone) wait_for_port(packet.behind);
+  }
+  send(port_id, id, channel);
+}
+
+// Invalidates references to ports and packets.
+void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
+  Port& port = ports_[port_id];
+  Packet& packet = packets_[id];
+  const Wire& wire = ports_.wire(port.wire);
+  const Time sending = ports_.time_on(wire, packet.cargo);
+  port.free_at = now_ + sending;
+  packet.came_by = port_id;
+  packet.channel = channel;
+  packet.head = now_ + wire.cost.latency;
+  packet.tail = checked(packet.head + sending);
+  ++packet.next_step;
+  if (usage_ != nullptr) [[unlikely]] {
+    usage_->send(links_, port.hop, ports_.size_on(wire, packet.cargo), sending, port.free_at);
+    if (packet.cargo.is_acknowledgement == 0) {
+      usage_->carry(port.hop, transfers_[packet.transfer].transfer, packet.cargo.payload);
+    }
+  }
+  if (port.ends_at_node) return enter_node(id);
+  port.channels[channel].taken += ports_.size_on(wire, packet.cargo);
+  // Unless a routing looks at the queues, a packet can join the next one ahead of its time.
+  if (adapts_) {
+    events_.push(key_of(packet.head, Phase::kArrives), {kNone, id});
+  } else {
+    enter_switch(id);
+  }
+}
+
+void PacketNetwork::enter_switch(uint32_t id) {
+  Packet& packet = packets_[id];
+  Route& route = routes_[packet.route];
+  if (route.steps.empty()) choose_route(route, packet.cargo.is_acknowledgement != 0);
+  if (adapts_) {
+    const Route::Step& step = route.steps[packet.next_step];
+    ports_[step.port].queued += ports_.time_on(ports_.wire(step.wire), packet.cargo);
+  }
+  if (!format_.output_queues) {
+    packet.behind = kNone;
+    Port::Channel& channel = ports_[packet.came_by].channels[packet.channel];
+    const uint32_t before = std::exchange(channel.last, id);
+    if (channel.first != kNone) {
+      packets_[before].behind = id;
+      return;
+    }
+    channel.first = id;
+  }
+  wait_for_port(id);
+}
+
+void PacketNetwork::wait_for_port(uint32_t id) {
+  Packet& packet = packets_[id];
+  const Route::Step& step = routes_[packet.route].steps[packet.next_step];
+  const Time sending = ports_.time_on(ports_.wire(step.wire), packet.cargo);
+  const Time ready =
+      format_.cut_through ? std::max(packet.head, packet.tail - sending) : packet.tail;
+  packet.turn.serial = serial_++;
+  events_.push(key_of(std::max(ready, now_), Phase::kReady), {step.port, id});
+}
+
+[[gnu::noinline]] void PacketNetwork::enter_node(uint32_t id) {
+  const Packet packet = packets_[id];
+  const uint64_t number = routes_[packet.route].number;
+  packets_.give_back(id);
+  let_go(packet.route);
+  if (packet.cargo.is_acknowledgement != 0) return;
+  auto& [transfer, progress, next] = transfers_[packet.transfer];
+  if (format_.acknowledgement > 0) {
+    const uint32_t answer = new_packet(packet.transfer, number, {0, 1});
+    const uint32_t port = ports_.of(links_.from_node(fabric_.node_of_rank()[transfer.to]));
+    packets_[answer].head = packet.tail;
+    ports_[port].acknowledgements.push(answer);
+    wake(port, packet.tail);
+  }
+  progress.hop_bytes += (packet.next_step - 2.0) * std::max<uint32_t>(packet.cargo.payload, 1);
+  if (--progress.under_way > 0 || progress.sent_bytes < transfer.bytes) return;
+  const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
+  delivered_.push_back({transfer.message, progress.hop_bytes / bytes, progress.left, packet.tail});
+  for (const uint32_t route : progress.routes) let_go(route);
+  transfers_.forget(packet.transfer);
+}
+
+// In passes, because each tells where the next one's data is.
+[[gnu::noinline]] void PacketNetwork::fetch(std::span<const Events::Event> events) {
+  const auto packet_of = [&](Event event) {
+    if (event.packet != kNone) return event.packet;
+    const Port& port = ports_[event.port];
+    return port.lanes.empty() ? kNone : port.lanes[0].first;
+  };
+  for (const auto& [key, event] : events) {
+    if (event.packet == kNone) {
+      prefetch<sizeof(Port)>(&ports_[event.port]);
+      continue;
+    }
+    prefetch(&packets_[event.packet]);
+    if (event.port != kNone) prefetch<Port::kBytesOfIdleUse>(&ports_[event.port]);
+  }
+  for (const auto& [key, event] : events) {
+    if (event.port == kNone) continue;
+    const Port& port = ports_[event.port];
+    if (!port.credits.empty()) prefetch(&port.credits.front());
+    if (const uint32_t id = packet_of(event); id != kNone) prefetch(&packets_[id]);
+  }
+  for (const auto& [key, event] : events) {
+    const uint32_t id = packet_of(event);
+    if (id == kNone) continue;
+    prefetch(&routes_[packets_[id].route]);
+    prefetch(&ports_[packets_[id].came_by]);
+  }
+  for (const auto& [key, event] : events) {
+    const uint32_t id = event.port != kNone ? packet_of(event) : kNone;
+    if (id == kNone) continue;
+    const Packet& packet = packets_[id];
+    const Route::Step* step = &routes_[packet.route].steps[packet.next_step];
+    prefetch(step);
+    prefetch(step + 1);
+    prefetch(ports_[packet.came_by].credits.next_place());
+  }
+}
+
+// Runs the events before that time, or up to a delivery.
+[[gnu::flatten]] void PacketNetwork::run_until(Time time) {
+  constexpr size_t kPortsInCache = 1 << 9;
+  const uint64_t end = time == kNever ? Events::kEmpty : key_of(time, Phase::kNodeWakes);
+  const auto soon = [&](std::span<const Events::Event> events) {
+    if (ports_.size() > kPortsInCache) fetch(events);
+  };
+  for (uint64_t key = events_.next(); key < end && delivered_.empty(); key = events_.next()) {
+    now_ = Time{key / static_cast<uint64_t>(Phase::kCount)};
+    const auto [port, packet] = events_.pop(soon);
+    if (port == kNone) {
+      enter_switch(packet);
+    } else if (packet != kNone) {
+      become_ready(port, packet);
+    } else if (ports_[port].wakes_at == now_) {
+      serve(port);
+    }
+    poll_();
+  }
+}
+
+void PacketNetwork::advance(Time limit, std::vector<Delivery>& deliveries) {
+  if (limit < now_) return;
+  const Time after_limit = limit > kLongestTime ? kNever : limit + Time{1};
+  while (delivered_.empty()) {
+    const Time inside = inside_nodes_.next_change();
+    const Time next = std::min(inside, transfers_.next(now_));
+    run_until(std::min(next, after_limit));
+    if (!delivered_.empty()) break;
+    if (next == kNever || next > limit) return;
+    now_ = std::max(now_, next);
+    if (next == inside) {
+      inside_nodes_.advance(now_, delivered_);
+    } else {
+      transfers_.release(now_, [&](uint32_t id) { depart(id); }, [](std::span<const uint32_t>) {});
+    }
+  }
+  deliveries.insert(deliveries.end(), delivered_.begin(), delivered_.end());
+  delivered_.clear();
+}
+
+}  // namespace foretrace

@@ -1,0 +1,131 @@
+#include "replay/network/models/stochastic.h"
+
+#include <algorithm>
+
+namespace foretrace::lossy {
+
+std::optional<Delivery> StochasticNetwork::start(const Transfer& transfer) {
+  if (fabric_.share_node(transfer.from, transfer.to)) return inside_nodes_.start(transfer);
+  format_.check_packets(transfer.bytes);
+  transfers_.announce(transfer);
+  return std::nullopt;
+}
+
+double StochasticNetwork::picoseconds(std::span<const Hop> hops) {
+  Time sum{};
+  for (const Hop& hop : hops) sum += std::max(free_at_[hop.link] - now_, Time{});
+  return static_cast<double>(sum.count());
+}
+
+void StochasticNetwork::depart(uint32_t id) {
+  auto& [transfer, progress, next] = transfers_[id];
+  progress.circuit =
+      fabric_.circuit(transfer.from, transfer.to,
+                      fabric_.route(transfer.from, transfer.to, first_packet(transfer), this));
+  progress.later_packets = format_.packets_of(transfer.bytes);
+  progress.seed =
+      mix(~fabric_.seed(), uint64_t{transfer.from} << 32 | messages_from_[transfer.from]++);
+  if (usage_ != nullptr) {
+    usage_->meter.needed_packets += progress.later_packets;
+    for (const Hop& hop : progress.circuit.out) usage_->carry(hop, transfer, transfer.bytes);
+  }
+  begin_round(id);
+}
+
+void StochasticNetwork::begin_round(uint32_t id) {
+  Progress& progress = transfers_[id].progress;
+  progress.to_send = progress.window ? progress.window->burst() : 0;
+  if (progress.to_send == 0) {
+    if (progress.later_packets == 0) return transfers_.forget(id);
+    progress.window_packets = std::min<uint64_t>(progress.later_packets, format_.window);
+    progress.later_packets -= progress.window_packets;
+    progress.window = format_.protocol->open(progress.window_packets, progress.circuit.odds);
+    progress.to_send = progress.window->burst();
+  }
+  progress.unanswered = progress.to_send;
+  send(id);
+}
+
+void StochasticNetwork::send(uint32_t id) {
+  Progress& progress = transfers_[id].progress;
+  --progress.to_send;
+  if (usage_ != nullptr) usage_->meter.sent_packets += 1;
+  at(now_ + pace(progress).handling,
+     {id, Step::kCross, 0, progress.window->send(progress.random())});
+}
+
+// This comes before the packet's answer, so before the round's end.
+void StochasticNetwork::end_slot(uint32_t id) {
+  auto& [transfer, progress, next] = transfers_[id];
+  if (progress.to_send > 0) return send(id);
+  if (progress.later_packets > 0 || progress.left != kNever) return;
+  progress.left = now_;
+  if (!progress.has_arrived) delivered_.push_back({transfer.message, 0, now_, kNever});
+  transfers_.has_left(id);
+}
+
+void StochasticNetwork::cross(Event event) {
+  Progress& progress = transfers_[event.transfer].progress;
+  const bool is_back = event.step == Step::kCrossBack;
+  const std::span<const Hop> hops = is_back ? progress.circuit.back : progress.circuit.out;
+  const Hop& hop = hops[event.hop++];
+  const LinkCost& cost = links_.cost(hop);
+  const Bytes bytes = format_.framed(is_back);
+  const Time sending = bytes / cost.bandwidth;
+  const Time sent = free_at_[hop.link] = checked(std::max(now_, free_at_[hop.link]) + sending);
+  if (usage_ != nullptr) usage_->send(links_, hop, bytes, sending, sent);
+  const Pace own = pace(progress);
+  if (!is_back && event.hop == 1) {
+    at(std::max(now_ + own.slot, sent) - own.handling, {event.transfer, Step::kEndSlot});
+  }
+  const Time across = sent + cost.latency;
+  if (to_share(progress.random()) >= cost.delivers(is_back)) {
+    const Time rest = Flight(links_, hops.subspan(event.hop), is_back).time;
+    const Time answer = is_back ? format_.signing : own.handling + own.round_trip - own.one_way;
+    return at(across + rest + answer, {event.transfer, Step::kGiveUp});
+  }
+  if (event.hop < hops.size()) return at(across, event);
+  event.step = is_back ? Step::kHear : Step::kReceive;
+  at(across + (is_back ? format_.signing : own.handling), event);
+}
+
+void StochasticNetwork::receive(const Event& event) {
+  auto& [transfer, progress, next] = transfers_[event.transfer];
+  at(now_ + format_.signing,
+     {event.transfer, Step::kCrossBack, 0, progress.window->receive(event.content)});
+  if (progress.later_packets > 0 || !progress.window->is_received()) return;
+  if (std::exchange(progress.has_arrived, true)) return;
+  delivered_.push_back({transfer.message, static_cast<double>(progress.circuit.hops()),
+                        std::min(progress.left, now_), now_});
+}
+
+void StochasticNetwork::take(const Event& event) {
+  if (event.step == Step::kEndSlot) return end_slot(event.transfer);
+  if (event.step == Step::kCross || event.step == Step::kCrossBack) return cross(event);
+  if (event.step == Step::kReceive) return receive(event);
+  Progress& progress = transfers_[event.transfer].progress;
+  if (event.step == Step::kHear) progress.window->hear(event.content);
+  if (--progress.unanswered == 0) begin_round(event.transfer);
+}
+
+void StochasticNetwork::advance(Time limit, std::vector<Delivery>& deliveries) {
+  if (limit < now_) return;
+  for (; delivered_.empty(); poll_(format_.window)) {
+    const Time inside = inside_nodes_.next_change();
+    const Time event = events_.next() == Events::kEmpty ? kNever : Time{events_.next()};
+    const Time next = std::min({inside, event, transfers_.next(now_)});
+    if (next == kNever || next > limit) return;
+    now_ = std::max(now_, next);
+    if (next == event) {
+      take(events_.pop());
+    } else if (next == inside) {
+      inside_nodes_.advance(now_, delivered_);
+    } else {
+      transfers_.release(now_, [&](uint32_t id) { depart(id); }, [](std::span<const uint32_t>) {});
+    }
+  }
+  deliveries.insert(deliveries.end(), delivered_.begin(), delivered_.end());
+  delivered_.clear();
+}
+
+}  // namespace foretrace::lossy

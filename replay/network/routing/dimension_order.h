@@ -1,0 +1,72 @@
+// On a torus, mesh or HyperX: one dimension after another. As on Gemini, the choice is among a
+// dimension's parallel links. Half way round a ring, a deterministic route goes up from an even
+// coordinate and down from an odd one, which loads both directions alike; otherwise packets take
+// the two in turn.
+#pragma once
+
+#include <cstdlib>
+#include <numeric>
+
+#include "replay/network/routing/routing.h"
+#include "replay/network/topology/grid.h"
+
+namespace foretrace {
+
+class DimensionOrder final : public Routing {
+ public:
+  DimensionOrder(const Grid& grid, Pick pick) : Routing(pick, even_pieces(grid)), grid_(grid) {}
+
+  void route(const Trip& trip, std::vector<Hop>& hops) override {
+    Switch at = grid_.switch_of(trip.from);
+    const Switch goal = grid_.switch_of(trip.to);
+    const uint32_t spare_class = static_cast<uint32_t>(mix(trip.from, trip.to) % channel_classes());
+    for (uint32_t axis = 0; at != goal; ++axis) {
+      const Grid::Dimension& line = grid_.dimensions()[axis];
+      const uint32_t there = line.coordinate(goal);
+      const Switch next = line.moved(at, there);
+      if (next == at) continue;
+      size_t nth = hops.size();
+      const uint64_t turn = pick_ == Pick::kByDestination
+                                ? line.coordinate(at)
+                                : mix(trip.pair, ~axis) + trip.packet / line.parallel;
+      grid_.cross(std::exchange(at, next), axis, there,
+                  {spare_class, static_cast<uint32_t>(turn % 2)}, hops);
+      for (; line.parallel > 1 && nth < hops.size(); ++nth) {
+        const Hop first = hops[nth];
+        hops[nth].link += trip.pick(pick_, line.parallel, axis, trip.to, [&](uint32_t way) {
+          return trip.delays.of_link({first.link + way, axis});
+        });
+      }
+    }
+  }
+
+  [[nodiscard]] uint32_t channel_classes() const override { return grid_.channel_classes(); }
+
+  // The switch that lies as far from the first one in each dimension.
+  [[nodiscard]] uint32_t kind_of_route(Node from, Node to) const override {
+    Switch one = grid_.switch_of(from);
+    Switch other = grid_.switch_of(to);
+    Switch apart = 0;
+    for (const Grid::Dimension& line : grid_.dimensions()) {
+      const auto gap = static_cast<int32_t>(one % line.by_length - other % line.by_length);
+      apart += std::abs(gap) * line.stride;
+      one = one / line.by_length;
+      other = other / line.by_length;
+    }
+    return apart;
+  }
+  [[nodiscard]] uint64_t kinds_of_route() const override { return grid_.size().switches; }
+
+ private:
+  static uint64_t even_pieces(const Grid& grid) {
+    uint64_t pieces = 1;
+    for (const Grid::Dimension& line : grid.dimensions()) {
+      pieces = std::min<uint64_t>(std::lcm(pieces, line.parallel), kMostPieces);
+    }
+    return grid.has_ties() ? 2 * pieces : pieces;
+  }
+
+  const Grid& grid_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,35 @@
+// UGAL with global information, as in Mollah et al., "Modeling UGAL on the Dragonfly Topology": of
+// a few random minimal and Valiant routes, a packet takes the one with the least delay.
+//
+// Left out: real switches know other switches' queues only late, and roughly.
+#pragma once
+
+#include "replay/network/routing/group_routing.h"
+
+namespace foretrace {
+
+class Ugal final : public GroupRouting {
+ public:
+  explicit Ugal(const Groups& groups) : GroupRouting(groups, Pick::kByDelay, kMostPieces, 2) {}
+
+ private:
+  void between(Switch from, Switch to, const Trip& trip, std::vector<Hop>& hops) override {
+    const uint32_t each_kind = trip.draws * groups_.candidates();
+    double least = 0;
+    for (uint32_t nth = 0; nth < 2 * each_kind; ++nth) {
+      candidate_.clear();
+      nth < each_kind ? minimal(from, to, trip.random(nth), candidate_)
+                      : valiant(from, to, trip.random(nth), candidate_);
+      const double delay = trip.delays.of(candidate_);
+      if (nth > 0 && delay >= least) continue;
+      least = delay;
+      best_.swap(candidate_);
+    }
+    hops.insert(hops.end(), best_.begin(), best_.end());
+  }
+
+  std::vector<Hop> candidate_;
+  std::vector<Hop> best_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,64 @@
+// Cray's Cascade, given as its groups and the global links between each two. A group has 6 rows of
+// 16 switches with four nodes and ten global ports each. A switch has a cable to each other one in
+// its row, and three to each in its column. A route takes the row or the column first.
+#pragma once
+
+#include "replay/network/topology/groups.h"
+
+namespace foretrace {
+
+class Cascade final : public Groups {
+ public:
+  explicit Cascade(const std::vector<uint32_t>& shape)
+      : Groups(layout_of(shape.at(0), shape.at(1)), {{"row"}, {"column", kTrunk}, {"global"}}) {}
+
+  [[nodiscard]] uint32_t candidates() const override { return 2; }
+
+ private:
+  static constexpr uint32_t kColumns = 16;
+  static constexpr uint32_t kRows = 6;
+  static constexpr uint32_t kSwitches = kColumns * kRows;
+  static constexpr uint32_t kPorts = kColumns + kRows;
+  static constexpr uint32_t kTrunk = 3;
+  static constexpr uint32_t kGlobalPorts = 10 * kSwitches;
+
+  static Layout layout_of(uint64_t groups, uint64_t links_per_pair) {
+    if ((groups - 1) * links_per_pair > kGlobalPorts) {
+      fail("a group has ", kGlobalPorts, " global ports, too few for ", links_per_pair,
+           " links to each of ", groups - 1, " others");
+    }
+    return {.groups = groups,
+            .switches = kSwitches,
+            .leaves = kSwitches,
+            .nodes_per_leaf = 4,
+            .first_global = 0,
+            .global_ports = (groups - 1) * links_per_pair,
+            .local_link_ids = kSwitches * kPorts,
+            .local_cables = kSwitches * (kColumns - 1 + kTrunk * (kRows - 1)) / 2,
+            .local_diameter = 2,
+            .inner_ways = 2,
+            .outer_ways = 2};
+  }
+
+  void local_route(Switch from, Switch to, uint32_t way, std::vector<Hop>& hops) const override {
+    const Switch corner =
+        way == 0 ? from - from % kColumns + to % kColumns : to - to % kColumns + from % kColumns;
+    for (const auto& [here, there] : {std::pair{from, corner}, {corner, to}}) {
+      if (here == there) continue;
+      const bool in_row = here / kColumns == there / kColumns;
+      const uint32_t port = in_row ? there % kColumns : kColumns + there / kColumns;
+      hops.push_back({here * kPorts + port, in_row ? 0U : 1U});
+    }
+  }
+
+  [[nodiscard]] std::optional<LinkEnds> local_ends(LinkId link) const override {
+    const Switch from = link / kPorts;
+    const uint32_t port = link % kPorts;
+    const Switch to = port < kColumns ? from - from % kColumns + port
+                                      : (port - kColumns) * kColumns + from % kColumns;
+    if (from == to) return std::nullopt;
+    return LinkEnds{from, to, port < kColumns ? 0U : 1U};
+  }
+};
+
+}  // namespace foretrace

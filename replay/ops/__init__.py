@@ -1,0 +1,1 @@
+"""Operations, their streams, and tables of their calls."""

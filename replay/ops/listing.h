@@ -1,0 +1,59 @@
+// Operations that were made outside the core, one stream for each rank.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "replay/ops/op_file.h"
+
+namespace foretrace {
+
+class Listing final : public Ops {
+ public:
+  Listing(std::vector<CallName> calls, std::vector<std::vector<Rank>> communicators)
+      : calls_(std::move(calls)), communicators_(std::move(communicators)) {}
+
+  void add_rank(std::span<const Op> ops) {
+    Packer packer;
+    for (const Op& op : ops) pack(op, packer);
+    const size_t size = packer.size();
+    const std::span<const uint8_t> bytes = packer.take_words().first(size);
+    streams_.push_back({static_cast<Rank>(packed_.size())});
+    packed_.emplace_back(bytes.begin(), bytes.end());
+  }
+
+  [[nodiscard]] const std::vector<CallName>& calls() const override { return calls_; }
+  [[nodiscard]] std::unique_ptr<Source> source() const override {
+    return std::make_unique<Streams>(*this);
+  }
+
+ private:
+  class Streams final : public Source {
+   public:
+    explicit Streams(const Listing& all)
+        : all_(all), cursors_(all.packed_.begin(), all.packed_.end()) {}
+
+    [[nodiscard]] Rank ranks() const override { return cursors_.size(); }
+    [[nodiscard]] std::span<const Stream> streams() const override { return all_.streams_; }
+    [[nodiscard]] std::span<const Rank> members(uint32_t communicator) const override {
+      return all_.communicators_.at(communicator);
+    }
+    [[nodiscard]] uint32_t first_side(uint32_t /*communicator*/) const override { return 0; }
+    [[nodiscard]] const CallName& call(uint32_t call) const override {
+      return all_.calls_.at(call);
+    }
+    bool next(uint32_t stream, Op& op) override { return unpack(cursors_[stream], op, peers_); }
+
+   private:
+    const Listing& all_;
+    std::vector<Unpacker> cursors_;
+    std::vector<PeerBytes> peers_;
+  };
+
+  std::vector<CallName> calls_;
+  std::vector<std::vector<Rank>> communicators_;
+  std::vector<Stream> streams_;
+  std::vector<std::vector<uint8_t>> packed_;
+};
+
+}  // namespace foretrace

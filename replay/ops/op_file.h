@@ -1,0 +1,112 @@
+// An imported trace: packed operation streams, and an index.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "replay/ops/communicators.h"
+#include "replay/ops/regions.h"
+#include "replay/ops/source.h"
+#include "replay/support/cached_file.h"
+
+namespace foretrace {
+
+struct Counts {
+  // Summed over the first stream of each rank, which is too much for picoseconds.
+  uint64_t compute_ns = 0;
+  uint64_t accelerated_ns = 0;
+  uint64_t messages = 0;
+  Bytes bytes = 0;
+  uint64_t accesses = 0;
+  Bytes access_bytes = 0;
+  bool has_choices = false;
+  std::vector<uint64_t> collectives = std::vector<uint64_t>(kCollectiveNames.size());
+
+  static auto fields(auto& self) {
+    return std::tie(self.compute_ns, self.accelerated_ns, self.messages, self.bytes, self.accesses,
+                    self.access_bytes, self.has_choices, self.collectives);
+  }
+};
+
+struct TraceSummary {
+  std::string creator;
+  Rank ranks = 0;
+  Time start{};  // on the clock of the import
+  // The same for the imported part, unless that is not one stretch of time.
+  Time part_start{};
+  bool is_one_stretch = true;
+  Time whole_duration{};
+  Time recorded_by_all{};  // less than that if some ranks end early
+  // These are of the part that was imported.
+  Time duration{};
+  Counts counts;
+  bool is_switched = false;  // by MPI_Pcontrol
+  std::vector<std::string> warnings;
+  std::vector<std::string> obstacles;
+
+  static auto fields(auto& self) {
+    return std::tie(self.creator, self.ranks, self.start, self.part_start, self.is_one_stretch,
+                    self.whole_duration, self.recorded_by_all, self.duration, self.counts,
+                    self.is_switched, self.warnings, self.obstacles);
+  }
+};
+
+// Of one call, summed over all streams.
+struct CallTotals {
+  uint64_t visits = 0;
+  uint64_t measured_ns = 0;
+  Bytes bytes = 0;
+
+  static auto fields(auto& self) { return std::tie(self.visits, self.measured_ns, self.bytes); }
+};
+
+struct OpFileIndex {
+  TraceSummary summary;
+  std::vector<Stream> streams;
+  std::vector<Extent> extents;
+  // For each call of a stream: how long after the last it was entered, and how long it took.
+  std::vector<Extent> measured;
+  std::vector<CallName> calls;
+  std::vector<CallTotals> call_totals;
+  std::vector<std::vector<Rank>> groups;
+  std::vector<Communicator> communicators;
+  std::vector<RegionProfile> regions;
+  std::vector<uint32_t> shared_groups;  // that share a window's memory
+
+  static auto fields(auto& self) {
+    return std::tie(self.summary, self.streams, self.extents, self.measured, self.calls,
+                    self.call_totals, self.groups, self.communicators, self.regions,
+                    self.shared_groups);
+  }
+};
+
+void pack(const Op& op, Packer& out);
+// False at the end. `peers` is where the operation's go.
+bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers);
+
+class OpFile final : public Ops {
+ public:
+  explicit OpFile(const std::string& path) : file_(path), index_(file_.index<OpFileIndex>()) {}
+
+  [[nodiscard]] const OpFileIndex& index() const { return index_; }
+  [[nodiscard]] const std::vector<CallName>& calls() const override { return index().calls; }
+  [[nodiscard]] bool has_choices() const override { return index_.summary.counts.has_choices; }
+  [[nodiscard]] std::unique_ptr<Source> source() const override;
+  // As OpFileIndex::measured describes.
+  [[nodiscard]] Unpacker measured(uint32_t stream) const {
+    return Unpacker(file_.section(index_.measured.at(stream)));
+  }
+  // The time before each call by the wall clock, whatever part was imported.
+  [[nodiscard]] std::vector<Time> measured_gaps(uint32_t stream) const;
+  void copy_measured(uint32_t stream, Packer& out) const;
+
+ private:
+  CachedFile file_;
+  OpFileIndex index_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,60 @@
+// A source whose compute intervals are replaced, and whose messages may have grown.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "replay/ops/retiming.h"
+#include "replay/ops/source.h"
+
+namespace foretrace {
+
+class RetimedSource final : public SourceWrapper {
+ public:
+  RetimedSource(Source& measured, const Retiming& retiming)
+      : SourceWrapper(measured), retiming_(retiming), cursors_(measured.streams().size()) {}
+
+  bool next(uint32_t stream, Op& op) override {
+    if (!inner_.next(stream, op)) return false;
+    Cursor& cursor = cursors_[stream];
+    if (op.starts_call && !retiming_.intervals.at(stream).empty()) {
+      if (!retiming_.loads.empty() && !retiming_.loads.at(stream).empty())
+        op.load = retiming_.loads[stream].at(cursor.calls);
+      const Time interval = retiming_.intervals.at(stream).at(cursor.calls++);
+      op.compute = scaled(interval, retiming_.compute_growth) + op.accelerated;
+      cursor.call = op.call;
+    }
+    if (!retiming_.byte_growth.empty() && carries_bytes(op))
+      grow(op, retiming_.byte_growth.at(cursor.call));
+    return true;
+  }
+
+ private:
+  struct Cursor {
+    size_t calls = 0;
+    uint32_t call = 0;
+  };
+
+  void grow(Op& op, double factor) {
+    const auto grown = [&](Bytes bytes) {
+      const double size = static_cast<double>(bytes) * factor;
+      if (!(size <= static_cast<double>(kLargestMessage))) {
+        fail("a message would grow beyond the limit of 2^48 bytes");
+      }
+      return static_cast<Bytes>(std::llround(size));
+    };
+    op.bytes = grown(op.bytes);
+    if (op.kind == OpKind::kAccess) op.fetched = grown(op.fetched);
+    if (!op.has_peers) return;
+    peers_.assign(op.peers.begin(), op.peers.end());
+    for (PeerBytes& run : peers_) run.bytes = grown(run.bytes);
+    op.peers = peers_;
+  }
+
+  const Retiming& retiming_;
+  std::vector<Cursor> cursors_;
+  std::vector<PeerBytes> peers_;
+};
+
+}  // namespace foretrace

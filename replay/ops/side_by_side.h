@@ -1,0 +1,40 @@
+// Several jobs as one run. Each has ranks, communicators and calls of its own, after the last's.
+#pragma once
+
+#include <vector>
+
+#include "replay/ops/retiming.h"
+#include "replay/ops/source.h"
+
+namespace foretrace {
+
+class SideBySide final : public Ops {
+ public:
+  // The job must outlive this. An idle one keeps its ranks, so that the others keep their numbers,
+  // and with them their routes.
+  void add(const Ops& job, bool is_idle) {
+    jobs_.push_back({&job, static_cast<uint32_t>(calls_.size()), is_idle});
+    calls_.insert(calls_.end(), job.calls().begin(), job.calls().end());
+    has_choices_ |= job.has_choices() && !is_idle;
+  }
+
+  [[nodiscard]] const std::vector<CallName>& calls() const override { return calls_; }
+  [[nodiscard]] bool has_choices() const override { return has_choices_; }
+  [[nodiscard]] std::unique_ptr<Source> source() const override;
+  // One retiming of all jobs, from each job's own. A job with none keeps its intervals.
+  [[nodiscard]] Retiming joined(const std::vector<const Retiming*>& retimings) const;
+
+ private:
+  class Streams;
+  struct Job {
+    const Ops* ops;
+    uint32_t first_call;
+    bool is_idle;
+  };
+
+  std::vector<Job> jobs_;
+  std::vector<CallName> calls_;
+  bool has_choices_ = false;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,70 @@
+// Turns reads and writes of files into traffic with storage nodes, which stand as further ranks.
+//
+// A call takes `latency`, and then puts or gets its bytes. They are cut into stripes, and shared
+// evenly among as many nodes as there are stripes. Each rank goes on where its last call ended, and
+// starts at a node of its own.
+//
+// Left out: caches, metadata, locks, and the regrouping of collective calls.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "replay/ops/source.h"
+
+namespace foretrace {
+
+struct Storage {
+  uint32_t nodes = 0;
+  Bytes stripe = 1;
+  Time latency{};
+};
+
+class StoredSource final : public SourceWrapper {
+ public:
+  StoredSource(Source& inner, Storage storage)
+      : SourceWrapper(inner), storage_(storage), accesses_(inner.streams().size()) {}
+
+  bool next(uint32_t stream, Op& op) override {
+    Access& access = accesses_[stream];
+    if (access.ops_left > 0) {
+      next_piece(stream, access, op);
+      return true;
+    }
+    if (!inner_.next(stream, op)) return false;
+    if (!op.is_file) return true;
+    const Bytes stripes = (op.bytes + op.fetched + storage_.stripe - 1) / storage_.stripe;
+    const auto pieces = static_cast<uint32_t>(std::min<Bytes>(stripes, storage_.nodes));
+    access = {op.bytes, op.fetched, pieces, 2 * pieces, access.turn, op.blocks};
+    op.pause = storage_.latency;
+    op.blocks &= pieces == 0;
+    return true;
+  }
+
+ private:
+  struct Access {
+    Bytes written = 0;
+    Bytes read = 0;
+    uint32_t pieces = 0;
+    uint32_t ops_left = 0;
+    uint32_t turn = 0;
+    bool blocks = false;
+  };
+
+  // A piece is an access, and the wait for its end.
+  void next_piece(uint32_t stream, Access& access, Op& op) const {
+    const uint32_t nth = --access.ops_left / 2;
+    op = {.kind = OpKind::kAcknowledge, .call = op.call};
+    op.blocks = access.ops_left == 0 && access.blocks;
+    if (access.ops_left % 2 == 0) return;
+    op.kind = OpKind::kAccess;
+    op.peer = ranks() + (streams()[stream].rank + access.turn++) % storage_.nodes;
+    op.bytes = (access.written + nth) / access.pieces;
+    op.fetched = (access.read + nth) / access.pieces;
+  }
+
+  Storage storage_;
+  std::vector<Access> accesses_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,61 @@
+// Sums over a job's operations: its compute, and who sends how much to whom in point-to-point
+// messages.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "replay/ops/source.h"
+#include "replay/support/interrupt.h"
+
+namespace foretrace {
+
+// One row for each sender, receiver, size class and region. A class is the sizes of one bit width.
+struct Traffic {
+  std::vector<Rank> sender, receiver;
+  std::vector<Bytes> size_below;
+  std::vector<uint32_t> region;
+  std::vector<uint64_t> messages;
+  std::vector<Bytes> bytes;
+};
+
+// The mean over the ranks, each by its first stream.
+inline double mean_compute_s(Source& source) {
+  double seconds = 0;
+  InterruptPoll poll;
+  const std::span<const Stream> streams = source.streams();
+  for (uint32_t stream = 0; stream < streams.size(); ++stream) {
+    if (stream > 0 && streams[stream - 1].rank == streams[stream].rank) continue;
+    for (Op op; source.next(stream, op); poll())
+      seconds += op.starts_call ? to_seconds(op.compute) : 0;
+  }
+  return seconds / source.ranks();
+}
+
+inline Traffic count_traffic(Source& source, std::span<const uint32_t> region_of_call) {
+  Traffic traffic;
+  InterruptPoll poll;
+  for (uint32_t stream = 0; stream < source.streams().size(); ++stream) {
+    std::map<std::tuple<Rank, Bytes, uint32_t>, std::pair<uint64_t, Bytes>> sums;
+    for (Op op; source.next(stream, op); poll()) {
+      if (op.kind != OpKind::kSend || op.is_control) continue;
+      auto& [messages, bytes] =
+          sums[{op.peer, std::bit_ceil(op.bytes + 1), region_of_call[op.call]}];
+      ++messages;
+      add_bytes(bytes, op.bytes);
+    }
+    for (const auto& [key, sum] : sums) {
+      traffic.sender.push_back(source.streams()[stream].rank);
+      traffic.receiver.push_back(std::get<0>(key));
+      traffic.size_below.push_back(std::get<1>(key));
+      traffic.region.push_back(std::get<2>(key));
+      traffic.messages.push_back(sum.first);
+      traffic.bytes.push_back(sum.second);
+    }
+  }
+  return traffic;
+}
+
+}  // namespace foretrace

@@ -1,0 +1,258 @@
+#include "replay/prediction/exports/expansion.h"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "replay/prediction/exports/turns.h"
+#include "replay/support/interner.h"
+#include "replay/support/interrupt.h"
+
+namespace foretrace::exports {
+namespace {
+
+// Sender, receiver and tag.
+using Line = std::array<uint32_t, 3>;
+
+// The third part of a tag's key. The first two are a communicator and one of its tags, or else a
+// tag of ours and the number of a message that has it.
+enum Purpose : uint8_t { kMessage, kRound, kOwnTag, kAcknowledgement };
+
+struct Sent {
+  Bytes bytes;
+  bool is_synchronous = false;
+};
+
+// A receive must state the size of its message, which only the sender knows. So there are two
+// passes, and the first only takes notes.
+struct Shared {
+  Interner<std::array<uint32_t, 4>> tags;
+  std::map<Line, std::deque<Sent>> sent;
+  // Those with requests that are not waited for in order. Each of their messages gets its own tag.
+  std::set<Line> disordered;
+  Turns turns;
+  uint64_t moved_collectives = 0;
+};
+
+class Pass {
+ public:
+  Pass(const Input& input, Format& format, Shared& shared, bool writes)
+      : source_(input.ops.source()),
+        planner_(input.rules, input.node_of_rank),
+        format_(format),
+        shared_(shared),
+        writes_(writes) {}
+
+  void run() {
+    const std::span<const Stream> streams = source_->streams();
+    uint32_t stream = 0;
+    for (rank_ = 0; rank_ < source_->ranks(); ++rank_) {
+      if (writes_) format_.begin_rank(rank_);
+      if (stream < streams.size() && streams[stream].rank == rank_) run_stream(stream++);
+      if (stream < streams.size() && streams[stream].rank == rank_) {
+        fail("rank ", rank_, " calls MPI from several threads, which cannot be exported");
+      }
+      if (writes_) format_.end_rank();
+    }
+  }
+
+ private:
+  struct Request {
+    std::vector<Step> steps;
+    std::optional<uint64_t> collective = {};  // in under_way_
+  };
+  struct UnderWay {
+    uint32_t communicator;
+    uint32_t key;  // keeps non-blocking ones apart
+    collectives::Running running = {};
+    std::vector<Step> steps = {};  // of its present round
+  };
+  // Of one side of a line.
+  struct Counts {
+    uint32_t started = 0;
+    uint32_t awaited = 0;
+  };
+
+  void run_stream(uint32_t stream) {
+    check_interrupt();
+    counts_.clear();
+    compute(source_->streams()[stream].start);
+    uint64_t number = 0;
+    for (Op op; source_->next(stream, op); ++number, poll_()) {
+      if (op.starts_call) compute(op.compute);
+      if (op.kind == OpKind::kWait || op.kind == OpKind::kCollective) take_turns(number);
+      if (op.kind == OpKind::kWait) {
+        await(slots_.at(op.slot));
+      } else {
+        Request request = perform(op);
+        if (op.completion == Completion::kInCall) await(request);
+        if (op.completion == Completion::kInStream) slots_[op.slot] = std::move(request);
+      }
+      take_turns(number);
+      if (op.blocks) wait_for(awaited_);
+    }
+    take_turns(number);
+    while (!under_way_.empty()) finish(under_way_.begin()->first);
+  }
+
+  Request perform(const Op& op) {
+    if (op.is_control || op.kind > OpKind::kCollective) {
+      fail("rank ", rank_, " uses one-sided communication, which cannot be exported");
+    }
+    if (op.kind == OpKind::kPause) {
+      compute(op.pause);
+      return {};
+    }
+    if (op.is_probe) return {};
+    if (op.kind == OpKind::kCollective) return start_collective(op);
+    const bool sends = op.kind == OpKind::kSend;
+    Request request;
+    start(sends, op.peer, {op.communicator, op.tag, kMessage},
+          {op.bytes, op.mode == SendMode::kSynchronous}, request.steps);
+    return sends && op.mode == SendMode::kBuffered ? Request{} : request;
+  }
+
+  Request start_collective(const Op& op) {
+    const bool blocks = op.completion == Completion::kInCall;
+    if (blocks && is_world(op.communicator) && format_.has_own(op.collective)) {
+      if (writes_) format_.write_own(op);
+      return {};
+    }
+    const uint64_t instance = instance_of(op);
+    UnderWay& own = under_way_[instance] = {op.communicator, blocks ? 0 : op.sequence + 1};
+    planner_.start(op, source_->members(op.communicator), source_->first_side(op.communicator),
+                   own.running);
+    if (blocks) return {{}, instance};
+    if (!format_.can_fork()) {
+      if (own.running.is_active()) start_round(own);
+      if (own.running.is_active() && !writes_) ++shared_.moved_collectives;
+      return {{}, instance};
+    }
+    if (writes_) format_.fork();
+    finish(instance);
+    return writes_ ? Request{{format_.back(++steps_)}} : Request{};
+  }
+
+  void start_round(UnderWay& own) {
+    own.running.next(round_);
+    const auto key = [&](uint32_t nth) {
+      return std::array<uint32_t, 4>{own.communicator, round_.tag(nth), kRound, own.key};
+    };
+    for (const auto [from, nth] : round_.receives) {
+      start(false, own.running.members[from], key(nth), {}, own.steps);
+    }
+    for (const auto& send : round_.sends) {
+      start(true, own.running.members[send.to], key(send.nth), {own.running.bytes(round_, send)},
+            own.steps);
+    }
+  }
+
+  void finish(uint64_t instance) {
+    auto node = under_way_.extract(instance);
+    if (!node) return;
+    UnderWay& own = node.mapped();
+    for (wait_for(own.steps); own.running.is_active(); poll_()) {
+      start_round(own);
+      wait_for(own.steps);
+    }
+  }
+
+  void take_turns(uint64_t operation) {
+    const auto [first, end] = shared_.turns.equal_range({rank_, operation});
+    for (auto turn = first; turn != end; ++turn) finish(turn->second);
+  }
+
+  bool is_world(uint32_t communicator) {
+    const std::span<const Rank> members = source_->members(communicator);
+    const auto [entry, added] = is_world_.try_emplace(communicator);
+    if (added) {
+      entry->second = members.size() == source_->ranks() && std::ranges::is_sorted(members) &&
+                      source_->first_side(communicator) == 0;
+    }
+    return entry->second;
+  }
+
+  void compute(Time duration) {
+    if (writes_ && whole_nanoseconds(duration) > 0) format_.compute(duration);
+  }
+
+  [[nodiscard]] Line line_of(const Step& step) const {
+    return {step.sends ? rank_ : step.peer, step.sends ? step.peer : rank_, step.tag};
+  }
+
+  // Adds what completes it to `steps`. A synchronous send also waits for an empty message, which
+  // the receiver sends when it starts its receive.
+  void start(bool sends, Rank peer, const std::array<uint32_t, 4>& key, Sent sent,
+             std::vector<Step>& steps) {
+    Step step{sends, peer, shared_.tags(key), sent.bytes, ++steps_, 0};
+    const Line line = line_of(step);
+    step.nth = counts_[{sends, line}].started++;
+    if (!writes_) {
+      if (sends) shared_.sent[line].push_back(sent);
+      return steps.push_back(step);
+    }
+    if (!sends) {
+      std::deque<Sent>& all = shared_.sent[line];
+      if (all.empty()) fail("rank ", rank_, " receives a message that rank ", peer, " never sends");
+      sent = all.front();
+      all.pop_front();
+    }
+    step.bytes = sent.bytes;
+    if (shared_.disordered.contains(line)) step.tag = shared_.tags({line[2], step.nth, kOwnTag});
+    format_.start(steps.emplace_back(step));
+    if (!sent.is_synchronous) return;
+    const uint32_t tag = shared_.tags({line[2], step.nth, kAcknowledgement, sends ? rank_ : peer});
+    format_.start(steps.emplace_back(Step{!sends, peer, tag, 0, ++steps_, 0}));
+  }
+
+  void await(const Request& request) {
+    awaited_.insert(awaited_.end(), request.steps.begin(), request.steps.end());
+    if (request.collective) finish(*request.collective);
+  }
+
+  void wait_for(std::vector<Step>& steps) {
+    std::ranges::sort(steps, {}, &Step::number);
+    for (const Step& step : steps) {
+      if (writes_) {
+        format_.wait(step);
+      } else if (format_.waits_for_oldest()) {
+        const Line line = line_of(step);
+        if (counts_[{step.sends, line}].awaited++ != step.nth) shared_.disordered.insert(line);
+      }
+    }
+    steps.clear();
+  }
+
+  std::unique_ptr<Source> source_;
+  collectives::Planner planner_;
+  Format& format_;
+  Shared& shared_;
+  bool writes_;
+  Rank rank_ = 0;
+  uint64_t steps_ = 0;
+  std::map<uint32_t, Request> slots_;
+  std::vector<Step> awaited_;
+  std::map<uint64_t, UnderWay> under_way_;
+  std::map<std::pair<bool, Line>, Counts> counts_;
+  collectives::Round round_;
+  std::map<uint32_t, bool> is_world_;
+  InterruptPoll poll_;
+};
+
+}  // namespace
+
+std::vector<std::string> expand(const Input& input, Format& format) {
+  Shared shared;
+  Pass(input, format, shared, false).run();
+  if (!format.can_fork()) shared.turns = early_turns(*input.ops.source());
+  Pass(input, format, shared, true).run();
+  if (shared.moved_collectives == 0) return {};
+  return {concat(shared.moved_collectives,
+                 " non-blocking collectives run where they are waited for, and so overlap nothing "
+                 "but their first round.")};
+}
+
+}  // namespace foretrace::exports

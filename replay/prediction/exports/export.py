@@ -1,0 +1,149 @@
+"""Writes a run for other tools: for simulators, as a timeline, or as tables."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from foretrace.base.errors import ForetraceError
+from foretrace.base.output import staged
+from foretrace.replay import _native
+from foretrace.replay.jobs.job import Job
+from foretrace.replay.jobs.trace import Trace
+from foretrace.replay.machine import native
+from foretrace.replay.machine.coding import coding_of
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.schema import MachineFile
+from foretrace.replay.prediction.exports.table_files import write_table
+from foretrace.replay.prediction.placement.placement import place
+from foretrace.replay.prediction.predict import predict
+from foretrace.replay.prediction.recorded import (
+    as_recorded,
+    recorded_nodes,
+    recorded_outcome,
+    recorded_trace,
+)
+from foretrace.replay.prediction.reopened import check_repeats, scenario_of
+from foretrace.replay.prediction.result.result import Result
+
+SIMGRID_LIST = "ranks.txt"
+
+
+def _check_free(path: Path, *, is_folder: bool) -> None:
+    if path.exists() and not (path.is_dir() and is_folder and not any(path.iterdir())):
+        raise ForetraceError(f"{path}: exists; move it, or write elsewhere")
+
+
+def _for_native(path: Path) -> str:
+    """The native core takes text, and opens its UTF-8 whatever the locale."""
+    try:
+        return os.fsencode(path).decode()
+    except UnicodeDecodeError:
+        raise ForetraceError(f"{path}: an export's path must be valid UTF-8") from None
+
+
+@contextmanager
+def _new(path: Path, *, is_folder: bool) -> Iterator[Path]:
+    _check_free(path, is_folder=is_folder)
+    with staged(path) as draft:
+        if is_folder:
+            draft.mkdir()
+        yield draft
+
+
+def export(job: Job, form: str, path: Path, machine: Machine | None = None) -> list[str]:
+    """Write a file for `goal`, or a folder for `simgrid`, and return warnings.
+
+    The machine chooses the algorithms of collectives that are written as messages.
+    """
+    job = job.on(machine, seed=0)
+    for each in job.traces:
+        each.trace.require_timed()
+    info, ranks = job.info(), range(job.ranks)
+    nodes = place(job.usual_placement, machine, job, seed=0) if machine else list(ranks)
+    spec = machine.spec if machine else MachineFile.model_construct()
+    rules = native.collective_rules(spec.mpi)
+    with _new(path, is_folder=form == "simgrid") as draft:
+        if form == "simgrid":
+            # SimGrid looks for these from its working folder, not from the list's.
+            names = "".join(f"{path.resolve()}/{rank}.txt\n" for rank in ranks)
+            (draft / SIMGRID_LIST).write_bytes(os.fsencode(names))
+        target = _for_native(draft)
+        try:
+            warnings = _native.export(job.ops, form, rules, coding_of(spec), nodes, target)
+        except ForetraceError as error:
+            raise ForetraceError(f"{job.path}: {error}") from error
+    return [*info["warnings"], *warnings]
+
+
+def export_timeline(
+    run: Job | Result, form: str, path: Path, machine: Machine | None = None
+) -> list[str]:
+    """Write a file for `perfetto`, or a folder for `otf2`, and return warnings.
+
+    A job is written as it is predicted for the machine. Without one, a trace is as it was recorded.
+    """
+    _check_free(path, is_folder=form == "otf2")
+    if isinstance(run, Job):
+        run = predict(run, machine, with_range=False) if machine else as_recorded(run)
+    result = run
+    scenario, warnings = scenario_of(result), list(result.summary["warnings"])
+    if result.is_recorded and form == "otf2":
+        raise ForetraceError("otf2 is for a predicted run: give -m MACHINE, or a result")
+    with _new(path, is_folder=form == "otf2") as draft:
+        if result.is_recorded:
+            trace = recorded_trace(scenario.job)
+            outcome, nodes, title = recorded_outcome(trace), recorded_nodes(trace), "As recorded"
+        else:
+            outcome, _ = scenario.run(transfers=form == "perfetto", history=True)
+            check_repeats(result, outcome.totals()["predicted_s"])
+            nodes, title = (
+                scenario.node_of_rank,
+                f"Predicted by Foretrace for {result.summary['machine']}",
+            )
+        warnings += _native.export_timeline(
+            scenario.job.ops, outcome, form, nodes, title, _for_native(draft)
+        )
+    node = scenario.machine.spec.node
+    if form == "otf2" and node.compute_scale != 1:
+        warnings.append(
+            "Compute is already scaled, so replay this with --set node.compute_scale=1."
+        )
+    return warnings
+
+
+def _table_owners(
+    run: Job | Result, machine: Machine | None
+) -> tuple[dict[str, Trace | Result], list[str]]:
+    """What gives each table, by its name, and warnings."""
+    if isinstance(run, Result):
+        return dict.fromkeys(run.table_names, run), run.summary["warnings"]
+    own = [each.trace for each in run.traces if each.trace is run]
+    owners: dict[str, Trace | Result] = {name: each for each in own for name in each.table_names}
+    if machine:
+        result = predict(
+            run, machine, keep_transfers=True, keep_links=True, keep_timeline=True, with_range=False
+        )
+        return owners | dict.fromkeys(result.tables, result), result.summary["warnings"]
+    warnings = recorded_trace(run).info()["warnings"]
+    try:
+        result = as_recorded(run)
+    except ForetraceError as error:
+        return owners, [*warnings, f"There are no tables of the run's times. {error}"]
+    return owners | dict.fromkeys(result.tables, result), warnings
+
+
+def export_tables(
+    run: Job | Result, form: str, folder: Path, names: Sequence[str], machine: Machine | None
+) -> list[str]:
+    """Write a file of `csv` or `json` for each of these tables, or for all, and return warnings."""
+    with _new(folder, is_folder=True) as draft:
+        owners, warnings = _table_owners(run, machine)
+        for name in dict.fromkeys(names or owners):
+            if name not in owners:
+                raise ForetraceError(
+                    f"no table {name!r}; there are {', '.join(owners)}. Some others need -m or "
+                    "--explain."
+                )
+            write_table(owners[name].table(name), draft / f"{name}.{form}")
+    return list(warnings)

@@ -1,0 +1,268 @@
+// A run as an OTF2 archive with a clock of picoseconds, so that its times read back exactly.
+#include <algorithm>
+#include <numeric>
+
+#include "replay/mpi/choices/as_replayed.h"
+#include "replay/mpi/messages.h"
+#include "replay/ops/call_class.h"
+#include "replay/prediction/exports/otf2_records.h"
+#include "replay/prediction/exports/timelines.h"
+#include "replay/support/interrupt.h"
+#include "tracer/format/otf2_errors.h"
+
+namespace foretrace::exports {
+namespace {
+
+constexpr uint64_t kTicksPerSecond = 1'000'000'000'000;
+constexpr auto kFailure = "cannot write the OTF2 events";
+
+// An operation that outlasts the source's next.
+struct Held {
+  Op op;
+  std::vector<PeerBytes> peers;
+
+  explicit Held(const Op& given) : op(given) {
+    if (op.has_peers) peers.assign(op.peers.begin(), op.peers.end());
+  }
+  [[nodiscard]] Op whole() const {
+    Op copy = op;
+    copy.peers = peers;
+    return copy;
+  }
+};
+
+Envelope envelope_of(const Op& op, Rank rank) {
+  const bool sends = op.kind == OpKind::kSend;
+  return {sends ? rank : op.peer, sends ? op.peer : rank, op.communicator, op.tag, op.sequence};
+}
+
+// Unique among a rank's open requests.
+uint64_t request_of(const Op& op, const Stream& stream) {
+  return (op.completion == Completion::kInRank ? 0 : uint64_t{stream.thread} + 1) << 32 | op.slot;
+}
+
+// The name for a call that the trace had none for.
+std::string name_by_work(const Op& op, bool is_first) {
+  switch (op.kind) {
+    case OpKind::kSend:
+      return "MPI_Send";
+    case OpKind::kReceive:
+      return "MPI_Recv";
+    case OpKind::kCollective:
+      return concat("MPI_", name_of(op.collective));
+    case OpKind::kPause:
+      if (op.is_file) return op.bytes > 0 ? "MPI_File_write" : "MPI_File_read";
+      return is_first ? "MPI_Init" : "MPI_Finalize";
+    default:
+      return "MPI_Wait";
+  }
+}
+
+std::unique_ptr<Source> replayed(const TimedRun& run) {
+  return std::make_unique<choices::AsReplayed>(run.ops.source(), run.outcome);
+}
+
+class Writer {
+ public:
+  Writer(const TimedRun& run, const std::string& folder)
+      : run_(run),
+        source_(replayed(run)),
+        definitions_(folder, run.title, source_->ranks()),
+        records_(*source_, definitions_) {}
+
+  std::vector<std::string> write() {
+    look_ahead();
+    definitions_.clock(kTicksPerSecond, 0, run_.outcome.length.count());
+    std::vector<uint64_t> world(source_->ranks());
+    std::iota(world.begin(), world.end(), 0);
+    definitions_.world(world);
+    otf2::check(OTF2_Archive_OpenEvtFiles(definitions_.archive()), kFailure);
+    uint32_t stream = 0;
+    for (Rank rank = 0; rank < world.size(); ++rank) write_rank(rank, stream);
+    otf2::check(OTF2_Archive_CloseEvtFiles(definitions_.archive()), kFailure);
+    definitions_.close();
+    if (without_records_ == 0) return {};
+    return {concat("Calls on windows and files (", without_records_,
+                   ") have their times but not their traffic, so a replay keeps those times.")};
+  }
+
+ private:
+  // A receive's size is its sender's to know, and a request may be another thread's.
+  void look_ahead() {
+    const auto source = replayed(run_);
+    for (uint32_t stream = 0; stream < source->streams().size(); ++stream) {
+      const Stream& own = source->streams()[stream];
+      for (Op op; source->next(stream, op); poll_()) {
+        if (!Records::can_write(op)) continue;
+        if (op.kind == OpKind::kSend) sizes_[envelope_of(op, own.rank)] = op.bytes;
+        if (op.completion == Completion::kInRank) {
+          open_.insert_or_assign({own.rank, request_of(op, own)}, Held(op));
+        }
+      }
+    }
+  }
+
+  void write_rank(Rank rank, uint32_t& stream) {
+    const History& history = run_.outcome.history;
+    const auto [node, added] = nodes_.try_emplace(run_.node_of_rank[rank]);
+    if (added) node->second = definitions_.node(concat("node ", node->first));
+    const uint32_t process = definitions_.process(concat("MPI Rank ", rank), node->second);
+    const auto is_own = [&] {
+      return stream < history.size() && history[stream].stream.rank == rank;
+    };
+    for (uint64_t thread = 0; thread == 0 || is_own(); ++thread) {
+      check_interrupt();
+      const uint64_t location = thread << 32 | rank;
+      OTF2_EvtWriter* events =
+          otf2::check(OTF2_Archive_GetEvtWriter(definitions_.archive(), location), kFailure);
+      records_.begin(events, rank);
+      if (is_own()) write_stream(stream++, thread == 0);
+      uint64_t count = 0;
+      OTF2_EvtWriter_GetNumberOfEvents(events, &count);
+      otf2::check(OTF2_Archive_CloseEvtWriter(definitions_.archive(), events), kFailure);
+      definitions_.location(location, concat("Thread ", thread), count, process);
+      definitions_.mappings(location, {}, {});
+    }
+  }
+
+  void write_stream(uint32_t stream, bool is_first) {
+    const StreamHistory& own = run_.outcome.history[stream];
+    std::vector<Held> call;
+    Op op;
+    // Motifs and skeletons have no MPI_Init and MPI_Finalize, which mark where a run starts and
+    // ends.
+    const bool has_init = source_->next(stream, op) && is_init(op);
+    if (is_first && !has_init) write_instant("MPI_Init", own.stream.start);
+    auto kind = CallClass::Kind::kInit;
+    for (size_t nth = 0; nth < own.visits.size(); ++nth, poll_()) {
+      call.clear();
+      bool has_more = false;
+      do {
+        call.emplace_back(op);
+      } while ((has_more = source_->next(stream, op)) && !op.starts_call);
+      const CallName& name = source_->call(own.visits[nth].call);
+      kind = classify(name.function).kind;
+      const bool is_named = !bare_name(name.function).empty();
+      if ((nth == 0 && !is_first && !is_named) || name.function == kComputeCall) continue;
+      if (!has_more && is_first) finish_abandoned(own.stream, own.visits[nth].entered);
+      records_.move_to(own.visits[nth].entered);
+      const uint32_t region =
+          region_of(is_named ? name.function : name_by_work(call.front().op, nth == 0));
+      records_.attach(attributes::kCallSite, definitions_.string(name.site));
+      records_.enter(region);
+      write_call(call, own.stream, own.visits[nth], kind);
+      records_.leave(region);
+    }
+    if (is_first && !has_init && kind != CallClass::Kind::kFinalize)
+      write_instant("MPI_Finalize", own.end());
+  }
+
+  [[nodiscard]] bool is_init(const Op& first) const {
+    const std::string& function = source_->call(first.call).function;
+    if (!bare_name(function).empty()) return classify(function).kind == CallClass::Kind::kInit;
+    return first.kind == OpKind::kPause && !first.is_file && function != kComputeCall;
+  }
+
+  void write_instant(const std::string& function, Time time) {
+    records_.move_to(time);
+    records_.enter(region_of(function));
+    records_.leave(region_of(function));
+  }
+
+  void write_call(const std::vector<Held>& call, const Stream& stream, const Visit& visit,
+                  CallClass::Kind kind) {
+    bool has_records = false;
+    bool lacks_records = false;
+    std::vector<std::pair<Held, std::optional<uint64_t>>> ending;
+    for (const Held& held : call) {
+      const Op& op = held.op;
+      const uint64_t request = request_of(op, stream);
+      const auto started =
+          op.kind == OpKind::kWait ? open_.find({stream.rank, request}) : open_.end();
+      if (started != open_.end()) {
+        ending.emplace_back(std::move(open_.extract(started).mapped()), request);
+      } else if (!Records::can_write(op)) {
+        const bool joins_thread = op.kind == OpKind::kWait && op.completion == Completion::kInRank;
+        lacks_records |= op.kind != OpKind::kPause && !joins_thread;
+        continue;
+      } else if (op.completion == Completion::kInCall) {
+        records_.start(held.whole(), {});
+        ending.emplace_back(held, std::nullopt);
+      } else {
+        begin_request(held, stream);
+      }
+      has_records = true;
+    }
+    records_.move_to(visit.left);
+    for (const auto& [held, request] : ending) complete(held, stream.rank, request);
+    without_records_ += lacks_records ? 1 : 0;
+    if (has_records) return;
+    if (const uint32_t polls = call.front().op.polls; polls > 0) {
+      records_.attach(attributes::kPolls, polls);
+    } else if (visit.left > visit.entered || kind == CallClass::Kind::kPoll) {
+      records_.attach(attributes::kKeepsTime, 1);
+    } else if (kind == CallClass::Kind::kRecorded) {
+      records_.attach(attributes::kIsLocal, 1);
+    }
+  }
+
+  void begin_request(const Held& held, const Stream& stream) {
+    const Completion completion = held.op.completion;
+    const uint64_t request =
+        completion == Completion::kNever ? ~(never_++) - 1 : request_of(held.op, stream);
+    records_.start(held.whole(), request);
+    if (completion == Completion::kInStream) open_.insert_or_assign({stream.rank, request}, held);
+    if (completion == Completion::kNever && held.op.kind != OpKind::kSend) {
+      abandoned_.emplace_back(held, request);
+    }
+  }
+
+  // A selection can end between a request and its completion, which alone says what it was.
+  void finish_abandoned(const Stream& stream, Time time) {
+    if (abandoned_.empty()) return;
+    const uint32_t region = region_of("MPI_Waitall");
+    records_.move_to(time);
+    records_.enter(region);
+    for (const auto& [held, request] : std::exchange(abandoned_, {}))
+      complete(held, stream.rank, request);
+    records_.leave(region);
+  }
+
+  void complete(const Held& held, Rank rank, std::optional<uint64_t> request) {
+    Op op = held.whole();
+    if (op.kind == OpKind::kReceive) op.bytes = sizes_[envelope_of(op, rank)];
+    records_.complete(op, request);
+  }
+
+  uint32_t region_of(const std::string& function) {
+    const auto [entry, added] = regions_.try_emplace(function);
+    if (added) entry->second = definitions_.region(function, OTF2_REGION_ROLE_FUNCTION);
+    return entry->second;
+  }
+
+  const TimedRun& run_;
+  std::unique_ptr<Source> source_;
+  DefinitionsWriter definitions_;
+  Records records_;
+  std::unordered_map<Envelope, Bytes, Envelope::Hash> sizes_;
+  std::map<std::pair<Rank, uint64_t>, Held> open_;
+  std::vector<std::pair<Held, uint64_t>> abandoned_;
+  std::unordered_map<std::string, uint32_t> regions_;
+  std::unordered_map<Node, uint32_t> nodes_;
+  uint64_t never_ = 0;
+  uint64_t without_records_ = 0;
+  InterruptPoll poll_;
+};
+
+}  // namespace
+
+std::vector<std::string> write_otf2(const TimedRun& run, const std::string& folder) {
+  otf2::capture_errors();
+  std::vector<std::string> warnings = Writer(run, folder).write();
+  // A small file is written when it is closed, and libotf2 may tell only its error callback if that
+  // fails.
+  otf2::check(otf2::first_error, folder + ": cannot write the OTF2 archive");
+  return warnings;
+}
+
+}  // namespace foretrace::exports

@@ -1,0 +1,181 @@
+#include "replay/prediction/exports/otf2_records.h"
+
+#include <utility>
+
+#include "replay/readers/otf2/block_size.h"
+#include "tracer/format/otf2_errors.h"
+
+namespace foretrace::exports {
+namespace {
+
+using enum Collective;
+
+void check(OTF2_ErrorCode code) { otf2::check(code, "cannot write the OTF2 events"); }
+
+OTF2_CollectiveOp code_of(Collective kind) {
+  if (kind == kCreate) return OTF2_COLLECTIVE_OP_CREATE_HANDLE;
+  const int shift = is_neighbourhood(kind)
+                        ? static_cast<int>(kNeighborAllgather) - static_cast<int>(kAllgather)
+                        : 0;
+  return static_cast<OTF2_CollectiveOp>(static_cast<int>(kind) - shift);
+}
+
+// Sent and received, as Score-P counts them.
+std::pair<Bytes, Bytes> totals_of(const Op& op, uint64_t ranks) {
+  if (op.has_peers) {
+    std::pair<Bytes, Bytes> sums;
+    for (const PeerBytes& run : op.peers) {
+      (run.incoming ? sums.second : sums.first) += run.count * run.bytes;
+    }
+    return sums;
+  }
+  const Bytes all = ranks * op.bytes;
+  const Bytes at_root = op.peer == op.position ? all : 0;
+  switch (op.collective) {
+    case kBcast:
+    case kScatter:
+    case kScatterv:
+      return {at_root, op.bytes};
+    case kReduce:
+    case kGather:
+    case kGatherv:
+      return {op.bytes, at_root};
+    default:
+      return {all, all};
+  }
+}
+
+}  // namespace
+
+Records::Records(const Source& source, DefinitionsWriter& definitions)
+    : source_(source),
+      definitions_(definitions),
+      list_(OTF2_AttributeList_New(), OTF2_AttributeList_Delete) {}
+
+bool Records::can_write(const Op& op) {
+  if (op.kind == OpKind::kCollective) return op.collective <= kCreate;
+  return (op.kind == OpKind::kSend || op.kind == OpKind::kReceive) && !op.is_control;
+}
+
+const Records::Defined& Records::defined(uint32_t communicator) {
+  const auto [entry, added] = defined_.try_emplace(communicator);
+  if (!added) return entry->second;
+  const std::span<const Rank> members = source_.members(communicator);
+  const uint32_t first_side = source_.first_side(communicator);
+  const auto group = [&](std::span<const Rank> ranks) {
+    const auto [known, is_new] = groups_.try_emplace({ranks.begin(), ranks.end()});
+    if (is_new) {
+      known->second = ranks.empty() ? definitions_.self_group() : definitions_.group(known->first);
+    }
+    return known->second;
+  };
+  const uint32_t own = group(first_side > 0 ? members.first(first_side) : members);
+  const auto remote =
+      first_side > 0 ? std::optional(group(members.subspan(first_side))) : std::nullopt;
+  const uint32_t both = communicators_.add_group({members.begin(), members.end()}, source_.ranks());
+  return entry->second = {definitions_.communicator("", own, remote, {}),
+                          communicators_.add({both, first_side})};
+}
+
+Communicators::View Records::view(uint32_t communicator) {
+  return communicators_.view(defined(communicator).index, rank_);
+}
+
+uint32_t Records::peer_of(const Op& op) {
+  const Communicators::View on = view(op.communicator);
+  return on.position_of(op.peer) - on.peers().first;
+}
+
+void Records::attach(attributes::Id id, uint64_t value) {
+  const OTF2_Type type = attributes::kDefinitions.at(id).type;
+  OTF2_AttributeValue held{};
+  if (type == OTF2_TYPE_UINT64) {
+    held.uint64 = value;
+  } else if (type == OTF2_TYPE_UINT8) {
+    held.uint8 = static_cast<uint8_t>(value);
+  } else {
+    held.uint32 = static_cast<uint32_t>(value);
+  }
+  check(OTF2_AttributeList_AddAttribute(list_.get(), id, type, held));
+}
+
+void Records::enter(uint32_t region) {
+  check(OTF2_EvtWriter_Enter(events_, list_.get(), now_, region));
+}
+
+void Records::leave(uint32_t region) {
+  check(OTF2_EvtWriter_Leave(events_, list_.get(), now_, region));
+}
+
+void Records::list_peers(const Op& op) {
+  const auto [first, count] = view(op.communicator).peers();
+  for (const PeerBytes& run : op.peers) {
+    attach(attributes::kPeer, run.first - first);
+    attach(attributes::kPeers, run.count);
+    check(OTF2_EvtWriter_ParameterUnsignedInt(
+        events_, list_.get(), now_, run.incoming ? attributes::kBytesFrom : attributes::kBytesTo,
+        run.bytes));
+  }
+}
+
+void Records::start(const Op& op, std::optional<uint64_t> request) {
+  if (op.kind == OpKind::kCollective) {
+    if (!request) check(OTF2_EvtWriter_MpiCollectiveBegin(events_, nullptr, now_));
+    if (op.has_peers) list_peers(op);
+    if (request)
+      check(OTF2_EvtWriter_NonBlockingCollectiveRequest(events_, nullptr, now_, *request));
+  } else if (op.kind == OpKind::kSend) {
+    const uint32_t on = defined(op.communicator).id;
+    if (op.mode != SendMode::kStandard)
+      attach(attributes::kSendMode, static_cast<uint64_t>(op.mode));
+    check(request ? OTF2_EvtWriter_MpiIsend(events_, list_.get(), now_, peer_of(op), on, op.tag,
+                                            op.bytes, *request)
+                  : OTF2_EvtWriter_MpiSend(events_, list_.get(), now_, peer_of(op), on, op.tag,
+                                           op.bytes));
+  } else if (request) {
+    check(OTF2_EvtWriter_MpiIrecvRequest(events_, nullptr, now_, *request));
+  }
+}
+
+void Records::end_collective(const Op& op, std::optional<uint64_t> request) {
+  const Communicators::View on = view(op.communicator);
+  const auto [first, count] = on.peers();
+  uint32_t root = OTF2_COLLECTIVE_ROOT_NONE;
+  if (has_root(op.collective) && op.peer - first < count) {
+    root = op.peer - first;
+  } else if (has_root(op.collective)) {
+    root = op.peer == op.position ? OTF2_COLLECTIVE_ROOT_SELF : OTF2_COLLECTIVE_ROOT_THIS_GROUP;
+  }
+  // Uneven blocks that the trace gave only as a sum stay a sum.
+  if (op.has_peers || !otf2::is_uneven(op.collective)) attach(attributes::kBlockBytes, op.bytes);
+  if (op.is_in_place) attach(attributes::kInPlace, 1);
+  if (is_neighbourhood(op.collective)) attach(attributes::kNeighbourhood, 1);
+  if (op.reduction != Reduction::kBuiltIn)
+    attach(attributes::kReduction, static_cast<uint64_t>(op.reduction));
+  const auto [sent, received] = totals_of(op, count);
+  const uint32_t id = defined(op.communicator).id;
+  const OTF2_CollectiveOp code = code_of(op.collective);
+  check(request ? OTF2_EvtWriter_NonBlockingCollectiveComplete(events_, list_.get(), now_, code, id,
+                                                               root, sent, received, *request)
+                : OTF2_EvtWriter_MpiCollectiveEnd(events_, list_.get(), now_, code, id, root, sent,
+                                                  received));
+}
+
+void Records::complete(const Op& op, std::optional<uint64_t> request) {
+  if (op.kind == OpKind::kCollective) return end_collective(op, request);
+  const uint32_t on = defined(op.communicator).id;
+  if (op.kind == OpKind::kSend) {
+    if (request) check(OTF2_EvtWriter_MpiIsendComplete(events_, nullptr, now_, *request));
+  } else if (op.is_probe) {
+    attach(attributes::kCommunicator, on);
+    attach(attributes::kPeer, peer_of(op));
+    attach(attributes::kTag, op.tag);
+  } else {
+    check(request
+              ? OTF2_EvtWriter_MpiIrecv(events_, nullptr, now_, peer_of(op), on, op.tag, op.bytes,
+                                        *request)
+              : OTF2_EvtWriter_MpiRecv(events_, nullptr, now_, peer_of(op), on, op.tag, op.bytes));
+  }
+}
+
+}  // namespace foretrace::exports

@@ -1,0 +1,122 @@
+// The Trace Event Format's JSON, which Perfetto opens: a process for each rank, a slice for each
+// call and compute interval with the waiting inside it, and an arrow for each of the application's
+// messages. The critical path is a process of its own. Times are microseconds.
+#include <fstream>
+#include <iomanip>
+#include <unordered_map>
+
+#include "replay/history/critical_path.h"
+#include "replay/prediction/exports/expansion.h"
+#include "replay/prediction/exports/timelines.h"
+#include "replay/support/interrupt.h"
+#include "tracer/format/json_text.h"
+
+namespace foretrace::exports {
+namespace {
+
+struct Track {
+  uint32_t process;
+  uint32_t thread;
+};
+
+// Perfetto takes process 0 for the kernel's idle task, and wants thread ids to be unique.
+Track track_of(const History& history, uint32_t stream) {
+  return {history[stream].stream.rank + 1, stream + 1};
+}
+
+class Events {
+ public:
+  Events(const std::string& path, const std::string& title) : path_(path), out_(path) {
+    out_ << std::fixed << std::setprecision(6) << R"({"displayTimeUnit":"ns","otherData":{"run":)"
+         << json_string(title) << R"(},"traceEvents":[)";
+  }
+
+  void name(Track track, const char* what, const std::string& text) {
+    begin('M', track, what) << R"(,"args":{"name":)" << json_string(text) << "}}";
+  }
+  void slice(Track track, std::string_view name, Time from, Time to, std::string_view site = {}) {
+    begin('X', track, name) << R"(,"ts":)" << microseconds(from) << R"(,"dur":)"
+                            << microseconds(to - from);
+    if (!site.empty()) out_ << R"(,"args":{"site":)" << json_string(site) << '}';
+    out_ << '}';
+  }
+  void arrow(Track from, Time posted, Track to, Time arrived) {
+    const auto end = [&](char phase, Track track, Time time) {
+      begin(phase, track, "message") << R"(,"cat":"mpi","bp":"e","id":)" << arrows_ << R"(,"ts":)"
+                                     << microseconds(time) << '}';
+    };
+    ++arrows_;
+    end('s', from, posted);
+    end('f', to, arrived);
+  }
+  void finish() {
+    out_ << "\n]}\n";
+    finish_file(out_, path_);
+  }
+
+ private:
+  static double microseconds(Time time) { return static_cast<double>(time.count()) / 1e6; }
+
+  std::ostream& begin(char phase, Track track, std::string_view name) {
+    poll_();
+    return out_ << (events_++ > 0 ? ",\n" : "\n") << R"({"ph":")" << phase << R"(","pid":)"
+                << track.process << R"(,"tid":)" << track.thread << R"(,"name":)"
+                << json_string(name);
+  }
+
+  const std::string& path_;
+  std::ofstream out_;
+  uint64_t events_ = 0;
+  uint64_t arrows_ = 0;
+  InterruptPoll poll_;
+};
+
+void write_stream(const TimedRun& run, uint32_t stream, Events& events) {
+  const StreamHistory& own = run.outcome.history[stream];
+  const Track track = track_of(run.outcome.history, stream);
+  const Rank rank = own.stream.rank;
+  events.name(track, "process_name", concat("rank ", rank, " on node ", run.node_of_rank[rank]));
+  events.name(track, "thread_name", concat("thread ", own.stream.thread));
+  auto wait = own.waits.begin();
+  for (uint32_t nth = 0; nth < own.visits.size(); ++nth) {
+    const Visit& visit = own.visits[nth];
+    const CallName& call = run.ops.calls()[visit.call];
+    if (own.before(nth) < visit.entered)
+      events.slice(track, "compute", own.before(nth), visit.entered);
+    events.slice(track, call.function, visit.entered, visit.left, call.site);
+    for (; wait != own.waits.end() && wait->visit == nth; ++wait) {
+      const std::string_view kind = kWaitNames.at(static_cast<size_t>(wait->kind));
+      events.slice(track, concat("waiting: ", kind), wait->from, wait->to);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> write_perfetto(const TimedRun& run, const std::string& path) {
+  const History& history = run.outcome.history;
+  Events events(path, run.title);
+  std::unordered_map<Rank, Track> tracks;
+  for (uint32_t stream = 0; stream < history.size(); ++stream) {
+    tracks.try_emplace(history[stream].stream.rank, track_of(history, stream));
+    write_stream(run, stream, events);
+  }
+  for (const LoggedTransfer& each : run.outcome.log) {
+    // Storage nodes have no track.
+    if (each.collective != 0 || !tracks.contains(each.sender) || !tracks.contains(each.receiver))
+      continue;
+    events.arrow(tracks[each.sender], each.posted, tracks[each.receiver], each.arrived);
+  }
+  const Track track{run.ops.source()->ranks() + 1, static_cast<uint32_t>(history.size() + 1)};
+  events.name(track, "process_name", "critical path");
+  for (const PathStep& step : critical_path(history)) {
+    const StreamHistory& own = history[step.stream];
+    const std::string_view activity = kActivityNames.at(static_cast<size_t>(step.activity));
+    events.slice(track, concat(activity, " of rank ", own.stream.rank), step.from, step.to,
+                 run.ops.calls()[own.visits[step.visit].call].site);
+  }
+  events.finish();
+  return {};
+}
+
+}  // namespace foretrace::exports

@@ -1,0 +1,135 @@
+#include "replay/prediction/exports/turns.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "replay/readers/resolve.h"
+#include "replay/support/interrupt.h"
+
+namespace foretrace::exports {
+namespace {
+
+// SimGrid's smpi/send-is-detached-thresh: a send of this size waits for its receive.
+constexpr Bytes kWaitsForReceive = 65536;
+
+class Rehearsal {
+ public:
+  explicit Rehearsal(Source& source) : source_(source), ranks_(source.ranks()) {
+    for (uint32_t stream = 0; stream < source.streams().size(); ++stream) {
+      ready_.push_back(source.streams()[stream].rank);
+      ranks_[ready_.back()].stream = stream;
+    }
+  }
+
+  Turns run() {
+    do {
+      while (!ready_.empty()) {
+        const Rank rank = ready_.back();
+        ready_.pop_back();
+        advance(rank);
+      }
+    } while (give_a_turn());
+    return std::move(turns_);
+  }
+
+ private:
+  struct State {
+    std::optional<uint32_t> stream;  // until its end
+    uint64_t operations = 0;
+    std::map<uint32_t, Op> slots;
+    std::vector<Op> messages;
+    bool awaits_messages = false;
+    std::optional<uint64_t> collective;
+  };
+  struct Instance {
+    std::span<const Rank> members;
+    size_t started = 0;
+    size_t waiting = 0;
+  };
+
+  [[nodiscard]] bool is_matched(const Op& op, Rank rank) const {
+    const auto& others = op.kind == OpKind::kSend ? receives_ : sends_;
+    const auto found = others.find(channel_of(op, rank));
+    return found != others.end() && found->second >= op.sequence;
+  }
+
+  void advance(Rank rank) {
+    State& state = ranks_[rank];
+    for (Op op; state.stream && !state.collective; poll_()) {
+      while (!state.messages.empty() && is_matched(state.messages.back(), rank)) {
+        state.messages.pop_back();
+      }
+      if (state.awaits_messages && !state.messages.empty()) return;
+      ++state.operations;
+      if (!source_.next(*state.stream, op)) return state.stream.reset();
+      state.awaits_messages = op.blocks;
+      if (op.kind == OpKind::kWait) {
+        await(state.slots.at(op.slot), rank);
+        continue;
+      }
+      start(op, rank);
+      if (op.completion == Completion::kInCall) await(op, rank);
+      if (op.completion == Completion::kInStream) state.slots[op.slot] = op;
+    }
+  }
+
+  void start(const Op& op, Rank rank) {
+    if (op.kind == OpKind::kCollective && source_.members(op.communicator).size() > 1) {
+      const auto entry = open_.try_emplace(instance_of(op), source_.members(op.communicator)).first;
+      ++entry->second.started;
+    } else if (op.kind == OpKind::kSend || (op.kind == OpKind::kReceive && !op.is_probe)) {
+      (op.kind == OpKind::kSend ? sends_ : receives_)[channel_of(op, rank)] = op.sequence;
+      ready_.push_back(op.peer);
+    }
+  }
+
+  void await(const Op& op, Rank rank) {
+    const bool needs_receive = op.mode == SendMode::kSynchronous ||
+                               (op.mode == SendMode::kStandard && op.bytes >= kWaitsForReceive);
+    if (op.kind == OpKind::kSend ? needs_receive : op.kind == OpKind::kReceive && !op.is_probe) {
+      ranks_[rank].messages.push_back(op);
+    }
+    const auto found = op.kind == OpKind::kCollective ? open_.find(instance_of(op)) : open_.end();
+    if (found == open_.end()) return;
+    ranks_[rank].collective = found->first;
+    if (++found->second.waiting == found->second.members.size()) finish(found);
+  }
+
+  void finish(std::map<uint64_t, Instance>::iterator entry) {
+    for (const Rank member : entry->second.members) {
+      State& state = ranks_[member];
+      if (state.collective == entry->first) {
+        state.collective.reset();
+        ready_.push_back(member);
+      } else {
+        turns_.emplace(std::pair(member, state.operations - 1), entry->first);
+      }
+    }
+    open_.erase(entry);
+  }
+
+  bool give_a_turn() {
+    const auto found = std::ranges::find_if(open_, [](const auto& entry) {
+      return entry.second.waiting > 0 && entry.second.started == entry.second.members.size();
+    });
+    if (found == open_.end()) return false;
+    finish(found);
+    return true;
+  }
+
+  Source& source_;
+  std::vector<State> ranks_;
+  std::vector<Rank> ready_;
+  // The last sequence that each channel has started.
+  std::map<Channel, uint32_t> sends_, receives_;
+  std::map<uint64_t, Instance> open_;
+  Turns turns_;
+  InterruptPoll poll_;
+};
+
+}  // namespace
+
+Turns early_turns(Source& source) { return Rehearsal(source).run(); }
+
+}  // namespace foretrace::exports

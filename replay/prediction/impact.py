@@ -1,0 +1,28 @@
+"""Each job's congestion impact: its time among the others, over its time alone on its nodes."""
+
+from typing import Any
+
+from foretrace.replay import _native
+from foretrace.replay.prediction.scenario import Scenario
+
+
+def job_impacts(scenario: Scenario, together: _native.Outcome) -> list[dict[str, Any]]:
+    if not (members := scenario.job.members):
+        return []
+    times, rows = together.stream_times(), []
+    for name, ranks in members.items():
+        own = (times["rank"] >= ranks.start) & (times["rank"] < ranks.stop)
+        seconds = alone = float(times["end_s"][own].max(initial=0))
+        if len(members) > 1:
+            alone = scenario.run(ops=scenario.job.alone(name))[0].totals()["predicted_s"]
+        rows.append(
+            {
+                "name": name,
+                "predicted_s": seconds,
+                "alone_s": alone,
+                "congestion_impact": seconds / alone if alone else 1.0,
+                "first_rank": ranks.start,
+                "ranks": len(ranks),
+            }
+        )
+    return rows

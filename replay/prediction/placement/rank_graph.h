@@ -1,0 +1,55 @@
+// The bytes between each two ranks, the steps of collectives included. It is the network of a
+// replay in which nothing takes time.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "replay/network/network.h"
+#include "replay/support/interrupt.h"
+
+namespace foretrace {
+
+struct Partner {
+  Rank rank;
+  double bytes;  // in both directions
+
+  auto operator<=>(const Partner&) const = default;
+};
+using RankGraph = std::vector<std::vector<Partner>>;
+
+class RankGraphCounter final : public Network {
+ public:
+  std::optional<Delivery> start(const Transfer& transfer) override {
+    constexpr size_t kMostPairs = 1 << 24;
+    const auto [low, high] = std::minmax(transfer.from, transfer.to);
+    // An empty message has a latency too.
+    const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
+    if (low != high) pairs_[uint64_t{low} << 32 | high] += bytes;
+    if (pairs_.size() > kMostPairs) fail("optimize is limited to 2^24 pairs of ranks that talk");
+    return Delivery{transfer.message, 0, transfer.start, transfer.start};
+  }
+  void advance(Time /*limit*/, std::vector<Delivery>& /*deliveries*/) override {}
+
+  [[nodiscard]] RankGraph graph(Rank ranks) const {
+    RankGraph partners(ranks);
+    InterruptPoll poll;
+    for (const auto& [pair, bytes] : pairs_) {
+      poll();
+      partners[pair >> 32].push_back({static_cast<Rank>(pair), bytes});
+      partners[static_cast<Rank>(pair)].push_back({static_cast<Rank>(pair >> 32), bytes});
+    }
+    for (std::vector<Partner>& own : partners) {
+      poll(own.size());
+      std::ranges::sort(own);
+    }
+    return partners;
+  }
+
+ private:
+  std::unordered_map<uint64_t, double> pairs_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,93 @@
+"""Gets from a result back to what was replayed, for further replays."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.jobs.given_paths import was_given
+from foretrace.replay.jobs.job import Job
+from foretrace.replay.jobs.motifs.motifs import open_motifs
+from foretrace.replay.jobs.trace import open_trace
+from foretrace.replay.jobs.workload import open_workload
+from foretrace.replay.machine.load import machine_from_document
+from foretrace.replay.prediction.predict import outcome_tables
+from foretrace.replay.prediction.recorded import recorded_scenario
+from foretrace.replay.prediction.result.link_tables import LinkTables
+from foretrace.replay.prediction.result.result import Result
+from foretrace.replay.prediction.scenario import Scenario
+from foretrace.replay.prediction.source_machine import recorded_on
+
+
+def _place(about: dict[str, Any], key: str, noun: str) -> Path:
+    places = [Path(place) for place in (about.get(key), about["path"]) if place]
+    if not (given := [place for place in places if was_given(place)]):
+        raise ForetraceError(
+            f"{about['path']}: the result's {noun} is opened only once you have named it "
+            "yourself, in this command or an earlier one"
+        )
+    if not (path := next(filter(Path.exists, given), None)):
+        raise ForetraceError(f"{about['path']}: the result's {noun} is no longer there")
+    return path
+
+
+def _job(result: Result) -> Job:
+    about = result.trace
+    if about.get("motifs"):
+        return open_motifs(about["motifs"], about["ranks"])
+    if about.get("workload"):
+        path = _place(about, "workload", "workload")
+        if (workload := open_workload(path)).key != about["key"]:
+            raise ForetraceError(f"{path}: is no longer the workload that the result is of")
+        return workload
+    if about.get("described"):
+        raise ForetraceError(f"{about['path']}: a stored result does not hold its operations")
+    path = _place(about, "location", "trace")
+    window = about.get("window")
+    trace = open_trace(path, window=window and (window[0], window[1]), region=about.get("region"))
+    if trace.key != about["key"]:
+        raise ForetraceError(f"{path}: is no longer the trace that the result is of")
+    return trace
+
+
+def scenario_of(result: Result) -> Scenario:
+    if result.scenario:
+        return result.scenario
+    job, summary = _job(result), result.summary
+    if result.is_recorded:
+        return recorded_scenario(job)
+    machine = machine_from_document(result.machine.get("file"), summary["machine"])
+    nodes = result.table("ranks").groupby("rank")["node"].first()
+    node_of_rank = nodes.reindex(range(result.trace["ranks"]), fill_value=0).tolist()
+    if not 0 <= min(node_of_rank) <= max(node_of_rank) < machine.spec.network.build().nodes:
+        raise ForetraceError(f"{machine.origin}: has no place for the result's ranks")
+    job, seed = job.on(machine, summary["seed"]), summary["seed"]
+    scenario = Scenario(job, machine, node_of_rank, summary["network"], seed, summary["compute"])
+    given = result.machine.get("source")
+    source = machine_from_document(given, "the source") if given else None
+    sources = tuple(recorded_on(each.trace, source) for each in scenario.modelled)
+    return replace(scenario, sources=sources).retimed()
+
+
+def in_detail(result: Result) -> Result:
+    """With its scenario, and with the tables that `predict` keeps only if it is asked to."""
+    scenario = scenario_of(result)
+    if result.is_recorded or {"pairs", "waits", "links"} <= result.tables.keys():
+        return replace(result, scenario=scenario)
+    usage = _native.Usage(by_link=True)
+    outcome, fabric = scenario.run(transfers=True, history=True, usage=usage)
+    check_repeats(result, outcome.totals()["predicted_s"])
+    tables = outcome_tables(scenario, outcome, transfers=True, history=True)
+    tables |= LinkTables(scenario.job, scenario.machine, fabric, usage, result.summary).by_name()
+    about = result.trace | {"visits": outcome.visits()}
+    return replace(result, trace=about, tables={**result.tables, **tables}, scenario=scenario)
+
+
+def check_repeats(result: Result, seconds: float) -> None:
+    """`seconds` is what a replay of the result's scenario gives."""
+    if not result.is_recorded and seconds != result.summary["predicted_s"]:
+        raise ForetraceError(
+            f"the result for {result.summary['machine']} is from another version or memory run, "
+            "and a replay no longer gives its time; replay it again"
+        )

@@ -1,0 +1,86 @@
+"""The tables of how a replay used the links, and who loaded them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from foretrace.replay import _native
+from foretrace.replay.jobs.job import Job
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.ops.calls import call_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _all_classes(topology: _native.Topology) -> list[str]:
+    return [*(name for name, _ in topology.link_classes), "host", "shared memory", "node limit"]
+
+
+@dataclass(frozen=True)
+class LinkTables:
+    job: Job
+    machine: Machine
+    fabric: _native.Fabric
+    usage: _native.Usage
+    summary: dict[str, Any]
+
+    def by_name(self) -> dict[str, Callable[[], "pd.DataFrame"]]:
+        return {"links": self._links, "link_loads": self._loads, "link_classes": self._classes}
+
+    def _links(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        network = self.machine.spec.network
+        topology = network.build()
+        table = pd.DataFrame(self.usage.links(self.fabric))
+        own = table["link"] - topology.link_ids
+        in_memory = own >= 2 * topology.nodes
+        is_limit = own >= 2 * topology.nodes + self.summary["ranks"] + len(
+            self.machine.spec.storage.nodes
+        )
+        for end, parity in (("from", 0), ("to", 1)):
+            is_node = (own >= 0) & (own % 2 == parity)
+            names = table[end].mask(is_node | in_memory, 0).map(network.switch_name).astype(str)
+            names = names.mask(is_node, "node " + table[end].astype(str))
+            names = names.mask(in_memory, "rank " + table[end].astype(str))
+            table[end] = names.mask(is_limit, "node " + table[end].astype(str))
+        table["from"] = table["from"].mask(in_memory & ~is_limit, "its node")
+        classes = _all_classes(topology)
+        table["class"] = pd.Categorical(classes).take(table["class"].to_numpy())
+        span = max(self.summary["predicted_s"], self.usage.last_event_s)
+        table["idle_s"] = (span - table["active_s"] - table["stalled_s"]).clip(lower=0)
+        if self.summary["network"] != "packet":
+            table["stalled_s"] = float("nan")
+        return table
+
+    def _loads(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        causes = self.usage.causes()
+        table = pd.DataFrame(causes | call_names(self.job.ops, causes.pop("call")))
+        jobs = self.summary["jobs"] or [{"name": str(self.job.path), "first_rank": 0}]
+        firsts = pd.Series([*(job["first_rank"] for job in jobs), self.summary["ranks"]])
+        names = pd.Categorical([*(job["name"] for job in jobs), "storage"])
+        table["job"] = names.take(firsts.searchsorted(table["rank"], side="right") - 1)
+        table["rank"] = table["rank"].mask(table["rank"] >= self.summary["ranks"], -1)
+        keys = ["link", "job", "rank", "function", "site", "region"]
+        return table.groupby(keys, observed=True, as_index=False)[["bytes"]].sum()
+
+    def _classes(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        topology = self.machine.spec.network.build()
+        names = _all_classes(topology)
+        is_limited = math.isfinite(self.machine.spec.node.shared_memory.shared_bandwidth)
+        counts = [*topology.links_by_class(), 2 * topology.nodes, self.summary["ranks"]]
+        counts.append(topology.nodes if is_limited else 0)
+        table = pd.DataFrame({"links": counts}, index=names).groupby(level=0, sort=False).sum()
+        links = self._links().astype({"class": str})
+        links["share"] = links["active_s"] / (self.summary["predicted_s"] or 1)
+        used = links.groupby("class").agg(
+            used=("link", "size"), bytes=("bytes", "sum"), busiest_share=("share", "max")
+        )
+        table = table.join(used.reindex(table.index, fill_value=0))
+        return table[table["links"] > 0].rename_axis("class").reset_index()

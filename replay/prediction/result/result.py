@@ -1,0 +1,98 @@
+"""A replay's result, in memory and in a folder. docs/formats.md describes the folder."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from foretrace.base.errors import ForetraceError
+from foretrace.base.input_files import check_inside
+from foretrace.base.output import check_replaceable, staged
+from foretrace.base.versioned import read_versioned, validated, write_versioned
+from foretrace.replay.prediction.result.stored import COLUMNS, StoredResult
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from foretrace.replay.prediction.scenario import Scenario
+
+RECORDED = "recorded"
+_MANIFEST = "result.json"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    """Its public parts are `summary`, `table`, `table_names` and `save`."""
+
+    summary: dict[str, Any]
+    """What `foretrace replay --json` prints."""
+    trace: dict[str, Any] = field(repr=False)
+    machine: dict[str, Any] = field(repr=False)
+    tables: Mapping[str, Callable[[], "pd.DataFrame"]] = field(repr=False)
+    scenario: "Scenario | None" = field(default=None, repr=False)
+    """A stored result has none."""
+
+    @property
+    def is_recorded(self) -> bool:
+        return bool(self.summary["network"] == RECORDED)
+
+    @property
+    def table_names(self) -> list[str]:
+        return list(self.tables)
+
+    def table(self, name: str) -> "pd.DataFrame":
+        if name not in self.tables:
+            raise ForetraceError(f"no table {name!r}; this result has {', '.join(self.tables)}")
+        return self.tables[name]()
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the result to a folder. An earlier result there is replaced, and nothing else."""
+        from importlib import metadata
+
+        check_result_folder(Path(folder))
+        content = {
+            "creator": f"Foretrace {metadata.version('foretrace')}",
+            "summary": self.summary,
+            "trace": self.trace,
+            "machine": self.machine,
+            "tables": list(self.tables),
+        }
+        with staged(Path(folder)) as draft:
+            write_versioned(draft / _MANIFEST, "result", _VERSION, content)
+            for name in self.tables:
+                self.table(name).to_parquet(draft / f"{name}.parquet", index=False)
+
+
+def is_result(path: Path) -> bool:
+    return (path / _MANIFEST).is_file()
+
+
+def check_result_folder(folder: Path) -> None:
+    """Refuse a place where saving a result would destroy something else."""
+    tables = load_result(folder).tables if is_result(folder) else {}
+    check_replaceable(folder, "result", _MANIFEST, [f"{name}.parquet" for name in tables])
+
+
+def _read_table(path: Path) -> "pd.DataFrame":
+    import pandas as pd
+
+    check_inside(path, path.parent)
+    try:
+        table = pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise ForetraceError(f"{path}: missing, truncated or damaged ({error})") from error
+    if absent := [name for name in COLUMNS[path.stem].split() if name not in table]:
+        raise ForetraceError(f"{path}: damaged: it has no column {absent[0]}")
+    return table
+
+
+def load_result(folder: str | os.PathLike[str]) -> Result:
+    """Open what `Result.save` or `foretrace replay -o` wrote."""
+    path = Path(folder, _MANIFEST)
+    content = read_versioned(path, "result", _VERSION)
+    names = validated(path, StoredResult, content).tables
+    tables = {name: partial(_read_table, Path(folder, f"{name}.parquet")) for name in names}
+    return Result(content["summary"], content["trace"], content["machine"], tables)

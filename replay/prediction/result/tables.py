@@ -1,0 +1,88 @@
+"""The tables of a fresh result. Each is built when it is asked for: pandas is slow to import."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from foretrace.replay import _native
+from foretrace.replay.jobs.job import Job, Tables
+from foretrace.replay.ops.calls import call_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS, _CELLS, _MOST_SLICES = 128, 64_000, 4000
+_OPERATIONS = ["send", *_native.COLLECTIVES, "one_sided", "storage"]
+_KINDS = {"operation": _OPERATIONS, "kind": _native.WAITS, "activity": _native.ACTIVITIES}
+
+
+def _kept(build: Callable[[], "pd.DataFrame"]) -> Callable[[], "pd.DataFrame"]:
+    """For a sum over all events that is asked for again and again."""
+    built = cache(build)
+    return lambda: built().copy()
+
+
+def _named(job: Job, columns: dict[str, Any]) -> "pd.DataFrame":
+    """With names in place of the numbers of calls and kinds."""
+    import pandas as pd
+
+    table: dict[str, Any] = {}
+    for key, values in columns.items():
+        if key in _KINDS:
+            table[key] = pd.Categorical.from_codes(values, pd.Index(_KINDS[key]))
+        elif key == "call":
+            table |= call_names(job.ops, values)
+        elif key == "partner":
+            names = call_names(job.ops, values)
+            table |= {f"partner_{field}": names[field] for field in ("function", "site")}
+        else:
+            table[key] = values
+    return pd.DataFrame(table, copy=False)
+
+
+def _ranks(outcome: _native.Outcome, node_of_rank: list[int]) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame(outcome.stream_times())
+    table.insert(2, "node", pd.Series(node_of_rank).to_numpy()[table["rank"]])
+    return table
+
+
+def run_tables(job: Job, outcome: _native.Outcome, node_of_rank: list[int]) -> Tables:
+    return {"ranks": partial(_ranks, outcome, node_of_rank), **job.result_tables(outcome)}
+
+
+def transfer_tables(job: Job, outcome: _native.Outcome, *, has_hops: bool) -> Tables:
+    def table(columns: Callable[[], dict[str, Any]], order: list[str]) -> "pd.DataFrame":
+        found = _named(job, columns()).sort_values(order, kind="stable", ignore_index=True)
+        ends = found[["sender", "receiver"]]
+        if (is_storage := ends >= job.ranks).any(axis=None):
+            found[["sender", "receiver"]] = ends.mask(is_storage, -1)
+            found.loc[is_storage.any(axis="columns"), "operation"] = "storage"
+        return found if has_hops else found.assign(hops=float("nan"))
+
+    return {
+        "transfers": partial(table, outcome.transfers, ["posted_s", "sender"]),
+        "pairs": _kept(partial(table, outcome.pairs, ["sender", "receiver"])),
+    }
+
+
+def _activity(outcome: _native.Outcome, ranks: int) -> "pd.DataFrame":
+    import numpy as np
+    import pandas as pd
+
+    step = -(-ranks // _ROWS)
+    firsts = np.arange(0, ranks, step)
+    slices = min(_CELLS // len(firsts), _MOST_SLICES)
+    starts = np.arange(slices) * (outcome.totals()["predicted_s"] / slices)
+    cells = {"rank": firsts.repeat(slices), "start_s": np.tile(starts, len(firsts))}
+    return pd.DataFrame(cells | outcome.raster(ranks, step, slices))
+
+
+def history_tables(job: Job, outcome: _native.Outcome, ranks: int) -> Tables:
+    return {
+        "timeline": lambda: _named(job, outcome.timeline()),
+        "waits": _kept(lambda: _named(job, outcome.waits())),
+        "critical_path": _kept(lambda: _named(job, outcome.critical_path())),
+        "activity": partial(_activity, outcome, ranks),
+    }

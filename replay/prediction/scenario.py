@@ -1,0 +1,131 @@
+"""A job that is placed and timed on a machine, ready for the native core."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from foretrace.replay import _native
+from foretrace.replay.jobs.job import Job, TracedRanks
+from foretrace.replay.machine import native
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.prediction.compute import compute_inputs, modelled_traces, retime
+
+
+@dataclass(frozen=True)
+class Scenario:
+    job: Job
+    machine: Machine
+    node_of_rank: list[int]
+    network: str = "flow"
+    seed: int = 0
+    model: str = "measured"
+    sources: tuple[Machine | None, ...] = ()
+    """For each modelled trace: the machine that its measured compute is scaled from."""
+    retimings: tuple[_native.Retiming, ...] = ()
+    """For each modelled trace: its compute intervals by the model."""
+    retiming: _native.Retiming | None = None
+    """The compute intervals that are replayed: the model's, or a what-if's."""
+    reliefs: list[_native.Relief] = field(default_factory=list)
+    """By call: whether its messages are buffered, or cost nothing."""
+
+    @property
+    def modelled(self) -> list[TracedRanks]:
+        """The job's traces whose compute a model times."""
+        return modelled_traces(self.job, self.model)
+
+    def with_retimings(self, retimings: tuple[_native.Retiming, ...]) -> "Scenario":
+        firsts = [each.ranks.start for each in self.modelled]
+        whole = self.job.joined(dict(zip(firsts, retimings, strict=True)))
+        return replace(self, retimings=retimings, retiming=whole)
+
+    def retimed(self, in_order: Collection[int] = (), *, same_source: bool = True) -> "Scenario":
+        """Runs the compute model again. `retime` says what `in_order` does."""
+        retimings = []
+        for nth, each in enumerate(self.modelled):
+            source, nodes = self.sources[nth], self.node_of_rank[each.ranks]
+            earlier = self.retimings[nth] if self.retimings and source and same_source else None
+            retimings.append(
+                retime(each.trace, self.model, self.machine, nodes, source, earlier, in_order)
+            )
+        return self.with_retimings(tuple(retimings))
+
+    def _compute_inputs(self) -> list[object]:
+        return [
+            compute_inputs(each.trace, self.machine, self.node_of_rank[each.ranks], self.model)
+            for each in self.modelled
+        ]
+
+    def on(self, machine: Machine, node_of_rank: list[int] | None = None) -> "Scenario":
+        """Moves the job. Its compute is timed again only if that can differ."""
+        moved = replace(self, machine=machine, node_of_rank=node_of_rank or self.node_of_rank)
+        return moved if self._compute_inputs() == moved._compute_inputs() else moved.retimed()
+
+    def crowding(self) -> float | None:
+        """The most threads that can run at once on one node, if those outnumber its cores."""
+        job, node = self.job, self.machine.spec.node
+        if not node.cores:
+            return None
+        threads = (
+            job.most_threads
+            if not self.retiming
+            else _native.most_threads(job.ops, self.retiming, has_loads=True)
+        )
+        if threads is None:
+            if node.places <= node.cores:
+                return None
+            threads = [1] * job.ranks
+        on_node: defaultdict[int, float] = defaultdict(float)
+        for number, own in zip(self.node_of_rank, threads, strict=True):
+            on_node[number] += own
+        most = round(max(on_node.values()), 3)
+        return most if most > node.cores else None
+
+    def run(
+        self,
+        *,
+        transfers: bool = False,
+        history: bool = False,
+        usage: _native.Usage | None = None,
+        ops: _native.Ops | None = None,
+    ) -> tuple[_native.Outcome, _native.Fabric]:
+        """`ops` takes the place of the job's."""
+        ops, retiming, node = ops or self.job.ops, self.retiming, self.machine.spec.node
+        if node.cores and self.crowding():
+            # In the recorded order, so that its visits are the job's calls.
+            unshared, _ = self._replay(ops, retiming, history=True, chooses=False)
+            retiming = _native.share_cores(
+                ops, retiming, unshared, self.node_of_rank, node.cores, node.compute_scale
+            )
+        return self._replay(ops, retiming, transfers=transfers, history=history, usage=usage)
+
+    def _replay(
+        self,
+        ops: _native.Ops,
+        retiming: _native.Retiming | None,
+        *,
+        transfers: bool = False,
+        history: bool = False,
+        usage: _native.Usage | None = None,
+        chooses: bool = True,
+    ) -> tuple[_native.Outcome, _native.Fabric]:
+        given, servers = self.machine.spec.storage, native.storage_nodes(self.machine)
+        storage = _native.Storage(len(servers), given.stripe, given.latency)
+        costs = native.mpi_costs(self.machine)
+        costs.reliefs = self.reliefs
+        fabric = native.fabric(self.machine, self.node_of_rank + servers, self.seed)
+        outcome = _native.replay(
+            ops,
+            retiming,
+            costs,
+            fabric,
+            self.network,
+            transfers,
+            history,
+            usage,
+            storage,
+            chooses,
+        )
+        return outcome, fabric
+
+    def seconds(self) -> float:
+        return float(self.run()[0].totals()["predicted_s"])

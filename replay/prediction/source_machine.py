@@ -1,0 +1,67 @@
+"""The source: the machine that stands for a recording's host, and that compute is scaled from."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from foretrace.base import readable
+from foretrace.replay.jobs.job import Job
+from foretrace.replay.jobs.trace import Trace
+from foretrace.replay.machine.fingerprint import as_calibrated_on
+from foretrace.replay.machine.load import Machine, machine_of_host
+from foretrace.tracer.format.host import Host
+
+_STALE = (
+    "was calibrated on another kind of host than the recording's, or its node has been edited since"
+)
+_REMEDY = "Give --source the unedited calibration of the recording's host."
+
+
+def _timed_on(trace: Trace) -> Host | None:
+    return trace.manifest.host if trace.manifest and trace.manifest.timed else None
+
+
+def source_among(job: Job, target: Machine, machines: Iterable[Machine]) -> Machine | None:
+    """The first machine that was calibrated on the host of all the job's recordings, if `target`
+    needs a source. Machines that are compared need the same source, or its error would pass for a
+    difference between them."""
+    traces = [each.trace for each in job.traces if each.trace.has_memory]
+    hosts = [host for trace in traces if (host := _timed_on(trace))]
+    if not (hosts and target.spec.node.caches):
+        return None
+    fits = ([as_calibrated_on(host, each) for host in hosts] for each in machines)
+    return next((found[0] for found in fits if all(found)), None)
+
+
+def recorded_on(trace: Trace, source: Machine | None) -> Machine | None:
+    """None without a timing run."""
+    host = _timed_on(trace)
+    return (source or machine_of_host(host)) if host else None
+
+
+def _misfit(host: Host, source: Machine) -> str | None:
+    """A fingerprint decides where there is one, since a system may misreport its caches."""
+    if source.spec.fingerprint:
+        return None if as_calibrated_on(host, source) else _STALE
+    sizes = [[each.size for each in caches] for caches in (source.spec.node.caches, host.caches)]
+    if not host.caches or sizes[0] == sizes[1]:
+        return None
+    given, found = (" + ".join(map(readable.size, each)) for each in sizes)
+    return f"has caches of {given}, but the recording's host had {found}"
+
+
+def source_warnings(trace: Trace, target: Machine, source: Machine | None) -> Iterator[str]:
+    host = _timed_on(trace)
+    if source and not host:
+        yield "--source has no effect without a timing run."
+    elif source and host and (misfit := _misfit(host, source)):
+        yield f"The source {source.name} {misfit}. A wrong source skews all compute. {_REMEDY}"
+    elif host and not source and target.spec.fingerprint:
+        yield (
+            f"{target.name} {_STALE}. So compute is scaled from assumed costs, whose error counts "
+            f"as a difference between the machines. {_REMEDY}"
+        )
+
+
+def scaled_from(summary: dict[str, Any]) -> str:
+    """Of a result. Empty if its compute is not scaled."""
+    return "" if summary.get("explained_share") is None else summary["source"] or "assumed costs"

@@ -1,0 +1,227 @@
+#include "replay/readers/dumpi/memberships.h"
+
+#include <numeric>
+
+#include "replay/readers/dumpi/groups.h"
+#include "replay/support/interrupt.h"
+#include "replay/support/pool.h"
+
+namespace foretrace::dumpi {
+namespace {
+
+constexpr int64_t kEmptyGroup = 2;
+
+bool opens_epoch(const Record& record) {
+  return record.function == "Win_post" || record.function == "Win_start";
+}
+
+bool gives_group(const Record& record) {
+  return record.function == "Comm_group" || record.function == "Comm_remote_group" ||
+         record.function == "Win_get_group" || record.has("newgroup");
+}
+
+uint32_t look_up(const std::map<int64_t, uint32_t>& known, const Record& record,
+                 std::string_view field) {
+  const auto found = known.find(record.at(field));
+  if (found == known.end()) fail("no call has made the ", field, " ", record.at(field));
+  return found->second;
+}
+
+}  // namespace
+
+Memberships::Memberships(Communicators& all, Rank ranks) : all_(all), ranks_(ranks), ready_(ranks) {
+  std::iota(ready_.begin(), ready_.end(), 0);
+  all_.add({intern(ready_)});
+  all_.add({intern({})});
+  for (RankState& rank : ranks_) rank.groups[kEmptyGroup] = intern({});
+}
+
+bool Memberships::creates(const Record& record) {
+  const std::string_view name = record.function;
+  return name == "Comm_dup" || name == "Comm_create" || name == "Comm_split" ||
+         name.starts_with("Intercomm_") || name == "Cart_create" || name == "Cart_sub" ||
+         name == "Graph_create" || name == "Win_create" || name == "File_open";
+}
+
+bool Memberships::has_answer(const Record& record) {
+  return creates(record) || opens_epoch(record);
+}
+
+std::string_view Memberships::parent_field(const Record& record) {
+  return record.either("oldcomm", record.either("localcomm", "comm"));
+}
+
+void Memberships::note(Rank rank, const Record& record, const Reader& reader) {
+  if (has_answer(record) || gives_group(record)) {
+    ranks_[rank].calls.emplace_back(record, reader.place());
+  }
+}
+
+uint32_t Memberships::intern(std::vector<Rank> members) {
+  const auto [entry, added] = groups_.try_emplace(members);
+  if (added) entry->second = all_.add_group(std::move(members), static_cast<Rank>(ranks_.size()));
+  return entry->second;
+}
+
+uint32_t Memberships::communicator(Rank rank, std::string_view field) const {
+  return look_up(ranks_[rank].communicators, call_of(rank), field);
+}
+
+uint32_t Memberships::group(Rank rank, std::string_view field) const {
+  return look_up(ranks_[rank].groups, call_of(rank), field);
+}
+
+std::vector<Rank> Memberships::side(uint32_t index, Rank rank, bool remote) const {
+  const Communicators::View view = all_.view(index, rank);
+  const std::vector<Rank>& members = view.group.members;
+  if (members.empty()) return {rank};
+  if (view.first_side == 0) return members;
+  const auto middle = members.begin() + view.first_side;
+  return (view.position_of(rank) < view.first_side) != remote ? std::vector(members.begin(), middle)
+                                                              : std::vector(middle, members.end());
+}
+
+void Memberships::make_group(Rank rank) {
+  const Record& call = call_of(rank);
+  RankState& state = ranks_[rank];
+  if (call.has("newgroup")) {
+    const auto members = [&](std::string_view field) {
+      return all_.groups[group(rank, field)].members;
+    };
+    state.groups[call.at("newgroup")] = intern(new_group(call, members));
+  } else {
+    const uint32_t of =
+        call.has("win") ? look_up(state.windows, call, "win") : communicator(rank, "comm");
+    state.groups[call.at("group")] = intern(side(of, rank, call.function == "Comm_remote_group"));
+  }
+}
+
+void Memberships::answer(const std::vector<Rank>& members, uint32_t made) {
+  for (const Rank rank : members) {
+    RankState& state = ranks_[rank];
+    const Record& call = call_of(rank);
+    if (made != kNone && call.has("newcomm")) state.communicators[call.at("newcomm")] = made;
+    if (made != kNone && call.has("win")) state.windows[call.at("win")] = made;
+    state.answers.push_back(made);
+    state.calls.pop_front();
+    ready_.push_back(rank);
+  }
+}
+
+// Ranks that a topology may reorder are taken to keep their order, as they do in most MPIs.
+std::pair<int64_t, int64_t> Memberships::colour_and_key(uint32_t parent, Rank rank) const {
+  const Record& call = call_of(rank);
+  if (call.has("color")) return {call.at("color"), call.at("key")};
+  if (call.has("high")) return {0, call.at("high") != 0 ? 1 : 0};
+  if (call.has("group")) {
+    const Group& chosen = all_.groups[group(rank, "group")];
+    if (!chosen.positions.contains(rank)) fail("rank ", rank, " is not in the group");
+    return {chosen.members.front(), chosen.positions.at(rank)};
+  }
+  if (!call.has("remain_dims")) return {};
+  if (!grids_.contains(parent)) fail("MPI_Cart_sub needs a Cartesian communicator");
+  const std::vector<int64_t>& grid = grids_.at(parent);
+  int64_t rest = all_.view(parent, rank).position_of(rank);
+  int64_t colour = 0;
+  for (size_t dimension = grid.size(); dimension-- > 0; rest /= grid[dimension]) {
+    if (call.at("remain_dims", dimension) == 0)
+      colour = colour * grid[dimension] + rest % grid[dimension];
+  }
+  return {colour, 0};
+}
+
+void Memberships::split(uint32_t parent, const std::vector<Rank>& members) {
+  std::map<int64_t, std::multimap<int64_t, Rank>> colours;
+  std::vector<Rank> left_out;
+  for (const Rank rank : members) {
+    if (call_of(rank).at("newcomm") == kNullCommunicator) {
+      left_out.push_back(rank);
+    } else {
+      const auto [colour, key] = colour_and_key(parent, rank);
+      colours[colour].emplace(key, rank);
+    }
+  }
+  answer(left_out, kNone);
+  for (const auto& [colour, by_key] : colours) {
+    std::vector<Rank> ranks;
+    for (const auto& [key, rank] : by_key) ranks.push_back(rank);
+    const uint32_t made = all_.add({intern(ranks)});
+    const Record& call = call_of(ranks.front());
+    if (call.has("dims") || call.has("remain_dims"))
+      grids_[made] = new_grid(call, grids_[parent], ranks.size());
+    answer(ranks, made);
+  }
+}
+
+void Memberships::connect(const std::vector<Rank>& members) {
+  const auto local = static_cast<size_t>(call_of(members.front()).at("localleader"));
+  if (local >= members.size()) fail("the local leader is not in the communicator");
+  const Rank leader = members[local];
+  const Rank remote = all_.view(communicator(leader, "remotecomm"), leader)
+                          .rank_of_peer(static_cast<uint64_t>(call_of(leader).at("remoteleader")));
+  auto other = halves_.extract({remote, leader});
+  if (!other) {
+    halves_[{leader, remote}] = members;
+    return;
+  }
+  std::vector<Rank> both = std::move(other.mapped());
+  const auto first_side = static_cast<uint32_t>(both.size());
+  both.insert(both.end(), members.begin(), members.end());
+  answer(both, all_.add({intern(both), first_side}));
+}
+
+void Memberships::create(uint32_t parent, const std::vector<Rank>& members) {
+  const std::string_view function = call_of(members.front()).function;
+  for (const Rank rank : members) {
+    if (call_of(rank).function != function) fail("rank ", rank, " is in another call");
+  }
+  if (function == "Intercomm_create") return connect(members);
+  if (function == "Comm_dup" || function == "Win_create" || function == "File_open") {
+    const uint32_t made = all_.duplicate(parent);
+    if (grids_.contains(parent)) grids_[made] = grids_[parent];
+    return answer(members, made);
+  }
+  if (all_.communicators[parent].first_side > 0 && function != "Intercomm_merge") {
+    fail("MPI_", function, " on an inter-communicator is not supported");
+  }
+  split(parent, members);
+}
+
+// Until the rank has to wait for others.
+void Memberships::run(Rank rank) {
+  RankState& state = ranks_[rank];
+  for (; !state.calls.empty() && !creates(call_of(rank)); state.calls.pop_front()) {
+    opens_epoch(call_of(rank)) ? state.answers.push_back(group(rank, "group")) : make_group(rank);
+  }
+  if (state.calls.empty()) return;
+  const uint32_t parent = communicator(rank, parent_field(call_of(rank)));
+  const Communicators::View view = all_.view(parent, rank);
+  if (view.size() == 1) return create(parent, {rank});
+  if (++arrived_[{parent, state.creations[parent]++}] < view.size()) return;
+  // Making communicators moves the groups.
+  const std::vector<Rank> members =
+      view.group.members;  // NOLINT(performance-unnecessary-copy-initialization)
+  create(parent, members);
+}
+
+void Memberships::solve() {
+  while (!ready_.empty()) {
+    check_interrupt();
+    const Rank rank = ready_.back();
+    ready_.pop_back();
+    const auto& calls = ranks_[rank].calls;
+    const std::string first_place = calls.empty() ? "" : calls.front().second;
+    try {
+      run(rank);
+    } catch (const Error& error) {
+      fail(calls.empty() ? first_place : calls.front().second, ": ", error.what());
+    }
+  }
+  for (const RankState& state : ranks_) {
+    if (state.calls.empty()) continue;
+    const auto& [call, place] = state.calls.front();
+    fail(place, ": the other ranks of this MPI_", call.function, " never call it");
+  }
+}
+
+}  // namespace foretrace::dumpi

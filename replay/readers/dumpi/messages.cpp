@@ -1,0 +1,125 @@
+#include "replay/readers/dumpi/messages.h"
+
+namespace foretrace::dumpi {
+namespace {
+
+using Role = Draft::Role;
+
+const Status* status_of(const Record& record, size_t nth) {
+  return nth < record.statuses.size() ? &record.statuses[nth] : nullptr;
+}
+
+}  // namespace
+
+void Messages::start(Request& request, Role role, Timeline& timeline) {
+  request.number = ++started_;
+  request.active = true;
+  request.cancelled = false;
+  const Op& op = request.op;
+  if (op.kind == OpKind::kSend)
+    wildcards_.sent(channel_of(op, request.rank), timeline.last_event());
+  if (op.kind == OpKind::kSend || (op.kind == OpKind::kReceive && role == Role::kStarts)) {
+    timeline.add(op, role, request.number);
+  }
+}
+
+// Statuses of sends hold whatever was in memory, so only those of receives are believed.
+Op Messages::finish(const Request& request, const Status* status, const Communicators::View& on) {
+  Op op = request.op;
+  if (request.cancelled && (status == nullptr || status->cancelled)) return {};
+  if (op.kind != OpKind::kReceive) return op;
+  const int64_t source =
+      request.source == kAny && status != nullptr ? status->source : request.source;
+  const int64_t tag = request.tag == kAny && status != nullptr ? status->tag : request.tag;
+  if (source < 0 && status != nullptr) return {};
+  const auto origin = wildcards_.received(
+      {request.rank, request.number, on.index,
+       source >= 0 ? std::optional(on.rank_of_peer(static_cast<uint64_t>(source))) : std::nullopt,
+       tag >= 0 ? std::optional(static_cast<uint32_t>(tag)) : std::nullopt});
+  if (!origin) return {};
+  std::tie(op.peer, op.tag) = *origin;
+  if (request.source == kAny)
+    op.wildcard = request.tag == kAny ? Wildcard::kSourceAndTag : Wildcard::kSource;
+  return op;
+}
+
+void Messages::transfer(const Record& record, const Communicators::View& on, Timeline& timeline) {
+  const bool persistent = record.function.ends_with("_init");
+  const auto post = [&](Request request) {
+    request.rank = on.self;
+    request.op.communicator = on.index;
+    request.persistent = persistent;
+    if (!persistent) start(request, record.has("request") ? Role::kStarts : Role::kWhole, timeline);
+    if (record.has("request")) {
+      std::deque<Request>& same_handle = requests_[record.at("request")];
+      if (persistent) same_handle.clear();
+      same_handle.push_back(request);
+    } else if (request.op.kind == OpKind::kReceive) {
+      timeline.add(finish(request, status_of(record, 0), on));
+    }
+  };
+  // MPI_PROC_NULL keeps the negative number that the MPI has for it.
+  if (record.has("dest") && record.at("dest") < 0) {
+    post({});
+  } else if (record.has("dest")) {
+    post({{.kind = OpKind::kSend,
+           .mode = timeline.open_kind().mode,
+           .peer = on.rank_of_peer(static_cast<uint64_t>(record.at("dest"))),
+           .tag = static_cast<uint32_t>(record.at(record.either("tag", "sendtag"))),
+           .bytes = datatypes_.bytes(record.at(record.either("count", "sendcount")),
+                                     record.at(record.either("datatype", "sendtype")))}});
+  }
+  if (!record.has("source")) return;
+  post({.op = {.kind = record.at("source") >= kAny ? OpKind::kReceive : OpKind::kPause},
+        .source = record.at("source"),
+        .tag = record.at(record.either("tag", "recvtag"))});
+}
+
+void Messages::complete(int64_t id, const Status* status, const Communicators& all,
+                        Timeline& timeline) {
+  const auto found = requests_.find(id);
+  if (found == requests_.end() || found->second.empty()) return;
+  std::deque<Request>& same_handle = found->second;
+  Request& request = same_handle.front();
+  if (std::exchange(request.active, false) && request.op.kind != OpKind::kPause) {
+    timeline.add(finish(request, status, all.view(request.op.communicator, request.rank)),
+                 Role::kCompletes, request.number);
+  }
+  if (!request.persistent) same_handle.pop_front();
+}
+
+void Messages::complete_found(const Record& record, const Communicators& all, Timeline& timeline) {
+  if (record.has("flag") && record.at("flag") == 0) return;
+  const auto ids = record.list(record.either("request", "requests"));
+  const std::string_view chosen = record.either("index", "indices");
+  const size_t count = record.has(chosen) ? record.list(chosen).size() : ids.size();
+  for (size_t nth = 0; nth < count; ++nth) {
+    // MPI_UNDEFINED is negative.
+    const size_t index = record.has(chosen) ? static_cast<size_t>(record.at(chosen, nth)) : nth;
+    if (index < ids.size()) complete(ids[index], status_of(record, nth), all, timeline);
+  }
+}
+
+void Messages::use_requests(const Record& record, const Communicators& all, Timeline& timeline) {
+  const std::string_view function = record.function;
+  if (function.starts_with("Wait") || function.starts_with("Test") ||
+      function == "Request_get_status") {
+    return complete_found(record, all, timeline);
+  }
+  for (const int64_t id : record.list(record.either("request", "requests"))) {
+    const auto found = requests_.find(id);
+    if (found == requests_.end() || found->second.empty()) continue;
+    Request& request = found->second.front();
+    if (function.starts_with("Start")) {
+      start(request, Role::kStarts, timeline);
+    } else if (function == "Cancel") {
+      request.cancelled = true;
+    } else if (function == "Request_free") {
+      request.persistent = false;
+      request.active &= request.cancelled;
+      complete(id, nullptr, all, timeline);
+    }
+  }
+}
+
+}  // namespace foretrace::dumpi

@@ -1,0 +1,152 @@
+#include "replay/readers/epochs.h"
+
+#include <algorithm>
+
+namespace foretrace {
+
+using Role = Draft::Role;
+using Detail = CallClass::Detail;
+
+namespace {
+
+Draft completion_of(uint64_t access, bool at_target) {
+  return {.op = {.kind = at_target ? OpKind::kAcknowledge : OpKind::kAccess},
+          .role = Role::kCompletes,
+          .request = access + (at_target ? 1 : 0)};
+}
+
+}  // namespace
+
+void Epochs::access(const Window& window, uint64_t peer, Bytes sent, Bytes fetched,
+                    uint64_t batch) {
+  if (std::max(sent, fetched) > kLargestMessage) fail("an access exceeds the limit of 2^48 bytes");
+  const Rank target = window.rank_of_peer(peer);
+  Batch& pending = batches_[{window.index, batch}];
+  pending.target = target;
+  pending.accesses.push_back({next_request_, timeline_.last_event()});
+  timeline_.add({.kind = OpKind::kAccess, .peer = target, .bytes = sent, .fetched = fetched},
+                Role::kStarts, next_request_++);
+  timeline_.add({.kind = OpKind::kAcknowledge}, Role::kStarts, next_request_++);
+}
+
+Epochs::Batches::iterator Epochs::finish(Batches::iterator batch) {
+  for (const Access& access : batch->second.accesses) {
+    timeline_.add({.kind = OpKind::kAcknowledge}, Role::kCompletes, access.request + 1);
+  }
+  return batches_.erase(batch);
+}
+
+void Epochs::note(Closing closing) {
+  if (!is_shared_) return;
+  closing.at = timeline_.last_event();
+  closing.pause = next_request_++;
+  timeline_.add({}, Role::kWhole, closing.pause);
+  closings_.push_back(closing);
+}
+
+void Epochs::complete_here(Batch& batch) {
+  while (batch.complete_here < batch.accesses.size()) {
+    timeline_.add({.kind = OpKind::kAccess}, Role::kCompletes,
+                  batch.accesses[batch.complete_here++].request);
+  }
+}
+
+void Epochs::complete(const Window& window, uint64_t batch, bool at_target) {
+  note({window.index, batch, std::nullopt, at_target});
+  const auto found = batches_.find({window.index, batch});
+  if (found == batches_.end()) return;
+  if (at_target) {
+    finish(found);
+  } else {
+    complete_here(found->second);
+  }
+}
+
+void Epochs::complete_again() {
+  for (auto& [key, batch] : batches_) {
+    if (batch.complete_here > 0) complete_here(batch);
+  }
+}
+
+void Epochs::finish_all(const Window& window, std::optional<Rank> target) {
+  note({window.index, std::nullopt, target, true});
+  auto batch = batches_.lower_bound({window.index, 0});
+  while (batch != batches_.end() && batch->first.first == window.index) {
+    batch = !target || batch->second.target == target ? finish(batch) : std::next(batch);
+  }
+  timeline_.wait_here();
+}
+
+void Epochs::collective(const Window& window, Collective kind) {
+  finish_all(window, std::nullopt);
+  timeline_.add(window.collective(kind));
+}
+
+void Epochs::with_group(const Window& window, Detail step, std::span<const Rank> group) {
+  if (step == Detail::kComplete) finish_all(window, std::nullopt);
+  const bool sends = step == Detail::kPost || step == Detail::kComplete;
+  timeline_.add({});
+  for (const Rank peer : group) {
+    timeline_.add({.kind = sends ? OpKind::kSend : OpKind::kReceive,
+                   .is_control = true,
+                   .mode = SendMode::kBuffered,
+                   .communicator = window.index,
+                   .peer = peer,
+                   .tag = step == Detail::kPost || step == Detail::kStart ? 0U : 1U});
+  }
+}
+
+void Epochs::lock(const Window& window, std::optional<uint64_t> peer, bool exclusive) {
+  const LockStep of_one = exclusive ? LockStep::kExclusive : LockStep::kShared;
+  timeline_.add({.kind = OpKind::kLock,
+                 .lock = peer ? of_one : LockStep::kAll,
+                 .communicator = window.index,
+                 .peer = window.rank_of_peer(peer.value_or(0))});
+}
+
+void Epochs::unlock(const Window& window, std::optional<uint64_t> peer) {
+  const auto target = peer ? std::optional(window.rank_of_peer(*peer)) : std::nullopt;
+  finish_all(window, target);
+  timeline_.add({.kind = OpKind::kLock,
+                 .lock = peer ? LockStep::kRelease : LockStep::kReleaseAll,
+                 .communicator = window.index,
+                 .peer = window.rank_of_peer(peer.value_or(0))});
+}
+
+Insertions Epochs::hand_over(std::span<const Epochs* const> threads, Omissions& omissions) {
+  std::vector<Closing> closings;
+  for (const Epochs* thread : threads) {
+    closings.insert(closings.end(), thread->closings_.begin(), thread->closings_.end());
+  }
+  std::ranges::stable_sort(closings, {}, &Closing::at);
+  Insertions insertions;
+  InterruptPoll poll;
+  const auto give = [&](Batches::const_reference entry, size_t nth, auto& from) {
+    const auto& [key, batch] = entry;
+    const Access& access = batch.accesses[nth];
+    bool is_complete_here = nth < batch.complete_here;
+    const auto closes = [&](const Closing& closing) {
+      poll();
+      return closing.window == key.first && closing.batch.value_or(key.second) == key.second &&
+             closing.target.value_or(batch.target) == batch.target;
+    };
+    from = std::ranges::upper_bound(from, closings.end(), access.at, {}, &Closing::at);
+    from = std::find_if(from, closings.end(), closes);
+    for (auto closing = from; closing != closings.end(); ++closing) {
+      if (!closes(*closing) || (is_complete_here && !closing->at_target)) continue;
+      insertions[closing->pause].push_back(completion_of(access.request, closing->at_target));
+      is_complete_here = true;
+      if (closing->at_target) break;
+    }
+    if (!is_complete_here) ++omissions.unfinished_accesses;
+  };
+  for (const Epochs* thread : threads) {
+    for (const auto& entry : thread->batches_) {
+      auto from = closings.begin();
+      for (size_t nth = 0; nth < entry.second.accesses.size(); ++nth) give(entry, nth, from);
+    }
+  }
+  return insertions;
+}
+
+}  // namespace foretrace

@@ -1,0 +1,33 @@
+"""A trace's raw events as a table."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+from foretrace.replay.readers.locate import locate
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_events(path: str | os.PathLike[str]) -> "pd.DataFrame":
+    """A row for each event of a recording or an OTF2 archive, by rank and thread, and then in the
+    order of the files. docs/python.md describes the columns."""
+    anchor = locate(Path(path)).files[0]
+    if not anchor.endswith(".otf2"):
+        raise ForetraceError(f"{path}: is a DUMPI trace, but only OTF2 archives hold events")
+    table = _native.EventTable(anchor)
+    # The table's threads are reading by now, so a first import costs less time.
+    import pandas as pd
+
+    columns = table.take()
+    for column, names in (("event", table.event_names), ("region", table.region_names)):
+        codes, categories = columns[column], pd.Index(names)
+        if categories.is_unique:
+            columns[column] = pd.Categorical.from_codes(codes, categories, validate=False)
+        else:
+            # Names that are not valid text have become alike.
+            columns[column] = pd.Categorical(names).take(codes, allow_fill=True)
+    return pd.DataFrame(columns, copy=False)

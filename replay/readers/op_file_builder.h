@@ -1,0 +1,48 @@
+// Writes an OpFile rank by rank, so that only one rank's events are in memory at a time.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "replay/ops/op_file.h"
+#include "replay/readers/across_ranks.h"
+#include "replay/readers/timeline.h"
+#include "replay/readers/totals.h"
+
+namespace foretrace {
+
+class OpFileBuilder {
+ public:
+  OpFileBuilder(const std::string& path, Import& import);
+
+  // `threads` has the rank's main thread first. `accelerated` is when its accelerators were busy.
+  void add_rank(std::span<Timeline> threads, const Intervals& accelerated = {},
+                const Insertions& insertions = {});
+  void finish();
+
+ private:
+  std::optional<Intervals> select(std::span<Timeline> threads, Time start, Time end);
+  void count_for_call(uint32_t call, const Draft& draft);
+  void write(const Op& op, bool is_first_stream);
+  void write_measured(const Drafts& drafts, Time origin);
+  void measure_run();
+  void settle_sizes(Op& op, Rank rank);
+  void second_pass();
+
+  std::string path_;
+  CachedFileWriter file_;
+  Import& import_;
+  OpFileIndex index_;
+  Packer packer_;
+  AcrossRanks across_;
+  Totals totals_;
+  std::map<Channel, int64_t> surplus_;
+  Time first_start_ = kNever;
+  Time last_end_ = Time::min();
+  Time first_end_ = kNever;
+  Time most_selected_{};
+};
+
+}  // namespace foretrace

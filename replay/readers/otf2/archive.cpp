@@ -1,0 +1,226 @@
+#include "replay/readers/otf2/archive.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <string_view>
+#include <utility>
+
+#include "replay/support/interrupt.h"
+#include "replay/support/mapped_file.h"
+#include "tracer/format/event_encoding.h"
+
+namespace foretrace::otf2 {
+namespace {
+
+constexpr std::string_view kAnchorSuffix = ".otf2";
+constexpr std::string_view kAnchorEndMarks("\x02\x01\x00", 3);
+constexpr size_t kBatch = 128;
+constexpr size_t kChunkHeaderBytes = sizeof(ChunkHeader);
+
+[[noreturn]] void refuse_truncated(const std::string& path) {
+  fail(path, ": truncated or damaged: the file does not end as an OTF2 file must");
+}
+
+void require_end_marks(const std::string& path, std::span<const uint8_t> bytes,
+                       std::string_view marks = kEndMarks) {
+  if (bytes.size() < kChunkHeaderBytes + marks.size()) refuse_truncated(path);
+  // Some published traces have gained a final newline.
+  if (bytes.back() == '\n') bytes = bytes.first(bytes.size() - 1);
+  if (!std::ranges::equal(bytes.last(marks.size()), marks)) refuse_truncated(path);
+}
+
+// libotf2 allocates for as many properties as the anchor says, before it reads any.
+void require_sound_anchor(const std::string& path) {
+  constexpr size_t kBeforeTexts = 46;
+  constexpr int kTexts = 3;
+  const MappedFile file(path);
+  require_end_marks(path, file.bytes(), kAnchorEndMarks);
+  auto rest = file.bytes().subspan(std::min(kBeforeTexts, file.bytes().size()));
+  for (int text = 0; text < kTexts; ++text) {
+    const auto end = std::ranges::find(rest, 0);
+    if (end == rest.end()) refuse_truncated(path);
+    rest = {end + 1, rest.end()};
+  }
+  uint32_t properties = 0;
+  if (rest.size() < sizeof properties) refuse_truncated(path);
+  std::memcpy(&properties, rest.data(), sizeof properties);
+  if (file.bytes()[1] != ChunkHeader::kLittleEndian) properties = __builtin_bswap32(properties);
+  if (properties > rest.size()) fail(path, ": damaged: it cannot hold ", properties, " properties");
+}
+
+// The records of a definitions file that hold a list, and what comes before the list's length.
+struct ListRecord {
+  uint8_t mark;
+  int numbers;  // and then one byte
+};
+constexpr ListRecord kMappingTable{5, 0};
+constexpr ListRecord kGroup{18, 2};
+
+// `take(n)` reads the record's next n bytes. A number starts with its width, or 0xFF for undefined.
+uint64_t list_length(ListRecord record, const auto& take) {
+  for (int number = 0; number < record.numbers; ++number) {
+    if (const uint64_t width = take(1); width != 0xFF) take(width);
+  }
+  take(1);
+  return take(take(1));
+}
+
+// libotf2 also allocates for a list's entries before it reads any.
+void require_sound_lists(const std::string& path, uint64_t chunk_bytes, ListRecord record) {
+  const MappedFile file(path);
+  const std::span<const uint8_t> bytes = file.bytes();
+  size_t at = 0;
+  const auto take = [&](size_t length) {
+    if (length > sizeof(uint64_t) || length > bytes.size() - at) refuse_truncated(path);
+    uint64_t value = 0;
+    for (size_t nth = 0; nth < length; ++nth) {
+      const bool is_little = bytes[1] == ChunkHeader::kLittleEndian;
+      value |= uint64_t{bytes[at++]} << 8 * (is_little ? nth : length - 1 - nth);
+    }
+    return value;
+  };
+  for (at = kChunkHeaderBytes; at < bytes.size();) {
+    const uint64_t mark = take(1);
+    if (mark == 0) {
+      at = ((at - 1) / chunk_bytes + 1) * chunk_bytes + kChunkHeaderBytes;
+      continue;
+    }
+    if (mark == static_cast<uint8_t>(kEndMarks[0])) return;
+    uint64_t length = take(1);
+    if (length == 0xFF) length = take(sizeof length);
+    if (length > bytes.size() - at) refuse_truncated(path);
+    const size_t end = at + length;
+    if (mark == record.mark && list_length(record, take) > length) refuse_truncated(path);
+    at = end;
+  }
+}
+
+// What the last chunk's header says. Definitions can declare a wrong number; this is libotf2's own.
+uint64_t events_in(const std::string& path, uint64_t chunk_bytes) {
+  const MappedFile file(path);
+  require_end_marks(path, file.bytes());
+  const auto chunk = file.bytes().subspan((file.bytes().size() - 2) / chunk_bytes * chunk_bytes);
+  if (chunk.size() < kChunkHeaderBytes || chunk[0] != ChunkHeader::kMark) refuse_truncated(path);
+  uint64_t last = 0;
+  std::memcpy(&last, &chunk[kChunkHeaderBytes - sizeof last], sizeof last);
+  if (chunk[1] != ChunkHeader::kLittleEndian) last = __builtin_bswap64(last);
+  if (last > file.bytes().size()) refuse_truncated(path);
+  return last;
+}
+
+// No record is shorter than a byte, which bounds the reading of a damaged file.
+uint64_t most_records_in(const std::string& path) {
+  const MappedFile file(path);
+  require_end_marks(path, file.bytes());
+  return file.bytes().size();
+}
+
+}  // namespace
+
+Archive::Archive(const std::string& anchor)
+    : anchor_(anchor), stem_(anchor.substr(0, anchor.size() - kAnchorSuffix.size())) {
+  require_sound_anchor(anchor);
+  capture_errors();
+  open();
+}
+
+void Archive::open() {
+  const std::string what = anchor_ + ": not an OTF2 anchor file, or truncated";
+  reader_.reset(check(OTF2_Reader_Open(anchor_.c_str()), what));
+  check(OTF2_Reader_SetSerialCollectiveCallbacks(reader_.get()), what);
+  OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_UNDEFINED;
+  check(OTF2_Reader_GetChunkSize(reader_.get(), &event_chunk_bytes_, &definition_chunk_bytes_),
+        what);
+  check(OTF2_Reader_GetFileSubstrate(reader_.get(), &substrate), what);
+  if (std::min(event_chunk_bytes_, definition_chunk_bytes_) < OTF2_CHUNK_SIZE_MIN) fail(what);
+  if (substrate != OTF2_SUBSTRATE_POSIX) fail(anchor_, ": SION containers are not supported");
+}
+
+std::string Archive::creator() const {
+  char* text = nullptr;
+  OTF2_Reader_GetCreator(reader_.get(), &text);
+  const std::unique_ptr<char, decltype(&std::free)> owned(text, std::free);
+  return text != nullptr ? text : "";
+}
+
+std::string Archive::path_of(OTF2_LocationRef location, const char* suffix) const {
+  return stem_ + "/" + std::to_string(location) + suffix;
+}
+
+uint64_t Archive::count_events(OTF2_LocationRef location) const {
+  return events_in(path_of(location, ".evt"), event_chunk_bytes_);
+}
+
+void Archive::read_definitions(const OTF2_GlobalDefReaderCallbacks* callbacks, void* user,
+                               Callee& callee) {
+  const std::string what = definitions_path() + ": damaged";
+  const uint64_t limit = most_records_in(definitions_path());
+  require_sound_lists(definitions_path(), definition_chunk_bytes_, kGroup);
+  OTF2_GlobalDefReader* definitions = check(OTF2_Reader_GetGlobalDefReader(reader_.get()), what);
+  check(OTF2_Reader_RegisterGlobalDefCallbacks(reader_.get(), definitions, callbacks, user), what);
+  uint64_t read = 0;
+  uint64_t declared = 0;
+  callee.check_read(OTF2_Reader_ReadGlobalDefinitions(reader_.get(), definitions, limit, &read),
+                    what);
+  check(OTF2_Reader_GetNumberOfGlobalDefinitions(reader_.get(), &declared), what);
+  if (read < declared || read == limit) refuse_truncated(definitions_path());
+  check(OTF2_Reader_CloseGlobalDefReader(reader_.get(), definitions), what);
+}
+
+void Archive::select(std::span<const OTF2_LocationRef> locations) {
+  selected_.assign(locations.begin(), locations.end());
+  for (size_t nth = 0; nth < locations.size(); ++nth) batch_of_[locations[nth]] = nth / kBatch;
+  // They are optional, but one missing among others would leave a location's ids unmapped.
+  has_local_definitions_ = std::ranges::any_of(locations, [&](OTF2_LocationRef location) {
+    check_interrupt();
+    std::error_code ignored;
+    return std::filesystem::exists(path_of(location, ".def"), ignored);
+  });
+}
+
+// libotf2 searches the list of its selected locations at every step, so it is given few at a time.
+void Archive::open_batch_of(OTF2_LocationRef location) {
+  const size_t batch = batch_of_.at(location);
+  if (std::exchange(open_batch_, batch) == batch) return;
+  open();
+  const std::string what = anchor_ + ": cannot open the event files";
+  for (size_t nth = batch * kBatch; nth < std::min((batch + 1) * kBatch, selected_.size()); ++nth) {
+    check(OTF2_Reader_SelectLocation(reader_.get(), selected_[nth]), what);
+  }
+  check(OTF2_Reader_OpenDefFiles(reader_.get()), what);
+  check(OTF2_Reader_OpenEvtFiles(reader_.get()), what);
+}
+
+void Archive::read_local_definitions(OTF2_LocationRef location) {
+  const std::string path = path_of(location, ".def");
+  const uint64_t limit = most_records_in(path);
+  if (limit == kChunkHeaderBytes + kEndMarks.size()) return;
+  require_sound_lists(path, definition_chunk_bytes_, kMappingTable);
+  const std::string what = path + ": damaged";
+  OTF2_DefReader* definitions = check(OTF2_Reader_GetDefReader(reader_.get(), location), what);
+  uint64_t read = 0;
+  check(OTF2_Reader_ReadLocalDefinitions(reader_.get(), definitions, limit, &read), what);
+  if (read == limit) refuse_truncated(path);
+  check(OTF2_Reader_CloseDefReader(reader_.get(), definitions), what);
+}
+
+void Archive::read_events(OTF2_LocationRef location, const OTF2_EvtReaderCallbacks* callbacks,
+                          void* user, Callee& callee) {
+  check_interrupt();
+  const std::string path = path_of(location, ".evt");
+  const uint64_t expected = count_events(location);
+  if (expected == 0) return;
+  open_batch_of(location);
+  if (has_local_definitions_) read_local_definitions(location);
+  const std::string what = path + ": truncated or damaged";
+  OTF2_EvtReader* events = check(OTF2_Reader_GetEvtReader(reader_.get(), location), what);
+  check(OTF2_Reader_RegisterEvtCallbacks(reader_.get(), events, callbacks, user), what);
+  uint64_t read = 0;
+  callee.check_read(OTF2_Reader_ReadLocalEvents(reader_.get(), events, expected + 1, &read), what);
+  if (read != expected) fail(what, ": it should hold ", expected, " events");
+  check(OTF2_Reader_CloseEvtReader(reader_.get(), events), what);
+}
+
+}  // namespace foretrace::otf2

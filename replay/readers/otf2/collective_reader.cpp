@@ -1,0 +1,145 @@
+#include "replay/readers/otf2/collective_reader.h"
+
+#include <ranges>
+#include <utility>
+
+#include "replay/readers/otf2/block_size.h"
+#include "replay/readers/otf2/eztrace.h"
+#include "replay/readers/totals.h"
+
+namespace foretrace::otf2 {
+namespace {
+
+using enum Collective;
+
+Collective among_neighbours(Collective kind) {
+  if (kind < kAllgather || kind > kAlltoallw) fail("a neighbourhood has no ", name_of(kind));
+  const int step = static_cast<int>(kind) - static_cast<int>(kAllgather);
+  return static_cast<Collective>(static_cast<int>(kNeighborAllgather) + step);
+}
+
+// MPI numbers a grid's ranks in row-major order. A neighbour can occur twice.
+std::vector<uint32_t> neighbours_in(const std::vector<Dimension>& grid, uint32_t position) {
+  std::vector<uint32_t> found;
+  uint32_t stride = 1;
+  for (const auto [size, is_periodic] : std::views::reverse(grid)) {
+    const uint32_t own = position / stride % size;
+    const uint32_t first = position - own * stride;
+    if (is_periodic || own > 0) found.push_back(first + (own + size - 1) % size * stride);
+    if (is_periodic || own + 1 < size) found.push_back(first + (own + 1) % size * stride);
+    stride *= size;
+  }
+  return found;
+}
+
+}  // namespace
+
+void CollectiveReader::note_peers(bool incoming, Bytes bytes) {
+  peers_.push_back(
+      {incoming, static_cast<uint32_t>(event_.attribute(attributes::kPeer).value_or(0)),
+       static_cast<uint32_t>(event_.attribute(attributes::kPeers).value_or(1)), bytes});
+}
+
+CollectiveReader::Start CollectiveReader::take_start() {
+  return {timeline_.open_kind().detail == CallClass::Detail::kNeighbourhood,
+          std::exchange(peers_, {})};
+}
+
+void CollectiveReader::find_sizes(const Record& record, const Communicators::View& on, Start start,
+                                  Op& op) {
+  if (const auto stated = event_.attribute(attributes::kBlockBytes)) {
+    op.bytes = *stated;
+    op.is_in_place = event_.attribute(attributes::kInPlace).value_or(0) != 0;
+    const uint64_t reduction = event_.attribute(attributes::kReduction).value_or(0);
+    if (reduction > static_cast<uint64_t>(Reduction::kOrdered)) fail("no reduction is ", reduction);
+    op.reduction = static_cast<Reduction>(reduction);
+    op.has_peers = is_uneven(op.collective) || start.is_neighbourhood;
+    for (PeerBytes& run : start.peers) {
+      if (run.count == 0) fail("a collective has a size for no peer");
+      run.first = on.position_of_peer(uint64_t{run.first} + run.count - 1) - (run.count - 1);
+    }
+    if (op.has_peers) op.peers = timeline_.keep(std::move(start.peers));
+    return;
+  }
+  if (start.is_neighbourhood) {
+    op.has_peers = true;
+    op.peers = timeline_.keep(std::move(start.peers));
+    return;
+  }
+  if (!event_.import.has_totals) return estimate_sizes(record, on, op);
+  const RecordedSizes sizes{record.sent, record.received, op.position, on.peers().second,
+                            op.peer == op.position};
+  if (Totals::decides(op.collective, on)) {
+    op.bytes = record.sent;
+    op.fetched = record.received;
+  } else if (on.first_side > 0) {
+    op.bytes = block_between_groups(op.collective, sizes);
+  } else {
+    op.bytes = block_size(op.collective, sizes);
+    op.is_in_place = is_root_in_place(op.collective, sizes);
+  }
+}
+
+// For EZTrace, and for what was exported from its traces.
+void CollectiveReader::estimate_sizes(const Record& record, const Communicators::View& on, Op& op) {
+  const size_t ranks = on.size();
+  const auto own = event_.definitions.is_eztrace
+                       ? eztrace::block(op.collective, record.sent, record.received, ranks)
+                       : std::nullopt;
+  op.bytes = own.value_or(block_size(
+      op.collective, {record.sent, record.received, op.position, ranks, op.peer == op.position}));
+  if (ranks > 1 && is_uneven(op.collective)) ++event_.import.omissions.uneven_collectives;
+}
+
+// Score-P defines Cartesian topologies, but no graphs.
+bool CollectiveReader::find_neighbours(const Record& record, const Communicators::View& on,
+                                       Start& start) {
+  const auto grid = event_.definitions.grids.find(record.communicator);
+  if (grid == event_.definitions.grids.end()) return false;
+  const std::vector<uint32_t> neighbours = neighbours_in(grid->second, on.position_of(on.self));
+  for (const uint32_t neighbour : neighbours) {
+    start.peers.push_back({false, neighbour, 1, record.sent / neighbours.size()});
+    start.peers.push_back({true, neighbour, 1, record.received / neighbours.size()});
+  }
+  const auto kind = static_cast<Collective>(record.code);
+  if (neighbours.size() > 1 && (kind == kAlltoallv || kind == kAlltoallw)) {
+    ++event_.import.omissions.uneven_collectives;
+  }
+  return true;
+}
+
+std::optional<Op> CollectiveReader::end(const Record& record, std::optional<uint64_t> request) {
+  auto earlier = request ? started_.extract(*request) : Started::node_type{};
+  Start start = earlier ? std::move(earlier.mapped()) : take_start();
+  // The name of MPI_Start does not show it.
+  start.is_neighbourhood |= event_.attribute(attributes::kNeighbourhood).value_or(0) != 0;
+  const bool ignored = timeline_.in_call() && !timeline_.takes_records();
+  if (ignored || record.code == OTF2_COLLECTIVE_OP_DESTROY_HANDLE) return Op{};
+  if (record.code > OTF2_COLLECTIVE_OP_CREATE_HANDLE) return std::nullopt;
+  const bool creates = record.code == OTF2_COLLECTIVE_OP_CREATE_HANDLE;
+  // Score-P has no communicator to name on a rank that a creation leaves out.
+  if (creates && record.communicator == OTF2_UNDEFINED_COMM) return Op{};
+  const Handle& handle = event_.communicator(record.communicator);
+  const Communicators::View on = event_.view(handle);
+  const auto kind = creates ? kCreate : static_cast<Collective>(record.code);
+
+  if (!event_.attribute(attributes::kBlockBytes)) {
+    if (start.is_neighbourhood && !find_neighbours(record, on, start)) return std::nullopt;
+    const bool has_sizes = kind != kBarrier && !creates;
+    if (on.first_side > 0 && has_sizes && !event_.import.has_totals) return std::nullopt;
+  }
+
+  Op op = on.collective(start.is_neighbourhood ? among_neighbours(kind) : kind);
+  if (has_root(kind) && on.first_side > 0 && record.root >= OTF2_COLLECTIVE_ROOT_THIS_GROUP) {
+    op.peer = record.root == OTF2_COLLECTIVE_ROOT_SELF ? op.position : kNoRank;
+  } else if (has_root(kind) && on.size() > 1) {
+    op.peer = on.position_of_peer(event_.peer(handle, record.root));
+  }
+  find_sizes(record, on, std::move(start), op);
+  if (std::max({record.sent, record.received, op.bytes}) > kLargestMessage) {
+    fail("a collective exceeds 2^48 bytes");
+  }
+  return op;
+}
+
+}  // namespace foretrace::otf2

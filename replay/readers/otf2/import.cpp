@@ -1,0 +1,134 @@
+#include "replay/readers/otf2/import.h"
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <vector>
+
+#include "replay/readers/op_file_builder.h"
+#include "replay/readers/otf2/accelerator_reader.h"
+#include "replay/readers/otf2/eztrace.h"
+#include "replay/readers/otf2/location_reader.h"
+
+namespace foretrace::otf2 {
+namespace {
+
+using Stage = MatchedReceives::Stage;
+
+// Each line is an MPI function, and perhaps the region that calls it.
+void read_in_place_list(const std::string& path, Import& import) {
+  std::ifstream file(path);
+  if (!file) return;
+  auto& stated = import.stated_in_place.emplace();
+  size_t number = 0;
+  for (std::string line; std::getline(file, line);) {
+    ++number;
+    std::istringstream words(line.substr(0, line.find_last_not_of(" \t\r") + 1));
+    std::string function;
+    std::string region;
+    if (!(words >> function)) continue;
+    std::getline(words >> std::ws, region);
+    const std::string name = bare_name(function);
+    if (!collective_named(name) && !(name.starts_with('i') && collective_named(name.substr(1)))) {
+      fail(path, ":", number, ": a line must start with a collective, such as MPI_Allreduce");
+    }
+    stated.emplace(name, region);
+  }
+}
+
+// One reading of the whole archive.
+class Pass {
+ public:
+  Pass(const std::string& anchor, const Selection& selection, MatchedReceives& matched)
+      : archive_(anchor),
+        import_(selection),
+        reading_{import_, Definitions::read(archive_, import_)},
+        matched_(matched) {
+    import_.creator = archive_.creator();
+    read_in_place_list(std::filesystem::path(anchor).replace_extension(".in_place"), import_);
+    std::vector<OTF2_LocationRef> selected;
+    for (const Process& process : reading_.definitions.ranks) {
+      for (const Location& location : process.threads) selected.push_back(location.id);
+      for (const Location& location : process.accelerators) selected.push_back(location.id);
+    }
+    archive_.select(selected);
+  }
+
+  // Stops early if it turns out that the archive must be surveyed first.
+  void write(const std::string& op_file, uint64_t guessed_receives = 0) {
+    OpFileBuilder builder(op_file, import_);
+    for (Rank rank = 0; rank < reading_.definitions.ranks.size(); ++rank) {
+      auto [timelines, insertions] = read_threads(rank);
+      if (matched_.stage == Stage::kNeeded) return;
+      builder.add_rank(timelines, read_accelerators(rank), insertions);
+    }
+    if (reading_.definitions.is_eztrace) eztrace::conclude(import_);
+    import_.omissions.guessed_receives = guessed_receives;
+    if (const uint64_t guessed = matched_.open.guessed_senders) {
+      import_.omissions.remarks.push_back(
+          concat("MPI did not say who sent to ", guessed,
+                 " calls of MPI_Isendrecv with MPI_ANY_SOURCE. Each is taken to have got the "
+                 "earliest message that fits."));
+    }
+    builder.finish();
+  }
+
+  void survey() {
+    matched_.stage = Stage::kSurveying;
+    for (Rank rank = 0; rank < reading_.definitions.ranks.size(); ++rank) read_threads(rank);
+  }
+
+ private:
+  std::pair<std::vector<Timeline>, Insertions> read_threads(Rank rank) {
+    const std::vector<Location>& threads = reading_.definitions.ranks[rank].threads;
+    std::vector<Timeline> timelines;
+    std::deque<Epochs> epochs;
+    std::vector<const Epochs*> all;
+    timelines.reserve(threads.size());
+    CollectiveReader::Started started;
+    for (const Location& location : threads) {
+      const auto number = static_cast<uint32_t>(timelines.size());
+      Timeline& timeline = timelines.emplace_back(import_);
+      if (!has_events(archive_, location)) continue;
+      all.push_back(&epochs.emplace_back(timeline, number));
+      if (threads.size() > 1) epochs.back().share();
+      // Most calls are an Enter, a record and a Leave, and a damaged archive can declare anything.
+      constexpr uint64_t kMostExpected = 1 << 20;
+      timeline.expect(std::min(location.declared_events / 2, kMostExpected));
+      read_thread(archive_, reading_,
+                  {location.id, rank, number, timeline, started, epochs.back(), matched_});
+    }
+    return {std::move(timelines), Epochs::hand_over(all, import_.omissions)};
+  }
+
+  Intervals read_accelerators(Rank rank) {
+    std::vector<Intervals::Span> busy;
+    for (const Location& location : reading_.definitions.ranks[rank].accelerators) {
+      if (!has_events(archive_, location)) continue;
+      AcceleratorReader::read(archive_, reading_, location.id, busy);
+    }
+    return Intervals(std::move(busy));
+  }
+
+  Archive archive_;
+  Import import_;
+  Reading reading_;
+  MatchedReceives& matched_;
+};
+
+}  // namespace
+
+void import_archive(const std::string& anchor, const Selection& selection,
+                    const std::string& op_file) {
+  MatchedReceives matched;
+  Pass(anchor, selection, matched).write(op_file);
+  if (matched.stage != Stage::kNeeded) return;
+  Pass(anchor, selection, matched).survey();
+  const uint64_t guessed_receives = matched.solve();
+  matched.open.solve();
+  Pass(anchor, selection, matched).write(op_file, guessed_receives);
+}
+
+}  // namespace foretrace::otf2

@@ -1,0 +1,356 @@
+#include "replay/readers/otf2/location_reader.h"
+
+#include <memory>
+#include <string>
+
+#include "replay/readers/otf2/call_paths.h"
+#include "replay/readers/otf2/eztrace.h"
+#include "replay/readers/otf2/silent_calls.h"
+#include "replay/readers/otf2/window_reader.h"
+
+namespace foretrace::otf2 {
+namespace {
+
+using Role = Draft::Role;
+using Kind = CallClass::Kind;
+
+// The records of windows and files are those of its base.
+class LocationReader : public Callee, public WindowReader {
+ public:
+  LocationReader(Reading& reading, Event& event, const Thread& thread)
+      : WindowReader(event, thread.timeline, thread.epochs),
+        reading_(reading),
+        event_(event),
+        timeline_(thread.timeline),
+        collectives_(event, thread.timeline, thread.started),
+        matched_(thread.matched),
+        silent_(event, thread.timeline, thread.epochs, thread.matched, thread.number),
+        paths_(event, thread.timeline) {}
+
+  void begin_event(OTF2_TimeStamp time, uint64_t position, OTF2_AttributeList* list) {
+    event_.import.poll();
+    last_position = position;
+    ++events_;
+    event_.begin(list);
+    now_ = timeline_.see(event_.to_time(time));
+  }
+
+  void on_enter(OTF2_RegionRef id) {
+    const Region& entered = event_.region(id);
+    if (entered.profile != 0 && depth_ == 0) timeline_.regions().enter(now_, entered.profile);
+    if (entered.kind.kind == Kind::kCompute || depth_++ > 0) return;
+    open_ = {&entered, now_, events_};
+    const auto site = static_cast<OTF2_StringRef>(
+        event_.attribute(attributes::kCallSite).value_or(OTF2_UNDEFINED_STRING));
+    const uint32_t around = timeline_.regions().innermost();
+    const auto [entry, added] = reading_.calls[uint64_t{id} << 32 | site].try_emplace(around);
+    Import& import = event_.import;
+    if (added) {
+      entry->second = import.calls(
+          {entered.name, event_.definitions.strings[site], import.regions.profiles[around].name});
+    }
+    const auto compute = event_.nanoseconds(attributes::kCompute);
+    import.uses_cpu_clock |= compute.has_value();
+    timeline_.enter(now_, {entered.kind, entry->second, &entered.name, compute, core_use()});
+  }
+
+  void on_leave(OTF2_RegionRef id) {
+    const Region& left = event_.region(id);
+    if (left.profile != 0 && depth_ == 0) timeline_.regions().leave(now_, left.profile);
+    if (left.kind.kind == Kind::kCompute || depth_ == 0) return;
+    if (event_.has_attributes() && timeline_.takes_records()) read_outcome(left);
+    if (const auto wait = event_.nanoseconds(attributes::kCoreWait))
+      timeline_.mark_core_wait(*wait);
+    if (--depth_ > 0) return;
+    const Open open = std::exchange(open_, {});
+    silent_.leave(*open.region, open.entered, now_, events_ == open.events + 1);
+  }
+
+  // With unwinding, these stand for Enter and Leave.
+  void on_enter_context(OTF2_CallingContextRef context, uint32_t distance) {
+    const OTF2_RegionRef id = event_.region_of(context);
+    if (depth_ == 0) paths_.move_to(now_, context, distance);
+    if (event_.region(id).profile == 0) on_enter(id);
+  }
+  void on_leave_context(OTF2_CallingContextRef context) {
+    const OTF2_RegionRef id = event_.region_of(context);
+    if (event_.region(id).profile == 0) on_leave(id);
+    if (depth_ > 0) return;
+    paths_.move_to(now_, context, 1);
+    paths_.leave(now_);
+  }
+  void on_sample(OTF2_CallingContextRef context, uint32_t distance,
+                 OTF2_InterruptGeneratorRef /*source*/) {
+    pass_over();
+    if (depth_ == 0) paths_.move_to(now_, context, distance);
+  }
+
+  template <OpKind Way, Role Part, class... Request>
+  void on_message(uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t bytes, Request... id) {
+    if (event_.definitions.is_eztrace && eztrace::is_null(peer)) return;
+    if (bytes > kLargestMessage) fail("a message of ", bytes, " bytes exceeds the limit of 2^48");
+    if constexpr (Way == OpKind::kReceive && Part == Role::kCompletes) {
+      const bool is_open = peer == OTF2_UNDEFINED_UINT32 || tag == OTF2_UNDEFINED_UINT32;
+      if (is_open && event_.import.has_every_record) return complete_open(peer, on, tag, id...);
+    }
+    Op op = message(Way, peer, on, tag);
+    op.bytes = bytes;
+    if (const auto mode = event_.attribute(attributes::kSendMode)) {
+      if (*mode > static_cast<uint64_t>(SendMode::kBuffered)) fail("there is no send mode ", *mode);
+      op.mode = static_cast<SendMode>(*mode);
+    }
+    if (Way == OpKind::kSend && open_.region != nullptr && !event_.import.has_every_record) {
+      const bool starts = open_.region->quirk == score_p::Quirk::kStart;
+      if constexpr (Part == Role::kStarts) {
+        if (starts) op.mode = silent_.mode_of(id...);
+      } else if (starts || open_.region->makes_request) {
+        // Without Score-P's group `xnonblock`, the trace does not say when such a send completes.
+        return add(op, Role::kStarts, OTF2_UNDEFINED_UINT64);
+      }
+    }
+    add(op, Part, id...);
+  }
+  template <OpKind Way, Role Part>
+  void on_request(uint64_t request) {
+    if (Way == OpKind::kCollective) collectives_.start(request);
+    add(Op{.kind = Way}, Part, request);
+  }
+
+  void on_collective_begin() {
+    if (depth_ == 0) enter_unnamed();
+  }
+  void on_collective_end(OTF2_CollectiveOp code, OTF2_CommRef on, uint32_t root, uint64_t sent,
+                         uint64_t received) {
+    if (open_.region != nullptr && open_.region->quirk == score_p::Quirk::kCreatesAmongMembers) {
+      on = creation_on(on);
+    }
+    add(collectives_.end({code, on, root, sent, received}, std::nullopt), Role::kWhole);
+  }
+  void on_create(OTF2_CommRef made) { open_.made = made; }
+  void on_collective_complete(OTF2_CollectiveOp code, OTF2_CommRef on, uint32_t root, uint64_t sent,
+                              uint64_t received, uint64_t request) {
+    add(collectives_.end({code, on, root, sent, received}, request), Role::kCompletes, request);
+  }
+
+  void on_parameter(OTF2_ParameterRef id, uint64_t value) {
+    using namespace attributes;
+    const auto found = event_.definitions.parameters.find(id);
+    if (found == event_.definitions.parameters.end()) return;
+    const Parameter parameter = found->second;
+    if (parameter == kBytesTo || parameter == kBytesFrom) {
+      collectives_.note_peers(parameter == kBytesFrom, value);
+    } else if (parameter == kFlushStarts || parameter == kFlushEnds) {
+      add(Op{}, parameter == kFlushStarts ? Role::kStarts : Role::kCompletes, value);
+    } else if (parameter == kSkippedCollectives) {
+      const Handle& on = event_.communicator(event_.attribute(kCommunicator).value_or(0));
+      add(Op{.kind = OpKind::kCollective, .communicator = on.index}, Role::kSkips, value);
+    } else {
+      add(stated_message(parameter == kSkippedSends ? OpKind::kSend : OpKind::kReceive),
+          Role::kSkips, value);
+    }
+  }
+
+  void on_program_end(int64_t /*status*/) { timeline_.end_program(core_use()); }
+  void on_flush(OTF2_TimeStamp stop) {
+    pass_over();
+    timeline_.flush(now_, event_.to_time(stop));
+  }
+  void on_measurement(OTF2_MeasurementMode mode) {
+    if (!event_.import.can_switch_off) timeline_.measure(now_, mode == OTF2_MEASUREMENT_ON);
+  }
+
+  uint64_t last_position = 0;
+
+ private:
+  // The outermost MPI call that the thread is in.
+  struct Open {
+    const Region* region = nullptr;
+    Time entered{};
+    uint64_t events = 0;
+    OTF2_CommRef made = OTF2_UNDEFINED_COMM;
+  };
+
+  // This event is no record of the call that it falls into.
+  void pass_over() { --events_; }
+
+  // For a call in which only the new communicator's members take part.
+  [[nodiscard]] OTF2_CommRef creation_on(OTF2_CommRef named) const {
+    if (!score_p::is_before(event_.import.creator, {8, 4})) return named;
+    return event_.definitions.communicators.contains(open_.made) ? open_.made : OTF2_UNDEFINED_COMM;
+  }
+
+  [[nodiscard]] Timeline::CoreUse core_use() const {
+    using namespace attributes;
+    return {event_.nanoseconds(kCoreWait).value_or(Time{}),
+            event_.nanoseconds(kAsleep).value_or(Time{}),
+            event_.nanoseconds(kOtherThreads).value_or(Time{})};
+  }
+
+  // What our own recorder attaches to a Leave.
+  void read_outcome(const Region& left) {
+    using namespace attributes;
+    if (const auto polls = event_.attribute(kPolls)) {
+      timeline_.mark_polls(*polls, event_.nanoseconds(kPollGaps).value_or(Time{}),
+                           event_.attribute(kSeveralSites).value_or(0) != 0);
+    } else if (event_.attribute(kPeer)) {
+      const bool is_matched = bare_name(left.name).ends_with("mprobe");
+      add(stated_message(OpKind::kReceive), Role::kProbes, is_matched ? 1 : 0);
+    } else if (const auto on = event_.attribute(kCommunicator)) {
+      timeline_.mark_buffer(event_.communicator(*on).index);
+    } else if (const auto level = event_.attribute(kLevel)) {
+      if (event_.import.can_switch_off) timeline_.control(now_, static_cast<int32_t>(*level));
+    } else if (event_.attribute(kOutsideJob) || event_.attribute(kKeepsTime)) {
+      timeline_.mark_unmodelled();
+    } else if (event_.attribute(kIsLocal)) {
+      timeline_.add({});
+    }
+  }
+
+  [[nodiscard]] Op message(OpKind kind, uint64_t peer, uint64_t communicator, uint64_t tag) const {
+    const Handle& on = event_.communicator(communicator);
+    const uint64_t wildcard = event_.attribute(attributes::kWildcard).value_or(0);
+    if (wildcard > static_cast<uint64_t>(Wildcard::kSourceAndTag))
+      fail("no wildcard is ", wildcard);
+    return {.kind = kind,
+            .wildcard = static_cast<Wildcard>(wildcard),
+            .mode = timeline_.open_kind().mode,
+            .communicator = on.index,
+            .peer = event_.view(on).rank_of_peer(event_.peer(on, peer)),
+            .tag = static_cast<uint32_t>(tag)};
+  }
+
+  void complete_open(uint32_t peer, OTF2_CommRef on, uint32_t tag, uint64_t request) {
+    using Stage = MatchedReceives::Stage;
+    if (matched_.stage == Stage::kUnneeded) matched_.stage = Stage::kNeeded;
+    if (matched_.stage == Stage::kNeeded) return;
+    const bool has_peer = peer != OTF2_UNDEFINED_UINT32;
+    Op op = message(OpKind::kReceive, has_peer ? peer : 0, on, tag);
+    const auto origin = matched_.open.origin(
+        {event_.rank, 0, op.communicator, has_peer ? std::optional(op.peer) : std::nullopt,
+         tag != OTF2_UNDEFINED_UINT32 ? std::optional(tag) : std::nullopt},
+        request);
+    if (!origin) return;
+    std::tie(op.peer, op.tag) = *origin;
+    add(op, Role::kCompletes, request);
+  }
+
+  [[nodiscard]] Op stated_message(OpKind kind) const {
+    const auto field = [&](attributes::Id id) { return event_.attribute(id).value_or(0); };
+    return message(kind, field(attributes::kPeer), field(attributes::kCommunicator),
+                   field(attributes::kTag));
+  }
+
+  void enter_unnamed() {
+    static const std::string unnamed = "an unnamed MPI call";
+    if (timeline_.in_call()) return;
+    timeline_.enter(now_, {{Kind::kMessages}, event_.import.calls({unnamed, "", ""}), &unnamed});
+  }
+
+  // A record outside any MPI region is a call of its own. No operation means none that is modelled.
+  void add(const std::optional<Op>& op, Role role, uint64_t request = 0) {
+    if (!timeline_.in_call()) {
+      ++event_.import.omissions.records_outside_calls;
+      enter_unnamed();
+    }
+    if (timeline_.takes_records()) {
+      if (!op) timeline_.mark_unmodelled();
+      if (role != Role::kWhole || (op && op->kind != OpKind::kPause)) {
+        timeline_.add(op.value_or(Op{}), role, request);
+      }
+      if (op && matched_.stage == MatchedReceives::Stage::kSurveying) {
+        matched_.note_message(event_.rank, *op, role, request, now_);
+        matched_.open.note_message(event_.rank, *op, role, request, now_);
+      }
+    }
+    if (depth_ == 0) timeline_.leave(now_);
+  }
+
+  Reading& reading_;
+  Event& event_;
+  Timeline& timeline_;
+  CollectiveReader collectives_;
+  MatchedReceives& matched_;
+  SilentCalls silent_;
+  CallPaths paths_;
+  Open open_;
+  uint64_t events_ = 0;
+  Time now_{};
+  uint64_t depth_ = 0;
+};
+
+// Calls `Method` with the event's own fields; without one, only notes the event's time.
+template <auto... Method>
+constexpr auto kCall = [](OTF2_LocationRef, OTF2_TimeStamp time, uint64_t position, void* user,
+                          OTF2_AttributeList* list, auto... fields) {
+  auto& reader = *static_cast<LocationReader*>(user);
+  return reader.guard([&] {
+    reader.begin_event(time, position, list);
+    [[maybe_unused]] const auto call = [&](auto method) { (reader.*method)(fields...); };
+    (call(Method), ...);
+  });
+};
+
+OTF2_EvtReaderCallbacks* make_callbacks() {
+  using Reader = LocationReader;
+  using enum OpKind;
+  using enum Draft::Role;
+  OTF2_EvtReaderCallbacks* table = OTF2_EvtReaderCallbacks_New();
+#define ON(record, ...) OTF2_EvtReaderCallbacks_Set##record##Callback(table, kCall<__VA_ARGS__>)
+  ON(Enter, &Reader::on_enter);
+  ON(Leave, &Reader::on_leave);
+  ON(CallingContextEnter, &Reader::on_enter_context);
+  ON(CallingContextLeave, &Reader::on_leave_context);
+  ON(CallingContextSample, &Reader::on_sample);
+  ON(CommCreate, &Reader::on_create);
+  ON(MpiSend, &Reader::on_message<kSend, kWhole>);
+  ON(MpiIsend, &Reader::on_message<kSend, kStarts, uint64_t>);
+  ON(MpiRecv, &Reader::on_message<kReceive, kWhole>);
+  ON(MpiIrecv, &Reader::on_message<kReceive, kCompletes, uint64_t>);
+  ON(MpiIrecvRequest, &Reader::on_request<kReceive, kStarts>);
+  ON(MpiIsendComplete, &Reader::on_request<kSend, kCompletes>);
+  ON(MpiRequestCancelled, &Reader::on_request<kPause, kCompletes>);
+  ON(NonBlockingCollectiveRequest, &Reader::on_request<kCollective, kStarts>);
+  ON(NonBlockingCollectiveComplete, &Reader::on_collective_complete);
+  ON(MpiCollectiveBegin, &Reader::on_collective_begin);
+  ON(MpiCollectiveEnd, &Reader::on_collective_end);
+  ON(ParameterUnsignedInt, &Reader::on_parameter);
+  ON(RmaPut, &Reader::on_put);
+  ON(RmaGet, &Reader::on_get);
+  ON(RmaAtomic, &Reader::on_atomic);
+  ON(RmaOpCompleteBlocking, &Reader::on_complete<false>);
+  ON(RmaOpCompleteNonBlocking, &Reader::on_complete<false>);
+  ON(RmaOpCompleteRemote, &Reader::on_complete<true>);
+  ON(RmaCollectiveEnd, &Reader::on_window_collective);
+  ON(RmaGroupSync, &Reader::on_group_sync);
+  ON(RmaRequestLock, &Reader::on_lock);
+  ON(RmaReleaseLock, &Reader::on_unlock);
+  ON(IoCreateHandle, &Reader::on_open);
+  ON(IoDestroyHandle, &Reader::on_close);
+  ON(IoOperationBegin, &Reader::on_file_begin);
+  ON(IoOperationComplete, &Reader::on_file_complete);
+  ON(BufferFlush, &Reader::on_flush);
+  ON(MeasurementOnOff, &Reader::on_measurement);
+  ON(ProgramBegin);
+  ON(ProgramEnd, &Reader::on_program_end);
+  ON(ThreadBegin);
+  ON(ThreadEnd);
+#undef ON
+  return table;
+}
+
+}  // namespace
+
+void read_thread(Archive& archive, Reading& reading, const Thread& thread) {
+  static const std::unique_ptr<OTF2_EvtReaderCallbacks, void (*)(OTF2_EvtReaderCallbacks*)>
+      callbacks(make_callbacks(), OTF2_EvtReaderCallbacks_Delete);
+  Event event(reading, thread.rank);
+  LocationReader reader(reading, event, thread);
+  reader.place = [&] {
+    return concat(archive.path_of(thread.location, ".evt"), ": event ", reader.last_position,
+                  " of rank ", thread.rank);
+  };
+  archive.read_events(thread.location, callbacks.get(), &reader, reader);
+  thread.timeline.leave(thread.timeline.last_event());
+}
+
+}  // namespace foretrace::otf2

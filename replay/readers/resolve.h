@@ -1,0 +1,27 @@
+// Turns one rank's drafts into operations that can be replayed without looking ahead.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <span>
+
+#include "replay/readers/draft.h"
+#include "replay/readers/omissions.h"
+
+namespace foretrace {
+
+// Sender, receiver, communicator and tag.
+using Channel = std::array<uint32_t, 4>;
+
+inline Channel channel_of(const Op& op, Rank rank) {
+  const bool sends = op.kind == OpKind::kSend;
+  return {sends ? rank : op.peer, sends ? op.peer : rank, op.communicator, op.tag};
+}
+
+// Gives each start what its completion knows, a slot for its request, and its sequence number.
+// `surplus` keeps the sends less the receives of each channel where they differ.
+void resolve(std::span<DraftStream> threads, Omissions& omissions,
+             std::map<Channel, int64_t>& surplus);
+
+}  // namespace foretrace

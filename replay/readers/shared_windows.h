@@ -1,0 +1,31 @@
+// The windows of MPI_Win_allocate_shared, whose ranks must be on one node.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "replay/ops/call_class.h"
+#include "replay/readers/draft.h"
+#include "replay/readers/import.h"
+
+namespace foretrace {
+
+// Adds their groups. To be called before a selection drops the calls that made them.
+inline void note_shared_windows(std::span<const DraftStream> threads, const Import& import,
+                                std::vector<uint32_t>& groups) {
+  for (const DraftStream& thread : threads) {
+    uint32_t call = 0;
+    for (const Draft& draft : thread.drafts) {
+      const Op& op = draft.op;
+      if (op.starts_call) call = op.call;
+      if (op.kind != OpKind::kCollective || op.collective != Collective::kCreate) continue;
+      if (bare_name(import.calls.values()[call].function) != "win_allocate_shared") continue;
+      const uint32_t group = import.communicators.communicators[op.communicator].group;
+      const auto place = std::ranges::lower_bound(groups, group);
+      if (place == groups.end() || *place != group) groups.insert(place, group);
+    }
+  }
+}
+
+}  // namespace foretrace

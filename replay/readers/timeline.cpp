@@ -1,0 +1,307 @@
+#include "replay/readers/timeline.h"
+
+#include <algorithm>
+
+namespace foretrace {
+namespace {
+
+using Kind = CallClass::Kind;
+using namespace std::chrono_literals;
+
+// Less than this between an unsuccessful poll and the next is a loop's own overhead, not work.
+constexpr Time kPollingGap = 1us;
+// A call on MPI_PROC_NULL or a null request returns well within this.
+constexpr Time kEmptyCall = 20us;
+// And within this, apart from the wait, if it lost its core and got it back.
+constexpr Time kPreemptedEmptyCall = 200us;
+// From this length on, a sleep may be the wait for another thread.
+constexpr Time kLongSleep = 100us;
+// MPI_Pcontrol(n) enters a region of its own from this level on, and MPI_Pcontrol(-n) leaves it.
+constexpr int kFirstRegionLevel = 5;
+
+bool awaits_message(const Draft& draft) {
+  return draft.role == Draft::Role::kCompletes || draft.op.kind == OpKind::kReceive;
+}
+
+Time less(Time time, Time part) { return std::max(time - part, Time{}); }
+
+Load load_of(Time compute, const Timeline::CoreUse& cores) {
+  if (compute <= Time{} || cores.asleep + cores.other_threads == Time{}) return {};
+  const double running = to_seconds(less(compute, cores.asleep) + cores.other_threads);
+  const double permille = std::round(Load::kOneCore * running / to_seconds(compute));
+  return {static_cast<uint32_t>(std::clamp(permille, 1.0, 1e9))};
+}
+
+}  // namespace
+
+Timeline::Timeline(Import& import)
+    : import_(import), regions_(import.regions, import.regions.id(import.selection.region)) {
+  drafts_.swap(import.spare_drafts);
+  drafts_.push_back({{.starts_call = true, .blocks = true, .call = import.edge_call}});
+}
+
+Time Timeline::see(Time time) {
+  if (!first_) first_ = returned_ = last_ = time;
+  return last_ = std::max(last_, time);
+}
+
+bool Timeline::takes_records() const {
+  if (!open_) return false;
+  const Kind kind = open_->kind.kind;
+  return kind != Kind::kInit && kind != Kind::kFinalize && kind != Kind::kUnmodelled;
+}
+
+void Timeline::enter(Time time, const Call& call) {
+  has_sessions_ |= call.function->starts_with("MPI_Session_");
+  if (finalised_ && !has_sessions_) return;
+  // With sessions, only the first start and the last end bound the run. Those amid its work keep
+  // their measured time.
+  if (const auto entered = std::exchange(finalised_, std::nullopt)) {
+    drafts_.back().took = net(*entered, returned_);
+    if (call.kind.kind != Kind::kFinalize) drafts_.back().op.pause = drafts_.back().took;
+  }
+  calls_mpi_ = true;
+  open_ = {call, time, drafts_.size()};
+  open_marks_ = {call.kind.kind == Kind::kUnmodelled, call.kind.kind == Kind::kFile};
+}
+
+void Timeline::add(const Op& op, Draft::Role role, uint64_t request) {
+  // A completion is ordered by when it happened: another thread may have started it meanwhile.
+  drafts_.push_back({.op = op, .role = role, .request = request, .at = last_});
+}
+
+void Timeline::wait_here() { drafts_.back().op.blocks = true; }
+
+std::span<const PeerBytes> Timeline::keep(std::vector<PeerBytes> peers) {
+  tidy(peers);
+  if (peers_.empty() || peers_.back() != peers) peers_.push_back(std::move(peers));
+  return peers_.back();
+}
+
+void Timeline::mark_file_access(Bytes bytes, bool reads, bool is_blocking) {
+  open_marks_.file_access = true;
+  import_.omissions.file_bytes += bytes;
+  if (!is_blocking) return;
+  open_marks_.file.is_file = true;
+  Bytes& moved = reads ? open_marks_.file.fetched : open_marks_.file.bytes;
+  moved = std::min(moved + std::min(bytes, kLargestMessage), kLargestMessage);
+}
+
+Time Timeline::net(Time from, Time to) const {
+  Time length = to - from;
+  for (const auto& [start, stop] : flushes_) {
+    length -= std::max(std::min(stop, to) - std::max(start, from), Time{});
+  }
+  return std::max(length, Time{});
+}
+
+bool Timeline::continues_loop(const OpenCall& call, Time compute) const {
+  return polling_.in_spell() && call.kind.kind == Kind::kPoll && compute < kPollingGap;
+}
+
+// A Wait that finds nothing left to do shows that the Tests before it were only there for progress.
+// So it is the Wait that completes their requests.
+void Timeline::move_tested(const OpenCall& call, bool is_lone_test) {
+  if (is_lone_test) {
+    // A Wait always follows MPI_Parrived, and the program uses the data before that.
+    if (call.kind.detail != CallClass::Detail::kAny) return;
+    for (size_t draft = call.first_draft; draft < drafts_.size(); ++draft) {
+      if (drafts_[draft].role == Draft::Role::kCompletes) tested_.push_back(draft);
+    }
+    return;
+  }
+  if (call.kind.detail == CallClass::Detail::kAll && drafts_.size() == call.first_draft) {
+    for (const size_t draft : tested_) {
+      Op op = drafts_[draft].op;
+      op.starts_call = op.blocks = false;
+      op.chance = Chance::kNone;
+      add(op, Draft::Role::kCompletes, drafts_[draft].request);
+      drafts_[draft].role = Draft::Role::kWhole;
+      drafts_[draft].op.kind = OpKind::kPause;
+    }
+  }
+  tested_.clear();
+}
+
+// Returns whether the call only goes round a polling loop once more.
+bool Timeline::absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute) {
+  const bool in_loop = continues_loop(call, compute);
+  if (in_loop) {
+    polling_.last().gaps += compute;
+    polling_.last().duration += std::exchange(compute, {});
+  }
+  if (!failed) return false;
+  if (!in_loop) polling_.start_loop(call.first_draft, call.name);
+  polling_.note_call(call.name, open_marks_.several_calls);
+  const auto [polls, gaps] = open_marks_.folded;
+  Polling::Loop& loop = polling_.last();
+  loop.gaps += std::min(gaps, duration);
+  loop.duration += duration;
+  loop.polls += polls;
+  return in_loop;
+}
+
+void Timeline::account_for_time(const OpenCall& call, Time duration) {
+  Omissions& omissions = import_.omissions;
+  const Kind kind = call.kind.kind;
+  const bool silent = drafts_.size() == call.first_draft;
+  const bool lacks_record =
+      silent && (kind == Kind::kRecorded || (kind == Kind::kOptional && !import_.has_every_record));
+  if (open_marks_.unmodelled || lacks_record) {
+    omissions.unmodelled[*call.function].add(duration);
+    add_pause(duration);
+  } else if (open_marks_.file_access && (silent || kind == Kind::kFile)) {
+    omissions.files.add(duration);
+    if (!silent) drafts_.back().at = call.entered;
+    open_marks_.file.pause = duration;
+    add(open_marks_.file);
+  } else if (silent && (kind == Kind::kMessages || kind == Kind::kOptional)) {
+    if (duration > kEmptyCall && !import_.has_every_record) omissions.silent_calls.add(duration);
+    // A short call that did nothing is mostly the recorder's time. Under the CPU clock, a long one
+    // may only have been waiting for a core.
+    const Time longest = open_marks_.core_wait > Time{} ? kPreemptedEmptyCall : kEmptyCall;
+    const bool is_empty = import_.has_every_record && duration < longest;
+    add_pause(call.compute || is_empty ? Time{} : duration);
+  } else if (silent) {
+    add_pause({});
+  }
+}
+
+// Other tracers do not say which communicator it is, and its sends then count as the process's.
+void Timeline::note_buffer(const OpenCall& call) {
+  if (call.kind.buffer == BufferStep::kNone || open_marks_.unmodelled) return;
+  Draft& draft = drafts_[call.first_draft];
+  const bool lacks_request = draft.role != Draft::Role::kStarts &&
+                             bare_name(*call.function).find("iflush") != std::string::npos;
+  if (draft.op.kind != OpKind::kPause || lacks_request) return;
+  draft.op.buffer = call.kind.buffer;
+  draft.op.communicator = open_marks_.buffer;
+}
+
+void Timeline::seal(uint32_t name, size_t first_draft, Time compute, Gap gap,
+                    const CoreUse& cores) {
+  Op& first = drafts_[first_draft].op;
+  first.starts_call = true;
+  first.call = name;
+  first.compute = compute;
+  first.core_wait = cores.wait;
+  first.load = load_of(compute, cores);
+  if (cores.asleep >= kLongSleep) sleeps_.emplace(gap.to, cores.asleep);
+  gaps_.push_back(gap);
+  wait_here();
+}
+
+void Timeline::leave(Time time) {
+  if (!open_) return;
+  const OpenCall call = *open_;
+  open_.reset();
+  const Kind kind = call.kind.kind;
+  const Gap gap{std::exchange(returned_, time), call.entered};
+  const Time duration = less(net(call.entered, time), open_marks_.core_wait);
+  Time compute = call.compute ? *call.compute : less(net(gap.from, gap.to), call.cores.wait);
+  if (!flushes_.empty()) {
+    std::erase_if(flushes_, [&](const auto& flush) { return flush.second <= time; });
+  }
+  regions_.called_mpi(time - call.entered);
+
+  if (kind == Kind::kInit && has_sessions_ && (initialised_ || drafts_.size() > 1)) {
+    add_pause(drafts_.size() > 1 ? duration : Time{});
+  } else if (kind == Kind::kInit) {
+    if (initialised_ || drafts_.size() > 1) return;
+    initialised_ = time;
+    start_delay_ = open_marks_.core_wait;
+    drafts_.front().op.call = call.name;
+    return;
+  }
+  if (kind == Kind::kFinalize) finalised_ = call.entered;
+
+  const auto own = std::span(drafts_).subspan(call.first_draft);
+  const bool failed =
+      kind == Kind::kPoll && own.empty() && !open_marks_.unmodelled && !open_marks_.file_access;
+  const bool ends_loop = continues_loop(call, compute);
+  if (absorb_poll(call, failed, duration, compute)) return;
+  if (!failed && polling_.in_spell()) {
+    polling_.end_spell(call.name, kind == Kind::kPoll, std::ranges::any_of(own, awaits_message),
+                       drafts_);
+  }
+  const bool is_lone_test = kind == Kind::kPoll && !ends_loop;
+  if (!failed) move_tested(call, is_lone_test);
+  account_for_time(call, duration);
+  note_buffer(call);
+  if (!failed && call.kind.detail == CallClass::Detail::kAny) {
+    drafts_[call.first_draft].op.chance = is_lone_test ? Chance::kLoneTest : Chance::kAny;
+  }
+  seal(call.name, call.first_draft, compute, gap, call.cores);
+  if (kind != Kind::kFinalize) drafts_[call.first_draft].took = duration;
+}
+
+void Timeline::flush(Time from, Time to) {
+  if (to <= from) return;
+  flushes_.emplace_back(from, to);
+  import_.omissions.flushes.add(to - from);
+}
+
+void Timeline::measure(Time time, bool on) {
+  if (!on && !switched_off_) switched_off_ = time;
+  if (on && switched_off_) {
+    import_.omissions.measurement_off.add(time - *switched_off_);
+    switched_off_.reset();
+  }
+}
+
+void Timeline::control(Time time, int level) {
+  if (level == 0 || level == 1)
+    switches_.emplace_back(level == 0 && open_ ? open_->entered : time, level);
+  if (level < kFirstRegionLevel && level > -kFirstRegionLevel) return;
+  const uint32_t region = import_.regions.id(concat("pcontrol-", std::abs(int64_t{level})));
+  level > 0 ? regions_.enter(time, region) : regions_.leave(time, region);
+}
+
+Drafts Timeline::finish(const Frame& frame) {
+  leave(last_);
+  polling_.finish(drafts_, import_.omissions);
+  if (frame.end && !finalised_) {
+    const Gap gap{first_ ? returned_ : frame.start, *frame.end};
+    add_pause({});
+    const Time compute = less(net(gap.from, gap.to), last_cores_.wait);
+    seal(import_.edge_call, drafts_.size() - 1, compute, gap, last_cores_);
+  }
+  drafts_.front().at = Time::min();
+  if (!gaps_.empty() && first_ && !initialised_) {
+    Op& op = drafts_[1].op;
+    const Time before = *first_ - frame.start;
+    if (!import_.uses_cpu_clock && before != Time{})
+      op.compute = less(op.compute + before, op.core_wait);
+    // A late thread keeps step with the one that starts it, and takes no core of its own so far.
+    if (before > Time{}) op.load = {Load::kOneCore};
+    gaps_.front().from = frame.start;
+  }
+
+  const Gap* gap = gaps_.data();
+  bool left_out = false;
+  Draft* last_call = drafts_.data();
+  last_call->entered = last_call->left = frame.start;
+  for (Draft& draft : std::span(drafts_).subspan(1)) {
+    import_.poll();
+    if (Op& op = draft.op; op.starts_call) {
+      const auto [from, to] = *gap++;
+      last_call->left = from;
+      last_call = &draft;
+      draft.entered = draft.left = to;
+      if (!frame.accelerated.empty())
+        op.accelerated = frame.accelerated.share(op.compute, from, to);
+      if (frame.selected != nullptr) {
+        op.compute = frame.selected->share(op.compute, from, to);
+        op.core_wait = frame.selected->share(op.core_wait, from, to);
+        op.accelerated = std::min(op.accelerated, op.compute);
+        left_out = !frame.selected->contains(to);
+        if (left_out) op.polls = 0;
+      }
+    }
+    draft.left_out = left_out;
+  }
+  if (!finalised_) last_call->left = std::max(last_call->left, returned_);
+  return std::move(drafts_);
+}
+
+}  // namespace foretrace

@@ -1,0 +1,133 @@
+// The frame of a file in the cache folder: a body, then its checksum.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+#include <fstream>
+#include <span>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "replay/support/interrupt.h"
+#include "replay/support/mapped_file.h"
+#include "replay/support/packing.h"
+
+namespace foretrace {
+
+// Fletcher's two sums over 8-byte words, which run at memory speed.
+class Checksum {
+ public:
+  // Takes whole words.
+  void add(std::span<const uint8_t> bytes) {
+    constexpr size_t kBetweenChecks = 1 << 20;
+    for (; bytes.size() > kBetweenChecks; bytes = bytes.subspan(kBetweenChecks)) {
+      add_words(bytes.first(kBetweenChecks));
+      check_interrupt();
+    }
+    add_words(bytes);
+  }
+  bool operator==(const Checksum&) const = default;
+
+ private:
+  // In locals, which the bytes cannot alias.
+  void add_words(std::span<const uint8_t> bytes) {
+    uint64_t sum = sum_;
+    uint64_t sum_of_sums = sum_of_sums_;
+    for (size_t at = 0; at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) {
+      uint64_t word = 0;
+      std::memcpy(&word, bytes.data() + at, sizeof word);
+      sum += word;
+      sum_of_sums += sum;
+    }
+    sum_ = sum;
+    sum_of_sums_ = sum_of_sums;
+  }
+
+  uint64_t sum_ = 1;
+  uint64_t sum_of_sums_ = 0;
+};
+
+struct Extent {
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+
+  static auto fields(auto& self) { return std::tie(self.offset, self.bytes); }
+};
+
+struct CachedFileTail {
+  Extent index;
+  Checksum checksum;
+};
+
+class CachedFileWriter {
+ public:
+  explicit CachedFileWriter(std::string path)
+      : path_(std::move(path)), file_(path_, std::ios::binary) {}
+
+  // Empties `section`.
+  Extent append(Packer& section) {
+    const Extent extent{written_, section.size()};
+    const std::span<const uint8_t> bytes = section.take_words();
+    checksum_.add(bytes);
+    write(bytes.data(), bytes.size());
+    return extent;
+  }
+
+  void finish(const Record auto& index) {
+    Packer section;
+    section(index);
+    const CachedFileTail tail{append(section), checksum_};
+    write(&tail, sizeof tail);
+    file_.close();
+    check();
+  }
+
+ private:
+  void write(const void* data, size_t size) {
+    file_.write(static_cast<const char*>(data), static_cast<std::streamsize>(size));
+    written_ += size;
+    check();
+  }
+  void check() const {
+    if (file_.fail()) fail(path_, ": cannot write (", std::generic_category().message(errno), ")");
+  }
+
+  std::string path_;
+  std::ofstream file_;
+  uint64_t written_ = 0;
+  Checksum checksum_;
+};
+
+class CachedFile {
+ public:
+  explicit CachedFile(const std::string& path) : file_(path) {
+    Unpacker::require(file_.bytes().size() >= sizeof tail_);
+    body_ = file_.bytes().first(file_.bytes().size() - sizeof tail_);
+    std::memcpy(&tail_, body_.data() + body_.size(), sizeof tail_);
+    Checksum found;
+    found.add(body_);
+    Unpacker::require(found == tail_.checksum);
+  }
+
+  [[nodiscard]] Unpacker section(Extent extent) const {
+    Unpacker::require(extent.offset <= body_.size() &&
+                      extent.bytes <= body_.size() - extent.offset);
+    return Unpacker(body_.subspan(extent.offset, extent.bytes));
+  }
+
+  template <Record Index>
+  [[nodiscard]] Index index() const {
+    Index index;
+    section(tail_.index)(index);
+    return index;
+  }
+
+ private:
+  MappedFile file_;
+  std::span<const uint8_t> body_;
+  CachedFileTail tail_;
+};
+
+}  // namespace foretrace

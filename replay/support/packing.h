@@ -1,0 +1,130 @@
+// The encoding of cached files: varints, and lists with their length in front.
+//
+// A struct takes part by having `static auto fields(auto& self)`, which ties its members.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "replay/support/units.h"
+#include "tracer/format/varint.h"
+
+namespace foretrace {
+
+template <class Value>
+concept Number = std::is_integral_v<Value> || std::is_enum_v<Value>;
+template <class Value>
+concept Record = requires(Value& value) { Value::fields(value); };
+
+class Packer {
+ public:
+  template <class... Values>
+  void operator()(const Values&... values) {
+    (put(values), ...);
+  }
+  [[nodiscard]] size_t size() const { return used_; }
+  [[nodiscard]] std::span<const uint8_t> bytes() const { return {buffer_.data(), used_}; }
+
+  // The bytes, filled up to whole words with zeros. They last until more is packed.
+  std::span<const uint8_t> take_words() {
+    std::fill_n(room(sizeof(uint64_t)), sizeof(uint64_t), 0);
+    return std::span(buffer_).first((std::exchange(used_, 0) + 7) / 8 * 8);
+  }
+
+ private:
+  uint8_t* room(size_t bytes) {
+    if (used_ + bytes > buffer_.size()) buffer_.resize(2 * (used_ + bytes));
+    return buffer_.data() + used_;
+  }
+
+  void put(Number auto number) {
+    used_ = static_cast<size_t>(put_varint(room(kMaxVarintBytes), static_cast<uint64_t>(number)) -
+                                buffer_.data());
+  }
+  void put(Time time) { put(time.count()); }
+  void put(const std::string& text) {
+    put(text.size());
+    std::ranges::copy(text, room(text.size()));
+    used_ += text.size();
+  }
+  template <class Item>
+  void put(const std::vector<Item>& items) {
+    put(items.size());
+    for (const Item& item : items) put(item);
+  }
+  template <Record Value>
+  void put(const Value& record) {
+    std::apply(*this, Value::fields(record));
+  }
+
+  std::vector<uint8_t> buffer_;
+  size_t used_ = 0;
+};
+
+class Unpacker {
+ public:
+  explicit Unpacker(std::span<const uint8_t> bytes)
+      : at_(bytes.data()), end_(bytes.data() + bytes.size()) {}
+
+  template <class... Values>
+  [[gnu::always_inline]] void operator()(Values&... values) {
+    (get(values), ...);
+  }
+  [[nodiscard]] bool at_end() const { return at_ == end_; }
+  void prefetch_ahead() const { __builtin_prefetch(at_ + std::min<ptrdiff_t>(96, end_ - at_)); }
+
+  static void require(bool sound) {
+    if (!sound) fail("a file in the cache folder is damaged; the folder is safe to delete");
+  }
+
+ private:
+  [[gnu::always_inline]] uint64_t number() {
+    if (at_ != end_ && *at_ < 0x80) return *at_++;
+    const auto [value, after] = long_number(at_, end_);
+    at_ = after;
+    return value;
+  }
+  // It is static so that a cursor can stay in registers.
+  [[gnu::noinline]] static std::pair<uint64_t, const uint8_t*> long_number(const uint8_t* at,
+                                                                           const uint8_t* end) {
+    uint64_t value = 0;
+    require(get_varint(at, end, value));
+    return {value, at};
+  }
+  size_t length() {
+    const uint64_t items = number();
+    require(items <= static_cast<uint64_t>(end_ - at_));
+    return items;
+  }
+
+  template <Number Value>
+  [[gnu::always_inline]] void get(Value& value) {
+    value = static_cast<Value>(number());
+  }
+  [[gnu::always_inline]] void get(Time& time) { time = Time{static_cast<int64_t>(number())}; }
+  void get(std::string& text) {
+    const size_t size = length();
+    text.assign(at_, at_ + size);
+    at_ += size;
+  }
+  template <class Item>
+  void get(std::vector<Item>& items) {
+    items.resize(length());
+    for (Item& item : items) get(item);
+  }
+  template <Record Value>
+  void get(Value& record) {
+    std::apply(*this, Value::fields(record));
+  }
+
+  const uint8_t* at_;
+  const uint8_t* end_;
+};
+
+}  // namespace foretrace

@@ -1,0 +1,48 @@
+"""Builds the tables of a machine file, with their comments."""
+
+import textwrap
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import tomlkit
+from tomlkit.items import InlineTable, Item, Table
+
+Entry = tuple[str, Any] | str
+"""A key with its value, or a comment."""
+Filled = TypeVar("Filled", Table, tomlkit.TOMLDocument)
+
+_WIDTH = 98
+
+
+def fill(target: Filled, entries: Iterable[Entry]) -> Filled:
+    for entry in entries:
+        if isinstance(entry, str):
+            for line in textwrap.wrap(entry, _WIDTH):
+                target.add(tomlkit.comment(line))
+        else:
+            target.add(*entry)
+    return target
+
+
+def table(entries: Iterable[Entry]) -> Table:
+    return fill(tomlkit.table(is_super_table=False), entries)
+
+
+def inline(keys: dict[str, Any]) -> InlineTable:
+    made = tomlkit.inline_table()
+    made.update(keys)
+    return made
+
+
+def lines(values: Iterable[Any], in_a_line: int = 1) -> Item:
+    """An array that is spread over lines."""
+    made, values = tomlkit.array(), list(values)
+    for first in range(0, len(values), in_a_line):
+        made.add_line(*values[first : first + in_a_line], indent="  ")
+    made.add_line(indent="")
+    return made
+
+
+def noted(value: Any, comment: str) -> Item:
+    made: Item = tomlkit.item(value)
+    return made.comment(comment)

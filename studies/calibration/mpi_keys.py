@@ -1,0 +1,101 @@
+"""The keys of a machine file that describe messages."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from foretrace.base import readable
+from foretrace.studies.calibration.check import Check
+from foretrace.studies.calibration.entries import Entry, inline, lines, noted
+from foretrace.studies.calibration.fit import Fit
+from foretrace.studies.calibration.timings import Series, at
+
+FURTHER_COPIES = "Ranks beyond one node go to further copies of it, as near as its own memory."
+_POINTS_IN_A_LINE = 4
+
+
+def time_text(seconds: float) -> str:
+    length, unit = readable.time_unit(seconds)
+    return f"{float(f'{max(seconds, 0) / length:.3g}'):g} {unit.replace('µ', 'u')}"
+
+
+def _size(count: int) -> str:
+    for unit, name in ((2**20, "MiB"), (2**10, "KiB")):
+        if count and count % unit == 0:
+            return f"{count // unit} {name}"
+    return f"{count} B"
+
+
+def _rate(bytes_per_s: float) -> str:
+    return f"{bytes_per_s / 1e9:.4g} GB/s"
+
+
+def _points(key: str, points: Iterable[tuple[str, float]]) -> Entry:
+    return key, lines(([x, time_text(seconds)] for x, seconds in points), _POINTS_IN_A_LINE)
+
+
+def curve(key: str, series: Series) -> Entry:
+    return _points(key, ((_size(size), seconds) for size, seconds in sorted(series.items())))
+
+
+def shared_memory(fit: Fit) -> Iterator[Entry]:
+    wire = fit.wire
+    keys = {"latency": time_text(fit.latency)}
+    if math.isfinite(wire.bandwidth):
+        keys["bandwidth"] = _rate(wire.bandwidth)
+    else:
+        yield "The cores' copying is among MPI's overheads."
+    if math.isfinite(wire.shared_bandwidth):
+        keys["shared_bandwidth"] = _rate(wire.shared_bandwidth)
+    if wire.burst:
+        keys["burst"] = _size(wire.burst)
+    yield "shared_memory", inline(keys)
+
+
+def network(fit: Fit, *, is_measured: bool) -> Iterator[Entry]:
+    timings = fit.timings
+    yield (
+        "Two nodes were measured, and all are taken to be as near. Put the real topology here."
+        if is_measured
+        else FURTHER_COPIES
+    )
+    rate = _rate(fit.wire.bandwidth if is_measured else timings.stream_rate or timings.peak_rate)
+    yield from {"topology": "fattree", "shape": "65536"}.items()
+    yield "host_link", inline({"latency": time_text(fit.latency / 2), "bandwidth": rate})
+
+
+def transport(fit: Fit) -> Iterator[Entry]:
+    timings = fit.timings
+    empty = readable.duration(at(timings.one_way, 0))
+    rate = _rate(timings.stream_rate or timings.peak_rate)
+    yield f"A small message took {empty}, and a stream reached {rate}."
+    if timings.eager_limit is not None:
+        yield "eager_limit", _size(timings.eager_limit)
+    if timings.acknowledged_above is not None:
+        yield "acknowledged_above", _size(timings.acknowledged_above)
+    if timings.send_buffer:
+        yield "send_buffer", noted(_size(timings.send_buffer), "at least")
+    if timings.connection:
+        yield "connection", noted(time_text(timings.connection), "measured once")
+    yield "progress", timings.progress
+    yield "request_overhead", time_text(fit.request)
+    yield "By size: the sender's and the receiver's time, and how long the data takes to leave."
+    yield curve("overhead", fit.send)
+    yield curve("receive_overhead", fit.receive)
+    yield curve("departure", fit.departure)
+    if fit.streaming:
+        yield "The most that either rank spends on a message that follows another."
+        yield curve("stream_overhead", fit.streaming)
+    if timings.cold:
+        yield "What a send, and a receive, take longer after so much compute."
+        yield _points("cold", ((time_text(us / 1e6), added) for us, added in timings.cold.items()))
+
+
+def errors(checks: dict[str, Check]) -> Iterator[str]:
+    yield "The error of the fit, from replays of what was measured:"
+    width = max(map(len, checks))
+    for name, check in checks.items():
+        size, worst = check.worst
+        yield (
+            f"  {name:<{width}}  median {100 * check.median:4.1f} %, "
+            f"worst {100 * worst:+.0f} % at {readable.size(size)}"
+        )

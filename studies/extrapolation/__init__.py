@@ -1,0 +1,1 @@
+"""Predicts runs that were not recorded: on a larger input, and on more ranks."""

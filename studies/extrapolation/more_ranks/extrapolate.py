@@ -1,0 +1,87 @@
+"""Makes the operations of many ranks from recordings of few."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from foretrace.base import readable
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import Trace, _native
+from foretrace.replay.jobs.described import Described
+from foretrace.replay.jobs.job import check_ranks
+from foretrace.replay.ops.rows import add_rank
+from foretrace.studies.extrapolation.more_ranks.compute import ComputeLaws, Scatter, fit_compute
+from foretrace.studies.extrapolation.more_ranks.pattern import (
+    channels_of,
+    check_matching,
+    find_grid,
+    moved_ops,
+)
+from foretrace.studies.extrapolation.more_ranks.recorded import Recorded, read_all
+from foretrace.studies.extrapolation.more_ranks.sizes import size_factors, size_keys
+
+_MOST_OPS, _MUCH_MISFIT = 2**28, 0.1
+
+
+def _check(runs: list[Recorded], ranks: int) -> None:
+    counts = [run.ranks for run in runs]
+    if len(set(counts)) < max(len(counts), 2):
+        raise ForetraceError("extrapolating needs two or more recordings, each of other ranks")
+    if ranks <= counts[-1]:
+        raise ForetraceError(f"{runs[-1].trace.path}: already has {counts[-1]} ranks")
+    if max(map(len, runs[-1].ops)) * ranks > _MOST_OPS:
+        raise ForetraceError(
+            f"{ranks:,} ranks would have over 2^28 operations; record a shorter run"
+        )
+
+
+def _doubts(laws: ComputeLaws, recordings: int) -> Iterator[str]:
+    if laws.misfit > _MUCH_MISFIT:
+        yield (
+            f"The recordings miss the law of compute by up to {readable.percent(laws.misfit)}, so "
+            "the prediction can be off by far more."
+        )
+    if recordings == 2:
+        yield "Two recordings cannot test the law of compute; add a third."
+    if abs(laws.with_both_terms - 1) > _MUCH_MISFIT:
+        yield (
+            "The recordings cannot tell noise from a part of the compute that scales otherwise, "
+            f"which would make it {readable.factor(laws.with_both_terms)} as long. Add more."
+        )
+
+
+def extrapolate_ranks(traces: Iterable[Trace], ranks: int) -> Described:
+    """A job for `predict`, from recordings of one regular program on fewer ranks."""
+    check_ranks(ranks)
+    runs, calls = read_all(list(traces))
+    _check(runs, ranks)
+    model, grid = runs[-1], find_grid(runs, ranks, calls)
+    sizes = size_factors(runs, grid, calls)
+    laws, scatter = fit_compute(runs, ranks, len(calls)), Scatter(model)
+    assumption = (
+        f"The ranks are a grid of {grid}, and do as those at the same edges of the recorded "
+        f"{grid.of(model.ranks)}. The laws of compute miss the recordings by up "
+        f"to {readable.percent(laws.misfit)}, and do not see data begin to fit a cache."
+    )
+    path = f"{model.trace.path} on {ranks:,} ranks"
+    job = Described(path, ranks, [run.trace.key for run in runs], assumption)
+    communicators = 1 + max(ops["communicator"].max(initial=0) for ops in model.ops)
+    job.ops = listing = _native.Listing(calls, [[*range(ranks)]] * communicators)
+    channels = []
+    for rank in range(ranks):
+        ops, steps = moved_ops(model, grid, rank)
+        keys, numbers = np.unique(size_keys(ops, steps), axis=0, return_inverse=True)
+        factors = np.array([sizes.get(tuple(key), 1) for key in keys.tolist()])[numbers.ravel()]
+        for field in ("bytes", "fetched"):
+            ops[field] = np.rint(ops[field] * factors)
+        compute = scatter.of_copy(ops, grid.twin(rank, grid.of(model.ranks)), rank)
+        ops["compute"] = np.rint(compute * laws.factors[ops["call"]])
+        channels.append(channels_of(rank, ops))
+        add_rank(listing, ops)
+    check_matching(channels, grid)
+    info = model.trace.info()
+    for name, count in info["collectives"].items():
+        job.collectives[name] = count // model.ranks * ranks
+    job.warnings = [f"{model.trace.path}: {warning}" for warning in info["warnings"]]
+    job.warnings += _doubts(laws, len(runs))
+    return job

@@ -1,0 +1,79 @@
+"""A recording's operations, in a form that compares with other recordings'."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import Trace, _native
+from foretrace.replay.ops.rows import Kind, streams_of
+from foretrace.studies.extrapolation.more_ranks.grid import Numbers
+
+Call = tuple[str, str, str]
+_MOST_OPS = 2**23
+
+
+def is_message(ops: Numbers) -> Numbers:
+    return np.isin(ops["kind"], [Kind.SEND, Kind.RECEIVE])
+
+
+@dataclass(frozen=True)
+class Recorded:
+    trace: Trace
+    ops: list[Numbers]
+    """By rank. Its communicators are numbered from 0, in the order of their first use."""
+
+    @property
+    def ranks(self) -> int:
+        return len(self.ops)
+
+
+def _calls_of(trace: Trace) -> list[Call]:
+    names = trace.ops.call_names()
+    fields = ([texts[nth] for nth in numbers] for texts, numbers in names.values())
+    return [(function, site, region) for function, site, region in zip(*fields, strict=True)]
+
+
+def _check(ops: Numbers, calls: list[Call]) -> None:
+    for faulty, cause in (
+        ((ops["kind"] > Kind.COLLECTIVE) | (ops["is_control"] == 1), "is one-sided"),
+        (ops["has_peers"] == 1, "has a size for each rank"),
+    ):
+        if faulty.any():
+            raise ValueError(f"its {calls[ops['call'][faulty][0]][0]} {cause}")
+
+
+def _read(trace: Trace, numbers: dict[Call, int]) -> Recorded:
+    reader, calls, ranks = _native.Reader(trace.ops), _calls_of(trace), trace.info()["ranks"]
+    if reader.streams != ranks:
+        raise ValueError("several threads of a rank call MPI")
+    common = np.array([numbers.setdefault(call, len(numbers)) for call in calls])
+    communicators: dict[int, int] = {}
+    streams = []
+    for _, ops in streams_of(reader):
+        _check(ops, calls)
+        ops["call"] = common[ops["call"]]
+        used = is_message(ops) | (ops["kind"] == Kind.COLLECTIVE)
+        for own in dict.fromkeys(ops["communicator"][used].tolist()):
+            if own not in communicators and reader.members(own) != [*range(ranks)]:
+                raise ValueError("it uses a communicator that is not all ranks in their order")
+            communicators.setdefault(own, len(communicators))
+        ops["communicator"][used] = [communicators[own] for own in ops["communicator"][used]]
+        streams.append(ops)
+        if sum(map(len, streams)) > _MOST_OPS:
+            raise ValueError(f"it has over {_MOST_OPS:,} operations; record a shorter run")
+    return Recorded(trace, streams)
+
+
+def read_all(traces: list[Trace]) -> tuple[list[Recorded], list[Call]]:
+    """The smallest first, and the names of the calls, which have one numbering."""
+    numbers: dict[Call, int] = {}
+    runs = []
+    for trace in traces:
+        trace.require_replayable()
+        trace.require_timed()
+        try:
+            runs.append(_read(trace, numbers))
+        except ValueError as error:
+            raise ForetraceError(f"{trace.path}: does not generalise: {error}") from error
+    return sorted(runs, key=lambda run: run.ranks), [*numbers]
