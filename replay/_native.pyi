@@ -9,6 +9,7 @@ _Rules: TypeAlias = Callable[[str, int, list[bool]], list[tuple[float, str]]]
 
 COLLECTIVES: list[str]
 MOTIFS: dict[str, str]
+TOPOLOGIES: dict[str, tuple[str, int, int, bool]]
 KINDS: list[str]
 WAITS: list[str]
 ACTIVITIES: list[str]

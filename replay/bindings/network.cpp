@@ -81,6 +81,10 @@ nb::dict columns(const Topology& topology, const std::vector<SwitchPair>& pairs,
 }
 
 void bind_topology(nb::module_& module) {
+  nb::dict kinds;
+  for (const TopologyKind& kind : topology_kinds())
+    kinds[kind.name] = nb::make_tuple(kind.form, kind.fewest_sizes, kind.most_sizes, kind.is_grid);
+  module.attr("TOPOLOGIES") = kinds;
   module.def("make_topology", &make_shape);
   module.def("make_graph", &make_graph);
   nb::class_<Topology>(module, "Topology")

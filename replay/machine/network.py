@@ -1,7 +1,7 @@
 """The keys of a machine's [network]."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -9,7 +9,7 @@ from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.machine.faults import KeyFaultError
 from foretrace.replay.machine.impaired_links import failed_links, slowed_links
-from foretrace.replay.machine.shapes import GRIDS, SHAPES
+from foretrace.replay.machine.shapes import GRIDS, sizes_of
 from foretrace.replay.machine.tables import (
     FREE_LINK,
     Count,
@@ -30,6 +30,11 @@ _OTHER_NAMES = {
     "dmodk": "destination-mod-k",
 }
 _SPELLINGS = {"dragonflyplus": "dragonfly+", "haecbox": "haec-box"}
+
+if TYPE_CHECKING:
+    TopologyName = str
+else:
+    TopologyName = Literal[*_native.TOPOLOGIES, "graph"]
 
 # Two switches, and perhaps which of the parallel links between them.
 Between = Annotated[list[Any], Field(min_length=2, max_length=3)]
@@ -95,21 +100,7 @@ def _spelt_out(given: Any) -> Any:
 
 
 class Network(Table):
-    topology: Annotated[
-        Literal[
-            "torus",
-            "mesh",
-            "hyperx",
-            "fattree",
-            "dragonfly",
-            "cascade",
-            "dragonfly+",
-            "haec-box",
-            "graph",
-        ],
-        BeforeValidator(_spelt_out),
-        OneWord,
-    ]
+    topology: Annotated[TopologyName, BeforeValidator(_spelt_out), OneWord]
     shape: Any = None
     nodes_per_switch: Count = 1
     parallel_links: list[Annotated[int, Field(ge=1, le=64)]] = []
@@ -136,7 +127,7 @@ class Network(Table):
 
     def build(self) -> _native.Topology:
         if self.topology != "graph":
-            sizes = SHAPES[self.topology](self.shape)
+            sizes = sizes_of(self.topology, self.shape)
             return _native.make_topology(
                 self.topology, sizes, self.nodes_per_switch, self.parallel_links
             )

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -95,5 +96,17 @@ struct Shape {
 };
 
 std::unique_ptr<Topology> make_topology(const std::string& name, const Shape& shape);
+
+// A value of network.topology. The schema of machine files follows from these.
+struct TopologyKind {
+  const char* name;
+  const char* form;  // how its shape is written, for error messages
+  uint32_t fewest_sizes;
+  uint32_t most_sizes;
+  bool is_grid;  // a size for each dimension; it takes nodes_per_switch and parallel_links
+  std::unique_ptr<Topology> (*make)(const Shape& shape);
+};
+
+std::span<const TopologyKind> topology_kinds();
 
 }  // namespace foretrace
