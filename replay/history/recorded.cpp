@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "replay/history/stream_totals.h"
+#include "replay/ops/envelope.h"
 #include "replay/support/interrupt.h"
 
 namespace foretrace {

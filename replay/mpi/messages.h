@@ -6,40 +6,12 @@
 #include <cstdint>
 
 #include "replay/mpi/costs.h"
-#include "replay/ops/op.h"
+#include "replay/ops/envelope.h"
 #include "replay/support/id_table.h"
 #include "replay/support/pool.h"
 #include "replay/support/prefetch.h"
 
 namespace foretrace {
-
-// Unique to one message. A collective's steps have their tags from their round.
-struct Envelope {
-  static constexpr uint32_t kOneSided = kCollectiveNames.size() + 1;
-
-  Rank from = 0;
-  Rank to = 0;
-  uint32_t communicator = 0;
-  uint32_t tag = 0;
-  uint32_t sequence = 0;
-  // The Collective plus one, kOneSided, or 0 for the application's own message.
-  uint32_t collective = 0;
-
-  bool operator==(const Envelope&) const = default;
-  struct Hash {
-    size_t operator()(const Envelope& envelope) const { return envelope.hash(); }
-  };
-
-  [[nodiscard]] uint32_t hash() const {
-    const auto pair = [](uint64_t high, uint64_t low) { return high << 32 | low; };
-    const uint64_t mixed = pair(from, to) * 0x9E3779B97F4A7C15 +
-                           pair(tag, sequence) * 0xC2B2AE3D27D4EB4F +
-                           pair(communicator, collective) * 0x165667B19E3779F9;
-    return static_cast<uint32_t>((mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 >> 32);
-  }
-};
-
-enum Side : uint8_t { kSender, kReceiver };
 
 // The sender's end of a one-sided access is its completion at the origin, and the receiver's end
 // the origin's learning that it is complete at the target.

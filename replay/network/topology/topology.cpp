@@ -26,8 +26,10 @@ std::unique_ptr<Topology> make_from_sizes(const Shape& shape) {
 
 template <class Kind, auto... kOptions>
 constexpr TopologyKind grid(const char* name) {
-  return {name, "a torus, mesh or HyperX is a list of 1 to 24 sizes of 1 to 2^24, such as [8, 8, 4]",
-          1, 24, true, make_grid<Kind, kOptions...>};
+  return {
+      name, "a torus, mesh or HyperX is a list of 1 to 24 sizes of 1 to 2^24, such as [8, 8, 4]",
+      1,    24,
+      true, make_grid<Kind, kOptions...>};
 }
 
 template <class Kind>
@@ -39,15 +41,20 @@ constexpr auto kTopologies = std::to_array<TopologyKind>({
     grid<Torus, true>("torus"),
     grid<Torus, false>("mesh"),
     grid<HyperX>("hyperx"),
-    sized<FatTree>("fattree", 1, 15, R"(a fat tree is "down,up:…:down" from the leaves, such as "18,18:4")"),
-    sized<Dragonfly>("dragonfly", 4, 4,
+    sized<FatTree>("fattree", 1, 15,
+                   R"(a fat tree is "down,up:…:down" from the leaves, such as "18,18:4")"),
+    sized<Dragonfly>(
+        "dragonfly", 4, 4,
         "a dragonfly is [p, a, h, g]: nodes a switch, switches a group, global ports a switch, "
         "and groups, such as [4, 8, 4, 33]"),
-    sized<Cascade>("cascade", 2, 2, "a Cascade is [groups, global links between two], such as [6, 24]"),
-    sized<DragonflyPlus>("dragonfly+", 5, 5,
+    sized<Cascade>("cascade", 2, 2,
+                   "a Cascade is [groups, global links between two], such as [6, 24]"),
+    sized<DragonflyPlus>(
+        "dragonfly+", 5, 5,
         "a dragonfly+ is [nodes a leaf, leaves a group, spines a group, global ports a spine, "
         "groups], such as [18, 18, 18, 18, 5]"),
-    sized<HaecBox>("haec-box", 3, 4,
+    sized<HaecBox>(
+        "haec-box", 3, 4,
         "a HAEC Box is [a board's width, its height, boards], such as [4, 4, 4], and perhaps how "
         "many boards a wireless link reaches"),
 });

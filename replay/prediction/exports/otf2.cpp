@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "replay/mpi/choices/as_replayed.h"
-#include "replay/mpi/messages.h"
 #include "replay/ops/call_class.h"
+#include "replay/ops/envelope.h"
 #include "replay/prediction/exports/otf2_records.h"
 #include "replay/prediction/exports/timelines.h"
 #include "replay/support/interrupt.h"

@@ -1,0 +1,39 @@
+// What a send and its receive have in common.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "replay/ops/op.h"
+
+namespace foretrace {
+
+// Unique to one message. A collective's steps have their tags from their round.
+struct Envelope {
+  static constexpr uint32_t kOneSided = kCollectiveNames.size() + 1;
+
+  Rank from = 0;
+  Rank to = 0;
+  uint32_t communicator = 0;
+  uint32_t tag = 0;
+  uint32_t sequence = 0;
+  // The Collective plus one, kOneSided, or 0 for the application's own message.
+  uint32_t collective = 0;
+
+  bool operator==(const Envelope&) const = default;
+  struct Hash {
+    size_t operator()(const Envelope& envelope) const { return envelope.hash(); }
+  };
+
+  [[nodiscard]] uint32_t hash() const {
+    const auto pair = [](uint64_t high, uint64_t low) { return high << 32 | low; };
+    const uint64_t mixed = pair(from, to) * 0x9E3779B97F4A7C15 +
+                           pair(tag, sequence) * 0xC2B2AE3D27D4EB4F +
+                           pair(communicator, collective) * 0x165667B19E3779F9;
+    return static_cast<uint32_t>((mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 >> 32);
+  }
+};
+
+enum Side : uint8_t { kSender, kReceiver };
+
+}  // namespace foretrace
