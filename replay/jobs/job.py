@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from foretrace.replay.jobs.trace import Trace
     from foretrace.replay.machine.load import Machine
-    from foretrace.replay.memory.traces import MemoryTraces
 
 MOST_RANKS = 2**24
 Tables = dict[str, Callable[[], "pd.DataFrame"]]
@@ -105,10 +104,6 @@ class Job(ABC):
     def has_memory(self) -> bool:
         """Whether one memory trace covers the whole job."""
         return False
-
-    @property
-    def memory(self) -> "MemoryTraces":
-        raise ForetraceError(f"{self.path}: only a recording has a memory trace")
 
     def result_tables(self, outcome: _native.Outcome) -> Tables:
         """The job's own tables, which a result keeps so that it is whole without the job."""

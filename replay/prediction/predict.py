@@ -102,7 +102,7 @@ def outcome_tables(
     if transfers:
         tables |= transfer_tables(job, outcome, has_hops=True)
     if history:
-        tables |= history_tables(job, outcome, len(nodes))
+        tables |= history_tables(job, outcome)
     for trace in [each.trace for each in job.traces if job.has_memory]:
         if machine.spec.node.caches:
             tables |= cache_tables(trace, machine, nodes)

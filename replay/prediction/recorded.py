@@ -71,7 +71,7 @@ def as_recorded(job: Job) -> Result:
     tables = {
         **run_tables(trace, outcome, nodes),
         **transfer_tables(trace, outcome, has_hops=False),
-        **history_tables(trace, outcome, info["ranks"]),
+        **history_tables(trace, outcome),
     }
     # Replays of our own recordings leave the wait for a core out of compute.
     waited_s = totals["compute_s"] - info["compute_s"] if trace.manifest else 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import tomlkit
+from tomlkit.items import Table
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import staged
@@ -30,7 +31,7 @@ class Calibration:
     mpi: MpiCalibration | None = None
     cores: int | None = None
 
-    def _head(self, body: tomlkit.TOMLDocument) -> Iterator[Entry]:
+    def _head(self, node_table: Table) -> Iterator[Entry]:
         node, mpi = self.node, self.mpi
         yield "Written by foretrace calibrate. docs/machines.md explains the keys."
         if mpi:
@@ -43,7 +44,7 @@ class Calibration:
         yield "description", _printable(description)
         if node:
             yield "Marks the host as measured. It stops matching once the node is edited."
-            yield "fingerprint", fingerprint(body.unwrap(), node.host)
+            yield "fingerprint", fingerprint({"node": node_table.unwrap()}, node.host)
         if mpi and mpi.warnings:
             yield "Every prediction repeats these."
             yield "warnings", lines(map(_printable, mpi.warnings))
@@ -67,8 +68,7 @@ class Calibration:
         if self.node:
             yield from node_keys.tables(self.node)
 
-    def _body(self) -> Iterator[Entry]:
-        yield "node", table(self._node())
+    def _network_and_mpi(self) -> Iterator[Entry]:
         if self.mpi:
             yield from self.mpi.tables()
         else:
@@ -81,8 +81,9 @@ class Calibration:
         return noise + (mpi.warnings + mpi.notes if mpi else [])
 
     def document(self) -> tomlkit.TOMLDocument:
-        head = self._head(fill(tomlkit.document(), self._body()))
-        return fill(tomlkit.document(), [*head, *self._body()])
+        node = table(self._node())
+        entries = [*self._head(node), ("node", node), *self._network_and_mpi()]
+        return fill(tomlkit.document(), entries)
 
     def text(self) -> str:
         return self.document().as_string()

@@ -118,8 +118,9 @@ def _table_owners(
     """What gives each table, by its name, and warnings."""
     if isinstance(run, Result):
         return dict.fromkeys(run.table_names, run), run.summary["warnings"]
-    own = [each.trace for each in run.traces if each.trace is run]
-    owners: dict[str, Trace | Result] = {name: each for each in own for name in each.table_names}
+    owners: dict[str, Trace | Result] = {}
+    if isinstance(run, Trace):
+        owners |= dict.fromkeys(run.table_names, run)
     if machine:
         result = predict(
             run, machine, keep_transfers=True, keep_links=True, keep_timeline=True, with_range=False

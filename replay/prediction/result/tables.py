@@ -79,10 +79,10 @@ def _activity(outcome: _native.Outcome, ranks: int) -> "pd.DataFrame":
     return pd.DataFrame(cells | outcome.raster(ranks, step, slices))
 
 
-def history_tables(job: Job, outcome: _native.Outcome, ranks: int) -> Tables:
+def history_tables(job: Job, outcome: _native.Outcome) -> Tables:
     return {
         "timeline": lambda: _named(job, outcome.timeline()),
         "waits": _kept(lambda: _named(job, outcome.waits())),
         "critical_path": _kept(lambda: _named(job, outcome.critical_path())),
-        "activity": partial(_activity, outcome, ranks),
+        "activity": partial(_activity, outcome, job.ranks),
     }
