@@ -54,12 +54,12 @@ class Cluster:
                 Point(name, layout, n, t) for n, t in medians(repeats).items() if n in SIZES
             )
 
-    def fitted_log(self) -> Log:
-        return next(
+    def fitted_logs(self) -> list[Log]:
+        return [
             log
             for name, log in self.logs()
             if log.layout and (name, log.layout.nodes) == self.fitted
-        )
+        ]
 
     def pair_logs(self, scratch: Path) -> list[Log]:
         """A log that also holds a collective is cut off before it."""

@@ -5,6 +5,7 @@ import argparse
 import math
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def _machines(cluster: Cluster) -> Iterator[tuple[str, Machine]]:
     if cluster.pairs and cluster.node:
         with scratch_folder() as scratch:
             logs, node = cluster.pair_logs(scratch), load_machine(cluster.node)
-            for source, own in ((PAIRS, logs), (FITTED, [*logs, cluster.fitted_log()])):
+            for source, own in ((PAIRS, logs), (FITTED, [*logs, *cluster.fitted_logs()])):
                 found = fit_logs(own, node, cluster.library, Executor())
                 yield source, Calibration(mpi=found).machine(_ROOM)
     if cluster.preset:
@@ -55,16 +56,24 @@ def _rows(cluster: Cluster, most_ranks: int) -> Iterator[dict[str, object]]:
         ]
         found = Executor().run("", [partial(predicted, point, machine) for point in points])
         for point, times in zip(points, found, strict=True):
-            about = {"source": source, "cluster": cluster.name, "collective": point.collective}
+            about: dict[str, object] = {
+                "source": source,
+                "cluster": cluster.name,
+                "collective": point.collective,
+            }
             where = {**point.layout._asdict(), "bytes": point.size}
+            about["is_given"] = source == FITTED and point.collective == cluster.fitted[0]
             yield {**about, **where, "measured_s": point.seconds, **times}
 
 
 def _held_out(points: pd.DataFrame) -> "pd.Series[bool]":
-    """Returns whether each point lies between the 5th and 95th percentile of the other machines'
-    errors, among the points whose range has the same width."""
+    """Returns whether each point lies between the 5th and 95th percentile of the other sites'
+    errors, among the points of the same kind. Ping-pong logs and presets share their ranges."""
     site = points["cluster"].str.partition("-")[0]
-    kind = (points["high_s"] / points["low_s"]).round(0)
+    described = points["source"].replace(PRESET, PAIRS)
+    is_long_reduction = (points["collective"] == "allreduce") & (points["bytes"] >= 2**15)
+    is_apart = points["is_given"] | (is_long_reduction & (described == PAIRS))
+    kind = points.groupby([described, is_apart]).ngroup()
     ratio = points["measured_s"] / points["predicted_s"]
     holds = pd.Series(False, points.index)
     for (own_site, own_kind), own in ratio.groupby([site, kind]):
@@ -107,11 +116,23 @@ def main() -> None:
     parser.add_argument(
         "--others", type=Path, metavar="FOLDER", help="your clone of hpc-uk/archer-benchmarks"
     )
+    parser.add_argument(
+        "--given",
+        choices=["allreduce", "alltoall", "allgather"],
+        default="allreduce",
+        help="the collective whose log the second calibration gets",
+    )
     options = parser.parse_args()
     if not FOLDER.is_dir():
         sys.exit(f"{FOLDER} is missing; it holds the published measurements")
     known = [*CLUSTERS, *(other_clusters(options.others) if options.others else ())]
-    chosen = [cluster for cluster in known if options.only in cluster.name]
+    chosen = [
+        replace(cluster, fitted=(options.given, cluster.fitted[1]))
+        for cluster in known
+        if options.only in cluster.name
+    ]
+    if options.given != "allreduce":
+        chosen = [replace(each, preset=None) for each in chosen if each.fitted_logs()]
     points = pd.DataFrame(row for each in chosen for row in _rows(each, options.most_ranks))
     if options.points:
         points.to_csv(options.points, index=False)

@@ -65,6 +65,13 @@ std::vector<double> call_seconds(const Outcome& outcome) {
   return seconds;
 }
 
+std::vector<std::pair<Basis, double>> collective_seconds(const Outcome& outcome) {
+  std::vector<std::pair<Basis, double>> seconds(outcome.collective_ps.begin(),
+                                                outcome.collective_ps.end());
+  for (auto& [basis, time] : seconds) time /= 1e12;
+  return seconds;
+}
+
 }  // namespace
 
 void bind_replay(nb::module_& module) {
@@ -89,12 +96,17 @@ void bind_replay(nb::module_& module) {
       .def("__init__", [](Storage* self, uint32_t nodes, Bytes stripe, double latency_s) {
         new (self) Storage{nodes, stripe, from_seconds(latency_s)};
       });
+  nb::class_<Basis>(module, "Basis")
+      .def_ro("is_long", &Basis::is_long)
+      .def_ro("reduces", &Basis::reduces)
+      .def_ro("doublings", &Basis::doublings);
   nb::class_<Outcome>(module, "Outcome")
       .def("totals", &totals)
       .def_prop_ro("warnings", [](const Outcome& self) { return coded(self.warnings); })
       .def("debug_log", &debug_log)
       .def("thread_times", [](const Outcome& self) { return table_of(self.threads); })
-      .def("call_seconds", &call_seconds);
+      .def("call_seconds", &call_seconds)
+      .def("collective_seconds", &collective_seconds);
   nb::class_<Followed>(module, "Followed")
       .def(nb::init<Rank, std::optional<Rank>, std::optional<uint32_t>>(), nb::arg("rank"),
            nb::arg("receiver") = nb::none(), nb::arg("tag") = nb::none());

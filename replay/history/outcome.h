@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -50,6 +52,18 @@ struct ChoiceCounts {
 // in the order of the replay.
 using Reordered = std::unordered_map<uint32_t, Packer>;
 
+// What the predicted time of a blocking collective rests on.
+struct Basis {
+  static constexpr double kLong = 32768;  // bytes, from which bandwidth outweighs all else
+
+  bool is_long = false;
+  bool reduces = false;
+  // How often the nodes of the nearest measurement double to the call's, if there is a measurement.
+  std::optional<int8_t> doublings = {};
+
+  auto operator<=>(const Basis&) const = default;
+};
+
 struct Outcome {
   Time length{};
   uint64_t messages = 0;  // the application's point-to-point messages
@@ -60,7 +74,8 @@ struct Outcome {
   double hop_bytes = 0;
   // These three times are means over the ranks. Each rank is represented by its first thread.
   double compute_s = 0, transfer_s = 0, waiting_s = 0;
-  std::vector<double> call_ps;  // the time inside each call, summed over all threads
+  std::vector<double> call_ps;            // the time inside each call, summed over all threads
+  std::map<Basis, double> collective_ps;  // the same for the blocking collectives
   std::vector<Notice> warnings;
   ChoiceCounts choices;
   ThreadTimes threads;

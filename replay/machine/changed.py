@@ -73,6 +73,15 @@ def with_added_latency(machine: Machine, seconds: float, *, in_node: bool) -> Ma
     return with_keys(machine, {"network.host_link.latency": latency + seconds / 2})
 
 
+def tapered(machine: Machine, nodes: int, leaf_nodes: int, uplinks: int) -> Machine:
+    """Returns a copy of `machine`, whose network is one switch, with `nodes` nodes on a fat tree of
+    two levels. An uplink carries as much as a node's NICs, and adds no latency."""
+    host = machine.spec.network.host
+    uplink = Link.model_construct(latency=0.0, bandwidth=host.bandwidth * machine.spec.node.nics)
+    shape = f"{leaf_nodes},{uplinks}:{-(-nodes // leaf_nodes)}"
+    return with_keys(machine, {"network.shape": shape, "network.links": [uplink]})
+
+
 def with_larger_caches(machine: Machine, factor: float) -> Machine:
     """Returns a copy of `machine` with each cache's size times `factor`, rounded to whole sets."""
     caches = []

@@ -138,6 +138,10 @@ class Network(Table):
         """The host links' parameters: network.host_link, with defaults from network.link."""
         return self.host_link.over(self.link)
 
+    @property
+    def is_one_switch(self) -> bool:
+        return self.topology == "fattree" and len(sizes_of(self.topology, self.shape)) == 1
+
     def described_links(self) -> list[Link]:
         """Returns every table of link parameters in [network]."""
         return [self.link, *self.links, self.host_link, *self.slowed_links, *self.cables]

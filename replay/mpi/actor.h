@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "replay/engine/engine.h"
+#include "replay/history/outcome.h"
 #include "replay/mpi/collectives/planner.h"
 #include "replay/mpi/messages.h"
 
@@ -25,8 +26,9 @@ struct alignas(64) Actor : engine::Actor {
   // For a thread, whether it has non-blocking collectives that progress only inside its MPI calls.
   // For a collective, whether it progresses in that way.
   bool drives = false;
-  uint32_t sends = 0;  // the number of sends since the actor was last set aside
-  Time entered{};      // when the current call was entered
+  std::optional<Basis> basis;  // of the current call
+  uint32_t sends = 0;          // the number of sends since the actor was last set aside
+  Time entered{};              // when the current call was entered
   // The compute time since the actor's last send, and since its last receive.
   Time since_send{};
   Time since_receive{};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "replay/mpi/actor.h"
+#include "replay/mpi/cells.h"
 #include "replay/mpi/local_work.h"
 
 namespace foretrace {
@@ -19,7 +20,8 @@ class Completions {
     Time until;
   };
 
-  Completions(const MpiCosts& costs, const LocalWork& local) : costs_(costs), local_(local) {}
+  Completions(const MpiCosts& costs, const LocalWork& local, const Cells& cells)
+      : costs_(costs), local_(local), cells_(cells) {}
 
   [[nodiscard]] bool may_unpack() const { return !fragments_.empty(); }
   // Notes a receive's MessageOp::fragment.
@@ -48,6 +50,7 @@ class Completions {
       std::swap(steps_[0], steps_[1]);
     }
     for (const Step& step : steps_) {
+      actor.clock += step.copying;
       if (step.comes_up > actor.clock) {
         actor.idle_from = actor.clock;
         actor.idle_to = step.comes_up;
@@ -65,6 +68,7 @@ class Completions {
     Time comes_up;
     Time earliest;
     Time work{};
+    Time copying{};  // work that is part of the transfer, and so may precede `earliest`
   };
 
   Time add_send(Request request, const Message& message, Time done) {
@@ -95,7 +99,11 @@ class Completions {
         message.transport != kNoCost)
       step.work += local_.packing(message.envelope.to, message.bytes, fragments_[request.entry]);
     step.work = message.buffers.stretched(step.work);
-    if (way.progress != Needs::kNobody) step.work -= do_early(actor, step.work, done);
+    step.copying = cells_.emptying(message, way);
+    if (way.progress != Needs::kNobody) {
+      if (step.copying > Time{}) step.copying -= do_early(actor, step.copying, done - step.copying);
+      step.work -= do_early(actor, step.work, done);
+    }
     return message.posted[kSender];
   }
 
@@ -124,6 +132,7 @@ class Completions {
 
   const MpiCosts& costs_;
   const LocalWork& local_;
+  const Cells& cells_;
   std::vector<uint32_t> fragments_;  // by request entry; empty until a receive needs it
   SmallVector<Step, 16> steps_;
 };

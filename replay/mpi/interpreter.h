@@ -58,6 +58,8 @@ class Interpreter {
     protocol_.hops.write(outcome_);
     outcome_.log = transfers_.take();
     for (const Wide time : call_ps_) outcome_.call_ps.push_back(static_cast<double>(time));
+    for (const auto& [basis, time] : collective_ps_)
+      outcome_.collective_ps[basis] = static_cast<double>(time);
     nondeterministic_.warn(outcome_);
     return std::move(outcome_);
   }
@@ -175,10 +177,14 @@ class Interpreter {
       actor.clock += from_picoseconds(static_cast<double>(costs_.poll.count()) * op.polls);
   }
 
-  [[gnu::always_inline]] void leave_call(const Actor& actor) {
+  [[gnu::always_inline]] void leave_call(Actor& actor) {
     if (actor.has_called) observers_.tell<&Observer::leaves_call>(actor);
     if (actor.call >= call_ps_.size()) call_ps_.resize(actor.call + 1);
-    call_ps_[actor.call] += static_cast<uint64_t>((actor.clock - actor.entered).count());
+    const auto inside_ps = static_cast<uint64_t>((actor.clock - actor.entered).count());
+    call_ps_[actor.call] += inside_ps;
+    if (!actor.basis) return;
+    collective_ps_[*actor.basis] += inside_ps;
+    actor.basis.reset();
   }
 
   [[gnu::always_inline]] void perform(Actor& actor, const Op& op) {
@@ -269,6 +275,7 @@ class Interpreter {
   Arrivals arrivals_;
   BufferedSends buffered_;
   std::vector<Wide> call_ps_;
+  std::map<Basis, Wide> collective_ps_;
   InterruptPoll poll_;
   Op op_;  // scratch space
   std::optional<HistoryWriter> history_;

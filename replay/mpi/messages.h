@@ -58,6 +58,13 @@ struct Message {
     const uint32_t is_reply = leg == Leg::kBack ? 1U << 30 : 0;
     return uint64_t{actor | is_reply} << 32 | serial;
   }
+
+  // Returns the message's data as a network model sees it. `id` is the message's request entry.
+  [[nodiscard]] Transfer transfer(uint32_t id, Time start) const {
+    const Bytes load =
+        buffers.stretch == 0 ? bytes : std::llround(static_cast<double>(bytes) * buffers.factor());
+    return {id, envelope.from, envelope.to, call, !rendezvous, buffers, load, start, order()};
+  }
 };
 
 // The cause of a request that is not one end of a message.

@@ -25,13 +25,11 @@ Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Buf
   message.transport =
       mode == SendMode::kFree ? kNoCost : transport_kind(envelope.from, envelope.to);
   const Transport& way = transport(message);
-  const Time posted = sender.clock + way.cold(std::exchange(sender.since_send, {}).count());
   message.bytes = bytes;
   message.buffers = buffers;
   message.call = sender.call;
   message.sending_thread = sender.thread;
   message.serial = sender.serial++;
-  message.posted[kSender] = posted;
   if (mode < SendMode::kAlwaysEager) {
     message.rendezvous = mode == SendMode::kSynchronous || bytes > way.eager_limit;
     if (mode == SendMode::kBuffered) {
@@ -40,6 +38,9 @@ Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Buf
       message.acknowledged = true;
     }
   }
+  const Time posted = sender.clock + way.cold(std::exchange(sender.since_send, {}).count()) +
+                      buffers.stretched(cells.filling(message, way));
+  message.posted[kSender] = posted;
   if (way.stream_overhead && sender.thread != kNone) {
     message.is_back_to_back =
         !unanswered_.insert(pair_of(sender.thread, envelope.to)).second && !message.rendezvous;
@@ -286,20 +287,8 @@ void Protocol::transmit(uint32_t id, Time start) {
   const Message& message = requests_.message(id);
   start += message.buffers.stretched(transport(message).staging(message.bytes));
   observers_.tell<&Observer::transmits>(message, start);
-  Transfer transfer{id,
-                    message.envelope.from,
-                    message.envelope.to,
-                    message.call,
-                    !message.rendezvous,
-                    message.buffers,
-                    message.bytes,
-                    start,
-                    message.order()};
-  if (message.buffers.stretch != 0) [[unlikely]] {
-    transfer.bytes = std::llround(static_cast<double>(message.bytes) * message.buffers.factor());
-  }
   if (!transport(message).uses_network) return deliver({id, 0, start, start});
-  if (const auto delivery = network_.start(transfer)) deliver(*delivery);
+  if (const auto delivery = network_.start(message.transfer(id, start))) deliver(*delivery);
 }
 
 void Protocol::end_send(uint32_t id, Time time) {

@@ -40,6 +40,7 @@
 #include <utility>
 #include <vector>
 
+#include "replay/mpi/cells.h"
 #include "replay/mpi/hop_totals.h"
 #include "replay/mpi/locks.h"
 #include "replay/mpi/matching.h"
@@ -54,6 +55,7 @@ class Protocol {
   Protocol(const MpiCosts& costs, Fabric& fabric, Network& network, Engine& engine,
            const Observers& observers)
       : matching(engine.requests, fabric.node_of_rank().size()),
+        cells(fabric),
         costs_(costs),
         fabric_(fabric),
         network_(network),
@@ -82,6 +84,7 @@ class Protocol {
   void happen(const engine::Event& event);
 
   Matching matching;
+  Cells cells;
   Progress progress;
   HopTotals hops;
 

@@ -166,9 +166,12 @@ class Rounds {
                    reader_.first_side(call.communicator), runner.collective);
     const collectives::Running& running = runner.collective;
     Buffers& buffers = runner.collective_buffers = local_.buffers_of(actor.rank, call, running);
-    if (is_blocking && !costs_.corrections.empty() && running.is_active())
-      buffers.stretch =
-          stretch_of(costs_.corrections, call.collective, running.nodes(), running.size());
+    if (is_blocking && running.is_active()) {
+      const auto [stretch, basis] =
+          corrected(costs_.corrections, call.collective, running.nodes(), running.size());
+      buffers.stretch = stretch;
+      actor.basis = basis;
+    }
     actor.clock =
         checked(actor.clock + buffers.stretched(local_.setting_up(actor.rank, call, buffers)));
     runner.collective_mode = call.mode;

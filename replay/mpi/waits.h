@@ -21,7 +21,7 @@ class Waits {
         requests_(engine.requests),
         nondeterministic_(nondeterministic),
         observers_(observers),
-        completions_(costs, local) {}
+        completions_(costs, local, protocol.cells) {}
 
   Request posted(const Actor& actor, Request request, Time time) {
     observers_.tell<&Observer::posts>(actor, request, time);

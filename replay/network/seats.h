@@ -83,6 +83,16 @@ class Seats {
   [[nodiscard]] size_t parts() const { return ranks_on_.size(); }
   [[nodiscard]] uint32_t ranks_on(uint32_t part) const { return ranks_on_[part]; }
 
+  [[nodiscard]] bool is_remote(Rank one, Rank other) const {
+    return seats_[one].socket != seats_[other].socket;
+  }
+  // Returns whether the cells of shared memory between two ranks of a node have further to go than
+  // between two neighbouring cores, which the MPI overheads describe.
+  [[nodiscard]] bool moves_cells(Rank one, Rank other) const {
+    return design_.cores_per_cache > 1 ? seats_[one].cache != seats_[other].cache
+                                       : is_remote(one, other);
+  }
+
   // Returns the share of `buffers` bytes that the rank's caches cannot keep.
   [[nodiscard]] double missed(Rank rank, Bytes buffers) const {
     const double cache = static_cast<double>(design_.private_cache) +

@@ -9,7 +9,6 @@ from foretrace.replay import _native
 from foretrace.replay.jobs.job import TracedRanks
 from foretrace.replay.machine.fingerprint import as_calibrated_on
 from foretrace.replay.machine.load import Machine
-from foretrace.replay.ops.calls import call_list
 from foretrace.replay.prediction.scenario import Scenario
 
 
@@ -31,25 +30,28 @@ class Part(NamedTuple):
 
     doubt: Doubt
     share: float
+    is_measured: bool = False
+    """Whether a log gives its time, whatever the machine's true figures are."""
 
 
-CHECKED = Doubt("the MPI model's error at a scale that was calibrated", 0.75, 1.35)
-CORRECTED = Doubt("the MPI model's error on collectives that were measured", 0.8, 1.4)
-FITTED = Doubt("the MPI model's error on traffic that no log has measured", 0.62, 1.9)
-UNMEASURED = Doubt(
-    "the MPI model's error where no collective was measured; a log for `calibrate --benchmark` "
-    "narrows it",
-    0.66,
-    2.6,
+_CHECKED = Doubt("the MPI model's error at a scale that was calibrated", 0.75, 1.35)
+_NARROWS = "; a log for `calibrate --benchmark` narrows it"
+_UNMEASURED = Doubt(f"the MPI model's error where no collective was measured{_NARROWS}", 0.66, 2.6)
+_JOINED = Doubt(
+    f"the MPI model's error on a machine that is joined from presets{_NARROWS}", 0.63, 4.5
 )
-JOINED = Doubt(
-    "the MPI model's error on a machine that is joined from presets; logs for `calibrate "
-    "--benchmark` narrow it",
-    0.63,
-    5.1,
+_LONG_REDUCTION = Doubt(
+    f"the MPI model's error on long reductions that no log has measured{_NARROWS}", 0.45, 2.8
 )
-# A correction has been checked on up to this many times more or fewer nodes than were measured.
-_MOST_NODES_APART = 16
+_FITTED = Doubt("the MPI model's error on traffic that no log has measured", 0.7, 2.3)
+_FITTED_LONG = Doubt("the MPI model's error on long collectives that no log has measured", 0.7, 1.5)
+# A measured collective's error on up to this many doublings of its nodes, if it is short and if it
+# is long. On fewer nodes than were measured, the factors are the reciprocals.
+_CORRECTED = {
+    0: ((0.8, 1.4), (0.8, 1.4)),
+    1: ((0.72, 1.44), (0.8, 1.4)),
+    4: ((0.7, 1.65), (0.8, 1.6)),
+}
 _SAME_HOST = Doubt("the variation of compute time between runs", 0.85, 1.2)
 _OTHER_PROCESSOR = Doubt(
     "compute times that were recorded on another processor; a memory trace adapts them", 0.5, 2
@@ -59,36 +61,47 @@ _SCALED_AMM = Doubt("the error of the amm compute model", 0.5, 2)
 _AMM_ALONE = Doubt("the error of the amm compute model", 0.04, 1.5)
 
 
-def _corrected_share(scenario: Scenario, outcome: _native.Outcome, ranks_per_node: int) -> float:
-    machine, nodes = scenario.machine, len(set(scenario.node_of_rank))
-    if {*machine.set_keys} - {("node", "ranks"), ("mpi", "corrections")}:
-        return 0.0
-    functions = {
-        f"mpi_{each.collective}"
-        for each in machine.spec.mpi.corrections
-        if each.ranks_per_node / 2 <= ranks_per_node <= 2 * each.ranks_per_node
-        and max(nodes, each.nodes) <= _MOST_NODES_APART * min(nodes, each.nodes)
-    }
-    calls = [*zip(call_list(scenario.job.ops), outcome.call_seconds(), strict=False)]
-    corrected = sum(seconds for (name, *_), seconds in calls if name.lower() in functions)
-    return float(corrected / (sum(seconds for _, seconds in calls) or 1))
+def _measured_error(basis: _native.Basis, guesses_network: bool) -> Doubt | None:
+    """Returns the error of a collective that a log has measured on a similar number of nodes."""
+    if basis.doublings is None or (basis.doublings and guesses_network):
+        return None
+    ends = next((each for most, each in _CORRECTED.items() if abs(basis.doublings) <= most), None)
+    if not ends:
+        return None
+    low, high = ends[basis.is_long]
+    cause = "the MPI model's error on collectives that were measured"
+    if basis.doublings < 0:
+        return Doubt(f"{cause} on more nodes", 1 / high, 1 / low)
+    return Doubt(cause + " on fewer nodes" * (basis.doublings > 0), low, high)
 
 
 def communication_errors(
     scenario: Scenario, outcome: _native.Outcome, ranks_per_node: int
 ) -> list[Part]:
-    """Returns the error of the MPI and network models, by what has been measured of the machine."""
-    spec = scenario.machine.spec
+    """Returns the errors of the MPI and network models, by what has been measured of the machine.
+    Their shares add up to 1."""
+    machine = scenario.machine
+    spec = machine.spec
     # Only a calibration gives the delay until the data leaves, and each measured two ranks.
     checked = spec.mpi.checked_ranks or 2 * (spec.mpi.departure is not None)
     guesses_network = "network" in spec.assumed and len(set(scenario.node_of_rank)) > 1
     guesses_node = "mpi.inside_node" in spec.assumed and ranks_per_node > 1
     if scenario.job.ranks <= checked and not (guesses_network or guesses_node):
-        return [Part(CHECKED, 1.0)]
-    if not spec.mpi.corrections:
-        return [Part(JOINED if scenario.machine.is_joined else UNMEASURED, 1.0)]
-    share = _corrected_share(scenario, outcome, ranks_per_node)
-    return [Part(CORRECTED, share), Part(FITTED, 1 - share)]
+        return [Part(_CHECKED, 1.0)]
+    if machine.is_joined and not spec.mpi.corrections:
+        return [Part(_JOINED, 1.0)]
+    is_changed = {*machine.set_keys} - {("node", "ranks"), ("mpi", "corrections")}
+    is_fitted = spec.mpi.corrections and not guesses_network
+    usual = _FITTED if is_fitted else _UNMEASURED
+    parts, total_s = [], sum(outcome.call_seconds()) or 1
+    for basis, seconds in outcome.collective_seconds():
+        if not is_changed and (doubt := _measured_error(basis, guesses_network)):
+            parts.append(Part(doubt, seconds / total_s, is_measured=True))
+        elif basis.is_long and (basis.reduces or (is_fitted and not is_changed)):
+            parts.append(
+                Part(_LONG_REDUCTION if basis.reduces else _FITTED_LONG, seconds / total_s)
+            )
+    return [*parts, Part(usual, max(1 - sum(part.share for part in parts), 0))]
 
 
 def _is_the_host(traced: TracedRanks, machine: Machine) -> bool:

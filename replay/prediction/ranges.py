@@ -2,7 +2,8 @@
 
 Three uncertainties are taken to be independent, so the squares of their logarithms add up: the
 error of the communication models and of the compute times, each for its share of the run, and the
-machine's uncertain figures.
+machine's uncertain figures. Where the topology is a guess, the range also reaches the time on a
+strongly tapered network.
 """
 
 import math
@@ -12,18 +13,20 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from foretrace.replay import _native
-from foretrace.replay.machine.changed import ideal, with_keys, with_keys_of
+from foretrace.replay.machine.changed import ideal, tapered, with_keys, with_keys_of
 from foretrace.replay.machine.faults import Key
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.varied import vary
 from foretrace.replay.prediction.model_errors import (
-    CORRECTED,
     Doubt,
+    Part,
     communication_errors,
     compute_errors,
 )
 from foretrace.replay.prediction.scenario import Scenario
 
+# A network that is guessed to be one switch may have leaves with this many nodes and uplinks.
+_LEAF_NODES, _LEAF_UPLINKS = 8, 2
 _FOR_MESSAGES = {"shared_memory", "socket_link", "io_bandwidth"}
 
 
@@ -98,14 +101,35 @@ def _communication_share(scenario: Scenario, totals: dict[str, Any]) -> float:
     return float(max(1 - left_s / totals["predicted_s"], transfer_s / (transfer_s + compute_s)))
 
 
-def _doubts(scenario: Scenario, outcome: _native.Outcome) -> Iterator[Doubt]:
-    totals, ranks_per_node = outcome.totals(), max(Counter(scenario.node_of_rank).values())
+def _together(parts: list[Part]) -> Doubt:
+    """Returns the doubt about the whole of the communication. One model errs in all its parts, so
+    their errors add up. The cause is that of the largest."""
+    largest = max(parts, key=lambda part: part.share * (part.doubt.high - part.doubt.low))
+    low = sum(part.share * part.doubt.low for part in parts)
+    return Doubt(largest.doubt.cause, low, sum(part.share * part.doubt.high for part in parts))
+
+
+def _tapered_seconds(scenario: Scenario) -> float:
+    """Returns the time on a tapered network, if the machine's one switch is a guess that no
+    collective has checked, and otherwise 0."""
+    spec, nodes = scenario.machine.spec, max(scenario.node_of_rank) + 1
+    is_guess = "network.topology" in spec.assumed and spec.network.is_one_switch
+    is_checked = any(each.nodes > _LEAF_NODES for each in spec.mpi.corrections)
+    if not is_guess or is_checked or nodes <= _LEAF_NODES or spec.storage.nodes:
+        return 0.0
+    machine = tapered(scenario.machine, nodes, _LEAF_NODES, _LEAF_UPLINKS)
+    return replace(scenario, machine=machine).seconds()
+
+
+def _doubts(
+    scenario: Scenario, outcome: _native.Outcome, totals: dict[str, Any]
+) -> Iterator[Doubt]:
+    ranks_per_node = max(Counter(scenario.node_of_rank).values())
     share = _communication_share(scenario, totals)
     parts = communication_errors(scenario, outcome, ranks_per_node)
-    yield from (doubt.on_share(own * share) for doubt, own in parts)
-    yield from (doubt.on_share(own * (1 - share)) for doubt, own in compute_errors(scenario))
-    # A measured collective takes its measured time, whatever the machine's true figures are.
-    open_share = 1 - share * sum(own for doubt, own in parts if doubt is CORRECTED)
+    yield _together(parts).on_share(share)
+    yield from (each.doubt.on_share(each.share * (1 - share)) for each in compute_errors(scenario))
+    open_share = 1 - share * sum(part.share for part in parts if part.is_measured)
     if open_share > 0.01:
         ratios = [
             1,
@@ -120,17 +144,18 @@ def _doubts(scenario: Scenario, outcome: _native.Outcome) -> Iterator[Doubt]:
 
 def find_range(scenario: Scenario, outcome: _native.Outcome) -> Range:
     """Returns the range of a prediction. `outcome` is the replay of the scenario."""
-    predicted = outcome.totals()["predicted_s"]
-    doubts = (
-        [each for each in _doubts(scenario, outcome) if each.low < each.high] if predicted else []
-    )
+    totals = outcome.totals()
+    predicted = totals["predicted_s"]
+    found = _doubts(scenario, outcome, totals) if predicted else ()
+    doubts = [each for each in found if each.low < each.high]
     if not doubts:
         return Range(predicted, predicted)
     below = math.hypot(*(math.log(each.low) for each in doubts))
     above = math.hypot(*(math.log(each.high) for each in doubts))
-    largest = max(doubts, key=lambda each: each.high / each.low)
-    return Range(
-        predicted / math.exp(below),
-        predicted * math.exp(above),
-        [f"The range holds nine of ten real runs. It comes mostly from {largest.cause}."],
-    )
+    high_s = predicted * math.exp(above)
+    cause = max(doubts, key=lambda each: each.high / each.low).cause
+    if (tapered_s := _tapered_seconds(scenario)) > high_s:
+        high_s = tapered_s
+        cause = "the network's topology, which no log shows; put it into the machine's [network]"
+    sentence = f"The range holds nine of ten real runs. It comes mostly from {cause}."
+    return Range(predicted / math.exp(below), high_s, [sentence])

@@ -1,9 +1,9 @@
 """Names the one further benchmark that would narrow a calibration's ranges most.
 
 The order follows the measured errors (replay/prediction/model_errors.py). Without a ping-pong, the
-network is a guess. After it, a collective's log narrows the range of that collective threefold in
-its logarithm, and that of all other traffic by a fifth. Allreduce comes first because programs use
-it most, and Alltoall next because it shows a node's NICs and its memory.
+network is a guess. After it, a collective's log halves the range of that collective in its
+logarithm, and narrows that of all other traffic by a tenth. Allreduce comes first because programs
+use it most, and Alltoall next because it shows a node's NICs and its memory.
 """
 
 from foretrace.studies.calibration.mpi import MpiCalibration

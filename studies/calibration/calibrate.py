@@ -45,12 +45,13 @@ def calibrate(
         mpi_name,
         mpi_progress,
     )
-    mpi = fit_probe(run, library)
-    if with_node and run.processor != this_host().processor:
+    is_elsewhere = with_node and run.processor != this_host().processor
+    node = calibrate_node(rounds, node_progress) if with_node and not is_elsewhere else None
+    mpi = fit_probe(run, library, node)
+    if is_elsewhere:
         mpi.notes.append(
             f"The ranks ran on a different processor ({run.processor}) from this host's, so the "
             "machine file describes no caches and no CPU. To get them, run calibrate on one of "
             "the ranks' nodes."
         )
-        with_node = False
-    return Calibration(calibrate_node(rounds, node_progress) if with_node else None, mpi, run.cores)
+    return Calibration(node, mpi, run.cores)

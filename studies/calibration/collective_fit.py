@@ -6,7 +6,7 @@ traffic. Then the difference that remains at each size becomes a correction of t
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -41,20 +41,26 @@ class Point:
     layout: Layout
     size: int
     seconds: float
+    is_mean: bool = False
+    """Whether the time is the mean over the ranks, and not that of the slowest."""
 
     def replayed(self, machine: Machine) -> tuple[float, int]:
         """Returns the logarithm of the measured over the predicted time, and the messages sent."""
         line = self.collective.capitalize() + f" bytes={self.size}" * (self.collective != "barrier")
         nodes = [rank // self.layout.ranks_per_node for rank in range(self.layout.ranks)]
         job = open_motifs(line, self.layout.ranks)
-        summary = predict(job, machine, placement=nodes, with_range=False).summary
-        return math.log(self.seconds / summary["predicted_s"]), summary["transfers"]
+        result = predict(job, machine, placement=nodes, with_range=False)
+        summary = result.summary
+        seconds = result.table("ranks")["end_s"].mean() if self.is_mean else summary["predicted_s"]
+        return math.log(self.seconds / seconds), summary["transfers"]
 
 
-def points_of(logs: Mapping[tuple[str, Layout], Series]) -> list[Point]:
+def points_of(
+    logs: Mapping[tuple[str, Layout], Series], of_means: Container[tuple[str, Layout]]
+) -> list[Point]:
     """Returns the points to fit. Libraries skip a call without data, so size 0 is left out."""
     return [
-        Point(name, layout, size, seconds)
+        Point(name, layout, size, seconds, (name, layout) in of_means)
         for (name, layout), series in logs.items()
         for size, seconds in series.items()
         if 0 < size <= _LARGEST_SIZE or name == "barrier"

@@ -12,6 +12,7 @@ w' is the transmission time when two messages travel at once.
 import math
 from dataclasses import dataclass, field
 
+from foretrace.studies.calibration.nics import count_nics
 from foretrace.studies.calibration.timings import Series, Timings, at
 
 # A curve's point is dropped if interpolation matches it to within this share of the message's time.
@@ -31,6 +32,8 @@ class Wire:
     bandwidth: float
     shared_bandwidth: float = math.inf
     burst: int = 0
+    nics: int = 1
+    """How many such wires a node has, as far as its ranks have shown."""
 
     def is_limited(self, size: int, messages: int) -> bool:
         """Returns whether the shared bandwidth slows down this many simultaneous messages."""
@@ -109,7 +112,9 @@ def _wire_between_nodes(timings: Timings) -> Wire:
     if burst_of(timings):
         return Wire(_sustained(timings))
     pairs, all_rate = timings.all_pairs or (1, 0.0)
-    return Wire(max(timings.peak_rate, all_rate / 2 * (pairs > 1)))
+    one_way = all_rate / 2 * (pairs > 1)
+    nics = count_nics(one_way, timings.peak_rate)
+    return Wire(max(timings.peak_rate, one_way / nics), nics=nics)
 
 
 def _overheads(timings: Timings, wire: Wire, size: int) -> tuple[float, float]:

@@ -18,7 +18,9 @@ from foretrace.studies.calibration.fit import fit_way
 from foretrace.studies.calibration.logged_timings import path_timings
 from foretrace.studies.calibration.logs import Log
 from foretrace.studies.calibration.measurements import Measurements, medians, read_measurements
-from foretrace.studies.calibration.mpi import WAYS, MpiCalibration
+from foretrace.studies.calibration.mpi import WAYS, MpiCalibration, limited
+from foretrace.studies.calibration.nics import MOST_NICS, count_nics, find_gap, typical_gap
+from foretrace.studies.calibration.node_keys import TYPICAL_SOCKET_LINK
 from foretrace.studies.calibration.timings import Series, at
 from foretrace.studies.executor import Executor
 
@@ -28,15 +30,13 @@ _TYPICAL_NODE: Document = {
     "spread": {},
     "node": {
         "sockets": 2,
-        "socket_link": {"latency": "80 ns", "bandwidth": "55 GB/s"},
+        "socket_link": TYPICAL_SOCKET_LINK,
         "memory": {"domains": 2, "shared_bandwidth": "140 GB/s"},
     },
 }
 _TYPICAL_CHANNEL = {"latency": "200 ns", "bandwidth": "20 GB/s"}
 _TYPICAL_LINK = {"latency": "600 ns", "bandwidth": "100 Gb/s"}
 _TYPICAL_OVERHEAD_S = 200e-9
-# Without a log of several pairs, a NIC is taken to keep up with this many cores' small messages.
-_CORES_A_NIC = 8
 _VERSIONS = ["openmpi", "openmpi3", "openmpi5"]
 # The standard deviation of the logarithm of each figure that a collective's log may correct.
 _DOUBTS = {
@@ -119,16 +119,19 @@ class LogCalibration(MpiCalibration):
         return "mpi.inside_node" if way == "inside" else "mpi"
 
 
-def _fit_pairs(found: LogCalibration, pairs: Series) -> None:
-    """Takes a node's rate of messages and its number of NICs from a log of many pairs."""
+def _fit_pairs(found: LogCalibration, pairs: Series, count: int | None) -> None:
+    """Takes a node's rate of messages and its number of NICs from a log of `count` pairs."""
     between = found.ways["between"]
     total = max(size / seconds for size, seconds in pairs.items())
-    nics = min(max(round(total / between.wire.bandwidth), 1), 16)
-    found.choices["node.nics"] = nics
-    gaps = [seconds for size, seconds in pairs.items() if size / seconds < total / 2]
-    if gaps:
-        found.choices["network.message_gap"] = nics * statistics.geometric_mean(gaps)
-    settled = {"node.nics", *["network.message_gap"] * bool(gaps)}
+    nics = count_nics(total, between.wire.bandwidth)
+    # Few pairs may all be on the first NIC.
+    is_settled = nics > 1 or not count or 2 * count > (found.full_node or 2)
+    settled = {"node.nics"} if is_settled else set()
+    found.choices["node.nics"] = nics if is_settled else found.choices["node.nics"]
+    if small := [seconds for size, seconds in pairs.items() if size / seconds < total / 2]:
+        gap = find_gap(at(between.send, 0), statistics.geometric_mean(small), count, nics)
+        found.choices["network.message_gap"] = gap.seconds
+        settled |= {"network.message_gap"} if gap.is_measured else set()
     found.assumed = [key for key in found.assumed if key not in settled]
 
 
@@ -143,26 +146,28 @@ def _nics_needed(found: LogCalibration, logged: Measurements) -> int | None:
     if not (rates and (between := found.ways.get("between"))):
         return None
     # One pair of ranks may reach only three quarters of a NIC's bandwidth.
-    return min(max(math.ceil(statistics.median(rates) / between.wire.bandwidth - 1 / 3), 1), 16)
+    return min(
+        max(math.ceil(statistics.median(rates) / between.wire.bandwidth - 1 / 3), 1), MOST_NICS
+    )
 
 
 def _fit_collectives(
     found: LogCalibration, logged: Measurements, options: dict[str, list[Any]], executor: Executor
 ) -> None:
     measured = {key: medians(repeats) for key, repeats in logged.collectives.items()}
-    if not (points := points_of(measured)):
+    if not (points := points_of(measured, logged.of_means)):
         return
     fit = CollectiveFit(lambda choices: found.with_choices(choices).machine(), executor)
     if sample := fit.cheap_sample(points, found.choices):
         doubts = {key: doubt for key, doubt in _DOUBTS.items() if _is_assumed(found, key)}
         found.choices = fit.moved(sample, fit.chosen(sample, found.choices, options), doubts)
     for (name, layout), factors in fit.factors(points, found.choices).items():
-        if not 1 / 16 <= (usual := statistics.median(factors.values())) <= 16:
+        if (usual := statistics.median(factors.values())) != limited(usual):
             raise ForetraceError(
                 f"{name} on {layout} took {usual:.2g} times as long as the point-to-point logs "
                 "explain; check its layout, and that all logs are from one machine"
             )
-        found.corrections[name, layout] = {n: min(max(f, 1 / 16), 16) for n, f in factors.items()}
+        found.corrections[name, layout] = {n: limited(f) for n, f in factors.items()}
         times = {size: measured[name, layout][size] for size in factors}
         modelled = {size: times[size] / factors[size] for size in factors}
         found.checks[f"{name} on {layout} before its correction"] = Check(name, times, modelled)
@@ -221,7 +226,7 @@ def _start(
         "mpi.traffic_factor": 1.0,
         **{f"mpi.{key}": usual[key] for key in ("reduce_slots", "block_slots")},
         "mpi.binding": usual.get("binding", "compact"),
-        "network.message_gap": overhead_s / _CORES_A_NIC,
+        "network.message_gap": typical_gap(overhead_s),
         "node.nics": node.spec.node.nics if node else 1,
         "node.shared_memory.latency": (channel and channel.latency) or 200e-9,
     }
@@ -265,7 +270,7 @@ def fit_logs(
     found = _start(logs, logged, node, library or "mpich")
     found.assumed += ["mpi.library"] * (library is None)
     if logged.pairs and "between" in found.ways:
-        _fit_pairs(found, medians(logged.pairs))
+        _fit_pairs(found, medians(logged.pairs), logged.pair_count)
     elif logged.pairs:
         logged.ignored.append("osu_mbw_mr, without a ping-pong between nodes")
     options: dict[str, list[Any]] = {"mpi.binding": ["compact", "cyclic"]}

@@ -16,7 +16,8 @@ from foretrace.base.input_files import read_text
 _LARGEST_FILE_MIB = 16
 _LARGEST_SIZE = 2**40
 _MOST_RANKS = 2**20
-COLLECTIVES = ("barrier", "bcast", "allreduce", "allgatherv", "allgather", "alltoall")
+ROOTED = ("bcast", "reduce", "gather", "scatter")
+COLLECTIVES = (*ROOTED, "barrier", "allreduce", "allgatherv", "allgather", "alltoallv", "alltoall")
 # For each benchmark's title or program name: the series that it measures.
 _SERIES = {
     **dict.fromkeys(["latency", "pingpong"], "one_way"),
@@ -27,6 +28,7 @@ _SERIES = {
     **{title: name for name in COLLECTIVES for title in (name, f"{name} latency")},
     "broadcast latency": "bcast",
     "all-to-all personalized exchange latency": "alltoall",
+    "all-to-allv personalized exchange latency": "alltoallv",
 }
 _RATES = {"stream", "both_streams", "pairs"}
 _TITLE = re.compile(r"#\s*(?:osu\s+(?:mpi(\S*)\s+)?(.+?)\s+test\b|benchmarking\s+(\S+))")
@@ -38,9 +40,10 @@ _COUNTS = re.compile(r"#processes\s*=\s*(\d{1,9})|(\d{1,9}) additional process|p
 _PREFIX = re.compile(r"^\s*(\[[\d,]+\](<stdout>:)?|\d+:\s|\d\d:\d\d:\d\d\s)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mk]")
 # The names of the columns to use, best first. A collective ends when its slowest rank does.
+_SLOWEST = ("t_max[usec]", "max-latency(us)")
 _COLUMNS = {
     "us": ("t[usec]", "t_avg[usec]", "latency(us)"),
-    "collective": ("t_max[usec]", "max-latency(us)", "t_avg[usec]", "latency(us)"),
+    "collective": (*_SLOWEST, "t_avg[usec]", "latency(us)"),
     "MB/s": ("mbytes/sec", "bandwidth(mb/s)", "bi-bandwidth(mb/s)", "mb/s"),
 }
 
@@ -105,6 +108,11 @@ class Table:
         if name in COLLECTIVES or name == "pairs" or self.processes in {None, 2}:
             return name
         return "pairs" if name == "stream" else None
+
+    @property
+    def has_slowest(self) -> bool:
+        """Whether the table gives the slowest rank's time, and not only the mean."""
+        return any(name in self.columns for name in _SLOWEST)
 
     def values(self) -> Iterator[tuple[int, float]]:
         """Yields each row as a size in bytes and the seconds of one call or message."""

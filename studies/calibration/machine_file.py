@@ -57,6 +57,8 @@ class Calibration:
         if node and not node.fills_domains:
             yield "Only some cores of a NUMA domain could be used, and they may not saturate it."
             assumed = [*assumed, "node.memory.shared_bandwidth"]
+        if node and node.sockets > 1:
+            assumed = [*assumed, "node.socket_link"]
         yield "assumed", lines(assumed, 3)
         spread = dict(mpi.spread) if mpi else {}
         if node and node.spreads:
@@ -68,17 +70,10 @@ class Calibration:
             yield "spread", table([meaning, *shares])
 
     def _node(self) -> Iterator[Entry]:
-        if self.node:
-            yield from node_keys.keys(self.node)
-        elif self.cores:
-            yield "cores", self.cores
-        if self.mpi:
-            yield from self.mpi.node_keys()
-        else:
-            yield "memory_traffic", True
-            yield "shared_memory", inline(assumed_keys()["node"]["shared_memory"])
-        if self.node:
-            yield from node_keys.tables(self.node)
+        channel = inline(assumed_keys()["node"]["shared_memory"])
+        unmeasured: list[Entry] = [("memory_traffic", True), ("shared_memory", channel)]
+        for_mpi = self.mpi.node_keys() if self.mpi else unmeasured
+        return node_keys.node_entries(self.node, self.cores, for_mpi)
 
     def _network_and_mpi(self) -> Iterator[Entry]:
         if self.mpi:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
-from foretrace.studies.calibration.logs import COLLECTIVES, Layout, Log, Table, read_tables
+from foretrace.studies.calibration.logs import COLLECTIVES, ROOTED, Layout, Log, Table, read_tables
 from foretrace.studies.calibration.timings import Series
 
 _MOST_SIZES = 256
@@ -42,7 +42,10 @@ class Measurements:
     """Keyed by "inside" or "between"."""
     pairs: Repeats = field(default_factory=_repeats)
     """The time per message of a node whose ranks all send to another node."""
+    pair_count: int | None = None
     collectives: dict[tuple[str, Layout], Repeats] = field(default_factory=dict)
+    of_means: set[tuple[str, Layout]] = field(default_factory=set)
+    """The rooted collectives whose times are means over the ranks, most of which leave early."""
     ranks_per_node: int | None = None
     ignored: list[str] = field(default_factory=list)
 
@@ -53,12 +56,16 @@ class Measurements:
             if table.processes not in {None, layout.ranks}:
                 return None
             self.ranks_per_node = max(self.ranks_per_node or 1, layout.ranks_per_node)
+            if name in ROOTED and not table.has_slowest:
+                self.of_means.add((name, layout))
             return self.collectives.setdefault((str(name), layout), _repeats())
         if name == "pairs":
             spans_two = layout is None or (
                 layout.nodes == 2 and table.processes in {None, layout.ranks}
             )
-            return self.pairs if spans_two and not table.idle else None
+            if not spans_two or table.idle:
+                return None
+            return self._pairs_for((table.processes or (layout.ranks if layout else 0)) // 2)
         if name is None:
             return None
         path = self.paths[_way(table, log)]
@@ -66,6 +73,14 @@ class Measurements:
             self.ranks_per_node = max(self.ranks_per_node or 1, layout.ranks_per_node)
         path.files += [str(log.path)] * (str(log.path) not in path.files)
         return path.series[name]
+
+    def _pairs_for(self, count: int) -> Repeats | None:
+        """Only the logs with the most pairs count, because they come closest to a full node."""
+        if count < (self.pair_count or 0):
+            return None
+        if count > (self.pair_count or 0):
+            self.pair_count, self.pairs = count, _repeats()
+        return self.pairs
 
     def add(self, log: Log) -> None:
         tables = read_tables(log.path)

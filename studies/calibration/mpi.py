@@ -16,6 +16,9 @@ from foretrace.studies.calibration.check import COLLECTIVES, Check, Replayer
 from foretrace.studies.calibration.entries import Entry, fill, inline, table
 from foretrace.studies.calibration.fit import Fit, burst_of, fit_way, simplified
 from foretrace.studies.calibration.logs import Layout
+from foretrace.studies.calibration.nics import find_gap
+from foretrace.studies.calibration.node import NodeCalibration
+from foretrace.studies.calibration.node_keys import node_entries
 from foretrace.studies.calibration.timings import (
     Series,
     at,
@@ -33,6 +36,7 @@ _LIBRARIES = {
     **{name: name for name in ("cray", "intel", "mvapich")},
 }
 _NOT_PROBED = ("pack_slots", "block_slots")
+_OF_PATH = ("overhead", "eager_limit")
 _POOR_FIT = 0.25
 _NOISY = 0.25
 # With more ranks than this, replaying every collective algorithm would take too long.
@@ -43,6 +47,11 @@ _MOST_RANKS_TO_SEARCH = 128
 def assumed_keys() -> dict[str, Any]:
     """Returns the keys of the `local` preset, which stand in for parts that were not measured."""
     return load_machine("local").document
+
+
+def limited(factor: float) -> float:
+    """Returns the nearest factor that a correction can have."""
+    return min(max(factor, 1 / 16), 16)
 
 
 @dataclass
@@ -69,6 +78,11 @@ class MpiCalibration:
     notes: list[str] = field(default_factory=list)
     """Advice for the person who calibrates. Predictions do not repeat it."""
 
+    host: NodeCalibration | None = None
+    """The measured node, on which the collectives are fitted."""
+    cores: int | None = None
+    message_gap: float = 0.0
+
     def __post_init__(self) -> None:
         inside, between = self.ways.get("inside"), self.ways.get("between")
         if inside:
@@ -91,8 +105,9 @@ class MpiCalibration:
 
     def node_keys(self) -> Iterator[Entry]:
         """Yields the entries that the MPI fit adds to [node]."""
-        if "between" in self.ways:
+        if between := self.ways.get("between"):
             yield "ranks", self.ranks_per_node
+            yield "nics", between.wire.nics
         if self.has_traffic:
             yield "memory_traffic", True
         if inside := self.ways.get("inside"):
@@ -104,19 +119,21 @@ class MpiCalibration:
         """Yields [network] and [mpi]. `algorithms` overrides the algorithms of collectives."""
         between, inside = self.ways.get("between"), self.ways.get("inside")
         usual = between or self.ways["inside"]
-        yield "network", table(mpi_keys.network(usual, is_measured=bool(between)))
+        gap = [("message_gap", mpi_keys.time_text(self.message_gap))] * bool(between)
+        yield "network", table([*mpi_keys.network(usual, is_measured=bool(between)), *gap])
         entries = [*mpi_keys.transport(usual), *self.keys]
         if chosen := self.algorithms | algorithms:
             entries.append(("collectives", inline(chosen)))
         if between:
-            guessed = [each for each in assumed_keys()["mpi"].items() if "_slots" not in each[0]]
+            guessed = [each for each in assumed_keys()["mpi"].items() if each[0] in _OF_PATH]
             own = mpi_keys.transport(inside) if inside else guessed
             entries.append(("inside_node", table(own)))
         yield "mpi", table([*entries, *mpi_keys.corrections(self.corrections)])
 
     def machine(self, **algorithms: str) -> Machine:
-        """Returns a machine with only the fitted MPI and network, and room for any placement."""
-        entries = [("node", table(self.node_keys())), *self.tables(**algorithms)]
+        """Returns the machine as fitted so far, with room for any placement."""
+        node = table(node_entries(self.host, self.cores, self.node_keys()))
+        entries = [("node", node), *self.tables(**algorithms)]
         text = fill(tomlkit.document(), entries).as_string()
         return machine_from_text(text, "the fitted machine", ["node.ranks=65536"])
 
@@ -168,10 +185,17 @@ def _fit_collectives(found: MpiCalibration, world: Figures, nodes: list[int]) ->
         layout = Layout(len(set(nodes)), found.ranks_per_node)
         for name in names:
             errors = found.checks[name].errors.items()
-            factors = {
-                size: min(max(1 / (1 + error), 1 / 16), 16) for size, error in errors if error > -1
-            }
+            factors = {size: limited(1 / (1 + error)) for size, error in errors if error > -1}
             found.corrections |= {(name, layout): factors} if factors and name != "bcast" else {}
+
+
+def _fit_nics(found: MpiCalibration, between: Fit) -> None:
+    timings, nics = between.timings, between.wire.nics
+    pairs, _ = timings.all_pairs or (1, 0.0)
+    gap = find_gap(at(timings.stream, 0), timings.all_pairs_stream / pairs, pairs, nics)
+    found.message_gap = gap.seconds
+    found.assumed += ["network.message_gap"] * (not gap.is_measured)
+    found.assumed += ["node.nics"] * (pairs == 1)
 
 
 def _probe_warnings(run: ProbeRun, found: MpiCalibration) -> Iterator[str]:
@@ -193,7 +217,9 @@ def library_of(version: str, family: str) -> str:
     return next(named, "openmpi" if family == "openmpi" else "mpich")
 
 
-def fit_probe(run: ProbeRun, library: str | None = None) -> MpiCalibration:
+def fit_probe(
+    run: ProbeRun, library: str | None = None, host: NodeCalibration | None = None
+) -> MpiCalibration:
     """Fits the MPI parameters to a run of the MPI probe, and checks the fit by replaying it."""
     library = library or library_of(run.library, run.family)
     numbers = {node: nth for nth, node in enumerate(dict.fromkeys(run.nodes))}
@@ -209,6 +235,9 @@ def fit_probe(run: ProbeRun, library: str | None = None) -> MpiCalibration:
     }
     origin = f"{run.library}, measured with {len(nodes)} ranks on {counted(len(numbers), 'node')}"
     found = MpiCalibration(origin, max(map(nodes.count, numbers.values())), ways)
+    found.host, found.cores = host, run.cores
+    if between := ways.get("between"):
+        _fit_nics(found, between)
     copying, reducing = (typical_series(world, name) for name in ("copy", "reduce"))
     poll = max(at(typical_series(run.teams[way], "poll"), 0) for way in ways)
     found.keys += [
@@ -221,6 +250,9 @@ def fit_probe(run: ProbeRun, library: str | None = None) -> MpiCalibration:
         ("checked_ranks", len(nodes)),
     ]
     found.assumed += [f"mpi.{key}" for key in _NOT_PROBED]
+    if host and host.sockets > 1:
+        found.keys.append(("binding", typical_keys(library).get("binding", "compact")))
+        found.assumed.append("mpi.binding")
     # With a rank on every core, the measured messages have shown what the node's memory allows.
     found.has_traffic = found.ranks_per_node < (run.cores or 0)
     found.spread |= dict.fromkeys(["mpi.copying", "mpi.reducing"], spread_of(world, "copy"))

@@ -41,6 +41,7 @@ class NodeCalibration:
     """For each probe, the relative distance between the quartiles of its rounds."""
     fills_domains: bool = True
     """Whether the calibration could use all cores of the NUMA domains that it ran in."""
+    sockets: int = 1
 
 
 def _power_of_two(most: float) -> int:
@@ -153,6 +154,11 @@ def domains_in_use(cpus: list[int], system: Path = _SYSTEM) -> int:
     return max(len(found), 1)
 
 
+def count_sockets(system: Path = _SYSTEM) -> int:
+    packages = system.glob("cpu/cpu[0-9]*/topology/physical_package_id")
+    return max(len({path.read_text(encoding="ascii") for path in packages}), 1)
+
+
 def caches_in_use(cpus: list[int], level: int, system: Path = _SYSTEM) -> int:
     """Returns the number of caches of a level that serve any of these CPUs."""
     found = {
@@ -196,4 +202,6 @@ def calibrate_node(rounds: int, progress: Callable[[int], None]) -> NodeCalibrat
             figures = dict(_round(probes, host, cpus, beyond))
     spreads = probes.spreads() if rounds > 1 else []
     fills_domains = len(cpus) * domains >= domains_in_use(cpus) * host.cores
-    return NodeCalibration(host, domains, memory, figures, spreads, fills_domains)
+    # A virtual machine may give each core a socket of its own, and yet all share one memory.
+    sockets = min(count_sockets(), domains)
+    return NodeCalibration(host, domains, memory, figures, spreads, fills_domains, sockets)

@@ -1,6 +1,6 @@
 """Writes the keys of a machine file that describe a measured node."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tomlkit import aot
@@ -9,6 +9,8 @@ from foretrace.replay import MATH_FUNCTIONS, load_machine
 from foretrace.studies.calibration.entries import Entry, inline, lines, noted, table
 from foretrace.studies.calibration.node import INTERVALS, OPERATIONS, NodeCalibration
 
+# The middle of the two-socket presets.
+TYPICAL_SOCKET_LINK = {"latency": "80 ns", "bandwidth": "55 GB/s"}
 _NOISY = 0.1
 _COSTS = ("latency", "interval", "stride_interval", "store_interval")
 
@@ -91,14 +93,15 @@ def _cache(cache: dict[str, Any], usable: float) -> Iterator[Entry]:
     yield "shared_by", cache["shared_by"]
 
 
-def keys(calibration: NodeCalibration) -> Iterator[Entry]:
-    """Yields the plain keys of [node]: the core count and the clock."""
+def _keys(calibration: NodeCalibration) -> Iterator[Entry]:
     yield "cores", calibration.host.cores
     yield "clock", noted(f"{1e-9 / _Writer(calibration).cycle_s:.4g} GHz", "with one busy core")
+    if calibration.sockets > 1:
+        yield "sockets", calibration.sockets
+        yield "socket_link", inline(TYPICAL_SOCKET_LINK)
 
 
-def tables(calibration: NodeCalibration) -> Iterator[Entry]:
-    """Yields the tables under [node]: caches, memory, pages and cpu."""
+def _tables(calibration: NodeCalibration) -> Iterator[Entry]:
     host, writer, caches = calibration.host, _Writer(calibration), aot()
     for nth, cache in enumerate(load_machine("local").info()["caches"]):
         is_last = nth == len(host.caches) - 1
@@ -111,6 +114,19 @@ def tables(calibration: NodeCalibration) -> Iterator[Entry]:
     yield "memory", table([*memory.items(), *writer.level("memory")])
     yield "pages", table(writer.pages())
     yield "cpu", table(writer.cpu())
+
+
+def node_entries(
+    calibration: NodeCalibration | None, cores: int | None, for_mpi: Iterable[Entry]
+) -> Iterator[Entry]:
+    """Yields the entries of [node]: what was measured of it, or else its cores, and `for_mpi`."""
+    if calibration:
+        yield from _keys(calibration)
+    elif cores:
+        yield "cores", cores
+    yield from for_mpi
+    if calibration:
+        yield from _tables(calibration)
 
 
 def noise_warnings(calibration: NodeCalibration) -> list[str]:

@@ -58,6 +58,8 @@ class Timings:
     """The extra seconds of a send or a receive, keyed by the microseconds of compute before it."""
     all_pairs: tuple[int, float] | None = None
     """The number of pairs that exchanged messages at once, and their total bytes per second."""
+    all_pairs_stream: float = 0.0
+    """Each pair's seconds per small message, while all pairs send back to back."""
     spread: float = 0.0
 
     @property
@@ -118,5 +120,6 @@ def probed_timings(figures: Figures, connection: float) -> Timings:
         progress=progress,
         cold=cold,
         all_pairs=next(iter(typical_series(figures, "all_pairs_bytes_per_s").items())),
+        all_pairs_stream=at(typical_series(figures, "all_pairs_stream"), 0),
         spread=spread_of(figures, "there_and_back", "exchange"),
     )

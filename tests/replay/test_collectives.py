@@ -5,7 +5,7 @@ import itertools
 import pytest
 from otf2.enums import CollectiveOp
 
-from foretrace import ForetraceError, load_machine, open_skeleton, predict
+from foretrace import ForetraceError, load_machine, open_motifs, open_skeleton, predict
 from foretrace.replay import _native
 from foretrace.replay._native import Property
 from foretrace.replay.machine.libraries import LIBRARIES
@@ -258,12 +258,30 @@ def test_a_correction_stretches_its_collective(write, factor, limit):
     def with_correction(name, ranks_per_node):
         # At 4 KiB, the factor lies half way between the two points in its logarithm.
         factors = f"[['1 KiB', 1], ['16 KiB', {factor**2}]]"
-        entry = f"collective='{name}', nodes=2, ranks_per_node={ranks_per_node}, factors={factors}"
+        entry = f"collective='{name}', nodes=4, ranks_per_node={ranks_per_node}, factors={factors}"
         return max(ends(on_ring(trace, *keys, f"mpi.corrections=[{{{entry}}}]")))
 
     plain = max(ends(on_ring(trace, *keys)))
     assert with_correction("allreduce", 2) == factor * plain
     assert with_correction("allreduce", 5) == with_correction("alltoall", 2) == plain
+
+
+@pytest.mark.parametrize(
+    ("measured", "doublings"),
+    [({1: 1}, 4 * 0.07), ({64: 2}, 1 - 2 * 0.07), ({2: 1, 8: 1, 64: 8, 128: 1}, 1)],
+)
+def test_a_correction_follows_the_number_of_nodes(measured, doublings):
+    entries = ",".join(
+        f"{{collective='allreduce', nodes={nodes}, ranks_per_node=1, factors=[['8 B', {factor}]]}}"
+        for nodes, factor in measured.items()
+    )
+
+    def seconds(*settings):
+        machine = load_machine("lumi", ["node.ranks=1", *settings])
+        return predict(open_motifs("Allreduce", 16), machine).summary["predicted_s"]
+
+    stretched = seconds(f"mpi.corrections=[{entries}]")
+    assert stretched / seconds() == pytest.approx(2**doublings, rel=0.02)
 
 
 def ends_with_copying(main, ranks, *settings):

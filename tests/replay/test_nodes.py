@@ -81,6 +81,18 @@ def test_a_message_between_sockets_pays_for_their_link(write):
     assert nanoseconds(on_ring(pairs(write, {0: 4}, MEGA), *keys)) == 300 + 0.75 * MEGA
 
 
+def test_an_eager_message_to_another_cache_stalls_both_cores(write, network):
+    # Each of the two copies misses on one of its sides, which takes 0.35 ns a byte. The send
+    # overhead has the 0.2 ns of a copy that misses nothing.
+    result = on_ring(pairs(write, {0: 4}, 2000), *NODE, network=network)
+    assert nanoseconds(result) == (0.35 - 0.2) * 2000 + 100 + 0.35 * 2000
+
+
+def test_a_late_receiver_copies_its_eager_messages_itself(write, network):
+    trace = write([send(2, 2000)], [send(2, 3000)], [10_000, recv(0), recv(1)])
+    assert nanoseconds(on_ring(trace, *NODE, network=network)) == 10_000 + 0.1 * (2000 + 3000)
+
+
 def test_a_hand_written_node_has_no_traffic_unless_it_asks(write):
     trace = pairs(write, {0: 1, 2: 3}, MEGA)
     assert nanoseconds(on_ring(trace, *NODE, "node.memory_traffic=false")) == 100 + 0.1 * MEGA

@@ -68,12 +68,51 @@ def test_the_error_is_smaller_at_a_scale_that_was_calibrated(message):
     assert _range(result) == _expected(*[4000 + HOP + 600] * 3, communication=(0.75, 1.35))
 
 
-@pytest.mark.parametrize(("motif", "ends"), [("Allreduce", (0.8, 1.4)), ("Alltoall", (0.62, 1.9))])
-def test_a_measured_collective_has_the_narrowest_range(motif, ends):
-    entry = "{collective='allreduce', nodes=2, ranks_per_node=128, factors=[['8 B', 1.5]]}"
-    machine = load_machine("lumi", [f"mpi.corrections=[{entry}]"])
-    low, predicted, high = _range(predict_job(open_motifs(motif, 256), machine))
-    assert (low / predicted, high / predicted) == pytest.approx(ends)
+def _factors(machine, motifs, ranks):
+    low, predicted, high = _range(predict_job(open_motifs(motifs, ranks), machine))
+    return pytest.approx((low / predicted, high / predicted))
+
+
+def _measured_on(nodes):
+    factors = "[['8 B', 1.5], ['64 KiB', 1.2]]"
+    entry = f"{{collective='allreduce', nodes={nodes}, ranks_per_node=2, factors={factors}}}"
+    return load_machine("lumi", ["node.ranks=2", f"mpi.corrections=[{entry}]"])
+
+
+@pytest.mark.parametrize(
+    ("motif", "nodes", "ends"),
+    [
+        ("Allreduce", 4, (0.8, 1.4)),
+        ("Allreduce", 8, (0.72, 1.44)),
+        ("Allreduce", 2, (1 / 1.44, 1 / 0.72)),
+        ("Allreduce", 64, (0.7, 1.65)),
+        ("Allreduce bytes=64KiB", 64, (0.8, 1.6)),
+        ("Allreduce", 128, (0.7, 2.3)),
+        ("Allreduce", 1, (0.7, 2.3)),
+        ("Allreduce bytes=1MiB", 4, (0.45, 2.8)),
+        ("Alltoall", 4, (0.7, 2.3)),
+        ("Alltoall bytes=64KiB", 4, (0.7, 1.5)),
+    ],
+)
+def test_a_range_widens_with_the_distance_from_what_was_measured(motif, nodes, ends):
+    assert _factors(_measured_on(4), motif, 2 * nodes) == ends
+
+
+def test_a_long_reduction_has_the_widest_range_of_a_preset():
+    assert _factors(load_machine("lumi"), "Allreduce bytes=1MiB", 256) == (0.45, 2.8)
+    assert _factors(load_machine("lumi"), "Allgather bytes=1MiB", 4) == (0.66, 2.6)
+
+
+def test_a_guessed_switch_may_be_a_tapered_tree(tmp_path):
+    file = tmp_path / "guess.toml"
+    file.write_text(
+        'assumed = ["network.topology"]\n[network]\ntopology = "fattree"\nshape = "64"\n'
+        'host_link = { bandwidth = "1 GB/s" }\n'
+    )
+    # The 8 nodes of one leaf send to the other leaf, through 2 uplinks.
+    assert _factors(load_machine(file), "Stream bytes=1MB", 16) == (0.66, 8 / 2)
+    assert _factors(load_machine(file), "Stream bytes=1MB", 8) == (0.66, 2.6)
+    assert _factors(load_machine(file, ["network.shape='8,8:2'"]), "Stream", 16) == (0.66, 2.6)
 
 
 def test_assumed_figures_are_halved_and_doubled(message, tmp_path):

@@ -59,8 +59,9 @@ def test_two_nodes_give_the_network_and_leave_the_inside_assumed(tmp_path, stenc
     assert found["mpi"]["library"] == mpi
     assert set(found["assumed"]) == {
         *("node.shared_memory", "mpi.inside_node", "network.topology"),
-        *("mpi.pack_slots", "mpi.block_slots"),
+        *("mpi.pack_slots", "mpi.block_slots", "network.message_gap", "node.nics"),
     }
+    assert load_machine(tmp_path / "two.toml").spec.network.message_gap > 0
     summary = predict(stencil_recording, tmp_path / "two.toml", with_range=True).summary
     assert summary["nodes"] == 4
     assert summary["low_s"] < summary["predicted_s"] < summary["high_s"]

@@ -6,7 +6,8 @@ import pytest
 
 from foretrace import load_machine, open_motifs, predict
 from foretrace.studies.calibration.mpi import library_of
-from foretrace.studies.calibration.node import caches_in_use, domains_in_use
+from foretrace.studies.calibration.nics import find_gap
+from foretrace.studies.calibration.node import caches_in_use, count_sockets, domains_in_use
 from tests import shell
 from tests.studies.test_tool_output import (
     LATENCY,
@@ -126,7 +127,7 @@ def test_corrections_and_their_narrow_range_stay_with_what_was_measured(calibrat
         return summary["high_s"] / summary["low_s"]
 
     assert width(16) < 2
-    assert min(width(16, "node.nics=2"), width(8 * 33)) > 2.5
+    assert min(width(16, "node.nics=2"), width(8 * 64)) > 2.5
 
 
 def test_many_pairs_show_the_nics_and_their_rate_of_messages(calibrate):
@@ -137,6 +138,48 @@ def test_many_pairs_show_the_nics_and_their_rate_of_messages(calibrate):
     keys = tomllib.loads(calibrate(("one.txt", OSU), ("many.txt", pairs)).stdout)
     assert (keys["node"]["nics"], keys["network"]["message_gap"]) == (2, "50 ns")
     assert not {"node.nics", "network.message_gap"} & {*keys["assumed"]}
+
+
+def test_pairs_that_do_not_slow_each_other_show_no_limit(calibrate):
+    pairs = osu(
+        "Multiple Bandwidth / Message Rate", "MB/s  Messages/s", lambda n: 2 * stream_mb_per_s(n)
+    )
+    slow = osu("Multiple Bandwidth / Message Rate", "MB/s  Messages/s", lambda n: n / 10)
+    alone = tomllib.loads(calibrate(("one.txt", OSU)).stdout)
+    keys = tomllib.loads(
+        calibrate(("one.txt", OSU), ("2x2=two.txt", pairs), ("fewer.txt", slow)).stdout
+    )
+    assert keys["network"]["message_gap"] == alone["network"]["message_gap"]
+    assert "network.message_gap" in keys["assumed"]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "node_s", "gap"), [(32, 10, (20, True)), (32, 5, (10, False)), (1, 160, (20, False))]
+)
+def test_a_nics_gap_is_measured_only_once_the_pairs_slow_each_other(pairs, node_s, gap):
+    assert find_gap(160, node_s, pairs, nics=2) == gap
+
+
+@pytest.mark.parametrize(
+    ("title", "motif"),
+    [("Reduce Latency", "Reduce"), ("Gather Latency", "Gather"), ("Scatter Latency", "Scatter")],
+)
+def test_the_mean_time_of_a_rooted_collective_is_not_its_slowest_ranks(
+    calibrate, tmp_path, title, motif
+):
+    calibrate(("pairs.txt", OSU), ("2x8=log.txt", osu(title, "Avg Latency(us)", allreduce_us)))
+    result = predict(open_motifs(f"{motif} bytes=4096", 16), load_machine(tmp_path / "theirs.toml"))
+    ends_us = 1e6 * result.table("ranks")["end_s"]
+    assert ends_us.mean() == pytest.approx(allreduce_us(4096), rel=0.1)
+    assert ends_us.max() > 1.15 * ends_us.mean()
+
+
+def test_an_alltoallv_log_corrects_only_that_collective(calibrate, tmp_path):
+    log = osu("All-to-Allv Personalized Exchange Latency", "Avg Latency(us)", lambda n: 30 + n / 90)
+    calibrate(("pairs.txt", OSU), ("2x8=log.txt", log))
+    machine = load_machine(tmp_path / "theirs.toml")
+    assert [each.collective for each in machine.spec.mpi.corrections] == ["alltoallv"]
+    assert microseconds(machine, "Alltoallv bytes=2700", 16) == pytest.approx(60, rel=0.1)
 
 
 def test_a_library_without_a_jump_gets_its_usual_eager_limit(calibrate, tmp_path):
@@ -228,5 +271,8 @@ def test_a_cpuset_counts_only_the_domains_and_caches_that_it_reaches(tmp_path):
         (cache := tmp_path / f"cpu/cpu{cpu}/cache/index3").mkdir(parents=True)
         (cache / "level").write_text("3\n")
         (cache / "shared_cpu_list").write_text(f"{cpu // 4 * 4}-{cpu // 4 * 4 + 3}\n")
+        (topology := tmp_path / f"cpu/cpu{cpu}/topology").mkdir()
+        (topology / "physical_package_id").write_text(f"{cpu // 8}\n")
+    assert count_sockets(tmp_path) == 2
     for cpus, expected in (([*range(16)], (2, 4)), ([*range(6)], (1, 2)), ([1, 11], (2, 2))):
         assert (domains_in_use(cpus, tmp_path), caches_in_use(cpus, 3, tmp_path)) == expected

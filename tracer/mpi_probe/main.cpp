@@ -75,6 +75,7 @@ struct Transport {
       const auto bytes = static_cast<int>(all.agreed(pair.largest(), MPI_MAX));
       const double exchange_s = all.time([&] { all.exchange(bytes); });
       all.report("all_pairs_bytes_per_s", all.ranks / 2, 1.0 * bytes * all.ranks / exchange_s);
+      all.report("all_pairs_stream", all.ranks / 2, back_to_back(all, sizeof(double)));
     }
     wait_for_world();
   }

@@ -14,7 +14,8 @@ class AllRanks final : public Motif {
         kind_(kind),
         bytes_(kind == Collective::kBarrier ? 0 : given.whole("bytes", 8)) {
     if (!kind && !given.values.contains("compute")) fail("needs compute=TIME");
-    const bool has_blocks = kind != Collective::kBcast && kind != Collective::kAllreduce;
+    const bool has_blocks =
+        kind != Collective::kBcast && kind != Collective::kReduce && kind != Collective::kAllreduce;
     if (has_blocks && bytes_ > kLargestMessage / ranks_) {
       fail("the bytes of all ranks together are over the limit of 2^48");
     }

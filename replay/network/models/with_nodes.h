@@ -94,8 +94,13 @@ class WithNodes final : public Network {
   void depart(uint32_t id, std::vector<Delivery>& deliveries) {
     poll_();
     auto& [transfer, progress, next] = transfers_[id];
-    if (!fabric_.share_node(transfer.from, transfer.to)) return pass_nics(id, deliveries);
-    const NodeCopy copy(fabric_, transfer);
+    Transfer ordered = transfer;
+    ordered.in_order = progress.in_order;
+    if (!fabric_.share_node(transfer.from, transfer.to)) {
+      transfers_.forget(id);
+      return pass_nics(ordered, deliveries);
+    }
+    const NodeCopy copy(fabric_, ordered);
     Time& free = core_free_[transfer.to];
     progress.copied = free = checked(std::max(free, now_) + from_picoseconds(copy.core_ps));
     progress.latency = copy.latency;
@@ -113,10 +118,7 @@ class WithNodes final : public Network {
     transfers_.forget(id);
   }
 
-  void pass_nics(uint32_t id, std::vector<Delivery>& deliveries) {
-    Transfer transfer = transfers_[id].transfer;
-    transfer.in_order = transfers_[id].progress.in_order;
-    transfers_.forget(id);
+  void pass_nics(Transfer transfer, std::vector<Delivery>& deliveries) {
     const auto take_turn = [&](int64_t& free, Time duration) {
       const Time turn = std::max(Time{free}, now_);
       free = checked(turn + duration).count();
