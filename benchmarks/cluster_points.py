@@ -11,7 +11,8 @@ from typing import Any
 
 from benchmarks.turns import ROOT
 from foretrace.studies.calibration.collective_fit import Point
-from foretrace.studies.calibration.logs import Layout, Log, read_tables
+from foretrace.studies.calibration.log_files import read_tables
+from foretrace.studies.calibration.logs import Layout, Log
 from foretrace.studies.calibration.measurements import medians
 
 FOLDER = ROOT.parent / "shared/clusters"

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.cluster_growth import print_growth
 from benchmarks.cluster_points import CLUSTERS, FOLDER, Cluster, other_clusters
 from benchmarks.scatter import write_scatter
 from benchmarks.turns import scratch_folder
@@ -69,12 +70,11 @@ def _rows(cluster: Cluster, most_ranks: int) -> Iterator[dict[str, object]]:
 def _held_out(points: pd.DataFrame) -> "pd.Series[bool]":
     """Returns whether each point lies between the 5th and 95th percentile of the other sites'
     errors, among the points of the same kind. Ping-pong logs and presets share their ranges."""
-    site = points["cluster"].str.partition("-")[0]
+    site, ratio = points["site"], points["ratio"]
     described = points["source"].replace(PRESET, PAIRS)
     is_long_reduction = (points["collective"] == "allreduce") & (points["bytes"] >= 2**15)
     is_apart = points["is_given"] | (is_long_reduction & (described == PAIRS))
     kind = points.groupby([described, is_apart]).ngroup()
-    ratio = points["measured_s"] / points["predicted_s"]
     holds = pd.Series(False, points.index)
     for (own_site, own_kind), own in ratio.groupby([site, kind]):
         others = ratio[(site != own_site) & (kind == own_kind)]
@@ -88,7 +88,7 @@ def _sources(points: pd.DataFrame) -> list[str]:
 
 def _print_table(points: pd.DataFrame) -> None:
     points = points.assign(
-        off=np.exp(np.abs(np.log(points["measured_s"] / points["predicted_s"]))),
+        off=np.exp(np.abs(np.log(points["ratio"]))),
         holds=points["measured_s"].between(points["low_s"], points["high_s"]),
         held_out=_held_out(points),
         width=points["high_s"] / points["low_s"],
@@ -138,7 +138,12 @@ def main() -> None:
         points.to_csv(options.points, index=False)
     if options.plot:
         write_scatter(points, _sources(points), options.plot)
+    points["site"] = points["cluster"].str.partition("-")[0]
+    points["ratio"] = points["measured_s"] / points["predicted_s"]
     _print_table(points)
+    print_growth(points[points["source"].isin([PAIRS, PRESET])])
+    if options.others:
+        print_growth(points[points["source"] != FITTED])
 
 
 if __name__ == "__main__":

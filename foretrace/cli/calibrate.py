@@ -83,7 +83,7 @@ def command(
     foretrace calibrate -o mine.toml -- mpirun -n 2
     foretrace calibrate -o theirs.toml --benchmark latency.txt --benchmark 2x96=allreduce.txt
     """
-    from foretrace.studies.calibration.advice import next_benchmark
+    from foretrace.studies.calibration.advice import next_benchmark, next_launch
     from foretrace.studies.calibration.calibrate import calibrate as measure
     from foretrace.studies.calibration.from_logs import fit_logs
     from foretrace.studies.calibration.logs import Layout, Log
@@ -120,7 +120,7 @@ def command(
         )
     warn(found.warnings())
     if found.mpi:
-        warn([next_benchmark(found.mpi)], "note")
+        warn([(next_benchmark if logs else next_launch)(found.mpi)], "note")
     if not output:
         click.echo(found.text(), nl=False)
         return

@@ -46,7 +46,8 @@ struct Correction {
   }
 };
 
-// The base-2 logarithm of the factor for twice the nodes. It is 5 %, the median of ten sites.
+// The base-2 logarithm of the factor for twice the nodes. It is 5 %, which docs/accuracy.md
+// sets beside the measured sites.
 inline constexpr double kGrowth = 0.07;
 
 struct Corrected {

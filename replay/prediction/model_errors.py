@@ -2,11 +2,12 @@
 docs/accuracy.md has the measurements."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from foretrace.replay import _native
 from foretrace.replay.jobs.job import TracedRanks
+from foretrace.replay.machine.faults import Key
 from foretrace.replay.machine.fingerprint import as_calibrated_on
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.prediction.scenario import Scenario
@@ -43,18 +44,27 @@ _JOINED = Doubt(
 _LONG_REDUCTION = Doubt(
     f"the MPI model's error on long reductions that no log has measured{_NARROWS}", 0.45, 2.8
 )
+_LONG_EXCHANGE = Doubt(
+    f"the MPI model's error on long collectives that no log has measured{_NARROWS}", 0.62, 2.0
+)
 _FITTED = Doubt("the MPI model's error on traffic that no log has measured", 0.7, 2.3)
 _FITTED_LONG = Doubt("the MPI model's error on long collectives that no log has measured", 0.7, 1.5)
 # A measured collective's error on up to this many doublings of its nodes, if it is short and if it
 # is long. On fewer nodes than were measured, the factors are the reciprocals.
 _CORRECTED = {
     0: ((0.8, 1.4), (0.8, 1.4)),
-    1: ((0.72, 1.44), (0.8, 1.4)),
-    4: ((0.7, 1.65), (0.8, 1.6)),
+    1: ((0.78, 1.56), (0.8, 1.5)),
+    4: ((0.7, 2.1), (0.85, 1.7)),
 }
+_NOT_FOR_MESSAGES = ("ranks", "compute_scale", "gpu_scale", "cpu", "pages", "power")
 _SAME_HOST = Doubt("the variation of compute time between runs", 0.85, 1.2)
 _OTHER_PROCESSOR = Doubt(
     "compute times that were recorded on another processor; a memory trace adapts them", 0.5, 2
+)
+_UNKNOWN_PROCESSOR = replace(
+    _OTHER_PROCESSOR,
+    cause="compute times that were recorded on another processor; `calibrate --node` describes the "
+    "machine's",
 )
 _OVERLAP = Doubt("the compute model's error", 0.8, 1.6)
 _SCALED_AMM = Doubt("the error of the amm compute model", 0.5, 2)
@@ -75,6 +85,13 @@ def _measured_error(basis: _native.Basis, guesses_network: bool) -> Doubt | None
     return Doubt(cause + " on fewer nodes" * (basis.doublings > 0), low, high)
 
 
+def _keeps_logs(key: Key) -> bool:
+    """Returns whether the machine's logs still describe it when --set has changed this key."""
+    if key[0] == "node":
+        return key[1:2] in {(name,) for name in _NOT_FOR_MESSAGES}
+    return key[0] == "storage" or key[:2] == ("mpi", "corrections")
+
+
 def communication_errors(
     scenario: Scenario, outcome: _native.Outcome, ranks_per_node: int
 ) -> list[Part]:
@@ -90,18 +107,22 @@ def communication_errors(
         return [Part(_CHECKED, 1.0)]
     if machine.is_joined and not spec.mpi.corrections:
         return [Part(_JOINED, 1.0)]
-    is_changed = {*machine.set_keys} - {("node", "ranks"), ("mpi", "corrections")}
-    is_fitted = spec.mpi.corrections and not guesses_network
-    usual = _FITTED if is_fitted else _UNMEASURED
+    is_changed = any(not _keeps_logs(key) for key in machine.set_keys)
+    # The logs were fitted in the flow network, and say little while the library is a guess.
+    has_logs = spec.mpi.corrections and not is_changed and scenario.network != "analytic"
+    is_fitted = has_logs and not guesses_network and "mpi.library" not in spec.assumed
+    usual, long = (_FITTED, _FITTED_LONG) if is_fitted else (_UNMEASURED, _LONG_EXCHANGE)
     parts, total_s = [], sum(outcome.call_seconds()) or 1
     for basis, seconds in outcome.collective_seconds():
-        if not is_changed and (doubt := _measured_error(basis, guesses_network)):
+        if has_logs and (doubt := _measured_error(basis, guesses_network)):
             parts.append(Part(doubt, seconds / total_s, is_measured=True))
-        elif basis.is_long and (basis.reduces or (is_fitted and not is_changed)):
-            parts.append(
-                Part(_LONG_REDUCTION if basis.reduces else _FITTED_LONG, seconds / total_s)
-            )
-    return [*parts, Part(usual, max(1 - sum(part.share for part in parts), 0))]
+        elif basis.is_long:
+            parts.append(Part(_LONG_REDUCTION if basis.reduces else long, seconds / total_s))
+    parts.append(Part(usual, max(1 - sum(part.share for part in parts), 0)))
+    if spec.mpi.corrections and is_changed:
+        cause = "the MPI model's error on a machine that --set has changed from the measured one"
+        return [part._replace(doubt=replace(part.doubt, cause=cause)) for part in parts]
+    return parts
 
 
 def _is_the_host(traced: TracedRanks, machine: Machine) -> bool:
@@ -119,7 +140,9 @@ def _compute_error(scenario: Scenario, traced: TracedRanks) -> Doubt:
     if traced not in scenario.modelled:
         is_real = machine.spec.node.caches or machine.spec.mpi.typical
         is_other = is_real and machine.spec.node.compute_scale == 1
-        return _OTHER_PROCESSOR if is_other and not _is_the_host(traced, machine) else _SAME_HOST
+        if not is_other or _is_the_host(traced, machine):
+            return _SAME_HOST
+        return _OTHER_PROCESSOR if machine.spec.node.caches else _UNKNOWN_PROCESSOR
     if traced.trace.is_timed and _is_the_host(traced, machine) and not changes_node:
         return _SAME_HOST
     if scenario.model == "amm":

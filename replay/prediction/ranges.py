@@ -2,8 +2,8 @@
 
 Three uncertainties are taken to be independent, so the squares of their logarithms add up: the
 error of the communication models and of the compute times, each for its share of the run, and the
-machine's uncertain figures. Where the topology is a guess, the range also reaches the time on a
-strongly tapered network.
+machine's uncertain figures. Where a calibration had to guess, as the topology, the range also
+reaches the time with the other guess.
 """
 
 import math
@@ -13,10 +13,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from foretrace.replay import _native
-from foretrace.replay.machine.changed import ideal, tapered, with_keys, with_keys_of
+from foretrace.replay.machine.changed import ideal, with_keys, with_keys_of
 from foretrace.replay.machine.faults import Key
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.varied import vary
+from foretrace.replay.prediction.guesses import alternatives
 from foretrace.replay.prediction.model_errors import (
     Doubt,
     Part,
@@ -25,8 +26,8 @@ from foretrace.replay.prediction.model_errors import (
 )
 from foretrace.replay.prediction.scenario import Scenario
 
-# A network that is guessed to be one switch may have leaves with this many nodes and uplinks.
-_LEAF_NODES, _LEAF_UPLINKS = 8, 2
+# The range reaches this factor beyond the time on another machine that fits the measurements.
+_MARGIN = 1.05
 _FOR_MESSAGES = {"shared_memory", "socket_link", "io_bandwidth"}
 
 
@@ -109,53 +110,54 @@ def _together(parts: list[Part]) -> Doubt:
     return Doubt(largest.doubt.cause, low, sum(part.share * part.doubt.high for part in parts))
 
 
-def _tapered_seconds(scenario: Scenario) -> float:
-    """Returns the time on a tapered network, if the machine's one switch is a guess that no
-    collective has checked, and otherwise 0."""
-    spec, nodes = scenario.machine.spec, max(scenario.node_of_rank) + 1
-    is_guess = "network.topology" in spec.assumed and spec.network.is_one_switch
-    is_checked = any(each.nodes > _LEAF_NODES for each in spec.mpi.corrections)
-    if not is_guess or is_checked or nodes <= _LEAF_NODES or spec.storage.nodes:
-        return 0.0
-    machine = tapered(scenario.machine, nodes, _LEAF_NODES, _LEAF_UPLINKS)
-    return replace(scenario, machine=machine).seconds()
-
-
-def _doubts(
-    scenario: Scenario, outcome: _native.Outcome, totals: dict[str, Any]
-) -> Iterator[Doubt]:
-    ranks_per_node = max(Counter(scenario.node_of_rank).values())
-    share = _communication_share(scenario, totals)
-    parts = communication_errors(scenario, outcome, ranks_per_node)
-    yield _together(parts).on_share(share)
-    yield from (each.doubt.on_share(each.share * (1 - share)) for each in compute_errors(scenario))
-    open_share = 1 - share * sum(part.share for part in parts if part.is_measured)
-    if open_share > 0.01:
-        ratios = [
-            1,
-            *(each.seconds() / totals["predicted_s"] for each in range_scenarios(scenario)),
-        ]
+def _figures_doubt(scenario: Scenario, predicted_s: float) -> Doubt:
+    ratios = [1, *(each.seconds() / predicted_s for each in range_scenarios(scenario))]
+    cause = (
+        f"the assumed and the varying figures of {scenario.machine.name}, which `foretrace "
+        "machine` lists"
+    )
+    if any(
+        each and "node.cpu" in each.spec.assumed and each.text != scenario.machine.text
+        for each in scenario.sources
+    ):
         cause = (
-            f"the assumed and the varying figures of {scenario.machine.name}, which `foretrace "
-            "machine` lists"
+            "the assumed figures of the host that made the recording; run `foretrace calibrate` "
+            "there, and give its file as --source"
         )
-        yield Doubt(cause, min(ratios), max(ratios)).on_share(open_share)
+    return Doubt(cause, min(ratios), max(ratios))
+
+
+def _promise(scenario: Scenario, totals: dict[str, Any]) -> str:
+    if scenario.machine.spec.warnings:
+        return "The range does not cover what the machine's warnings say."
+    if scenario.network == "analytic" and totals["transfers"]:
+        return "The range leaves out contention, so real runs may well be slower."
+    return "The range is set to hold nine of ten real runs."
 
 
 def find_range(scenario: Scenario, outcome: _native.Outcome) -> Range:
     """Returns the range of a prediction. `outcome` is the replay of the scenario."""
     totals = outcome.totals()
-    predicted = totals["predicted_s"]
-    found = _doubts(scenario, outcome, totals) if predicted else ()
-    doubts = [each for each in found if each.low < each.high]
-    if not doubts:
+    if not (predicted := totals["predicted_s"]):
         return Range(predicted, predicted)
-    below = math.hypot(*(math.log(each.low) for each in doubts))
-    above = math.hypot(*(math.log(each.high) for each in doubts))
-    high_s = predicted * math.exp(above)
+    share = _communication_share(scenario, totals)
+    parts = communication_errors(scenario, outcome, max(Counter(scenario.node_of_rank).values()))
+    doubts = [_together(parts).on_share(share)]
+    doubts += (each.doubt.on_share(each.share * (1 - share)) for each in compute_errors(scenario))
+    open_share = 1 - share * sum(part.share for part in parts if part.is_measured)
+    if open_share > 0.01:
+        doubts.append(_figures_doubt(scenario, predicted).on_share(open_share))
+    low = math.exp(-math.hypot(*(math.log(each.low) for each in doubts)))
+    high = math.exp(math.hypot(*(math.log(each.high) for each in doubts)))
+    if low == high:
+        return Range(predicted, predicted)
     cause = max(doubts, key=lambda each: each.high / each.low).cause
-    if (tapered_s := _tapered_seconds(scenario)) > high_s:
-        high_s = tapered_s
-        cause = "the network's topology, which no log shows; put it into the machine's [network]"
-    sentence = f"The range holds nine of ten real runs. It comes mostly from {cause}."
-    return Range(predicted / math.exp(below), high_s, [sentence])
+    for other in alternatives(scenario) if share > 0.01 else ():
+        if (weight := open_share if other.is_logged else 1) > 0.01:
+            seconds = replace(scenario, machine=other.machine).seconds()
+            ratio = 1 + weight * (seconds / predicted - 1)
+            if not low <= ratio <= high:
+                low, high = min(low, ratio / _MARGIN), max(high, ratio * _MARGIN)
+                cause = other.cause
+    sentence = f"{_promise(scenario, totals)} It comes mostly from {cause}."
+    return Range(predicted * low, predicted * high, [sentence])

@@ -15,6 +15,21 @@ _WHAT_IT_SHOWS = {
 }
 
 
+def next_launch(found: MpiCalibration) -> str:
+    """Returns a sentence on the live calibration or the log that would add most to a live one."""
+    if "between" in found.ways:
+        return (
+            "The ranges are narrowest up to the number of ranks that was measured. To narrow them "
+            "for larger runs, calibrate with more nodes, and with a rank on each core."
+        )
+    return (
+        "No network was measured, so messages between nodes cost what they do inside this node. "
+        "Calibrate with a launcher that spans two nodes. Or ask the site to run `srun --nodes=2 "
+        "--ntasks-per-node=1 osu_latency > latency.txt`, and calibrate with --node THIS_FILE "
+        "--benchmark 2x1=latency.txt."
+    )
+
+
 def next_benchmark(found: MpiCalibration) -> str:
     """Returns a sentence with the command to send to the site, and the option for its output."""
     measured = {name for name, _ in found.corrections}
@@ -27,8 +42,9 @@ def next_benchmark(found: MpiCalibration) -> str:
     else:
         nodes, ranks, name = max(8 * most_nodes, 16), str(full or "CORES"), "allreduce"
         shows = "how the times grow with the nodes"
+    file = f"osu_{name}_{nodes}.txt"
     return (
         f"One more benchmark would narrow the ranges most, because it shows {shows}. Ask the site "
-        f"to run `srun --nodes={nodes} --ntasks-per-node={ranks} osu_{name} > osu_{name}.txt`, and "
-        f"calibrate with --benchmark {nodes}x{ranks}=osu_{name}.txt as well."
+        f"to run `srun --nodes={nodes} --ntasks-per-node={ranks} osu_{name} > {file}`, and "
+        f"calibrate with --benchmark {nodes}x{ranks}={file} as well."
     )

@@ -74,11 +74,11 @@ class CollectiveFit:
     build: Callable[[Choices], Machine]
     executor: Executor
 
-    def replays(self, points: list[Point], *choices: Choices) -> NDArray[np.float64]:
+    def replays(self, step: str, points: list[Point], *choices: Choices) -> NDArray[np.float64]:
         """Returns Point.replayed for each set of choices and each point."""
         machines = map(self.build, choices)
         tasks = [partial(point.replayed, machine) for machine in machines for point in points]
-        found = self.executor.run("fitting the collectives", tasks)
+        found = self.executor.run(f"fitting the collectives, {step}", tasks)
         return np.reshape(found, (len(choices), len(points), 2)).astype(float)
 
     def cheap_sample(self, points: list[Point], choices: Choices) -> list[Point]:
@@ -90,7 +90,7 @@ class CollectiveFit:
                 own[nth]
                 for nth in np.unique(np.linspace(0, len(own) - 1, _SIZES).round().astype(int))
             ]
-        messages = self.replays(sample, choices)[0, :, 1]
+        messages = self.replays("first replays", sample, choices)[0, :, 1]
         return [
             point for point, count in zip(sample, messages, strict=True) if count <= _MOST_MESSAGES
         ]
@@ -101,7 +101,7 @@ class CollectiveFit:
         """Returns `choices`, with each key of `options` changed if the points clearly prefer it."""
         for key, values in options.items():
             tried = [choices, *(choices | {key: each} for each in values if each != choices[key])]
-            misfits = _misfit(self.replays(points, *tried)[:, :, 0])
+            misfits = _misfit(self.replays(key, points, *tried)[:, :, 0])
             misfits[1:] += _EVIDENCE
             choices = tried[int(np.argmin(misfits))]
         return choices
@@ -120,10 +120,9 @@ class CollectiveFit:
             }
 
         shifts, steps = np.zeros(len(keys)), np.eye(len(keys))
-        for _ in range(2):
-            errors = self.replays(points, at(shifts), *(at(shifts + step) for step in steps))[
-                :, :, 0
-            ]
+        for nth in (1, 2):
+            tried = [at(shifts), *(at(shifts + step) for step in steps)]
+            errors = self.replays(f"pass {nth} over the figures", points, *tried)[:, :, 0]
             slopes = (errors[0] - errors[1:]).T
             # Large errors get less weight, because they stand for what the model lacks.
             weights = 1 / (_SCATTER**2 + errors[0] ** 2 / 2)
@@ -134,7 +133,9 @@ class CollectiveFit:
     def factors(self, points: list[Point], choices: Choices) -> dict[tuple[str, Layout], Series]:
         """Returns the measured over the modelled time of each log, by size."""
         found: dict[tuple[str, Layout], Series] = {}
-        for point, (error, _) in zip(points, self.replays(points, choices)[0], strict=True):
+        for point, (error, _) in zip(
+            points, self.replays("corrections", points, choices)[0], strict=True
+        ):
             found.setdefault((point.collective, point.layout), {})[point.size] = math.exp(error)
         return found
 

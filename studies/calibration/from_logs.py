@@ -3,24 +3,22 @@ assumed."""
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
-from copy import copy
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Document, Machine, part_of, typical_keys
-from foretrace.studies.calibration import mpi_keys
 from foretrace.studies.calibration.check import Check
-from foretrace.studies.calibration.collective_fit import Choices, CollectiveFit, points_of
-from foretrace.studies.calibration.entries import Entry, inline, nested, noted, table
+from foretrace.studies.calibration.collective_fit import CollectiveFit, points_of
 from foretrace.studies.calibration.fit import fit_way
+from foretrace.studies.calibration.log_calibration import TYPICAL_OVERHEAD_S, LogCalibration
 from foretrace.studies.calibration.logged_timings import path_timings
 from foretrace.studies.calibration.logs import Log
 from foretrace.studies.calibration.measurements import Measurements, medians, read_measurements
-from foretrace.studies.calibration.mpi import WAYS, MpiCalibration, limited
+from foretrace.studies.calibration.mpi import WAYS, limited
 from foretrace.studies.calibration.nics import MOST_NICS, count_nics, find_gap, typical_gap
 from foretrace.studies.calibration.node_keys import TYPICAL_SOCKET_LINK
+from foretrace.studies.calibration.remarks import add_remarks
 from foretrace.studies.calibration.timings import Series, at
 from foretrace.studies.executor import Executor
 
@@ -34,9 +32,6 @@ _TYPICAL_NODE: Document = {
         "memory": {"domains": 2, "shared_bandwidth": "140 GB/s"},
     },
 }
-_TYPICAL_CHANNEL = {"latency": "200 ns", "bandwidth": "20 GB/s"}
-_TYPICAL_LINK = {"latency": "600 ns", "bandwidth": "100 Gb/s"}
-_TYPICAL_OVERHEAD_S = 200e-9
 _VERSIONS = ["openmpi", "openmpi3", "openmpi5"]
 # The standard deviation of the logarithm of each figure that a collective's log may correct.
 _DOUBTS = {
@@ -46,77 +41,6 @@ _DOUBTS = {
     "network.message_gap": 1.0,
     "node.shared_memory.latency": 0.5,
 }
-
-
-@dataclass
-class LogCalibration(MpiCalibration):
-    """A calibration from logs, on a given or a typical node."""
-
-    node: Document = field(default_factory=dict)
-    choices: Choices = field(default_factory=dict)
-    """The values that the logs of pairs and of collectives can settle."""
-
-    def _typical(self) -> dict[str, Any]:
-        keys = {key[4:]: value for key, value in self.choices.items() if key.startswith("mpi.")}
-        return typical_keys(keys["library"]) | {
-            key: float(f"{value:.3g}") if isinstance(value, float) else value
-            for key, value in keys.items()
-        }
-
-    @property
-    def full_node(self) -> int | None:
-        ranks = self.ranks_per_node or self.node.get("ranks") or self.node.get("cores") or 1
-        return ranks if ranks > 1 else None
-
-    def with_choices(self, choices: Choices) -> "LogCalibration":
-        other = copy(self)
-        other.choices = choices
-        return other
-
-    def node_keys(self) -> Iterator[Entry]:
-        keys: dict[str, Any] = dict(self.node)
-        keys |= {"nics": self.choices["node.nics"], "memory_traffic": True}
-        keys |= {"ranks": self.ranks_per_node} if self.ranks_per_node else {}
-        channel = keys.pop("shared_memory", _TYPICAL_CHANNEL)
-        if inside := self.ways.get("inside"):
-            yield from mpi_keys.shared_memory(inside)
-        else:
-            latency = mpi_keys.time_text(self.choices["node.shared_memory.latency"])
-            yield "shared_memory", inline(channel | {"latency": latency})
-        yield from nested(keys)
-
-    def _network(self) -> Iterator[Entry]:
-        if between := self.ways.get("between"):
-            yield from mpi_keys.network(between, is_measured=True)
-        else:
-            yield "No log measured the network, so all nodes are on one switch of a typical one."
-            yield from {"topology": "fattree", "shape": "65536"}.items()
-            yield "host_link", inline(_TYPICAL_LINK)
-        yield "message_gap", mpi_keys.time_text(self.choices["network.message_gap"])
-
-    def _mpi(self) -> Iterator[Entry]:
-        between, inside, keys = self.ways.get("between"), self.ways.get("inside"), self._typical()
-        usual_inside = keys.pop("inside_node")
-        if between:
-            yield from mpi_keys.transport(between, keys.pop("progress"))
-            del keys["eager_limit"]
-            keys["staging"] = noted("0 ns", "`departure` includes it")
-        else:
-            yield "overhead", mpi_keys.time_text(_TYPICAL_OVERHEAD_S)
-        yield from nested(keys)
-        yield from {"typical": True, "checked_ranks": 2}.items()
-        own = (
-            mpi_keys.transport(inside, usual_inside["progress"]) if inside else nested(usual_inside)
-        )
-        yield "inside_node", table(own)
-        yield from mpi_keys.corrections(self.corrections)
-
-    def tables(self, **algorithms: str) -> Iterator[Entry]:
-        yield "network", table(self._network())
-        yield "mpi", table(self._mpi())
-
-    def table(self, way: str) -> str:
-        return "mpi.inside_node" if way == "inside" else "mpi"
 
 
 def _fit_pairs(found: LogCalibration, pairs: Series, count: int | None) -> None:
@@ -219,7 +143,7 @@ def _start(
     found.assumed += ["node.ranks"] * (not node and not logged.ranks_per_node)
     found.assumed += ["mpi.overhead", "mpi.staging"] * ("between" not in ways)
     between = ways.get("between")
-    overhead_s = at(between.send, 0) if between else _TYPICAL_OVERHEAD_S
+    overhead_s = at(between.send, 0) if between else TYPICAL_OVERHEAD_S
     channel = node.spec.node.shared_memory if node else None
     found.choices = {
         "mpi.library": library,
@@ -241,23 +165,24 @@ def _start(
     return found
 
 
-def _remarks(found: LogCalibration, logged: Measurements) -> None:
-    one_way = {way: at(fit.timings.one_way, 0) for way, fit in found.ways.items()}
-    if len(one_way) == 2 and one_way["between"] < one_way["inside"]:
-        found.warnings.append(
-            "Messages are faster between nodes than inside a node. Check whether the two logs are "
-            "swapped."
-        )
-    if logged.ignored:
+def _inherit(found: LogCalibration, node: Machine) -> None:
+    """Takes from the given machine what else no log has measured: its network, and the warnings
+    about its messages inside a node."""
+    if "inside" not in found.ways:
+        found.warnings += node.spec.warnings
+    if {"network", "network.topology"} & {*node.spec.assumed}:
+        return
+    found.assumed = [key for key in found.assumed if key != "node.nics" or key in node.spec.assumed]
+    if "between" in found.ways:
         found.notes.append(
-            "These tables are ignored, because no fit uses them at their number of ranks: "
-            f"{', '.join(dict.fromkeys(logged.ignored))}."
+            f"The network is one switch with the logs' figures, and not that of {node.name}."
         )
-    if "node.ranks" in found.assumed:
-        found.notes.append(
-            "The logs do not say how many ranks fit on a node. Give --node or set node.ranks, or "
-            "every rank gets its own node."
-        )
+        return
+    given = part_of(node.document, ["network"])
+    found.network = given["network"]
+    found.assumed = [key for key in found.assumed if not key.startswith("network")]
+    found.assumed += given["assumed"]
+    found.choices["network.message_gap"] = node.spec.network.message_gap
 
 
 def fit_logs(
@@ -268,7 +193,10 @@ def fit_logs(
     if node and "library" in node.spec.mpi.model_fields_set and "mpi" not in node.spec.assumed:
         library = library or node.spec.mpi.library
     found = _start(logs, logged, node, library or "mpich")
-    found.assumed += ["mpi.library"] * (library is None)
+    found.assumed += ["mpi.library", "mpi.binding"] * (library is None)
+    found.assumed = [*dict.fromkeys(found.assumed)]
+    if node:
+        _inherit(found, node)
     if logged.pairs and "between" in found.ways:
         _fit_pairs(found, medians(logged.pairs), logged.pair_count)
     elif logged.pairs:
@@ -278,8 +206,9 @@ def fit_logs(
         options["mpi.library"] = _VERSIONS + ["cray", "mvapich"] * (library is None)
     if "node.nics" in found.assumed and (nics := _nics_needed(found, logged)):
         found.choices["node.nics"] = nics
+        found.assumed.remove("node.nics")
     elif "node.nics" in found.assumed:
         options["node.nics"] = [1, 2, 4]
     _fit_collectives(found, logged, options, executor)
-    _remarks(found, logged)
+    add_remarks(found, logged)
     return found

@@ -75,7 +75,8 @@ def path_timings(path: Path, usual_limit: str) -> tuple[Timings, list[str]]:
                 f"{names}: a {kind} message takes from {readable.span(low, high)}, so these are "
                 "not repeats of one measurement. A log from inside a node needs 1x2= before it."
             )
-    limit = _eager_limit(one_way, size_bytes(usual_limit))
+    usual = size_bytes(usual_limit)
+    limit = _eager_limit(one_way, usual)
     timings = Timings(
         one_way=_with_step(one_way, limit) if limit else one_way,
         eager_limit=limit,
@@ -83,16 +84,14 @@ def path_timings(path: Path, usual_limit: str) -> tuple[Timings, list[str]]:
         exchange=series.get("exchange", {}),
         spread=spread_of(path.series, "one_way"),
     )
-    if not limit and (limit := _hidden_limit(one_way, size_bytes(usual_limit))):
+    if not limit and (limit := _hidden_limit(one_way, usual)):
         timings.eager_limit = limit
         timings.one_way = one_way | {limit + 1: one_way[limit]}
     return timings, list(_warnings(series))
 
 
 def _warnings(series: dict[str, Series]) -> Iterator[str]:
-    if not series.get("stream"):
-        yield "without osu_bw or IMB's Uniband, the overheads are guesses."
-    elif both := series.get("both_streams"):
+    if series.get("stream") and (both := series.get("both_streams")):
         largest = min(max(both), max(series["stream"]))
         if (gain := at(series["stream"], largest) / at(both, largest)) < 1.7:
             yield (

@@ -1,7 +1,5 @@
-"""Reads the output of the OSU Micro-Benchmarks and the Intel MPI Benchmarks (IMB), as they print it
-or as a CSV table."""
+"""The tables of the OSU Micro-Benchmarks and the Intel MPI Benchmarks (IMB), and how they ran."""
 
-import csv
 import math
 import os
 import re
@@ -10,16 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from foretrace.base.errors import ForetraceError, located
-from foretrace.base.input_files import read_text
+from foretrace.base.errors import ForetraceError
 
-_LARGEST_FILE_MIB = 16
 _LARGEST_SIZE = 2**40
 _MOST_RANKS = 2**20
 ROOTED = ("bcast", "reduce", "gather", "scatter")
 COLLECTIVES = (*ROOTED, "barrier", "allreduce", "allgatherv", "allgather", "alltoallv", "alltoall")
 # For each benchmark's title or program name: the series that it measures.
-_SERIES = {
+SERIES = {
     **dict.fromkeys(["latency", "pingpong"], "one_way"),
     **dict.fromkeys(["bandwidth", "bw", "uniband"], "stream"),
     **dict.fromkeys(["bi-directional bandwidth", "bibw", "biband"], "both_streams"),
@@ -31,14 +27,6 @@ _SERIES = {
     "all-to-allv personalized exchange latency": "alltoallv",
 }
 _RATES = {"stream", "both_streams", "pairs"}
-_TITLE = re.compile(r"#\s*(?:osu\s+(?:mpi(\S*)\s+)?(.+?)\s+test\b|benchmarking\s+(\S+))")
-_PROGRAM = re.compile(
-    rf"(?<![a-z])({'|'.join(name for name in _SERIES if ' ' not in name)})(?![a-z])"
-)
-_COUNTS = re.compile(r"#processes\s*=\s*(\d{1,9})|(\d{1,9}) additional process|pairs:\s*(\d{1,9})")
-# Matches the rank labels and timestamps that launchers and logs put before each line.
-_PREFIX = re.compile(r"^\s*(\[[\d,]+\](<stdout>:)?|\d+:\s|\d\d:\d\d:\d\d\s)")
-_COLOUR = re.compile(r"\x1b\[[\d;]*[mk]")
 # The names of the columns to use, best first. A collective ends when its slowest rank does.
 _SLOWEST = ("t_max[usec]", "max-latency(us)")
 _COLUMNS = {
@@ -93,6 +81,7 @@ class Table:
     title: str
     place: str
     processes: int | None = None
+    nodes: int | None = None
     idle: int = 0
     """The number of further ranks that waited while the benchmark ran."""
     obstacle: str = ""
@@ -104,7 +93,7 @@ class Table:
     @property
     def series(self) -> str | None:
         """The name of what the table measures, or None if a calibration has no use for it."""
-        name = None if self.obstacle else _SERIES.get(self.title)
+        name = None if self.obstacle else SERIES.get(self.title)
         if name in COLLECTIVES or name == "pairs" or self.processes in {None, 2}:
             return name
         return "pairs" if name == "stream" else None
@@ -131,7 +120,10 @@ class Table:
                 is_time and value < 1e-6 and (size or self.series not in COLLECTIVES)
             ):
                 raise ForetraceError(
-                    f"{place}: cannot read {' '.join(words)[:60]!r} as a size and a value in {unit}"
+                    f"{place}: cannot read {' '.join(words[self.is_csv :])[:60]!r} as a size and a "
+                    f"value in {unit}; both must be plain numbers, such as 1024 and 2.50"
+                    + ", or else the log is cut off"
+                    * (place == self.rows[-1][0])
                 )
             if size <= last and not self.is_csv:
                 raise ForetraceError(f"{place}: the sizes start again, without a benchmark's title")
@@ -149,86 +141,3 @@ class Table:
             return size, float(words[column] if "." in words[column] or self.is_csv else "nan")
         except (ValueError, IndexError):
             return 0, math.nan
-
-
-def _obstacle(variant: str) -> str:
-    if variant.startswith("_"):
-        return "one-sided communication"
-    return "messages in GPU memory" if variant.startswith("-") else ""
-
-
-def _printed_tables(path: Path, lines: list[str]) -> Iterator[Table]:
-    table = None
-    for number, whole in enumerate(lines, 1):
-        line, place = _PREFIX.sub("", _COLOUR.sub("", whole[:400])).strip(), f"{path}:{number}"
-        if title := _TITLE.match(line):
-            yield (table := Table(title[2] or title[3], place, obstacle=_obstacle(title[1] or "")))
-        elif table is None:
-            continue
-        elif line.startswith("#") and (count := _COUNTS.search(line)):
-            table.processes = int(count[1] or 2 * int(count[3] or 0)) or table.processes
-            table.idle = int(count[2] or table.idle)
-        elif re.match(r"#\s*send buffer on host.*receive buffer on host", line):
-            table.obstacle = ""
-        elif re.match(r"#\s*(size|bytes|repetitions|avg)\b", line) and not table.rows:
-            line = re.sub(r"\b(min|max)\s+", r"\1-", re.sub(r"\bavg\s+|#", "", line))
-            table.columns = re.sub(r"\s+\(", "(", line).split()
-        elif re.match(r"\d+(\.\d+)?(\s|$)", line) and table.columns:
-            table.rows.append((place, line.split()))
-
-
-def _csv_column(heading: str) -> str:
-    """Returns the name that OSU prints for the column of a CSV file with this heading."""
-    words = set(re.findall(r"[^\W\d_]+", heading))
-    if words & {"us", "µs", "μs", "usec", "microseconds"} and "min" not in words:
-        return "max-latency(us)" if "max" in words else "latency(us)"
-    if words & {"mb", "mbytes"} and words & {"s", "sec"}:
-        return "mb/s"
-    return "size" if words & {"size", "bytes"} else heading
-
-
-def _csv_heading(line: str) -> tuple[str, list[str]]:
-    """Returns the delimiter and the columns of a line that may be a CSV file's heading."""
-    delimiter = max(",;\t", key=line.count)
-    cells = next(csv.reader([line], delimiter=delimiter), [])
-    return delimiter, [*map(_csv_column, cells)] if len(cells) > 1 else []
-
-
-def _csv_table(path: Path, lines: list[str]) -> Table | None:
-    """Reads a table with a column of sizes. Its benchmark is named above it, or by the file."""
-    headings = ((nth, *_csv_heading(line)) for nth, line in enumerate(lines[:50]))
-    if not (heading := next((each for each in headings if "size" in each[2]), None)):
-        return None
-    first, delimiter, columns = heading
-    context = " ".join([path.stem.lower(), *lines[:first]])
-    names = _PROGRAM.findall(context)
-    # "osu_allreduce latency" is a collective, and "osu_bibw bandwidth" goes both ways.
-    names = [name for name in names if name not in {"latency", "bandwidth"}] or names
-    if len({_SERIES[name] for name in names}) != 1:
-        raise ForetraceError(
-            f"{path}: does not say which one benchmark it holds; put the benchmark's name, such as "
-            "osu_allreduce, into the file's name or a line above the table"
-        )
-    obstacle = _obstacle("_") if re.search(r"(?<![a-z])(put|get|acc)(?![a-z])", context) else ""
-    table = Table(names[0], f"{path}:{first + 1}", obstacle=obstacle, is_csv=True)
-    size = columns.index("size")
-    table.columns = ["size", *columns]
-    for number, cells in enumerate(csv.reader(lines[first + 1 :], delimiter=delimiter), first + 2):
-        cells = [cell.strip().replace(",", "." if delimiter == ";" else ",") for cell in cells]
-        if any(cells):
-            table.rows.append((f"{path}:{number}", [*cells[size : size + 1], *cells]))
-    return table
-
-
-def read_tables(path: Path) -> list[Table]:
-    """Returns the benchmarks' tables in a file."""
-    lines = read_text(path, "benchmark's output", _LARGEST_FILE_MIB).lower().split("\n")
-    if tables := [*_printed_tables(path, lines)]:
-        return tables
-    with located(str(path), csv.Error):
-        if table := _csv_table(path, lines):
-            return [table]
-    raise ForetraceError(
-        f"{path}: contains no title line of an OSU or IMB benchmark, and no CSV heading with a "
-        "column of sizes"
-    )

@@ -8,12 +8,17 @@ from dataclasses import dataclass, field
 
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
-from foretrace.studies.calibration.logs import COLLECTIVES, ROOTED, Layout, Log, Table, read_tables
+from foretrace.studies.calibration.log_files import read_tables
+from foretrace.studies.calibration.logs import COLLECTIVES, ROOTED, Layout, Log, Table
 from foretrace.studies.calibration.timings import Series
 
 _MOST_SIZES = 256
 # The fastest networks take about 1 µs between two MPI ranks.
 _FASTEST_NETWORK_S = 0.7e-6
+# No network is both this quick and this wide.
+_QUICK_S, _WIDE_RATE = 1e-6, 30e9
+# A change of algorithm makes a size up to three times as slow as both its neighbours.
+_SPIKE = 5
 Repeats = dict[int, list[float]]
 """The seconds of each run of a benchmark, keyed by the size in bytes."""
 
@@ -48,12 +53,17 @@ class Measurements:
     """The rooted collectives whose times are means over the ranks, most of which leave early."""
     ranks_per_node: int | None = None
     ignored: list[str] = field(default_factory=list)
+    spikes: list[str] = field(default_factory=list)
+    """The rows that were left out, because something must have disturbed them."""
 
     def _repeats_for(self, table: Table, log: Log) -> Repeats | None:
         name, layout = table.series, log.layout
         if name in COLLECTIVES:
             layout = _layout_of_collective(table, log)
-            if table.processes not in {None, layout.ranks}:
+            if table.processes not in {None, layout.ranks} or table.nodes not in {
+                None,
+                layout.nodes,
+            }:
                 return None
             self.ranks_per_node = max(self.ranks_per_node or 1, layout.ranks_per_node)
             if name in ROOTED and not table.has_slowest:
@@ -89,18 +99,40 @@ class Measurements:
                 f"{tables[0].place}: measures {tables[0].obstacle}. A calibration needs two-sided "
                 "messages in host memory, such as those of osu_latency without a device option."
             )
+        _check_nodes(tables, log)
         for table in tables:
             if (repeats := self._repeats_for(table, log)) is None:
                 self.ignored.append(
                     f"{table.title} ({table.obstacle})" if table.obstacle else table.title
                 )
                 continue
-            for size, seconds in table.values():
-                repeats[size].append(seconds)
+            rows = [*table.values()]
+            spikes = set() if table.is_csv and len(dict(rows)) < len(rows) else _spikes(rows)
+            self.spikes += (f"{readable.size(size)} in {table.place}" for size in sorted(spikes))
+            for size, seconds in rows:
+                if size not in spikes:
+                    repeats[size].append(seconds)
             if len(repeats) > _MOST_SIZES:
                 raise ForetraceError(
                     f"{log.path}: a benchmark has more sizes than the limit of {_MOST_SIZES}"
                 )
+
+
+def _spikes(rows: list[tuple[int, float]]) -> set[int]:
+    """Returns the sizes that took far longer than the next smaller and the next larger size."""
+    rows = sorted(rows)
+    triples = zip(rows, rows[1:], rows[2:], strict=False)
+    return {size for (_, a), (size, own), (_, b) in triples if own > _SPIKE * max(a, b)}
+
+
+def _check_nodes(tables: list[Table], log: Log) -> None:
+    stated = {table.nodes for table in tables if table.series in COLLECTIVES}
+    if log.layout and stated and not stated & {None, log.layout.nodes}:
+        counts = " and ".join(map(str, sorted(filter(None, stated))))
+        raise ForetraceError(
+            f"{log.path}: says that it ran on {counts} nodes, but the layout {log.layout} has "
+            f"{log.layout.nodes}"
+        )
 
 
 def _check_ranks(table: Table, log: Log) -> None:
@@ -130,11 +162,13 @@ def _way(table: Table, log: Log) -> str:
         return "inside"
     if not table.idle:
         fastest = min((seconds for _, seconds in table.values()), default=math.inf)
-        if layout is None and table.series == "one_way" and fastest < _FASTEST_NETWORK_S:
+        is_wide = any(size > _WIDE_RATE * seconds for size, seconds in table.values())
+        least_s = _QUICK_S if is_wide else _FASTEST_NETWORK_S
+        if layout is None and table.series == "one_way" and fastest < least_s:
             raise ForetraceError(
                 f"{table.place}: a message takes {readable.duration(fastest)}, which is too fast "
-                f"for a network. If both ranks were on one node, give --benchmark 1x2={log.path}, "
-                "and otherwise 2x1=."
+                f"for a network{' of this bandwidth' * is_wide}. If both ranks were on one node, "
+                f"give --benchmark 1x2={log.path}, and otherwise 2x1=."
             )
         return "between"
     if layout is None or layout == (2, 1):

@@ -73,20 +73,20 @@ def _factors(machine, motifs, ranks):
     return pytest.approx((low / predicted, high / predicted))
 
 
-def _measured_on(nodes):
+def _measured_on(nodes, *settings):
     factors = "[['8 B', 1.5], ['64 KiB', 1.2]]"
     entry = f"{{collective='allreduce', nodes={nodes}, ranks_per_node=2, factors={factors}}}"
-    return load_machine("lumi", ["node.ranks=2", f"mpi.corrections=[{entry}]"])
+    return load_machine("lumi", ["node.ranks=2", f"mpi.corrections=[{entry}]", *settings])
 
 
 @pytest.mark.parametrize(
     ("motif", "nodes", "ends"),
     [
         ("Allreduce", 4, (0.8, 1.4)),
-        ("Allreduce", 8, (0.72, 1.44)),
-        ("Allreduce", 2, (1 / 1.44, 1 / 0.72)),
-        ("Allreduce", 64, (0.7, 1.65)),
-        ("Allreduce bytes=64KiB", 64, (0.8, 1.6)),
+        ("Allreduce", 8, (0.78, 1.56)),
+        ("Allreduce", 2, (1 / 1.56, 1 / 0.78)),
+        ("Allreduce", 64, (0.7, 2.1)),
+        ("Allreduce bytes=64KiB", 64, (0.85, 1.7)),
         ("Allreduce", 128, (0.7, 2.3)),
         ("Allreduce", 1, (0.7, 2.3)),
         ("Allreduce bytes=1MiB", 4, (0.45, 2.8)),
@@ -100,7 +100,7 @@ def test_a_range_widens_with_the_distance_from_what_was_measured(motif, nodes, e
 
 def test_a_long_reduction_has_the_widest_range_of_a_preset():
     assert _factors(load_machine("lumi"), "Allreduce bytes=1MiB", 256) == (0.45, 2.8)
-    assert _factors(load_machine("lumi"), "Allgather bytes=1MiB", 4) == (0.66, 2.6)
+    assert _factors(load_machine("lumi"), "Allgather bytes=1MiB", 4) == (0.62, 2.0)
 
 
 def test_a_guessed_switch_may_be_a_tapered_tree(tmp_path):
@@ -110,9 +110,35 @@ def test_a_guessed_switch_may_be_a_tapered_tree(tmp_path):
         'host_link = { bandwidth = "1 GB/s" }\n'
     )
     # The 8 nodes of one leaf send to the other leaf, through 2 uplinks.
-    assert _factors(load_machine(file), "Stream bytes=1MB", 16) == (0.66, 8 / 2)
+    assert _factors(load_machine(file), "Stream bytes=1MB", 16) == (0.66, 1.05 * 8 / 2)
     assert _factors(load_machine(file), "Stream bytes=1MB", 8) == (0.66, 2.6)
     assert _factors(load_machine(file, ["network.shape='8,8:2'"]), "Stream", 16) == (0.66, 2.6)
+
+
+def test_a_guessed_nic_may_be_one_of_two(tmp_path):
+    file = tmp_path / "guess.toml"
+    file.write_text(
+        'assumed = ["node.nics"]\nnode.ranks = 4\n[network]\ntopology = "fattree"\nshape = "64"\n'
+        'host_link = { bandwidth = "1 GB/s" }\n'
+    )
+    assert _factors(load_machine(file), "Stream bytes=1MB", 8) == (1 / 2 / 1.05, 2.6)
+    assert _factors(load_machine(file, ["node.nics=1"]), "Stream bytes=1MB", 8) == (0.66, 2.6)
+
+
+def test_only_a_change_that_concerns_messages_cancels_the_logs():
+    assert _factors(_measured_on(4, "node.compute_scale=0.5"), "Allreduce", 8) == (0.8, 1.4)
+    changed = predict_job(open_motifs("Allreduce", 8), _measured_on(4, "node.nics=1")).summary
+    assert changed["high_s"] == pytest.approx(2.6 * changed["predicted_s"])
+    assert "that --set has changed" in changed["assumptions"][-1]
+
+
+def test_the_promise_needs_contention_and_a_sound_calibration(message, tmp_path):
+    job = open_motifs("Allreduce", 8)
+    summary = predict_job(job, _measured_on(4), network="analytic").summary
+    assert summary["high_s"] == pytest.approx(2.6 * summary["predicted_s"])
+    assert "leaves out contention" in summary["assumptions"][-1]
+    warned = predict(message, _ring_with(tmp_path, 'warnings = ["The cores were busy."]')).summary
+    assert "nine of ten" not in warned["assumptions"][-1]
 
 
 def test_assumed_figures_are_halved_and_doubled(message, tmp_path):

@@ -9,6 +9,7 @@ from foretrace.studies.calibration.mpi import library_of
 from foretrace.studies.calibration.nics import find_gap
 from foretrace.studies.calibration.node import caches_in_use, count_sockets, domains_in_use
 from tests import shell
+from tests.replay.conftest import RING
 from tests.studies.test_tool_output import (
     LATENCY,
     OSU,
@@ -182,6 +183,66 @@ def test_an_alltoallv_log_corrects_only_that_collective(calibrate, tmp_path):
     assert microseconds(machine, "Alltoallv bytes=2700", 16) == pytest.approx(60, rel=0.1)
 
 
+def _slower(size):
+    return 3 * allreduce_us(size)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "loop.txt",
+            f"== Nodes = 2\n{ALLREDUCE['osu.txt']}== Nodes = 8\n"
+            + osu("Allreduce Latency", "Avg Latency(us)", _slower) * 2,
+        ),
+        (
+            "osu_allreduce.csv",
+            "nodes,size,us\n" + "".join(f"2,{n},{t:.2f}\n8,{n},{3 * t:.2f}\n" for n, t in _ROWS),
+        ),
+        ("mail.txt", "".join(f"> > {line}" for line in ALLREDUCE["osu.txt"].splitlines(True))),
+        (
+            "spike.txt",
+            osu(
+                "Allreduce Latency", "Avg Latency(us)", lambda n: allreduce_us(n) + 900 * (n == 512)
+            ),
+        ),
+    ],
+    ids=["loop", "column", "mail", "spike"],
+)
+def test_only_the_sound_rows_of_the_given_layout_count(calibrate, tmp_path, name, text):
+    calibrate(("pairs.txt", OSU), (f"2x8={name}", text))
+    predicted = microseconds(load_machine(tmp_path / "theirs.toml"), "Allreduce bytes=512", 16)
+    assert predicted == pytest.approx(allreduce_us(512), rel=0.1)
+
+
+def test_a_bandwidth_far_above_the_ping_pongs_is_questioned(calibrate):
+    bits = osu("Bandwidth", "Bandwidth (MB/s)", lambda n: 8 * stream_mb_per_s(n))
+    done = calibrate(("log.txt", LATENCY + bits))
+    assert "Check its unit" in tomllib.loads(done.stdout)["warnings"][-1]
+
+
+def test_a_given_cluster_keeps_its_network_until_a_log_measures_one(calibrate, tmp_path):
+    calibrate(("2x128=log.txt", IDLE), options=["--node", "archer2"])
+    theirs = load_machine(tmp_path / "theirs.toml").spec
+    assert theirs.network == load_machine("archer2").spec.network
+    assert "network" not in theirs.assumed
+
+
+def test_the_warnings_of_a_given_node_stay(calibrate, tmp_path):
+    (tmp_path / "busy.toml").write_text('warnings = ["The cores were busy."]\n' + RING.read_text())
+    done = calibrate(("pairs.txt", OSU), options=["--node", tmp_path / "busy.toml"])
+    assert tomllib.loads(done.stdout)["warnings"] == ["The cores were busy."]
+
+
+def test_a_guessed_library_is_named_and_its_binding_is_in_the_range(calibrate, tmp_path):
+    assert "is a guess" in calibrate(("pairs.txt", OSU), options=["--node", "rome-2s"]).stderr
+    job, file = open_motifs("Allgather bytes=1MiB", 128), tmp_path / "theirs.toml"
+    summary = predict(job, load_machine(file)).summary
+    cyclic = predict(job, load_machine(file, ["mpi.binding=cyclic"])).summary["predicted_s"]
+    assert 2 * summary["predicted_s"] < cyclic < summary["high_s"]
+    assert "--library" in summary["assumptions"][-1]
+
+
 def test_a_library_without_a_jump_gets_its_usual_eager_limit(calibrate, tmp_path):
     def smooth_us(size):
         return 1 + min(size, 8192) / 3000 + size / 12_000
@@ -233,6 +294,10 @@ def test_other_kinds_of_message_do_not_enter_the_fit(calibrate):
         ("2x4=log.txt", OSU + _imb_allreduce(), "ran with 16 processes, but the layout 2x4 has 8"),
         ("2x8=log.txt", ALLREDUCE["osu.txt"], "needs the output of osu_latency"),
         ("log.txt", osu("Latency", "Latency (us)", lambda n: 0.3 + n / 4e4), "too fast for a net"),
+        ("log.txt", osu("Latency", "Latency (us)", lambda n: 0.9 + n / 4e4), "of this bandwidth"),
+        ("2x8=log.txt", f"Nodes: 16\n{OSU}{ALLREDUCE['osu.txt']}", "ran on 16 nodes"),
+        ("osu_bw.csv", "size,Mb/s\n1,2.0\n", "osu_bw.csv:1: Mb means megabits"),
+        ("log.txt", LATENCY.rstrip()[:-3], "the log is cut off"),
         ("1x1=log.txt", OSU, "a benchmark runs on 2 to"),
         ("data.csv", ALLREDUCE["osu_allreduce.csv"], "does not say which one benchmark it holds"),
         ("osu_latency.csv", "size,latency\n1,2.0\n", "no heading with a column in us"),
@@ -243,7 +308,7 @@ def test_other_kinds_of_message_do_not_enter_the_fit(calibrate):
             "check its layout",
         ),
     ],
-    ids=range(13),
+    ids=range(17),
 )
 def test_a_trap_is_refused_with_its_cause(calibrate, name, text, cause):
     assert cause in calibrate((name, text), status=1).stderr

@@ -93,7 +93,7 @@ def test_an_input_is_never_replaced(tmp_path):
 
 def test_what_is_missing_or_unused_is_said(fit):
     said = fit(LATENCY + imb("Sendrecv", "t_avg[usec]", one_way_us, processes=4)).stderr
-    assert "number of ranks: sendrecv" in said
+    assert "number of ranks or nodes: sendrecv" in said
     assert "the overheads are guesses" in said
     half_duplex = OSU + osu("Bi-Directional Bandwidth", "Bandwidth (MB/s)", stream_mb_per_s)
     assert "carry only 1.00 times" in fit(half_duplex).stderr
