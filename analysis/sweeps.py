@@ -27,7 +27,7 @@ def _is_on_front(rivals: pd.DataFrame) -> "pd.Series[bool]":
 def designs(points: pd.DataFrame) -> pd.DataFrame:
     """Returns each design's medians over its seeds. `points` must come from `with_front`."""
     sound = points[points["error"] == ""].groupby([*design_keys(points), "ranks"], sort=False)
-    table = sound[_AIMS].median()
+    table = sound[[*_AIMS, "low_s", "high_s"]].median()
     table["least_s"], table["most_s"] = sound["predicted_s"].min(), sound["predicted_s"].max()
     table["pareto"] = sound["pareto"].max().astype(bool)
     return table.reset_index()

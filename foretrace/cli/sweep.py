@@ -39,12 +39,13 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
         return
     designs["name"] = sweeps.names_of(designs, sweeps.differing_keys(points, "machine"))
     print_table(
-        ["on the Pareto front", "ranks", "predicted", "cost", "energy"],
+        ["on the Pareto front", "ranks", "predicted", "range", "cost", "energy"],
         [
             (
                 row["name"],
                 row["ranks"],
                 readable.duration(row["predicted_s"]),
+                readable.span(row["low_s"], row["high_s"]),
                 f"{row['cost']:,.1f}",
                 readable.energy(row["energy_j"] if row["energy_j"] >= 0 else None),
             )

@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 from foretrace import ForetraceError
+from foretrace.base import readable
 from foretrace.studies.sweep.reading import read_sweep
 from tests import shell
 from tests.browser import chromium, opened
@@ -218,6 +219,8 @@ def test_the_report_has_the_front_the_boxes_and_the_failures(tmp_path):
     with chromium() as browser, opened(browser, tmp_path / "out" / "report.html") as page:
         assert page.locator(".designs .plot .point").count() == 2
         assert page.locator(".designs option").all_inner_texts() == ["cost", "energy"]
+        first = pd.read_csv(tmp_path / "out" / "points.csv").query("placement == 'linear'").iloc[0]
+        assert readable.span(first["low_s"], first["high_s"]) in page.inner_text(".designs table")
         assert page.locator(".impacts .plot .box").count() == 4
         assert page.locator(".impacts td").first.inner_text() == "=<i>a"
         assert "4 points, such as ring.toml, xyz" in page.locator(".failures li").inner_text()
