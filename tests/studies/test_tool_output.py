@@ -80,9 +80,11 @@ def test_repeats_give_the_spread(fit):
 
 
 def test_every_prediction_repeats_the_warnings_of_the_fit(fit, tmp_path):
-    (tmp_path / "theirs.toml").write_text(fit(LATENCY).stdout)
+    both_ways = osu("Bi-Directional Bandwidth", "Bandwidth (MB/s)", stream_mb_per_s)
+    one_way = osu("Bandwidth", "Bandwidth (MB/s)", stream_mb_per_s)
+    (tmp_path / "theirs.toml").write_text(fit(LATENCY + one_way + both_ways).stdout)
     summary = predict(open_motifs(["Barrier"], 2), load_machine(tmp_path / "theirs.toml")).summary
-    assert "theirs: Between nodes: without osu_bw" in summary["warnings"][0]
+    assert "theirs: Between nodes: both directions" in summary["warnings"][0]
 
 
 def test_an_input_is_never_replaced(tmp_path):
