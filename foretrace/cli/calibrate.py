@@ -111,16 +111,17 @@ def command(
         check_writable(output, [log.path for log in logs], replaces=force)
     if logs:
         machine = replay.load_machine(node) if node else None
-        found = Calibration(mpi=fit_logs(logs, machine, library, Executor(Progress())))
+        from_logs = fit_logs(logs, machine, library, Executor(Progress()))
+        found, advice = Calibration(mpi=from_logs), [next_benchmark(from_logs)]
         figures = node_and_mpi(fitted := found.machine()) | link_figures(fitted)
         say("; ".join(f"{name}: {text}" for name, text in figures.items() if text))
     else:
         found = measure(
             launcher, say, rounds=rounds, mpi_name=mpi, with_node=not no_node, library=library
         )
+        advice = [next_launch(found.mpi)] if found.mpi else []
     warn(found.warnings())
-    if found.mpi:
-        warn([(next_benchmark if logs else next_launch)(found.mpi)], "note")
+    warn(advice, "note")
     if not output:
         click.echo(found.text(), nl=False)
         return

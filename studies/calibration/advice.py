@@ -6,6 +6,7 @@ logarithm, and narrows that of all other traffic by a tenth. Allreduce comes fir
 use it most, and Alltoall next because it shows a node's NICs and its memory.
 """
 
+from foretrace.studies.calibration.log_calibration import LogCalibration
 from foretrace.studies.calibration.mpi import MpiCalibration
 
 _WHAT_IT_SHOWS = {
@@ -30,7 +31,7 @@ def next_launch(found: MpiCalibration) -> str:
     )
 
 
-def next_benchmark(found: MpiCalibration) -> str:
+def next_benchmark(found: LogCalibration) -> str:
     """Returns a sentence with the command to send to the site, and the option for its output."""
     measured = {name for name, _ in found.corrections}
     most_nodes = max((layout.nodes for _, layout in found.corrections), default=1)

@@ -133,11 +133,7 @@ def _start(
         key for key in given["assumed"] if "inside" not in ways or "shared_memory" not in key
     ]
     typical = [f"mpi.{key}" for key in usual if key not in {"inside_node", "staging"}]
-    found.assumed = [
-        *dict.fromkeys(
-            [*found.assumed, *inherited, *typical, "mpi.traffic_factor", "network.message_gap"]
-        )
-    ]
+    found.assumed += [*inherited, *typical, "mpi.traffic_factor", "network.message_gap"]
     found.spread |= given["spread"]
     found.assumed += ["node.nics"] * ("nics" not in found.node)
     found.assumed += ["node.ranks"] * (not node and not logged.ranks_per_node)
@@ -156,9 +152,7 @@ def _start(
     }
     for way, (timings, warnings) in read.items():
         keys = ["eager_limit", "progress", *["overhead", "receive_overhead"] * (not timings.stream)]
-        found.assumed += [
-            key for each in keys if (key := f"{found.table(way)}.{each}") not in found.assumed
-        ]
+        found.assumed += [f"{found.table(way)}.{each}" for each in keys]
         found.add_checks(way, found.pair(way).printed_pair(timings))
         found.warnings += (f"{WAYS[way].capitalize()}: {warning}" for warning in warnings)
     found.warn_of_fit()

@@ -35,6 +35,7 @@ class LogCalibration(MpiCalibration):
 
     @property
     def full_node(self) -> int | None:
+        """The number of ranks that fill a node, if it is known."""
         ranks = self.ranks_per_node or self.node.get("ranks") or self.node.get("cores") or 1
         return ranks if ranks > 1 else None
 

@@ -161,8 +161,9 @@ def _way(table: Table, log: Log) -> str:
     if layout and layout.nodes == 1:
         return "inside"
     if not table.idle:
-        fastest = min((seconds for _, seconds in table.values()), default=math.inf)
-        is_wide = any(size > _WIDE_RATE * seconds for size, seconds in table.values())
+        rows = [*table.values()]
+        fastest = min((seconds for _, seconds in rows), default=math.inf)
+        is_wide = any(size > _WIDE_RATE * seconds for size, seconds in rows)
         least_s = _QUICK_S if is_wide else _FASTEST_NETWORK_S
         if layout is None and table.series == "one_way" and fastest < least_s:
             raise ForetraceError(

@@ -94,11 +94,6 @@ class MpiCalibration:
             self.spread |= dict.fromkeys(["network", "mpi"], between.timings.spread)
         self.assumed.append("network.topology" if between else "network")
 
-    @property
-    def full_node(self) -> int | None:
-        """The number of ranks that fill a node, if it is known."""
-        return self.ranks_per_node
-
     def table(self, way: str) -> str:
         """Returns the name of the TOML table that holds a path's MPI parameters."""
         return "mpi.inside_node" if way == "inside" and "between" in self.ways else "mpi"
