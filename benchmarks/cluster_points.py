@@ -104,7 +104,7 @@ _BROADWELL, _SKYLAKE, _ARM = (
     f"{node}-2s+infiniband-ndr" for node in ("broadwell", "cascadelake", "thunderx2")
 )
 _OTHERS: tuple[tuple[Any, ...], ...] = (
-    ("archer", "ARCHER_CrayMPICH774", "haswell-2s+cori", 24, "cray", 0),
+    ("archer", "ARCHER_CrayMPICH774", "haswell-2s+cori", 24, "cray7", 0),
     ("athena", "Athena_IMPI182", _BROADWELL, 28, "intel", 100),
     ("cirrus", "Cirrus_IMPI18", _BROADWELL, 36, "intel", 54.5),
     ("peta4", "Peta4-Skylake_IMPI193", _SKYLAKE, 32, "intel", 100),

@@ -45,7 +45,7 @@ from foretrace.cli.terminal import Progress, say, warn
     "--library",
     metavar="NAME",
     help="The MPI library whose collectives to model: mpich, openmpi, openmpi3, openmpi5, cray, "
-    "intel or mvapich.",
+    "cray7, intel or mvapich.",
 )
 @click.option(
     "--between-nodes",

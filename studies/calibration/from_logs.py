@@ -198,6 +198,8 @@ def fit_logs(
     options: dict[str, list[Any]] = {"mpi.binding": ["compact", "cyclic"]}
     if library in {None, "openmpi"}:
         options["mpi.library"] = _VERSIONS + ["cray", "mvapich"] * (library is None)
+    elif library == "cray":
+        options["mpi.library"] = ["cray", "cray7"]
     if "node.nics" in found.assumed and (nics := _nics_needed(found, logged)):
         found.choices["node.nics"] = nics
         found.assumed.remove("node.nics")

@@ -33,6 +33,7 @@ WAYS = {"inside": "inside a node", "between": "between nodes"}
 _LIBRARIES = {
     "openmpi3": r"open mpi v([1-3]|4\.0)\.",
     "openmpi5": r"open mpi v([5-9]|\d\d)\.",
+    "cray7": r"cray mpich version [1-7]\.",
     **{name: name for name in ("cray", "intel", "mvapich")},
 }
 _NOT_PROBED = ("pack_slots", "block_slots")

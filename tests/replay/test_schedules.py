@@ -59,7 +59,7 @@ def execute(rounds, data, *, is_vector, size=None, combine=int.__add__, into=Non
 
 
 def _layouts(algorithm, ranks):
-    if "two-level" not in algorithm and "shared-memory" not in algorithm:
+    if "two-level" not in algorithm and "shared-" not in algorithm:
         return [list(range(ranks))]
     scattered = random.Random(ranks).choices(range(5), k=ranks)
     return [[rank // 4 for rank in range(ranks)], scattered, [0] * ranks]

@@ -322,6 +322,7 @@ def test_a_trap_is_refused_with_its_cause(calibrate, name, text, cause):
         ("Open MPI v5.0.8", "openmpi", "openmpi5"),
         ("MPICH Version: 4.0.2", "mpich", "mpich"),
         ("MPI VERSION : CRAY MPICH version 8.1.29", "mpich", "cray"),
+        ("MPI VERSION : CRAY MPICH version 7.7.6", "mpich", "cray7"),
         ("Intel(R) MPI Library 2021.10 for Linux* OS", "mpich", "intel"),
         ("MVAPICH2 Version : 2.3.7", "mpich", "mvapich"),
     ],

@@ -14,6 +14,7 @@ from tests import shell
 MEASURED = {
     "archer2": [
         ("Allgather", 2, 128, 8, 29.02),
+        ("Allgather", 2, 128, 64, 153),
         ("Allgather", 2, 128, 262144, 187726),
         ("Allreduce", 2, 128, 8, 9.43),
         ("Allreduce", 2, 128, 262144, 1775.6),

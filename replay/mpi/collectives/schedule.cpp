@@ -41,6 +41,9 @@ constexpr const Schedule& kSharedAllreduce =
     kInTurn<kInTurn<kSharedReduce, kAmongLeaders<Across>>, kSharedRelease>;
 constexpr const Schedule& kScatterThenDoubling = kInTurn<kBinomialScatter, kAnyDoubling>;
 
+// Cray MPICH 8 broadcasts inside a node through cells of 256 B, along a tree of radix 4.
+constexpr const Schedule& kCellBcast = kInSegments<kTreeBcast<Heap<4>>, 256, 128>;
+
 // Open MPI's `han` pipelines segments of 64 KiB through both levels.
 constexpr Bytes kHanSegment = 65536;
 constexpr const Schedule& kTwoLevelBcast =
@@ -112,6 +115,7 @@ const Registration<Algorithm> kAlgorithms{
     {{kAllgather, kAllgatherv}, "all-at-once", &kAllAtOnce<pairwise_allgather>},
     {{kAllgather, kAllgatherv}, "two-level", &kTwoLevelAllgather<kBinomialBcast>},
     {{kAllgather, kAllgatherv}, "shared-memory", &kTwoLevelAllgather<kSharedBcast>},
+    {{kAllgather, kAllgatherv}, "shared-cells", &kTwoLevelAllgather<kCellBcast>},
     {{kAllgather, kAllgatherv}, "tree", &kTreeAllgather},
     {{kAllgather, kAllgatherv}, "network-coded", &kCodedAllgather},
     {{kAlltoall, kAlltoallv, kAlltoallw}, "pairwise", &kPairwiseAlltoall},

@@ -60,7 +60,13 @@ inline constexpr Schedule kLeadersAllgather{
           send.parts = call.parts(send.parts.first * size, send.parts.count * size);
       } else {
         kInsideNodes<Bcast>.fill(call, number - gathers - exchanges, round);
-        for (Round::Send& send : round.sends) send.parts = call.parts(0, call.ranks);
+        for (Round::Send& send : round.sends) {
+          const auto edge = [&](uint64_t part) {
+            return static_cast<uint32_t>(part * call.ranks / send.parts.of);
+          };
+          const uint32_t first = edge(send.parts.first);
+          send.parts = call.parts(first, edge(send.parts.first + send.parts.count) - first);
+        }
       }
     }};
 
