@@ -24,10 +24,12 @@ def check_version(place: object, kind: str, found: object, newest: int) -> None:
         )
 
 
-def write_versioned(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
+def write_versioned(
+    path: Path, kind: str, version: int, content: dict[str, Any], indent: int | None = 2
+) -> None:
     document = {"format": f"foretrace-{kind}", "version": version, **content}
     with staged(path) as draft:
-        draft.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+        draft.write_text(json.dumps(document, indent=indent) + "\n", encoding="utf-8")
 
 
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:

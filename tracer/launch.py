@@ -5,6 +5,7 @@ import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from foretrace.base.errors import ForetraceError
 
@@ -66,14 +67,16 @@ def _users_environment() -> dict[str, str]:
     return environment
 
 
-def launch(command: Sequence[str], variables: Mapping[str, str]) -> int:
+def launch(
+    command: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | None = None
+) -> int:
     """Runs `command` with the extra environment `variables`, and returns its exit status.
 
     The command inherits standard input and output. As in a shell, death by signal N gives 128 + N.
     """
     environment = {**_users_environment(), **variables, **_passing_on(list(variables))}
     try:
-        program = subprocess.Popen(command, env=environment, close_fds=False)
+        program = subprocess.Popen(command, env=environment, stdin=stdin, close_fds=False)
     except OSError as error:
         raise ForetraceError(f"cannot run {command[0]}: {error.strerror}") from error
 

@@ -18,8 +18,14 @@ _DEFAULT_FOLDER = Path("foretrace-recording")
 @click.option(
     "--memory",
     type=click.Choice(["sampled", "exact"], case_sensitive=False),
-    help="Run the program a second time to trace the memory accesses of instrumented code. "
+    help="Run the program a second time to trace its memory accesses. "
     "sampled keeps a sample of bounded size; exact keeps every access.",
+)
+@click.option(
+    "--tracer",
+    type=click.Choice(["pass", "valgrind"], case_sensitive=False),
+    help="pass traces only code built with foretrace cc; valgrind traces any binary with its "
+    "libraries.  [default: pass if the program has such code]",
 )
 @click.option("--once", is_flag=True, help="Make the memory run only, without a timing run.")
 @click.option(
@@ -50,6 +56,7 @@ def command(
     output: Path | None,
     force: bool,
     memory: Literal["sampled", "exact"] | None,
+    tracer: Literal["pass", "valgrind"] | None,
     once: bool,
     pair: Path | None,
     clock: str,
@@ -65,7 +72,7 @@ def command(
     \b
     foretrace record -o run -- mpirun -n 4 ./app
     foretrace record -o run --clock cpu -- mpirun -n 64 --oversubscribe ./app
-    foretrace record -o run --memory sampled -- mpirun -n 4 ./instrumented-app
+    foretrace record -o run --memory sampled -- mpirun -n 4 ./app
     """
     from foretrace.tracer import record as recording
 
@@ -75,6 +82,8 @@ def command(
         )
     if once and not memory:
         raise click.UsageError("--once needs --memory sampled or exact")
+    if tracer and not (memory or pair):
+        raise click.UsageError("--tracer needs --memory sampled or exact")
     if (clock == "cpu" or recorder) and (once or pair):
         raise click.UsageError(
             "--clock and --with apply to a timing run, which --once and --pair do not make"
@@ -86,7 +95,9 @@ def command(
     if ranks_per_node and recorder:
         raise click.UsageError("--ranks-per-node needs Foretrace's own recorder, not --with scorep")
     if pair:
-        raise SystemExit(recording.pair(command, pair, memory or "exact", force=force, mpi=mpi))
+        raise SystemExit(
+            recording.pair(command, pair, memory or "exact", force=force, mpi=mpi, tracer=tracer)
+        )
     folder = output or _DEFAULT_FOLDER
     raise SystemExit(
         recording.record(
@@ -99,5 +110,6 @@ def command(
             cpu_clock=clock == "cpu",
             with_score_p=bool(recorder),
             ranks_per_node=ranks_per_node or 0,
+            tracer=tracer,
         )
     )

@@ -9,8 +9,8 @@ namespace foretrace::bindings {
 namespace {
 
 void make_host(ComputeHost* self, const nb::dict& processor, const Profile& lines,
-               const Profile* pages, std::vector<uint32_t> ranks_on_node) {
-  new (self) ComputeHost{{}, &lines, pages, std::move(ranks_on_node)};
+               const Profile* pages, std::vector<uint32_t> ranks_on_node, ExcerptStudies& studies) {
+  new (self) ComputeHost{{}, &lines, pages, std::move(ranks_on_node), &studies};
   read_key(processor, self->processor);
 }
 
@@ -74,15 +74,23 @@ void bind_compute(nb::module_& module) {
   module.attr("COMPUTE_MODELS") = models;
   module.attr("KINDS") = texts(hooks::kKindNames);
   module.attr("MATH_FUNCTIONS") = texts(hooks::kMathFunctions);
+  nb::class_<ExcerptStudies>(module, "ExcerptStudies")
+      .def(nb::init<const Profile&>(), nb::keep_alive<1, 2>());
+  nb::class_<Carrying>(module, "Carrying")
+      .def("__init__",
+           [](Carrying* self, const nb::dict& fields) { read_key(fields, *new (self) Carrying); });
   nb::class_<ComputeHost>(module, "ComputeHost")
       .def("__init__", &make_host, nb::arg("processor"), nb::arg("lines"), nb::arg("pages").none(),
-           nb::arg("ranks_on_node"), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
+           nb::arg("ranks_on_node"), nb::arg("studies"), nb::keep_alive<1, 3>(),
+           nb::keep_alive<1, 4>(), nb::keep_alive<1, 6>())
+      .def_rw("counts_faults", &ComputeHost::counts_faults)
       .def_rw("in_order", &ComputeHost::in_order)
       .def("overlap_costs", &overlap_costs);
   nb::class_<Retiming>(module, "Retiming")
       .def_ro("measured_s", &Retiming::measured_s)
       .def_ro("unmatched_s", &Retiming::unmatched_s)
       .def_ro("explained_s", &Retiming::explained_s)
+      .def_ro("modelled_s", &Retiming::modelled_s)
       .def_ro("clock_bound_s", &Retiming::clock_bound_s)
       .def_ro("most_threads_on_node", &Retiming::most_threads_on_node)
       .def_rw("compute_growth", &Retiming::compute_growth)
@@ -96,7 +104,9 @@ void bind_compute(nb::module_& module) {
              nb::arg("unshared"), nb::arg("node_of_rank"), nb::arg("cores"),
              nb::arg("compute_scale"));
   module.def("retime", &retime, nb::arg("ops"), nb::arg("model"), nb::arg("target"),
-             nb::arg("source").none(), nb::arg("callees"), nb::arg("earlier").none());
+             nb::arg("source").none(), nb::arg("carrying"), nb::arg("callees"),
+             nb::arg("earlier").none());
+  module.def("carry", &carry);
 }
 
 }  // namespace foretrace::bindings

@@ -105,6 +105,16 @@ std::pair<nb::dict, std::vector<double>> misses(const Profile& profile, const Ca
   return {columns.table, write_backs};
 }
 
+// Returns for each rank whether it, or a rank with a like thread, has touched any line.
+std::vector<uint64_t> touches_memory(const Profile& profile) {
+  std::vector<uint64_t> found(profile.index().ranks.size());
+  profile.each_thread([&](Rank rank, uint32_t thread) {
+    if (profile.index().ranks.at(profile.like(rank, thread).rank).distinct_lines > 0)
+      found[rank] = 1;
+  });
+  return found;
+}
+
 // Reads the accesses of one memory trace. It builds no reuse profile, which would double the time.
 class AccessReader {
  public:
@@ -167,6 +177,8 @@ void bind_memory(nb::module_& module) {
       .def("intervals", &intervals)
       .def("misses", &misses)
       .def("sites", [](const Profile& self) { return texts(self.index().sites); })
+      .def("distinct_threads", [](const Profile& self) { return self.distinct_threads().size(); })
+      .def("touches_memory", &touches_memory)
       .def("distinct_lines", &distinct_lines)
       .def_prop_ro("is_estimate", [](const Profile& self) { return self.index().is_estimate; })
       .def_prop_ro("lost_words", [](const Profile& self) { return self.index().lost_words; });

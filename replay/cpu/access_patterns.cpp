@@ -65,7 +65,8 @@ class Prefetcher {
 }  // namespace
 
 AccessPatterns find_access_patterns(MemoryReader& trace, std::span<const size_t> excerpts,
-                                    unsigned line_bits) {
+                                    unsigned line_bits,
+                                    const std::function<void(std::span<const uint64_t>)>& also) {
   // This many words at the start of an excerpt are not counted. They let the prefetcher find its
   // streams again, and the branch predictor refill its history.
   constexpr size_t kWarmUpWords = 2048;
@@ -75,6 +76,7 @@ AccessPatterns find_access_patterns(MemoryReader& trace, std::span<const size_t>
   std::vector<ShareCount> mispredicted(program.blocks().size());
   for (const size_t nth : excerpts) {
     const std::span<const uint64_t> records = trace.excerpt(nth);
+    also(records);
     const uint64_t* end = records.data() + records.size();
     for (const uint64_t* record = records.data(); record != end;) {
       const bool counts = nth == 0 || static_cast<size_t>(record - records.data()) >= kWarmUpWords;

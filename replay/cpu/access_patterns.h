@@ -2,6 +2,7 @@
 // can follow, and which branches are mispredicted.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -19,7 +20,9 @@ struct AccessPatterns {
   std::vector<double> mispredicted;
 };
 
+// `also` gets each excerpt's records too, so that they are decoded only once.
 AccessPatterns find_access_patterns(MemoryReader& trace, std::span<const size_t> excerpts,
-                                    unsigned line_bits);
+                                    unsigned line_bits,
+                                    const std::function<void(std::span<const uint64_t>)>& also);
 
 }  // namespace foretrace

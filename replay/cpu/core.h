@@ -1,14 +1,20 @@
 // Simulates an out-of-order core on the records of a memory trace. Each step of a block is a µop.
 //
 // µops are dispatched in order, up to the dispatch width per cycle, while the reorder buffer and
-// the reservation station have room. A µop starts when its operands and its execution unit are
-// ready, and it is among the `lookahead` oldest waiting µops of its register class. µops retire in
-// order. A load also waits for the last store to its address. A branch misprediction stops dispatch
-// until the branch resolves, and then for the misprediction penalty.
+// the reservation station have room. A µop starts when its operands and its ports are ready, and it
+// is among the `lookahead` oldest waiting µops of its register class. µops retire in order. A load
+// also waits for earlier stores to its bytes. A branch misprediction stops dispatch until the
+// branch resolves, and then for the misprediction penalty.
+//
+// A step of machine code has the µops, latency and ports of its form (Processor::forms). Other
+// steps have those of their kind.
 //
 // During a misprediction, a real core runs down the wrong path. If both paths stay in the loop,
 // this fetches the lines of later loads whose addresses do not depend on the path. So each value
 // also has the time at which speculation computed it, and a load's miss starts at that time.
+//
+// Where the processor would run a block with vectors n times as wide, each record stands for 1/n of
+// an iteration. All of the core's times are then divided by n, and those of the memory are not.
 //
 // overlap.h lists what the model leaves out.
 #pragma once
@@ -17,12 +23,13 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "replay/cpu/core_queues.h"
 #include "replay/cpu/memory_timing.h"
+#include "replay/cpu/store_buffer.h"
 #include "replay/memory/program.h"
 
 namespace foretrace {
@@ -50,21 +57,18 @@ class Core {
   // Executes one record, and returns the seconds by which it advances the retirement time.
   double run(const uint64_t* record) {
     const double before = retired_;
-    const uint64_t index = *record++ >> 1;
-    const Program::Block& block = program_.blocks()[index];
-    if (std::exchange(next_block_, index + 1) != index) {
-      // On average, a jump leaves half of its turn at fetching unused.
-      const double turn = processor_.cost(Kind::kBranch).interval_s;
-      jumped_ = std::max(dispatched_ + turn / 2, jumped_ + turn);
-      run_ahead_ = jumped_ - (dispatched_ - run_ahead_);
-      dispatched_ = jumped_;
-    }
+    const uint64_t head = *record++;
+    const Program::Block& block = program_.blocks()[head >> 1];
+    fetch(block, head);
     uint32_t site = block.first_site;
-    for (const hooks::Step& step : program_.steps(block)) {
+    const uint16_t* form = program_.forms(block);
+    const std::span<const hooks::Step> steps = program_.steps(block);
+    for (const hooks::Step& step : steps) {
       const double operands = latest(ready_, step);
       double done = operands;
       switch (step.kind) {
         case Kind::kMove:
+          if (step.detail == MachineCode::kTakesSlot) done = rename(done);
           break;
         case Kind::kLoad:
         case Kind::kFloatLoad:
@@ -75,17 +79,17 @@ class Core {
           done = call_library(processor_.functions[step.detail], done);
           break;
         case Kind::kCall:
-          dispatch(processor_.cost(Kind::kCall).interval_s);
-          finish(dispatched_, dispatched_);
+          call(block);
           break;
         case Kind::kJump:
         case Kind::kBranch:
         case Kind::kSwitch:
-          done = branch(step, index, done);
+          done = branch(step, head >> 1, done);
           break;
         default:
-          done = operate(step, done);
+          done = is_rebuilt_ ? operate_rebuilt(step, steps, done) : operate(step, *form, done);
       }
+      ++form;
       if (step.result == hooks::kNoSlot) continue;
       speculated_[step.result] = speculate(step, operands, done);
       ready_[step.result] = done;
@@ -101,61 +105,46 @@ class Core {
 
   static bool is_float(Kind kind) { return kind >= Kind::kFloatAdd && kind <= Kind::kConvert; }
 
-  // Models a buffer that frees its entries in order. room() is the time when the next entry is
-  // free.
-  class Queue {
-   public:
-    explicit Queue(size_t entries) : times_(entries) {}
-    [[nodiscard]] double room() const { return times_[next_]; }
-    void push(double until) {
-      times_[next_] = until;
-      next_ = next_ + 1 == times_.size() ? 0 : next_ + 1;
+  // The front end takes a turn for each jump, and for each further line of machine code.
+  void fetch(const Program::Block& block, uint64_t head) {
+    is_rebuilt_ = processor_.rebuilds && !block.is_machine_code;
+    const bool widens =
+        block.is_machine_code ? block.layout.widens != 0 && processor_.is_x86 : is_rebuilt_;
+    pace_ = widens && block.vector_bytes > 0 && block.vector_bytes < processor_.vector_bytes
+                ? 1.0 * block.vector_bytes / processor_.vector_bytes
+                : 1;
+    const uint64_t last = std::exchange(last_head_, head);
+    const bool jumps = block.is_machine_code ? last % 2 == 1 : (last >> 1) + 1 != head >> 1;
+    const double turn = pace_ * processor_.cost(Kind::kBranch).interval_s;
+    if (jumps) {
+      // On average, a jump leaves half of its turn at fetching unused.
+      jumped_ = std::max(dispatched_ + turn / 2, jumped_ + turn);
+      run_ahead_ = jumped_ - (dispatched_ - run_ahead_);
+      dispatched_ = jumped_;
     }
-
-   private:
-    std::vector<double> times_;
-    size_t next_ = 0;
-  };
-  // Models reservation stations, which free their entries in any order. room() is the time when the
-  // first entry is free.
-  class Stations {
-   public:
-    explicit Stations(size_t entries) : times_(entries) {}
-    [[nodiscard]] double room() const { return times_.empty() ? 0 : times_.front(); }
-    void push(double until) {
-      if (times_.empty()) return;
-      std::ranges::pop_heap(times_, std::greater());
-      times_.back() = until;
-      std::ranges::push_heap(times_, std::greater());
-    }
-
-   private:
-    std::vector<double> times_;
-  };
-  struct Store {
-    uint64_t word = 0;
-    double ready = 0;
-  };
-
-  [[gnu::always_inline]] void dispatch(double seconds) {
-    dispatched_ = std::max({dispatched_ + seconds, reorder_buffer_.room(), scheduler_.room()});
-    run_ahead_ = std::max({run_ahead_ + seconds, reorder_buffer_.room(), scheduler_.room()});
+    jumped_ += block.layout.fetches * turn;
   }
 
-  // Returns the time at which a µop starts to execute. Its execution unit is reserved from dispatch
-  // on, so that a µop that waits for operands does not block later µops from the unit.
+  [[gnu::always_inline]] void dispatch(double seconds) {
+    const double room = std::max(reorder_buffer_.room(), scheduler_.room());
+    dispatched_ = std::max(dispatched_ + pace_ * seconds, room);
+    run_ahead_ = std::max(run_ahead_ + pace_ * seconds, room);
+  }
+
+  // Reserves a unit for `uses` intervals, and returns when the last of them starts. The unit is
+  // reserved from dispatch on, so that a µop that waits for operands does not block later µops.
+  [[gnu::always_inline]] double book(double& free, double interval_s, double uses) const {
+    free = std::max(free, dispatched_) + uses * interval_s;
+    return free - pace_ * interval_s;
+  }
+
+  // Returns the time at which a µop starts to execute on the unit of its kind.
   [[gnu::always_inline]] double start(Kind kind, double operands, double uses) {
-    double started = std::max(operands, dispatched_);
-    const auto book = [&](double& free, double interval_s) {
-      const double from = std::max(free, dispatched_);
-      free = from + uses * interval_s;
-      started = std::max(started, free - interval_s);
+    const auto on = [&](Kind unit, Kind costs) {
+      return book(unit_free_[unit_of(unit)], processor_.cost(costs).interval_s, uses);
     };
-    book(unit_free_[unit_of(kind)], processor_.cost(kind).interval_s);
-    if (is_float(kind)) book(floats_free_, processor_.float_interval_s);
-    if (kind == Kind::kFloatLoad) {
-      book(unit_free_[unit_of(Kind::kLoad)], processor_.cost(Kind::kLoad).interval_s);
-    }
+    double started = std::max({operands, dispatched_, on(kind, kind)});
+    if (kind == Kind::kFloatLoad) started = std::max(started, on(Kind::kLoad, Kind::kLoad));
     return started;
   }
 
@@ -165,11 +154,11 @@ class Core {
     return done;
   }
 
-  // Returns the number of µops for an operand: a vector wider than the machine's takes several.
-  [[nodiscard]] double parts(uint64_t bytes) const {
-    const uint64_t widest = processor_.vector_bytes;
-    if (widest == 0 || bytes <= widest) return 1;
-    return std::ceil(static_cast<double>(bytes) / static_cast<double>(widest));
+  // Returns the µops for an operand, for each record. A vector wider than `widest` takes several.
+  [[nodiscard]] double parts(uint64_t bytes, uint64_t widest) const {
+    const double built = static_cast<double>(bytes) / pace_;
+    if (widest == 0 || built <= static_cast<double>(widest)) return pace_;
+    return pace_ * std::ceil(built / static_cast<double>(widest));
   }
 
   static double latest(const std::vector<double>& times, const hooks::Step& step) {
@@ -181,71 +170,147 @@ class Core {
                                                         double done) const {
     if (step.kind == Kind::kLoad || step.kind == Kind::kFloatLoad) return last_load_speculated_;
     const double early = latest(speculated_, step);
-    if (step.kind == Kind::kMove) return step.detail == 0 ? early : std::max(done, dispatched_);
+    if (step.kind == Kind::kMove) return step.detail != 1 ? early : std::max(done, dispatched_);
     return done - (std::max(operands, dispatched_) - std::max(early, run_ahead_));
   }
 
-  [[gnu::always_inline]] double operate(const hooks::Step& step, double operands) {
-    const double uses = parts(step.vector_bytes);
-    dispatch((uses + step.detail) * processor_.issue_s);
-    Stations& waiting = lookaheads_[is_float(step.kind) ? 1 : 0];
-    const double started = start(step.kind, std::max(operands, waiting.room()), uses);
-    waiting.push(started);
-    return finish(started, started + processor_.cost(step.kind).latency_s);
+  // Times a copy between registers, or a NOP. Only x86 needs most of them.
+  double rename(double operands) {
+    if (!processor_.is_x86) return operands;
+    dispatch(processor_.issue_s);
+    return finish(dispatched_, std::max(operands, dispatched_));
   }
 
+  [[gnu::always_inline]] double execute(Kind kind, double started, double uses, double latency_s) {
+    Stations& waiting = lookaheads_[is_float(kind) ? 1 : 0];
+    if (is_float(kind))
+      started = std::max(started, book(floats_free_, processor_.float_interval_s, uses));
+    started = std::max(started, waiting.room());
+    waiting.push(started);
+    return finish(started, started + pace_ * latency_s);
+  }
+
+  [[gnu::always_inline]] double operate(Kind kind, uint64_t bytes, int more_slots,
+                                        double operands) {
+    const double uses = parts(bytes, processor_.vector_bytes);
+    dispatch((uses / pace_ + more_slots) * processor_.issue_s);
+    const double turns = Processor::divides(kind) ? parts(bytes, processor_.divider_bytes) : uses;
+    return execute(kind, start(kind, operands, turns), uses, processor_.cost(kind).latency_s);
+  }
+
+  [[gnu::always_inline]] double operate(const hooks::Step& step, size_t number, double operands) {
+    if (number >= processor_.forms.size() || processor_.forms[number].slots == 0) {
+      return operate(step.kind, step.vector_bytes, step.detail, operands);
+    }
+    const Form& form = processor_.forms[number];
+    const double uses = parts(step.vector_bytes, processor_.vector_bytes);
+    dispatch(uses / pace_ * form.slots * processor_.issue_s);
+    // A form's ports are those of its own width, and a divider gains nothing from wider vectors.
+    const double turns = Processor::divides(step.kind) ? std::max(uses, 1.0) : uses;
+    double started = std::max(operands, dispatched_);
+    for (const Form::Use& use : form.uses) {
+      started = std::max(started, book(port_free_[use.ports], use.interval_s, turns));
+    }
+    return execute(step.kind, started, uses, form.latency_s);
+  }
+
+  // A build for this processor copies no registers for SSE, and fuses a multiplication with the
+  // addition that follows it.
+  double operate_rebuilt(const hooks::Step& step, std::span<const hooks::Step> all,
+                         double operands) {
+    const auto fuses = [&](const hooks::Step* first) {
+      return processor_.has_fma && first[0].kind == Kind::kFloatMultiply &&
+             first[1].kind == Kind::kFloatAdd && first[0].result != hooks::kNoSlot &&
+             std::ranges::count(first[1].operands, first[0].result) > 0;
+    };
+    if (&step != &all.back() && fuses(&step)) return operands;
+    const bool is_fused = &step != &all.front() && fuses(&step - 1);
+    return operate(is_fused ? Kind::kFma : step.kind, step.vector_bytes, 0, operands);
+  }
+
+  // An access has its address in the first and the third operand.
   [[gnu::always_inline]] double access(const hooks::Step& step, uint32_t site,
                                        const uint64_t*& words) {
     const Program::Site& own = program_.sites()[site];
     const uint64_t address = *words++;
     const uint64_t bytes = own.bytes != 0 ? own.bytes : *words++;
-    const bool happens = address != 0 && bytes != 0;
     const bool stores = step.kind == Kind::kStore;
-    const double uses = parts(bytes);
-    dispatch((uses - (stores ? 0 : step.detail)) * processor_.issue_s);
-    const double started = start(step.kind, ready_[step.operands[0]],
-                                 std::max(uses, memory_.lines_of_short(address, bytes)));
-    if (!happens) return last_load_speculated_ = finish(started, started);
-
-    const double head_start = std::max(ready_[step.operands[0]], dispatched_) -
-                              std::max(speculated_[step.operands[0]], run_ahead_);
-    const double arrival =
-        stores ? memory_.arrival({site, true, address, bytes, dispatched_, started})
-               : memory_.arrival({site, false, address, bytes, run_ahead_, started - head_start});
-    Store& last = stores_[(address >> 2) * 0x9E3779B97F4A7C15 >> 54];
-    if (stores) {
-      Stations& waiting = lookaheads_[step.detail == 0 ? 0 : 1];
-      last = {address >> 2, std::max({started, ready_[step.operands[1]], waiting.room()})};
-      waiting.push(last.ready);
-      return finish(last.ready, std::max(arrival, last.ready));
+    const auto addressed = [&](const std::vector<double>& times) {
+      return std::max(times[step.operands[0]], times[step.operands[2]]);
+    };
+    double started = std::max(addressed(ready_), dispatched_);
+    const bool is_own_uop = (step.detail & MachineCode::kFurtherLane) == 0;
+    const bool is_folded = !stores && step.detail % 2 == 1 && processor_.is_x86;
+    if (is_own_uop) {
+      // Wider vectors leave the work of a copy as it is.
+      const double uses = own.bytes != 0 ? parts(bytes, processor_.vector_bytes)
+                                         : parts(bytes, processor_.vector_bytes) / pace_;
+      dispatch((uses / pace_ - (is_folded ? 1 : 0)) * processor_.issue_s);
+      const double lines = memory_.lines_of_short(address, bytes);
+      started = start(step.kind, started, std::max(uses, lines - 1 + pace_));
     }
-    const double hit = processor_.levels[0].latency_s + processor_.cost(step.kind).latency_s;
-    const double forwarded =
-        last.word == address >> 2 ? last.ready + processor_.cost(Kind::kStore).latency_s : 0;
-    last_load_speculated_ = std::max(arrival + hit, forwarded);
-    return finish(started, std::max(last_load_speculated_, started + hit));
+    if (address == 0 || bytes == 0) return last_load_speculated_ = finish(started, started);
+
+    if (stores) {
+      const bool is_streaming = (step.detail & MachineCode::kStreaming) != 0;
+      return store(step, {site, true, address, bytes, dispatched_, started, is_streaming});
+    }
+    const double head_start =
+        std::max(addressed(ready_), dispatched_) - std::max(addressed(speculated_), run_ahead_);
+    const double arrival =
+        memory_.arrival({site, false, address, bytes, run_ahead_, started - head_start});
+    const double hit =
+        pace_ * (processor_.levels[0].latency_s + processor_.cost(step.kind).latency_s);
+    last_load_speculated_ = std::max(arrival + hit, stores_.value_at(address, address + bytes));
+    const double done = std::max(last_load_speculated_, started + hit);
+    // A folded load shares the entries of its operation.
+    return is_folded || !is_own_uop ? done : finish(started, done);
+  }
+
+  double store(const hooks::Step& step, const MemoryTiming::Access& access) {
+    const double arrival = memory_.arrival(access);
+    const bool is_vector = step.detail % 2 == 1;
+    Stations& waiting = lookaheads_[is_vector ? 1 : 0];
+    const double ready = std::max({access.started, ready_[step.operands[1]], waiting.room()});
+    waiting.push(ready);
+    const double done = finish(ready, std::max(arrival, ready));
+    const double latency_s = processor_.cost(Kind::kStore).latency_s;
+    stores_.add({access.address, access.address + access.bytes,
+                 ready + pace_ * (is_vector ? latency_s : processor_.integer_forwarding_s),
+                 retired_ + pace_ * (latency_s + processor_.levels[0].latency_s)});
+    return done;
+  }
+
+  // Machine code has steps and jumps of its own for a call and its return, which take part of the
+  // interval between calls.
+  void call(const Program::Block& block) {
+    const double jumps_s =
+        block.is_machine_code ? 2 * processor_.cost(Kind::kBranch).interval_s : 0;
+    dispatch(std::max(processor_.cost(Kind::kCall).interval_s - jumps_s, 0.0));
+    finish(dispatched_, dispatched_);
   }
 
   double branch(const hooks::Step& step, uint64_t block, double condition) {
-    dispatch(processor_.issue_s);
+    const bool is_fused = (step.detail & MachineCode::kFused) != 0;
+    if (!is_fused) dispatch(processor_.issue_s);
     const double done = std::max(condition, dispatched_);
-    finish(done, done);
-    if (mispredictions_[block].draw(mispredicted_[block])) {
+    if (!is_fused) finish(done, done);
+    if (mispredictions_[block].draw(pace_ * mispredicted_[block])) {
       dispatched_ = done + processor_.cost(Kind::kBranch).latency_s;
-      if (step.detail == 0) run_ahead_ = dispatched_;
+      if (step.detail % 2 == 0) run_ahead_ = dispatched_;
     }
     return done;
   }
 
   // Times a call of libm. The function's µops are assumed to fill half the dispatch slots of its
-  // reciprocal throughput, and to start evenly over its latency.
+  // reciprocal throughput, and to start evenly over its latency. Wider vectors do not shorten it.
   double call_library(const OperationCost& cost, double operands) {
     constexpr double kMostSteps = 256;
     const double slots = processor_.issue_s > 0 ? cost.interval_s / processor_.issue_s : 1;
     const int steps = static_cast<int>(std::clamp(slots / 2, 1.0, kMostSteps));
     double done = operands;
     for (int step = 0; step < steps; ++step) {
-      dispatch(cost.interval_s / steps);
+      dispatch(cost.interval_s / steps / pace_);
       const double started = std::max(done, dispatched_);
       done = finish(started, started + cost.latency_s / steps);
     }
@@ -260,10 +325,11 @@ class Core {
 
   std::vector<double> ready_;
   std::vector<double> speculated_;
-  std::vector<Store> stores_ = std::vector<Store>(1 << 10);
+  StoreBuffer stores_;
   std::array<double, hooks::kKindNames.size()> unit_free_{};
+  std::array<double, Form::kMostGroups> port_free_{};
   double floats_free_ = 0;
-  Queue reorder_buffer_;
+  InOrderQueue reorder_buffer_;
   Stations scheduler_;
   // Index 0 is for µops on integer registers, and index 1 is for µops on vector registers.
   std::array<Stations, 2> lookaheads_;
@@ -273,7 +339,10 @@ class Core {
   double run_ahead_ = 0;
   double retired_ = 0;
   double last_load_speculated_ = 0;
-  uint64_t next_block_ = 0;
+  uint64_t last_head_ = 0;
+  // Both describe the current block. The pace is the 1/n of the file's opening comment.
+  bool is_rebuilt_ = false;
+  double pace_ = 1;
 };
 
 }  // namespace foretrace

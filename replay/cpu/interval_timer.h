@@ -1,5 +1,9 @@
-// Times the memory run's compute intervals with a compute model. An interval lasts as long as its
-// slowest thread.
+// Times the memory run's compute intervals with a compute model.
+//
+// Threads that run the same loops are a team, as in OpenMP. They wait for each other at the end of
+// each loop nest, and for the first thread while it works alone. So their interval is the sum, over
+// the nests, of the slowest thread's time. Other threads run side by side, and their interval lasts
+// as long as the slowest of them.
 #pragma once
 
 #include <algorithm>
@@ -31,42 +35,19 @@ inline const Registration<ComputeModelKind> kComputeModels{
     {"amm",
      "The model covers caches and clock rates, but not prefetching or out-of-order execution.",
      make_compute_model<Amm>},
-    {"overlap", "The model uses the code as it was compiled, and ignores register spills.",
+    {"overlap", "The model leaves out the instruction cache, and data that threads share.",
      make_compute_model<Overlap>},
 };
 
 class IntervalTimer {
  public:
-  IntervalTimer(const std::string& model, const ComputeHost& host)
-      : host_(host),
-        model_(registered<ComputeModelKind>(model, "compute model").make(host)),
-        block_seconds_(host.lines->program().blocks().size()) {}
+  IntervalTimer(const std::string& model, const ComputeHost& host);
 
   struct Seconds {
     double slowest = 0;
     double all = 0;
   };
-
-  Seconds seconds(Rank rank, const Interval& interval) {
-    if (std::exchange(rank_, rank) != rank) costs_.clear();
-    const uint64_t busy =
-        host_.processor.busy_cores(host_.ranks_on_node.at(rank) * interval.threads.size());
-    most_busy_cores_ = std::max(most_busy_cores_, busy);
-    Seconds found;
-    for (const Work& work : interval.threads) {
-      poll_(1 + work.records.size());
-      std::vector<double>& costs = costs_[{work.thread, busy}];
-      if (costs.empty()) costs = model_->block_costs(rank, work.thread, busy);
-      double sum = model_->added_seconds(work);
-      for (const Count& record : work.records) {
-        const double seconds = static_cast<double>(record.count) * costs[record.key >> 1];
-        block_seconds_[record.key >> 1] += seconds;
-        sum += seconds;
-      }
-      found = {std::max(found.slowest, sum), found.all + sum};
-    }
-    return found;
-  }
+  Seconds seconds(Rank rank, const Interval& interval);
 
   [[nodiscard]] const Profile& profile() const { return *host_.lines; }
   // Both values cover all intervals that have been timed so far.
@@ -74,11 +55,20 @@ class IntervalTimer {
   [[nodiscard]] const std::vector<double>& block_seconds() const { return block_seconds_; }
 
  private:
+  // Costs are by thread and number of busy cores.
+  using Costs = std::map<std::pair<ThreadId, uint64_t>, std::vector<double>>;
+
+  [[nodiscard]] uint64_t busy_cores(Rank rank, const Interval& interval) const;
+  void model_ranks(Rank first);
+  static double team_seconds(const std::vector<std::map<uint32_t, double>>& by_nest);
+
   const ComputeHost& host_;
   std::unique_ptr<ComputeModel> model_;
-  Rank rank_ = 0;
-  // Caches the block costs of `rank_`, keyed by thread and number of busy cores.
-  std::map<std::pair<uint32_t, uint64_t>, std::vector<double>> costs_;
+  // The outermost loop of each block. All blocks outside loops count as one nest.
+  std::vector<uint32_t> nests_;
+  // The costs for the ranks from `modelled_.first` up to `modelled_.second`.
+  Costs costs_;
+  std::pair<Rank, Rank> modelled_;
   uint64_t most_busy_cores_ = 0;
   std::vector<double> block_seconds_;
   InterruptPoll poll_;

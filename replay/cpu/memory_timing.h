@@ -8,6 +8,10 @@
 // of their level. Any other line waits for its level's latency and for address translation, and
 // only a limited number of such misses can be outstanding. Stores complete in order, so their costs
 // add up.
+//
+// While the core uses the share u of its part of a level's bandwidth, so do the others. The latency
+// is then u³ of the way to `loaded_latency`, which is the shape of BSC's Mess curves for Rome,
+// Sapphire Rapids and Grace.
 #pragma once
 
 #include <algorithm>
@@ -67,7 +71,8 @@ class MemoryTiming {
     uint64_t address;
     uint64_t bytes;
     double dispatched;
-    double started;  // the time at which the address is known
+    double started;             // the time at which the address is known
+    bool is_streaming = false;  // a store that bypasses the caches
   };
 
   MemoryTiming(const Processor& processor, const SiteRatios& ratios, unsigned line_bits,
@@ -121,6 +126,16 @@ class MemoryTiming {
     double write_s;
     double shared_s;
     double shared_free = 0;
+    // The time for which the core has lately used its share, as of `loaded_at`. It fades away.
+    double load_s = 0;
+    double loaded_at = 0;
+
+    void use(double lines) { load_s += lines * shared_s; }
+    double utilisation(double now) {
+      constexpr double kMemoryS = 3e-6;
+      if (now > loaded_at) load_s /= 1 + (now - std::exchange(loaded_at, now)) / kMemoryS;
+      return std::min(load_s / kMemoryS, 1.0);
+    }
   };
   struct Line {
     uint64_t number = 0;
@@ -174,8 +189,9 @@ class MemoryTiming {
     for (size_t level = 1; level <= shares.size(); ++level) {
       const double served = shares[level - 1] - (level < shares.size() ? shares[level] : 0);
       if (access.stores) write_back(level, served * static_cast<double>(lines));
-      arrival = std::max(arrival,
-                         transfer(level, served * static_cast<double>(lines), access.dispatched));
+      const double read = access.stores ? processor_.levels[level].write_allocate : 1;
+      arrival = std::max(
+          arrival, transfer(level, served * static_cast<double>(lines), access.dispatched, read));
     }
     return arrival;
   }
@@ -188,22 +204,37 @@ class MemoryTiming {
                          site.strides.draw(ratios_.striding[access.site]);
     const double pace = strides ? serving.stride_interval_s : links_[level - 1].read_s;
     const double asked = access.dispatched - (streams || strides ? kPrefetchedLines * pace : 0);
-    double arrival = std::max(access.started, transfer(level, 1, asked));
+    const double read = access.is_streaming        ? 0
+                        : access.stores && streams ? serving.write_allocate
+                                                   : 1;
+    double arrival = std::max(access.started, transfer(level, 1, asked, read));
+    const double slowdown = queueing(level, access.dispatched);
     if (streams) return arrival;
-    arrival =
-        std::max(arrival, occupy(misses_free_, asked, strides ? pace : serving.miss_interval_s));
+    arrival = std::max(arrival, occupy(misses_free_, asked,
+                                       slowdown * (strides ? pace : serving.miss_interval_s)));
     if (access.stores) {
       stores_free_ += std::max(serving.store_interval_s - processor_.line_interval_s, 0.0);
     }
     // A store retires without waiting for its cache line.
     if (strides || access.stores) return arrival;
-    return std::max(arrival, access.started + serving.latency_s - processor_.levels[0].latency_s);
+    return std::max(arrival,
+                    access.started + slowdown * serving.latency_s - processor_.levels[0].latency_s);
   }
 
-  double transfer(size_t level, double lines, double asked) {
+  // Returns the factor on a level's latency at its present load.
+  double queueing(size_t level, double now) {
+    const Level& serving = processor_.levels[level];
+    if (serving.loaded_latency_s <= serving.latency_s || serving.latency_s == 0) return 1;
+    const double used = links_[level - 1].utilisation(now);
+    return 1 + (serving.loaded_latency_s / serving.latency_s - 1) * used * used * used;
+  }
+
+  // Only the share `read` of the lines passes the shared levels. The others are wholly overwritten.
+  double transfer(size_t level, double lines, double asked, double read) {
     double arrival = occupy(transfers_free_, asked, lines * links_[level - 1].read_s);
     for (Link& link : std::span(links_).first(level)) {
-      arrival = std::max(arrival, occupy(link.shared_free, asked, lines * link.shared_s));
+      link.use(read * lines);
+      arrival = std::max(arrival, occupy(link.shared_free, asked, read * lines * link.shared_s));
     }
     return arrival;
   }
@@ -211,7 +242,10 @@ class MemoryTiming {
   void write_back(size_t level, double lines) {
     if (level == 0) return;
     transfers_free_ += lines * links_[level - 1].write_s;
-    for (Link& link : std::span(links_).first(level)) link.shared_free += lines * link.shared_s;
+    for (Link& link : std::span(links_).first(level)) {
+      link.use(lines);
+      link.shared_free += lines * link.shared_s;
+    }
   }
 
   double translation(const Access& access) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "replay/cpu/excerpt_study.h"
 #include "replay/cpu/processor.h"
 #include "replay/memory/profile.h"
 
@@ -18,6 +19,9 @@ struct ComputeHost {
   const Profile* lines = nullptr;
   const Profile* pages = nullptr;  // null if the model uses no TLB
   std::vector<uint32_t> ranks_on_node;
+  ExcerptStudies* studies = nullptr;  // of `lines`
+  // False if the timing run has counted the page faults, so that the memory run's do not count.
+  bool counts_faults = true;
   // The `overlap` model times the blocks with these identities as if they accessed memory
   // sequentially.
   std::set<uint64_t> in_order = {};
@@ -27,7 +31,8 @@ class ComputeModel {
  public:
   virtual ~ComputeModel() = default;
 
-  // Returns, for each block of the program, the mean seconds of one execution.
+  // Returns, for each block of the program, the mean seconds of one execution. It may be called for
+  // several threads at once.
   virtual std::vector<double> block_costs(Rank rank, uint32_t thread, uint64_t busy_cores) = 0;
   // Returns the seconds that a thread's work in an interval takes on top of its block costs.
   [[nodiscard]] virtual double added_seconds(const Work& work) const = 0;

@@ -64,24 +64,15 @@ void put_in_order(const ComputeHost& host, BySite& misses, AccessPatterns& patte
   }
 }
 
-// Runs a sample of the excerpts' slices on the simulated core. It also runs every slice that
-// contains a block with few runs so far.
+// Runs records on the simulated core, and keeps each block's mean time.
 class Sampler {
  public:
   Sampler(Core& core, const Program& program)
       : core_(core), blocks_(program.blocks()), seconds_(blocks_.size()), runs_(blocks_.size()) {}
 
-  void run_excerpt(std::span<const uint64_t> records, size_t one_in) {
-    constexpr size_t kSliceWords = 1 << 13;
-    constexpr uint64_t kEnoughRuns = 32;
-    for (size_t first = 0, end = 0; first < records.size(); first = end) {
-      bool is_new = false;
-      for (; end < records.size() && end < first + kSliceWords; end += length(records[end])) {
-        is_new |= runs_[records[end] >> 1] < kEnoughRuns;
-      }
-      if (slices_++ % one_in != 0 && !is_new) continue;
-      for (size_t at = first; at < end; at += length(records[at])) run(&records[at]);
-    }
+  void run_slices(std::span<const uint64_t> records) {
+    InterruptPoll poll;
+    for (size_t at = 0; at < records.size(); at += length(records[at]), poll()) run(&records[at]);
   }
 
   // Times a block that appears in no excerpt, by running it in a loop on new cache lines each time.
@@ -98,6 +89,15 @@ class Sampler {
     }
   }
 
+  [[nodiscard]] double seconds_per_step() const {
+    double seconds = 0;
+    double steps = 1;
+    for (uint32_t block = 0; block < blocks_.size(); ++block) {
+      seconds += seconds_[block];
+      steps += static_cast<double>(runs_[block] * blocks_[block].steps);
+    }
+    return seconds / steps;
+  }
   [[nodiscard]] bool has_run(uint32_t block) const { return runs_[block] > 0; }
   [[nodiscard]] double mean(uint32_t block) const {
     return has_run(block) ? seconds_[block] / static_cast<double>(runs_[block]) : 0;
@@ -114,17 +114,9 @@ class Sampler {
   const std::vector<Program::Block>& blocks_;
   std::vector<double> seconds_;
   std::vector<uint64_t> runs_;
-  size_t slices_ = 0;
 };
 
 }  // namespace
-
-Overlap::Overlap(const ComputeHost& host) : host_(host) {
-  constexpr size_t kExcerptsInAll = 256;
-  size_t threads = 0;
-  host.lines->each_thread([&](Rank /*rank*/, uint32_t /*thread*/) { ++threads; });
-  excerpts_per_thread_ = std::clamp<size_t>(kExcerptsInAll / std::max<size_t>(threads, 1), 16, 128);
-}
 
 std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t busy_cores) {
   return block_costs(rank, thread, busy_cores, host_.lines->thread(rank, thread),
@@ -137,16 +129,14 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
   const Processor& processor = host_.processor;
   const Program& program = host_.lines->program();
   const unsigned line_bits = host_.lines->index().line_bits;
-  const std::unique_ptr<MemoryReader> trace = host_.lines->trace(rank, thread);
-  const std::vector<size_t> excerpts = trace->spread(excerpts_per_thread_);
+  ExcerptStudy& study = host_.studies->of({rank, thread});
 
   const std::vector<CacheShape> caches = processor.shares(busy_cores);
   const auto is_large = [](const CacheShape& cache) { return cache.lines > kLargestSimulated; };
-  const Conflicts conflicts =
-      find_conflicts(*trace, excerpts, line_bits,
-                     std::span(caches.begin(), std::ranges::find_if(caches, is_large)));
-  AccessPatterns patterns = find_access_patterns(*trace, excerpts, line_bits);
-  BySite misses = miss_shares(program, lines, caches, conflicts.excess);
+  AccessPatterns patterns = study.patterns;
+  BySite misses =
+      miss_shares(program, lines, caches,
+                  study.conflicts({caches.begin(), std::ranges::find_if(caches, is_large)}));
   put_in_order(host_, misses, patterns);
   const SiteRatios ratios{std::move(misses),
                           miss_shares(program, pages, tlb_shapes(processor), {0, 0}),
@@ -154,10 +144,8 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
 
   Core core(processor, program, {processor, ratios, line_bits, busy_cores}, patterns.mispredicted);
   Sampler sampler(core, program);
-  // The sampling period is odd, so that the chosen slices do not lie at the same offset in every
-  // excerpt.
-  const size_t one_in = excerpts.size() / 16 | 1;
-  for (const size_t nth : excerpts) sampler.run_excerpt(trace->excerpt(nth), one_in);
+  sampler.run_slices(study.slices);
+  const double step_s = sampler.seconds_per_step();
 
   const std::vector<uint64_t> executions = lines.executions(program);
   std::vector<uint64_t> mean_bytes(program.sites().size());
@@ -168,16 +156,19 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
   std::vector<double> costs;
   for (uint32_t block = 0; block < executions.size(); ++block) {
     check_interrupt();
-    if (executions[block] > 0 && !sampler.has_run(block)) {
+    if (executions[block] > 0 && !sampler.has_run(block) && !study.is_minor[block]) {
       sampler.run_alone(block, program, mean_bytes);
     }
-    costs.push_back(sampler.mean(block));
+    // A like thread may run blocks that this thread does not.
+    costs.push_back(sampler.has_run(block) ? sampler.mean(block)
+                                           : step_s * program.blocks()[block].steps);
   }
   return costs;
 }
 
 // The recording counted faults of 4 KiB pages, so the count is scaled to the machine's page size.
 double Overlap::added_seconds(const Work& work) const {
+  if (!host_.counts_faults) return 0;
   return static_cast<double>(work.faults) * host_.processor.fault_s * kProfiledPage /
          static_cast<double>(host_.processor.page_bytes);
 }

@@ -3,8 +3,8 @@
 // these misses (memory_timing.h) and with branch mispredictions, which gives each block's mean
 // time. The recorded page faults are added to that time.
 //
-// Left out: register spills, the instruction cache, coherence between threads, latency added by
-// contention, and uninstrumented code other than libm.
+// Left out: the instruction cache, coherence between threads, and what the pass cannot see, which
+// is register spills and uninstrumented code other than libm.
 #pragma once
 
 #include "replay/cpu/model.h"
@@ -13,7 +13,7 @@ namespace foretrace {
 
 class Overlap final : public ComputeModel {
  public:
-  explicit Overlap(const ComputeHost& host);
+  explicit Overlap(const ComputeHost& host) : host_(host) {}
 
   std::vector<double> block_costs(Rank rank, uint32_t thread, uint64_t busy_cores) override;
   // Returns the block costs for the given reuse distances, in place of the thread's recorded ones.
@@ -24,7 +24,6 @@ class Overlap final : public ComputeModel {
 
  private:
   const ComputeHost& host_;
-  size_t excerpts_per_thread_;
 };
 
 }  // namespace foretrace

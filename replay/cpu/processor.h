@@ -22,8 +22,12 @@ struct Level {
   double miss_interval_s = 0;    // time between independent misses that are not prefetched
   double stride_interval_s = 0;  // time between misses at a long stride; 0 if not prefetched
   double store_interval_s = 0;   // time between store misses that are not part of a stream
+  double loaded_latency_s = 0;   // the latency when the shared bandwidth is used up
+  // The share of a stream of stores whose lines are first read from this level.
+  double write_allocate = 1;
   FORETRACE_FIELDS(shape, shared_by, latency_s, read_s_per_byte, write_s_per_byte,
-                   shared_s_per_byte, miss_interval_s, stride_interval_s, store_interval_s)
+                   shared_s_per_byte, miss_interval_s, stride_interval_s, store_interval_s,
+                   loaded_latency_s, write_allocate)
 
   [[nodiscard]] uint64_t sharers(uint64_t busy_cores) const {
     return std::clamp<uint64_t>(busy_cores, 1, shared_by);
@@ -34,6 +38,21 @@ struct OperationCost {
   double latency_s = 0;
   double interval_s = 0;
   FORETRACE_FIELDS(latency_s, interval_s)
+};
+
+// The costs of one form of machine instruction. Without slots, the costs of its kind apply.
+struct Form {
+  static constexpr size_t kMostGroups = 256;
+  struct Use {
+    uint8_t ports = 0;      // a group of ports
+    double interval_s = 0;  // the time between such instructions that the group allows
+    FORETRACE_FIELDS(ports, interval_s)
+  };
+
+  double slots = 0;
+  double latency_s = 0;
+  std::vector<Use> uses;
+  FORETRACE_FIELDS(slots, latency_s, uses)
 };
 
 struct Tlb {
@@ -63,16 +82,27 @@ struct Processor {
   uint32_t scheduler = 0;
   uint32_t lookahead = 0;
   uint32_t vector_bytes = 0;
+  uint32_t divider_bytes = 0;
+  double integer_forwarding_s = 0;
+  std::vector<Form> forms;  // by MachineCode::forms
+  bool is_x86 = true;
+  // Whether code from the pass is timed as if it were built for this processor.
+  bool rebuilds = false;
+  bool has_fma = false;
 
   std::vector<Tlb> tlbs;
   uint64_t page_bytes = 0;
   double fault_s = 0;
   FORETRACE_FIELDS(levels, cores, operation, latency_bound, kinds, functions, issue_s,
                    float_interval_s, line_interval_s, reorder_buffer, scheduler, lookahead,
-                   vector_bytes, tlbs, page_bytes, fault_s)
+                   vector_bytes, divider_bytes, integer_forwarding_s, forms, is_x86, rebuilds,
+                   has_fma, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];
+  }
+  static bool divides(hooks::Kind kind) {
+    return kind == hooks::Kind::kDivision || kind == hooks::Kind::kSqrt;
   }
   [[nodiscard]] uint64_t busy_cores(uint64_t threads) const {
     return cores > 0 ? std::min(threads, cores) : threads;

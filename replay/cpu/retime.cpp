@@ -13,8 +13,6 @@
 namespace foretrace {
 namespace {
 
-using Sites = std::pair<std::string_view, std::string_view>;
-
 // Holds the modelled and the recorded times of one compute interval of the memory run.
 struct Traced {
   IntervalTimer::Seconds model;
@@ -82,13 +80,6 @@ class Modelled {
   bool ran_traced_code_ = false;  // true if any thread of the rank ran instrumented code
 };
 
-// Returns the name by which the memory run knows a call. If the LLVM pass has not labelled the
-// call, that name is its address.
-std::string_view name_in_memory_run(const CallName& call, bool by_function) {
-  if (by_function) return call.function;
-  return call.site.address.empty() ? call.site.label : call.site.address;
-}
-
 std::vector<std::string_view> sites_of(const ComputeHost& host, const Callees& callees) {
   std::vector<std::string_view> names;
   for (const std::string& site : host.lines->index().sites) {
@@ -98,49 +89,13 @@ std::vector<std::string_view> sites_of(const ComputeHost& host, const Callees& c
   return names;
 }
 
-// Holds one thread's intervals in the timing run, except the interval before its first MPI call.
-struct Timed {
-  struct Kind {
-    size_t count = 0;
-    double wall_s = 0;
-    double measured_s = 0;
-  };
-  struct Interval {
-    const std::pair<const Sites, Kind>* kind;
-    Time measured;
-    Time core_wait;
-    Load load;
-  };
-
-  Timed(const OpFile& file, OpReader& reader, uint32_t thread, bool by_function) {
-    const std::vector<Time> gaps = file.measured_gaps(thread);
-    std::optional<std::string_view> after;
-    InterruptPoll poll;
-    for (Op op; reader.next(thread, op); poll()) {
-      if (!op.starts_call) continue;
-      const std::string_view site = name_in_memory_run(reader.call(op.call), by_function);
-      if (after) {
-        auto& entry = *kinds.try_emplace({*after, site}).first;
-        intervals.push_back({&entry, op.compute.on_cpu(), op.compute.core_wait, op.compute.load});
-        Kind& kind = entry.second;
-        ++kind.count;
-        kind.wall_s += to_seconds(gaps.at(intervals.size()));
-        kind.measured_s += to_seconds(op.compute.time);
-      }
-      after = site;
-    }
-  }
-
-  std::map<Sites, Kind> kinds;
-  std::vector<Interval> intervals;
-};
-
-// Scales `measured` by target_s / source_s. Time beyond kReach * source_s stays as measured.
-Time rescaled(Time measured, double source_s, double target_s) {
-  constexpr double kReach = 10;
-  const Time covered =
-      to_seconds(measured) > kReach * source_s ? from_seconds(kReach * source_s) : measured;
-  return measured - covered + scaled(covered, target_s / source_s);
+// Scales the program's work by target_s / source_s, as far as the model explains it. The rest, as
+// in a library that was not traced, is multiplied by `otherwise`.
+double rescaled(double work_s, double source_s, double target_s, double otherwise) {
+  // A model of a host that was not calibrated may well be this much too fast.
+  constexpr double kReach = 2;
+  const double covered_s = std::min(work_s, kReach * source_s);
+  return (covered_s > 0 ? covered_s * target_s / source_s : 0) + (work_s - covered_s) * otherwise;
 }
 
 // Returns how many cores an interval uses. Neither spinning threads nor a library's threads run
@@ -159,26 +114,33 @@ Load load_of(const Traced& traced, Load measured, double explained_share) {
 struct Place {
   uint32_t thread;
   size_t nth;
-  Time measured;
-  Load load;
+  TimedIntervals::Interval interval;
+  double work_factor;
   bool is_only_thread;
 };
 
 // Scales a measured interval by its modelled time on the target, over its modelled time on the
 // source machine.
 void scale(const Place& place, const Traced& target, double source_s, Retiming& result) {
-  const double measured_s = to_seconds(place.measured);
-  const double more = more_work(target.times, awake_share(place.load) * measured_s);
-  const double explained_s = std::min(more * source_s, measured_s);
+  const TimedIntervals::Interval& interval = place.interval;
+  const double measured_s = to_seconds(interval.measured);
+  const double more = more_work(target.times, awake_share(interval.load) * measured_s);
+  const double explained_s = std::min(more * source_s + interval.kernel_s, measured_s);
   result.explained_s += explained_s;
-  if (source_s > 0) {
-    result.intervals[place.thread][place.nth] =
-        rescaled(place.measured, more * source_s, more * target.model.slowest);
-  }
+  result.modelled_s += more * source_s + interval.kernel_s;
+  result.intervals[place.thread][place.nth] = interval.with_work(
+      rescaled(interval.work_s, more * source_s, more * target.model.slowest, place.work_factor));
   // If several threads of a rank call MPI, the model of one of them does not see the other callers.
   // So the measured load stays.
   const double share = place.is_only_thread && measured_s > 0 ? explained_s / measured_s : 0;
-  result.loads[place.thread][place.nth] = load_of(target, place.load, share);
+  result.loads[place.thread][place.nth] = load_of(target, interval.load, share);
+}
+
+void leave_unmatched(const Place& place, Retiming& result) {
+  const TimedIntervals::Interval& interval = place.interval;
+  result.unmatched_s += to_seconds(interval.measured);
+  result.intervals[place.thread][place.nth] =
+      interval.with_work(place.work_factor * interval.work_s);
 }
 
 // Times the intervals that a thread has only in the timing run, such as farm tasks that went to
@@ -200,7 +162,7 @@ class Elsewhere {
       for (const Place& place : kind.places) {
         poll();
         if (kind.count == 0) {
-          result.unmatched_s += to_seconds(place.measured);
+          leave_unmatched(place, result);
           continue;
         }
         scale(place, kind.target.part(kind.count), kind.source_s / static_cast<double>(kind.count),
@@ -229,7 +191,8 @@ bool is_only_thread(std::span<const Thread> threads, uint32_t nth) {
 }  // namespace
 
 Retiming retime(const OpFile& file, const std::string& model, const ComputeHost& target,
-                const ComputeHost* recorded_on, const Callees& callees, const Retiming* earlier) {
+                const ComputeHost* recorded_on, const Carrying& carrying, const Callees& callees,
+                const Retiming* earlier) {
   const ComputeHost& baseline = recorded_on != nullptr ? *recorded_on : target;
   IntervalTimer target_model(model, target);
   IntervalTimer baseline_model(model, baseline);
@@ -246,11 +209,12 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
     Modelled on_baseline = recorded_on != nullptr && earlier == nullptr
                                ? Modelled(baseline_model, threads[thread], baseline_sites)
                                : on_target;
-    const Timed timed(file, *reader, thread, !callees.empty());
+    TimedIntervals timed(file, *reader, thread, !callees.empty());
+    timed.split(carrying);
     std::vector<Time>& times = result.intervals.emplace_back(1);
     std::vector<Load>& loads = result.loads.emplace_back(1);
     std::vector<double>& on_host = result.on_host.emplace_back();
-    for (const Timed::Interval& interval : timed.intervals) {
+    for (const TimedIntervals::Interval& interval : timed.all) {
       poll();
       const auto& [sites, kind] = *interval.kind;
       const std::optional<Traced> paired = on_target.next(sites, kind.count);
@@ -260,7 +224,8 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
                             : on_baseline.next(sites, kind.count).value_or(Traced{}).model.slowest);
       const double measured_s = to_seconds(interval.measured);
       result.measured_s += measured_s;
-      const Place place{thread, times.size(), interval.measured, interval.load,
+      const Place place{thread, times.size(), interval,
+                        carrying.work_factors.at(threads[thread].rank),
                         is_only_thread(threads, thread)};
       times.push_back(interval.measured);
       loads.push_back(interval.load);
@@ -269,13 +234,14 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
         loads.back() = load_of(traced, {}, 1);
         if (!paired) result.unmatched_s += measured_s;
       } else if (!on_target.ran_traced_code()) {
-        result.unmatched_s += measured_s;
+        leave_unmatched(place, result);
       } else if (!paired) {
         elsewhere.ask(sites, place);
       } else if (follows_clock(on_target.times(sites), kind.wall_s, kind.measured_s)) {
         times.back() += interval.core_wait;
         loads.back().follows_clock = true;
         result.explained_s += measured_s;
+        result.modelled_s += measured_s;
         result.clock_bound_s += to_seconds(times.back());
       } else {
         scale(place, traced, on_host.back(), result);
@@ -286,6 +252,22 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
   elsewhere.settle(result);
   result.most_threads_on_node = target_model.most_busy_cores();
   result.block_seconds = target_model.block_seconds();
+  return result;
+}
+
+Retiming carry(const OpFile& file, const Carrying& carrying) {
+  const auto reader = file.read();
+  Retiming result;
+  for (uint32_t thread = 0; thread < reader->threads().size(); ++thread) {
+    TimedIntervals timed(file, *reader, thread, false);
+    timed.split(carrying);
+    const double factor = carrying.work_factors.at(reader->threads()[thread].rank);
+    std::vector<Time>& times = result.intervals.emplace_back(1);
+    for (const TimedIntervals::Interval& interval : timed.all) {
+      times.push_back(interval.with_work(factor * interval.work_s));
+      result.measured_s += to_seconds(interval.measured);
+    }
+  }
   return result;
 }
 

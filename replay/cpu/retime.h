@@ -12,30 +12,28 @@
 #include <string>
 
 #include "replay/cpu/model.h"
+#include "replay/cpu/timed_intervals.h"
 #include "replay/ops/op_reader.h"
 #include "replay/ops/retiming.h"
 
 namespace foretrace {
 
-class OpFile;
-
-// Returns the share of a compute interval during which the rank is not asleep.
-inline double awake_share(Load load) {
-  return load.permille == 0 ? 1 : std::min(1.0 * load.permille / Load::kOneCore, 1.0);
-}
-
 using Callees = std::map<std::string, std::string>;
 
-// Returns the compute intervals on `target`. With the source machine `recorded_on`, an interval is
-// its measured time * model(target) / model(source machine). Measured time beyond ten times
-// model(source machine) is not scaled, because a few traced references say nothing about a long
-// library call. An interval that ends at a wall-clock deadline is not scaled either. Without
+// Returns the compute intervals on `target`. With the source machine `recorded_on`, the program's
+// work in an interval is its measured time * model(target) / model(source machine). Work beyond
+// twice model(source machine) is not the model's to scale, and goes by `carrying`, as the kernel's
+// time does. An interval that ends at a wall-clock deadline is not scaled at all. Without
 // `recorded_on`, an interval is model(target).
 //
 // A trace without call sites is paired by MPI function, and `callees` then gives each site's
 // function. Passing an `earlier` result for the same source machine saves modelling that machine
 // again.
 Retiming retime(const OpFile& file, const std::string& model, const ComputeHost& target,
-                const ComputeHost* recorded_on, const Callees& callees, const Retiming* earlier);
+                const ComputeHost* recorded_on, const Carrying& carrying, const Callees& callees,
+                const Retiming* earlier);
+
+// Returns the compute intervals on a target, for a recording without a memory trace.
+Retiming carry(const OpFile& file, const Carrying& carrying);
 
 }  // namespace foretrace

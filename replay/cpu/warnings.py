@@ -6,7 +6,7 @@ from typing import Any
 from foretrace.base.notices import Notice
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.node import Node
-from foretrace.replay.machine.processor import operation_of
+from foretrace.replay.machine.operations import operation_of
 
 # Maps a kind of operation to its key under node.cpu, where the two names differ.
 _KEYS = {"load": "load_interval", "call": "call_interval"}
@@ -53,15 +53,18 @@ def free_costs(machine: Machine, model: str, mix: dict[str, Any]) -> Iterator[No
         )
 
 
-def vector_widths(machine: Machine, mix: dict[str, Any]) -> Iterator[Notice]:
-    """Yields a warning if the program's usual vector width differs from the machine's."""
+def vector_widths(machine: Machine, mix: dict[str, Any], *, rebuilds: bool) -> Iterator[Notice]:
+    """Yields a warning if the program's usual vector width differs from the machine's.
+
+    With `rebuilds`, its vectors are timed as the machine's, which needs no warning.
+    """
     counts: dict[int, int] = mix["widths"]
     vectors = {width: count for width, count in counts.items() if width}
     target = machine.spec.node.cpu.vector_size
     if not target or sum(vectors.values()) <= _FEW_VECTORS * sum(counts.values()):
         return
     usual = max(vectors, key=vectors.__getitem__)
-    if usual != target:
+    if usual != target and not rebuilds:
         effect = (
             "Each vector operation counts as several."
             if usual > target

@@ -87,7 +87,9 @@ class Trace(Job):
         return [TracedRanks(self, slice(0, self.ranks))]
 
     def compute_assumption(self, machine: "Machine") -> str:
-        return f"Compute intervals are as measured: {machine.name}'s own processor is not modelled."
+        said = f"Compute intervals are as measured: {machine.name}'s own processor is not modelled."
+        unknown = " The trace does not say what it ran on, so only the network was changed."
+        return said if self.manifest and self.manifest.host else said + unknown
 
     def require_replayable(self) -> None:
         obstacles = self.ops.obstacles

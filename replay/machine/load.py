@@ -31,6 +31,8 @@ from foretrace.tracer.format.host import Host
 
 _FAULTS_SHOWN = 5
 
+HOST_ORIGIN = "the recording's host"
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -155,7 +157,7 @@ def machine_from_document(document: object, name: str) -> Machine:
 
 def machine_of_host(host: Host) -> Machine:
     """Returns a machine with the host's cores, clock and caches, and with assumed costs."""
-    return machine_from_text(host_machine_text(host), "the recording's host")
+    return machine_from_text(host_machine_text(host), HOST_ORIGIN)
 
 
 def _joined_text(name: str) -> str:

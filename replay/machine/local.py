@@ -35,6 +35,8 @@ def host_machine_text(host: Host) -> str:
         description=json.dumps(description, ensure_ascii=False),
         assumed_clock="" if host.clock_hz else '"node.clock", ',
         cores=host.cores,
+        cpu=f'cpu.model = "{host.core}"\n' * bool(host.core)
+        + f'cpu.vector_size = "{host.vector_bytes} B"\n' * bool(host.vector_bytes),
         # Round the clock: if only the current frequency is known, its last digits vary.
         clock_ghz=round((host.clock_hz or _ASSUMED_CLOCK_HZ) / 1e9, 2),
         caches="".join(_cache_table(cache, level, line) for level, cache in enumerate(host.caches)),

@@ -24,7 +24,10 @@ from foretrace.replay.machine.tables import (
     Text,
     Watts,
 )
+from foretrace.tracer.format.cores import CORES
 
+ARM = "aarch64"
+"""The value of node.cpu.model for every core of that architecture."""
 Queue = Annotated[int, Field(ge=1, le=4096)]
 Several = Annotated[float, Field(gt=0, le=4096)]
 
@@ -89,6 +92,8 @@ class Memory(Level):
 
     size: Size = 0
     domains: Count = 1
+    loaded_latency: Cycles = CoreTime()
+    write_allocate: Annotated[float, Field(ge=0, le=1)] = 1.0
     placement: Annotated[Literal["local", "interleaved"], Named] = "local"
     remote: Path = Path.model_construct()
 
@@ -136,11 +141,14 @@ class Cpu(Table):
     """The node.cpu table: a core's out-of-order resources and the costs of its µops."""
 
     mode: Annotated[Literal["throughput", "latency"], Named] = "throughput"
+    model: Annotated[str | None, Named] = None
+    threads: Annotated[int, Field(ge=1, le=8)] = 1
     width: Several | None = None
     window: Queue | None = None
     scheduler: Queue | None = None
     lookahead: Queue | None = None
     vector_size: Size = 0
+    divider_size: Size = 0
     float_interval: Cycles = CoreTime()
 
     operation: Operation = _FREE
@@ -159,6 +167,7 @@ class Cpu(Table):
     float_load_delay: Cycles = CoreTime()
     line_interval: Cycles = CoreTime()
     store: Operation = _FREE
+    integer_forwarding: Cycles | None = None
     branch: Operation = _FREE
     call_interval: Cycles = CoreTime()
     math: Operation = _FREE
@@ -169,8 +178,11 @@ class Cpu(Table):
         for name in self.functions:
             if name not in _native.MATH_FUNCTIONS:
                 raise KeyFaultError(f"functions.{name}", unknown_key(name, _native.MATH_FUNCTIONS))
-        if self.vector_size and not 8 <= self.vector_size <= 1024:
-            raise KeyFaultError("vector_size", "is outside the limits, 8 B to 1 KiB")
+        for key in ("vector_size", "divider_size"):
+            if (size := getattr(self, key)) and not 8 <= size <= 1024:
+                raise KeyFaultError(key, "is outside the limits, 8 B to 1 KiB")
+        if self.model not in {None, *CORES, ARM}:
+            raise KeyFaultError("model", f"is not one of {', '.join((*CORES, ARM))}")
         return self
 
 

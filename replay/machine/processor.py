@@ -5,6 +5,7 @@ from typing import Any
 
 from foretrace.replay import _native
 from foretrace.replay.machine import node as keys
+from foretrace.replay.machine.operations import merged, operation_of
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Level:
     stride_interval_s: float
     store_interval_s: float
     shared_by: int
+    loaded_latency_s: float = 0.0
+    write_allocate: float = 1.0
     shape: dict[str, int] = field(default_factory=lambda: _shape(0, 0, 0))
 
     def blended(self, other: "Level", share: float) -> "Level":
@@ -49,11 +52,19 @@ def _level(name: str, table: keys.Level, clock: float, shared_by: int) -> Level:
 
 def _main_memory(node: keys.Node, cores_per_domain: int) -> Level:
     memory = node.memory
-    local = _level("memory", memory, node.clock, cores_per_domain)
+    loaded_s = memory.loaded_latency.seconds(node.clock)
+    queueing_s = max(loaded_s - memory.latency.seconds(node.clock), 0)
+
+    def level(table: keys.Memory) -> Level:
+        plain = _level("memory", table, node.clock, cores_per_domain)
+        loaded = plain.latency_s + queueing_s
+        return replace(plain, loaded_latency_s=loaded, write_allocate=memory.write_allocate)
+
+    local = level(memory)
     if memory.placement == "local":
         return local
     remote = {key: getattr(memory.remote, key) for key in memory.remote.model_fields_set}
-    far = _level("memory", memory.model_copy(update=remote), node.clock, cores_per_domain)
+    far = level(memory.model_copy(update=remote))
     return replace(
         local.blended(far, 1 - 1 / memory.domains),
         shared_by=cores_per_domain * memory.domains,
@@ -85,27 +96,6 @@ def levels(node: keys.Node, footprint: int) -> list[Level]:
     return [*found, hbm.blended(memory, max(1 - node.hbm.size / max(footprint, 1), 0))]
 
 
-def _given(*tables: keys.Operation) -> keys.Operation:
-    """Merges operation tables, taking each value from the first table that sets it."""
-    figures = {key: getattr(each, key) for each in tables[::-1] for key in each.model_fields_set}
-    return keys.Operation.model_construct(**figures)
-
-
-def operation_of(cpu: keys.Cpu, kind: str) -> keys.Operation:
-    """Returns the costs of a kind of µop, with unset values taken from its fallback key."""
-    if kind == "float_load":
-        return keys.Operation.model_construct(
-            latency=cpu.float_load_delay, interval=cpu.float_load_interval
-        )
-    if kind in {"load", "call"}:
-        return keys.Operation.model_construct(interval=getattr(cpu, f"{kind}_interval"))
-    if kind in {"store", "branch", "math", "move", "jump", "switch"}:
-        return getattr(cpu, kind, keys.Operation.model_construct())
-    if kind in {"division", "sqrt", "integer_division"}:
-        return _given(getattr(cpu, kind), cpu.division)
-    return _given(getattr(cpu, kind), cpu.operation)
-
-
 def peak_flops(node: keys.Node) -> float | None:
     """Returns one core's peak double-precision FLOP/s, or None if an FMA has no interval."""
     interval = operation_of(node.cpu, "fma").interval.seconds(node.clock)
@@ -132,7 +122,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "tlbs": [*map(tlb_fields, node.pages.tlbs)],
         "kinds": [cost(operation_of(cpu, kind)) for kind in _native.KINDS],
         "functions": [
-            cost(_given(cpu.functions.get(name, cpu.math), cpu.math))
+            cost(merged(cpu.functions.get(name, cpu.math), cpu.math))
             for name in _native.MATH_FUNCTIONS
         ],
         "operation": cost(cpu.operation),
@@ -145,6 +135,39 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "scheduler": cpu.scheduler or 0,
         "lookahead": cpu.lookahead or 0,
         "vector_bytes": cpu.vector_size,
+        "divider_bytes": min(cpu.divider_size, cpu.vector_size)
+        or cpu.divider_size
+        or cpu.vector_size,
+        "integer_forwarding_s": (
+            cpu.store.latency if cpu.integer_forwarding is None else cpu.integer_forwarding
+        ).seconds(clock),
+        "forms": [],
+        "is_x86": cpu.model != keys.ARM,
+        "rebuilds": False,
+        "has_fma": "fma" in cpu.model_fields_set,
         "page_bytes": node.pages.size,
         "fault_s": node.pages.fault.seconds(clock),
     }
+
+
+def shared_by_threads(fields: dict[str, Any], threads: int) -> dict[str, Any]:
+    """Returns the fields of one of `threads` hardware threads that are all busy on each core.
+
+    Each gets an equal part of the core's rates, queues, caches and TLBs. Latencies stay as they are.
+    """
+
+    def part(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: part(name, item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [part(key, item) for item in value]
+        if key in {"reorder_buffer", "scheduler", "lookahead", "entries"}:
+            return -(-value // threads)
+        is_rate = key.endswith("interval_s") or key in {
+            "issue_s",
+            "read_s_per_byte",
+            "write_s_per_byte",
+        }
+        return value * threads if is_rate or key in {"shared_by", "cores"} else value
+
+    return {key: part(key, value) for key, value in fields.items()}

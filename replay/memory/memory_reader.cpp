@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <filesystem>
 #include <random>
 #include <utility>
 
@@ -49,9 +50,9 @@ MemoryReader::MemoryReader(const std::string& path, Program& program)
   require(bytes.size() > kMagic.size() && std::ranges::equal(bytes.first(kMagic.size()), kMagic),
           "it does not start with FTMEMORY and a version");
   const int version = bytes[kMagic.size()];
-  if (version != memory_trace::kVersion) {
+  if (version < 1 || version > memory_trace::kVersion) {
     fail(path, ": memory trace format ", version, " is not known to this Foretrace, which reads ",
-         "format ", int{memory_trace::kVersion}, ". Upgrade Foretrace.");
+         "up to format ", int{memory_trace::kVersion}, ". Upgrade Foretrace.");
   }
   const uint8_t* at = bytes.data() + kMagic.size() + 1;
   const uint8_t* end = bytes.data() + bytes.size();
@@ -63,11 +64,14 @@ MemoryReader::MemoryReader(const std::string& path, Program& program)
     require(get_varint(at, end, kind) && get_varint(at, end, size) &&
                 size <= static_cast<uint64_t>(end - at),
             "the file ends before its last section does");
-    require(kind <= static_cast<uint64_t>(Section::kEnd), "the section kind is unknown");
+    require(kind <= static_cast<uint64_t>(Section::kNames), "the section kind is unknown");
     const Bytes frame(std::exchange(at, at + size), size);
     switch (static_cast<Section>(kind)) {
       case Section::kModule:
         modules.push_back(read_module(frame));
+        break;
+      case Section::kNames:
+        read_names(frame, modules);
         break;
       case Section::kExcerpt:
         excerpts_.push_back(frame);
@@ -143,11 +147,29 @@ MemoryReader::Module MemoryReader::read_module(Bytes frame) {
   return {static_cast<uint32_t>(first), range};
 }
 
+void MemoryReader::read_names(Bytes frame, std::vector<Module>& modules) {
+  const auto code = std::filesystem::path(path_).replace_filename(MachineCode::kFileName);
+  require(code != path_, "the file of the machine code names blocks itself");
+  if (!program_.has_machine_code()) static_cast<void>(MemoryReader(code, program_));
+  for (open(frame, Section::kNames); at_ != end_;) {
+    const uint64_t own_block = number();
+    require(own_block >= block_count_ && own_block < kMostBlocks,
+            "a named block is out of order, or beyond 2^26");
+    const Program::Range range = program_.named(number());
+    require(range.count > 0, "it names a block that code.ftm lacks");
+    modules.push_back({static_cast<uint32_t>(own_block), range, true});
+    block_count_ = modules.back().first_block + 1;
+  }
+}
+
 void MemoryReader::number_blocks(std::span<const Module> modules) {
   blocks_ = ZeroedArray<uint32_t>(block_count_);
+  further_pieces_ = ZeroedArray<uint8_t>(block_count_);
   first_stride_ = ZeroedArray<uint32_t>(block_count_);
-  for (const auto& [first, range] : modules) {
-    for (uint32_t nth = 0; nth < range.count; ++nth) blocks_[first + nth] = range.first + nth + 1;
+  for (const auto& [first, range, is_one_block] : modules) {
+    const uint32_t count = is_one_block ? 1 : range.count;
+    for (uint32_t nth = 0; nth < count; ++nth) blocks_[first + nth] = range.first + nth + 1;
+    further_pieces_[first] = range.count - count;
   }
 }
 
@@ -157,11 +179,37 @@ uint32_t MemoryReader::block(uint64_t own_block) const {
   return blocks_[own_block] - 1;
 }
 
+uint32_t MemoryReader::accesses(uint64_t own_block) const {
+  const Program::Block* first = &program_.blocks()[block(own_block)];
+  const Program::Block& last = first[further_pieces_[own_block]];
+  return last.first_site + last.accesses - first->first_site;
+}
+
 uint32_t MemoryReader::site() {
   const uint64_t key = number();
-  const Program::Block& owner = program_.blocks()[block(key >> 8)];
-  require(key % 256 < owner.accesses, "a site is not among its block's accesses");
-  return owner.first_site + key % 256;
+  require(key % 256 < accesses(key >> 8), "a site is not among its block's accesses");
+  return program_.blocks()[block(key >> 8)].first_site + key % 256;
+}
+
+// Turns the record of a block with several pieces into a record for each piece, and returns their
+// end. Room is kept for the `unread` bytes of the excerpt.
+uint64_t* MemoryReader::split_record(uint64_t* record, uint64_t own_block, size_t unread) {
+  const uint32_t further = further_pieces_[own_block];
+  const size_t start = record - words_.data();
+  const size_t end = start + 1 + accesses(own_block) + further;
+  require(end <= 4 * kLargestExcerpt, "an excerpt has too many blocks");
+  if (words_.size() < end + unread) words_.resize(2 * (end + unread));
+  const uint64_t head = words_[start];
+  uint64_t* to = words_.data() + end;
+  for (uint32_t piece = further; piece > 0; --piece) {
+    const uint64_t index = (head >> 1) + piece;
+    const uint32_t words = program_.blocks()[index].words;
+    std::copy_backward(to - piece - words, to - piece, to);
+    to -= words + 1;
+    *to = index << 1 | (piece == further ? head & 1 : 0);
+  }
+  words_[start] &= ~uint64_t{1};
+  return words_.data() + end;
 }
 
 // Returns the cache lines covered by a record's variable-size accesses. The writer counts these
@@ -201,7 +249,8 @@ std::span<const uint64_t> MemoryReader::excerpt(size_t nth) {
     const uint64_t head = next();
     const uint32_t index = block(head >> 1);
     const Program::Block& owner = program_.blocks()[index];
-    const uint32_t words = owner.words;
+    const bool has_pieces = further_pieces_[head >> 1] > 0;
+    const uint32_t words = has_pieces ? accesses(head >> 1) : owner.words;
     uint32_t& first = first_stride_[head >> 1];
     if (first == 0) [[unlikely]] {
       seen_.push_back(static_cast<uint32_t>(head >> 1));
@@ -220,7 +269,9 @@ std::span<const uint64_t> MemoryReader::excerpt(size_t nth) {
         *out++ = stride.value += stride.step;
       }
     }
-    if (words != owner.accesses) {
+    if (has_pieces) {
+      out = split_record(record, head >> 1, end - at);
+    } else if (words != owner.accesses) {
       lines += sized_lines(record);
       require(lines < memory_trace::kExcerptWords || at == end,
               "an excerpt goes on after the long access that should end it");
@@ -246,12 +297,18 @@ void MemoryReader::read_intervals(IntervalVisitor& visitor) {
   uint64_t program_ns = 0;
   uint64_t executions = 0;
   const auto counts = [&] {
-    std::vector<Count> records(length());
-    for (Count& each : records) {
+    std::vector<Count> records;
+    for (uint64_t left = length(); left > 0; --left) {
       const uint64_t head = number();
-      each = {static_cast<uint32_t>(block(head >> 1) << 1 | (head & 1)), number()};
-      require(each.count <= kMostExecutions - executions, "blocks ran over 2^52 times");
-      executions += each.count;
+      const uint64_t count = number();
+      uint32_t index = block(head >> 1);
+      const uint32_t last = index + further_pieces_[head >> 1];
+      for (; index <= last; ++index) {
+        records.push_back(
+            {index << 1 | (index == last ? static_cast<uint32_t>(head & 1) : 0), count});
+        require(count <= kMostExecutions - executions, "blocks ran over 2^52 times");
+        executions += count;
+      }
     }
     return records;
   };

@@ -67,6 +67,12 @@ class MemoryReader {
   [[nodiscard]] size_t excerpts() const { return excerpts_.size(); }
   // Returns true if the excerpts hold every record of the run, and false if they are a sample.
   [[nodiscard]] bool is_whole() const { return is_whole_; }
+  [[nodiscard]] bool has_samples() const { return !samples_.empty(); }
+  [[nodiscard]] double stored_bytes_per_excerpt() const {
+    double bytes = 0;
+    for (const Bytes frame : excerpts_) bytes += static_cast<double>(frame.size());
+    return excerpts_.empty() ? 0 : bytes / static_cast<double>(excerpts_.size());
+  }
   [[nodiscard]] uint64_t lost_words() const { return lost_words_; }
 
   // Returns an excerpt's records, which hooks.h describes. They are valid until the next call.
@@ -81,6 +87,8 @@ class MemoryReader {
   struct Module {
     uint32_t first_block;  // in the file's numbering of blocks
     Program::Range range;
+    // Whether `range` is the pieces of a single block of the file, which is machine code.
+    bool is_one_block = false;
   };
 
   [[noreturn, gnu::cold]] void refuse(const char* cause) const;
@@ -91,8 +99,12 @@ class MemoryReader {
   uint64_t length();
   void open(Bytes frame, memory_trace::Section kind);
   Module read_module(Bytes frame);
+  void read_names(Bytes frame, std::vector<Module>& modules);
   void number_blocks(std::span<const Module> modules);
   [[nodiscard]] uint32_t block(uint64_t own_block) const;
+  // Returns the number of accesses of a block of the file, in all its pieces.
+  [[nodiscard]] uint32_t accesses(uint64_t own_block) const;
+  uint64_t* split_record(uint64_t* record, uint64_t own_block, size_t unread);
   uint32_t site();
   [[nodiscard]] uint64_t sized_lines(const uint64_t* record) const;
 
@@ -102,6 +114,8 @@ class MemoryReader {
   // Maps a block's number in the file to its number in `program_` plus 1. The value is 0 if the
   // block's module did not run.
   ZeroedArray<uint32_t> blocks_{0};
+  // The number of the program's blocks after the first that each block of the file stands for.
+  ZeroedArray<uint8_t> further_pieces_{0};
   uint32_t block_count_ = 0;
   std::vector<Bytes> excerpts_;
   std::vector<Bytes> intervals_;

@@ -4,7 +4,9 @@
 #include <optional>
 #include <unordered_set>
 
+#include "replay/memory/likeness.h"
 #include "replay/support/interner.h"
+#include "replay/support/workers.h"
 
 namespace foretrace {
 namespace {
@@ -79,43 +81,117 @@ class IntervalReader final : public IntervalVisitor {
   uint32_t after_ = 0;
 };
 
+// A thread whose excerpts are to be read.
+struct Unread {
+  ThreadId id;
+  Likeness likeness;
+  ThreadProfile profile;
+};
+
+// Reads all threads' intervals first, and then the excerpts of several threads at a time.
+class ProfileBuilder {
+ public:
+  ProfileBuilder(const Profile::Traces& traces, uint64_t line_bytes, const std::string& path)
+      : traces_(traces), file_(path) {
+    index_.line_bits = std::countr_zero(line_bytes);
+    sites_("");
+  }
+
+  void read_intervals(Rank rank, bool shares) {
+    RankProfile& own = index_.ranks.emplace_back();
+    own.threads.resize(traces_[rank].size());
+    std::vector<Interval> intervals;
+    for (uint32_t thread = 0; thread < own.threads.size(); ++thread) {
+      MemoryReader trace(traces_[rank][thread], program_);
+      IntervalReader reader(thread, program_, sites_, intervals);
+      trace.read_intervals(reader);
+      const ThreadProfile profile = reader.finish();
+      records_.reserve_keys(2 * program_.blocks().size());
+      for (const Count& record : profile.records) records_.add(record.key, record.count);
+      index_.is_estimate |= !trace.is_whole();
+      index_.lost_words += trace.lost_words();
+      const Likeness likeness = shares ? Likeness(trace, profile) : Likeness();
+      const auto like = std::ranges::find_if(
+          unread_, [&](const Unread& other) { return likeness.matches(other.likeness); });
+      own.like.push_back(like != unread_.end() ? like->id : ThreadId{rank, thread});
+      if (like != unread_.end()) {
+        own.threads[thread] = write(profile);
+      } else {
+        unread_.push_back({own.like.back(), likeness, profile});
+      }
+    }
+    own.intervals = write(intervals);
+  }
+
+  void read_excerpts() {
+    // A batch ends with a rank, so only a few ranks' profiles and footprints are in memory at once.
+    const size_t most = 2 * std::max(std::thread::hardware_concurrency(), 1U);
+    for (std::span<Unread> left = unread_; !left.empty();) {
+      size_t count = std::min(most, left.size());
+      while (count < left.size() && left[count].id.rank == left[count - 1].id.rank) ++count;
+      read_batch(left.first(count));
+      left = left.subspan(count);
+    }
+  }
+
+  void finish() {
+    index_.modules = program_.modules();
+    index_.sites = sites_.values();
+    index_.records = records_.take();
+    file_.finish(index_);
+  }
+
+ private:
+  Extent write(const auto& value) {
+    packer_(value);
+    return file_.append(packer_);
+  }
+
+  void read_batch(std::span<Unread> batch) {
+    std::vector<Footprint> footprints(batch.size(), Footprint(index_.line_bits));
+    in_parallel(batch.size(), [&](size_t nth) {
+      MemoryReader trace(traces_[batch[nth].id.rank][batch[nth].id.number], program_);
+      (trace.is_whole() ? measure_sites : estimate_sites)(trace, index_.line_bits,
+                                                          batch[nth].profile, footprints[nth]);
+    });
+    for (size_t nth = 0; nth < batch.size(); ++nth) {
+      const auto [rank, thread] = batch[nth].id;
+      index_.ranks[rank].threads[thread] = write(std::exchange(batch[nth].profile, {}));
+      if (nth + 1 < batch.size() && batch[nth + 1].id.rank == rank) {
+        footprints[nth].add(footprints[nth + 1]);
+        std::swap(footprints[nth], footprints[nth + 1]);
+      } else {
+        index_.ranks[rank].distinct_lines = footprints[nth].lines();
+      }
+    }
+  }
+
+  const Profile::Traces& traces_;
+  ProfileIndex index_;
+  Program program_;
+  Interner<std::string> sites_;
+  Counter records_;
+  std::vector<Unread> unread_;
+  CachedFileWriter file_;
+  Packer packer_;
+};
+
 }  // namespace
 
-void Profile::build(const Traces& traces, uint64_t line_bytes, const std::string& path) {
-  ProfileIndex index;
-  index.line_bits = std::countr_zero(line_bytes);
-  Program program;
-  Interner<std::string> sites;
-  sites("");
-  Counter records;
-  CachedFileWriter file(path);
-  Packer packer;
-  for (const std::vector<std::string>& threads : traces) {
-    RankProfile& rank = index.ranks.emplace_back();
-    std::vector<Interval> intervals;
-    Footprint footprint(index.line_bits);
-    for (uint32_t thread = 0; thread < threads.size(); ++thread) {
-      MemoryReader trace(threads[thread], program);
-      IntervalReader reader(thread, program, sites, intervals);
-      trace.read_intervals(reader);
-      ThreadProfile profile = reader.finish();
-      (trace.is_whole() ? measure_sites : estimate_sites)(trace, index.line_bits, profile,
-                                                          footprint);
-      records.reserve_keys(2 * program.blocks().size());
-      for (const Count& record : profile.records) records.add(record.key, record.count);
-      index.is_estimate |= !trace.is_whole();
-      index.lost_words += trace.lost_words();
-      packer(profile);
-      rank.threads.push_back(file.append(packer));
-    }
-    rank.distinct_lines = footprint.lines();
-    packer(intervals);
-    rank.intervals = file.append(packer);
-  }
-  index.modules = program.modules();
-  index.sites = sites.values();
-  index.records = records.take();
-  file.finish(index);
+void Profile::build(const Traces& traces, uint64_t line_bytes, bool shares,
+                    const std::string& path) {
+  ProfileBuilder builder(traces, line_bytes, path);
+  for (Rank rank = 0; rank < traces.size(); ++rank) builder.read_intervals(rank, shares);
+  builder.read_excerpts();
+  builder.finish();
+}
+
+std::vector<ThreadId> Profile::distinct_threads() const {
+  std::vector<ThreadId> found;
+  each_thread([&](Rank rank, uint32_t thread) {
+    if (like(rank, thread) == ThreadId{rank, thread}) found.push_back({rank, thread});
+  });
+  return found;
 }
 
 Profile::Profile(Traces traces, const std::string& path)

@@ -38,12 +38,22 @@ struct Interval {
   FORETRACE_FIELDS(caller, after, before, threads, program_ns, recorder_ns)
 };
 
+struct ThreadId {
+  Rank rank = 0;
+  uint32_t number = 0;
+
+  auto operator<=>(const ThreadId&) const = default;
+  FORETRACE_FIELDS(rank, number)
+};
+
 struct RankProfile {
   Extent intervals;
   std::vector<Extent> threads;
+  // The thread whose reuse distances stand for each thread's. It may be that thread itself.
+  std::vector<ThreadId> like;
   uint64_t distinct_lines = 0;
 
-  FORETRACE_FIELDS(intervals, threads, distinct_lines)
+  FORETRACE_FIELDS(intervals, threads, like, distinct_lines)
 };
 
 struct ProfileIndex {
@@ -63,7 +73,10 @@ class Profile {
   // Lists each rank's trace files, starting with the file of the rank's first thread.
   using Traces = std::vector<std::vector<std::string>>;
 
-  static void build(const Traces& traces, uint64_t line_bytes, const std::string& path);
+  // With `shares`, a thread that is like an earlier one (likeness.h) gets block counts but no
+  // sites, and adds nothing to its rank's distinct lines. That is all that a compute model needs.
+  static void build(const Traces& traces, uint64_t line_bytes, bool shares,
+                    const std::string& path);
   Profile(Traces traces, const std::string& path);
 
   [[nodiscard]] const ProfileIndex& index() const { return index_; }
@@ -76,6 +89,12 @@ class Profile {
   }
   // Returns the block's hooks::Block::identity, adjusted to be unique among the blocks that ran.
   [[nodiscard]] uint64_t identity(uint32_t block) const { return identities_[block]; }
+
+  [[nodiscard]] ThreadId like(Rank rank, uint32_t thread) const {
+    return index_.ranks.at(rank).like.at(thread);
+  }
+  // Returns the threads that stand for themselves.
+  [[nodiscard]] std::vector<ThreadId> distinct_threads() const;
 
   template <class Visit>
   void each_thread(const Visit& visit) const {

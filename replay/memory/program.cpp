@@ -6,29 +6,52 @@ namespace foretrace {
 
 std::optional<Program::Range> Program::add(const std::string& table) {
   if (const auto known = known_.find(table); known != known_.end()) return known->second;
-  const std::optional<ModuleTable> module = ModuleTable::parse(table);
+  const std::optional<MachineCode> code =
+      MachineCode::is_in(table) ? MachineCode::parse(table) : std::nullopt;
+  const std::optional<ModuleTable> module = code ? code->table : ModuleTable::parse(table);
   if (!module) return std::nullopt;
-  const auto count = [](const auto& items) { return static_cast<uint32_t>(items.size()); };
-  const Range range{count(blocks_), count(module->blocks)};
-  const auto rebase = [&, first_loop = count(loops_)](hooks::Place& place, uint32_t& loop) {
-    place.function += count(strings_);
-    place.file += count(strings_);
+  const Range range = append(*module);
+  if (code) {
+    forms_.insert(forms_.end(), code->forms.begin(), code->forms.end());
+    for (const MachineCode::Name& name : code->names) {
+      names_[name.hash] = {range.first + name.first, name.count};
+    }
+    for (uint32_t nth = 0; nth < range.count; ++nth) {
+      blocks_[range.first + nth].is_machine_code = true;
+      blocks_[range.first + nth].layout = code->layouts[nth];
+    }
+  }
+  forms_.resize(steps_.size());
+  modules_.push_back(table);
+  return known_[table] = range;
+}
+
+Program::Range Program::append(const ModuleTable& module) {
+  const Range range{count_of(blocks_), count_of(module.blocks)};
+  const auto rebase = [&, first_loop = count_of(loops_)](hooks::Place& place, uint32_t& loop) {
+    place.function += count_of(strings_);
+    place.file += count_of(strings_);
     if (loop != hooks::kNoLoop) loop += first_loop;
   };
 
-  auto access = module->accesses.begin();
-  uint32_t first_step = count(steps_);
-  for (const hooks::Block& each : module->blocks) {
-    Block block{each, count(sites_), first_step, 0};
+  auto access = module.accesses.begin();
+  uint32_t first_step = count_of(steps_);
+  for (const hooks::Block& each : module.blocks) {
+    Block block{each, count_of(sites_), first_step, 0, 0, false, {}};
+    for (const hooks::Step& step :
+         std::span(module.steps).subspan(first_step - count_of(steps_), each.steps)) {
+      if (each.loop != hooks::kNoLoop)
+        block.vector_bytes = std::max(block.vector_bytes, step.vector_bytes);
+    }
     rebase(block.place, block.loop);
     for (uint32_t nth = 0; nth < each.accesses; ++nth, ++access) {
-      sites_.push_back({*access, count(blocks_)});
+      sites_.push_back({*access, count_of(blocks_)});
       block.words += words_of(*access);
     }
     first_step += each.steps;
     blocks_.push_back(block);
   }
-  for (hooks::Loop loop : module->loops) {
+  for (hooks::Loop loop : module.loops) {
     rebase(loop.place, loop.parent);
     loop.header += range.first;
     loops_.push_back(loop);
@@ -37,14 +60,13 @@ std::optional<Program::Range> Program::add(const std::string& table) {
   const auto move = [&](uint32_t& slot) {
     if (slot >= hooks::kSharedSlots) slots_ = std::max(slots_, (slot += offset) + 1);
   };
-  for (hooks::Step step : module->steps) {
+  for (hooks::Step step : module.steps) {
     move(step.result);
     std::ranges::for_each(step.operands, move);
     steps_.push_back(step);
   }
-  strings_.append(module->strings).push_back('\0');
-  modules_.push_back(table);
-  return known_[table] = range;
+  strings_.append(module.strings).push_back('\0');
+  return range;
 }
 
 }  // namespace foretrace

@@ -8,9 +8,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "tracer/format/module_table.h"
+#include "tracer/format/machine_code.h"
 
 namespace foretrace {
 
@@ -20,6 +21,10 @@ class Program {
     uint32_t first_site;
     uint32_t first_step;
     uint32_t words;  // the length of the block's record, without the head word
+    // The widest vector of a block in a loop, and 0 outside loops.
+    uint16_t vector_bytes;
+    bool is_machine_code;
+    MachineCode::Layout layout;
   };
   struct Site : hooks::Access {
     uint32_t block;
@@ -41,6 +46,17 @@ class Program {
   [[nodiscard]] const char* text(uint32_t offset) const { return &strings_[offset]; }
   [[nodiscard]] std::span<const hooks::Step> steps(const Block& block) const {
     return std::span(steps_).subspan(block.first_step, block.steps);
+  }
+
+  // Returns the form of each of the block's steps, as in MachineCode::forms.
+  [[nodiscard]] const uint16_t* forms(const Block& block) const {
+    return forms_.data() + block.first_step;
+  }
+  [[nodiscard]] bool has_machine_code() const { return !names_.empty(); }
+  // Returns the blocks that a trace of machine code means by this name. An unknown name has none.
+  [[nodiscard]] Range named(uint64_t name) const {
+    const auto found = names_.find(name);
+    return found != names_.end() ? found->second : Range{};
   }
 
   // Calls visit(site, address, bytes) for each access of the record that was really executed.
@@ -65,11 +81,15 @@ class Program {
   }
 
  private:
+  Range append(const ModuleTable& module);
+
   std::map<std::string, Range> known_;
   std::vector<std::string> modules_;
   std::vector<Block> blocks_;
   std::vector<Site> sites_;
   std::vector<hooks::Step> steps_;
+  std::vector<uint16_t> forms_;
+  std::unordered_map<uint64_t, Range> names_;
   std::vector<hooks::Loop> loops_;
   std::string strings_;
   uint32_t slots_ = hooks::kSharedSlots;

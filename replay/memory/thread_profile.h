@@ -80,6 +80,11 @@ class Footprint {
     sampled_.insert(sampled_.end(), samples.lines.begin(), samples.lines.end());
   }
 
+  void add(const Footprint& other) {
+    for (const auto& [page, mask] : other.seen_) seen_[page] |= mask;
+    add(Samples{.shift = other.shift_, .lines = other.sampled_});
+  }
+
   [[nodiscard]] uint64_t lines() const {
     constexpr size_t kFewSamples = 512;
     uint64_t seen = 0;

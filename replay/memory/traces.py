@@ -1,6 +1,8 @@
 """Opens a recording's memory traces, and caches their reuse-distance profiles."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from foretrace.base.deferred import pd
@@ -10,6 +12,7 @@ from foretrace.base.notices import Notice
 from foretrace.replay import _native
 from foretrace.replay.machine.geometry import check_line
 from foretrace.replay.support.import_cache import cached, content_key
+from foretrace.tracer.format.cores import Cores
 from foretrace.tracer.format.distortions import name_ranks
 
 if TYPE_CHECKING:
@@ -29,14 +32,25 @@ class MemoryTraces:
         self.mode = recording.manifest.memory_mode
         self._untraced = recording.manifest.untraced_ranks
         self.files = [[str(path) for path in threads] for threads in recording.memory_traces()]
-        for threads in recording.memory_traces():
+        self._code_files = recording.code_files
+        for threads in (*recording.memory_traces(), self._code_files):
             for path in threads:
                 check_inside(path, self.folder)
-        self._profiles: dict[int, _native.Profile] = {}
+        self._profiles: dict[tuple[int, bool], _native.Profile] = {}
+        self._studies: dict[_native.Profile, _native.ExcerptStudies] = {}
 
-    def profile(self, line: int = DEFAULT_LINE) -> _native.Profile:
-        """Returns the reuse-distance profile for cache lines of `line` bytes, cached on disk."""
-        if line not in self._profiles:
+    @cached_property
+    def cores(self) -> Cores | None:
+        """LLVM's tables for the traced machine code, or None if only the pass has traced."""
+        return Cores.read(self._code_files[1]) if self._code_files else None
+
+    def profile(self, line: int = DEFAULT_LINE, *, shares: bool = False) -> _native.Profile:
+        """Returns the reuse-distance profile for cache lines of `line` bytes, cached on disk.
+
+        With `shares`, only the first of several like threads has reuse distances.
+        """
+        shares = shares and self.mode == "sampled" and sum(map(len, self.files)) > 1
+        if (line, shares) not in self._profiles:
             try:
                 check_line(line)
             except ValueError as error:
@@ -46,13 +60,19 @@ class MemoryTraces:
                     f"{self.folder}: a sampled memory trace covers lines of 64, 128 and 256 B and "
                     f"pages of 4 KiB, but not {line} B; record with --memory exact for other sizes"
                 )
-            key = content_key([path for threads in self.files for path in threads])
-            self._profiles[line] = cached(
-                f"{key}-{line}.reuse",
-                lambda target: _native.build_profile(self.files, line, target),
+            key = content_key([*chain(*self.files), *map(str, self._code_files)])
+            self._profiles[line, shares] = cached(
+                f"{key}-{line}{'-shared' * shares}.reuse",
+                lambda target: _native.build_profile(self.files, line, shares, target),
                 lambda entry: _native.Profile(self.files, entry),
             )
-        return self._profiles[line]
+        return self._profiles[line, shares]
+
+    def studies(self, profile: _native.Profile) -> _native.ExcerptStudies:
+        """Returns what the compute model has learnt from the excerpts of one of the profiles."""
+        if profile not in self._studies:
+            self._studies[profile] = _native.ExcerptStudies(profile)
+        return self._studies[profile]
 
     def require_all_ranks(self, remedy: str) -> None:
         """Raises an error that ends with `remedy` if any rank has no memory trace."""
@@ -62,16 +82,17 @@ class MemoryTraces:
                 f"code built with `foretrace cc` ran, so compute cannot be modelled. {remedy}."
             )
 
-    def warnings(self, line: int = DEFAULT_LINE) -> Iterator[Notice]:
+    def warnings(self, line: int = DEFAULT_LINE, *, shares: bool = False) -> Iterator[Notice]:
         """Yields warnings about accesses that are missing from the memory traces."""
-        profile = self.profile(line)
-        if not any(profile.distinct_lines()):
+        profile = self.profile(line, shares=shares)
+        touches = profile.touches_memory()
+        if not any(touches):
             yield Notice(
                 "no-accesses",
                 "The memory trace holds no memory access. Check the --foretrace-include and "
                 "--foretrace-exclude options that the program was built with.",
             )
-        elif idle := [rank for rank, lines in enumerate(profile.distinct_lines()) if not lines]:
+        elif idle := [rank for rank, own in enumerate(touches) if not own]:
             yield Notice(
                 "no-accesses",
                 f"The memory trace holds no access of {name_ranks(idle)}. Reuse distances and "

@@ -149,6 +149,9 @@ struct Load {
   uint32_t permille = 0;
   // Whether the interval lasts a fixed wall-clock time, however fast the processor is.
   bool follows_clock = false;
+  // The thread's time in the kernel and its page faults, as rates, which hold for any part too.
+  uint8_t system_percent = 0;
+  uint16_t faults_per_ms = 0;
 };
 
 // The time between two MPI calls.

@@ -15,6 +15,9 @@ from foretrace.replay.network.assumptions import network_assumptions, network_wa
 from foretrace.replay.prediction.result.choices import choice_assumptions
 from foretrace.replay.prediction.scenario import Scenario
 
+# The keys that --compute scaled uses.
+_SCALES = r"node\.(clock|turbo|hbm|cpu\.width|pages\.(fault|size)|memory\.(\w*bandwidth|domains))"
+
 
 def run_assumptions(scenario: Scenario, totals: dict[str, Any]) -> Iterator[str]:
     """Yields the assumptions of a replay, as sentences. `totals` are the replay's totals."""
@@ -51,7 +54,7 @@ def _sharing(scenario: Scenario) -> Iterator[str]:
     spinning = (
         " A thread that was spinning when recorded counts as working. To exclude spinning, "
         "record a memory run, or set OMP_WAIT_POLICY=passive while recording."
-        if threads > max(Counter(scenario.node_of_rank).values()) and not scenario.modelled
+        if threads > max(Counter(scenario.node_of_rank).values()) and not scenario.uses_memory_trace
         else ""
     )
     yield (
@@ -76,12 +79,15 @@ def machine_warnings(scenario: Scenario, totals: dict[str, Any]) -> Iterator[Not
             f"The ranks of one node hold up to {size(footprint)}, but the node has "
             f"{size(node.capacity)} of memory. The program would not fit; see node.ranks.",
         )
-    for key in map(dotted, () if scenario.modelled else machine.set_keys):
-        if re.match(r"node\.(clock|turbo|caches|hbm|pages|cpu|memory\.(?!size))", key):
+    for key in map(dotted, () if scenario.uses_memory_trace else machine.set_keys):
+        is_scaled = scenario.modelled and re.match(_SCALES, key)
+        if not is_scaled and re.match(
+            r"node\.(clock|turbo|caches|hbm|pages|cpu|memory\.(?!size))", key
+        ):
             on_what = " on compute" if transfers and node.memory_traffic else ""
             yield Notice(
                 "unused-setting",
-                f"--set {key} has no effect{on_what}, because no compute model is used. Record a "
+                f"--set {key} has no effect{on_what}, without a compute model of the caches and the core. Record a "
                 "memory trace, or scale compute times with node.compute_scale.",
             )
     if node.gpu_scale != 1 and not info["gpu_s"]:

@@ -11,20 +11,35 @@ from foretrace.replay import _native
 from foretrace.replay.cpu.warnings import free_costs, vector_widths
 from foretrace.replay.jobs.job import Job, TracedRanks
 from foretrace.replay.jobs.trace import Trace
-from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.forms import form_costs
+from foretrace.replay.machine.load import HOST_ORIGIN, Machine
 from foretrace.replay.machine.native import ranks_on_node
-from foretrace.replay.machine.processor import processor_fields
+from foretrace.replay.machine.processor import processor_fields, shared_by_threads
 from foretrace.replay.memory.traces import PAGE
-from foretrace.replay.prediction.source_machine import recorded_on, source_among, source_warnings
+from foretrace.replay.prediction.scaled import (
+    carrying,
+    describes_processor,
+    rank_ratios,
+    scaled_intervals,
+)
+from foretrace.replay.prediction.source_machine import (
+    is_the_host,
+    recorded_on,
+    source_among,
+    source_warnings,
+    timed_on,
+)
 
 # A warning is given if the model explains less than this share of the measured compute time,
 # because most of the scaled time then belongs to code that was not traced.
 _LEAST_EXPLAINED = 0.5
 _BLIND_SPOTS: dict[str, str] = _native.COMPUTE_MODELS
-COMPUTE_MODELS = ("measured", *_BLIND_SPOTS)
+COMPUTE_MODELS = ("measured", "scaled", *_BLIND_SPOTS)
+_PROCESSOR = {"clock", "turbo", "cpu", "memory", "hbm", "pages"}
+_ASSUMED_HOST = "the recording's host (assumed costs; see --source)"
 _THREAD_WAITS = (
-    "A rank's threads are taken to run side by side. Without a timing run, the time that they wait "
-    "for each other counts as nothing."
+    "Threads that share loops are taken to wait for each other after each loop nest. Without a "
+    "timing run, their other waits, as for locks, count as nothing."
 )
 
 
@@ -45,12 +60,12 @@ class Compute:
     def unmatched_share(self) -> float | None:
         """Returns the share of measured compute time that has no counterpart in the memory run."""
         unmatched = sum(each.unmatched_s for each in self.retimings)
-        return unmatched / (self._measured_s or 1) if self.retimings else None
+        return unmatched / (self._measured_s or 1) if self.model in _BLIND_SPOTS else None
 
     @property
     def explained_share(self) -> float | None:
         """Returns the share of measured compute time that the model accounts for, if it scales."""
-        if not any(self.sources):
+        if not any(self.sources) or self.model not in _BLIND_SPOTS:
             return None
         explained = sum(each.explained_s for each in self.retimings)
         return explained / self._measured_s if self._measured_s else 1.0
@@ -61,7 +76,9 @@ class Compute:
 
 
 def modelled_traces(job: Job, model: str) -> list[TracedRanks]:
-    """Returns the job's traces whose compute intervals `model` can time from a memory trace."""
+    """Returns the job's traces whose compute intervals `model` times anew."""
+    if model == "scaled":
+        return [each for each in job.traces if timed_on(each.trace)]
     return [each for each in job.traces if each.trace.has_memory and model in _BLIND_SPOTS]
 
 
@@ -79,7 +96,7 @@ def _pairing_warnings(timing: Compute) -> Iterator[Notice]:
         yield Notice(
             "unpaired-compute",
             f"{100 * unmatched:.3g} % of the compute time has no counterpart in the memory "
-            f"run, and {'counts as nothing' if explained is None else 'stays as measured'}.",
+            f"run, and {'counts as nothing' if explained is None else 'is scaled as without one'}.",
         )
     if explained is None:
         yield Notice(
@@ -91,13 +108,28 @@ def _pairing_warnings(timing: Compute) -> Iterator[Notice]:
             "untraced-compute",
             f"The traced code explains only {100 * explained:.0f} % of the measured compute "
             "time. The rest went to libraries, system calls, sleep or costs that the model "
-            "lacks. Each interval is scaled for up to ten times its modelled time, and any time "
-            "beyond that stays as measured.",
+            "lacks. The model scales up to twice its own time of each interval, and work beyond "
+            "that is scaled as without a memory trace.",
         )
 
 
+def _rebuilds(trace: Trace, machine: Machine) -> bool:
+    """Returns whether code from the pass is timed as if it were built for the machine."""
+    sets_width = ("node", "cpu", "vector_size") in machine.set_keys
+    return bool(machine.spec.node.cpu.vector_size) and (
+        sets_width or not is_the_host(trace, machine)
+    )
+
+
+def hardware_threads(trace: Trace, machine: Machine, node_of_rank: list[int]) -> int:
+    """Returns how many of each core's hardware threads the trace keeps busy on its fullest node."""
+    node = machine.spec.node
+    busy = max(ranks_on_node(node_of_rank)) * max(map(len, trace.memory.files))
+    return min(-(-busy // (node.cores or busy)), node.cpu.threads)
+
+
 def compute_inputs(
-    trace: Trace, machine: Machine, node_of_rank: list[int], model: str
+    trace: Trace, machine: Machine, node_of_rank: list[int], model: str, *, as_built: bool = False
 ) -> tuple[dict[str, Any], int, list[int]]:
     """Returns everything that a compute model takes from the machine and the placement.
 
@@ -111,19 +143,37 @@ def compute_inputs(
             f"--toml` shows an example{otherwise}."
         )
     sharing = ranks_on_node(node_of_rank)
+    if model == "scaled":
+        return processor_fields(node.with_busy_cores(max(sharing)), 0), 0, sharing
     node = node.with_busy_cores(max(sharing) * max(map(len, trace.memory.files)))
     fields = processor_fields(node, trace.node_footprint(node_of_rank) or 0)
+    fields["rebuilds"] = not as_built and _rebuilds(trace, machine)
+    if cores := trace.memory.cores:
+        given = {key[2] for key in machine.set_keys if key[:2] == ("node", "cpu") and key[2:]}
+        fields["forms"] = form_costs(node.cpu, node.clock, cores, given)
+    if (threads := hardware_threads(trace, machine, node_of_rank)) > 1:
+        fields = shared_by_threads(fields, threads)
     return fields, node.caches[0].line, sharing
 
 
 def compute_host(
-    trace: Trace, machine: Machine, node_of_rank: list[int], model: str
+    trace: Trace,
+    machine: Machine,
+    node_of_rank: list[int],
+    model: str,
+    *,
+    as_built: bool = False,
+    shares: bool = False,
 ) -> _native.ComputeHost:
-    """Returns the native input of a compute model: the processor and the trace's profiles."""
-    fields, line, sharing = compute_inputs(trace, machine, node_of_rank, model)
+    """Returns the native input of a compute model: the processor and the trace's profiles.
+
+    With `shares`, like threads are modelled once.
+    """
+    fields, line, sharing = compute_inputs(trace, machine, node_of_rank, model, as_built=as_built)
     has_pages = machine.spec.node.pages.tlbs and model == "overlap"
-    pages = trace.memory.profile(PAGE) if has_pages else None
-    return _native.ComputeHost(fields, trace.memory.profile(line), pages, sharing)
+    pages = trace.memory.profile(PAGE, shares=shares) if has_pages else None
+    lines = trace.memory.profile(line, shares=shares)
+    return _native.ComputeHost(fields, lines, pages, sharing, trace.memory.studies(lines))
 
 
 def model_warnings(
@@ -131,12 +181,13 @@ def model_warnings(
 ) -> list[Notice]:
     """Returns warnings about gaps in the memory trace, missing costs and vector widths."""
     line = target.spec.node.caches[0].line
-    mix = trace.memory.profile(line).mix()
+    mix = trace.memory.profile(line, shares=True).mix()
+    rebuilds = _rebuilds(trace, target) and not trace.memory.cores
     warnings = [
-        *trace.memory.warnings(line),
+        *trace.memory.warnings(line, shares=True),
         *free_costs(target, model, mix),
         *(free_costs(source, model, mix) if source else []),
-        *(vector_widths(target, mix) if model == "overlap" else []),
+        *(vector_widths(target, mix, rebuilds=rebuilds) if model == "overlap" else []),
     ]
     return list(dict.fromkeys(warnings))
 
@@ -155,13 +206,41 @@ def retime(
     `earlier` is a previous result for the same source machine, which is then not modelled again.
     The blocks whose identities are in `in_order` are timed as if they accessed memory sequentially.
     """
+    if model == "scaled":
+        return scaled_intervals(trace, source, target, node_of_rank)
     manifest = trace.manifest
-    on_target, on_source = compute_host(trace, target, node_of_rank, model), None
+    on_target, on_source = compute_host(trace, target, node_of_rank, model, shares=True), None
     on_target.in_order = set(in_order)
     if manifest and source:
-        on_source = compute_host(trace, source, manifest.rank_nodes, model)
+        on_source = compute_host(
+            trace, source, manifest.rank_nodes, model, as_built=True, shares=True
+        )
+        on_source.counts_faults = on_target.counts_faults = not manifest.counts_faults
+    carried = _native.Carrying(carrying(trace, source, target, node_of_rank))
     callees = manifest.memory_callees if manifest else {}
-    return _native.retime(trace.ops, model, on_target, on_source, callees, earlier)
+    return _native.retime(trace.ops, model, on_target, on_source, carried, callees, earlier)
+
+
+def _scaled(trace: Trace, target: Machine, node_of_rank: list[int], source: Machine) -> Compute:
+    core, memory = ratios = max(rank_ratios(trace, source, target, node_of_rank))
+    assumption = (
+        f"Without a memory trace, measured compute is multiplied by {ratios.estimate:.2f} from "
+        f"{source.name if source.origin != HOST_ORIGIN else _ASSUMED_HOST} to {target.name}: by "
+        f"{core:.2f} if the core bounds it, and by {memory:.2f} if the memory does."
+    )
+    retiming = retime(trace, "scaled", target, node_of_rank, source)
+    return Compute("scaled", [assumption], [], (source,), (retiming,))
+
+
+def _as_built(trace: Trace, target: Machine) -> str | None:
+    """Returns a sentence on how the traced code is fitted to the target's instructions."""
+    cpu = target.spec.node.cpu
+    if not (cores := trace.memory.cores):
+        width = f"Vectorised loops are timed as if they were built for {target.name}'s vectors."
+        return width if _rebuilds(trace, target) else None
+    if cpu.model in cores.cores:
+        return f"The binary's instructions have the ports of LLVM {cores.llvm}'s {cpu.model}."
+    return "The binary's instructions are timed by their kind alone."
 
 
 def _modelled(
@@ -174,14 +253,20 @@ def _modelled(
         raise ForetraceError(
             f"{source.origin}: a source machine needs {missing}; `foretrace calibrate` measures it"
         )
+    if model == "scaled" and on_source:
+        timing = _scaled(trace, target, node_of_rank, on_source)
+        timing.warnings.extend(source_warnings(trace, target, source))
+        return timing
     assumption = f"Compute time comes from the {model} model alone."
     if on_source:
-        name = source.name if source else "the recording's host (assumed costs; see --source)"
+        name = source.name if source else _ASSUMED_HOST
         assumption = (
             f"Measured compute is scaled by the {model} model, from {name} to {target.name}."
         )
     retiming = retime(trace, model, target, node_of_rank, on_source)
     assumption = f"{assumption} {_BLIND_SPOTS[model]}"
+    if model == "overlap" and (built := _as_built(trace, target)):
+        assumption += f" {built}"
     if retiming.clock_bound_s:
         assumption += (
             " Intervals that lasted as long in the memory run as in the timing run are taken to "
@@ -197,12 +282,32 @@ def _modelled(
     return timing
 
 
+def _wants_scaling(job: Job, target: Machine) -> bool:
+    if "compute_scale" in target.spec.node.model_fields_set or not describes_processor(target):
+        return False
+    is_changed = any(
+        key[0] == "node" and key[1] in _PROCESSOR for key in target.set_keys if key[1:]
+    )
+    return any(
+        is_changed or not is_the_host(each.trace, target) for each in modelled_traces(job, "scaled")
+    )
+
+
 def _choose_model(job: Job, target: Machine, model: str | None, source: Machine | None) -> str:
     if model not in {None, *COMPUTE_MODELS}:
         raise ForetraceError(
             f"unknown compute model {model!r}; choose one of {', '.join(COMPUTE_MODELS)}"
         )
     traces = [each.trace for each in job.traces]
+    if model == "scaled" and not modelled_traces(job, model):
+        raise ForetraceError(
+            "--compute scaled needs the host of the run, which only a timed recording of "
+            "`foretrace record` has"
+        )
+    if model == "scaled" and not describes_processor(target):
+        raise ForetraceError(
+            f"{target.origin}: --compute scaled needs node.clock, node.caches and node.memory.bandwidth"
+        )
     if not traces and (source or model in _BLIND_SPOTS):
         raise ForetraceError(
             "only a recording has a memory trace, so --compute and --source do not apply"
@@ -212,7 +317,7 @@ def _choose_model(job: Job, target: Machine, model: str | None, source: Machine 
         _ = traces[0].memory  # raises the error that explains the missing memory trace
     if model is None and any(target.spec.node.caches or not each.is_timed for each in with_memory):
         return "overlap"
-    return model or "measured"
+    return model or ("scaled" if _wants_scaling(job, target) else "measured")
 
 
 def time_compute(

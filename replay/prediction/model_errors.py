@@ -8,9 +8,11 @@ from typing import NamedTuple
 from foretrace.replay import _native
 from foretrace.replay.jobs.job import TracedRanks
 from foretrace.replay.machine.faults import Key
-from foretrace.replay.machine.fingerprint import as_calibrated_on
-from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.load import HOST_ORIGIN
+from foretrace.replay.machine.node import ARM
+from foretrace.replay.prediction.scaled import rank_ratios
 from foretrace.replay.prediction.scenario import Scenario
+from foretrace.replay.prediction.source_machine import is_the_host
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,13 @@ _UNKNOWN_PROCESSOR = replace(
     "machine's",
 )
 _OVERLAP = Doubt("the compute model's error", 0.8, 1.6)
+_OTHER_INSTRUCTIONS = Doubt(
+    "an x86 binary's instructions, which stand in for AArch64's; `foretrace cc` narrows it",
+    0.6,
+    1.7,
+)
+# How far the real ratio may lie beyond both ratios of --compute scaled.
+_SCALING_MARGIN, _ASSUMED_HOST_MARGIN = 1.3, 1.7
 _SCALED_AMM = Doubt("the error of the amm compute model", 0.5, 2)
 _AMM_ALONE = Doubt("the error of the amm compute model", 0.04, 1.5)
 
@@ -125,13 +134,18 @@ def communication_errors(
     return parts
 
 
-def _is_the_host(traced: TracedRanks, machine: Machine) -> bool:
-    manifest = traced.trace.manifest
-    if not (manifest and manifest.host):
-        return False
-    if machine.origin == "local":
-        return manifest.host.processor in machine.spec.description
-    return as_calibrated_on(manifest.host, machine) is not None
+def _scaling_error(scenario: Scenario, traced: TracedRanks) -> Doubt:
+    """Returns a doubt that spans the ratio of the cores and that of the memories."""
+    source = scenario.sources[scenario.modelled.index(traced)]
+    assert source
+    nodes = scenario.node_of_rank[traced.ranks]
+    ratios = max(rank_ratios(traced.trace, source, scenario.machine, nodes))
+    margin = _ASSUMED_HOST_MARGIN if source.origin == HOST_ORIGIN else _SCALING_MARGIN
+    return replace(
+        _OTHER_PROCESSOR,
+        low=min(ratios) / ratios.estimate / margin,
+        high=max(ratios) / ratios.estimate * margin,
+    )
 
 
 def _compute_error(scenario: Scenario, traced: TracedRanks) -> Doubt:
@@ -140,14 +154,17 @@ def _compute_error(scenario: Scenario, traced: TracedRanks) -> Doubt:
     if traced not in scenario.modelled:
         is_real = machine.spec.node.caches or machine.spec.mpi.typical
         is_other = is_real and machine.spec.node.compute_scale == 1
-        if not is_other or _is_the_host(traced, machine):
+        if not is_other or is_the_host(traced.trace, machine):
             return _SAME_HOST
         return _OTHER_PROCESSOR if machine.spec.node.caches else _UNKNOWN_PROCESSOR
-    if traced.trace.is_timed and _is_the_host(traced, machine) and not changes_node:
+    if scenario.model == "scaled":
+        return _scaling_error(scenario, traced)
+    if traced.trace.is_timed and is_the_host(traced.trace, machine) and not changes_node:
         return _SAME_HOST
     if scenario.model == "amm":
         return _SCALED_AMM if traced.trace.is_timed else _AMM_ALONE
-    return _OVERLAP
+    is_foreign = traced.trace.memory.cores and machine.spec.node.cpu.model == ARM
+    return _OTHER_INSTRUCTIONS if is_foreign else _OVERLAP
 
 
 def compute_errors(scenario: Scenario) -> Iterator[Part]:

@@ -43,7 +43,7 @@ def outcome_tables(
     for trace in [each.trace for each in job.traces if job.has_memory]:
         if machine.spec.node.caches:
             tables |= cache_tables(trace, machine, nodes)
-        if scenario.modelled and scenario.retiming:
+        if scenario.uses_memory_trace and scenario.retiming:
             tables |= roofline_tables(trace, machine, nodes, scenario.retiming)
     return tables
 

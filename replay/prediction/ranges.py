@@ -53,7 +53,9 @@ def _uncertain(scenario: Scenario) -> Machine:
     if not machine.spec.mpi.typical:
         return machine
     keys = {entry: (*entry.lower().split("."), "") for entry in machine.spec.assumed}
-    kept = [entry for entry, key in keys.items() if scenario.modelled and _prices_compute(key)]
+    kept = [
+        entry for entry, key in keys.items() if scenario.uses_memory_trace and _prices_compute(key)
+    ]
     return with_keys(machine, {"assumed": kept})
 
 
@@ -77,12 +79,14 @@ def range_scenarios(scenario: Scenario) -> Iterator[Scenario]:
         # they are varied in the same direction.
         origins = [
             vary(host, slower=slower == (host.text == machine.text)) if host else None
-            for host in scenario.sources
+            for host in (scenario.sources if scenario.uses_memory_trace else ())
         ]
         source_moves = any(_prices_compute(key) for each in origins if each for key in each.changed)
-        sources = tuple(each.machine if each else None for each in origins)
+        sources = tuple(each.machine if each else None for each in origins) or scenario.sources
         varied = replace(scenario, machine=target.machine, sources=sources)
-        if scenario.modelled and (source_moves or any(map(_prices_compute, target.changed))):
+        if scenario.uses_memory_trace and (
+            source_moves or any(map(_prices_compute, target.changed))
+        ):
             varied = varied.retimed(same_source=not source_moves)
         elif not any(map(matters, target.changed)):
             return
@@ -116,7 +120,7 @@ def _figures_doubt(scenario: Scenario, predicted_s: float) -> Doubt:
         f"the assumed and the varying figures of {scenario.machine.name}, which `foretrace "
         "machine` lists"
     )
-    if any(
+    if scenario.uses_memory_trace and any(
         each and "node.cpu" in each.spec.assumed and each.text != scenario.machine.text
         for each in scenario.sources
     ):

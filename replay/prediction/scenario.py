@@ -13,6 +13,7 @@ from foretrace.replay.machine.load import Machine
 from foretrace.replay.prediction.compute import (
     Compute,
     compute_inputs,
+    hardware_threads,
     modelled_traces,
     retime,
     time_compute,
@@ -80,6 +81,18 @@ class Scenario:
         """Returns the job's traces whose compute intervals are timed by a compute model."""
         return modelled_traces(self.job, self.model)
 
+    @property
+    def uses_memory_trace(self) -> bool:
+        return self.model != "scaled" and bool(self.modelled)
+
+    @property
+    def cores(self) -> int | None:
+        """The threads that a node runs at once. A memory trace lets a core run several."""
+        node, nodes = self.machine.spec.node, self.node_of_rank
+        traces = self.modelled if self.uses_memory_trace else []
+        threads = (hardware_threads(each.trace, self.machine, nodes[each.ranks]) for each in traces)
+        return node.cores and node.cores * max(threads, default=1)
+
     def with_retimings(self, retimings: tuple[_native.Retiming, ...]) -> "Scenario":
         """Returns the scenario with these compute intervals, one set for each modelled trace."""
         firsts = [each.ranks.start for each in self.modelled]
@@ -118,7 +131,7 @@ class Scenario:
     def crowding(self) -> float | None:
         """Returns the most threads that can run at once on a node, or None if the cores suffice."""
         job, node = self.job, self.machine.spec.node
-        if not node.cores:
+        if not (cores := self.cores):
             return None
         threads = (
             _native.most_threads(job.ops, self.retiming, has_loads=True)
@@ -126,14 +139,14 @@ class Scenario:
             else job.most_threads
         )
         if threads is None:
-            if node.places <= node.cores:
+            if node.places <= cores:
                 return None
             threads = [1] * job.ranks
         on_node: defaultdict[int, float] = defaultdict(float)
         for number, own in zip(self.node_of_rank, threads, strict=True):
             on_node[number] += own
         most = round(max(on_node.values()), 3)
-        return most if most > node.cores else None
+        return most if most > cores else None
 
     def placed(self, placement: Placement) -> "Scenario":
         """Returns the scenario with another placement."""
@@ -158,12 +171,12 @@ class Scenario:
         costs = native.mpi_costs(self.machine, self.node_of_rank)
         replay = partial(_native.replay, ops, costs, fabric, self.network)
         retiming, node = self.retiming, spec.node
-        if node.cores and self.crowding():
+        if (cores := self.cores) and self.crowding():
             # This first replay keeps the recorded message order, so that the visits in its history
             # match the job's calls one to one.
             unshared = replay(options(False, True, None, None, retiming, chooses=False))
             retiming = _native.share_cores(
-                ops, retiming, unshared, self.node_of_rank, node.cores, node.compute_scale
+                ops, retiming, unshared, self.node_of_rank, cores, node.compute_scale
             )
         return replay(options(transfers, history, usage, follow, retiming, chooses=True)), fabric
 

@@ -20,8 +20,17 @@ _STALE = (
 _REMEDY = "Give --source the unedited calibration of the recording's host."
 
 
-def _timed_on(trace: Trace) -> Host | None:
+def timed_on(trace: Trace) -> Host | None:
     return trace.manifest.host if trace.manifest and trace.manifest.timed else None
+
+
+def is_the_host(trace: Trace, machine: Machine) -> bool:
+    """Returns whether `machine`, apart from any --set, describes the recording's host."""
+    if not (trace.manifest and (host := trace.manifest.host)):
+        return False
+    if machine.origin == "local":
+        return host.processor in machine.spec.description
+    return as_calibrated_on(host, machine) is not None
 
 
 def source_among(job: Job, target: Machine, machines: Iterable[Machine]) -> Machine | None:
@@ -31,8 +40,7 @@ def source_among(job: Job, target: Machine, machines: Iterable[Machine]) -> Mach
     are compared must share one source machine, or its error would look like a difference between
     them.
     """
-    traces = [each.trace for each in job.traces if each.trace.has_memory]
-    hosts = [host for trace in traces if (host := _timed_on(trace))]
+    hosts = [host for each in job.traces if (host := timed_on(each.trace))]
     if not (hosts and target.spec.node.caches):
         return None
     fits = ([as_calibrated_on(host, each) for host in hosts] for each in machines)
@@ -41,7 +49,7 @@ def source_among(job: Job, target: Machine, machines: Iterable[Machine]) -> Mach
 
 def recorded_on(trace: Trace, source: Machine | None) -> Machine | None:
     """Returns `source`, or else a machine built from the recording's host; None if not timed."""
-    host = _timed_on(trace)
+    host = timed_on(trace)
     return (source or machine_of_host(host)) if host else None
 
 
@@ -61,7 +69,7 @@ def _misfit(host: Host, source: Machine) -> str | None:
 
 def source_warnings(trace: Trace, target: Machine, source: Machine | None) -> Iterator[Notice]:
     """Yields a warning if the source machine is unused, or does not match the recording's host."""
-    host = _timed_on(trace)
+    host = timed_on(trace)
     if source and not host:
         yield Notice("unused-setting", "--source has no effect without a timing run.")
     elif source and host and (misfit := _misfit(host, source)):

@@ -28,10 +28,17 @@ bool awaits_message(const Draft& draft) {
 Time less(Time time, Time part) { return std::max(time - part, Time{}); }
 
 Load load_of(Time compute, const Timeline::CoreUse& cores) {
-  if (compute <= Time{} || cores.asleep + cores.other_threads == Time{}) return {};
+  if (compute <= Time{}) return {};
+  const auto rate = [&](double amount, double least, double most) {
+    return std::clamp(std::round(amount / to_seconds(compute)), least, most);
+  };
+  Load load{.system_percent = static_cast<uint8_t>(rate(100 * to_seconds(cores.system), 0, 100)),
+            .faults_per_ms = static_cast<uint16_t>(
+                rate(1e-3 * static_cast<double>(cores.faults), 0, UINT16_MAX))};
+  if (cores.asleep + cores.other_threads == Time{}) return load;
   const double running = to_seconds(less(compute, cores.asleep) + cores.other_threads);
-  const double permille = std::round(Load::kOneCore * running / to_seconds(compute));
-  return {static_cast<uint32_t>(std::clamp(permille, 1.0, 1e9))};
+  load.permille = static_cast<uint32_t>(rate(Load::kOneCore * running, 1, 1e9));
+  return load;
 }
 
 }  // namespace

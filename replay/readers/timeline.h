@@ -22,6 +22,8 @@ class Timeline {
     Time wait{};  // time spent waiting for a core
     Time asleep{};
     Time other_threads{};  // the CPU time of the rank's other threads
+    Time system{};
+    uint64_t faults = 0;
   };
 
   struct Call {

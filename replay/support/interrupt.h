@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
+#include <stop_token>
 
 namespace foretrace {
 
@@ -10,8 +12,13 @@ inline void (*interrupt_check)() = [] {};
 // True in native worker threads, which must not call Python.
 inline thread_local bool is_worker = false;
 
+// Tells a worker that its result is no longer wanted.
+inline thread_local std::stop_token worker_stop;
+struct Stopped : std::exception {};
+
 inline void check_interrupt() {
-  if (!is_worker) interrupt_check();
+  if (!is_worker) return interrupt_check();
+  if (worker_stop.stop_requested()) throw Stopped();
 }
 
 // Calls check_interrupt() once per 65,536 units of work, which is cheap enough for inner loops.

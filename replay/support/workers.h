@@ -1,6 +1,10 @@
 // Runs worker threads for the Python thread, which is the only thread that can notice Ctrl-C.
 #pragma once
 
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <future>
 #include <stop_token>
@@ -26,6 +30,7 @@ class Workers {
     running_.push_back(
         std::async(std::launch::async, [work = std::move(work), stop = stop_.get_token()] {
           is_worker = true;
+          worker_stop = stop;
           return work(stop);
         }));
   }
@@ -43,5 +48,20 @@ class Workers {
   std::stop_source stop_;
   std::vector<std::future<Result>> running_;
 };
+
+// Calls work(n) for each n below `count`, on all the cores that this process may use.
+template <class Work>
+void in_parallel(size_t count, const Work& work) {
+  cpu_set_t cpus;
+  const size_t cores = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  std::atomic<size_t> next = 0;
+  const auto take_turns = [&](const std::stop_token& stop) {
+    for (size_t nth = next++; nth < count && !stop.stop_requested(); nth = next++) work(nth);
+  };
+  Workers<void> workers;
+  while (workers.size() + 1 < std::min(cores, count)) workers.start(take_turns);
+  take_turns({});
+  for (size_t nth = 0; nth < workers.size(); ++nth) workers.wait(nth);
+}
 
 }  // namespace foretrace

@@ -61,6 +61,10 @@ def _operations(probes: Probes) -> Figures:
     converted = probes("float_chase") - probes("operation_latency", "convert")
     yield "float_load_delay", converted - integer_load
     yield "store.latency", probes("forwarding") - add
+    yield (
+        "integer_forwarding",
+        probes("integer_forwarding") - probes("operation_latency", "integer"),
+    )
     yield "store.interval", probes("store_interval")
     yield "branch.interval", probes("jump_interval")
     # Half of the branches are mispredicted. The CPU model already waits for the load that feeds

@@ -19,7 +19,7 @@ class _Writer:
     """Formats a node's measurements as the entries of a machine file."""
 
     def __init__(self, calibration: NodeCalibration) -> None:
-        self.figures = calibration.figures
+        self.figures, self.core = calibration.figures, calibration.host.core
         # The clock period is taken from the latency of an integer addition, which is one cycle.
         self.cycle_s = self.figures["integer.latency"]
 
@@ -57,11 +57,13 @@ class _Writer:
 
     def cpu(self) -> Iterator[Entry]:
         figures = self.figures
+        if self.core:
+            yield "model", noted(self.core, "the nearest core that LLVM describes")
         yield "width", round(self.cycle_s / figures["dispatch_interval"], 2)
         for queue in ("window", "scheduler", "lookahead"):
             yield queue, round(figures[queue])
         yield "vector_size", f"{figures['vector_bytes']:.0f} B"
-        for name in ("float_interval", *INTERVALS, "float_load_delay"):
+        for name in ("float_interval", *INTERVALS, "float_load_delay", "integer_forwarding"):
             yield name, self.cycles(name)
         mean = {"latency": self.cycles("fma.latency"), "interval": self.cycles("float_interval")}
         yield "operation", noted(inline(mean), "used by the amm compute model")

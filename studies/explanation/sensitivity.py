@@ -36,9 +36,9 @@ def _parameters(scenario: Scenario, *, has_messages: bool) -> dict[str, Callable
         found["latency"] = partial(links, "latency")
         found["bandwidth"] = lambda factor: links("bandwidth", 1 / factor)
         found["MPI overhead"] = partial(scale, machine, ["mpi"])
-    if scenario.modelled:
+    if scenario.uses_memory_trace:
         found["cache size"] = partial(with_larger_caches, machine)
-    if scenario.modelled and node.clock:
+    if scenario.uses_memory_trace and node.clock:
         found["CPU speed"] = lambda factor: scale(machine, ["node.clock"], 1 / factor)
     else:
         found["CPU speed"] = lambda factor: with_keys(

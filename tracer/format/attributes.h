@@ -34,6 +34,8 @@ enum Id : uint8_t {
   kIsLocal,
   kWildcard,
   kBlocks,
+  kSystem,
+  kFaults,
 };
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
@@ -72,6 +74,8 @@ inline constexpr auto kDefinitions = std::to_array<Definition>({
     {"foretrace:is_local", "1 if this call moved nothing and waited for nobody", OTF2_TYPE_UINT8},
     {"foretrace:wildcard", "1 for any source, 2 for any source and tag", OTF2_TYPE_UINT8},
     {"foretrace:blocks", "The separate blocks of memory in a message", OTF2_TYPE_UINT32},
+    {"foretrace:system_ns", "The time in the kernel since the last call", OTF2_TYPE_UINT64},
+    {"foretrace:page_faults", "The page faults since the last call", OTF2_TYPE_UINT64},
 });
 
 // An OTF2 attribute holds only one number, so a list is written as parameter events, one for each

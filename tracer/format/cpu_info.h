@@ -37,7 +37,48 @@ class CpuInfo {
     return (*this)["cpu"];  // POWER
   }
 
+  // Returns the value of node.cpu.model that is nearest to this processor, or "" if there is none.
+  [[nodiscard]] std::string core() const {
+    if (values_.contains("CPU part")) return "aarch64";
+    const bool is_amd = (*this)["vendor_id"] == "AuthenticAMD";
+    if (!is_amd && (*this)["vendor_id"] != "GenuineIntel") return "";
+    for (const Generation& each : kGenerations) {
+      if (each.is_amd == is_amd && has(each.flag)) return std::string(each.core);
+    }
+    return "";
+  }
+
+  // Returns the bytes of the widest vectors of an x86 processor, or else 0.
+  [[nodiscard]] int vector_bytes() const {
+    if (has("avx512f")) return 64;
+    return has("avx") ? 32 : has("sse2") ? 16 : 0;
+  }
+
  private:
+  [[nodiscard]] bool has(std::string_view flag) const {
+    return (' ' + (*this)["flags"] + ' ').find(' ' + std::string(flag) + ' ') != std::string::npos;
+  }
+
+  // Each core is the first of its maker's to have the flag. A newer core counts as the latest here.
+  struct Generation {
+    bool is_amd;
+    std::string_view flag, core;
+  };
+  static constexpr auto kGenerations = std::to_array<Generation>({
+      {true, "avx512f", "znver4"},
+      {true, "vaes", "znver3"},
+      {true, "clwb", "znver2"},
+      {true, "clzero", "znver1"},
+      {false, "avx512_fp16", "sapphirerapids"},
+      {false, "avx_vnni", "alderlake"},
+      {false, "avx512_vbmi2", "icelake-server"},
+      {false, "avx512f", "skylake-avx512"},
+      {false, "clflushopt", "skylake"},
+      {false, "adx", "broadwell"},
+      {false, "avx2", "haswell"},
+      {false, "avx", "sandybridge"},
+  });
+
   struct ArmCore {
     std::string_view implementer, part, name;
   };

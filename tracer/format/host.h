@@ -73,13 +73,14 @@ inline std::string name() {
   return text.data();
 }
 
-// Returns the host's description as a JSON object: name, processor, cores, clock_hz, and the data
-// caches from L1 outwards.
+// Returns the host's description as a JSON object: name, processor, cores, clock_hz, the data
+// caches from L1 outwards, core and vector_bytes.
 inline std::string describe() {
   const int64_t threads_per_core = cpus_in_mask("topology/thread_siblings");
   const auto cores_of = [&](int64_t cpus) {
     return std::to_string(std::max<int64_t>(cpus / threads_per_core, 1));
   };
+  const CpuInfo info = cpuinfo();
   std::string caches;
   for (int index = 0;; ++index) {
     const std::string folder = "cache/index" + std::to_string(index) + "/";
@@ -93,9 +94,10 @@ inline std::string describe() {
                        R"(,"shared_by":)", cores_of(cpus_in_mask(folder + "shared_cpu_map")), "}"));
   }
   return concat(R"({"name":)", json_string(name()), R"(,"processor":)",
-                json_string(cpuinfo().processor()), R"(,"cores":)",
+                json_string(info.processor()), R"(,"cores":)",
                 cores_of(sysconf(_SC_NPROCESSORS_ONLN)), R"(,"clock_hz":)",
-                std::to_string(clock_hz()), R"(,"caches":[)", caches, "]}");
+                std::to_string(clock_hz()), R"(,"caches":[)", caches, R"(],"core":)",
+                json_string(info.core()), R"(,"vector_bytes":)", info.vector_bytes(), "}");
 }
 
 }  // namespace foretrace::host

@@ -27,6 +27,9 @@ class Host:
     cores: int
     clock_hz: int
     caches: tuple[HostCache, ...]
+    core: str = ""
+    """The nearest value of node.cpu.model."""
+    vector_bytes: int = 0
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:

@@ -9,11 +9,11 @@
 namespace foretrace::memory_trace {
 
 inline constexpr std::string_view kMagic = "FTMEMORY";
-inline constexpr uint8_t kVersion = 1;
+inline constexpr uint8_t kVersion = 2;
 
 // The kind of a section. A section consists of its kind in one byte, the size of a zstd frame as a
 // varint, and that frame, whose content starts with the kind again.
-enum class Section : uint8_t { kModule, kExcerpt, kIntervals, kSamples, kEnd };
+enum class Section : uint8_t { kModule, kExcerpt, kIntervals, kSamples, kEnd, kNames };
 
 // The kinds of entry in a kIntervals section. Each entry's kind is followed by one varint, n.
 enum class Entry : uint8_t {

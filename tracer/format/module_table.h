@@ -17,6 +17,22 @@ inline bool is_access(const hooks::Step& step) {
   return step.kind >= hooks::Kind::kLoad && step.kind <= hooks::Kind::kStore;
 }
 
+// Moves `count` items from the start of `bytes` to `items`. Returns false if there are too few.
+template <class Item>
+bool take_array(std::string_view& bytes, std::vector<Item>& items, size_t count) {
+  if (count > bytes.size() / sizeof(Item)) return false;
+  items.resize(count);
+  bytes.copy(reinterpret_cast<char*>(items.data()), count * sizeof(Item));
+  bytes.remove_prefix(count * sizeof(Item));
+  return true;
+}
+
+uint32_t count_of(const auto& items) { return static_cast<uint32_t>(items.size()); }
+
+std::string bytes_of(const auto& items) {
+  return std::string(reinterpret_cast<const char*>(items.data()), std::span(items).size_bytes());
+}
+
 struct ModuleTable {
   std::vector<hooks::Block> blocks;
   std::vector<hooks::Access> accesses;
@@ -25,18 +41,12 @@ struct ModuleTable {
   std::string strings;
 
   static std::optional<ModuleTable> parse(std::string_view bytes) {
-    const auto take = [&]<class Item>(std::vector<Item>& items, size_t count) {
-      if (count > bytes.size() / sizeof(Item)) return false;
-      items.resize(count);
-      bytes.copy(reinterpret_cast<char*>(items.data()), count * sizeof(Item));
-      bytes.remove_prefix(count * sizeof(Item));
-      return true;
-    };
     std::vector<hooks::TableHeader> header;
     ModuleTable table;
-    if (!take(header, 1) || !take(table.blocks, header[0].blocks) ||
-        !take(table.accesses, header[0].accesses) || !take(table.steps, header[0].steps) ||
-        !take(table.loops, header[0].loops)) {
+    if (!take_array(bytes, header, 1) || !take_array(bytes, table.blocks, header[0].blocks) ||
+        !take_array(bytes, table.accesses, header[0].accesses) ||
+        !take_array(bytes, table.steps, header[0].steps) ||
+        !take_array(bytes, table.loops, header[0].loops)) {
       return std::nullopt;
     }
     table.strings = bytes;
@@ -44,13 +54,10 @@ struct ModuleTable {
   }
 
   [[nodiscard]] std::string bytes() const {
-    const auto count = [](const auto& items) { return static_cast<uint32_t>(items.size()); };
-    const auto of = [](const auto& items) {
-      return std::string(reinterpret_cast<const char*>(items.data()),
-                         std::span(items).size_bytes());
-    };
-    const hooks::TableHeader header{count(blocks), count(accesses), count(steps), count(loops)};
-    return of(std::array{header}) + of(blocks) + of(accesses) + of(steps) + of(loops) + strings;
+    const hooks::TableHeader header{count_of(blocks), count_of(accesses), count_of(steps),
+                                    count_of(loops)};
+    return bytes_of(std::array{header}) + bytes_of(blocks) + bytes_of(accesses) + bytes_of(steps) +
+           bytes_of(loops) + strings;
   }
 
   // Returns an upper bound on the module's number of value slots. Each slot that is not shared is a

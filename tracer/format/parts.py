@@ -45,6 +45,11 @@ class Part:
         reached_end = self.facts.get("finalized", "rank" not in self.facts)
         return bool(reached_end) and "end_ns" in self.facts and None not in self.events.values()
 
+    @property
+    def is_traced(self) -> bool:
+        """Whether the process ran code that a memory run traces."""
+        return "instrumented" in self.facts or "emulated" in self.facts
+
     def address_of(self, text: str) -> Address | None:
         """Return the code address of the call site named `text`, or None if it has none.
 
@@ -98,6 +103,8 @@ def _read_part(log: Path) -> Part:
     part = Part(log.parent)
     if log.with_name("crashed").exists():
         part.facts["failure"] = "it crashed"
+    if (failure := log.with_name("failure")).exists():
+        part.facts["failure"] = failure.read_text(encoding="utf-8", errors="replace")
     # The last line may be incomplete if the process was killed.
     lines = log.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
     for number, line in enumerate(lines, 1):
@@ -115,6 +122,10 @@ def read_ranks(folder: Path) -> tuple[list[Part], list[Notice]]:
     """Return the parts of one run in rank order, and warnings about processes left out."""
     parts = [_read_part(log) for log in sorted(folder.glob("*/definitions.jsonl"))]
     parts = [part for part in parts if "host" in part.facts]
+    # A wrapper that was emulated, and then replaced itself with the program, has left a part too.
+    parts = [
+        p for p in parts if "emulated" not in p.facts or p.facts.keys() & {"rank", "exited"}
+    ] or parts
     spawned = sum("spawned" in part.facts for part in parts)
     parts = [part for part in parts if "spawned" not in part.facts]
     ranks = sorted((part for part in parts if "rank" in part.facts), key=lambda p: p.facts["rank"])
@@ -132,7 +143,7 @@ def read_ranks(folder: Path) -> tuple[list[Part], list[Notice]]:
     if not ranks:
         if len(parts) > 1:
             raise ForetraceError(
-                f"the command ran {len(parts)} instrumented processes without MPI ({programs}); "
+                f"the command ran {len(parts)} traced processes without MPI ({programs}); "
                 "a recording holds one MPI job or one process"
             )
         return parts, []

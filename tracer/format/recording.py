@@ -19,6 +19,7 @@ from foretrace.base.output import staged
 from foretrace.base.readable import counted
 from foretrace.base.versioned import read_versioned, validated, write_versioned
 from foretrace.tracer.format import MANIFEST, _native
+from foretrace.tracer.format.cores import CODE_FILE, CORES_FILE
 from foretrace.tracer.format.distortions import distortions, untraced_warning
 from foretrace.tracer.format.host import Host, this_host
 from foretrace.tracer.format.parts import Address, Part, read_ranks, refuse_links
@@ -35,6 +36,12 @@ _FORKED = Notice(
 # The exceptions that merging raises if a field in a process's log is missing or invalid.
 _DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error)
 Memory = Literal["exact", "sampled"]
+DescribeCode = Callable[[list[Part], Path], None]
+"""Writes the files that describe the machine code of emulated ranks into a folder."""
+
+
+def _cannot_describe(_ranks: list[Part], _folder: Path) -> None:
+    raise ForetraceError("`record` ended before it had decoded the machine code; record again")
 
 
 class UnmergedError(ForetraceError):
@@ -62,6 +69,8 @@ class Manifest:
     """The ranks per node that the program was shown, or 0 if it saw its real nodes."""
     rank_peak_bytes: list[int] = field(default_factory=list)
     """The peak resident memory of each rank. The list is empty if that was not measured."""
+    counts_faults: bool = False
+    """Whether the events have each compute interval's page faults and system time."""
     memory_mode: Memory = "exact"
     memory_command: list[str] | None = None
     """The command of the memory run, if that was a separate run."""
@@ -69,6 +78,8 @@ class Manifest:
     """For each rank, the number of threads that have a memory trace."""
     untraced_ranks: list[int] = field(default_factory=list)
     """The ranks whose memory traces are empty, because they ran no instrumented code."""
+    has_machine_code: bool = False
+    """Whether any rank was traced as a binary, under Valgrind."""
     memory_callees: dict[str, str] = field(default_factory=dict)
     """The MPI function at each call site, for pairing with a timing run that lacks call sites."""
     warnings: list[str] = field(default_factory=list)
@@ -167,6 +178,12 @@ class Recording:
             for rank, threads in enumerate(self.manifest.memory_threads)
         ]
 
+    @property
+    def code_files(self) -> list[Path]:
+        """The module of the machine code, and the cores' tables. Both are absent without any."""
+        names = (CODE_FILE, CORES_FILE) if self.manifest.has_machine_code else ()
+        return [self.folder / _MEMORY / name for name in names]
+
     def save(self) -> None:
         """Write the manifest."""
         write_versioned(self.folder / MANIFEST, "recording", VERSION, asdict(self.manifest))
@@ -189,7 +206,9 @@ class Recording:
                 path.unlink(missing_ok=True)
 
     def merge_events(
-        self, find_lines: Callable[[list[Part]], dict[Address, str]] = lambda _: {}
+        self,
+        find_lines: Callable[[list[Part]], dict[Address, str]] = lambda _: {},
+        describe_code: DescribeCode = _cannot_describe,
     ) -> list[Part]:
         """Merge the processes' event files into the OTF2 archive, and return the ranks' parts.
 
@@ -210,13 +229,14 @@ class Recording:
         manifest = self.manifest
         manifest.ranks = len(ranks)
         manifest.complete = all(part.is_complete for part in ranks)
+        manifest.counts_faults = "counts_faults" in ranks[0].facts
         manifest.host = Host.from_json(ranks[0].facts["host"])
         manifest.rank_nodes = [nodes[part.host] for part in ranks]
         peaks = [part.facts.get("peak_bytes", 0) for part in ranks]
         manifest.rank_peak_bytes = peaks if all(peaks) else []
         manifest.notices = [*warnings, *distortions(ranks, manifest.clock)]
         if not manifest.timed and manifest.complete:
-            self._keep_memory(ranks)
+            self._keep_memory(ranks, describe_code)
         self.save()
         shutil.rmtree(self.event_parts)
         return ranks
@@ -262,7 +282,7 @@ class Recording:
             if (folder / name).exists():
                 (folder / name).replace(self.folder / name)
 
-    def merge_memory(self, command: list[str], mode: Memory) -> None:
+    def merge_memory(self, command: list[str], mode: Memory, describe_code: DescribeCode) -> None:
         """Add the memory traces of a separate memory run to the recording."""
         ranks, _ = read_ranks(self.memory_parts)
         if len(ranks) != self.manifest.ranks:
@@ -270,14 +290,16 @@ class Recording:
                 f"the memory run had {counted(len(ranks), 'rank')} and the timing run "
                 f"{self.manifest.ranks}"
             )
-        self._keep_memory(ranks)
+        self._keep_memory(ranks, describe_code)
         self.manifest.memory_command, self.manifest.memory_mode = command, mode
         self.save()
 
-    def _keep_memory(self, ranks: list[Part]) -> None:
+    def _keep_memory(self, ranks: list[Part], describe_code: DescribeCode) -> None:
         require_instrumented(ranks)
+        emulated = [part for part in ranks if "emulated" in part.facts]
         for rank, part in enumerate(ranks):
-            if "exited" not in part.facts:
+            is_collected = "emulated" not in part.facts or (part.folder / "blocks").exists()
+            if "exited" not in part.facts or not is_collected:
                 cause = part.facts.get("failure", "it did not exit normally")
                 raise ForetraceError(f"the memory trace of rank {rank} is incomplete: {cause}")
         threads = [len(list(part.folder.glob("*.ftm"))) for part in ranks]
@@ -286,13 +308,15 @@ class Recording:
             for rank, part in enumerate(ranks):
                 for thread in range(threads[rank]):
                     link_or_copy(part.folder / f"{thread}.ftm", draft / f"{rank}.{thread}.ftm")
+            if emulated:
+                describe_code(emulated, draft)
             if self.manifest.memory_threads:
                 # If this process is killed, the old run's manifest must not describe the new files.
                 self.manifest.memory_threads, self.manifest.memory_command = [], None
                 self.save()
-        self.manifest.memory_threads = threads
+        self.manifest.memory_threads, self.manifest.has_machine_code = threads, bool(emulated)
         self.manifest.untraced_ranks = [
-            rank for rank, part in enumerate(ranks) if "instrumented" not in part.facts
+            rank for rank, part in enumerate(ranks) if not part.is_traced
         ]
         if any((part.folder / "forked").exists() for part in ranks):
             self.manifest.notices = [*dict.fromkeys([_FORKED, *self.manifest.notices])]
@@ -305,13 +329,16 @@ class Recording:
 def check_nothing_added(folder: Path) -> None:
     """Raise an error if replacing a recording would delete files that were added to it."""
     for path in (*folder.glob(f"{ARCHIVE_FILES[0]}/*"), *folder.glob(f"{_MEMORY}/*")):
-        if not re.fullmatch(r"[\d.]+\.(evt|def|ftm)", path.name):
+        if not (
+            re.fullmatch(r"[\d.]+\.(evt|def|ftm)", path.name)
+            or path.name in {CODE_FILE, CORES_FILE}
+        ):
             raise ForetraceError(f"{path}: replacing the recording would delete this; move it")
 
 
 def require_instrumented(ranks: list[Part]) -> None:
     """Raise an error unless at least one rank ran instrumented code."""
-    if not any("instrumented" in part.facts for part in ranks):
+    if not any(part.is_traced for part in ranks):
         raise ForetraceError(
             f"no memory trace: {ranks[0].facts['program']} holds no code built with "
             "`foretrace cc`, `c++` or `fc`"

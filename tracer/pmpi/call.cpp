@@ -6,6 +6,7 @@
 
 #include "tracer/format/json_text.h"
 #include "tracer/pmpi/handles.h"
+#include "tracer/runtime/emulator.h"
 
 namespace foretrace::pmpi {
 namespace {
@@ -65,6 +66,7 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
     thread_->memory->cut(site.name);
     if (thread_->location == 0) process->next_interval();
   }
+  if (runtime::is_emulated) runtime::ask_emulator(kAskCut, skips_ ? nullptr : site.name.c_str());
   if (thread_->events == nullptr) return;
   if (thread_->events_taken.exchange(true, std::memory_order_acquire)) return;
   events_ = thread_->events;
@@ -100,6 +102,7 @@ Call::~Call() {
   }
   if (thread_ == nullptr) return;
   if (thread_->memory) thread_->memory->resume();
+  if (runtime::is_emulated) runtime::ask_emulator(kAskResume);
   runtime::inside = false;
 }
 
@@ -140,12 +143,17 @@ void Call::enter() {
   const Attribute compute{attributes::kCompute, cpu_work_ns_};
   const Attribute wait{attributes::kCoreWait, before_.wait_ns};
   const Attribute others{attributes::kOtherThreads, before_.other_threads_ns};
-  if (uses_cpu_clock_ && before_) {
+  const Attribute asleep{attributes::kAsleep, before_.asleep_ns};
+  if (before_.used_kernel()) {
+    events_->at(entered_ns_, site, uses_cpu_clock_ ? compute : asleep, wait, others,
+                Attribute{attributes::kSystem, before_.system_ns},
+                Attribute{attributes::kFaults, before_.faults});
+  } else if (uses_cpu_clock_ && before_) {
     events_->at(entered_ns_, site, compute, wait, others);
   } else if (uses_cpu_clock_) {
     events_->at(entered_ns_, site, compute);
   } else if (before_) {
-    events_->at(entered_ns_, site, wait, Attribute{attributes::kAsleep, before_.asleep_ns}, others);
+    events_->at(entered_ns_, site, wait, asleep, others);
   } else {
     events_->at(entered_ns_, site);
   }

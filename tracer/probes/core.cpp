@@ -124,6 +124,17 @@ FORETRACE_PROBE forwarding() {
   return loop(16, [] { unrolled<16>([](int nth) { cells[nth % 2] = cells[1 - nth % 2] + 1; }); });
 }
 
+// Times the same for an integer at a fixed offset from a register, as a spilled value is. Some
+// cores pass such a value on with no delay.
+FORETRACE_PROBE integer_forwarding() {
+  return seconds_each(16, [](uint64_t rounds) {
+    volatile uint64_t spilled = 0;
+    uint64_t step = 1;
+    keep(step);
+    for (; rounds > 0; --rounds) unrolled<16>([&](int) { spilled = spilled + step; });
+  });
+}
+
 // Times dispatch with a mix of loads, integer and floating-point operations, so that no single kind
 // of execution unit is the bottleneck.
 FORETRACE_PROBE dispatch_interval() {

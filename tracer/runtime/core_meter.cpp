@@ -57,9 +57,11 @@ CoreUse CoreMeter::off_cpu() {
     now.wall_ns = now_ns();
     off_ns = excess(now.wall_ns - last_.wall_ns, now.cpu_ns - last_.cpu_ns);
     if (off_ns < kJitterNs) off_ns = 0;
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    now.system_ns = usage.ru_stime.tv_sec * 1'000'000'000 + usage.ru_stime.tv_usec * 1000;
+    now.faults = usage.ru_minflt;
     if (off_ns > 0 && sees_waits()) {
-      rusage usage{};
-      getrusage(RUSAGE_THREAD, &usage);
       now.sleeps = usage.ru_nvcsw;
       now.queued_ns += off_ns;
       if (now.sleeps != last_.sleeps || now.wall_ns > last_.queue_read_ns + kDriftingNs) {
@@ -72,8 +74,9 @@ CoreUse CoreMeter::off_cpu() {
   const bool only_waited = sees_waits() && now.sleeps == last_.sleeps;
   const uint64_t wait_ns =
       only_waited ? off_ns : std::min(excess(now.queued_ns, last_.queued_ns), off_ns);
-  last_ = now;
-  return {wait_ns, off_ns - wait_ns};
+  const Reading before = std::exchange(last_, now);
+  return {wait_ns, off_ns - wait_ns, 0, excess(now.system_ns, before.system_ns),
+          now.faults - before.faults};
 }
 
 uint64_t CoreMeter::start() {

@@ -27,8 +27,11 @@ struct CoreUse {
   uint64_t wait_ns = 0;
   uint64_t asleep_ns = 0;
   uint64_t other_threads_ns = 0;  // the CPU time of the process's other threads
+  uint64_t system_ns = 0;
+  uint64_t faults = 0;
 
   explicit operator bool() const { return (wait_ns | asleep_ns | other_threads_ns) != 0; }
+  [[nodiscard]] bool used_kernel() const { return (system_ns | faults) != 0; }
 };
 
 class CoreMeter {
@@ -77,6 +80,8 @@ class CoreMeter {
     uint64_t queued_ns = 0;
     uint64_t queue_read_ns = 0;  // when queued_ns was last read from the kernel, not estimated
     int64_t sleeps = 0;
+    uint64_t system_ns = 0;
+    uint64_t faults = 0;
   };
   struct Ratio {
     uint64_t part = 0;

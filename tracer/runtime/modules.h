@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <mutex>
+#include <utility>
 
 #include "tracer/format/module_table.h"
 
@@ -18,11 +19,15 @@ class Modules {
   // Registers a module and numbers its blocks. The module's table is copied, because dlclose may
   // unmap the original.
   void add(hooks::Module& module) {
+    module.first_block =
+        add(ModuleTable::parse({module.table, module.table_bytes}).value_or(ModuleTable{}));
+  }
+
+  // Returns the number of the table's first block.
+  uint32_t add(ModuleTable table) {
     const std::scoped_lock lock(mutex_);
-    const LoadedModule& added = modules_.emplace_back(LoadedModule{
-        blocks_, ModuleTable::parse({module.table, module.table_bytes}).value_or(ModuleTable{})});
-    module.first_block = blocks_;
-    blocks_ += static_cast<uint32_t>(added.table.blocks.size());
+    const LoadedModule& added = modules_.emplace_back(LoadedModule{blocks_, std::move(table)});
+    return std::exchange(blocks_, blocks_ + count_of(added.table.blocks));
   }
 
   // Returns the module at this position in load order, or null if there is none.

@@ -5,6 +5,7 @@
 
 #include "tracer/format/host.h"
 #include "tracer/runtime/clock.h"
+#include "tracer/runtime/emulator.h"
 
 namespace foretrace::runtime {
 namespace {
@@ -25,7 +26,9 @@ void close_events(Thread& thread) {
     thread.events
         ->at(end_ns, Attribute{attributes::kCoreWait, use.wait_ns},
              Attribute{attributes::kAsleep, use.asleep_ns},
-             Attribute{attributes::kOtherThreads, use.other_threads_ns})
+             Attribute{attributes::kOtherThreads, use.other_threads_ns},
+             Attribute{attributes::kSystem, use.system_ns},
+             Attribute{attributes::kFaults, use.faults})
         .put<otf2::record::ProgramEnd>(otf2::record::kUnknownExitStatus);
   }
   thread.events->close();
@@ -43,9 +46,10 @@ void finish_started(int /*status*/, void* /*argument*/) {
 }
 
 // Returns the process's peak resident memory from VmHWM. getrusage would also count the launcher
-// that the process was before its exec.
+// that the process was before its exec. Under Valgrind the peak is unknown, and 0.
 uint64_t peak_resident_bytes() {
   uint64_t bytes = 0;
+  if (is_emulated) return bytes;
   apart([&] {
     bytes = host::peak_resident_bytes();
     return 0;
@@ -55,11 +59,16 @@ uint64_t peak_resident_bytes() {
 
 }  // namespace
 
+bool must_emulate() { return is_set("FORETRACE_EMULATE_ALL"); }
+
 Process* Process::start() {
   static std::once_flag once;
   std::call_once(once, [] {
     const char* folder = std::getenv("FORETRACE_PARTS");
     if (folder == nullptr) return;
+    // An instrumented library gets here before the recorder's own constructors run.
+    is_emulated = ask_emulator(kAskPresence);
+    if (must_emulate() && !is_emulated) return;
     sheltered([&] {
       // An instrumented library's constructors run before the recorder's, so the exit handler may
       // not be registered yet.
@@ -79,7 +88,7 @@ Process* Process::start() {
 Process::Process(const std::string& parent_folder)
     : part_(parent_folder),
       writes_events_(is_set("FORETRACE_EVENTS")),
-      traces_memory_(is_set("FORETRACE_MEMORY")),
+      traces_memory_(is_set("FORETRACE_MEMORY") && !is_emulated),
       uses_cpu_clock_(is_set("FORETRACE_CPU_CLOCK")) {
   memory_.is_sampled = is_set("FORETRACE_SAMPLED");
   pthread_atfork(nullptr, nullptr, [] {
@@ -96,13 +105,19 @@ Process::Process(const std::string& parent_folder)
     inside = true;
     if (started()->part_.active()) sheltered([&] { started()->end_thread(thread); });
   });
+  if (is_emulated) ask_emulator(kAskStart, part_.folder().c_str());
   Thread& first = add_thread();
   add_location(first);
   if (first.events != nullptr) {
     const uint32_t name = part_.define_string(program_invocation_name);
     if (CoreMeter::sees_waits()) part_.log(R"("sees_core_waits":true)");
+    part_.log(R"("counts_faults":true)");
     first.events->at(first.cores.start()).put<otf2::record::ProgramBegin>(name, 0);
   }
+}
+
+void Process::note_emulation(const std::string& binary) {
+  sheltered([&] { part_.log(R"("emulated":)" + json_string(binary)); });
 }
 
 Thread& Process::add_thread() {
@@ -137,6 +152,7 @@ void Process::add_location(Thread& thread) {
   const uint32_t location = locations_++;
   thread.location = location;
   if (thread.memory) thread.memory->note_location(location);
+  if (is_emulated) ask_emulator(kAskLocation, location);
   if (writes_events_ && !events_finished_) {
     part_.attempt([&] { thread.events = new EventWriter(part_, location); });
   }
@@ -157,6 +173,7 @@ void Process::interrupt_writers() {
 bool Process::switch_off(bool off) {
   const bool changes = memory_.is_off.exchange(off) != off;
   interrupt_writers();
+  if (is_emulated) ask_emulator(kAskSwitch, off ? 1 : 0);
   return changes;
 }
 

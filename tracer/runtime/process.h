@@ -1,5 +1,5 @@
-// The recorder's state for this process. Recording starts with MPI_Init or the first instrumented
-// module, so the launchers and shells that also load this library write no files.
+// The recorder's state for this process. Recording starts with MPI_Init, the first instrumented
+// module or emulation.cpp, so the launchers and shells that also load this library write no files.
 #pragma once
 
 #include <pthread.h>
@@ -47,6 +47,9 @@ struct Thread {
 
 [[gnu::tls_model("initial-exec")]] inline thread_local Thread* current_thread = nullptr;
 
+// Returns whether even instrumented programs are to be traced under Valgrind.
+bool must_emulate();
+
 class Process {
  public:
   // Starts recording on the first call. Returns null if this process is not being recorded.
@@ -68,6 +71,7 @@ class Process {
   void add_location(Thread& thread);
 
   void next_interval();
+  void note_emulation(const std::string& binary);
 
   void finish_events();
   void finish();

@@ -14,6 +14,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "tracer/runtime/emulator.h"
+
 // __clone is glibc's alias of clone. ThreadSanitizer would treat a call of clone as a fork, but
 // ignores the alias.
 extern "C" int plain_clone(int (*run)(void*), void* stack, int flags, void* argument,
@@ -141,7 +143,9 @@ int run_apart(const void* step, int (*run)(const void*)) {
     const auto start = [](void* erased) { return (*static_cast<decltype(in_child)*>(erased))(); };
     // The child sends no SIGCHLD when it exits, so the program's own wait() does not see it.
     const Stack stack;
-    const int child = plain_clone(start, stack.top(), CLONE_VM | CLONE_VFORK, &in_child);
+    // Valgrind would turn the clone into a fork of all its memory.
+    const int child =
+        is_emulated ? -1 : plain_clone(start, stack.top(), CLONE_VM | CLONE_VFORK, &in_child);
     int status = 0;
     if (child < 0) {
       // The child could not be created, so the step runs here and uses one of the program's

@@ -65,20 +65,28 @@ class TraceBuilder {
   }
 
   void finish() {
-    end_work();
-    file_.write(intervals_);
-    const bool is_whole = sampling_ && sampling_->excerpts.is_whole();
-    if (sampling_) {
-      for (const std::string& excerpt : sampling_->excerpts.kept()) file_.write_packed(excerpt);
-      file_.write(sampling_->addresses.section(is_whole));
-    }
-    if (!encoder_.empty()) file_.write(encoder_.take());
+    write_work();
     layouts_.each_module_that_ran([&](const LoadedModule& module) {
       std::string section = begin_section(Section::kModule);
       append_numbers(section, module.first_block);
       file_.write(section + module.table.bytes());
     });
     file_.finish(lost_words_);
+  }
+
+  // Finishes a trace of machine code, whose modules are single blocks. The trace only names the
+  // blocks that ran, and their numbers are returned.
+  std::vector<uint32_t> finish_with_names() {
+    write_work();
+    std::vector<uint32_t> blocks;
+    std::string section = begin_section(Section::kNames);
+    layouts_.each_module_that_ran([&](const LoadedModule& module) {
+      blocks.push_back(module.first_block);
+      append_numbers(section, module.first_block, module.table.blocks[0].identity);
+    });
+    file_.write(section);
+    file_.finish(lost_words_);
+    return blocks;
   }
 
  private:
@@ -89,6 +97,17 @@ class TraceBuilder {
     std::vector<uint32_t> passed;
     const uint32_t* next = nullptr;
   };
+
+  void write_work() {
+    end_work();
+    file_.write(intervals_);
+    const bool is_whole = sampling_ && sampling_->excerpts.is_whole();
+    if (sampling_) {
+      for (const std::string& excerpt : sampling_->excerpts.kept()) file_.write_packed(excerpt);
+      file_.write(sampling_->addresses.section(is_whole));
+    }
+    if (!encoder_.empty()) file_.write(encoder_.take());
+  }
 
   // Counts and samples as many records as fit into the current excerpt, and returns where they end.
   const uint64_t* scan(const uint64_t* first, const uint64_t* end) {

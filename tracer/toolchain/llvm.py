@@ -102,7 +102,7 @@ def _candidates(problems: list[str]) -> Iterator[Llvm]:
             yield Llvm(said[0], Path(said[1]), tuple(shlex.split(said[2])))
 
 
-def find_llvm() -> Llvm:
+def find_llvm(purpose: str = "compiling") -> Llvm:
     """Returns the first LLVM that the pass is known to build with, or else the newest LLVM."""
     problems: list[str] = []
     untested = []
@@ -113,7 +113,7 @@ def find_llvm() -> Llvm:
     if untested:
         return max(untested, key=lambda llvm: int(llvm.major))
     raise ForetraceError(
-        f"compiling needs LLVM {_TESTED[0]} or later, with {_needs('19')}, "
+        f"{purpose} needs LLVM {_TESTED[0]} or later, with {_needs('19')}, "
         f"but {' and '.join(problems)}. "
         "If LLVM is installed elsewhere, set FORETRACE_LLVM_CONFIG to its llvm-config."
     )

@@ -14,7 +14,7 @@ from foretrace.tracer.toolchain.tools import run_tool
 TRACER = Path(__file__).parent.parent
 # Foretrace's #include paths are relative to this folder, in a checkout and in an installed package.
 INCLUDE_ROOT = TRACER.parent
-_SHARED_HEADERS = (TRACER / "format", INCLUDE_ROOT / "base")
+_SHARED_HEADERS = (TRACER / "format", TRACER / "emulator", INCLUDE_ROOT / "base")
 
 
 def host_compiler(purpose: str, needs: str) -> str:
@@ -51,6 +51,8 @@ class SharedLibrary:
     generated: dict[str, str] = field(default_factory=dict)
     """Generated source code, keyed by the name of the folder that it is compiled with."""
     is_program: bool = False
+    included: tuple[Path, ...] = ()
+    """Further folders from which the sources include files."""
 
     def path(self) -> Path:
         """Returns the path of the library, and builds the library on first use."""
@@ -63,7 +65,7 @@ class SharedLibrary:
         )
         sources = [
             source.read_bytes()
-            for folder in (*self.folders, *_SHARED_HEADERS)
+            for folder in (*self.folders, *self.included, *_SHARED_HEADERS)
             for source in sorted(folder.iterdir())
             if source.suffix in {".cpp", ".h", ".map"}
         ]

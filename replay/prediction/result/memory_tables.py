@@ -47,7 +47,9 @@ def roofline_tables(
 
     def roofline() -> "pd.DataFrame":
         blocks, loops = (trace.table(name, line=line) for name in ("blocks", "loops"))
-        return hot_loops(blocks, loops, retiming.block_seconds(trace.memory.profile(line)))
+        return hot_loops(
+            blocks, loops, retiming.block_seconds(trace.memory.profile(line, shares=True))
+        )
 
     footprint = trace.node_footprint(node_of_rank) or 0
     return {

@@ -1,0 +1,97 @@
+#include "replay/cpu/interval_timer.h"
+
+#include "replay/support/workers.h"
+
+namespace foretrace {
+
+IntervalTimer::IntervalTimer(const std::string& model, const ComputeHost& host)
+    : host_(host),
+      model_(registered<ComputeModelKind>(model, "compute model").make(host)),
+      block_seconds_(host.lines->program().blocks().size()) {
+  const Program& program = host.lines->program();
+  for (const Program::Block& block : program.blocks()) {
+    uint32_t nest = block.loop;
+    while (nest != hooks::kNoLoop && program.loops()[nest].parent != hooks::kNoLoop) {
+      nest = program.loops()[nest].parent;
+    }
+    nests_.push_back(nest);
+  }
+}
+
+// The number of threads that work in an interval varies, and each number would need a model of its
+// own. So it is rounded up to a power of two, or to all of the rank's threads.
+uint64_t IntervalTimer::busy_cores(Rank rank, const Interval& interval) const {
+  const size_t threads = std::min(std::bit_ceil(interval.threads.size()),
+                                  profile().index().ranks.at(rank).threads.size());
+  return host_.processor.busy_cores(host_.ranks_on_node.at(rank) * threads);
+}
+
+// Finds the block costs for the next ranks, on all of the host's cores.
+void IntervalTimer::model_ranks(Rank first) {
+  constexpr size_t kMostThreads = 64;
+  Costs earlier = std::exchange(costs_, {});
+  std::map<ThreadId, std::vector<Costs::iterator>> missing;
+  Rank end = first;
+  for (; end < profile().index().ranks.size() && missing.size() < kMostThreads; ++end) {
+    for (const Interval& interval : profile().intervals(end)) {
+      poll_(interval.threads.size());
+      for (const Work& work : interval.threads) {
+        const std::pair key(profile().like(end, work.thread), busy_cores(end, interval));
+        costs_.insert(earlier.extract(key));
+        if (const auto [entry, is_new] = costs_.try_emplace(key); is_new) {
+          missing[key.first].push_back(entry);
+        }
+      }
+    }
+  }
+  modelled_ = {first, end};
+  in_parallel(missing.size(), [&](size_t nth) {
+    const auto& [thread, entries] = *std::next(missing.begin(), static_cast<ptrdiff_t>(nth));
+    for (const Costs::iterator entry : entries) {
+      entry->second = model_->block_costs(thread.rank, thread.number, entry->first.second);
+    }
+  });
+}
+
+// Returns the time of a team, or 0 if most of the other threads' work is in nests that the first
+// thread does not run.
+double IntervalTimer::team_seconds(const std::vector<std::map<uint32_t, double>>& by_nest) {
+  std::map<uint32_t, double> slowest = by_nest.front();
+  double shared_s = 0;
+  double own_s = 0;
+  for (const std::map<uint32_t, double>& thread : std::span(by_nest).subspan(1)) {
+    for (const auto& [nest, seconds] : thread) {
+      slowest[nest] = std::max(slowest[nest], seconds);
+      (nest != hooks::kNoLoop && by_nest.front().contains(nest) ? shared_s : own_s) += seconds;
+    }
+  }
+  double sum = 0;
+  for (const auto& [nest, seconds] : slowest) sum += seconds;
+  return shared_s > own_s ? sum : 0;
+}
+
+IntervalTimer::Seconds IntervalTimer::seconds(Rank rank, const Interval& interval) {
+  if (rank < modelled_.first || rank >= modelled_.second) model_ranks(rank);
+  const uint64_t busy = busy_cores(rank, interval);
+  most_busy_cores_ = std::max(most_busy_cores_, busy);
+  Seconds found;
+  const bool has_threads = interval.threads.size() > 1;
+  std::vector<std::map<uint32_t, double>> by_nest;
+  for (const Work& work : interval.threads) {
+    poll_(1 + work.records.size());
+    const std::vector<double>& costs = costs_.at({profile().like(rank, work.thread), busy});
+    double sum = model_->added_seconds(work);
+    if (has_threads) by_nest.push_back({{hooks::kNoLoop, sum}});
+    for (const Count& record : work.records) {
+      const double seconds = static_cast<double>(record.count) * costs[record.key >> 1];
+      block_seconds_[record.key >> 1] += seconds;
+      sum += seconds;
+      if (has_threads) by_nest.back()[nests_[record.key >> 1]] += seconds;
+    }
+    found = {std::max(found.slowest, sum), found.all + sum};
+  }
+  if (has_threads) found.slowest = std::max(found.slowest, team_seconds(by_nest));
+  return found;
+}
+
+}  // namespace foretrace

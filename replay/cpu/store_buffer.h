@@ -1,0 +1,56 @@
+// Finds the earlier store that a load must wait for.
+//
+// A load that lies within one store gets its value by forwarding. A load that only overlaps a store
+// waits until that store has retired and reached the cache.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace foretrace {
+
+class StoreBuffer {
+ public:
+  struct Store {
+    uint64_t address = 0;
+    uint64_t end = 0;
+    double forwarded = 0;  // when a load within the store can have the value
+    double written = 0;    // when any other load can
+  };
+
+  void add(const Store& store) {
+    each_word(store.address, store.end, [&](Store& entry) { entry = store; });
+  }
+
+  // Returns the earliest time at which a load of these bytes has its value, as far as stores go.
+  double value_at(uint64_t address, uint64_t end) {
+    double time = 0;
+    each_word(address, end, [&](const Store& store) {
+      if (store.address >= end || store.end <= address) return;
+      const bool is_within = store.address <= address && end <= store.end;
+      time = std::max(time, is_within ? store.forwarded : store.written);
+    });
+    return time;
+  }
+
+ private:
+  static constexpr uint64_t kWords = 1 << 12;
+  // Of a longer access, such as a memcpy, only the start is followed.
+  static constexpr uint64_t kMostWords = 8;
+
+  // Each word of 8 B remembers its last store. Arrays that lie a power of two apart get different
+  // entries.
+  template <class Visit>
+  void each_word(uint64_t address, uint64_t end, const Visit& visit) {
+    const uint64_t first = address >> 3;
+    const uint64_t last = std::min((end - 1) >> 3, first + kMostWords - 1);
+    for (uint64_t word = first; word <= last; ++word) {
+      visit(stores_[(word + (word >> 9) * 0x9E5) % kWords]);
+    }
+  }
+
+  std::vector<Store> stores_ = std::vector<Store>(kWords);
+};
+
+}  // namespace foretrace

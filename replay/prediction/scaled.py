@@ -1,0 +1,92 @@
+"""Estimates how measured compute changes on another processor, where no memory trace explains it.
+
+Such work is bound by the core, by the memory, or by something between. So its time changes by the
+ratio of the cores' speeds, or by that of each rank's memory bandwidth. The estimate is their
+geometric mean. A core's speed is its clock times the square root of its width, since the
+instructions that programs run in a cycle grow about so (Michaud, Seznec and Jourdan, 2001).
+"""
+
+import math
+from typing import NamedTuple
+
+from foretrace.replay import _native
+from foretrace.replay.jobs.trace import Trace
+from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.native import ranks_on_node
+from foretrace.replay.machine.node import Node
+from foretrace.replay.machine.processor import levels
+from foretrace.replay.memory.traces import PAGE
+
+
+class Ratios(NamedTuple):
+    """The time on the target over the time on the host, for work that one resource bounds."""
+
+    core: float
+    memory: float
+
+    @property
+    def estimate(self) -> float:
+        return math.sqrt(self.core * self.memory)
+
+
+def describes_processor(machine: Machine) -> bool:
+    node = machine.spec.node
+    return bool(node.caches and node.clock and node.memory.bandwidth.amount)
+
+
+def _ratios(host: Node, host_busy: int, target: Node, busy: int, footprint: int) -> Ratios:
+    host, target = host.with_busy_cores(host_busy), target.with_busy_cores(busy)
+    core = host.clock / target.clock if host.clock and target.clock else 1
+    if host.cpu.width and target.cpu.width:
+        core *= math.sqrt(host.cpu.width / target.cpu.width)
+    before = levels(host, footprint)[-1].s_per_byte(min(host_busy, host.cores or host_busy))
+    after = levels(target, footprint)[-1].s_per_byte(min(busy, target.cores or busy))
+    return Ratios(core, after / before if before and after else core)
+
+
+def rank_ratios(
+    trace: Trace, source: Machine, target: Machine, node_of_rank: list[int]
+) -> list[Ratios]:
+    """Returns the ratios of each rank, which depend on how full its nodes are."""
+    assert trace.manifest
+    threads = max(round(max(trace.most_threads or [1])), 1)
+    sharing = [
+        *zip(ranks_on_node(trace.manifest.rank_nodes), ranks_on_node(node_of_rank), strict=True)
+    ]
+    footprint = trace.node_footprint(node_of_rank) or 0
+    known = {
+        (before, after): _ratios(
+            source.spec.node, before * threads, target.spec.node, after * threads, footprint
+        )
+        for before, after in set(sharing)
+    }
+    return [known[each] for each in sharing]
+
+
+def carrying(
+    trace: Trace, source: Machine | None, target: Machine, node_of_rank: list[int]
+) -> dict[str, object]:
+    """Returns the fields of `_native.Carrying`. Without a source machine, nothing is carried."""
+    ratios = (
+        rank_ratios(trace, source, target, node_of_rank)
+        if source
+        else [Ratios(1, 1)] * len(node_of_rank)
+    )
+    host, node = (source or target).spec.node, target.spec.node
+    is_assumed = source and "node.pages" in source.spec.assumed
+    return {
+        "work_factors": [each.estimate for each in ratios],
+        "system_factor": max(each.core for each in ratios),
+        "host_fault_s": host.pages.fault.seconds(host.clock),
+        # The host's faults are taken to be those of 4 KiB pages, unless its machine says otherwise.
+        "target_fault_s": node.pages.fault.seconds(node.clock)
+        * max(host.pages.size, PAGE)
+        / node.pages.size,
+        "knows_host": not is_assumed or target.origin == "local",
+    }
+
+
+def scaled_intervals(
+    trace: Trace, source: Machine | None, target: Machine, node_of_rank: list[int]
+) -> _native.Retiming:
+    return _native.carry(trace.ops, _native.Carrying(carrying(trace, source, target, node_of_rank)))
