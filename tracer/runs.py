@@ -13,6 +13,7 @@ from foretrace.base.readable import plain
 from foretrace.tracer import score_p
 from foretrace.tracer.disk import room_to_merge
 from foretrace.tracer.emulation import Emulation, describe_code, emulation_fault
+from foretrace.tracer.format.host import with_speed
 from foretrace.tracer.format.parts import Part, read_ranks
 from foretrace.tracer.format.recording import Memory, Recording, UnmergedError, require_instrumented
 from foretrace.tracer.launch import launch, preloading
@@ -80,6 +81,9 @@ class Runs:
         except ForetraceError as error:
             cause = f"the run was not recorded: {disk.full}" if disk.full else self._cause(error)
             raise RecordingError(cause, status) from error
+        if manifest.timed and manifest.complete and manifest.host:
+            manifest.host = with_speed(manifest.host)
+            self.recording.save()
         if disk.full and not manifest.complete:
             say(f"error: the recording was cut short: {disk.full}")
         if needs_pass and status == 0:

@@ -49,6 +49,7 @@ class Core {
         mispredicted_(mispredicted),
         mispredictions_(mispredicted.size()),
         ready_(program.slots()),
+        summed_(program.slots()),
         speculated_(program.slots()),
         reorder_buffer_(processor.reorder_buffer == 0 ? kLargestQueue : processor.reorder_buffer),
         scheduler_(processor.scheduler),
@@ -64,7 +65,7 @@ class Core {
     const uint16_t* form = program_.forms(block);
     const std::span<const hooks::Step> steps = program_.steps(block);
     for (const hooks::Step& step : steps) {
-      const double operands = latest(ready_, step);
+      const double operands = latest(step.kind == Kind::kFloatAdd ? summed_ : ready_, step);
       double done = operands;
       switch (step.kind) {
         case Kind::kMove:
@@ -92,7 +93,10 @@ class Core {
       ++form;
       if (step.result == hooks::kNoSlot) continue;
       speculated_[step.result] = speculate(step, operands, done);
-      ready_[step.result] = done;
+      summed_[step.result] =
+          step.kind == Kind::kMove ? std::min(done, latest(summed_, step)) : done;
+      ready_[step.result] =
+          done + (step.kind == Kind::kFloatAdd ? pace_ * processor_.float_add_delay_s : 0);
     }
     return retired_ - before;
   }
@@ -117,8 +121,10 @@ class Core {
     const bool jumps = block.is_machine_code ? last % 2 == 1 : (last >> 1) + 1 != head >> 1;
     const double turn = pace_ * processor_.cost(Kind::kBranch).interval_s;
     if (jumps) {
-      // On average, a jump leaves half of its turn at fetching unused.
-      jumped_ = std::max(dispatched_ + turn / 2, jumped_ + turn);
+      // On average, a jump leaves half of its turn at fetching unused. The µop queue hides half of
+      // that. For the pass's code, the other half stands in for the µops that the pass misses.
+      const double unused = block.is_machine_code ? turn / 4 : turn / 2;
+      jumped_ = std::max(dispatched_ + unused, jumped_ + turn);
       run_ahead_ = jumped_ - (dispatched_ - run_ahead_);
       dispatched_ = jumped_;
     }
@@ -181,12 +187,18 @@ class Core {
     return finish(dispatched_, std::max(operands, dispatched_));
   }
 
+  // Returns when a µop that is otherwise ready can start, as one of its register class.
+  [[gnu::always_inline]] double in_turn(bool is_vector, double ready) {
+    Stations& waiting = lookaheads_[is_vector ? 1 : 0];
+    ready = std::max(ready, waiting.room());
+    waiting.push(ready);
+    return ready;
+  }
+
   [[gnu::always_inline]] double execute(Kind kind, double started, double uses, double latency_s) {
-    Stations& waiting = lookaheads_[is_float(kind) ? 1 : 0];
     if (is_float(kind))
       started = std::max(started, book(floats_free_, processor_.float_interval_s, uses));
-    started = std::max(started, waiting.room());
-    waiting.push(started);
+    started = in_turn(is_float(kind), started);
     return finish(started, started + pace_ * latency_s);
   }
 
@@ -205,11 +217,12 @@ class Core {
     const Form& form = processor_.forms[number];
     const double uses = parts(step.vector_bytes, processor_.vector_bytes);
     dispatch(uses / pace_ * form.slots * processor_.issue_s);
-    // A form's ports are those of its own width, and a divider gains nothing from wider vectors.
-    const double turns = Processor::divides(step.kind) ? std::max(uses, 1.0) : uses;
     double started = std::max(operands, dispatched_);
+    // Some of LLVM's models lack the divider.
+    if (Processor::divides(step.kind))
+      started = start(step.kind, started, parts(step.vector_bytes, processor_.divider_bytes));
     for (const Form::Use& use : form.uses) {
-      started = std::max(started, book(port_free_[use.ports], use.interval_s, turns));
+      started = std::max(started, book(port_free_[use.ports], use.interval_s, uses));
     }
     return execute(step.kind, started, uses, form.latency_s);
   }
@@ -232,6 +245,10 @@ class Core {
   [[gnu::always_inline]] double access(const hooks::Step& step, uint32_t site,
                                        const uint64_t*& words) {
     const Program::Site& own = program_.sites()[site];
+    // The lines that have entered or left the first cache have kept it from serving loads.
+    const double filled_s = memory_.take_moved_lines() * processor_.fill_interval_s;
+    unit_free_[unit_of(Kind::kLoad)] += filled_s;
+    unit_free_[unit_of(Kind::kFloatLoad)] += filled_s;
     const uint64_t address = *words++;
     const uint64_t bytes = own.bytes != 0 ? own.bytes : *words++;
     const bool stores = step.kind == Kind::kStore;
@@ -246,9 +263,12 @@ class Core {
       const double uses = own.bytes != 0 ? parts(bytes, processor_.vector_bytes)
                                          : parts(bytes, processor_.vector_bytes) / pace_;
       dispatch((uses / pace_ - (is_folded ? 1 : 0)) * processor_.issue_s);
-      const double lines = memory_.lines_of_short(address, bytes);
+      const bool is_repeated = !stores && stores_.aliases(address, bytes, started);
+      const double lines = memory_.lines_of_short(address, bytes) + (is_repeated ? 1 : 0);
       started = start(step.kind, started, std::max(uses, lines - 1 + pace_));
     }
+    if (!stores && is_own_uop && !is_folded)
+      started = in_turn(step.kind == Kind::kFloatLoad, started);
     if (address == 0 || bytes == 0) return last_load_speculated_ = finish(started, started);
 
     if (stores) {
@@ -270,9 +290,7 @@ class Core {
   double store(const hooks::Step& step, const MemoryTiming::Access& access) {
     const double arrival = memory_.arrival(access);
     const bool is_vector = step.detail % 2 == 1;
-    Stations& waiting = lookaheads_[is_vector ? 1 : 0];
-    const double ready = std::max({access.started, ready_[step.operands[1]], waiting.room()});
-    waiting.push(ready);
+    const double ready = in_turn(is_vector, std::max(access.started, ready_[step.operands[1]]));
     const double done = finish(ready, std::max(arrival, ready));
     const double latency_s = processor_.cost(Kind::kStore).latency_s;
     stores_.add({access.address, access.address + access.bytes,
@@ -290,6 +308,15 @@ class Core {
     finish(dispatched_, dispatched_);
   }
 
+  // The exit of an inner loop that is so hard to predict comes after a trip or two. Its wrong path
+  // leads into the outer loop's next iteration.
+  [[nodiscard]] bool leaves_short_loop(uint64_t block) const {
+    constexpr double kOften = 0.1;
+    const uint32_t loop = program_.blocks()[block].loop;
+    return mispredicted_[block] > kOften && loop != hooks::kNoLoop &&
+           program_.loops()[loop].parent != hooks::kNoLoop;
+  }
+
   double branch(const hooks::Step& step, uint64_t block, double condition) {
     const bool is_fused = (step.detail & MachineCode::kFused) != 0;
     if (!is_fused) dispatch(processor_.issue_s);
@@ -297,7 +324,7 @@ class Core {
     if (!is_fused) finish(done, done);
     if (mispredictions_[block].draw(pace_ * mispredicted_[block])) {
       dispatched_ = done + processor_.cost(Kind::kBranch).latency_s;
-      if (step.detail % 2 == 0) run_ahead_ = dispatched_;
+      if (step.detail % 2 == 0 && !leaves_short_loop(block)) run_ahead_ = dispatched_;
     }
     return done;
   }
@@ -324,6 +351,7 @@ class Core {
   std::vector<Share> mispredictions_;
 
   std::vector<double> ready_;
+  std::vector<double> summed_;  // when an addition can have each value, which may be earlier
   std::vector<double> speculated_;
   StoreBuffer stores_;
   std::array<double, hooks::kKindNames.size()> unit_free_{};

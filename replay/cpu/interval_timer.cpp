@@ -33,16 +33,16 @@ void IntervalTimer::model_ranks(Rank first) {
   std::map<ThreadId, std::vector<Costs::iterator>> missing;
   Rank end = first;
   for (; end < profile().index().ranks.size() && missing.size() < kMostThreads; ++end) {
-    for (const Interval& interval : profile().intervals(end)) {
-      poll_(interval.threads.size());
+    profile().each_interval(end, [&](const Interval& interval) {
       for (const Work& work : interval.threads) {
         const std::pair key(profile().like(end, work.thread), busy_cores(end, interval));
+        if (costs_.contains(key)) continue;
         costs_.insert(earlier.extract(key));
         if (const auto [entry, is_new] = costs_.try_emplace(key); is_new) {
           missing[key.first].push_back(entry);
         }
       }
-    }
+    });
   }
   modelled_ = {first, end};
   in_parallel(missing.size(), [&](size_t nth) {

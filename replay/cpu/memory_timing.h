@@ -120,6 +120,9 @@ class MemoryTiming {
     return lines > kLongAccess ? 1 : static_cast<double>(lines);
   }
 
+  // Returns the lines that have entered the first cache, or left it dirty, since the last call.
+  double take_moved_lines() { return std::exchange(moved_lines_, 0); }
+
  private:
   struct Link {
     double read_s;
@@ -231,6 +234,7 @@ class MemoryTiming {
 
   // Only the share `read` of the lines passes the shared levels. The others are wholly overwritten.
   double transfer(size_t level, double lines, double asked, double read) {
+    moved_lines_ += lines;
     double arrival = occupy(transfers_free_, asked, lines * links_[level - 1].read_s);
     for (Link& link : std::span(links_).first(level)) {
       link.use(read * lines);
@@ -241,6 +245,7 @@ class MemoryTiming {
 
   void write_back(size_t level, double lines) {
     if (level == 0) return;
+    moved_lines_ += lines;
     transfers_free_ += lines * links_[level - 1].write_s;
     for (Link& link : std::span(links_).first(level)) {
       link.use(lines);
@@ -274,6 +279,7 @@ class MemoryTiming {
   // links_[n] carries the lines that missed in cache level n.
   std::vector<Link> links_;
   double transfers_free_ = 0;
+  double moved_lines_ = 0;
   double misses_free_ = 0;
   double walks_free_ = 0;
   double stores_free_ = 0;

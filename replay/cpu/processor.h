@@ -84,6 +84,8 @@ struct Processor {
   uint32_t vector_bytes = 0;
   uint32_t divider_bytes = 0;
   double integer_forwarding_s = 0;
+  double float_add_delay_s = 0;
+  double fill_interval_s = 0;
   std::vector<Form> forms;  // by MachineCode::forms
   bool is_x86 = true;
   // Whether code from the pass is timed as if it were built for this processor.
@@ -95,8 +97,8 @@ struct Processor {
   double fault_s = 0;
   FORETRACE_FIELDS(levels, cores, operation, latency_bound, kinds, functions, issue_s,
                    float_interval_s, line_interval_s, reorder_buffer, scheduler, lookahead,
-                   vector_bytes, divider_bytes, integer_forwarding_s, forms, is_x86, rebuilds,
-                   has_fma, tlbs, page_bytes, fault_s)
+                   vector_bytes, divider_bytes, integer_forwarding_s, float_add_delay_s,
+                   fill_interval_s, forms, is_x86, rebuilds, has_fma, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

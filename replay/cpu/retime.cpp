@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 
 #include "replay/cpu/clock_bound.h"
@@ -42,15 +43,18 @@ class Pooled {
 class Modelled {
  public:
   Modelled(IntervalTimer& timer, const Thread& thread, const std::vector<std::string_view>& sites) {
-    for (const Interval& interval : timer.profile().intervals(thread.rank)) {
+    std::unordered_map<uint64_t, Kind*> by_number;
+    timer.profile().each_interval(thread.rank, [&](const Interval& interval) {
       ran_traced_code_ |= !interval.threads.empty();
-      if (interval.caller != thread.number) continue;
-      Kind& kind = kinds_[{sites[interval.after], sites[interval.before]}];
+      if (interval.caller != thread.number) return;
+      Kind*& known = by_number[uint64_t{interval.after} << 32 | interval.before];
+      if (known == nullptr) known = &kinds_[{sites[interval.after], sites[interval.before]}];
+      Kind& kind = *known;
       const TracedTimes times{static_cast<double>(interval.program_ns) / 1e9,
                               static_cast<double>(interval.recorder_ns) / 1e9};
       kind.each.push_back({timer.seconds(thread.rank, interval), times});
       kind.total.add(kind.each.back());
-    }
+    });
   }
 
   // Returns the memory run's counterpart of the next timing-run interval between `sites`. The

@@ -1,7 +1,8 @@
 // Finds the earlier store that a load must wait for.
 //
 // A load that lies within one store gets its value by forwarding. A load that only overlaps a store
-// waits until that store has retired and reached the cache.
+// waits until that store has retired and reached the cache. A core first compares only the
+// offsets in the page, so a load at the offset of a pending store elsewhere is issued twice.
 #pragma once
 
 #include <algorithm>
@@ -21,6 +22,7 @@ class StoreBuffer {
 
   void add(const Store& store) {
     each_word(store.address, store.end, [&](Store& entry) { entry = store; });
+    at_offset_[(store.end - 1) / kWordBytes % kPageWords] = store;
   }
 
   // Returns the earliest time at which a load of these bytes has its value, as far as stores go.
@@ -34,7 +36,15 @@ class StoreBuffer {
     return time;
   }
 
+  // Returns whether a load starts at the page offset where a pending store to another page ends.
+  [[nodiscard]] bool aliases(uint64_t address, uint64_t bytes, double now) const {
+    const Store& store = at_offset_[address / kWordBytes % kPageWords];
+    return store.forwarded > now && (store.address >= address + bytes || store.end <= address);
+  }
+
  private:
+  static constexpr uint64_t kWordBytes = 8;
+  static constexpr uint64_t kPageWords = 512;
   static constexpr uint64_t kWords = 1 << 12;
   // Of a longer access, such as a memcpy, only the start is followed.
   static constexpr uint64_t kMostWords = 8;
@@ -51,6 +61,7 @@ class StoreBuffer {
   }
 
   std::vector<Store> stores_ = std::vector<Store>(kWords);
+  std::vector<Store> at_offset_ = std::vector<Store>(kPageWords);
 };
 
 }  // namespace foretrace

@@ -53,22 +53,19 @@ def free_costs(machine: Machine, model: str, mix: dict[str, Any]) -> Iterator[No
         )
 
 
-def vector_widths(machine: Machine, mix: dict[str, Any], *, rebuilds: bool) -> Iterator[Notice]:
-    """Yields a warning if the program's usual vector width differs from the machine's.
-
-    With `rebuilds`, its vectors are timed as the machine's, which needs no warning.
-    """
+def vector_widths(machine: Machine, mix: dict[str, Any]) -> Iterator[Notice]:
+    """Yields a warning if a binary's usual vector width differs from the machine's."""
     counts: dict[int, int] = mix["widths"]
     vectors = {width: count for width, count in counts.items() if width}
     target = machine.spec.node.cpu.vector_size
     if not target or sum(vectors.values()) <= _FEW_VECTORS * sum(counts.values()):
         return
     usual = max(vectors, key=vectors.__getitem__)
-    if usual != target and not rebuilds:
+    if usual != target:
         effect = (
             "Each vector operation counts as several."
             if usual > target
-            else "The prediction is for the code as built; a build for that machine may be faster."
+            else "Only libraries with a path for AVX-512 gain from that; a build for that machine may be faster."
         )
         yield Notice(
             "vector-width",

@@ -165,6 +165,8 @@ class Cpu(Table):
     load_interval: Cycles = CoreTime()
     float_load_interval: Cycles = CoreTime()
     float_load_delay: Cycles = CoreTime()
+    float_add_delay: Cycles = CoreTime()
+    fill_interval: Cycles = CoreTime()
     line_interval: Cycles = CoreTime()
     store: Operation = _FREE
     integer_forwarding: Cycles | None = None

@@ -141,6 +141,8 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "integer_forwarding_s": (
             cpu.store.latency if cpu.integer_forwarding is None else cpu.integer_forwarding
         ).seconds(clock),
+        "float_add_delay_s": cpu.float_add_delay.seconds(clock),
+        "fill_interval_s": cpu.fill_interval.seconds(clock),
         "forms": [],
         "is_x86": cpu.model != keys.ARM,
         "rebuilds": False,

@@ -120,7 +120,8 @@ class ProfileBuilder {
         unread_.push_back({own.like.back(), likeness, profile});
       }
     }
-    own.intervals = write(intervals);
+    for (const Interval& interval : intervals) packer_(interval);
+    own.intervals = file_.append(packer_);
   }
 
   void read_excerpts() {
@@ -211,7 +212,7 @@ Profile::Profile(Traces traces, const std::string& path)
 
 std::vector<Interval> Profile::intervals(Rank rank) const {
   std::vector<Interval> found;
-  file_.section(index_.ranks.at(rank).intervals)(found);
+  each_interval(rank, [&](const Interval& interval) { found.push_back(interval); });
   return found;
 }
 

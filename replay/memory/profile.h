@@ -83,6 +83,16 @@ class Profile {
   [[nodiscard]] const Program& program() const { return *program_; }
   // Returns the rank's compute intervals, grouped by MPI-calling thread and in the order they ran.
   [[nodiscard]] std::vector<Interval> intervals(Rank rank) const;
+  // Visits the same intervals without holding them all, of which polling makes millions.
+  template <class Visit>
+  void each_interval(Rank rank, const Visit& visit) const {
+    Interval interval;
+    InterruptPoll poll;
+    for (Unpacker from = file_.section(index_.ranks.at(rank).intervals); !from.at_end(); poll()) {
+      from(interval);
+      visit(interval);
+    }
+  }
   [[nodiscard]] ThreadProfile thread(Rank rank, uint32_t thread) const;
   [[nodiscard]] std::unique_ptr<MemoryReader> trace(Rank rank, uint32_t thread) const {
     return std::make_unique<MemoryReader>(traces_.at(rank).at(thread), *program_);

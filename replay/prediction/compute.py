@@ -182,12 +182,13 @@ def model_warnings(
     """Returns warnings about gaps in the memory trace, missing costs and vector widths."""
     line = target.spec.node.caches[0].line
     mix = trace.memory.profile(line, shares=True).mix()
-    rebuilds = _rebuilds(trace, target) and not trace.memory.cores
+    # A binary's own width says nothing on its own host, and the pass's code is timed as rebuilt.
+    has_other_vectors = model == "overlap" and trace.memory.cores and not is_the_host(trace, target)
     warnings = [
         *trace.memory.warnings(line, shares=True),
         *free_costs(target, model, mix),
         *(free_costs(source, model, mix) if source else []),
-        *(vector_widths(target, mix, rebuilds=rebuilds) if model == "overlap" else []),
+        *(vector_widths(target, mix) if has_other_vectors else []),
     ]
     return list(dict.fromkeys(warnings))
 
@@ -248,7 +249,7 @@ def _modelled(
 ) -> Compute:
     if not trace.is_timed:
         trace.memory.require_all_ranks("Build every program with it, or omit --once")
-    on_source = recorded_on(trace, source)
+    on_source = recorded_on(trace, source, target)
     if source and on_source and (missing := _missing_keys(source)):
         raise ForetraceError(
             f"{source.origin}: a source machine needs {missing}; `foretrace calibrate` measures it"

@@ -70,7 +70,7 @@ def scenario_of(result: Result) -> Scenario:
     scenario = Scenario(job, machine, node_of_rank, summary["network"], seed, summary["compute"])
     given = result.machine.get("source")
     source = machine_from_document(given, "the source") if given else None
-    sources = tuple(recorded_on(each.trace, source) for each in scenario.modelled)
+    sources = tuple(recorded_on(each.trace, source, machine) for each in scenario.modelled)
     return replace(scenario, sources=sources, is_exact=summary.get("exact", False)).retimed()
 
 

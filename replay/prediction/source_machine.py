@@ -4,6 +4,7 @@ Measured compute times are scaled from the source machine to the target.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from foretrace.base import readable
@@ -47,10 +48,14 @@ def source_among(job: Job, target: Machine, machines: Iterable[Machine]) -> Mach
     return next((found[0] for found in fits if all(found)), None)
 
 
-def recorded_on(trace: Trace, source: Machine | None) -> Machine | None:
+def recorded_on(trace: Trace, source: Machine | None, target: Machine) -> Machine | None:
     """Returns `source`, or else a machine built from the recording's host; None if not timed."""
-    host = timed_on(trace)
-    return (source or machine_of_host(host)) if host else None
+    if not (host := timed_on(trace)):
+        return None
+    if target.origin == "local" and is_the_host(trace, target):
+        # `local` lacks the measured figures, which must not count as a difference from the host.
+        host = replace(host, measured_clock_hz=0, memory_bytes_per_s=0)
+    return source or machine_of_host(host)
 
 
 def _misfit(host: Host, source: Machine) -> str | None:

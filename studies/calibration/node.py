@@ -54,6 +54,8 @@ def _operations(probes: Probes) -> Figures:
         probe = "sqrt_add" if name == "sqrt" else name
         yield f"{name}.latency", probes("operation_latency", probe) - (add if name == "sqrt" else 0)
         yield f"{name}.interval", probes("operation_interval", probe)
+    in_turn = 2 * probes("operation_latency", "floats")
+    yield "float_add_delay", in_turn - add - probes("operation_latency", "float_multiply")
     yield "float_interval", probes("operation_interval", "floats")
     for name in (*INTERVALS, "dispatch_interval", "vector_bytes"):
         yield name, probes(name)
@@ -183,6 +185,8 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
         groups = caches_in_use(cpus, cache.level) if cache.shared_by > 1 else len(cpus)
         yield from _level(probes, f"caches.{nth}", size, cpus, groups)
         before = cache.size
+    first = host.caches[0].size
+    yield "fill_interval", probes("busy_stream", 4 * first) - probes("busy_stream", first // 4)
     yield "last_cache_size", _effective_size(probes, before, size, beyond)
     yield from _level(probes, "memory", beyond, cpus, domains_in_use(cpus))
     yield from _tlbs(probes, beyond)

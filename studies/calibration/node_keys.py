@@ -11,6 +11,7 @@ from foretrace.studies.calibration.node import INTERVALS, OPERATIONS, NodeCalibr
 
 # The middle of the two-socket presets.
 TYPICAL_SOCKET_LINK = {"latency": "80 ns", "bandwidth": "55 GB/s"}
+_DELAYS = ("float_load_delay", "float_add_delay", "integer_forwarding", "fill_interval")
 _NOISY = 0.1
 _COSTS = ("latency", "interval", "stride_interval", "store_interval")
 
@@ -63,7 +64,7 @@ class _Writer:
         for queue in ("window", "scheduler", "lookahead"):
             yield queue, round(figures[queue])
         yield "vector_size", f"{figures['vector_bytes']:.0f} B"
-        for name in ("float_interval", *INTERVALS, "float_load_delay", "integer_forwarding"):
+        for name in ("float_interval", *INTERVALS, *_DELAYS):
             yield name, self.cycles(name)
         mean = {"latency": self.cycles("fma.latency"), "interval": self.cycles("float_interval")}
         yield "operation", noted(inline(mean), "used by the amm compute model")

@@ -164,9 +164,16 @@ Instruction Decoder::decode(std::string_view code, uint64_t address,
   instruction.is_streaming = name.starts_with("MOVNT");
   instruction.can_fuse = !instruction.uses_vector_registers &&
                          starts_with_any(name, {"CMP", "TEST", "ADD", "SUB", "AND", "INC", "DEC"});
-  if (instruction.work == Work::kCompute) {
-    instruction.form = forms_.of(decoded, instruction.kind, !accesses.empty());
-  }
+  if (instruction.work != Work::kCompute) return instruction;
+  // node.cpu.convert is the way between the two register files, whatever the instruction.
+  const auto is_integer = [&](uint32_t slot) { return slot != kFlags && !is_vector_[slot]; };
+  const bool crosses =
+      instruction.uses_vector_registers && (llvm::any_of(instruction.sources, is_integer) ||
+                                            llvm::any_of(instruction.results, is_integer));
+  if (crosses) instruction.kind = Kind::kConvert;
+  const Kind timed_as =
+      instruction.kind == Kind::kConvert && !crosses ? Kind::kVector : instruction.kind;
+  instruction.form = forms_.of(decoded, timed_as, !accesses.empty());
   return instruction;
 }
 

@@ -11,6 +11,7 @@
 #include "tracer/format/definitions_writer.h"
 #include "tracer/format/event_encoding.h"
 #include "tracer/format/host.h"
+#include "tracer/format/host_speed.h"
 #include "tracer/format/otf2_errors.h"
 #include "tracer/format/otf2_hosts.h"
 #include "tracer/format/salvage.h"
@@ -22,6 +23,8 @@ NB_MODULE(_native, module) {
   foretrace::translate_errors();
   module.attr("EVENT_CHUNK_BYTES") = foretrace::otf2::kEventChunkBytes;
   module.def("describe_host", &foretrace::host::describe);
+  module.def("measured_clock_hz", &foretrace::host::measured_clock_hz);
+  module.def("measured_bandwidth", &foretrace::host::measured_bandwidth);
   module.def("hosts_of_ranks", &foretrace::otf2::hosts_of_ranks);
   module.def("whole_events", [](const nb::bytes& body) {
     return foretrace::otf2::whole_events({static_cast<const uint8_t*>(body.data()), body.size()});

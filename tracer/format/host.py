@@ -1,7 +1,7 @@
 """The description of a host, as a recording stores it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from foretrace.tracer.format import _native
@@ -30,6 +30,9 @@ class Host:
     core: str = ""
     """The nearest value of node.cpu.model."""
     vector_bytes: int = 0
+    measured_clock_hz: int = 0
+    memory_bytes_per_s: int = 0
+    """One core's bandwidth. This and the measured clock are known only of a recording's host."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -40,3 +43,13 @@ class Host:
 def this_host() -> Host:
     """Return the description of the computer that this process runs on."""
     return Host.from_json(json.loads(_native.describe_host()))
+
+
+def with_speed(host: Host) -> Host:
+    """Return the host with its measured figures, if this process runs on the same kind of host."""
+    here = this_host()
+    if not here.caches or (here.processor, here.caches) != (host.processor, host.caches):
+        return host
+    beyond = min(max(3 * here.caches[-1].size, 2**25), 2**29)
+    bandwidth, clock_hz = _native.measured_bandwidth(beyond), _native.measured_clock_hz()
+    return replace(host, measured_clock_hz=round(clock_hz), memory_bytes_per_s=round(bandwidth))
