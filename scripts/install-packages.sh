@@ -3,21 +3,22 @@
 set -eu
 
 packages="g++ cmake python3-venv python3-dev clang-19 llvm-19-dev openmpi-bin libopenmpi-dev
-          libotf2-trace-dev libzstd-dev"
+          libotf2-trace-dev libzstd-dev valgrind"
 needs="Python 3.11+ with venv and headers, CMake 3.22+, a C++20 compiler, clang 19 with LLVM's
-headers, Open MPI or MPICH with headers, OTF2 3 and zstd with headers"
+headers, Open MPI or MPICH with headers, and OTF2 3, zstd and Valgrind with headers"
 if [ "$1" != demo ]; then
   tidy=clang-tidy-19
   grep -qs '^ID=debian' /etc/os-release && tidy=clang-tidy-22
   packages="$packages clang-format-19 $tidy libomp-19-dev mpich libmpich-dev otf2-tools
             gfortran flang-19 lammps lammps-examples hpcc libsimgrid-dev chromium
-            lld-19 autoconf automake libtool valgrind iproute2 ccache hwloc-nox"
+            lld-19 autoconf automake libtool iproute2 ccache hwloc-nox"
   needs="$needs; and for the tests clang-format, clang-tidy, libomp, gfortran, flang, lld, both MPIs,
-Autotools, otf2-print, LAMMPS with its examples, HPCC, EZTrace, SimGrid, Valgrind, ccache, hwloc, tc and Chromium"
+Autotools, otf2-print, LAMMPS with its examples, HPCC, EZTrace, SimGrid, ccache, hwloc, tc and Chromium"
 fi
 if [ "$1" = test-full ]; then
-  packages="$packages clang-22 llvm-22-dev flang-22 lld-22 git zsh fish"
-  needs="$needs; and git, zsh, fish, and LLVM 22 with its headers, clang, flang and lld"
+  packages="$packages clang-22 llvm-22-dev flang-22 lld-22 git zsh fish quantum-espresso
+            quantum-espresso-data"
+  needs="$needs; and git, zsh, fish, Quantum ESPRESSO, and LLVM 22 with its headers, clang, flang and lld"
 fi
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then

@@ -51,6 +51,7 @@ def system_flags() -> list[str]:
     folders = [
         *printed("llvm-config-19", "--includedir").split(),
         *printed("mpicc.openmpi", "-showme:incdirs").split(),
+        "/usr/include/valgrind",
         nanobind.include_dir(),
         sysconfig.get_path("include"),
     ]

@@ -4,7 +4,7 @@ import io
 
 import pyarrow as pa
 
-HEAD = b"FTMEMORY\1"
+HEAD = b"FTMEMORY\2"
 MODULE, WINDOW, INTERVALS, SAMPLES, END = range(5)
 
 
@@ -19,7 +19,7 @@ def _read_varint(file):
 
 def unpacked(data):
     """Each section starts with its kind."""
-    file, sections = io.BytesIO(data.removeprefix(HEAD)), []
+    file, sections = io.BytesIO(data[len(HEAD) :]), []
     while file.read(1):
         frame = pa.BufferReader(file.read(_read_varint(file)))
         sections.append(pa.CompressedInputStream(frame, "zstd").read())

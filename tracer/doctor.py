@@ -19,6 +19,7 @@ from foretrace.tracer.toolchain.mpi import named_mpi
 from foretrace.tracer.toolchain.runtime import otf2_flags
 from foretrace.tracer.toolchain.shared_library import host_compiler
 from foretrace.tracer.toolchain.tools import run_tool
+from foretrace.tracer.toolchain.valgrind import find_valgrind
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,12 @@ _CHECKS: list[tuple[str, Callable[[], object], str, str]] = [
         _llvm,
         "cc, c++, fc and demo, and therefore for memory traces",
         "install clang-19 and llvm-19-dev, or set FORETRACE_LLVM_CONFIG",
+    ),
+    (
+        "Valgrind",
+        lambda: find_valgrind().version,
+        "memory traces of programs built without foretrace cc",
+        "install valgrind",
     ),
     ("flang", lambda: find_llvm().flang(), "fc", "install your LLVM's flang, such as flang-19"),
     ("lld", lambda: find_llvm().require_lld(), "-flto", "install your LLVM's lld, such as lld-19"),

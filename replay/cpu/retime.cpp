@@ -28,11 +28,9 @@ class Pooled {
     sum_ = {{model.slowest + more.model.slowest, model.all + more.model.all},
             {times.program_s + more.times.program_s, times.recorder_s + more.times.recorder_s}};
   }
-  // Returns the sum divided by `count`.
-  [[nodiscard]] Traced part(size_t count) const {
-    const auto parts = static_cast<double>(count);
-    return {{sum_.model.slowest / parts, sum_.model.all / parts},
-            {sum_.times.program_s / parts, sum_.times.recorder_s / parts}};
+  [[nodiscard]] Traced part(double share) const {
+    return {{sum_.model.slowest * share, sum_.model.all * share},
+            {sum_.times.program_s * share, sum_.times.recorder_s * share}};
   }
 
  private:
@@ -58,13 +56,13 @@ class Modelled {
   }
 
   // Returns the memory run's counterpart of the next timing-run interval between `sites`. The
-  // timing run has `count` such intervals.
-  std::optional<Traced> next(const Sites& sites, size_t count) {
+  // timing run has `count` such intervals, and this one has the given share of their time.
+  std::optional<Traced> next(const Sites& sites, size_t count, double share) {
     const auto found = kinds_.find(sites);
     if (found == kinds_.end() || !ran_traced_code_) return std::nullopt;
     Kind& kind = found->second;
     if (kind.each.size() == count) return kind.each[kind.used++];
-    return kind.total.part(count);
+    return kind.total.part(share);
   }
 
   [[nodiscard]] bool ran_traced_code() const { return ran_traced_code_; }
@@ -169,8 +167,8 @@ class Elsewhere {
           leave_unmatched(place, result);
           continue;
         }
-        scale(place, kind.target.part(kind.count), kind.source_s / static_cast<double>(kind.count),
-              result);
+        const double share = 1 / static_cast<double>(kind.count);
+        scale(place, kind.target.part(share), kind.source_s * share, result);
       }
     }
   }
@@ -221,12 +219,16 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
     for (const TimedIntervals::Interval& interval : timed.all) {
       poll();
       const auto& [sites, kind] = *interval.kind;
-      const std::optional<Traced> paired = on_target.next(sites, kind.count);
-      const Traced traced = paired.value_or(Traced{});
-      on_host.push_back(earlier != nullptr
-                            ? earlier->on_host.at(thread).at(on_host.size())
-                            : on_baseline.next(sites, kind.count).value_or(Traced{}).model.slowest);
       const double measured_s = to_seconds(interval.measured);
+      const double share = recorded_on != nullptr && kind.measured_s > 0
+                               ? measured_s / kind.measured_s
+                               : 1 / static_cast<double>(kind.count);
+      const std::optional<Traced> paired = on_target.next(sites, kind.count, share);
+      const Traced traced = paired.value_or(Traced{});
+      on_host.push_back(
+          earlier != nullptr
+              ? earlier->on_host.at(thread).at(on_host.size())
+              : on_baseline.next(sites, kind.count, share).value_or(Traced{}).model.slowest);
       result.measured_s += measured_s;
       const Place place{thread, times.size(), interval,
                         carrying.work_factors.at(threads[thread].rank),

@@ -3,8 +3,8 @@
 //
 // Intervals are paired by rank, thread and the two call sites around them. If both runs have
 // equally many intervals between two sites, they are paired in order. If polling or wildcards made
-// the counts differ, the memory run's total is divided evenly. If a thread has no such interval in
-// the memory run, the intervals of other threads stand in.
+// the counts differ, the memory run's total is divided as the measured time is. If a thread has no
+// such interval in the memory run, the intervals of other threads stand in.
 #pragma once
 
 #include <algorithm>

@@ -113,12 +113,14 @@ def _pairing_warnings(timing: Compute) -> Iterator[Notice]:
         )
 
 
-def _rebuilds(trace: Trace, machine: Machine) -> bool:
-    """Returns whether code from the pass is timed as if it were built for the machine."""
-    sets_width = ("node", "cpu", "vector_size") in machine.set_keys
-    return bool(machine.spec.node.cpu.vector_size) and (
-        sets_width or not is_the_host(trace, machine)
-    )
+def _rebuilds(trace: Trace, machine: Machine, source: Machine | None) -> bool:
+    """Returns whether code from the pass is timed as if it were built for the machine.
+
+    On the recording's host it stays as it was built, unless --set changes the vectors.
+    """
+    is_host = (source and machine.text == source.text) or is_the_host(trace, machine)
+    sets_width = machine is not source and ("node", "cpu", "vector_size") in machine.set_keys
+    return bool(machine.spec.node.cpu.vector_size) and (sets_width or not is_host)
 
 
 def hardware_threads(trace: Trace, machine: Machine, node_of_rank: list[int]) -> int:
@@ -129,7 +131,11 @@ def hardware_threads(trace: Trace, machine: Machine, node_of_rank: list[int]) ->
 
 
 def compute_inputs(
-    trace: Trace, machine: Machine, node_of_rank: list[int], model: str, *, as_built: bool = False
+    trace: Trace,
+    machine: Machine,
+    node_of_rank: list[int],
+    model: str,
+    source: Machine | None = None,
 ) -> tuple[dict[str, Any], int, list[int]]:
     """Returns everything that a compute model takes from the machine and the placement.
 
@@ -147,7 +153,7 @@ def compute_inputs(
         return processor_fields(node.with_busy_cores(max(sharing)), 0), 0, sharing
     node = node.with_busy_cores(max(sharing) * max(map(len, trace.memory.files)))
     fields = processor_fields(node, trace.node_footprint(node_of_rank) or 0)
-    fields["rebuilds"] = not as_built and _rebuilds(trace, machine)
+    fields["rebuilds"] = _rebuilds(trace, machine, source)
     if cores := trace.memory.cores:
         given = {key[2] for key in machine.set_keys if key[:2] == ("node", "cpu") and key[2:]}
         fields["forms"] = form_costs(node.cpu, node.clock, cores, given)
@@ -161,15 +167,15 @@ def compute_host(
     machine: Machine,
     node_of_rank: list[int],
     model: str,
+    source: Machine | None = None,
     *,
-    as_built: bool = False,
     shares: bool = False,
 ) -> _native.ComputeHost:
     """Returns the native input of a compute model: the processor and the trace's profiles.
 
     With `shares`, like threads are modelled once.
     """
-    fields, line, sharing = compute_inputs(trace, machine, node_of_rank, model, as_built=as_built)
+    fields, line, sharing = compute_inputs(trace, machine, node_of_rank, model, source)
     has_pages = machine.spec.node.pages.tlbs and model == "overlap"
     pages = trace.memory.profile(PAGE, shares=shares) if has_pages else None
     lines = trace.memory.profile(line, shares=shares)
@@ -210,12 +216,13 @@ def retime(
     if model == "scaled":
         return scaled_intervals(trace, source, target, node_of_rank)
     manifest = trace.manifest
-    on_target, on_source = compute_host(trace, target, node_of_rank, model, shares=True), None
+    on_target, on_source = (
+        compute_host(trace, target, node_of_rank, model, source, shares=True),
+        None,
+    )
     on_target.in_order = set(in_order)
     if manifest and source:
-        on_source = compute_host(
-            trace, source, manifest.rank_nodes, model, as_built=True, shares=True
-        )
+        on_source = compute_host(trace, source, manifest.rank_nodes, model, source, shares=True)
         on_source.counts_faults = on_target.counts_faults = not manifest.counts_faults
     carried = _native.Carrying(carrying(trace, source, target, node_of_rank))
     callees = manifest.memory_callees if manifest else {}
@@ -233,12 +240,12 @@ def _scaled(trace: Trace, target: Machine, node_of_rank: list[int], source: Mach
     return Compute("scaled", [assumption], [], (source,), (retiming,))
 
 
-def _as_built(trace: Trace, target: Machine) -> str | None:
+def _as_built(trace: Trace, target: Machine, source: Machine | None) -> str | None:
     """Returns a sentence on how the traced code is fitted to the target's instructions."""
     cpu = target.spec.node.cpu
     if not (cores := trace.memory.cores):
         width = f"Vectorised loops are timed as if they were built for {target.name}'s vectors."
-        return width if _rebuilds(trace, target) else None
+        return width if _rebuilds(trace, target, source) else None
     if cpu.model in cores.cores:
         return f"The binary's instructions have the ports of LLVM {cores.llvm}'s {cpu.model}."
     return "The binary's instructions are timed by their kind alone."
@@ -266,7 +273,7 @@ def _modelled(
         )
     retiming = retime(trace, model, target, node_of_rank, on_source)
     assumption = f"{assumption} {_BLIND_SPOTS[model]}"
-    if model == "overlap" and (built := _as_built(trace, target)):
+    if model == "overlap" and (built := _as_built(trace, target, on_source)):
         assumption += f" {built}"
     if retiming.clock_bound_s:
         assumption += (

@@ -101,8 +101,8 @@ def test_a_sweep_file_and_its_folder(folder):
     ],
 )
 def test_a_newer_version_is_refused_by_name(folder, name, command, kind):
-    data = (folder / name).read_bytes().replace(b"FTMEMORY\1", b"FTMEMORY\2")
-    (folder / name).write_bytes(re.sub(rb"(?i)(version\W+)1", rb"\g<1>2", data))
+    data = (folder / name).read_bytes().replace(b"FTMEMORY\1", b"FTMEMORY\7")
+    (folder / name).write_bytes(re.sub(rb"(?i)(version\W+)1", rb"\g<1>7", data))
     said = shell.refusal(*command.split())
     assert name in said
-    assert f"{kind} format 2 is not known" in said
+    assert f"{kind} format 7 is not known" in said

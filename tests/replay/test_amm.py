@@ -142,9 +142,9 @@ def test_a_few_references_do_not_rescale_a_long_library_call(machine, tmp_path):
     recording = shell.record(tmp_path / "recording", [program], "--memory", "exact")
     slower = ["node.memory.latency=214 ns"]
     summary = predict(recording, machine, *slower, source=load_machine(machine)).summary
-    # The one reference takes twice its 100 + 7 * 2 ns, and ten times that much is scaled.
+    # The one reference takes twice its 100 + 7 * 2 ns, and twice that much is scaled.
     measured_s = open_trace(recording).info()["compute_s"]
-    assert (summary["predicted_s"] - measured_s) * 1e9 == pytest.approx(10 * 114)
+    assert (summary["predicted_s"] - measured_s) * 1e9 == pytest.approx(2 * 114)
     assert "explains only 0 %" in summary["warnings"][-1]
 
 

@@ -49,7 +49,7 @@ def test_a_file_starts_from_presets_and_changes_single_keys(written):
 
 def test_a_new_topology_replaces_the_whole_network(written):
     mine = written('base = "cori"\n[network]\ntopology = "mesh"\nshape = [4]').spec
-    assert (mine.network.links, mine.network.routing, mine.mpi.library) == ([], "", "cray")
+    assert (mine.network.links, mine.network.routing, mine.mpi.library) == ([], "", "cray7")
     assert not [key for key in mine.assumed if key.startswith("network")]
 
 

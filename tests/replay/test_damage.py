@@ -90,6 +90,13 @@ def test_memory_traces(tmp_path, mode, passes):
     _survives(record_text(tmp_path, PROGRAM, "-O2", arguments=[passes], mode=mode), "memory")
 
 
+def test_memory_traces_of_machine_code(tmp_path):
+    (tmp_path / "program.c").write_text(PROGRAM)
+    shell.run("gcc", "-w", "-O2", tmp_path / "program.c", "-o", tmp_path / "program", "-lm")
+    command = [tmp_path / "program", 3]
+    _survives(shell.record(tmp_path / "run", command, "--memory", "sampled", "--once"), "memory")
+
+
 def test_workloads(tmp_path):
     (tmp_path / "workload.txt").write_text(WORKLOAD)
     _survives(tmp_path, "workload")

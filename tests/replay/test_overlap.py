@@ -199,7 +199,7 @@ def test_first_touches_of_pages_fault(loop, machine):
     assert large - free == near(LINES / 1024 * 1e-3)
 
 
-def test_vectors_keep_their_width_and_another_is_a_warning(tmp_path, machine):
+def test_a_vectorised_loop_is_timed_as_if_built_for_the_machines_vectors(tmp_path, machine):
     text = """
     typedef double Four __attribute__((vector_size(32)));
     volatile Four cell;
@@ -212,13 +212,14 @@ def test_vectors_keep_their_width_and_another_is_a_warning(tmp_path, machine):
         ).summary
         for size in (16, 32, 64)
     )
-    assert [each["predicted_s"] for each in (narrow, same, wide)] == near([1e-2, 5e-3, 5e-3])
-    said = [" ".join(each["warnings"]) for each in (narrow, same, wide)]
-    assert ["counts as several" in said[0], "vectors" in said[1], "may be faster" in said[2]] == [
-        True,
-        False,
-        True,
-    ]
+    assert [each["predicted_s"] for each in (narrow, same, wide)] == near([1e-2, 5e-3, 2.5e-3])
+    assert "as if they were built for" in wide["assumptions"][0]
+
+
+def test_a_build_for_the_machine_fuses_a_product_and_its_sum(loop):
+    each = loop("x = x * y + 1")
+    costs = [f"node.cpu.{kind}.latency=4 cycles" for kind in ("float_multiply", "float_add", "fma")]
+    assert (each(*costs), each(*costs, "node.cpu.vector_size=32 B")) == (near(4 + 4), near(4))
 
 
 def test_a_hot_loop_has_its_roofline_point(loop, machine):
@@ -226,7 +227,7 @@ def test_a_hot_loop_has_its_roofline_point(loop, machine):
     result = predict(
         recording,
         machine,
-        "node.cpu.float_multiply.interval=4 cycles",
+        "node.cpu.store.interval=4 cycles",
         "node.cpu.fma.interval=1 cycle",
         "node.cpu.vector_size=32 B",
     )
@@ -314,7 +315,7 @@ def test_a_footprint_beyond_the_memory_is_a_warning(ranks, machine):
         (
             "void* run(void*) { LOOP; return 0; }\n"
             "int main(void) { pthread_t t; pthread_create(&t, 0, run, 0); pthread_join(t, 0); }",
-            "taken to run side by side",
+            "their other waits, as for locks, count as nothing",
         ),
         ("void unused(void) { LOOP; } int main(void) { return 0; }", "holds no memory access"),
     ],

@@ -140,7 +140,7 @@ def mixed(program, tmp_path_factory):
     return [*shell.mpirun(1), program, "plain", 2000, ":", "-n", 2, plain, "plain", 20_000]
 
 
-def test_ranks_without_a_memory_trace_are_named_and_keep_their_time(mixed, machine, tmp_path):
+def test_ranks_without_a_memory_trace_are_named_and_scaled_without_one(mixed, machine, tmp_path):
     recording, named = tmp_path / "run", "no memory trace of ranks 1 to 2"
     done = shell.foretrace("record", "-o", recording, "--memory", "sampled", "--", *mixed)
     assert named in done.stderr
@@ -150,7 +150,7 @@ def test_ranks_without_a_memory_trace_are_named_and_keep_their_time(mixed, machi
     assert named in " ".join(slower.summary["warnings"])
     before, after = (each.table("ranks")["compute_s"] for each in (same, slower))
     assert after[0] > 1.5 * before[0]
-    assert list(after[1:]) == list(before[1:])
+    assert list(after[1:]) == pytest.approx(list(2 * before[1:]), rel=0.02)
     assert slower.summary["unmatched_share"] == pytest.approx(
         sum(before[1:]) / sum(before), rel=0.02
     )

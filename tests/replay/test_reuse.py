@@ -190,6 +190,6 @@ def test_a_damaged_memory_trace_is_refused(random_loads, tmp_path):
             ForetraceError, match=r"0\.0\.ftm: the memory trace is truncated or dam"
         ):
             open_trace(folder).table("reuse")
-    path.write_bytes(whole[:8] + b"\x02" + whole[9:])
-    with pytest.raises(ForetraceError, match="memory trace format 2 is not known"):
+    path.write_bytes(whole[:8] + b"\x03" + whole[9:])
+    with pytest.raises(ForetraceError, match="memory trace format 3 is not known"):
         open_trace(folder).table("reuse")

@@ -32,7 +32,7 @@ def _seconds(recording, *settings):
 @pytest.mark.parametrize("name", ["short", "sleeping", "polling", "inside", "delegating"])
 def test_the_wait_for_a_busy_core_is_not_compute(cores, tmp_path, name):
     # Each works, sleeps or waits for its helper for 100 ms.
-    summary = predict(_beside_a_hog(tmp_path, cores, name), "hopper").summary
+    summary = predict(_beside_a_hog(tmp_path, cores, name), "hopper", compute="measured").summary
     assert summary["recorded_s"] > 0.125
     assert 0.095 < summary["compute_s"] < 0.115
     assert not any("too long" in warning for warning in summary["warnings"])
@@ -46,14 +46,16 @@ def test_a_crowded_run_says_so_and_is_explained_without_its_wait(cores, tmp_path
 
 def test_a_program_without_mpi_does_not_count_its_wait_either(tmp_path):
     text = "#include <time.h>\nint main(void) { while (clock() < CLOCKS_PER_SEC / 10) continue; }"
-    summary = predict(_beside_a_hog(tmp_path, shell.compile_text(tmp_path, text)), "hopper").summary
+    summary = predict(
+        _beside_a_hog(tmp_path, shell.compile_text(tmp_path, text)), "hopper", compute="measured"
+    ).summary
     assert summary["recorded_s"] > 0.15
     assert 0.08 < summary["predicted_s"] < 0.11
 
 
 def test_ranks_that_share_a_core_compute_and_start_as_if_they_did_not(phases, tmp_path):
     command = [*ON_ONE_CORE, *shell.mpirun(6), "--bind-to", "none", phases, "steps"]
-    summary = predict(shell.record(tmp_path / "run", command), "hopper").summary
+    summary = predict(shell.record(tmp_path / "run", command), "hopper", compute="measured").summary
     assert summary["recorded_s"] > 6 * 4 * 0.04
     assert summary["predicted_s"] == pytest.approx(4 * 0.04, rel=0.1)
     assert "6 ranks shared 1 CPU while recording. Predictions leave out" in summary["warnings"][0]

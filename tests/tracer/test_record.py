@@ -207,8 +207,14 @@ def test_more_ranks_than_cpus_are_warned_of(endings, tmp_path):
     )
 
 
-def test_memory_needs_instrumented_code(endings, tmp_path):
-    done = _record(tmp_path / "run", endings, "well", options=["--memory", "exact"], status=1)
+def test_the_pass_needs_instrumented_code(endings, tmp_path):
+    done = _record(
+        tmp_path / "run",
+        endings,
+        "well",
+        options=["--memory", "exact", "--tracer", "pass"],
+        status=1,
+    )
     assert "holds no code built with `foretrace cc`" in done.stderr
     assert done.stdout.count("own output") == 1
     assert open_trace(tmp_path / "run").info()["memory"] is None
@@ -232,7 +238,7 @@ def test_every_interval_knows_its_blocks(stencil_recording):
 def test_a_memory_run_pairs_later_and_a_different_one_is_reported(stencil, tmp_path):
     command = [*shell.mpirun(2), stencil, 32]
     folder = shell.record(tmp_path / "run", [*command, 20])
-    assert predict(folder, "hopper").summary["compute"] == "measured"
+    assert predict(folder, "hopper").summary["compute"] == "scaled"
     shell.foretrace("record", "--pair", folder, "--", *command, 20)
     assert predict(folder, "hopper").summary["unmatched_share"] == 0
 

@@ -51,7 +51,7 @@ void on_call_site(const char* callee, const char* label) {
 
 void add_module(Process& process, hooks::Module& module) {
   static std::once_flag logged;
-  std::call_once(logged, [&] { process.part().log(R"("instrumented":true)"); });
+  std::call_once(logged, [&] { process.part().note(R"("instrumented":true)"); });
   module.call_site = on_call_site;
   if (!process.traces_memory()) return;
   process.modules().add(module);

@@ -87,6 +87,11 @@ void Part::log(const std::string& fields) {
   attempt([&] { log_.flush(); });
 }
 
+void Part::note(const std::string& fields) {
+  const std::scoped_lock lock(mutex_);
+  append(fields);
+}
+
 uint32_t Part::define(Definition kind, const std::string& fields) {
   const std::scoped_lock lock(mutex_);
   append(fields);

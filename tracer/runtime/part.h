@@ -28,6 +28,9 @@ class Part {
 
   // Writes one line to the log at once. `fields` is a JSON object without its braces.
   void log(const std::string& fields);
+  // Adds a line that stays in memory until the next log(), so that the program does not wait for
+  // it.
+  void note(const std::string& fields);
   // Logs a definition and returns its id. The line stays in memory until the next log() or
   // save_definitions().
   uint32_t define(Definition kind, const std::string& fields);

@@ -111,7 +111,7 @@ Process::Process(const std::string& parent_folder)
   if (first.events != nullptr) {
     const uint32_t name = part_.define_string(program_invocation_name);
     if (CoreMeter::sees_waits()) part_.log(R"("sees_core_waits":true)");
-    part_.log(R"("counts_faults":true)");
+    part_.note(R"("counts_faults":true)");
     first.events->at(first.cores.start()).put<otf2::record::ProgramBegin>(name, 0);
   }
 }

@@ -1,0 +1,150 @@
+"""The overlap model on loops of machine code, whose times follow from LLVM's tables by hand."""
+
+import re
+
+import pytest
+
+from tests import shell
+from tests.synthetic import predict
+
+ROUNDS = 20_000
+# At 1 GHz a cycle is a nanosecond. The core has no costs of its own for arithmetic.
+MACHINE = """
+[node]
+cores = 1
+clock = "1 GHz"
+memory = { latency = "100 ns", bandwidth = "64 GB/s" }
+caches = [{ name = "L1", size = "32 KiB", ways = 8, latency = "4 cycles" }]
+cpu = { model = "skylake-avx512", width = 8, window = 224 }
+"""
+LOOPS = {
+    "products": "vmulsd %xmm0, %xmm1, %xmm1",
+    "sum_and_product": "vaddsd %xmm0, %xmm1, %xmm1; vmulsd %xmm0, %xmm1, %xmm1",
+    "sums": "vaddsd %xmm0, %xmm1, %xmm1; vmovapd %xmm1, %xmm2; vaddsd %xmm0, %xmm2, %xmm1",
+    "shuffles": "; ".join(f"vpermpd $27, %ymm0, %ymm{n}" for n in range(1, 7)),
+    "logic": "; ".join(f"vandpd %ymm0, %ymm7, %ymm{n}" for n in range(1, 7)),
+    "mixed": "; ".join(f"vmulpd %ymm0, %ymm0, %ymm{n}; imul $3, %rsi, %rdx" for n in range(1, 5)),
+    "cleared": "vmulsd %xmm0, %xmm1, %xmm1; vmovsd %xmm1, (%rdi); vxorpd %xmm1, %xmm1, %xmm1",
+    "singles": "vdivss %xmm0, %xmm1, %xmm1",
+    "doubles": "vdivsd %xmm0, %xmm1, %xmm1",
+    "wide_divisions": "vdivpd %ymm0, %ymm0, %ymm1",
+    "spilled": "addq $1, (%rdi)",
+    "forwarded": "vmovsd %xmm1, (%rdi); vmovsd (%rdi), %xmm1",
+    "not_forwarded": "vmovsd %xmm1, (%rdi); vmovupd (%rdi), %xmm1",
+    "folded": "; ".join(["add (%rdi), %rdx"] + ["nop"] * 6),
+    "streamed": "vmovntpd %ymm0, (%rdi); vmovntpd %ymm0, 32(%rdi); add $64, %rdi",
+    "stored": "vmovapd %ymm0, (%rdi); vmovapd %ymm0, 32(%rdi); add $64, %rdi",
+    "multiply_adds": "; ".join(f"vfmadd231pd %ymm0, %ymm0, %ymm{n}" for n in range(1, 13)),
+}
+
+
+def _record(folder, loops, *more_symbols):
+    functions = "".join(
+        f".globl {name}; .type {name}, @function; .p2align 6; {name}: .cfi_startproc\n"
+        f"mov ${ROUNDS}, %ecx; .p2align 6\n1: {body}\ndec %ecx; jnz 1b; ret\n"
+        f".cfi_endproc; .size {name}, . - {name}\n"
+        for name, body in loops.items()
+    )
+    labels = "".join(f".globl {name}; {name}: ret\n" for name in more_symbols)
+    (folder / "loops.s").write_text(f'{functions}{labels}.section .note.GNU-stack, ""\n')
+    calls = "".join(f"{name}(data);" for name in loops)
+    main = f"_Alignas(4096) char data[{64 * ROUNDS}]; int main(void) {{ {calls} }}"
+    (folder / "main.c").write_text(main)
+    shell.run(
+        "gcc", "-w", "-std=gnu11", folder / "main.c", folder / "loops.s", "-o", folder / "loops"
+    )
+    (machine := folder / "machine.toml").write_text(MACHINE)
+    recording = shell.record(folder / "run", [folder / "loops"], "--memory", "exact", "--once")
+
+    def cycles(name, *settings):
+        result = predict(
+            recording, machine, *(f"node.{each}" for each in settings), with_range=False
+        )
+        trace = result.scenario.job
+        blocks = trace.table("blocks").query("function == @name and executions > 1")
+        seconds = result.scenario.retiming.block_seconds(trace.memory.profile())
+        return pytest.approx(blocks["block"].map(seconds).sum() / ROUNDS * 1e9, rel=0.02)
+
+    cycles.summary = lambda *settings: predict(recording, machine, *settings).summary
+    return cycles
+
+
+@pytest.fixture(scope="module")
+def cycles(tmp_path_factory):
+    return _record(tmp_path_factory.mktemp("loops"), LOOPS)
+
+
+@pytest.mark.parametrize("core", ["haswell", "skylake-avx512", "znver3"])
+@pytest.mark.parametrize("name", ["products", "sum_and_product", "shuffles", "mixed", "singles"])
+def test_a_loop_takes_as_long_as_in_llvm_mca(cycles, core, name):
+    text = LOOPS[name].replace("; ", "\n") + "\n"
+    options = [f"-mcpu={core}", "-iterations=1000", "-dispatch=8"]
+    said = shell.run("llvm-mca-19", *options, input=text).stdout
+    theirs = int(re.search(r"Total Cycles: +(\d+)", said)[1]) / 1000
+    # llvm-mca binds a µop to a port in turn, and the model to any port that is free.
+    ours = cycles(name, f"cpu.model={core}").expected
+    assert ours == pytest.approx(theirs, rel=0.02) or (
+        name == "mixed" and theirs / 1.5 < ours < theirs
+    )
+
+
+def test_instructions_of_one_kind_differ_in_their_ports(cycles):
+    # Skylake shuffles across lanes on one port, and has three for logic.
+    assert (cycles("shuffles"), cycles("logic")) == (6, 6 / 3)
+
+
+def test_a_key_of_the_machine_corrects_all_forms_of_its_kind(cycles):
+    assert (cycles("doubles"), cycles("singles")) == (14, 11)
+    slower, faster = (f"cpu.division.latency={n} cycles" for n in (20, 7))
+    assert (cycles("doubles", slower), cycles("singles", slower)) == (20, 11 + 6)
+    assert (cycles("doubles", faster), cycles("singles", faster)) == (7, 11 / 2)
+    # The reference shuffle has one port, so the key doubles the time on every port.
+    assert cycles("logic", "cpu.vector.interval=2 cycles") == 2 * 6 / 3
+    assert cycles("products", "cpu.operation.latency=9 cycles") == 9
+
+
+def test_a_narrow_divider_takes_a_vector_in_parts(cycles):
+    assert cycles("wide_divisions", "cpu.division.interval=6 cycles", "cpu.divider_size=8 B") == 24
+
+
+def test_a_copy_takes_no_time_and_a_sum_reaches_another_sum_first(cycles):
+    delay = "cpu.float_add_delay=1 cycle"
+    assert (cycles("sums", delay), cycles("sum_and_product", delay)) == (4 + 4, 4 + 1 + 4)
+
+
+def test_clearing_a_register_ends_its_chain(cycles):
+    assert cycles("cleared", "cpu.store.interval=1 cycle") == 1
+
+
+def test_a_folded_load_and_a_fused_branch_take_no_slot(cycles):
+    assert cycles("folded", "cpu.width=1") == 1 + 6 + 1
+    # AArch64 loads apart, and needs none of x86's NOPs.
+    assert cycles("folded", "cpu.width=1", "cpu.model=aarch64") == 2 + 1
+
+
+def test_a_load_waits_for_its_store_and_longer_if_it_is_wider(cycles):
+    store = "cpu.store.latency=6 cycles"
+    assert (cycles("forwarded", store), cycles("not_forwarded", store)) == (6, 6 + 4)
+    assert cycles("spilled", store) == 6 + 1
+    assert cycles("spilled", store, "cpu.integer_forwarding=2 cycles") == 2 + 1
+
+
+def test_streaming_stores_and_evaded_allocation_halve_the_traffic(cycles):
+    bus = "memory.shared_bandwidth=1 GB/s"
+    assert (cycles("stored", bus), cycles("streamed", bus)) == (2 * 64, 64)
+    assert cycles("stored", bus, "memory.write_allocate=0.25") == 1.25 * 64
+
+
+def test_only_a_library_with_an_avx_512_path_gains_from_wide_vectors(cycles, tmp_path):
+    dispatching = _record(tmp_path, {"multiply_adds": LOOPS["multiply_adds"]}, "dgemm_SKYLAKEX")
+    wide, narrow = (f"cpu.vector_size={size} B" for size in (64, 16))
+    assert (cycles("multiply_adds", wide), cycles("multiply_adds", narrow)) == (12 / 2, 12)
+    assert (dispatching("multiply_adds"), dispatching("multiply_adds", wide)) == (12 / 2, 12 / 4)
+
+
+def test_another_instruction_set_goes_by_kind_with_a_wider_range(cycles):
+    arm = "cpu.model=aarch64"
+    assert cycles("singles", arm, "cpu.division.latency=15 cycles") == 15
+    own, other = cycles.summary(), cycles.summary(f"node.{arm}")
+    assert other["high_s"] / other["low_s"] > 1.3 * own["high_s"] / own["low_s"]
+    assert "by their kind alone" in other["assumptions"][0]
