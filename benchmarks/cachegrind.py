@@ -17,10 +17,15 @@ def cachegrind_command(program: Sequence[object], first: str, last: str, output:
 def cachegrind_misses(program: Sequence[object], first: str, last: str, output: Path) -> int:
     """The data misses of the first cache in the program's own source files.
 
-    The C library's start-up is not traced, so it is left out here too.
+    The pass does not trace the C library's start-up, so it is left out here too.
     """
     command = cachegrind_command(program, first, last, output)
     subprocess.run(command, capture_output=True, check=True)
+    return data_misses(output, r"samples/|/c\+\+/")
+
+
+def data_misses(output: Path, files: str = "") -> int:
+    """The first cache's data misses in cachegrind's output, in the source files that match."""
     events: list[str] = []
     misses = 0
     is_own = False
@@ -28,7 +33,7 @@ def cachegrind_misses(program: Sequence[object], first: str, last: str, output: 
         if line.startswith("events:"):
             events = line.split()[1:]
         elif line.startswith("fl="):
-            is_own = bool(re.search(r"samples/|/c\+\+/", line))
+            is_own = bool(re.search(files, line))
         elif is_own and line[:1].isdigit():
             counts = zip(events, line.split()[1:], strict=False)
             misses += sum(int(count) for event, count in counts if event.startswith("D1"))

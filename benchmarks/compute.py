@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import kernels
-from benchmarks.kernels import LEVELS, Kernel
+from benchmarks.kernels import LEVELS
 from foretrace import load_machine, open_trace, predict
 from foretrace.replay import Machine
 from foretrace.studies.calibration.machine_file import Calibration
@@ -26,7 +26,7 @@ MODELS = ("overlap", "amm")
 
 @dataclass(frozen=True)
 class Case:
-    kernel: Kernel
+    name: str
     measured: list[float]
     predicted: dict[str, float]
 
@@ -50,39 +50,31 @@ def calibrated_beside(
     return load_machine(folder / "host.toml"), list(times.values())
 
 
-def measure(chosen: list[Kernel], folder: Path, rounds: int) -> list[Case]:
-    programs = {kernel: kernel.build(folder) for kernel in chosen}
-    runs = [(kernel, [programs[kernel], *sizes]) for kernel in chosen for sizes in kernel.runs]
+def measure(runs: list[tuple[str, list[object]]], folder: Path, rounds: int) -> list[Case]:
     host, times = calibrated_beside([command for _, command in runs], folder, rounds)
     cases = []
-    for (kernel, command), measured in zip(runs, times, strict=True):
+    for (name, command), measured in zip(runs, times, strict=True):
         kernels.run(kernels.record(folder / "run", command, "--memory", "sampled", "--once"))
         trace = open_trace(folder / "run")
         results = {model: predict(trace, host, compute=model, with_range=False) for model in MODELS}
         cases.append(
-            Case(kernel, measured, {m: r.summary["predicted_s"] for m, r in results.items()})
+            Case(name, measured, {m: r.summary["predicted_s"] for m, r in results.items()})
         )
     return cases
 
 
-def print_errors(cases: list[Case]) -> None:
-    print(f"| error in %: overlap (amm) | {' | '.join(LEVELS)} |\n| --- |{' ---: |' * len(LEVELS)}")
-    for kernel in dict.fromkeys(case.kernel for case in cases):
-        own = [case for case in cases if case.kernel == kernel]
+def print_errors(cases: list[Case], sizes: tuple[str, ...]) -> None:
+    print(f"| error in %: overlap (amm) | {' | '.join(sizes)} |\n| --- |{' ---: |' * len(sizes)}")
+    for name in dict.fromkeys(case.name for case in cases):
+        own = [case for case in cases if case.name == name]
         cells = [f"{case.error('overlap'):+.0f} ({case.error('amm'):+,.0f})" for case in own]
-        print(f"| {kernel.name}{', held out' if kernel.held_out else ''} | {' | '.join(cells)} |")
-
-    print("\n| mean / worst error in % | overlap | overlap, against the median | amm |")
-    print("| --- | ---: | ---: | ---: |")
-    for name, halves in {"settled on": [False], "held out": [True], "all": [False, True]}.items():
-        if not (own := [case for case in cases if case.kernel.held_out in halves]):
-            continue
-        columns = [
-            [abs(case.error(model, median=median)) for case in own]
-            for model, median in (("overlap", False), ("overlap", True), ("amm", False))
-        ]
-        cells = [f"{statistics.fmean(each):,.1f} / {max(each):,.0f}" for each in columns]
         print(f"| {name} | {' | '.join(cells)} |")
+
+    print("\n| model | mean error in % | worst |\n| --- | ---: | ---: |")
+    for model, median in (("overlap", False), ("overlap", True), ("amm", False)):
+        errors = [abs(case.error(model, median=median)) for case in cases]
+        name = f"{model}, against the median run" if median else model
+        print(f"| {name} | {statistics.fmean(errors):,.1f} | {max(errors):,.0f} |")
     spread = statistics.fmean(statistics.median(c.measured) / min(c.measured) - 1 for c in cases)
     print(f"\nThe median run was {100 * spread:.0f} % slower than the fastest, on average.")
 
@@ -91,10 +83,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", help="by default, all")
     parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--build", choices=kernels.BUILDS, default="pass")
+    parser.add_argument("--programs", type=Path, help="a folder of programs to run instead")
     options = parser.parse_args()
-    chosen = kernels.chosen(options.kernels)
     with tempfile.TemporaryDirectory() as scratch:
-        print_errors(measure(chosen, Path(scratch), options.rounds))
+        runs: list[tuple[str, list[object]]] = []
+        if options.programs:
+            runs = [(each.name, [each.absolute()]) for each in sorted(options.programs.iterdir())]
+        else:
+            for kernel in kernels.chosen(options.kernels):
+                program = kernel.build(Path(scratch), options.build)
+                runs += [(kernel.name, [program, *sizes]) for sizes in kernel.runs]
+        cases = measure(runs, Path(scratch), options.rounds)
+    print_errors(cases, ("as built",) if options.programs else LEVELS)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,13 @@ from benchmarks.turns import ROOT
 SAMPLES = ROOT / "samples"
 FORETRACE = str(Path(sys.executable).with_name("foretrace"))
 # Valgrind 3.19 cannot read DWARF 5.
-_OLD_DEBUG_FORMAT = ("-gdwarf-4", "-gline-tables-only")
+_OLD_DEBUG_FORMAT = ("-gdwarf-4", "-g1")
+# The commands for C and for C++.
+BUILDS: dict[str, list[tuple[str, ...]]] = {
+    "pass": [(FORETRACE, driver, "-O2") for driver in ("cc", "c++")],
+    "clang": [(driver, "-O2") for driver in ("clang-19", "clang++-19")],
+    "gcc": [(driver, "-O3", "-march=x86-64-v3") for driver in ("gcc", "g++")],
+}
 # The data takes about 20 KiB, 400 KiB, 8 MiB and 100 MiB or more.
 LEVELS = ("L1", "L2", "L3", "RAM")
 
@@ -24,20 +30,13 @@ class Kernel:
     """The size and the passes for each level."""
 
     @property
-    def held_out(self) -> bool:
-        """Not predicted while the compute model was settled."""
-        return self in HELD_OUT
-
-    @property
     def name(self) -> str:
         return Path(self.source).stem
 
-    def build(self, folder: Path, *, traced: bool = True) -> Path:
-        is_cxx = self.source.endswith(".cpp")
-        plain = ["clang++-19" if is_cxx else "clang-19"]
-        compiler = [FORETRACE, "c++" if is_cxx else "cc"] if traced else plain
-        program = folder / f"{self.name}{'' if traced else '-plain'}"
-        run([*compiler, "-O2", *_OLD_DEBUG_FORMAT, SAMPLES / self.source, "-o", program, "-lm"])
+    def build(self, folder: Path, build: str = "pass") -> Path:
+        compiler = BUILDS[build][self.source.endswith(".cpp")]
+        program = folder / f"{self.name}-{build}"
+        run([*compiler, *_OLD_DEBUG_FORMAT, SAMPLES / self.source, "-o", program, "-lm"])
         return program
 
 
@@ -64,7 +63,7 @@ KERNELS = (
     Kernel("kernels/alignment.c", ((70, 20000), (320, 1000), (1450, 50), (6000, 3))),
     Kernel("kernels/breadth.c", ((850, 22000), (17000, 1000), (350000, 30), (5000000, 1))),
 )
-HELD_OUT = (
+MORE_KERNELS = (
     Kernel("kernels/convolve.c", ((2500, 80000), (50000, 4000), (1000000, 200), (20000000, 6))),
     Kernel("kernels/paths.c", ((50, 300000), (226, 16000), (1020, 800), (4500, 20))),
     Kernel("kernels/join.c", ((1250, 20000), (25000, 1000), (500000, 30), (7000000, 1))),
@@ -73,6 +72,7 @@ HELD_OUT = (
     Kernel("kernels/assemble.c", ((600, 120000), (12800, 6000), (260000, 300), (5000000, 10))),
     Kernel("kernels/rates.c", ((850, 40000), (17000, 2000), (350000, 100), (6000000, 5))),
 )
+EVERY_KERNEL = KERNELS + MORE_KERNELS
 
 
 def run(command: Sequence[object]) -> subprocess.CompletedProcess[str]:
@@ -94,7 +94,7 @@ def record(folder: Path, command: Sequence[object], *options: str) -> list[objec
     return [FORETRACE, "record", "-o", folder, "--force", *options, "--", *command]
 
 
-def chosen(names: Sequence[str], by_default: Sequence[Kernel] = KERNELS + HELD_OUT) -> list[Kernel]:
-    if unknown := sorted({*names} - {kernel.name for kernel in KERNELS + HELD_OUT}):
+def chosen(names: Sequence[str], by_default: Sequence[Kernel] = EVERY_KERNEL) -> list[Kernel]:
+    if unknown := sorted({*names} - {kernel.name for kernel in EVERY_KERNEL}):
         sys.exit(f"there is no kernel {unknown[0]}")
-    return [kernel for kernel in KERNELS + HELD_OUT if kernel.name in names] or [*by_default]
+    return [kernel for kernel in EVERY_KERNEL if kernel.name in names] or [*by_default]

@@ -34,7 +34,7 @@ def overhead(chosen: list[Kernel], folder: Path) -> None:
     """Of a build that can be traced, while it is not."""
     ratios = {}
     for kernel in chosen:
-        programs = [kernel.build(folder, traced=traced) for traced in (True, False)]
+        programs = [kernel.build(folder, build) for build in ("pass", "clang")]
         rounds = [[seconds_of([each, *kernel.runs[1]]) for each in programs] for _ in range(15)]
         ours, plain = map(min, zip(*rounds, strict=True))
         ratios[kernel.name] = ours / plain
@@ -50,7 +50,7 @@ def speed(chosen: list[Kernel], folder: Path) -> None:
     print(f"| --- |{' ---: |' * 4}")
     all_sampled, all_exact = [], []
     for nth, kernel in enumerate(chosen):
-        program, plain = kernel.build(folder), kernel.build(folder, traced=False)
+        program, plain = kernel.build(folder), kernel.build(folder, "clang")
         rows = []
         for size, passes in kernel.runs[nth % 2 :: 2]:
             # Long enough that starting Python does not dominate.

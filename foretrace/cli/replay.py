@@ -99,7 +99,7 @@ def _follow(
     "--compute",
     type=options.ModelChoice("COMPUTE_MODELS"),
     help="The model of compute time.  [default: overlap if the job has a memory trace and the "
-    "machine has caches, otherwise measured]",
+    "machine has caches; otherwise scaled on another processor, and measured on the same]",
 )
 @options.source
 @click.option(

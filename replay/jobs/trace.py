@@ -183,8 +183,7 @@ class Trace(Job):
     def memory(self) -> MemoryTraces:
         if not (self.recording and self.has_memory):
             raise ForetraceError(
-                f"{self.path}: has no memory trace. Build the program with `foretrace cc`, and "
-                "record it with --memory sampled."
+                f"{self.path}: has no memory trace. Record the program with --memory sampled."
             )
         return MemoryTraces(self.recording)
 

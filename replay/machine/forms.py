@@ -51,7 +51,7 @@ def form_costs(
         if not form or kind not in moves:
             return _BY_KIND
         (slots, cycles, uses), (reference, own, factor) = form, moves[kind]
-        # A slower core adds stages to every form. A faster one cannot take them from the short forms.
+        # A slower core adds stages to every form. A faster one cannot shorten all alike.
         cycles_here = cycles + own - reference if own >= reference else cycles * own / reference
         return {
             "slots": float(max(slots, 1)),

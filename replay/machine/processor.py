@@ -155,7 +155,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
 def shared_by_threads(fields: dict[str, Any], threads: int) -> dict[str, Any]:
     """Returns the fields of one of `threads` hardware threads that are all busy on each core.
 
-    Each gets an equal part of the core's rates, queues, caches and TLBs. Latencies stay as they are.
+    Each gets an equal part of the core's rates, queues, caches and TLBs. Latencies do not change.
     """
 
     def part(key: str, value: Any) -> Any:

@@ -87,8 +87,8 @@ def machine_warnings(scenario: Scenario, totals: dict[str, Any]) -> Iterator[Not
             on_what = " on compute" if transfers and node.memory_traffic else ""
             yield Notice(
                 "unused-setting",
-                f"--set {key} has no effect{on_what}, without a compute model of the caches and the core. Record a "
-                "memory trace, or scale compute times with node.compute_scale.",
+                f"--set {key} has no effect{on_what}, without a compute model of the caches and "
+                "the core. Record a memory trace, or scale compute times with node.compute_scale.",
             )
     if node.gpu_scale != 1 and not info["gpu_s"]:
         yield Notice(

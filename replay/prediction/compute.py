@@ -155,7 +155,7 @@ def compute_inputs(
     fields = processor_fields(node, trace.node_footprint(node_of_rank) or 0)
     fields["rebuilds"] = _rebuilds(trace, machine, source)
     if cores := trace.memory.cores:
-        given = {key[2] for key in machine.set_keys if key[:2] == ("node", "cpu") and key[2:]}
+        given = {str(key[2]) for key in machine.set_keys if key[:2] == ("node", "cpu") and key[2:]}
         fields["forms"] = form_costs(node.cpu, node.clock, cores, given)
     if (threads := hardware_threads(trace, machine, node_of_rank)) > 1:
         fields = shared_by_threads(fields, threads)
@@ -216,10 +216,8 @@ def retime(
     if model == "scaled":
         return scaled_intervals(trace, source, target, node_of_rank)
     manifest = trace.manifest
-    on_target, on_source = (
-        compute_host(trace, target, node_of_rank, model, source, shares=True),
-        None,
-    )
+    on_target = compute_host(trace, target, node_of_rank, model, source, shares=True)
+    on_source = None
     on_target.in_order = set(in_order)
     if manifest and source:
         on_source = compute_host(trace, source, manifest.rank_nodes, model, source, shares=True)
@@ -255,7 +253,7 @@ def _modelled(
     trace: Trace, model: str, target: Machine, node_of_rank: list[int], source: Machine | None
 ) -> Compute:
     if not trace.is_timed:
-        trace.memory.require_all_ranks("Build every program with it, or omit --once")
+        trace.memory.require_all_ranks("Record with --tracer valgrind, or omit --once")
     on_source = recorded_on(trace, source, target)
     if source and on_source and (missing := _missing_keys(source)):
         raise ForetraceError(
@@ -314,7 +312,8 @@ def _choose_model(job: Job, target: Machine, model: str | None, source: Machine 
         )
     if model == "scaled" and not describes_processor(target):
         raise ForetraceError(
-            f"{target.origin}: --compute scaled needs node.clock, node.caches and node.memory.bandwidth"
+            f"{target.origin}: --compute scaled needs node.clock, node.caches and "
+            "node.memory.bandwidth"
         )
     if not traces and (source or model in _BLIND_SPOTS):
         raise ForetraceError(
@@ -333,7 +332,8 @@ def time_compute(
 ) -> Compute:
     """Times the compute intervals of all the job's traces on `target`.
 
-    If `model` is None, the model is `overlap` where the traces and the machine allow it.
+    If `model` is None, the model is `overlap` or else `scaled`, where the traces and the machine
+    allow it.
     """
     model = _choose_model(job, target, model, source)
     if not (traces := modelled_traces(job, model)):

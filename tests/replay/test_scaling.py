@@ -72,7 +72,7 @@ def test_work_takes_the_mean_of_the_cores_and_the_memorys_ratio(runs, host):
 
 def test_the_range_spans_both_ratios(runs, host):
     measured_s = open_trace(runs["works"]).info()["compute_s"]
-    summary = _summary(runs["works"], host, "node.memory.bandwidth=1 GB/s")
+    summary = _summary(runs["works"], host, "node.memory.bandwidth=1 GB/s", with_range=True)
     assert summary["compute"] == "scaled"
     assert 0.7 < summary["low_s"] / measured_s < 1
     assert 16 < summary["high_s"] / measured_s < 22

@@ -1,4 +1,4 @@
-"""Threads and ranks in the overlap model: barriers, hardware threads, and modelling like ones once."""
+"""Threads and ranks in the overlap model: barriers, hardware threads, and like ranks."""
 
 import pytest
 
@@ -65,7 +65,8 @@ def test_latency_rises_with_the_load_on_the_memory(tmp_path, machine):
     text = """
     volatile long lines[1 << 16][8];
     int main(void) {
-      for (unsigned long i = 0, at = 0; i < 200000; ++i) at = (5 * at + 12345 + lines[at][0]) % 65536;
+      for (unsigned long i = 0, at = 0; i < 200000; ++i)
+        at = (5 * at + 12345 + lines[at][0]) % 65536;
     }
     """
     recording = record_text(tmp_path, text, "-O1")
@@ -84,7 +85,8 @@ def test_like_ranks_are_modelled_once_and_unlike_ones_apart(tmp_path, machine):
       int rank; MPI_Init(0, 0); MPI_Comm_rank(MPI_COMM_WORLD, &rank);
       // Rank 2 runs the same instructions on less data, and rank 3 in random order.
       const unsigned long mask = rank == 2 ? 63 : 65535, factor = rank == 3 ? 5 : 1;
-      for (unsigned long i = 0, at = 0; i < 400000; ++i) at = (factor * at + 1 + lines[at][0]) & mask;
+      for (unsigned long i = 0, at = 0; i < 400000; ++i)
+        at = (factor * at + 1 + lines[at][0]) & mask;
       MPI_Finalize();
     }
     """)

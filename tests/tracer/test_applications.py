@@ -1,4 +1,4 @@
-"""Debian's LAMMPS and HPCC, unmodified."""
+"""Debian's LAMMPS, HPCC and Quantum ESPRESSO, unmodified."""
 
 import re
 from collections import Counter
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.binaries import espresso
+from foretrace import open_trace
 from tests import shell
 from tests.marks import slow
 from tests.otf2_oracle import assert_otf2_print_is_content, calls_by_rank, records
@@ -69,3 +71,18 @@ def test_hpcc(tmp_path, ranks):
     info, _ = _record_and_replay(tmp_path, ranks, "hpcc")
     assert "Success=1" in (tmp_path / "hpccoutf.txt").read_text()
     assert info["collectives"]["alltoall"] > 0
+
+
+@pytest.mark.slow
+def test_quantum_espresso_has_a_memory_trace_of_its_libraries(tmp_path):
+    command = [*shell.mpirun(2), *espresso(tmp_path, cutoff=15, points=2)]
+    done = shell.foretrace("record", "-o", "run", "--memory", "sampled", *command, cwd=tmp_path)
+    assert done.stdout.count("JOB DONE") >= 1
+    blocks = open_trace(tmp_path / "run").table("blocks")
+    for library in ("libfftw3", "blas"):
+        assert blocks[blocks["file"].str.contains(library)]["flops"].sum() > 10**6
+    new, old = (
+        shell.foretrace_json("replay", tmp_path / "run", "-m", m) for m in ("genoa", "hopper")
+    )
+    assert new["unmatched_share"] < 0.05
+    assert old["compute_s"] > 1.5 * new["compute_s"]

@@ -10,6 +10,7 @@ from benchmarks.cachegrind import cachegrind_misses
 from foretrace import ForetraceError, open_trace
 from foretrace.replay.machine.geometry import Geometry
 from foretrace.replay.prediction.misses import count_misses
+from foretrace.tracer import record
 from tests import shell
 from tests.synthetic import predict
 
@@ -101,7 +102,7 @@ def test_misses_are_cachegrinds(tmp_path, mode):
     shell.run("gcc", "-O2", "-gdwarf-4", shell.SAMPLES / "kernels/heat.c", "-o", program)
     trace = traced(tmp_path, program, 60, 20, mode=mode)
     theirs = cachegrind_misses([program, 60, 20], "32768:8:64", "1048576:16:64", tmp_path / "out")
-    ours = count_misses(trace, Geometry.parse("32K:8:64"), "simulate").total
+    ours = count_misses(trace, Geometry.parse("32K:8:64"), "simulate")
     assert trace.memory.profile().is_estimate == (mode == "sampled")
     assert ours == pytest.approx(theirs, rel=0.02)
 
@@ -227,8 +228,6 @@ def test_a_program_that_needs_avx_512_is_sent_to_the_pass(tmp_path):
 
 
 def test_without_valgrind_the_error_names_it_and_the_timing_run_is_kept(tmp_path, monkeypatch):
-    from foretrace.tracer import record
-
     which = shutil.which
     monkeypatch.setattr(shutil, "which", lambda name: None if name == "valgrind" else which(name))
     program = shell.compile_mpi(shell.SAMPLES / "stencil.c", tmp_path)

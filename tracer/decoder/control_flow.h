@@ -94,8 +94,8 @@ class ControlFlow {
     for (llvm::BasicBlock* next : to) jump->addDestination(next);
   }
 
-  // A piece that no direct jump reaches is a case of the nearest jump table before it, if there is
-  // one, and otherwise another way into the function.
+  // A piece that no direct jump reaches is a case of the nearest jump table before it, or else of
+  // the first one. In a function without a table it is another way in.
   void connect(llvm::BasicBlock* entry) {
     std::map<llvm::BasicBlock*, Blocks> next;
     std::set<llvm::BasicBlock*> reached;
@@ -103,12 +103,17 @@ class ControlFlow {
       next[block] = known_successors(piece_of(block));
       reached.insert(next[block].begin(), next[block].end());
     }
-    reached.erase(at_.begin()->second);
-    llvm::BasicBlock* origin = entry;
-    for (const auto& [address, block] : at_) {
-      if (!reached.contains(block)) next[origin].push_back(block);
-      const Instruction& last = piece_of(block).last();
-      if (last.flow == Flow::kJump && !last.target) origin = block;
+    next[entry].push_back(at_.begin()->second);
+    reached.insert(at_.begin()->second);
+    const auto has_table = [&](const auto& placed) {
+      const Instruction& last = piece_of(placed.second).last();
+      return last.flow == Flow::kJump && !last.target;
+    };
+    const auto first_table = llvm::find_if(at_, has_table);
+    llvm::BasicBlock* origin = first_table == at_.end() ? entry : first_table->second;
+    for (const auto& placed : at_) {
+      if (!reached.contains(placed.second)) next[origin].push_back(placed.second);
+      if (has_table(placed)) origin = placed.second;
     }
     lead(entry, next[entry]);
     for (const auto& [address, block] : at_) lead(block, next[block]);

@@ -111,14 +111,16 @@ bool flags_are_read(std::span<const Instruction> later) {
 uint32_t chain_through(std::span<const Piece* const> body, uint32_t slot) {
   // A depth is 1 plus the number of operations, and 0 for a value that does not depend on `slot`.
   std::map<uint32_t, uint32_t> depths{{slot, 1}};
+  const auto deepest = [&](const auto& sources) {
+    uint32_t depth = 0;
+    for (const uint32_t source : sources) depth = std::max(depth, depths[source]);
+    return depth;
+  };
   bool only_counts = true;
   for (const Piece* piece : body) {
     for (const Instruction& each : piece->instructions) {
-      uint32_t depth = 0;
-      for (const uint32_t source : each.sources) depth = std::max(depth, depths[source]);
-      uint32_t loaded = 0;
-      for (const uint32_t source : each.addressing) loaded = std::max(loaded, depths[source]);
-      depth = std::max(depth, loaded > 0 ? loaded + 1 : 0);
+      const uint32_t loaded = deepest(each.addressing);
+      uint32_t depth = std::max(deepest(each.sources), loaded > 0 ? loaded + 1 : 0);
       if (depth > 0 && each.work == Instruction::Work::kCompute) ++depth;
       for (const uint32_t result : each.results) depths[result] = depth;
       if (llvm::is_contained(each.results, slot)) {
