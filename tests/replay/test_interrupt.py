@@ -103,7 +103,7 @@ def test_rasters(outcome):
 
 
 def test_profiles_and_caches(trace, tmp_path):
-    _assert_stops(_native.build_profile, trace.memory.files, 64, f"{tmp_path}/profile")
+    _assert_stops(_native.build_profile, trace.memory.files, 64, False, f"{tmp_path}/profile")
     profile = trace.memory.profile()
     _assert_stops(profile.intervals)
     for simulates in (False, True):

@@ -37,4 +37,4 @@ def lacks(warnings):
 
 def spread_out(recording):
     """A replay with a node for each rank, and no eager messages to hide a wrong match."""
-    return predict(recording, "tinis", "node.ranks=1", "mpi.eager_limit=0 B")
+    return predict(recording, "tinis", "node.ranks=1", "mpi.eager_limit=0 B", compute="measured")

@@ -17,7 +17,7 @@ def _event_bytes(recording):
 def test_the_cpu_clock_lets_64_ranks_share_one_core(phases, tmp_path):
     command = ["taskset", "-c", "0", *shell.mpirun(64), "--bind-to", "none", phases, "steps"]
     recording = shell.record(tmp_path / "run", command, "--clock", "cpu")
-    summary = predict(recording, "hopper").summary
+    summary = predict(recording, "hopper", compute="measured").summary
     assert summary["recorded_s"] > 64 * 4 * 0.04
     assert summary["compute_s"] == pytest.approx(4 * 0.04, rel=0.1)
     assert summary["predicted_s"] < 3 * summary["compute_s"]
@@ -46,7 +46,8 @@ def test_a_polling_loop_waits_for_its_message(phases, tmp_path, loop, clock):
 def test_a_probe_waits_for_its_message_but_does_not_receive_it(phases, tmp_path, eager_limit):
     command = [*shell.mpirun(2), phases, "probing"]
     recording = shell.record(tmp_path / "run", command, "--clock", "cpu")
-    summary = predict(recording, "tinis", "node.ranks=1", f"mpi.eager_limit={eager_limit}").summary
+    settings = ("node.ranks=1", f"mpi.eager_limit={eager_limit}")
+    summary = predict(recording, "tinis", *settings, compute="measured").summary
     assert summary["predicted_s"] == pytest.approx(3 * 0.020, rel=0.1)
 
 
@@ -85,7 +86,8 @@ def test_pcontrol_leaves_out_what_it_switches_off(switched):
 
 @pytest.mark.alone
 def test_pcontrol_marks_regions(switched):
-    summary = shell.foretrace_json("replay", switched, "-m", "tinis", "--region", "pcontrol-5")
+    options = ("-m", "tinis", "--compute", "measured", "--region", "pcontrol-5")
+    summary = shell.foretrace_json("replay", switched, *options)
     assert (summary["messages"], summary["bytes"]) == (1, 4)
     assert summary["compute_s"] == pytest.approx(0.020, rel=0.1)
 
