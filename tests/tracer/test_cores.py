@@ -29,6 +29,7 @@ def _seconds(recording, *settings):
     return predict(recording, "hopper", *settings, compute="measured").summary["predicted_s"]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("name", ["short", "sleeping", "polling", "inside", "delegating"])
 def test_the_wait_for_a_busy_core_is_not_compute(cores, tmp_path, name):
     # Each works, sleeps or waits for its helper for 100 ms.
