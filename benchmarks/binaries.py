@@ -5,7 +5,6 @@ Each runs on one rank, because cachegrind also counts the misses of MPI's own wo
 
 import argparse
 import contextlib
-import re
 import tempfile
 from pathlib import Path
 
@@ -42,12 +41,10 @@ def espresso(folder: Path, cutoff: int, points: int) -> list[str]:
 
 
 def _programs(folder: Path) -> dict[str, list[str]]:
-    grid = re.sub(r"(?m)^\d+ +([PQ]s)$", r"1 \1", transports.HPCC_INPUT.read_text())
-    (folder / "hpccinf.txt").write_text(grid)
     return {
         "LAMMPS": transports.lammps(folder, "melt", {"run": "run 500"}),
         "Quantum ESPRESSO": espresso(folder, 50, 4),
-        "HPCC": ["hpcc"],
+        "HPCC": transports.hpcc(folder, Ps=1, Qs=1),
     }
 
 

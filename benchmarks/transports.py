@@ -48,18 +48,22 @@ def lammps(folder: Path, example: str, changes: dict[str, str]) -> list[str]:
     return ["lmp", "-log", "none", "-screen", "none", "-in", f"in.{example}"]
 
 
-def programs(folder: Path) -> dict[str, list[str]]:
-    """Each runs in `folder`, for a few tenths of a second on shared memory."""
+def hpcc(folder: Path, **changes: int) -> list[str]:
     settings = HPCC_INPUT.read_text()
-    for name, value in {"Ps": 1, "Qs": 2}.items():
+    for name, value in changes.items():
         settings = re.sub(rf"(?m)^\d+ +{name}$", f"{value} {name}", settings)
     (folder / "hpccinf.txt").write_text(settings)
+    return ["hpcc"]
+
+
+def programs(folder: Path) -> dict[str, list[str]]:
+    """Each runs in `folder`, for a few tenths of a second on shared memory."""
     shutil.copy(LAMMPS_EXAMPLES / "peptide/data.peptide", folder)
     melt = {"region": "region box block 0 4 0 4 0 4", "run": "run 2000", "thermo": "thermo 500"}
     return {
         "LAMMPS melt": lammps(folder, "melt", melt),
         "LAMMPS peptide": lammps(folder, "peptide", {"run": "run 25"}),
-        "HPCC": ["hpcc"],
+        "HPCC": hpcc(folder, Ps=1, Qs=2),
         "stencil": [build("stencil", folder), "160", "15000"],
         "cg": [build("cg", folder), "128", "6000"],
         "wavefront": [build("wavefront", folder), "32", "2400", "2"],

@@ -93,8 +93,8 @@ class Runs:
 
     def add_memory(self, mode: Memory, stdin: Input = None) -> int:
         """Makes a memory run after the timing run."""
-        with self._memory_run(mode, stdin, _KEPT), self._failing(0, _KEPT):
-            self.recording.merge_memory(as_text(self.command), mode, describe_code)
+        with self._memory_run(mode, stdin, _KEPT):
+            self._merge_memory(mode)
         return 0
 
     def twice(self) -> int:
@@ -126,9 +126,12 @@ class Runs:
                     f"no memory trace, because the timing run ended with status {status}. {_KEPT}",
                     status,
                 )
-            with self._failing(0, _KEPT):
-                self.recording.merge_memory(as_text(self.command), mode, describe_code)
+            self._merge_memory(mode)
         return 0
+
+    def _merge_memory(self, mode: Memory) -> None:
+        with self._failing(0, _KEPT):
+            self.recording.merge_memory(as_text(self.command), mode, describe_code)
 
     def _recorder(self, parts: Path, memory: Memory | None, *, events: bool) -> dict[str, str]:
         assert self.library

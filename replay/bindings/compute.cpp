@@ -90,7 +90,6 @@ void bind_compute(nb::module_& module) {
       .def_ro("measured_s", &Retiming::measured_s)
       .def_ro("unmatched_s", &Retiming::unmatched_s)
       .def_ro("explained_s", &Retiming::explained_s)
-      .def_ro("modelled_s", &Retiming::modelled_s)
       .def_ro("clock_bound_s", &Retiming::clock_bound_s)
       .def_ro("most_threads_on_node", &Retiming::most_threads_on_node)
       .def_rw("compute_growth", &Retiming::compute_growth)

@@ -129,7 +129,6 @@ void scale(const Place& place, const Traced& target, double source_s, Retiming& 
   const double more = more_work(target.times, awake_share(interval.load) * measured_s);
   const double explained_s = std::min(more * source_s + interval.kernel_s, measured_s);
   result.explained_s += explained_s;
-  result.modelled_s += more * source_s + interval.kernel_s;
   result.intervals[place.thread][place.nth] = interval.with_work(
       rescaled(interval.work_s, more * source_s, more * target.model.slowest, place.work_factor));
   // If several threads of a rank call MPI, the model of one of them does not see the other callers.
@@ -211,8 +210,7 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
     Modelled on_baseline = recorded_on != nullptr && earlier == nullptr
                                ? Modelled(baseline_model, threads[thread], baseline_sites)
                                : on_target;
-    TimedIntervals timed(file, *reader, thread, !callees.empty());
-    timed.split(carrying);
+    const TimedIntervals timed(file, *reader, thread, !callees.empty(), carrying);
     std::vector<Time>& times = result.intervals.emplace_back(1);
     std::vector<Load>& loads = result.loads.emplace_back(1);
     std::vector<double>& on_host = result.on_host.emplace_back();
@@ -247,7 +245,6 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
         times.back() += interval.core_wait;
         loads.back().follows_clock = true;
         result.explained_s += measured_s;
-        result.modelled_s += measured_s;
         result.clock_bound_s += to_seconds(times.back());
       } else {
         scale(place, traced, on_host.back(), result);
@@ -265,8 +262,7 @@ Retiming carry(const OpFile& file, const Carrying& carrying) {
   const auto reader = file.read();
   Retiming result;
   for (uint32_t thread = 0; thread < reader->threads().size(); ++thread) {
-    TimedIntervals timed(file, *reader, thread, false);
-    timed.split(carrying);
+    const TimedIntervals timed(file, *reader, thread, false, carrying);
     const double factor = carrying.work_factors.at(reader->threads()[thread].rank);
     std::vector<Time>& times = result.intervals.emplace_back(1);
     for (const TimedIntervals::Interval& interval : timed.all) {

@@ -60,7 +60,8 @@ class TimedIntervals {
     }
   };
 
-  TimedIntervals(const OpFile& file, OpReader& reader, uint32_t thread, bool by_function) {
+  TimedIntervals(const OpFile& file, OpReader& reader, uint32_t thread, bool by_function,
+                 const Carrying& carrying) {
     const std::vector<Time> gaps = file.measured_gaps(thread);
     std::optional<std::string_view> after;
     InterruptPoll poll;
@@ -77,8 +78,12 @@ class TimedIntervals {
       }
       after = site;
     }
+    split(carrying);
   }
 
+  std::vector<Interval> all;
+
+ private:
   // Splits each interval into its parts.
   //
   // Linux counts faults exactly, but samples system time with its timer, every few milliseconds.
@@ -112,9 +117,6 @@ class TimedIntervals {
     }
   }
 
-  std::vector<Interval> all;
-
- private:
   static double faults_in(const Interval& each) {
     return 1e3 * to_seconds(each.measured) * each.load.faults_per_ms;
   }

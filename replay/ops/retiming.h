@@ -23,8 +23,6 @@ struct Retiming {
   // the model of the source machine accounts for.
   double unmatched_s = 0;
   double explained_s = 0;
-  // The source machine's model of all intervals, also where it exceeds their measured time.
-  double modelled_s = 0;
   // The total length of the intervals that last a fixed wall-clock time, summed over the threads.
   double clock_bound_s = 0;
   uint64_t most_threads_on_node = 0;  // the most threads that run at once on one node

@@ -1,12 +1,12 @@
 """Debian's LAMMPS, HPCC and Quantum ESPRESSO, unmodified."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from benchmarks.binaries import espresso
+from benchmarks.transports import hpcc
 from foretrace import open_trace
 from tests import shell
 from tests.marks import slow
@@ -64,11 +64,8 @@ def test_lammps_with_long_range_ffts(tmp_path, ranks):
 
 @pytest.mark.parametrize("ranks", RANKS)
 def test_hpcc(tmp_path, ranks):
-    settings = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    for name, value in zip(("Ns", "Ps", "Qs"), (400, *GRIDS[ranks]), strict=True):
-        settings = re.sub(rf"(?m)^\d+ +{name}$", f"{value} {name}", settings)
-    (tmp_path / "hpccinf.txt").write_text(settings)
-    info, _ = _record_and_replay(tmp_path, ranks, "hpcc")
+    rows, columns = GRIDS[ranks]
+    info, _ = _record_and_replay(tmp_path, ranks, *hpcc(tmp_path, Ns=400, Ps=rows, Qs=columns))
     assert "Success=1" in (tmp_path / "hpccoutf.txt").read_text()
     assert info["collectives"]["alltoall"] > 0
 

@@ -53,7 +53,6 @@ class Decoder {
   // Decodes the first instruction of `code`. Valgrind has found its accesses.
   Instruction decode(std::string_view code, uint64_t address,
                      llvm::ArrayRef<TracedAccess> accesses);
-  [[nodiscard]] bool is_vector_register(uint32_t slot) const { return is_vector_[slot]; }
 
  private:
   uint32_t slot_of(llvm::MCRegister name);
