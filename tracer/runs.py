@@ -14,7 +14,7 @@ from foretrace.tracer import score_p
 from foretrace.tracer.disk import room_to_merge
 from foretrace.tracer.emulation import Emulation, describe_code, emulation_fault
 from foretrace.tracer.format.host import with_speed
-from foretrace.tracer.format.parts import Part, read_ranks
+from foretrace.tracer.format.parts import Part, UninstrumentedError, read_ranks
 from foretrace.tracer.format.recording import Memory, Recording, UnmergedError, require_instrumented
 from foretrace.tracer.launch import launch, preloading
 from foretrace.tracer.source_lines import source_lines
@@ -151,7 +151,7 @@ class Runs:
         }
 
     def _cause(self, error: Exception) -> str:
-        needs_valgrind = self.emulation.obstacle and "`foretrace cc`" in str(error)
+        needs_valgrind = self.emulation.obstacle and isinstance(error, UninstrumentedError)
         return (
             f"{str(error).rstrip('.')}; {self.emulation.obstacle}" if needs_valgrind else str(error)
         )

@@ -109,14 +109,25 @@ class Core {
 
   static bool is_float(Kind kind) { return kind >= Kind::kFloatAdd && kind <= Kind::kConvert; }
 
-  // The front end takes a turn for each jump, and for each further line of machine code.
+  [[nodiscard]] double pace_of(const Program::Block& block) const {
+    using Widening = MachineCode::Widening;
+    constexpr double kStringBytes = 32;
+    if (block.layout.widening == Widening::kString && block.accesses > 0)
+      return std::clamp(program_.sites()[block.first_site].bytes / kStringBytes, 1 / kStringBytes,
+                        1.0);
+    const bool widens = block.is_machine_code
+                            ? block.layout.widening == Widening::kVectors && processor_.is_x86
+                            : is_rebuilt_ && block.is_vectorised_loop;
+    return widens && block.vector_bytes > 0 && block.vector_bytes < processor_.vector_bytes
+               ? 1.0 * block.vector_bytes / processor_.vector_bytes
+               : 1;
+  }
+
+  // The front end takes a turn for each jump, and a turn covers two lines of machine code.
   void fetch(const Program::Block& block, uint64_t head) {
     is_rebuilt_ = processor_.rebuilds && !block.is_machine_code;
-    const bool widens =
-        block.is_machine_code ? block.layout.widens != 0 && processor_.is_x86 : is_rebuilt_;
-    pace_ = widens && block.vector_bytes > 0 && block.vector_bytes < processor_.vector_bytes
-                ? 1.0 * block.vector_bytes / processor_.vector_bytes
-                : 1;
+    pace_ = pace_of(block);
+    widening_ = pace_ == 1 ? 1 : 1 / pace_;
     const uint64_t last = std::exchange(last_head_, head);
     const bool jumps = block.is_machine_code ? last % 2 == 1 : (last >> 1) + 1 != head >> 1;
     const double turn = pace_ * processor_.cost(Kind::kBranch).interval_s;
@@ -127,8 +138,11 @@ class Core {
       jumped_ = std::max(dispatched_ + unused, jumped_ + turn);
       run_ahead_ = jumped_ - (dispatched_ - run_ahead_);
       dispatched_ = jumped_;
+      further_lines_ = 0;
     }
-    jumped_ += block.layout.fetches * turn;
+    const unsigned before = std::exchange(further_lines_, further_lines_ + block.layout.fetches);
+    const unsigned turns = further_lines_ / 2 - before / 2;
+    jumped_ += turns * turn;
   }
 
   [[gnu::always_inline]] void dispatch(double seconds) {
@@ -161,8 +175,8 @@ class Core {
   }
 
   // Returns the µops for an operand, for each record. A vector wider than `widest` takes several.
-  [[nodiscard]] double parts(uint64_t bytes, uint64_t widest) const {
-    const double built = static_cast<double>(bytes) / pace_;
+  [[gnu::always_inline]] [[nodiscard]] double parts(uint64_t bytes, uint64_t widest) const {
+    const double built = static_cast<double>(bytes) * widening_;
     if (widest == 0 || built <= static_cast<double>(widest)) return pace_;
     return pace_ * std::ceil(built / static_cast<double>(widest));
   }
@@ -195,9 +209,17 @@ class Core {
     return ready;
   }
 
-  [[gnu::always_inline]] double execute(Kind kind, double started, double uses, double latency_s) {
-    if (is_float(kind))
-      started = std::max(started, book(floats_free_, processor_.float_interval_s, uses));
+  [[gnu::always_inline]] double execute(Kind kind, uint64_t bytes, double started,
+                                        double latency_s) {
+    if (is_float(kind)) {
+      const double uses = parts(bytes, processor_.vector_bytes);
+      const bool is_full = static_cast<double>(bytes) >= pace_ * processor_.vector_bytes;
+      const double interval_s =
+          std::max(processor_.float_interval_s, is_full ? processor_.full_vector_interval_s : 0);
+      started = std::max(started, book(floats_free_, interval_s, uses));
+      if (kind <= Kind::kFma)
+        started = std::max(started, book(arithmetic_free_, processor_.arithmetic_interval_s, uses));
+    }
     started = in_turn(is_float(kind), started);
     return finish(started, started + pace_ * latency_s);
   }
@@ -205,9 +227,9 @@ class Core {
   [[gnu::always_inline]] double operate(Kind kind, uint64_t bytes, int more_slots,
                                         double operands) {
     const double uses = parts(bytes, processor_.vector_bytes);
-    dispatch((uses / pace_ + more_slots) * processor_.issue_s);
+    dispatch((uses * widening_ + more_slots) * processor_.issue_s);
     const double turns = Processor::divides(kind) ? parts(bytes, processor_.divider_bytes) : uses;
-    return execute(kind, start(kind, operands, turns), uses, processor_.cost(kind).latency_s);
+    return execute(kind, bytes, start(kind, operands, turns), processor_.cost(kind).latency_s);
   }
 
   [[gnu::always_inline]] double operate(const hooks::Step& step, size_t number, double operands) {
@@ -216,7 +238,7 @@ class Core {
     }
     const Form& form = processor_.forms[number];
     const double uses = parts(step.vector_bytes, processor_.vector_bytes);
-    dispatch(uses / pace_ * form.slots * processor_.issue_s);
+    dispatch(uses * widening_ * form.slots * processor_.issue_s);
     double started = std::max(operands, dispatched_);
     // Some of LLVM's models lack the divider.
     if (Processor::divides(step.kind))
@@ -224,7 +246,7 @@ class Core {
     for (const Form::Use& use : form.uses) {
       started = std::max(started, book(port_free_[use.ports], use.interval_s, uses));
     }
-    return execute(step.kind, started, uses, form.latency_s);
+    return execute(step.kind, step.vector_bytes, started, form.latency_s);
   }
 
   // A build for this processor copies no registers for SSE, and fuses a multiplication with the
@@ -261,8 +283,8 @@ class Core {
     if (is_own_uop) {
       // Wider vectors leave the work of a copy as it is.
       const double uses = own.bytes != 0 ? parts(bytes, processor_.vector_bytes)
-                                         : parts(bytes, processor_.vector_bytes) / pace_;
-      dispatch((uses / pace_ - (is_folded ? 1 : 0)) * processor_.issue_s);
+                                         : parts(bytes, processor_.vector_bytes) * widening_;
+      dispatch((uses * widening_ - (is_folded ? 1 : 0)) * processor_.issue_s);
       const bool is_repeated = !stores && stores_.aliases(address, bytes, started);
       const double lines = memory_.lines_of_short(address, bytes) + (is_repeated ? 1 : 0);
       started = start(step.kind, started, std::max(uses, lines - 1 + pace_));
@@ -337,7 +359,7 @@ class Core {
     const int steps = static_cast<int>(std::clamp(slots / 2, 1.0, kMostSteps));
     double done = operands;
     for (int step = 0; step < steps; ++step) {
-      dispatch(cost.interval_s / steps / pace_);
+      dispatch(cost.interval_s / steps * widening_);
       const double started = std::max(done, dispatched_);
       done = finish(started, started + cost.latency_s / steps);
     }
@@ -357,6 +379,7 @@ class Core {
   std::array<double, hooks::kKindNames.size()> unit_free_{};
   std::array<double, Form::kMostGroups> port_free_{};
   double floats_free_ = 0;
+  double arithmetic_free_ = 0;
   InOrderQueue reorder_buffer_;
   Stations scheduler_;
   // Index 0 is for µops on integer registers, and index 1 is for µops on vector registers.
@@ -368,9 +391,11 @@ class Core {
   double retired_ = 0;
   double last_load_speculated_ = 0;
   uint64_t last_head_ = 0;
-  // Both describe the current block. The pace is the 1/n of the file's opening comment.
+  unsigned further_lines_ = 0;  // since the last jump
+  // These describe the current block. The last two are the 1/n and the n of the opening comment.
   bool is_rebuilt_ = false;
   double pace_ = 1;
+  double widening_ = 1;
 };
 
 }  // namespace foretrace

@@ -30,7 +30,7 @@ class Stations {
  public:
   explicit Stations(size_t entries) : entries_(entries), times_(entries + kMoves) {}
   [[nodiscard]] double room() const { return times_[first_]; }
-  void push(double until) {
+  [[gnu::always_inline]] void push(double until) {
     if (entries_ == 0) return;
     if (first_ == kMoves) [[unlikely]] {
       std::copy(times_.begin() + kMoves, times_.end(), times_.begin());

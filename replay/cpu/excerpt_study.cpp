@@ -37,9 +37,9 @@ class SliceChooser {
       : blocks_(program.blocks()),
         is_minor_(is_minor),
         runs_(blocks_.size()),
-        one_in_(excerpts / 6 | 1) {}
+        one_in_(std::min<size_t>(excerpts / 2, 20) | 1) {}
 
-  void add(std::span<const uint64_t> records, std::vector<uint64_t>& chosen) {
+  void add(std::span<const uint64_t> records, std::vector<std::vector<uint64_t>>& chosen) {
     constexpr size_t kSliceWords = 1 << 13;
     constexpr uint64_t kEnoughRuns = 32;
     for (size_t first = 0, end = 0; first < records.size(); first = end) {
@@ -49,7 +49,7 @@ class SliceChooser {
       }
       if (slices_++ % one_in_ != 0 && !is_new) continue;
       for (size_t at = first; at < end; at += length(records[at])) ++runs_[records[at] >> 1];
-      chosen.insert(chosen.end(), &records[first], records.data() + end);
+      chosen.emplace_back(&records[first], records.data() + end);
     }
   }
 

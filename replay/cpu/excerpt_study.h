@@ -23,7 +23,7 @@ class ExcerptStudy {
   AccessPatterns patterns;
   // The records that the core runs: slices from all over the run, and further slices wherever a
   // block that matters has had few runs.
-  std::vector<uint64_t> slices;
+  std::vector<std::vector<uint64_t>> slices;
   // Whether each block does so little of the thread's work that a rough cost is enough.
   std::vector<bool> is_minor;
 

@@ -7,7 +7,8 @@
 // A line of a stream has no further cost. Lines at a constant stride arrive one per stride interval
 // of their level. Any other line waits for its level's latency and for address translation, and
 // only a limited number of such misses can be outstanding. Stores complete in order, so their costs
-// add up.
+// add up. Their lines are fetched ahead, unless too many of them fall into one set of the first
+// cache. Then each store waits for the second cache.
 //
 // While the core uses the share u of its part of a level's bandwidth, so do the others. The latency
 // is then u³ of the way to `loaded_latency`, which is the shape of BSC's Mess curves for Rome,
@@ -21,6 +22,7 @@
 #include <vector>
 
 #include "replay/cpu/processor.h"
+#include "replay/cpu/store_buffer.h"
 #include "replay/memory/misses.h"
 
 namespace foretrace {
@@ -81,7 +83,8 @@ class MemoryTiming {
         ratios_(ratios),
         line_bits_(line_bits),
         sites_(ratios.streaming.size()),
-        tlb_misses_(ratios.streaming.size() * processor.tlbs.size()) {
+        tlb_misses_(ratios.streaming.size() * processor.tlbs.size()),
+        missed_stores_(processor.levels[0].shape.lines, processor.levels[0].shape.ways) {
     const auto line = static_cast<double>(uint64_t{1} << line_bits);
     for (const Level& level : std::span(processor.levels).subspan(1)) {
       const auto sharers = static_cast<double>(level.sharers(busy_cores));
@@ -216,7 +219,10 @@ class MemoryTiming {
     arrival = std::max(arrival, occupy(misses_free_, asked,
                                        slowdown * (strides ? pace : serving.miss_interval_s)));
     if (access.stores) {
-      stores_free_ += std::max(serving.store_interval_s - processor_.line_interval_s, 0.0);
+      const bool is_evicted = missed_stores_.overfill_set(access.address >> line_bits_);
+      const double interval_s =
+          std::max(serving.store_interval_s, is_evicted ? processor_.levels[1].latency_s : 0);
+      stores_free_ += std::max(interval_s - processor_.line_interval_s, 0.0);
     }
     // A store retires without waiting for its cache line.
     if (strides || access.stores) return arrival;
@@ -286,6 +292,7 @@ class MemoryTiming {
   uint64_t stored_line_ = 0;
   std::vector<Site> sites_;
   std::vector<Share> tlb_misses_;
+  MissedStores missed_stores_;
   std::vector<Line> lines_ = std::vector<Line>(1 << 10);
   uint64_t touches_ = 0;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "replay/cpu/access_patterns.h"
-#include "replay/cpu/core.h"
+#include "replay/cpu/sampler.h"
 #include "replay/support/interrupt.h"
 
 namespace foretrace {
@@ -64,58 +64,6 @@ void put_in_order(const ComputeHost& host, BySite& misses, AccessPatterns& patte
   }
 }
 
-// Runs records on the simulated core, and keeps each block's mean time.
-class Sampler {
- public:
-  Sampler(Core& core, const Program& program)
-      : core_(core), blocks_(program.blocks()), seconds_(blocks_.size()), runs_(blocks_.size()) {}
-
-  void run_slices(std::span<const uint64_t> records) {
-    InterruptPoll poll;
-    for (size_t at = 0; at < records.size(); at += length(records[at]), poll()) run(&records[at]);
-  }
-
-  // Times a block that appears in no excerpt, by running it in a loop on new cache lines each time.
-  void run_alone(uint32_t index, const Program& program, const std::vector<uint64_t>& bytes) {
-    constexpr uint64_t kRuns = 16;
-    const Program::Block& block = blocks_[index];
-    for (uint64_t nth = 0; nth < kRuns; ++nth) {
-      std::vector<uint64_t> record{uint64_t{index} << 1};
-      for (uint32_t site = block.first_site; site < block.first_site + block.accesses; ++site) {
-        record.push_back(uint64_t{site + 1} << 24 | nth << 12);
-        if (program.sites()[site].bytes == 0) record.push_back(bytes[site]);
-      }
-      run(record.data());
-    }
-  }
-
-  [[nodiscard]] double seconds_per_step() const {
-    double seconds = 0;
-    double steps = 1;
-    for (uint32_t block = 0; block < blocks_.size(); ++block) {
-      seconds += seconds_[block];
-      steps += static_cast<double>(runs_[block] * blocks_[block].steps);
-    }
-    return seconds / steps;
-  }
-  [[nodiscard]] bool has_run(uint32_t block) const { return runs_[block] > 0; }
-  [[nodiscard]] double mean(uint32_t block) const {
-    return has_run(block) ? seconds_[block] / static_cast<double>(runs_[block]) : 0;
-  }
-
- private:
-  [[nodiscard]] size_t length(uint64_t head) const { return 1 + blocks_[head >> 1].words; }
-  void run(const uint64_t* record) {
-    seconds_[*record >> 1] += core_.run(record);
-    ++runs_[*record >> 1];
-  }
-
-  Core& core_;
-  const std::vector<Program::Block>& blocks_;
-  std::vector<double> seconds_;
-  std::vector<uint64_t> runs_;
-};
-
 }  // namespace
 
 std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t busy_cores) {
@@ -143,8 +91,8 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
                           patterns.streaming, patterns.striding};
 
   Core core(processor, program, {processor, ratios, line_bits, busy_cores}, patterns.mispredicted);
-  Sampler sampler(core, program);
-  sampler.run_slices(study.slices);
+  Sampler sampler(core, program, study.is_minor);
+  for (const std::vector<uint64_t>& slice : study.slices) sampler.offer(slice);
   const double step_s = sampler.seconds_per_step();
 
   const std::vector<uint64_t> executions = lines.executions(program);

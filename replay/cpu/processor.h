@@ -77,6 +77,8 @@ struct Processor {
   std::array<OperationCost, hooks::kMathFunctions.size()> functions{};
   double issue_s = 0;
   double float_interval_s = 0;
+  double full_vector_interval_s = 0;
+  double arithmetic_interval_s = 0;
   double line_interval_s = 0;  // time between stores to different cache lines
   uint32_t reorder_buffer = 0;
   uint32_t scheduler = 0;
@@ -96,9 +98,10 @@ struct Processor {
   uint64_t page_bytes = 0;
   double fault_s = 0;
   FORETRACE_FIELDS(levels, cores, operation, latency_bound, kinds, functions, issue_s,
-                   float_interval_s, line_interval_s, reorder_buffer, scheduler, lookahead,
-                   vector_bytes, divider_bytes, integer_forwarding_s, float_add_delay_s,
-                   fill_interval_s, forms, is_x86, rebuilds, has_fma, tlbs, page_bytes, fault_s)
+                   float_interval_s, full_vector_interval_s, arithmetic_interval_s, line_interval_s,
+                   reorder_buffer, scheduler, lookahead, vector_bytes, divider_bytes,
+                   integer_forwarding_s, float_add_delay_s, fill_interval_s, forms, is_x86,
+                   rebuilds, has_fma, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

@@ -91,13 +91,18 @@ std::vector<std::string_view> sites_of(const ComputeHost& host, const Callees& c
   return names;
 }
 
-// Scales the program's work by target_s / source_s, as far as the model explains it. The rest, as
-// in a library that was not traced, is multiplied by `otherwise`.
-double rescaled(double work_s, double source_s, double target_s, double otherwise) {
+// Returns the program's work on the target. As far as the model explains the measured work, that is
+// the model's time there, corrected by its error on the host to the power of `shared_error`. The
+// rest, as in a library that was not traced, is multiplied by `otherwise`.
+double rescaled(double work_s, double source_s, double target_s, double shared_error,
+                double otherwise) {
   // A model of a host that was not calibrated may well be this much too fast.
   constexpr double kReach = 2;
   const double covered_s = std::min(work_s, kReach * source_s);
-  return (covered_s > 0 ? covered_s * target_s / source_s : 0) + (work_s - covered_s) * otherwise;
+  const double error = covered_s > 0 ? covered_s / source_s : 0;
+  // Far less work than the model's is no error of the model: the timing run did less.
+  const double own = std::pow(std::max(error, 1 / kReach), 1 - shared_error);
+  return target_s * error / own + (work_s - covered_s) * otherwise;
 }
 
 // Returns how many cores an interval uses. Neither spinning threads nor a library's threads run
@@ -118,6 +123,7 @@ struct Place {
   size_t nth;
   TimedIntervals::Interval interval;
   double work_factor;
+  const Carrying* carrying;
   bool is_only_thread;
 };
 
@@ -129,8 +135,12 @@ void scale(const Place& place, const Traced& target, double source_s, Retiming& 
   const double more = more_work(target.times, awake_share(interval.load) * measured_s);
   const double explained_s = std::min(more * source_s + interval.kernel_s, measured_s);
   result.explained_s += explained_s;
+  // A binary has no untraced code. If it waited for a core most of the time, then the rest went to
+  // context switches and to spinning for threads that had no core.
+  const bool rest_is_crowding = place.carrying->is_binary && interval.core_wait > interval.measured;
   result.intervals[place.thread][place.nth] = interval.with_work(
-      rescaled(interval.work_s, more * source_s, more * target.model.slowest, place.work_factor));
+      rescaled(interval.work_s, more * source_s, more * target.model.slowest,
+               place.carrying->shared_error, rest_is_crowding ? 0 : place.work_factor));
   // If several threads of a rank call MPI, the model of one of them does not see the other callers.
   // So the measured load stays.
   const double share = place.is_only_thread && measured_s > 0 ? explained_s / measured_s : 0;
@@ -228,9 +238,9 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
               ? earlier->on_host.at(thread).at(on_host.size())
               : on_baseline.next(sites, kind.count, share).value_or(Traced{}).model.slowest);
       result.measured_s += measured_s;
-      const Place place{thread, times.size(), interval,
-                        carrying.work_factors.at(threads[thread].rank),
-                        is_only_thread(threads, thread)};
+      const Place place{thread,    times.size(),
+                        interval,  carrying.work_factors.at(threads[thread].rank),
+                        &carrying, is_only_thread(threads, thread)};
       times.push_back(interval.measured);
       loads.push_back(interval.load);
       if (recorded_on == nullptr) {

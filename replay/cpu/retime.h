@@ -21,9 +21,9 @@ namespace foretrace {
 using Callees = std::map<std::string, std::string>;
 
 // Returns the compute intervals on `target`. With the source machine `recorded_on`, the program's
-// work in an interval is its measured time * model(target) / model(source machine). Work beyond
-// twice model(source machine) is not the model's to scale, and goes by `carrying`, as the kernel's
-// time does. An interval that ends at a wall-clock deadline is not scaled at all. Without
+// work in an interval is model(target) * (measured / model(source machine))^shared_error. Work
+// beyond twice model(source machine) is not the model's to scale, and goes by `carrying`, as the
+// kernel's time does. An interval that ends at a wall-clock deadline is not scaled at all. Without
 // `recorded_on`, an interval is model(target).
 //
 // A trace without call sites is paired by MPI function, and `callees` then gives each site's

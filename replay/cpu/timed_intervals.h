@@ -32,7 +32,11 @@ struct Carrying {
   double target_fault_s = 0;  // for each fault that the host had
   // Whether the two costs' ratio is to be trusted, and not only the target's cost.
   bool knows_host = false;
-  FORETRACE_FIELDS(work_factors, system_factor, host_fault_s, target_fault_s, knows_host)
+  // The share of the model's error on the host, as a logarithm, that it also makes on the target.
+  double shared_error = 1;
+  bool is_binary = false;
+  FORETRACE_FIELDS(work_factors, system_factor, host_fault_s, target_fault_s, knows_host,
+                   shared_error, is_binary)
 };
 
 // Holds all intervals but the one before the thread's first MPI call.

@@ -150,6 +150,8 @@ class Cpu(Table):
     vector_size: Size = 0
     divider_size: Size = 0
     float_interval: Cycles = CoreTime()
+    full_vector_interval: Cycles = CoreTime()
+    arithmetic_interval: Cycles = CoreTime()
 
     operation: Operation = _FREE
     integer: Operation = _FREE

@@ -96,6 +96,13 @@ def levels(node: keys.Node, footprint: int) -> list[Level]:
     return [*found, hbm.blended(memory, max(1 - node.hbm.size / max(footprint, 1), 0))]
 
 
+def fault_seconds(node: keys.Node) -> float:
+    """Returns the time of a page fault. The kernel clears the page, and that bounds a huge one."""
+    given_s = node.pages.fault.seconds(node.clock)
+    clearing_s = node.pages.size * node.memory.bandwidth.seconds(node.clock)
+    return max(given_s, clearing_s) if given_s and node.pages.size > keys.Pages().size else given_s
+
+
 def peak_flops(node: keys.Node) -> float | None:
     """Returns one core's peak double-precision FLOP/s, or None if an FMA has no interval."""
     interval = operation_of(node.cpu, "fma").interval.seconds(node.clock)
@@ -129,6 +136,8 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "latency_bound": cpu.mode == "latency",
         "issue_s": 1 / (cpu.width * clock) if cpu.width else 0.0,
         "float_interval_s": cpu.float_interval.seconds(clock),
+        "full_vector_interval_s": cpu.full_vector_interval.seconds(clock),
+        "arithmetic_interval_s": cpu.arithmetic_interval.seconds(clock),
         "line_interval_s": cpu.line_interval.seconds(clock),
         "cores": node.cores or 0,
         "reorder_buffer": cpu.window or 0,
@@ -148,7 +157,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "rebuilds": False,
         "has_fma": "fma" in cpu.model_fields_set,
         "page_bytes": node.pages.size,
-        "fault_s": node.pages.fault.seconds(clock),
+        "fault_s": fault_seconds(node),
     }
 
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <stop_token>
-#include <thread>
 
 #include "replay/memory/lines.h"
 #include "replay/memory/thread_profile.h"
@@ -164,10 +163,8 @@ void append(Part& whole, const Part& part) {
 
 void measure_sites(MemoryReader& trace, unsigned line_bits, ThreadProfile& profile,
                    Footprint& footprint) {
-  const size_t parts =
-      std::max<size_t>(std::min<size_t>({trace.excerpts() / kFewestExcerptsPerPart,
-                                         std::thread::hardware_concurrency(), kMostParts}),
-                       1);
+  const size_t parts = std::max<size_t>(
+      std::min<size_t>({trace.excerpts() / kFewestExcerptsPerPart, usable_cores(), kMostParts}), 1);
   Workers<Part> later;
   for (size_t nth = 1; nth < parts; ++nth) {
     later.start([=, own = trace.reopened()](const std::stop_token& stop) {

@@ -126,7 +126,7 @@ class ProfileBuilder {
 
   void read_excerpts() {
     // A batch ends with a rank, so only a few ranks' profiles and footprints are in memory at once.
-    const size_t most = 2 * std::max(std::thread::hardware_concurrency(), 1U);
+    const size_t most = size_t{2} * usable_cores();
     for (std::span<Unread> left = unread_; !left.empty();) {
       size_t count = std::min(most, left.size());
       while (count < left.size() && left[count].id.rank == left[count - 1].id.rank) ++count;

@@ -1,8 +1,22 @@
 #include "replay/memory/program.h"
 
 #include <algorithm>
+#include <map>
 
 namespace foretrace {
+namespace {
+
+// A compiler also packs neighbouring statements into vectors, and those gain nothing from wider
+// ones. The body of a vectorised loop is a single block, without scalar floating-point work.
+bool is_vectorised_loop(std::span<const hooks::Step> steps, size_t blocks_of_loop) {
+  using hooks::Kind;
+  return blocks_of_loop == 1 && std::ranges::none_of(steps, [](const hooks::Step& step) {
+           const bool computes = step.kind >= Kind::kFloatAdd && step.kind <= Kind::kSqrt;
+           return step.vector_bytes == 0 && (computes || step.kind == Kind::kFloatLoad);
+         });
+}
+
+}  // namespace
 
 std::optional<Program::Range> Program::add(const std::string& table) {
   if (const auto known = known_.find(table); known != known_.end()) return known->second;
@@ -34,14 +48,18 @@ Program::Range Program::append(const ModuleTable& module) {
     if (loop != hooks::kNoLoop) loop += first_loop;
   };
 
+  std::map<uint32_t, size_t> blocks_of_loop;
+  for (const hooks::Block& each : module.blocks) ++blocks_of_loop[each.loop];
+
   auto access = module.accesses.begin();
   uint32_t first_step = count_of(steps_);
   for (const hooks::Block& each : module.blocks) {
-    Block block{each, count_of(sites_), first_step, 0, 0, false, {}};
-    for (const hooks::Step& step :
-         std::span(module.steps).subspan(first_step - count_of(steps_), each.steps)) {
-      if (each.loop != hooks::kNoLoop)
+    Block block{each, count_of(sites_), first_step, 0, 0, false, false, {}};
+    if (each.loop != hooks::kNoLoop) {
+      const auto steps = std::span(module.steps).subspan(first_step - count_of(steps_), each.steps);
+      for (const hooks::Step& step : steps)
         block.vector_bytes = std::max(block.vector_bytes, step.vector_bytes);
+      block.is_vectorised_loop = is_vectorised_loop(steps, blocks_of_loop[each.loop]);
     }
     rebase(block.place, block.loop);
     for (uint32_t nth = 0; nth < each.accesses; ++nth, ++access) {

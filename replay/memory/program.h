@@ -23,6 +23,7 @@ class Program {
     uint32_t words;  // the length of the block's record, without the head word
     // The widest vector of a block in a loop, and 0 outside loops.
     uint16_t vector_bytes;
+    bool is_vectorised_loop;
     bool is_machine_code;
     MachineCode::Layout layout;
   };

@@ -71,7 +71,7 @@ _UNKNOWN_PROCESSOR = replace(
 _OVERLAP = Doubt("the compute model's error", 0.8, 1.6)
 _OTHER_INSTRUCTIONS = Doubt(
     "an x86 binary's instructions, which stand in for AArch64's; `foretrace cc` narrows it",
-    0.6,
+    0.42,
     1.7,
 )
 # How far the real ratio may lie beyond both ratios of --compute scaled.

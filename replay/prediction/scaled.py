@@ -14,8 +14,13 @@ from foretrace.replay.jobs.trace import Trace
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.native import ranks_on_node
 from foretrace.replay.machine.node import Node
-from foretrace.replay.machine.processor import levels
+from foretrace.replay.machine.processor import fault_seconds, levels
 from foretrace.replay.memory.traces import PAGE
+from foretrace.replay.prediction.source_machine import is_the_host
+
+# A model's error on the host comes from the program, and from that host and its noise. Only the
+# first part recurs on another processor. It is larger for the pass, which does not see libraries.
+_SHARED_ERROR_OF_BINARIES, _SHARED_ERROR_OF_THE_PASS = 0.25, 0.5
 
 
 class Ratios(NamedTuple):
@@ -63,6 +68,12 @@ def rank_ratios(
     return [known[each] for each in sharing]
 
 
+def _is_other_processor(trace: Trace, source: Machine, target: Machine) -> bool:
+    """Returns whether the target is a real processor, and no variant of the recording's host."""
+    is_variant = target.spec.description == source.spec.description or is_the_host(trace, target)
+    return bool(target.spec.node.cpu.model) and not is_variant
+
+
 def carrying(
     trace: Trace, source: Machine | None, target: Machine, node_of_rank: list[int]
 ) -> dict[str, object]:
@@ -74,15 +85,18 @@ def carrying(
     )
     host, node = (source or target).spec.node, target.spec.node
     is_assumed = source and "node.pages" in source.spec.assumed
+    is_other = bool(source and _is_other_processor(trace, source, target))
+    is_binary = bool(trace.manifest and trace.manifest.has_machine_code)
+    shared_error = _SHARED_ERROR_OF_BINARIES if is_binary else _SHARED_ERROR_OF_THE_PASS
     return {
         "work_factors": [each.estimate for each in ratios],
         "system_factor": max(each.core for each in ratios),
-        "host_fault_s": host.pages.fault.seconds(host.clock),
+        "host_fault_s": fault_seconds(host),
         # The host's faults are taken to be those of 4 KiB pages, unless its machine says otherwise.
-        "target_fault_s": node.pages.fault.seconds(node.clock)
-        * max(host.pages.size, PAGE)
-        / node.pages.size,
-        "knows_host": not is_assumed or target.origin == "local",
+        "target_fault_s": fault_seconds(node) * max(host.pages.size, PAGE) / node.pages.size,
+        "knows_host": (not is_assumed or target.origin == "local") and not is_other,
+        "shared_error": shared_error if is_other else 1.0,
+        "is_binary": is_binary,
     }
 
 

@@ -49,11 +49,16 @@ class Workers {
   std::vector<std::future<Result>> running_;
 };
 
-// Calls work(n) for each n below `count`, on all the cores that this process may use.
+// Returns the number of cores that this process may use.
+inline unsigned usable_cores() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+// Calls work(n) for each n below `count`, on all usable cores.
 template <class Work>
 void in_parallel(size_t count, const Work& work) {
-  cpu_set_t cpus;
-  const size_t cores = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  const size_t cores = usable_cores();
   std::atomic<size_t> next = 0;
   const auto take_turns = [&](const std::stop_token& stop) {
     for (size_t nth = next++; nth < count && !stop.stop_requested(); nth = next++) work(nth);

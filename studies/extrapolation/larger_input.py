@@ -38,7 +38,9 @@ def _check(series: Series, target: float) -> None:
         )
     last = series[-1][1]
     for _, trace in series:
-        trace.memory.require_all_ranks("Build all programs of the run with `foretrace cc`")
+        trace.memory.require_all_ranks(
+            "Record with --tracer valgrind, or build all programs with `foretrace cc`"
+        )
         if [*map(len, trace.memory.files)] != [*map(len, last.memory.files)]:
             raise ForetraceError(
                 f"{trace.path}: has other ranks or threads than {last.path}; record every size "

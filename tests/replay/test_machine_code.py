@@ -33,6 +33,8 @@ LOOPS = {
     "folded": "; ".join(["add (%rdi), %rdx"] + ["nop"] * 6),
     "streamed": "vmovntpd %ymm0, (%rdi); vmovntpd %ymm0, 32(%rdi); add $64, %rdi",
     "stored": "vmovapd %ymm0, (%rdi); vmovapd %ymm0, 32(%rdi); add $64, %rdi",
+    "string": "mov %ecx, %edx; mov %rdi, %r8; mov $16, %ecx; rep stosq; mov %r8, %rdi; "
+    "mov %edx, %ecx",
     "multiply_adds": "; ".join(f"vfmadd231pd %ymm0, %ymm0, %ymm{n}" for n in range(1, 13)),
 }
 
@@ -98,6 +100,17 @@ def test_a_key_of_the_machine_corrects_all_forms_of_its_kind(cycles):
     # The reference shuffle has one port, so the key doubles the time on every port.
     assert cycles("logic", "cpu.vector.interval=2 cycles") == 2 * 6 / 3
     assert cycles("products", "cpu.operation.latency=9 cycles") == 9
+
+
+def test_arithmetic_and_full_vectors_may_have_fewer_ports(cycles):
+    shared, full = "cpu.arithmetic_interval=1 cycle", "cpu.full_vector_interval=2 cycles"
+    assert (cycles("multiply_adds", shared), cycles("logic", shared)) == (12 * 1, 6 / 3)
+    assert cycles("multiply_adds", full, "cpu.vector_size=32 B") == 12 * 2
+    assert cycles("multiply_adds", full, "cpu.vector_size=64 B") == 12 / 2
+
+
+def test_a_string_instruction_moves_32_bytes_at_a_time(cycles):
+    assert cycles("string", "cpu.store.interval=10 cycles") == 16 * 8 / 32 * 10
 
 
 def test_a_narrow_divider_takes_a_vector_in_parts(cycles):

@@ -160,6 +160,13 @@ def test_page_walks_at_a_constant_stride_have_their_own_pace(loop, body, paces):
         assert each(f"node.pages.tlbs=[{{{', '.join(keys[:given])}}}]") == near(pace)
 
 
+@pytest.mark.parametrize(("stride", "nanoseconds"), [(16, 10), (17, 4)])
+def test_stores_to_one_set_each_wait_for_the_second_cache(loop, stride, nanoseconds):
+    each = loop(f"lines[i % 768 * {stride}][0] = i", 10 * ROUNDS)
+    costs = ("node.caches.L2.size=64 MiB", "node.caches.L2.stride_interval=1 cycle")
+    assert each(*costs) == pytest.approx(nanoseconds, rel=0.05)
+
+
 def test_a_power_of_two_stride_has_conflict_misses(loop):
     # 16 lines of one set of 8 ways: they fit the cache, but every load misses.
     each = loop("lines[i % 16 * 64][0]")
@@ -199,6 +206,15 @@ def test_first_touches_of_pages_fault(loop, machine):
     assert large - free == near(LINES / 1024 * 1e-3)
 
 
+def test_the_fault_of_a_huge_page_takes_the_time_to_clear_it(loop, machine):
+    recording = loop(f"lines[i % {LINES}][0] = i", LINES).recording
+    free, huge = (
+        predict(recording, machine, "node.pages.size=2 MiB", *fault).summary["predicted_s"]
+        for fault in ([], ["node.pages.fault=1 us"])
+    )
+    assert huge - free == near(LINES * 64 / 4e9)
+
+
 def test_a_vectorised_loop_is_timed_as_if_built_for_the_machines_vectors(tmp_path, machine):
     text = """
     typedef double Four __attribute__((vector_size(32)));
@@ -214,6 +230,13 @@ def test_a_vectorised_loop_is_timed_as_if_built_for_the_machines_vectors(tmp_pat
     )
     assert [each["predicted_s"] for each in (narrow, same, wide)] == near([1e-2, 5e-3, 2.5e-3])
     assert "as if they were built for" in wide["assumptions"][0]
+
+
+def test_vectors_inside_a_scalar_loop_keep_their_width(loop):
+    pair = "typedef double Two __attribute__((vector_size(16))); static volatile Two two = {1, 2}"
+    each = loop(f"{pair}; two = 1 / two; x += y")
+    costs = ("node.cpu.division.interval=50 ns", "node.cpu.vector_size=64 B")
+    assert each(*costs) == near(50)
 
 
 def test_a_build_for_the_machine_fuses_a_product_and_its_sum(loop):

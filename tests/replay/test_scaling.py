@@ -90,6 +90,28 @@ def test_ranks_that_fill_a_node_share_its_bandwidth(stencil, host, tmp_path):
     assert "and by 0.50 if the memory" in spread["assumptions"][0]
 
 
+@pytest.mark.parametrize(("compiler", "power"), [("gcc", 0.25), ("foretrace", 0.5)])
+def test_only_a_part_of_the_hosts_error_recurs_on_another_processor(tmp_path, compiler, power):
+    (source := tmp_path / "chain.c").write_text(
+        "volatile double cell = 1;\n"
+        "int main(void) { double x = cell; for (int i = 0; i < 9000000; ++i) x = 2 / x; cell = x; }"
+    )
+    program = tmp_path / "chain"
+    if compiler == "gcc":
+        shell.run("gcc", "-O1", source, "-o", program)
+    else:
+        shell.foretrace("cc", "-O1", source, "-o", program)
+    recording = shell.record(tmp_path / "run", [program], "--memory", "sampled")
+    measured_s = open_trace(recording).info()["compute_s"]
+    # The model of this host is 1.8 times too fast.
+    model_s = measured_s / 1.8
+    costs = f'cpu.model = "aarch64"\ncpu.division.latency = "{model_s / 9e6 * 1e9:.6f} ns"'
+    (host := tmp_path / "host.toml").write_text(HOST.replace("cpu.width = 4", costs))
+    assert _summary(recording, host)["predicted_s"] == pytest.approx(measured_s, rel=0.01)
+    other = _summary(recording, host, "description=Another processor")["predicted_s"]
+    assert other == pytest.approx(model_s * 1.8**power, rel=0.03)
+
+
 def test_sleep_is_not_scaled(runs, host):
     assert _factor(runs["sleeps"], host, "node.clock=0.5 GHz") == 1
 

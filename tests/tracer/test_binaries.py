@@ -153,6 +153,25 @@ def test_pcontrol_switches_the_trace_off(tmp_path):
     assert within(trace.table("blocks"), "work")["flops"].sum() == 300
 
 
+def test_pages_that_malloc_returns_fault_again(tmp_path):
+    text = """
+    #include <stdlib.h>
+    int main(void) {
+      for (int round = 0; round < 5; ++round) {
+        volatile char* pieces[256];
+        for (int nth = 0; nth < 256; ++nth) {
+          pieces[nth] = malloc(16 * 4096);
+          for (int page = 0; page < 16; ++page) pieces[nth][page * 4096] = 1;
+        }
+        for (int nth = 255; nth >= 0; --nth) free((void*)pieces[nth]);
+      }
+    }
+    """
+    traced(tmp_path, built(tmp_path, text, "-O1"))
+    summary = predict(tmp_path / "run", "genoa", "node.pages.fault=1 s").summary
+    assert summary["predicted_s"] == pytest.approx(5 * 256 * 16, rel=0.03)
+
+
 def test_each_openmp_thread_has_its_own_trace_without_its_spinning(tmp_path):
     text = """
     double a[30000];

@@ -69,6 +69,31 @@ def test_threads_share_the_targets_cores_however_many_they_had(cores, tmp_path, 
     assert _seconds(recording, "node.cores=2") == pytest.approx(0.1, rel=0.2)
 
 
+@pytest.mark.alone
+def test_many_threads_on_one_core_take_as_long_as_on_a_core_each(tmp_path, monkeypatch):
+    (source := tmp_path / "team.c").write_text("""
+    #include <mpi.h>
+    #include <time.h>
+    static long cpu_ns(void) {
+      struct timespec now;
+      clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+      return now.tv_sec * 1000000000 + now.tv_nsec;
+    }
+    int main(void) {
+      MPI_Init(0, 0);
+      for (int step = 0; step < 40; ++step) {
+    #pragma omp parallel num_threads(32)
+        for (long until = cpu_ns() + 500000; cpu_ns() < until;) continue;
+      }
+      MPI_Finalize();
+    }
+    """)
+    shell.run("mpicc.openmpi", "-fopenmp", source, "-o", tmp_path / "team")
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
+    recording = shell.record(tmp_path / "run", [*ON_ONE_CORE, tmp_path / "team"])
+    assert _seconds(recording, "node.cores=64") == pytest.approx(40 * 0.0005, rel=0.3)
+
+
 def test_a_thread_that_sleeps_takes_no_core(cores, tmp_path):
     recording = shell.record(tmp_path / "run", [cores, "delegating"])
     assert _seconds(recording, "node.cores=1") == pytest.approx(_seconds(recording), rel=0.02)

@@ -162,6 +162,8 @@ Instruction Decoder::decode(std::string_view code, uint64_t address,
   count_lanes(name, instruction);
   instruction.is_gather = name.contains("GATHER");
   instruction.is_streaming = name.starts_with("MOVNT");
+  instruction.repeats =
+      code[0] == '\xF3' && name.size() == 5 && starts_with_any(name, {"MOVS", "STOS"});
   instruction.can_fuse = !instruction.uses_vector_registers &&
                          starts_with_any(name, {"CMP", "TEST", "ADD", "SUB", "AND", "INC", "DEC"});
   if (instruction.work != Work::kCompute) return instruction;

@@ -37,6 +37,7 @@ struct Instruction {
   bool uses_vector_registers = false;
   bool is_gather = false;
   bool is_streaming = false;
+  bool repeats = false;   // `rep movs` or `rep stos`
   bool can_fuse = false;  // with a conditional branch that follows
   Slots addressing;
   Slots sources;

@@ -102,8 +102,12 @@ class Module {
     });
     const uint64_t fetches =
         ((piece.last().end() - 1) >> kFetchBits) - (piece.address() >> kFetchBits);
+    using Widening = MachineCode::Widening;
+    const bool repeats = piece.instructions.size() == 1 && piece.last().repeats;
+    const Widening of_vectors =
+        has_wider_path && has_wide_flops ? Widening::kVectors : Widening::kNone;
     code_.layouts.push_back(
-        {static_cast<uint8_t>(fetches), static_cast<uint8_t>(has_wider_path && has_wide_flops)});
+        {static_cast<uint8_t>(fetches), repeats ? Widening::kString : of_vectors});
   }
 
   Decoder& decoder_;

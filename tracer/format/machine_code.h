@@ -29,10 +29,15 @@ struct MachineCode {
     uint32_t first;
     uint32_t count;
   };
+  // Where a real core does the work of several of a block's records at once.
+  enum class Widening : uint8_t {
+    kNone,
+    kVectors,  // the library has a path for AVX-512, which it could not take under Valgrind
+    kString,   // `rep movs` or `rep stos`, which Valgrind runs element by element
+  };
   struct Layout {
     uint8_t fetches;  // the lines of 64 B that the block's instructions reach into after the first
-    // 1 in a library that would have taken a path with 64 B vectors, where a processor has them.
-    uint8_t widens;
+    Widening widening;
   };
 
   ModuleTable table;

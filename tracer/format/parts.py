@@ -14,6 +14,10 @@ Address = tuple[str, int]
 """A code address: the path of a program or library, and an address within that file."""
 
 
+class UninstrumentedError(ForetraceError):
+    """Nothing was traced, and tracing the program as a binary may be the remedy."""
+
+
 @dataclass
 class Part:
     """What one recorded process wrote: its folder, and the contents of its log."""
@@ -132,7 +136,7 @@ def read_ranks(folder: Path) -> tuple[list[Part], list[Notice]]:
     others = Counter(part.facts["program"] for part in parts if "rank" not in part.facts)
     programs = ", ".join(f"{count} of {name}" for name, count in others.items())
     if not parts:
-        raise ForetraceError(
+        raise UninstrumentedError(
             "nothing was recorded: no process called MPI_Init through the recorder or held code "
             "built with `foretrace cc`. Usually the program is statically linked, failed to start, "
             "was built without MPI, or uses another MPI library than the recorder (choose that "

@@ -22,7 +22,13 @@ from foretrace.tracer.format import MANIFEST, _native
 from foretrace.tracer.format.cores import CODE_FILE, CORES_FILE
 from foretrace.tracer.format.distortions import distortions, untraced_warning
 from foretrace.tracer.format.host import Host, this_host
-from foretrace.tracer.format.parts import Address, Part, read_ranks, refuse_links
+from foretrace.tracer.format.parts import (
+    Address,
+    Part,
+    UninstrumentedError,
+    read_ranks,
+    refuse_links,
+)
 from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, write_archive
 
 VERSION = 1
@@ -339,7 +345,7 @@ def check_nothing_added(folder: Path) -> None:
 def require_instrumented(ranks: list[Part]) -> None:
     """Raise an error unless at least one rank ran instrumented code."""
     if not any(part.is_traced for part in ranks):
-        raise ForetraceError(
+        raise UninstrumentedError(
             f"no memory trace: {ranks[0].facts['program']} holds no code built with "
             "`foretrace cc`, `c++` or `fc`"
         )

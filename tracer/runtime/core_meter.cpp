@@ -99,13 +99,13 @@ CoreUse CoreMeter::measure_first(uint64_t now_ns) {
 // Derives from the other threads' activity in the last period which share of this thread's sleep
 // was really a wait for a core, and how many other threads ran beside it on average.
 void CoreMeter::weigh(const ThreadSurvey::Activity& others) {
-  // If this thread slept until another thread finished, then the other thread was running or
-  // runnable for about as long as the sleep.
+  // If this thread slept until other threads finished, then they were running or runnable for about
+  // as long as the sleep. Their waits add up, since another one may be the last at each barrier.
   const bool slept_for_them =
-      others.most_cpu_ns + others.most_wait_ns > portion(period_.asleep_ns, 9, 10);
-  const uint64_t lost_ns = std::min({excess(others.most_wait_ns, period_.wait_ns),
-                                     slept_for_them ? period_.asleep_ns : 0,
-                                     excess(period_.work_ns, others.most_cpu_ns)});
+      others.most_cpu_ns + others.wait_ns > portion(period_.asleep_ns, 9, 10);
+  const uint64_t lost_ns =
+      std::min({excess(others.wait_ns, period_.wait_ns), slept_for_them ? period_.asleep_ns : 0,
+                excess(period_.work_ns, others.most_cpu_ns)});
   others_waiting_ = {lost_ns, period_.asleep_ns};
   const uint64_t work_ns = period_.work_ns - lost_ns;
   // The other threads may also have run during MPI calls and short intervals, so their CPU time is

@@ -7,8 +7,8 @@
 // statistics separate waiting from sleeping.
 //
 // A thread that sleeps until other threads finish also sleeps while those threads wait for a core.
-// So if another thread has waited longer than the measured thread, the difference moves from the
-// measured thread's sleep to its wait.
+// So if the others have waited longer than the measured thread, the difference moves from the
+// measured thread's sleep to its wait, until the interval is as short as the busiest thread's work.
 //
 // The meter has two blind spots. A thread that spins for a preempted thread counts as running, and
 // a thread that has exited no longer reports how long it waited. doubtful_ns() estimates how much

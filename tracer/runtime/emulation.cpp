@@ -134,6 +134,8 @@ void keep_trace_clean() {
   setenv("GOMP_SPINCOUNT", "0", 1);
   setenv("KMP_BLOCKTIME", "0", 1);
   setenv("OPENBLAS_THREAD_TIMEOUT", "4", 1);
+  // This part of hwloc prints a complaint under Valgrind, and then switches itself off.
+  setenv("HWLOC_COMPONENTS", "-x86", 0);
   const std::string own = setting("GLIBC_TUNABLES");
   const std::string ours =
       "glibc.cpu.x86_rep_movsb_threshold=0xffffffffffff:"

@@ -45,6 +45,7 @@ uint64_t ThreadSurvey::look_at_each(Activity& found) {
     if (kNegligible * each.cpu_ns < found.most_cpu_ns) continue;
     ++found.threads;
     found.most_wait_ns = std::max(found.most_wait_ns, each.wait_ns);
+    found.wait_ns += each.wait_ns;
   }
   return sum_ns;
 }

@@ -21,6 +21,7 @@ class ThreadSurvey {
     uint32_t threads = 0;
     uint64_t most_cpu_ns = 0;
     uint64_t most_wait_ns = 0;
+    uint64_t wait_ns = 0;  // of all of them together
     // Whether some of the CPU time came from threads that have exited, whose waits are unknown.
     bool some_ended = false;
     bool were_preempted = false;

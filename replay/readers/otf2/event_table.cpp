@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <map>
-#include <thread>
 
 #include "replay/readers/otf2/event_rows.h"
+#include "replay/support/workers.h"
 
 namespace foretrace::otf2 {
 namespace {
@@ -54,7 +54,7 @@ EventTable::EventTable(const std::string& anchor) {
     range.first_row = std::exchange(rows, rows + range.rows);
   }
   columns_.each([&](const char* /*name*/, auto& column) { column.resize(rows); });
-  const unsigned threads = std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads);
+  const unsigned threads = std::min(usable_cores(), kMostThreads);
   while (workers_.size() < std::min<size_t>(threads, ranges_.size())) {
     workers_.start([this, anchor](const std::stop_token& stop) { return read_some(anchor, stop); });
   }

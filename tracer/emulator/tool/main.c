@@ -4,11 +4,12 @@
 // while a thread is in an MPI call, and for a thread that was created in one. The recorder's own
 // code gets no records at all.
 #include "tracer/emulator/tool/blocks.h"
+#include "tracer/emulator/tool/heap.h"
 #include "tracer/emulator/tool/stream.h"
 
 struct Thread {
   uint64_t serial;
-  uint64_t resumed_ns;
+  uint64_t resumed;
   Bool is_in_mpi;
 };
 
@@ -19,7 +20,17 @@ static struct Thread* threads;
 static struct Thread* running;
 static uint64_t threads_created;
 static Bool has_started, is_switched_off, is_translating;
-static long faults_seen;
+
+// A program may poll millions of times, so times are in ticks of the time-stamp counter, which
+// takes no system call. Its rate is measured while the program is being loaded.
+static uint64_t first_ticks, first_ns;
+static double ns_per_tick;
+
+static uint64_t ticks(void) { return __builtin_ia32_rdtsc(); }
+static uint64_t ns_since(uint64_t then) {
+  const uint64_t now = ticks();
+  return now > then ? (uint64_t)(ns_per_tick * (double)(now - then)) : 0;
+}
 
 static uint64_t now_ns(void) {
   struct vki_timespec now;
@@ -35,13 +46,19 @@ static void say(enum MessageKind kind, uint64_t number, const char* text) {
   end_message();
 }
 
-// Returns the page faults since the last call.
+// Returns the page faults since the last reading. After a reading without any, the kernel is not
+// asked again for a moment.
 static long new_faults(void) {
+  enum { kMomentNs = 30000 };
+  static long seen;
+  static uint64_t found_none;
+  if (ns_since(found_none) < kMomentNs) return 0;
   struct vki_rusage usage = {0};
   system_call(__NR_getrusage, 0, (long)&usage, 0, 0, 0);
-  const long before = faults_seen;
-  faults_seen = usage.ru_minflt;
-  return faults_seen - before;
+  const long faults = usage.ru_minflt - seen;
+  seen = usage.ru_minflt;
+  if (faults == 0) found_none = ticks();
+  return faults;
 }
 
 // Stops counting the program's records and page faults, before anything changes.
@@ -70,7 +87,7 @@ static void on_run(ThreadId thread, ULong blocks) {
 
 static void on_create(ThreadId parent, ThreadId child) {
   const Bool is_mpis = parent != VG_INVALID_THREADID && threads[parent].is_in_mpi;
-  threads[child] = (struct Thread){threads_created++, now_ns(), is_mpis};
+  threads[child] = (struct Thread){threads_created++, ticks(), is_mpis};
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): Valgrind gives the signature.
@@ -81,16 +98,17 @@ static Bool on_request(ThreadId thread, UWord* words, UWord* answer) {
   pause_program();
   if (words[0] == kAskStart) {
     has_started = True;
-    running->resumed_ns = now_ns();
+    ns_per_tick = (double)(now_ns() - first_ns) / (double)(ticks() - first_ticks);
+    running->resumed = ticks();
     say(kSayStart, 0, text);
   } else if (words[0] == kAskLocation) {
     say(kSayLocation, words[1], NULL);
   } else if (words[0] == kAskCut) {
     running->is_in_mpi = True;
-    if (text != NULL) say(kSayCut, now_ns() - running->resumed_ns, text);
+    if (text != NULL) say(kSayCut, ns_since(running->resumed), text);
   } else if (words[0] == kAskResume) {
     running->is_in_mpi = False;
-    running->resumed_ns = now_ns();
+    running->resumed = ticks();
   } else if (words[0] == kAskSwitch) {
     is_switched_off = words[1] != 0;
   }
@@ -109,9 +127,12 @@ static IRSB* instrument(VgCallbackClosure* closure, IRSB* block, const VexGuestL
   const Addr start = extents->base[0];
   const NSegment* const segment = VG_(am_find_nsegment)(start);
   const char* const path = segment != NULL ? VG_(am_get_filename)(segment) : NULL;
-  if (path == NULL) return with_record(block, extents, "", start);
-  if (VG_(strcmp)(VG_(basename)(path), recorder) == 0) return block;
-  return with_record(block, extents, path, start - segment->start + segment->offset);
+  if (path != NULL && VG_(strcmp)(VG_(basename)(path), recorder) == 0) return block;
+  IRSB* const traced =
+      path == NULL ? with_record(block, extents, "", start)
+                   : with_record(block, extents, path, start - segment->start + segment->offset);
+  serve_heap(traced);
+  return traced;
 }
 
 static void on_fork(ThreadId thread) {
@@ -122,7 +143,7 @@ static void on_fork(ThreadId thread) {
 static void finish(Int status) {
   (void)status;
   if (!is_translating) pause_program();
-  say(kSayEnd, now_ns() - threads[1].resumed_ns, NULL);
+  say(kSayEnd, ns_since(threads[1].resumed), NULL);
   close_stream();
 }
 
@@ -153,6 +174,9 @@ static void start(void) {
       VexRegUpdSpAtMemAccess;
   threads = VG_(calloc)("threads", VG_N_THREADS, sizeof *threads);
   running = threads;
+  first_ns = now_ns();
+  first_ticks = ticks();
+  open_heap();
   open_stream(socket_option, ring_option);
 }
 
