@@ -53,7 +53,9 @@ benchmark: install-test-full
 	$(BIN)/python -m benchmarks.what_if
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.compute
+	$(BIN)/python -m benchmarks.amm
 	$(BIN)/python -m benchmarks.binaries
+	$(BIN)/python -m benchmarks.compute_speed
 	$(BIN)/python -m benchmarks.extrapolation
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.clusters

@@ -10,6 +10,7 @@ import os
 import statistics
 import tempfile
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,14 +53,22 @@ def calibrated_beside(
 
 def measure(runs: list[tuple[str, list[object]]], folder: Path, rounds: int) -> list[Case]:
     host, times = calibrated_beside([command for _, command in runs], folder, rounds)
+    recordings = [
+        kernels.record(folder / str(nth), command, "--memory", "sampled", "--once")
+        for nth, (_, command) in enumerate(runs)
+    ]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(kernels.run, recordings))
     cases = []
-    for (name, command), measured in zip(runs, times, strict=True):
-        kernels.run(kernels.record(folder / "run", command, "--memory", "sampled", "--once"))
-        trace = open_trace(folder / "run")
-        results = {model: predict(trace, host, compute=model, with_range=False) for model in MODELS}
-        cases.append(
-            Case(name, measured, {m: r.summary["predicted_s"] for m, r in results.items()})
-        )
+    for nth, ((name, _), measured) in enumerate(zip(runs, times, strict=True)):
+        trace = open_trace(folder / str(nth))
+        seconds = {
+            model: predict(trace, host, compute=model, with_range=False).summary["predicted_s"]
+            for model in MODELS
+        }
+        latency_s = host.spec.node.caches[0].latency.seconds(host.spec.node.clock)
+        seconds["latencies"] = latency_s * trace.table("reuse")["references"].sum()
+        cases.append(Case(name, measured, seconds))
     return cases
 
 
