@@ -121,7 +121,9 @@ def test_a_cache_alone_is_the_whole_difference(tmp_path):
     assert added > 0
     assert parts(first, second) == {"caches": added, "remainder": 0}
     curves = explain(second).table("sensitivity").set_index(["parameter", "factor"])["predicted_s"]
-    assert curves["cache size", 4] < curves["cache size", 1] > curves["CPU speed", 4]
+    assert curves["cache size", 4] < curves["cache size", 1]
+    # The memory's bandwidth bounds the loop, and does not follow the clock.
+    assert curves["CPU speed", 4] == pytest.approx(curves["cache size", 1], rel=0.01)
 
 
 def test_what_changes_only_cause_together_is_the_remainder(write):
