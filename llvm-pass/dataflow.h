@@ -7,6 +7,7 @@
 #include <llvm/Analysis/LoopIterator.h>
 #include <algorithm>
 
+#include "additions.h"
 #include "blocks.h"
 #include "lowering.h"
 #include "operations.h"
@@ -18,13 +19,6 @@ inline uint8_t math_function(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   const std::string_view name = call != nullptr ? math_name(*call) : "fmod";
   return llvm::find(hooks::kMathFunctions, name) - hooks::kMathFunctions.begin();
-}
-
-// Returns the type that the instruction computes with. For a comparison, that is the operands'
-// type, which is wider than the result.
-inline const llvm::Type* working_type(const llvm::Instruction& instruction) {
-  const bool narrows = llvm::isa<llvm::CmpInst>(instruction);
-  return narrows ? instruction.getOperand(0)->getType() : instruction.getType();
 }
 
 class Dataflow {
@@ -39,6 +33,7 @@ class Dataflow {
     enter(*block.instructions.front());
     const Access* access = block.accesses.begin();
     for (llvm::Instruction* instruction : block.instructions) {
+      add_back_ends_share(*instruction);
       const Access* first = access;
       for (; access != block.accesses.end() && access->instruction == instruction; ++access) {
         add_access(*access);
@@ -111,7 +106,9 @@ class Dataflow {
 
   Slots operands(const llvm::Instruction& instruction) {
     Slots found;
-    for (const llvm::Value* operand : instruction.operands()) found.push_back(slot(operand));
+    for (const llvm::Value* operand : instruction.operands()) {
+      if (!llvm::isa<llvm::Function>(operand)) found.push_back(slot(operand));
+    }
     return found;
   }
 
@@ -150,6 +147,13 @@ class Dataflow {
     }
   }
 
+  void add_back_ends_share(llvm::Instruction& next) {
+    for (const uint8_t move : additions_.before(next)) {
+      emit(Kind::kMove, hooks::kNoSlot, {});
+      detail_last(move);
+    }
+  }
+
   void add_access(const Access& access) {
     const llvm::Instruction& instruction = *access.instruction;
     const bool is_whole = access.type != nullptr && access.shape != Access::Shape::kLanes;
@@ -179,20 +183,17 @@ class Dataflow {
       if (result != hooks::kNoSlot) emit(Kind::kMove, result, inputs);
       return;
     }
-    auto [copies, vector_bytes] = lowering_.registers(working_type(instruction));
-    // A math function or an integer division on a vector runs once for each lane.
-    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
-    if (vector != nullptr && (chain[0] == Kind::kMath || chain[0] == Kind::kIntegerDivision)) {
-      copies = vector->getNumElements();
-      vector_bytes = 0;
-    }
+    const auto [copies, vector_bytes] = lowering_.repeats(instruction, chain);
     // If a multiply-add is not fused, its multiplication does not wait for the addend.
     const bool splits_fma = chain.size() == 2 && chain[1] == Kind::kFloatAdd && inputs.size() > 2 &&
                             chain[0] == Kind::kFloatMultiply;
     const uint32_t addend = splits_fma ? std::exchange(inputs[2], hooks::kNoSlot) : hooks::kNoSlot;
-    const uint8_t detail = chain[0] == Kind::kMath
-                               ? math_function(instruction)
-                               : uint8_t{lowering_.prepares_register(instruction)};
+    if (chain[0] == Kind::kFma && inputs.size() == 2) {
+      const unsigned added = Lowering::addend_of(instruction);
+      inputs = {inputs[1 - added], hooks::kNoSlot, inputs[added]};
+    }
+    const uint8_t of_sum = Lowering::is_minimum(instruction) ? hooks::kMinimum : 0;
+    const uint8_t detail = chain[0] == Kind::kMath ? math_function(instruction) : of_sum;
     for (const auto& [nth, kind] : llvm::enumerate(chain)) {
       const uint32_t made = nth + 1 == chain.size() ? result : runtime_.add_slot();
       for (unsigned copy = 1; copy <= copies; ++copy) {
@@ -226,6 +227,7 @@ class Dataflow {
   }
 
   const Lowering& lowering_;
+  Additions additions_{lowering_};
   const llvm::LoopInfo& loops_;
   RuntimeModule& runtime_;
   llvm::DenseMap<const llvm::Value*, uint32_t> slots_;

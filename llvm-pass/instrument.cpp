@@ -15,6 +15,7 @@
 #include "records.h"
 #include "selects.h"
 #include "source_path.h"
+#include "spin_waits.h"
 #include "traced_copy.h"
 
 namespace foretrace::pass {
@@ -148,10 +149,13 @@ void instrument(llvm::Function& function, const Filter& filter,
   std::vector<Traced> traced;
   analyses.invalidate(body, llvm::PreservedAnalyses::none());
   Description description(function, body, analyses, runtime);
+  const auto& loops = analyses.getResult<llvm::LoopAnalysis>(body);
   const auto& frequencies = analyses.getResult<llvm::BlockFrequencyAnalysis>(body);
   for (const auto& [position, block] : llvm::enumerate(blocks)) {
-    if (!is_traced(block)) continue;
-    const auto frequency = frequencies.getBlockFreq(block.instructions.front()->getParent());
+    const llvm::BasicBlock* basic = block.instructions.front()->getParent();
+    const llvm::Loop* loop = loops.getLoopFor(basic);
+    if (!is_traced(block) || (loop != nullptr && is_spin_wait(*loop))) continue;
+    const auto frequency = frequencies.getBlockFreq(basic);
     traced.push_back({&block, description.add(block, position), frequency.getFrequency()});
   }
   choose_hot(traced);

@@ -38,17 +38,6 @@ bool picks_compared(const llvm::User* user) {
          llvm::is_contained(order->operands(), select->getFalseValue());
 }
 
-bool is_last_use(const llvm::Use& use) {
-  const auto* made = llvm::dyn_cast<llvm::Instruction>(use);
-  const auto* here = llvm::cast<llvm::Instruction>(use.getUser());
-  return made != nullptr && made->getParent() == here->getParent() &&
-         llvm::all_of(made->users(), [&](const llvm::User* user) {
-           const auto* other = llvm::cast<llvm::Instruction>(user);
-           return other->getParent() == here->getParent() && !llvm::isa<llvm::PHINode>(other) &&
-                  !here->comesBefore(other);
-         });
-}
-
 // Returns whether the back end can fuse `product` and `sum` into a multiply-add. The sum must be
 // the product's only user, and the fast-math flags must allow contraction.
 bool contracts(const llvm::Value* product, const llvm::Value* sum) {
@@ -123,6 +112,17 @@ std::pair<unsigned, uint16_t> Lowering::registers(const llvm::Type* type) const 
   return {llvm::divideCeil(bytes, register_bytes_), std::min(bytes, register_bytes_)};
 }
 
+std::pair<unsigned, uint16_t> Lowering::repeats(const llvm::Instruction& instruction,
+                                                const Chain& chain) const {
+  // A math function or an integer division on a vector runs once for each lane.
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
+  if (vector != nullptr && (chain[0] == Kind::kMath || chain[0] == Kind::kIntegerDivision))
+    return {vector->getNumElements(), 0};
+  // A comparison computes with its operands' type, which is wider than its result.
+  const bool narrows = llvm::isa<llvm::CmpInst>(instruction);
+  return registers(narrows ? instruction.getOperand(0)->getType() : instruction.getType());
+}
+
 bool Lowering::is_counter(llvm::Value& value) const {
   if (!evolution_.isSCEVable(value.getType())) return false;
   const auto* recurrence = llvm::dyn_cast<llvm::SCEVAddRecExpr>(evolution_.getSCEV(&value));
@@ -143,22 +143,6 @@ bool Lowering::joins_its_user(const llvm::Instruction& instruction) const {
     return llvm::isa<llvm::LoadInst>(use) && use->hasOneUse();
   };
   return *llvm::find_if(llvm::reverse(user->operands()), is_single_load) == &instruction;
-}
-
-bool Lowering::prepares_register(const llvm::Instruction& instruction) const {
-  if (!is_sse_) return false;
-  if (llvm::isa<llvm::SIToFPInst>(instruction)) return !instruction.getType()->isVectorTy();
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  const bool multiplies = call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::fmuladd;
-  if (!multiplies && !llvm::isa<llvm::BinaryOperator, llvm::CmpInst>(instruction)) return false;
-  if (plain_kind(instruction.getOperand(0)->getType()) != Kind::kVector) return false;
-  if (llvm::isa<llvm::CmpInst>(instruction) &&
-      llvm::all_of(instruction.users(),
-                   [](const llvm::User* user) { return llvm::isa<llvm::BranchInst>(user); })) {
-    return false;
-  }
-  return !is_last_use(instruction.getOperandUse(0)) &&
-         !(instruction.isCommutative() && is_last_use(instruction.getOperandUse(1)));
 }
 
 // Returns whether the instruction is likely to be merged into another instruction. For induction
@@ -233,6 +217,17 @@ Chain Lowering::of_intrinsic(const llvm::IntrinsicInst& call) const {
     default:
       return {plain_kind(call.getType())};
   }
+}
+
+bool Lowering::is_minimum(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  return call == nullptr ? picks_compared(&instruction)
+                         : llvm::is_contained({llvm::Intrinsic::minnum, llvm::Intrinsic::maxnum},
+                                              call->getIntrinsicID());
+}
+
+unsigned Lowering::addend_of(const llvm::Instruction& sum) {
+  return contracts(sum.getOperand(0), &sum) ? 1 : 0;
 }
 
 Chain Lowering::chain(llvm::Instruction& instruction) const {

@@ -1,10 +1,9 @@
 // Estimates the machine operations that an LLVM instruction will become, apart from its memory
 // accesses.
 //
-// The estimate stands in for the compiler's back end, which has not run yet. It accounts for
-// operations that fold into an address or a branch, for the width of vector registers, and for
-// fused multiply-adds. It misses register spills, copies between integer registers, and some
-// selects that become branches.
+// The estimate accounts for operations that fold into an address or a branch, for the width of
+// vector registers, and for fused multiply-adds. It misses some selects that become branches.
+// Spills and copies come from the back end (back_end.h).
 #pragma once
 
 #include <llvm/ADT/SmallVector.h>
@@ -29,14 +28,18 @@ class Lowering {
   // Returns how many registers a value of this type fills, and the bytes used in each register. The
   // bytes are 0 for a scalar.
   [[nodiscard]] std::pair<unsigned, uint16_t> registers(const llvm::Type* type) const;
+  // Returns the same for an instruction: how often it runs its chain, and on how many bytes.
+  [[nodiscard]] std::pair<unsigned, uint16_t> repeats(const llvm::Instruction& instruction,
+                                                      const Chain& chain) const;
   // Returns whether the value is an induction variable, which grows by a fixed step in each
   // iteration of a loop.
   [[nodiscard]] bool is_counter(llvm::Value& value) const;
   // Returns whether the instruction is a load that x86 folds into its user as a memory operand.
   [[nodiscard]] bool joins_its_user(const llvm::Instruction& instruction) const;
-  // Returns whether the instruction needs an extra SSE instruction first, either to copy an operand
-  // that it would overwrite or to clear its result register.
-  [[nodiscard]] bool prepares_register(const llvm::Instruction& instruction) const;
+  // Returns whether the instruction is a floating-point minimum or maximum.
+  static bool is_minimum(const llvm::Instruction& instruction);
+  // Returns which operand of a sum is not the product that it fuses with.
+  static unsigned addend_of(const llvm::Instruction& sum);
 
  private:
   [[nodiscard]] Chain of_intrinsic(const llvm::IntrinsicInst& call) const;

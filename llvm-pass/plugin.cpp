@@ -17,6 +17,7 @@
 
 #include <vector>
 
+#include "back_end.h"
 #include "call_sites.h"
 #include "instrument.h"
 #include "runtime_module.h"
@@ -46,6 +47,7 @@ struct TracePass : llvm::PassInfoMixin<TracePass> {
     }
     if (functions.empty()) return llvm::PreservedAnalyses::all();
 
+    ask_back_end(module);
     RuntimeModule runtime(module);
     label_mpi_calls(functions, runtime);
     const Filter filter;

@@ -34,6 +34,9 @@ class Forms {
     if (!accesses_memory) return number(instruction, kind);
     // In LLVM's names, a lower-case m stands for a memory operand, as in ADD64rm.
     std::string name = x86_.instructions->getName(instruction.getOpcode()).str();
+    // A masked store has no form with registers, and takes dozens of µops on some cores.
+    if (name.find("MASKMOV") != std::string::npos && name.ends_with("mr"))
+      return number(instruction, kind);
     const size_t letter = name.find('m');
     if (letter == std::string::npos) return 0;
     name[letter] = 'r';

@@ -160,6 +160,8 @@ Instruction Decoder::decode(std::string_view code, uint64_t address,
   instruction.kind = kind_of(name, instruction.uses_vector_registers);
   instruction.work = work_of(name, instruction);
   count_lanes(name, instruction);
+  if (instruction.kind == Kind::kFma)
+    instruction.addend = name.contains("231") ? 0 : name.contains("132") ? 1 : 2;
   instruction.is_gather = name.contains("GATHER");
   instruction.is_streaming = name.starts_with("MOVNT");
   instruction.repeats =

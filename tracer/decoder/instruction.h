@@ -34,6 +34,8 @@ struct Instruction {
   uint16_t form = 0;
   uint16_t vector_bytes = 0;
   uint8_t flops = 0;
+  uint8_t addend =
+      UINT8_MAX;  // which source a multiply-add adds, where an operand in memory is last
   bool uses_vector_registers = false;
   bool is_gather = false;
   bool is_streaming = false;

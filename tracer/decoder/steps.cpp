@@ -23,6 +23,8 @@ class StepWriter {
     const uint32_t first_result = results.empty() ? uint32_t{kComputed} : results.front();
     Slots inputs = instruction.sources;
     if (has_load) inputs.push_back(kLoaded);
+    if (instruction.addend + 1U < inputs.size())
+      std::swap(inputs[instruction.addend], inputs.back());
 
     bool has_worked = !computes;
     const auto work = [&] {
@@ -69,7 +71,7 @@ class StepWriter {
  private:
   void add_work(const Instruction& instruction, uint32_t result, const Slots& inputs) {
     if (instruction.work == Work::kRename)
-      return emit(Kind::kMove, MachineCode::kTakesSlot, result, inputs);
+      return emit(Kind::kMove, hooks::Move::kTakesSlot, result, inputs);
     emit(instruction.kind, 0, result, inputs, instruction.vector_bytes);
     code_.forms.back() = instruction.form;
   }

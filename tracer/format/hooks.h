@@ -2,8 +2,8 @@
 //
 // An instrumented object file links against no Foretrace library. Its constructor looks up
 // kRegisterSymbol with dlsym and registers its Module. If the runtime is not loaded, the Module's
-// hooks stay null. Any change to the definitions in this file needs a new symbol name and a new
-// version of the memory trace.
+// hooks stay null. A change to this file that gives existing tables another meaning needs a new
+// symbol name and a new version of the memory trace.
 #pragma once
 
 #include <array>
@@ -119,6 +119,21 @@ inline constexpr uint32_t kArgumentSlot = 1;
 inline constexpr uint32_t kReturnSlot = 2;
 inline constexpr uint32_t kSharedSlots = 3;
 
+// The bits of Step::detail for a kMove that stands for an instruction without dependences.
+struct Move {
+  static constexpr uint8_t kTakesSlot = 2;  // in dispatch; a load that is folded takes none
+  // It loads a spilled value or a constant, or stores a value to spill it. Neither is traced.
+  static constexpr uint8_t kReloads = 4;
+  static constexpr uint8_t kSpills = 8;
+  static constexpr uint8_t kOfVectors = 16;
+  // A spill that 16 further registers would avoid, or another instruction that only SSE needs.
+  static constexpr uint8_t kAvoidable = 32;
+  static constexpr uint8_t kComputes = 64;  // beyond what the other steps of its block account for
+};
+
+// The Step::detail of a kFloatAdd that is a minimum or a maximum.
+inline constexpr uint8_t kMinimum = 2;
+
 // One machine operation, as estimated from the LLVM IR, with the slots of its result and of the
 // operands that it waits for.
 struct Step {
@@ -126,11 +141,12 @@ struct Step {
   // For kMath, the function's index in kMathFunctions. For other kinds it is 0, or 1 to mark: a
   // load that is folded into the operation that uses it; a store from a vector register; an
   // operation that needs a register copy first; a branch whose two targets are both inside its
-  // loop; a move whose value depends on the path taken.
+  // loop; a move whose value depends on the path taken. Other moves have the bits of Move.
   uint8_t detail;
   uint16_t vector_bytes;  // 0 for a scalar
   uint32_t result;
-  std::array<uint32_t, 3> operands;  // for a store: the address and the value
+  // A store has the address and then the value. A multiply-add has its addend last.
+  std::array<uint32_t, 3> operands;
 };
 
 struct Loop {

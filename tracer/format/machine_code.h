@@ -17,7 +17,6 @@ struct MachineCode {
   static constexpr uint32_t kMostPieces = 64;
 
   // Further meanings of hooks::Step::detail, as bits.
-  static constexpr uint8_t kTakesSlot = 2;    // a move that is dispatched, but never executed
   static constexpr uint8_t kFused = 2;        // a branch that shares the µop of its comparison
   static constexpr uint8_t kFurtherLane = 2;  // an access in the same µop as the one before
   static constexpr uint8_t kStreaming = 4;    // a store that bypasses the caches

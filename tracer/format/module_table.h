@@ -86,7 +86,8 @@ struct ModuleTable {
       step += block.steps;
     }
     const auto is_step = [&](const hooks::Step& each) {
-      return each.kind <= hooks::Kind::kMath && each.detail < hooks::kMathFunctions.size() &&
+      return each.kind <= hooks::Kind::kMath &&
+             (each.kind != hooks::Kind::kMath || each.detail < hooks::kMathFunctions.size()) &&
              std::max(each.result, std::ranges::max(each.operands)) < slots();
     };
     // A loop must come after its parent loop in the table.

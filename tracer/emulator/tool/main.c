@@ -5,6 +5,7 @@
 // code gets no records at all.
 #include "tracer/emulator/tool/blocks.h"
 #include "tracer/emulator/tool/heap.h"
+#include "tracer/emulator/tool/spin_waits.h"
 #include "tracer/emulator/tool/stream.h"
 
 struct Thread {
@@ -128,6 +129,7 @@ static IRSB* instrument(VgCallbackClosure* closure, IRSB* block, const VexGuestL
   const NSegment* const segment = VG_(am_find_nsegment)(start);
   const char* const path = segment != NULL ? VG_(am_get_filename)(segment) : NULL;
   if (path != NULL && VG_(strcmp)(VG_(basename)(path), recorder) == 0) return block;
+  if (yield_if_spinning(block, start)) return block;
   IRSB* const traced =
       path == NULL ? with_record(block, extents, "", start)
                    : with_record(block, extents, path, start - segment->start + segment->offset);
