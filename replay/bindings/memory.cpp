@@ -77,7 +77,8 @@ std::pair<nb::dict, std::vector<double>> misses(const Profile& profile, const Ca
   profile.each_thread([&](Rank rank, uint32_t thread) {
     std::vector<CacheShape> shapes;
     for (const auto& [lines, ways, shared_by] : caches) {
-      shapes.push_back(CacheShape{lines, ways, 0}.share(std::min(shared_by, busy_cores.at(rank))));
+      shapes.push_back(
+          CacheShape{lines, ways, 0}.resized(lines / std::min(shared_by, busy_cores.at(rank))));
     }
     const ThreadProfile own = profile.thread(rank, thread);
     const Misses found = simulates ? simulated_misses(*profile.trace(rank, thread), own,

@@ -35,10 +35,11 @@ class Prefetcher {
     const bool strides = std::exchange(stride.step, step) == step;
     const uint64_t line = (address + bytes - 1) >> line_bits_;
     if (is_recent(line)) return;
-    const bool streams = is_recent(line - 1) || is_recent(line + 1);
+    const unsigned run = 1 + std::max(run_up_to(line - 1), run_up_to(line + 1));
+    const bool streams = run > 1 || has_paused(line - 1) || has_paused(line + 1);
     if (counts) streaming[site].add(streams);
     if (counts && !streams) striding[site].add(strides);
-    entry(line) = {line, ++new_lines_};
+    entry(line) = {line, ++new_lines_, run};
   }
 
   std::vector<ShareCount> streaming;
@@ -46,19 +47,30 @@ class Prefetcher {
 
  private:
   static constexpr uint64_t kStreams = 64;
+  // The lines that were fetched ahead of a stream wait in the second cache, where a stream that
+  // pauses, as at the end of a row, finds them. They last for about a quarter of a small such
+  // cache.
+  static constexpr uint64_t kLongestPause = 1024;
+  static constexpr unsigned kLeastRun = 4;
 
   struct Entry {
     uint64_t line = 0;
     uint64_t time = 0;
+    unsigned run = 0;  // the adjacent lines that came soon after each other, up to this one
   };
-  Entry& entry(uint64_t line) { return recent_[line * 0x9E3779B97F4A7C15 >> 52]; }
+  Entry& entry(uint64_t line) { return recent_[line * 0x9E3779B97F4A7C15 >> 50]; }
   bool is_recent(uint64_t line) {
     return entry(line).line == line && new_lines_ - entry(line).time < kStreams;
+  }
+  unsigned run_up_to(uint64_t line) { return is_recent(line) ? entry(line).run : 0; }
+  bool has_paused(uint64_t line) {
+    const Entry& own = entry(line);
+    return own.line == line && own.run >= kLeastRun && new_lines_ - own.time < kLongestPause;
   }
 
   unsigned line_bits_;
   std::vector<memory_trace::Stride> strides_;
-  std::vector<Entry> recent_ = std::vector<Entry>(1 << 12);
+  std::vector<Entry> recent_ = std::vector<Entry>(1 << 14);
   uint64_t new_lines_ = 0;
 };
 

@@ -30,7 +30,8 @@ class Amm final : public ComputeModel {
       costs.push_back((block.operations - block.divisions) * each(processor_.operation) +
                       block.divisions * each(processor_.cost(hooks::Kind::kDivision)));
     }
-    const Misses misses = sdcm_misses(program, profile, processor_.shares(busy_cores));
+    const Misses misses =
+        sdcm_misses(program, profile, processor_.shares(busy_cores, [](uint64_t) { return 1.0; }));
     for (const SiteProfile& site : profile.sites) {
       const uint32_t block = program.sites()[site.site].block;
       if (executions[block] == 0) continue;

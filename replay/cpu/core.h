@@ -65,11 +65,11 @@ class Core {
     const uint16_t* form = program_.forms(block);
     const std::span<const hooks::Step> steps = program_.steps(block);
     for (const hooks::Step& step : steps) {
-      const double operands = latest(step.kind == Kind::kFloatAdd ? summed_ : ready_, step);
+      const double operands = operands_of(step);
       double done = operands;
       switch (step.kind) {
         case Kind::kMove:
-          if (step.detail == MachineCode::kTakesSlot) done = rename(done);
+          if (step.detail >= hooks::Move::kTakesSlot) done = move(step.detail, done);
           break;
         case Kind::kLoad:
         case Kind::kFloatLoad:
@@ -123,32 +123,38 @@ class Core {
                : 1;
   }
 
-  // The front end takes a turn for each jump, and a turn covers two lines of machine code.
+  // The front end takes a turn for each jump. A turn covers one or two lines of machine code, and a
+  // cycle's worth of the µop cache.
   void fetch(const Program::Block& block, uint64_t head) {
     is_rebuilt_ = processor_.rebuilds && !block.is_machine_code;
-    pace_ = pace_of(block);
-    widening_ = pace_ == 1 ? 1 : 1 / pace_;
     const uint64_t last = std::exchange(last_head_, head);
     const bool jumps = block.is_machine_code ? last % 2 == 1 : (last >> 1) + 1 != head >> 1;
-    const double turn = pace_ * processor_.cost(Kind::kBranch).interval_s;
-    if (jumps) {
-      // On average, a jump leaves half of its turn at fetching unused. The µop queue hides half of
-      // that. For the pass's code, the other half stands in for the µops that the pass misses.
-      const double unused = block.is_machine_code ? turn / 4 : turn / 2;
-      jumped_ = std::max(dispatched_ + unused, jumped_ + turn);
-      run_ahead_ = jumped_ - (dispatched_ - run_ahead_);
-      dispatched_ = jumped_;
-      further_lines_ = 0;
+    if (jumps) jump(block.is_machine_code);
+    pace_ = pace_of(block);
+    widening_ = pace_ == 1 ? 1 : 1 / pace_;
+    for (further_lines_ += block.layout.fetches; further_lines_ >= processor_.fetched_lines;
+         further_lines_ -= processor_.fetched_lines) {
+      further_turns_ += 1;
     }
-    const unsigned before = std::exchange(further_lines_, further_lines_ + block.layout.fetches);
-    const unsigned turns = further_lines_ / 2 - before / 2;
-    jumped_ += turns * turn;
+  }
+
+  void jump(bool is_machine_code) {
+    const double turn = pace_ * processor_.cost(Kind::kBranch).interval_s;
+    const double cycles = std::ceil(std::exchange(fetched_s_, 0) * processor_.fetches_per_s - 1e-6);
+    const double fetching = std::max((1 + std::exchange(further_turns_, 0)) * turn,
+                                     pace_ * cycles * processor_.cycle_s);
+    // The pass's code has no addresses, so each jump is taken to lose a quarter of a turn to them.
+    jumped_ = std::max(dispatched_ + (is_machine_code ? 0 : turn / 4), jumped_ + fetching);
+    run_ahead_ = jumped_ - (dispatched_ - run_ahead_);
+    dispatched_ = jumped_;
+    further_lines_ = 0;
   }
 
   [[gnu::always_inline]] void dispatch(double seconds) {
     const double room = std::max(reorder_buffer_.room(), scheduler_.room());
     dispatched_ = std::max(dispatched_ + pace_ * seconds, room);
     run_ahead_ = std::max(run_ahead_ + pace_ * seconds, room);
+    fetched_s_ += seconds;
   }
 
   // Reserves a unit for `uses` intervals, and returns when the last of them starts. The unit is
@@ -165,6 +171,8 @@ class Core {
     };
     double started = std::max({operands, dispatched_, on(kind, kind)});
     if (kind == Kind::kFloatLoad) started = std::max(started, on(Kind::kLoad, Kind::kLoad));
+    if (kind >= Kind::kLoad)
+      started = std::max(started, book(accesses_free_, processor_.access_interval_s, uses));
     return started;
   }
 
@@ -184,6 +192,13 @@ class Core {
   static double latest(const std::vector<double>& times, const hooks::Step& step) {
     return std::max({times[step.operands[0]], times[step.operands[1]], times[step.operands[2]]});
   }
+  [[gnu::always_inline]] [[nodiscard]] double operands_of(const hooks::Step& step) const {
+    const auto [first, second, last] = step.operands;
+    if (step.kind != Kind::kFma)
+      return latest(step.kind == Kind::kFloatAdd ? summed_ : ready_, step);
+    return std::max(
+        {ready_[first], ready_[second], ready_[last] - pace_ * processor_.late_addend_s});
+  }
   // Returns the time at which speculative execution has the step's result. A step takes as long on
   // a mispredicted path as on the correct path.
   [[gnu::always_inline]] [[nodiscard]] double speculate(const hooks::Step& step, double operands,
@@ -194,11 +209,29 @@ class Core {
     return done - (std::max(operands, dispatched_) - std::max(early, run_ahead_));
   }
 
-  // Times a copy between registers, or a NOP. Only x86 needs most of them.
-  double rename(double operands) {
-    if (!processor_.is_x86) return operands;
-    dispatch(processor_.issue_s);
-    return finish(dispatched_, std::max(operands, dispatched_));
+  // Returns whether a build for this processor lacks a copy or a spill. Only x86 needs most copies.
+  [[nodiscard]] bool avoids(uint8_t move) const {
+    using hooks::Move;
+    const bool is_copy = (move & (Move::kReloads | Move::kSpills)) == 0;
+    if (is_copy && !processor_.is_x86) return true;
+    const bool has_more_registers =
+        !processor_.is_x86 || ((move & Move::kOfVectors) != 0 && processor_.vector_bytes >= 64);
+    return is_rebuilt_ && (move & Move::kAvoidable) != 0 && (is_copy || has_more_registers);
+  }
+
+  // Times an instruction that hooks::Move describes. A spill hits the first cache.
+  double move(uint8_t detail, double operands) {
+    using hooks::Move;
+    if (avoids(detail)) return operands;
+    const bool takes_slot = (detail & Move::kTakesSlot) != 0 || !processor_.is_x86;
+    if (takes_slot) dispatch(processor_.issue_s);
+    double started = dispatched_;
+    if ((detail & Move::kReloads) != 0)
+      started = start((detail & Move::kOfVectors) != 0 ? Kind::kFloatLoad : Kind::kLoad, 0, pace_);
+    if ((detail & Move::kSpills) != 0) started = start(Kind::kStore, started, pace_);
+    if ((detail & Move::kComputes) != 0 && (detail & Move::kOfVectors) != 0)
+      started = book(floats_free_, processor_.float_interval_s, pace_);
+    return takes_slot ? finish(started, std::max(operands, started)) : operands;
   }
 
   // Returns when a µop that is otherwise ready can start, as one of its register class.
@@ -209,10 +242,9 @@ class Core {
     return ready;
   }
 
-  [[gnu::always_inline]] double execute(Kind kind, uint64_t bytes, double started,
+  [[gnu::always_inline]] double execute(Kind kind, uint64_t bytes, double uses, double started,
                                         double latency_s) {
     if (is_float(kind)) {
-      const double uses = parts(bytes, processor_.vector_bytes);
       const bool is_full = static_cast<double>(bytes) >= pace_ * processor_.vector_bytes;
       const double interval_s =
           std::max(processor_.float_interval_s, is_full ? processor_.full_vector_interval_s : 0);
@@ -224,12 +256,14 @@ class Core {
     return finish(started, started + pace_ * latency_s);
   }
 
-  [[gnu::always_inline]] double operate(Kind kind, uint64_t bytes, int more_slots,
+  [[gnu::always_inline]] double operate(Kind kind, uint64_t bytes, uint8_t detail,
                                         double operands) {
     const double uses = parts(bytes, processor_.vector_bytes);
-    dispatch((uses * widening_ + more_slots) * processor_.issue_s);
+    dispatch((uses * widening_ + (is_rebuilt_ ? 0 : detail % 2)) * processor_.issue_s);
     const double turns = Processor::divides(kind) ? parts(bytes, processor_.divider_bytes) : uses;
-    return execute(kind, bytes, start(kind, operands, turns), processor_.cost(kind).latency_s);
+    const double latency_s =
+        detail == hooks::kMinimum ? processor_.minimum_latency_s : processor_.cost(kind).latency_s;
+    return execute(kind, bytes, uses, start(kind, operands, turns), latency_s);
   }
 
   [[gnu::always_inline]] double operate(const hooks::Step& step, size_t number, double operands) {
@@ -246,7 +280,7 @@ class Core {
     for (const Form::Use& use : form.uses) {
       started = std::max(started, book(port_free_[use.ports], use.interval_s, uses));
     }
-    return execute(step.kind, step.vector_bytes, started, form.latency_s);
+    return execute(step.kind, step.vector_bytes, uses, started, form.latency_s);
   }
 
   // A build for this processor copies no registers for SSE, and fuses a multiplication with the
@@ -255,22 +289,34 @@ class Core {
                          double operands) {
     const auto fuses = [&](const hooks::Step* first) {
       return processor_.has_fma && first[0].kind == Kind::kFloatMultiply &&
-             first[1].kind == Kind::kFloatAdd && first[0].result != hooks::kNoSlot &&
+             first[1].kind == Kind::kFloatAdd && first[1].detail != hooks::kMinimum &&
+             first[0].result != hooks::kNoSlot &&
              std::ranges::count(first[1].operands, first[0].result) > 0;
     };
-    if (&step != &all.back() && fuses(&step)) return operands;
-    const bool is_fused = &step != &all.front() && fuses(&step - 1);
-    return operate(is_fused ? Kind::kFma : step.kind, step.vector_bytes, 0, operands);
+    // The sum may start early, but not before the factors are there.
+    const double early_s = pace_ * processor_.late_addend_s;
+    if (&step != &all.back() && fuses(&step)) return operands + early_s;
+    if (&step != &all.front() && fuses(&step - 1))
+      return operate(Kind::kFma, step.vector_bytes, 0, operands - early_s);
+    return operate(step.kind, step.vector_bytes, step.detail, operands);
+  }
+
+  void hold_up_loads(double seconds, double turns) {
+    accesses_free_ += seconds + turns * processor_.access_interval_s;
+    for (const Kind unit : {Kind::kLoad, Kind::kFloatLoad})
+      unit_free_[unit_of(unit)] += seconds + turns * processor_.cost(unit).interval_s;
   }
 
   // An access has its address in the first and the third operand.
   [[gnu::always_inline]] double access(const hooks::Step& step, uint32_t site,
                                        const uint64_t*& words) {
     const Program::Site& own = program_.sites()[site];
-    // The lines that have entered or left the first cache have kept it from serving loads.
-    const double filled_s = memory_.take_moved_lines() * processor_.fill_interval_s;
-    unit_free_[unit_of(Kind::kLoad)] += filled_s;
-    unit_free_[unit_of(Kind::kFloatLoad)] += filled_s;
+    // Lines that have entered or left the first cache, and loads that were issued twice, have kept
+    // it from serving other loads.
+    if (const auto [lines, loads] = memory_.take_extra_work(); lines + loads > 0) {
+      hold_up_loads(lines * processor_.fill_interval_s, pace_ * loads);
+      accesses_free_ += lines * processor_.access_interval_s;
+    }
     const uint64_t address = *words++;
     const uint64_t bytes = own.bytes != 0 ? own.bytes : *words++;
     const bool stores = step.kind == Kind::kStore;
@@ -286,8 +332,10 @@ class Core {
                                          : parts(bytes, processor_.vector_bytes) * widening_;
       dispatch((uses * widening_ - (is_folded ? 1 : 0)) * processor_.issue_s);
       const bool is_repeated = !stores && stores_.aliases(address, bytes, started);
-      const double lines = memory_.lines_of_short(address, bytes) + (is_repeated ? 1 : 0);
-      started = start(step.kind, started, std::max(uses, lines - 1 + pace_));
+      double further = memory_.lines_of_short(address, bytes) - 1;
+      if (further > 0 && !stores && processor_.split_interval_s > 0)
+        hold_up_loads(std::exchange(further, 0) * processor_.split_interval_s, 0);
+      started = start(step.kind, started, std::max(uses, further + (is_repeated ? 1 : 0) + pace_));
     }
     if (!stores && is_own_uop && !is_folded)
       started = in_turn(step.kind == Kind::kFloatLoad, started);
@@ -378,6 +426,7 @@ class Core {
   StoreBuffer stores_;
   std::array<double, hooks::kKindNames.size()> unit_free_{};
   std::array<double, Form::kMostGroups> port_free_{};
+  double accesses_free_ = 0;
   double floats_free_ = 0;
   double arithmetic_free_ = 0;
   InOrderQueue reorder_buffer_;
@@ -391,7 +440,10 @@ class Core {
   double retired_ = 0;
   double last_load_speculated_ = 0;
   uint64_t last_head_ = 0;
-  unsigned further_lines_ = 0;  // since the last jump
+  // These three count from the last jump. The first is the time that the µops take to dispatch.
+  double fetched_s_ = 0;
+  double further_turns_ = 0;
+  unsigned further_lines_ = 0;
   // These describe the current block. The last two are the 1/n and the n of the opening comment.
   bool is_rebuilt_ = false;
   double pace_ = 1;

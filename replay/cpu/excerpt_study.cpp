@@ -34,29 +34,28 @@ class SliceChooser {
  public:
   SliceChooser(const Program& program, const std::vector<bool>& is_minor, size_t excerpts)
       // The period is odd, so that the slices do not lie at the same offset in every excerpt.
-      : blocks_(program.blocks()),
+      : program_(program),
         is_minor_(is_minor),
-        runs_(blocks_.size()),
+        runs_(program.blocks().size()),
         one_in_(std::min<size_t>(excerpts / 2, 20) | 1) {}
 
   void add(std::span<const uint64_t> records, std::vector<std::vector<uint64_t>>& chosen) {
     constexpr size_t kSliceWords = 1 << 13;
-    constexpr uint64_t kEnoughRuns = 32;
     for (size_t first = 0, end = 0; first < records.size(); first = end) {
       bool is_new = false;
-      for (; end < records.size() && end < first + kSliceWords; end += length(records[end])) {
+      for (; end < records.size() && end < first + kSliceWords;
+           end += program_.length(records[end])) {
         is_new |= runs_[records[end] >> 1] < kEnoughRuns && !is_minor_[records[end] >> 1];
       }
       if (slices_++ % one_in_ != 0 && !is_new) continue;
-      for (size_t at = first; at < end; at += length(records[at])) ++runs_[records[at] >> 1];
+      for (size_t at = first; at < end; at += program_.length(records[at]))
+        ++runs_[records[at] >> 1];
       chosen.emplace_back(&records[first], records.data() + end);
     }
   }
 
  private:
-  [[nodiscard]] size_t length(uint64_t head) const { return 1 + blocks_[head >> 1].words; }
-
-  const std::vector<Program::Block>& blocks_;
+  const Program& program_;
   const std::vector<bool>& is_minor_;
   std::vector<uint64_t> runs_;
   size_t one_in_;

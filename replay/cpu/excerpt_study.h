@@ -13,6 +13,9 @@
 
 namespace foretrace {
 
+// A block that matters is timed on at least this many runs, if the excerpts have them.
+inline constexpr unsigned kEnoughRuns = 32;
+
 class ExcerptStudy {
  public:
   ExcerptStudy(const Profile& profile, ThreadId thread, size_t most_excerpts);

@@ -7,8 +7,11 @@
 // A line of a stream has no further cost. Lines at a constant stride arrive one per stride interval
 // of their level. Any other line waits for its level's latency and for address translation, and
 // only a limited number of such misses can be outstanding. Stores complete in order, so their costs
-// add up. Their lines are fetched ahead, unless too many of them fall into one set of the first
-// cache. Then each store waits for the second cache.
+// add up.
+//
+// If the latest misses overfill a few sets of the first cache, they come one at a time. On Zen 3
+// and Zen 5, the time for each falls with the square root of the number of sets. A store to such a
+// line finds it evicted again, and holds up the misses behind it.
 //
 // While the core uses the share u of its part of a level's bandwidth, so do the others. The latency
 // is then u³ of the way to `loaded_latency`, which is the shape of BSC's Mess curves for Rome,
@@ -16,13 +19,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "replay/cpu/filled_sets.h"
 #include "replay/cpu/processor.h"
-#include "replay/cpu/store_buffer.h"
 #include "replay/memory/misses.h"
 
 namespace foretrace {
@@ -84,7 +89,7 @@ class MemoryTiming {
         line_bits_(line_bits),
         sites_(ratios.streaming.size()),
         tlb_misses_(ratios.streaming.size() * processor.tlbs.size()),
-        missed_stores_(processor.levels[0].shape.lines, processor.levels[0].shape.ways) {
+        filled_sets_(processor.levels[0].shape) {
     const auto line = static_cast<double>(uint64_t{1} << line_bits);
     for (const Level& level : std::span(processor.levels).subspan(1)) {
       const auto sharers = static_cast<double>(level.sharers(busy_cores));
@@ -123,8 +128,12 @@ class MemoryTiming {
     return lines > kLongAccess ? 1 : static_cast<double>(lines);
   }
 
-  // Returns the lines that have entered the first cache, or left it dirty, since the last call.
-  double take_moved_lines() { return std::exchange(moved_lines_, 0); }
+  struct ExtraWork {
+    double lines = 0;  // that have entered the first cache, or left it dirty
+    double loads = 0;  // that were issued again after a TLB miss
+  };
+  // Returns what has happened since the last call.
+  ExtraWork take_extra_work() { return std::exchange(extra_, {}); }
 
  private:
   struct Link {
@@ -150,6 +159,13 @@ class MemoryTiming {
     // This is the number of levels that a write-back of the line passes. The first store to the
     // line pays for that write-back, and resets the number to 0.
     uint32_t clean_levels = 0;
+    bool is_contested = false;  // until the first store to it
+  };
+  struct Page {
+    uint64_t number = 0;
+    unsigned loads = 0;
+    unsigned repeated = 0;
+    bool has_missed = false;
   };
   struct Site {
     double owed_misses = 0;
@@ -168,7 +184,7 @@ class MemoryTiming {
     const std::span<const double> shares = ratios_.caches[access.site];
     Line& line = lines_[number * 0x9E3779B97F4A7C15 >> 54];
     const bool is_known = line.number == number;
-    if (!is_known) line = {number, 0, 0, 0};
+    if (!is_known) line = {number};
     const bool is_recent = is_known && touches_ - line.touched < kRecentTouches;
     line.touched = ++touches_;
     site.owed_misses += shares[0];
@@ -177,11 +193,12 @@ class MemoryTiming {
       site.turn += site.turn + kGoldenTurn < 1 ? kGoldenTurn : kGoldenTurn - 1;
       uint32_t level = 1;
       while (level < shares.size() && site.turn * shares[0] < shares[level]) ++level;
-      line.arrival = fetch(access, level);
+      line.arrival = fetch(access, level, line);
       line.clean_levels = level;
     }
     if (access.stores) {
       write_back(std::exchange(line.clean_levels, 0), 1);
+      if (std::exchange(line.is_contested, false)) fetch_again(access);
       // A store is delayed only by its own miss, and then only by the queueing delay of that miss.
       if (is_recent) return access.started;
     }
@@ -202,7 +219,7 @@ class MemoryTiming {
     return arrival;
   }
 
-  double fetch(const Access& access, size_t level) {
+  double fetch(const Access& access, size_t level, Line& line) {
     const Level& serving = processor_.levels[level];
     Site& site = sites_[access.site];
     const bool streams = site.streams.draw(ratios_.streaming[access.site]);
@@ -215,19 +232,32 @@ class MemoryTiming {
                                                    : 1;
     double arrival = std::max(access.started, transfer(level, 1, asked, read));
     const double slowdown = queueing(level, access.dispatched);
+    line.is_contested = false;
     if (streams) return arrival;
     arrival = std::max(arrival, occupy(misses_free_, asked,
                                        slowdown * (strides ? pace : serving.miss_interval_s)));
-    if (access.stores) {
-      const bool is_evicted = missed_stores_.overfill_set(access.address >> line_bits_);
-      const double interval_s =
-          std::max(serving.store_interval_s, is_evicted ? processor_.levels[1].latency_s : 0);
-      stores_free_ += std::max(interval_s - processor_.line_interval_s, 0.0);
+    if (const double share = filled_sets_.contest(line.number); share > 0) {
+      line.is_contested = true;
+      if (!access.stores) contested_load_ = touches_;
+      arrival = std::max(arrival, occupy(conflicts_free_, asked,
+                                         std::sqrt(4 * share) * processor_.conflict_interval_s));
     }
+    if (access.stores)
+      stores_free_ += std::max(serving.store_interval_s - processor_.line_interval_s, 0.0);
     // A store retires without waiting for its cache line.
     if (strides || access.stores) return arrival;
     return std::max(arrival,
                     access.started + slowdown * serving.latency_s - processor_.levels[0].latency_s);
+  }
+
+  // Stores alone may cost less than a way to the second cache. Loads run further ahead, and leave
+  // none of the stores' lines in the set.
+  void fetch_again(const Access& store) {
+    const bool follows_loads =
+        contested_load_ > 0 && touches_ - contested_load_ < FilledSets::kLatest;
+    const double seconds = std::max(processor_.conflict_store_interval_s,
+                                    follows_loads ? processor_.levels[1].latency_s : 0);
+    stores_free_ = std::max(stores_free_, occupy(conflicts_free_, store.dispatched, seconds));
   }
 
   // Returns the factor on a level's latency at its present load.
@@ -240,7 +270,7 @@ class MemoryTiming {
 
   // Only the share `read` of the lines passes the shared levels. The others are wholly overwritten.
   double transfer(size_t level, double lines, double asked, double read) {
-    moved_lines_ += lines;
+    extra_.lines += lines;
     double arrival = occupy(transfers_free_, asked, lines * links_[level - 1].read_s);
     for (Link& link : std::span(links_).first(level)) {
       link.use(read * lines);
@@ -251,7 +281,7 @@ class MemoryTiming {
 
   void write_back(size_t level, double lines) {
     if (level == 0) return;
-    moved_lines_ += lines;
+    extra_.lines += lines;
     transfers_free_ += lines * links_[level - 1].write_s;
     for (Link& link : std::span(links_).first(level)) {
       link.use(lines);
@@ -263,8 +293,11 @@ class MemoryTiming {
     const std::span<const double> shares = ratios_.tlbs[access.site];
     const double irregular = 1 - ratios_.streaming[access.site];
     double ready = access.started;
+    if (shares.empty() || shares[0] * irregular == 0) return ready;
+    bool misses = false;
     for (size_t nth = 0; nth < shares.size(); ++nth) {
       if (!tlb_misses_[access.site * shares.size() + nth].draw(shares[nth] * irregular)) continue;
+      misses = true;
       const Tlb& tlb = processor_.tlbs[nth];
       const bool strides =
           sites_[access.site].walks_at_a_stride.draw(ratios_.striding[access.site]);
@@ -276,7 +309,19 @@ class MemoryTiming {
       ready =
           std::max(ready + tlb.miss.latency_s, occupy(walks_free_, access.dispatched, interval));
     }
+    if (!access.stores) repeat_loads(access.address >> memory_trace::kPageBits, misses);
     return ready;
+  }
+
+  // The first few loads from a page are under way before its TLB entry is there, and are issued
+  // again. The page's miss may be drawn for any one of them.
+  void repeat_loads(uint64_t number, bool misses) {
+    constexpr unsigned kUnderWay = 4;
+    Page& page = pages_[number * 0x9E3779B97F4A7C15 >> 60];
+    if (page.number != number || (misses && page.has_missed)) page = {number};
+    page.loads = std::min(page.loads + 1, kUnderWay);
+    page.has_missed |= misses;
+    if (page.has_missed) extra_.loads += page.loads - std::exchange(page.repeated, page.loads);
   }
 
   const Processor& processor_;
@@ -285,14 +330,17 @@ class MemoryTiming {
   // links_[n] carries the lines that missed in cache level n.
   std::vector<Link> links_;
   double transfers_free_ = 0;
-  double moved_lines_ = 0;
+  ExtraWork extra_;
+  std::array<Page, 16> pages_{};
   double misses_free_ = 0;
   double walks_free_ = 0;
   double stores_free_ = 0;
   uint64_t stored_line_ = 0;
   std::vector<Site> sites_;
   std::vector<Share> tlb_misses_;
-  MissedStores missed_stores_;
+  FilledSets filled_sets_;
+  double conflicts_free_ = 0;
+  uint64_t contested_load_ = 0;  // the latest, in touches
   std::vector<Line> lines_ = std::vector<Line>(1 << 10);
   uint64_t touches_ = 0;
 };

@@ -79,7 +79,10 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
   const unsigned line_bits = host_.lines->index().line_bits;
   ExcerptStudy& study = host_.studies->of({rank, thread});
 
-  const std::vector<CacheShape> caches = processor.shares(busy_cores);
+  const uint64_t team = std::max<uint64_t>(busy_cores / host_.ranks_on_node.at(rank), 1);
+  const std::vector<CacheShape> caches = processor.shares(busy_cores, [&](uint64_t sharers) {
+    return host_.lines->index().ranks.at(rank).overlap(std::min(sharers, team));
+  });
   const auto is_large = [](const CacheShape& cache) { return cache.lines > kLargestSimulated; };
   AccessPatterns patterns = study.patterns;
   BySite misses =
@@ -105,7 +108,7 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
   for (uint32_t block = 0; block < executions.size(); ++block) {
     check_interrupt();
     if (executions[block] > 0 && !sampler.has_run(block) && !study.is_minor[block]) {
-      sampler.run_alone(block, program, mean_bytes);
+      sampler.run_alone(block, mean_bytes);
     }
     // A like thread may run blocks that this thread does not.
     costs.push_back(sampler.has_run(block) ? sampler.mean(block)

@@ -3,8 +3,8 @@
 // these misses (memory_timing.h) and with branch mispredictions, which gives each block's mean
 // time. The recorded page faults are added to that time.
 //
-// Left out: the instruction cache, coherence between threads, and what the pass cannot see, which
-// is register spills and uninstrumented code other than libm.
+// Left out: the instruction cache, coherence between threads, and, in a program from the pass,
+// uninstrumented code other than libm.
 #pragma once
 
 #include "replay/cpu/model.h"

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "replay/memory/hierarchy.h"
@@ -25,9 +26,10 @@ struct Level {
   double loaded_latency_s = 0;   // the latency when the shared bandwidth is used up
   // The share of a stream of stores whose lines are first read from this level.
   double write_allocate = 1;
+  bool is_exclusive = false;  // of the level before
   FORETRACE_FIELDS(shape, shared_by, latency_s, read_s_per_byte, write_s_per_byte,
                    shared_s_per_byte, miss_interval_s, stride_interval_s, store_interval_s,
-                   loaded_latency_s, write_allocate)
+                   loaded_latency_s, write_allocate, is_exclusive)
 
   [[nodiscard]] uint64_t sharers(uint64_t busy_cores) const {
     return std::clamp<uint64_t>(busy_cores, 1, shared_by);
@@ -87,7 +89,16 @@ struct Processor {
   uint32_t divider_bytes = 0;
   double integer_forwarding_s = 0;
   double float_add_delay_s = 0;
+  double late_addend_s = 0;  // how long after its factors a multiply-add needs its addend
   double fill_interval_s = 0;
+  double conflict_interval_s = 0;
+  double conflict_store_interval_s = 0;
+  double minimum_latency_s = 0;
+  uint32_t fetched_lines = 1;
+  double cycle_s = 0;
+  double fetches_per_s = 0;  // cycles of the µop cache, for each second of dispatch
+  double split_interval_s = 0;
+  double access_interval_s = 0;
   std::vector<Form> forms;  // by MachineCode::forms
   bool is_x86 = true;
   // Whether code from the pass is timed as if it were built for this processor.
@@ -100,7 +111,9 @@ struct Processor {
   FORETRACE_FIELDS(levels, cores, operation, latency_bound, kinds, functions, issue_s,
                    float_interval_s, full_vector_interval_s, arithmetic_interval_s, line_interval_s,
                    reorder_buffer, scheduler, lookahead, vector_bytes, divider_bytes,
-                   integer_forwarding_s, float_add_delay_s, fill_interval_s, forms, is_x86,
+                   integer_forwarding_s, float_add_delay_s, late_addend_s, fill_interval_s,
+                   conflict_interval_s, conflict_store_interval_s, minimum_latency_s, fetched_lines,
+                   cycle_s, fetches_per_s, split_interval_s, access_interval_s, forms, is_x86,
                    rebuilds, has_fma, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
@@ -112,11 +125,16 @@ struct Processor {
   [[nodiscard]] uint64_t busy_cores(uint64_t threads) const {
     return cores > 0 ? std::min(threads, cores) : threads;
   }
-  // Returns each busy core's share of each cache level.
-  [[nodiscard]] std::vector<CacheShape> shares(uint64_t busy_cores) const {
+  // Returns the lines that a busy core has in each cache, or in it and the cache before.
+  // `overlap(n)` says how many of n neighbouring cores use each of their lines, on average.
+  [[nodiscard]] std::vector<CacheShape> shares(uint64_t busy_cores, const auto& overlap) const {
     std::vector<CacheShape> shapes;
-    for (size_t level = 0; level + 1 < levels.size(); ++level) {
-      shapes.push_back(levels[level].shape.share(levels[level].sharers(busy_cores)));
+    for (const Level& level : std::span(levels).first(levels.size() - 1)) {
+      const uint64_t sharers = level.sharers(busy_cores);
+      const double part = std::min(overlap(sharers) / static_cast<double>(sharers), 1.0);
+      const uint64_t inner = level.is_exclusive && !shapes.empty() ? shapes.back().lines : 0;
+      shapes.push_back(level.shape.resized(
+          static_cast<uint64_t>(part * static_cast<double>(level.shape.lines) + 0.5) + inner));
     }
     return shapes;
   }

@@ -43,7 +43,11 @@ class Modelled {
   Modelled(IntervalTimer& timer, const Thread& thread, const std::vector<std::string_view>& sites) {
     std::unordered_map<uint64_t, Kind*> by_number;
     timer.profile().each_interval(thread.rank, [&](const Interval& interval) {
-      ran_traced_code_ |= !interval.threads.empty();
+      if (!interval.threads.empty()) {
+        const uint32_t block = interval.threads.front().records.front().key >> 1;
+        ran_traced_code_ = true;
+        is_binary_ = timer.profile().program().blocks()[block].is_machine_code;
+      }
       if (interval.caller != thread.number) return;
       Kind*& known = by_number[uint64_t{interval.after} << 32 | interval.before];
       if (known == nullptr) known = &kinds_[{sites[interval.after], sites[interval.before]}];
@@ -66,6 +70,7 @@ class Modelled {
   }
 
   [[nodiscard]] bool ran_traced_code() const { return ran_traced_code_; }
+  [[nodiscard]] bool is_binary() const { return is_binary_; }
   // Returns the recorded times, summed over all intervals between `sites`.
   [[nodiscard]] TracedTimes times(const Sites& sites) const {
     const auto found = kinds_.find(sites);
@@ -80,6 +85,7 @@ class Modelled {
   };
   std::map<Sites, Kind> kinds_;
   bool ran_traced_code_ = false;  // true if any thread of the rank ran instrumented code
+  bool is_binary_ = false;
 };
 
 std::vector<std::string_view> sites_of(const ComputeHost& host, const Callees& callees) {
@@ -123,7 +129,8 @@ struct Place {
   size_t nth;
   TimedIntervals::Interval interval;
   double work_factor;
-  const Carrying* carrying;
+  double shared_error;
+  bool is_binary;
   bool is_only_thread;
 };
 
@@ -137,10 +144,10 @@ void scale(const Place& place, const Traced& target, double source_s, Retiming& 
   result.explained_s += explained_s;
   // A binary has no untraced code. If it waited for a core most of the time, then the rest went to
   // context switches and to spinning for threads that had no core.
-  const bool rest_is_crowding = place.carrying->is_binary && interval.core_wait > interval.measured;
-  result.intervals[place.thread][place.nth] = interval.with_work(
-      rescaled(interval.work_s, more * source_s, more * target.model.slowest,
-               place.carrying->shared_error, rest_is_crowding ? 0 : place.work_factor));
+  const bool rest_is_crowding = place.is_binary && interval.core_wait > interval.measured;
+  result.intervals[place.thread][place.nth] =
+      interval.with_work(rescaled(interval.work_s, more * source_s, more * target.model.slowest,
+                                  place.shared_error, rest_is_crowding ? 0 : place.work_factor));
   // If several threads of a rank call MPI, the model of one of them does not see the other callers.
   // So the measured load stays.
   const double share = place.is_only_thread && measured_s > 0 ? explained_s / measured_s : 0;
@@ -238,9 +245,13 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
               ? earlier->on_host.at(thread).at(on_host.size())
               : on_baseline.next(sites, kind.count, share).value_or(Traced{}).model.slowest);
       result.measured_s += measured_s;
-      const Place place{thread,    times.size(),
-                        interval,  carrying.work_factors.at(threads[thread].rank),
-                        &carrying, is_only_thread(threads, thread)};
+      const Place place{thread,
+                        times.size(),
+                        interval,
+                        carrying.work_factors.at(threads[thread].rank),
+                        carrying.shared_error,
+                        on_target.is_binary(),
+                        is_only_thread(threads, thread)};
       times.push_back(interval.measured);
       loads.push_back(interval.load);
       if (recorded_on == nullptr) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "replay/cpu/core.h"
+#include "replay/cpu/excerpt_study.h"
 #include "replay/support/interrupt.h"
 
 namespace foretrace {
@@ -15,24 +16,28 @@ namespace foretrace {
 class Sampler {
  public:
   Sampler(Core& core, const Program& program, const std::vector<bool>& is_minor)
-      : core_(core), blocks_(program.blocks()), is_minor_(is_minor), tallies_(blocks_.size()) {}
+      : core_(core),
+        program_(program),
+        blocks_(program.blocks()),
+        is_minor_(is_minor),
+        tallies_(blocks_.size()) {}
 
   void offer(std::span<const uint64_t> slice) {
     check_interrupt();
     if (has_settled(slice)) return;
-    for (size_t at = 0; at < slice.size(); at += length(slice[at])) run(&slice[at]);
+    for (size_t at = 0; at < slice.size(); at += program_.length(slice[at])) run(&slice[at]);
     end_slice();
   }
 
   // Times a block that appears in no excerpt, by running it in a loop on new cache lines each time.
-  void run_alone(uint32_t index, const Program& program, const std::vector<uint64_t>& bytes) {
+  void run_alone(uint32_t index, const std::vector<uint64_t>& bytes) {
     constexpr uint64_t kRuns = 16;
     const Program::Block& block = blocks_[index];
     for (uint64_t nth = 0; nth < kRuns; ++nth) {
       std::vector<uint64_t> record{uint64_t{index} << 1};
       for (uint32_t site = block.first_site; site < block.first_site + block.accesses; ++site) {
         record.push_back(uint64_t{site + 1} << 24 | nth << 12);
-        if (program.sites()[site].bytes == 0) record.push_back(bytes[site]);
+        if (program_.sites()[site].bytes == 0) record.push_back(bytes[site]);
       }
       run(record.data());
     }
@@ -77,14 +82,11 @@ class Sampler {
     }
   };
 
-  [[nodiscard]] size_t length(uint64_t head) const { return 1 + blocks_[head >> 1].words; }
-
   [[nodiscard]] bool has_settled(std::span<const uint64_t> slice) const {
     constexpr double kOpenShare = 0.05;
-    constexpr double kEnoughRuns = 32;
     double steps = 0;
     double open_steps = 0;
-    for (size_t at = 0; at < slice.size(); at += length(slice[at])) {
+    for (size_t at = 0; at < slice.size(); at += program_.length(slice[at])) {
       const Tally& tally = tallies_[slice[at] >> 1];
       if (tally.all.runs < kEnoughRuns && !is_minor_[slice[at] >> 1]) return false;
       steps += blocks_[slice[at] >> 1].steps;
@@ -104,6 +106,7 @@ class Sampler {
   }
 
   Core& core_;
+  const Program& program_;
   const std::vector<Program::Block>& blocks_;
   const std::vector<bool>& is_minor_;
   std::vector<Tally> tallies_;

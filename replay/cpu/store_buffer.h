@@ -6,9 +6,7 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 namespace foretrace {
@@ -64,26 +62,6 @@ class StoreBuffer {
 
   std::vector<Store> stores_ = std::vector<Store>(kWords);
   std::vector<Store> at_offset_ = std::vector<Store>(kPageWords);
-};
-
-// The lines of the latest stores that missed the first cache, which a store buffer fetches ahead.
-class MissedStores {
- public:
-  MissedStores(uint64_t lines, uint64_t ways)
-      : ways_(ways), sets_(ways > 0 ? std::max<uint64_t>(lines / ways, 1) : 1) {}
-
-  // Adds a line, and returns whether its set cannot hold all of them.
-  bool overfill_set(uint64_t line) {
-    const uint64_t set = latest_[next_++ % latest_.size()] = line % sets_ + 1;
-    return sets_ > 1 && std::cmp_greater(std::ranges::count(latest_, set), ways_);
-  }
-
- private:
-  uint64_t ways_;
-  uint64_t sets_;
-  // The sets, counted from 1. Store buffers have 42 to 112 entries.
-  std::array<uint64_t, 64> latest_{};
-  size_t next_ = 0;
 };
 
 }  // namespace foretrace

@@ -34,9 +34,8 @@ struct Carrying {
   bool knows_host = false;
   // The share of the model's error on the host, as a logarithm, that it also makes on the target.
   double shared_error = 1;
-  bool is_binary = false;
   FORETRACE_FIELDS(work_factors, system_factor, host_fault_s, target_fault_s, knows_host,
-                   shared_error, is_binary)
+                   shared_error)
 };
 
 // Holds all intervals but the one before the thread's first MPI call.

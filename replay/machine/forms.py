@@ -51,8 +51,10 @@ def form_costs(
         if not form or kind not in moves:
             return _BY_KIND
         (slots, cycles, uses), (reference, own, factor) = form, moves[kind]
-        # A slower core adds stages to every form. A faster one cannot shorten all alike.
-        cycles_here = cycles + own - reference if own >= reference else cycles * own / reference
+        # A slower core adds stages to every form. A faster one cannot shorten all alike, and
+        # leaves a form that was already as fast as it is.
+        faster = max(cycles * own / reference, min(cycles, own)) if reference else 0
+        cycles_here = cycles + own - reference if own >= reference else faster
         return {
             "slots": float(max(slots, 1)),
             "latency_s": cycles_here / clock,

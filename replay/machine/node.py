@@ -76,6 +76,7 @@ class Cache(Level):
     ways: Count | None = None
     line: Size = 64
     shared_by: Count = 1
+    exclusive: bool = False
 
     @property
     def geometry(self) -> Geometry:
@@ -144,6 +145,7 @@ class Cpu(Table):
     model: Annotated[str | None, Named] = None
     threads: Annotated[int, Field(ge=1, le=8)] = 1
     width: Several | None = None
+    fetched_lines: Annotated[int, Field(ge=1, le=8)] = 2
     window: Queue | None = None
     scheduler: Queue | None = None
     lookahead: Queue | None = None
@@ -166,9 +168,15 @@ class Cpu(Table):
     integer_division: Operation = _FREE
     load_interval: Cycles = CoreTime()
     float_load_interval: Cycles = CoreTime()
+    access_interval: Cycles = CoreTime()
     float_load_delay: Cycles = CoreTime()
     float_add_delay: Cycles = CoreTime()
+    minimum_latency: Cycles | None = None
+    late_addend: Cycles = CoreTime()
+    split_interval: Cycles = CoreTime()
     fill_interval: Cycles = CoreTime()
+    conflict_interval: Cycles = CoreTime()
+    conflict_store_interval: Cycles | None = None
     line_interval: Cycles = CoreTime()
     store: Operation = _FREE
     integer_forwarding: Cycles | None = None

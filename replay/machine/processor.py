@@ -1,11 +1,13 @@
 """Converts a machine's [node] keys into the times in seconds that the compute models use."""
 
+import math
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from foretrace.replay import _native
 from foretrace.replay.machine import node as keys
 from foretrace.replay.machine.operations import merged, operation_of
+from foretrace.replay.machine.quantities import CoreTime
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Level:
     shared_by: int
     loaded_latency_s: float = 0.0
     write_allocate: float = 1.0
+    is_exclusive: bool = False
     shape: dict[str, int] = field(default_factory=lambda: _shape(0, 0, 0))
 
     def blended(self, other: "Level", share: float) -> "Level":
@@ -81,9 +84,8 @@ def levels(node: keys.Node, footprint: int) -> list[Level]:
         # The first cache is indexed by virtual addresses, and the others by physical ones.
         page_lines = max(node.pages.size // line, 1) if nth else 0
         level = _level(node.cache_name(nth), cache, node.clock, cache.shared_by)
-        found.append(
-            replace(level, shape=_shape(cache.geometry.lines, cache.geometry.ways, page_lines))
-        )
+        shape = _shape(cache.geometry.lines, cache.geometry.ways, page_lines)
+        found.append(replace(level, shape=shape, is_exclusive=cache.exclusive))
     domains = node.memory.domains
     cores_per_domain = -(-max(node.cores or 1, node.places) // domains)
     memory = _main_memory(node, cores_per_domain)
@@ -124,8 +126,15 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         strides = {"stride_interval_s": load, "store_interval_s": store}
         return {"entries": tlb.entries, "miss": cost(tlb), **strides}
 
+    def given(time: CoreTime | None, otherwise_s: float) -> float:
+        return otherwise_s if time is None else time.seconds(clock)
+
+    def latency_s(kind: str) -> float:
+        return operation_of(cpu, kind).latency.seconds(clock)
+
+    hierarchy = levels(node, footprint)
     return {
-        "levels": [asdict(level) for level in levels(node, footprint)],
+        "levels": [*map(asdict, hierarchy)],
         "tlbs": [*map(tlb_fields, node.pages.tlbs)],
         "kinds": [cost(operation_of(cpu, kind)) for kind in _native.KINDS],
         "functions": [
@@ -147,10 +156,18 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "divider_bytes": min(cpu.divider_size, cpu.vector_size)
         or cpu.divider_size
         or cpu.vector_size,
-        "integer_forwarding_s": (
-            cpu.store.latency if cpu.integer_forwarding is None else cpu.integer_forwarding
-        ).seconds(clock),
+        "integer_forwarding_s": given(cpu.integer_forwarding, latency_s("store")),
+        "minimum_latency_s": given(cpu.minimum_latency, latency_s("float_add")),
         "float_add_delay_s": cpu.float_add_delay.seconds(clock),
+        "late_addend_s": min(cpu.late_addend.seconds(clock), latency_s("fma")),
+        "cycle_s": 1 / clock if clock else 0.0,
+        # Recent cores fetch a third more µops in a cycle than they dispatch.
+        "fetches_per_s": cpu.width * clock / math.ceil(cpu.width * 4 / 3) if cpu.width else 0.0,
+        "access_interval_s": cpu.access_interval.seconds(clock),
+        "split_interval_s": cpu.split_interval.seconds(clock),
+        "fetched_lines": cpu.fetched_lines,
+        "conflict_interval_s": cpu.conflict_interval.seconds(clock),
+        "conflict_store_interval_s": given(cpu.conflict_store_interval, hierarchy[1].latency_s),
         "fill_interval_s": cpu.fill_interval.seconds(clock),
         "forms": [],
         "is_x86": cpu.model != keys.ARM,
@@ -174,8 +191,11 @@ def shared_by_threads(fields: dict[str, Any], threads: int) -> dict[str, Any]:
             return [part(key, item) for item in value]
         if key in {"reorder_buffer", "scheduler", "lookahead", "entries"}:
             return -(-value // threads)
+        if key == "fetches_per_s":
+            return value / threads
         is_rate = key.endswith("interval_s") or key in {
             "issue_s",
+            "cycle_s",
             "read_s_per_byte",
             "write_s_per_byte",
         }

@@ -30,9 +30,9 @@ struct CacheShape {
 
   [[nodiscard]] uint64_t sets() const { return lines / ways; }
   [[nodiscard]] bool is_scattered() const { return page_lines != 0 && sets() > page_lines; }
-  // Returns the part of the cache that each of `sharers` threads gets when they run in lockstep.
-  [[nodiscard]] CacheShape share(uint64_t sharers) const {
-    const uint64_t left = std::max<uint64_t>(lines / sharers, 1);
+  // Returns a cache with as many ways, whose sets hold up to so many lines.
+  [[nodiscard]] CacheShape resized(uint64_t most) const {
+    const uint64_t left = std::max<uint64_t>(most, 1);
     const uint64_t kept = std::min(ways, left);
     return {left / kept * kept, kept, page_lines};
   }

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "replay/memory/likeness.h"
+#include "replay/memory/shared_data.h"
 #include "replay/support/interner.h"
 #include "replay/support/workers.h"
 
@@ -122,6 +123,7 @@ class ProfileBuilder {
     }
     for (const Interval& interval : intervals) packer_(interval);
     own.intervals = file_.append(packer_);
+    own.overlap_percents = overlap_percents(traces_[rank], program_, index_.line_bits);
   }
 
   void read_excerpts() {

@@ -2,6 +2,8 @@
 // site, and the block counts of each compute interval.
 #pragma once
 
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -52,8 +54,20 @@ struct RankProfile {
   // The thread whose reuse distances stand for each thread's. It may be that thread itself.
   std::vector<ThreadId> like;
   uint64_t distinct_lines = 0;
+  std::vector<uint64_t> overlap_percents;  // see shared_data.h
 
-  FORETRACE_FIELDS(intervals, threads, like, distinct_lines)
+  // Returns the overlap of so many neighbouring threads. Between the measured sizes of groups, it
+  // grows in proportion.
+  [[nodiscard]] double overlap(uint64_t neighbours) const {
+    const auto of_level = [&](size_t level) {
+      level = std::min(level, overlap_percents.size());
+      return level == 0 ? 1 : static_cast<double>(overlap_percents[level - 1]) / 100;
+    };
+    const size_t level = std::bit_width(neighbours) - 1;
+    const double beyond = std::ldexp(static_cast<double>(neighbours), -static_cast<int>(level)) - 1;
+    return std::lerp(of_level(level), of_level(level + 1), beyond);
+  }
+  FORETRACE_FIELDS(intervals, threads, like, distinct_lines, overlap_percents)
 };
 
 struct ProfileIndex {

@@ -49,6 +49,9 @@ class Program {
     return std::span(steps_).subspan(block.first_step, block.steps);
   }
 
+  // Returns the words of the record that starts with `head`.
+  [[nodiscard]] size_t length(uint64_t head) const { return 1 + blocks_[head >> 1].words; }
+
   // Returns the form of each of the block's steps, as in MachineCode::forms.
   [[nodiscard]] const uint16_t* forms(const Block& block) const {
     return forms_.data() + block.first_step;

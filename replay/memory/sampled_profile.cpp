@@ -63,7 +63,7 @@ std::vector<uint64_t> read_excerpts(MemoryReader& trace, unsigned line_bits,
         sites[site].reused.add(bin_of(distance));
       }
     });
-    for (size_t at = 0; at < counted.size(); at += 1 + program.blocks()[counted[at] >> 1].words) {
+    for (size_t at = 0; at < counted.size(); at += program.length(counted[at])) {
       ++executions[counted[at] >> 1];
     }
     stack.each_line([&](uint64_t line) { footprint.add(line); });

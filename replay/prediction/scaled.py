@@ -96,7 +96,6 @@ def carrying(
         "target_fault_s": fault_seconds(node) * max(host.pages.size, PAGE) / node.pages.size,
         "knows_host": (not is_assumed or target.origin == "local") and not is_other,
         "shared_error": shared_error if is_other else 1.0,
-        "is_binary": is_binary,
     }
 
 

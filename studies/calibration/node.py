@@ -5,13 +5,13 @@ A probe's result is its interquartile mean over several rounds.
 
 import os
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import MATH_FUNCTIONS
-from foretrace.tracer.format.host import Host, this_host
+from foretrace.tracer.format.host import Host, HostCache, this_host
 from foretrace.tracer.probes.library import Probes, pinned
 
 OPERATIONS = (
@@ -56,9 +56,12 @@ def _operations(probes: Probes) -> Figures:
         yield f"{name}.interval", probes("operation_interval", probe)
     in_turn = 2 * probes("operation_latency", "floats")
     yield "float_add_delay", in_turn - add - probes("operation_latency", "float_multiply")
+    yield "minimum_latency", probes("operation_latency", "minimum")
     yield "float_interval", probes("operation_interval", "floats")
     for name in (*INTERVALS, "dispatch_interval", "vector_bytes"):
         yield name, probes(name)
+    yield "access_interval", min(probes("loads_and_stores", stores) for stores in (1, 2))
+    yield "split_interval", probes("vector_loads", 4) - probes("vector_loads", 0)
     integer_load = probes("chase", 64, _LINE, True)
     converted = probes("float_chase") - probes("operation_latency", "convert")
     yield "float_load_delay", converted - integer_load
@@ -68,7 +71,8 @@ def _operations(probes: Probes) -> Figures:
         probes("integer_forwarding") - probes("operation_latency", "integer"),
     )
     yield "store.interval", probes("store_interval")
-    yield "branch.interval", probes("jump_interval")
+    yield "branch.interval", (jump := probes("jump_interval"))
+    yield "fetched_lines", 1 if probes("two_line_interval") > 1.5 * jump else 2
     # Half of the branches are mispredicted. The CPU model already waits for the load that feeds
     # the branch, so that load is subtracted.
     misprediction = 2 * (probes("branch", True) - probes("branch", False))
@@ -96,6 +100,14 @@ def _level(probes: Probes, name: str, size: int, cpus: list[int], groups: int) -
     if len(cpus) > groups:
         share = size if name != "memory" else max(size * groups // len(cpus), size // 8)
         yield f"{name}.shared_bandwidth", probes.stream(share, cpus) / groups
+
+
+def _conflicts(probes: Probes, caches: Sequence[HostCache]) -> Figures:
+    """Measures loads, and stores, that all miss in four sets of the first cache."""
+    stride = caches[0].size // max(caches[0].ways, 1) // 4
+    size = min(8 * caches[0].size, caches[min(1, len(caches) - 1)].size // 2)
+    yield "conflict_interval", (load := probes("conflicts", size, stride, False))
+    yield "conflict_store_interval", probes("conflicts", size, stride, True) - load
 
 
 def _effective_size(probes: Probes, size: int, fitting: int, beyond: int) -> int:
@@ -187,6 +199,7 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
         before = cache.size
     first = host.caches[0].size
     yield "fill_interval", probes("busy_stream", 4 * first) - probes("busy_stream", first // 4)
+    yield from _conflicts(probes, host.caches)
     yield "last_cache_size", _effective_size(probes, before, size, beyond)
     yield from _level(probes, "memory", beyond, cpus, domains_in_use(cpus))
     yield from _tlbs(probes, beyond)

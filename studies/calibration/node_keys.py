@@ -12,6 +12,12 @@ from foretrace.studies.calibration.node import INTERVALS, OPERATIONS, NodeCalibr
 # The middle of the two-socket presets.
 TYPICAL_SOCKET_LINK = {"latency": "80 ns", "bandwidth": "55 GB/s"}
 _DELAYS = ("float_load_delay", "float_add_delay", "integer_forwarding", "fill_interval")
+_SPECIAL_CASES = (
+    "minimum_latency",
+    "split_interval",
+    "conflict_interval",
+    "conflict_store_interval",
+)
 _NOISY = 0.1
 _COSTS = ("latency", "interval", "stride_interval", "store_interval")
 
@@ -47,7 +53,8 @@ class _Writer:
         yield "bandwidth", rate(figures[f"{name}.bandwidth"])
         if name == "caches.0":
             return
-        added = 1 / figures[f"{name}.update_bandwidth"] - 1 / figures[f"{name}.bandwidth"]
+        # The probe writes half of what it reads, as most loops do at most.
+        added = 2 / figures[f"{name}.update_bandwidth"] - 2 / figures[f"{name}.bandwidth"]
         if added > 0:
             yield "write_bandwidth", rate(min(1 / added, 1e15))
         if shared := figures.get(f"{name}.shared_bandwidth"):
@@ -61,10 +68,10 @@ class _Writer:
         if self.core:
             yield "model", noted(self.core, "the nearest core that LLVM describes")
         yield "width", round(self.cycle_s / figures["dispatch_interval"], 2)
-        for queue in ("window", "scheduler", "lookahead"):
-            yield queue, round(figures[queue])
+        for count in ("fetched_lines", "window", "scheduler", "lookahead"):
+            yield count, round(figures[count])
         yield "vector_size", f"{figures['vector_bytes']:.0f} B"
-        for name in ("float_interval", *INTERVALS, *_DELAYS):
+        for name in ("float_interval", "access_interval", *INTERVALS, *_DELAYS, *_SPECIAL_CASES):
             yield name, self.cycles(name)
         mean = {"latency": self.cycles("fma.latency"), "interval": self.cycles("float_interval")}
         yield "operation", noted(inline(mean), "used by the amm compute model")

@@ -35,6 +35,13 @@ LOOPS = {
     "stored": "vmovapd %ymm0, (%rdi); vmovapd %ymm0, 32(%rdi); add $64, %rdi",
     "string": "mov %ecx, %edx; mov %rdi, %r8; mov $16, %ecx; rep stosq; mov %r8, %rdi; "
     "mov %edx, %ecx",
+    "addend_first": "vfmadd231sd (%rdi), %xmm0, %xmm1",
+    "addend_last": "vfmadd213sd %xmm1, %xmm0, %xmm2; vmovapd %xmm2, %xmm1; vmovapd %xmm0, %xmm2",
+    "factor": "vfmadd132sd (%rdi), %xmm0, %xmm1",
+    "minimum": "vminsd %xmm0, %xmm1, %xmm1",
+    "masked": "vmaskmovpd %ymm0, %ymm1, (%rdi)",
+    "two_lines": ".nops 64",
+    "nine": "; ".join(["nop"] * 8),
     "multiply_adds": "; ".join(f"vfmadd231pd %ymm0, %ymm0, %ymm{n}" for n in range(1, 13)),
 }
 
@@ -96,10 +103,31 @@ def test_a_key_of_the_machine_corrects_all_forms_of_its_kind(cycles):
     assert (cycles("doubles"), cycles("singles")) == (14, 11)
     slower, faster = (f"cpu.division.latency={n} cycles" for n in (20, 7))
     assert (cycles("doubles", slower), cycles("singles", slower)) == (20, 11 + 6)
-    assert (cycles("doubles", faster), cycles("singles", faster)) == (7, 11 / 2)
+    assert (cycles("doubles", faster), cycles("singles", faster)) == (7, 7)
     # The reference shuffle has one port, so the key doubles the time on every port.
     assert cycles("logic", "cpu.vector.interval=2 cycles") == 2 * 6 / 3
     assert cycles("products", "cpu.operation.latency=9 cycles") == 9
+
+
+def test_a_faster_core_keeps_a_form_that_is_faster_still(cycles):
+    assert cycles("minimum", "cpu.model=znver3", "cpu.float_add.latency=2 cycles") == 1
+
+
+def test_only_the_addend_of_a_multiply_add_may_come_late(cycles):
+    late = ("cpu.fma.latency=4 cycles", "cpu.late_addend=2 cycles")
+    assert [cycles(name, *late) for name in ("addend_first", "addend_last", "factor")] == [2, 2, 4]
+
+
+def test_a_masked_store_takes_a_dozen_cycles_on_zen_3(cycles):
+    said = shell.run("llvm-mca-19", "-mcpu=znver3", input=LOOPS["masked"]).stdout
+    assert cycles("masked", "cpu.model=znver3") == float(re.search(r"RThroughput: (\S+)", said)[1])
+
+
+def test_a_turn_of_the_front_end_covers_so_many_lines_and_a_cycle_so_many_slots(cycles):
+    turn = "cpu.branch.interval=3 cycles"
+    assert (cycles("two_lines", turn), cycles("two_lines", turn, "cpu.fetched_lines=1")) == (3, 6)
+    # A core of width 6 fetches 8 µops in a cycle, and one of width 7 fetches 10.
+    assert (cycles("nine", "cpu.width=6"), cycles("nine", "cpu.width=7")) == (2, 9 / 7)
 
 
 def test_arithmetic_and_full_vectors_may_have_fewer_ports(cycles):

@@ -95,6 +95,15 @@ def test_a_load_into_a_vector_register_takes_longer(loop):
 def test_a_load_that_crosses_a_line_takes_two_turns(loop):
     each = loop("*(volatile long*)((char*)lines + 60)")
     assert each("node.cpu.load_interval=3 cycles") == near(2 * 3)
+    assert each("node.cpu.load_interval=3 cycles", "node.cpu.split_interval=5 cycles") == near(
+        3 + 5
+    )
+
+
+def test_loads_and_stores_may_share_their_units(loop):
+    each = loop("out = cell")
+    own = ("node.cpu.load_interval=3 cycles", "node.cpu.store.interval=3 cycles")
+    assert (each(*own), each(*own, "node.cpu.access_interval=2 cycles")) == (near(3), near(2 + 2))
 
 
 def test_a_minimum_is_one_operation(loop):
@@ -102,6 +111,17 @@ def test_a_minimum_is_one_operation(loop):
     assert each("node.cpu.float_add.latency=3 cycles", "node.cpu.vector.latency=9 cycles") == near(
         3
     )
+    assert each("node.cpu.float_add.latency=3 cycles", "node.cpu.minimum_latency=1 cycle") == near(
+        1
+    )
+
+
+@pytest.mark.parametrize("flags", [(), ("-mfma",), ("-mfma", "-ffast-math")])
+@pytest.mark.parametrize(("body", "cycles"), [("x += y * cell", 4 - 3), ("x = x * y + cell", 4)])
+def test_a_multiply_add_may_need_its_addend_later_than_its_factors(loop, body, cycles, flags):
+    each = loop(body, flags=("-O1", *flags))
+    costs = ("fma.latency=4 cycles", "late_addend=3 cycles", "vector_size=16 B")
+    assert each(*(f"node.cpu.{cost}" for cost in costs)) == near(cycles)
 
 
 def test_a_dependence_through_memory_waits_for_the_store(loop):
@@ -165,6 +185,54 @@ def test_stores_to_one_set_each_wait_for_the_second_cache(loop, stride, nanoseco
     each = loop(f"lines[i % 768 * {stride}][0] = i", 10 * ROUNDS)
     costs = ("node.caches.L2.size=64 MiB", "node.caches.L2.stride_interval=1 cycle")
     assert each(*costs) == pytest.approx(nanoseconds, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("body", "nanoseconds"),
+    [
+        ("lines[i % 768 * 16][0]", 6),
+        ("lines[i % 192 * 64][0]", 2 * 6),
+        ("lines[i % 768 * 17][0]", 1),
+        ("lines[i % 768 * 16][0] = i", 6 + 3),
+        # After a load, a store takes the 10 cycles of the second cache.
+        ("lines[i % 768 * 16][0] += i", 6 + 10),
+    ],
+)
+def test_misses_in_four_sets_come_one_by_one_and_in_one_set_at_half_the_rate(
+    loop, body, nanoseconds
+):
+    costs = (
+        *(
+            "caches.L2.size=64 MiB",
+            "caches.L2.bandwidth=64 B/cycle",
+            "caches.L2.stride_interval=1 cycle",
+        ),
+        *("cpu.conflict_interval=6 cycles", "cpu.conflict_store_interval=3 cycles"),
+    )
+    each = loop(body, 10 * ROUNDS)
+    assert each(*(f"node.{cost}" for cost in costs)) == pytest.approx(nanoseconds, rel=0.08)
+
+
+def test_loads_from_a_page_that_misses_the_tlb_are_issued_twice(loop):
+    each = loop("lines[i % 256 * 25][0]", 10 * ROUNDS)
+    load = "node.cpu.load_interval=3 cycles"
+    # The 256 lines are on 100 pages.
+    assert each(load, "node.pages.tlbs=[{entries=128}]") == near(3)
+    assert each(load, "node.pages.tlbs=[{entries=64}]") == pytest.approx(2 * 3, rel=0.05)
+
+
+def test_a_stream_that_pauses_at_the_end_of_a_row_is_still_prefetched(loop):
+    # 64 arrays take turns, with a row of 4 lines each. A line takes 16 ns at 4 GB/s.
+    body = "for (int k = 0; k < 4; ++k) at += lines[i % 64 * 2047 + i / 64 * 4 + k][0]"
+    assert loop(body, 64 * 500)("node.cpu.window=8") == pytest.approx(4 * 16, rel=0.05)
+
+
+def test_an_exclusive_cache_adds_to_the_one_before(loop):
+    each = loop("at = (5 * at + 1 + lines[at][0]) % 1024")
+    small = ("node.caches.L2.size=48 KiB", "node.pages.size=2 MiB")
+    # The ring of 64 KiB fits into 32 + 48 KiB. Its first round comes from the memory.
+    assert each(*small) == near(100)
+    assert each(*small, "node.caches.L2.exclusive=true") == near(10 + 90 * 1024 / ROUNDS)
 
 
 def test_a_power_of_two_stride_has_conflict_misses(loop):

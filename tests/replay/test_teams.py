@@ -61,6 +61,25 @@ def test_a_second_hardware_thread_hides_latency_and_shares_the_ports(tmp_path, m
     assert _milliseconds(recording, machine, one_core, "node.cpu.threads=2", busy) == 4
 
 
+@pytest.mark.parametrize("mode", ["exact", "sampled"])
+@pytest.mark.parametrize(("table", "nanoseconds"), [("0", 10), ("omp_get_thread_num()", 100)])
+def test_a_shared_cache_holds_the_threads_common_data_once(
+    tmp_path, machine, mode, table, nanoseconds
+):
+    rounds, lines = 400_000, 8192
+    text = f"""{HEAD} volatile long tables[4][{lines}][8];
+    int main(void) {{ _Pragma("omp parallel num_threads(4)") {{
+      volatile long (*own)[8] = tables[{table}];
+      for (unsigned long i = 0, at = 0; i < {rounds}; ++i) at = (1029 * at + 12345 + own[at][0]) % {lines};
+    }} }}"""
+    recording = record_text(tmp_path, text, "-O1", "-fopenmp", mode=mode)
+    # A table has 512 KiB. Its first round comes from the memory.
+    caches = 'node.caches=[{size="1 KiB"}, {size="768 KiB", latency="10 ns", shared_by=4}]'
+    expected_ns = lines * 100 + (rounds - lines) * nanoseconds
+    summary = predict(recording, machine, caches).summary
+    assert summary["predicted_s"] == pytest.approx(expected_ns / 1e9, rel=0.05)
+
+
 def test_latency_rises_with_the_load_on_the_memory(tmp_path, machine):
     text = """
     volatile long lines[1 << 16][8];

@@ -43,6 +43,7 @@ double operation(std::string_view name) {
     return whole([](auto x, auto y, int) { return (x | kLarge) / y; });
   if (name == "float_add") return real([](auto x, auto y, int) { return x + y; });
   if (name == "float_multiply") return real([](auto x, auto y, int) { return x * y; });
+  if (name == "minimum") return real([](auto x, auto y, int) { return x < y ? x : y; });
   if (name == "fma") return real([](auto x, auto y, int) { return x * y + y; });
   if (name == "division") return real([](auto x, auto y, int) { return y / x; });
   if (name == "sqrt_add") return real([](auto x, auto y, int) { return std::sqrt(x + y); });
@@ -96,6 +97,17 @@ FORETRACE_PROBE float_load_interval() {
   });
 }
 
+// Returns the seconds per line of consecutive loads of 16 B, which start at `offset`.
+FORETRACE_PROBE vector_loads(uint64_t offset) {
+  using Pair = double __attribute__((vector_size(16), aligned(1)));
+  return loop(8, [first = reinterpret_cast<volatile char*>(cells.data()) + offset] {
+    unrolled<32>([&](ptrdiff_t nth) {
+      Pair value = *reinterpret_cast<volatile Pair*>(first + 16 * nth);
+      keep(value);
+    });
+  });
+}
+
 // Times a floating-point load plus the conversion of its value into the index of the next load.
 FORETRACE_PROBE float_chase() {
   alignas(64) static const std::array<volatile double, 1> kNext{};
@@ -112,6 +124,25 @@ FORETRACE_PROBE float_chase() {
 
 FORETRACE_PROBE store_interval() {
   return loop(32, [value = 1.0 + cells[0]] { unrolled<32>([&](int nth) { cells[nth] = value; }); });
+}
+
+// Times integer accesses, of which either one in three or two in five are stores.
+FORETRACE_PROBE loads_and_stores(uint64_t stores) {
+  const auto mix = []<int kOf>(std::integral_constant<int, kOf>) {
+    return loop(30, [] {
+      unrolled<30>([](int nth) {
+        auto* const words = reinterpret_cast<volatile uint64_t*>(cells.data());
+        if (nth % kOf % 2 == 1) {
+          words[nth % 8] = 0;
+        } else {
+          uint64_t value = words[8 + nth];
+          keep(value);
+        }
+      });
+    });
+  };
+  return stores == 1 ? mix(std::integral_constant<int, 3>())
+                     : mix(std::integral_constant<int, 5>());
 }
 
 FORETRACE_PROBE line_interval() {
@@ -171,6 +202,17 @@ FORETRACE_PROBE chain_link(uint64_t length, uint64_t starts_anew) {
 
 FORETRACE_PROBE jump_interval() {
   return loop(1, [] { asm volatile(""); });
+}
+
+// Times the same for a loop that reaches into a second line of machine code.
+FORETRACE_PROBE two_line_interval() {
+#if defined(__x86_64__)
+  return seconds_each(1, [](uint64_t rounds) {
+    asm volatile(".p2align 6; .skip 61, 0x90; 1: dec %0; jnz 1b" : "+r"(rounds));
+  });
+#else
+  return jump_interval();
+#endif
 }
 
 FORETRACE_PROBE call_interval() {

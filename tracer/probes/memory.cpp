@@ -156,6 +156,18 @@ FORETRACE_PROBE stride(uint64_t bytes, uint64_t writes) {
   });
 }
 
+// Times repeated passes of loads or stores over `bytes`, at a stride that reaches few cache sets.
+FORETRACE_PROBE conflicts(uint64_t bytes, uint64_t stride, uint64_t writes) {
+  const Pages pages(bytes, true);
+  std::memset(pages.data(), 1, bytes);
+  const auto pass = [=, first = static_cast<volatile char*>(pages.data())](auto stores) {
+    for (volatile char* at = first; at < first + bytes; at += stride) load_or_store(at, stores);
+  };
+  return settled(static_cast<double>(bytes) / static_cast<double>(stride), [&](uint64_t rounds) {
+    for (; rounds > 0; --rounds) writes != 0 ? pass(std::true_type()) : pass(std::false_type());
+  });
+}
+
 // Times independent loads of one cache line on each of `count` pages.
 FORETRACE_PROBE page_by_page(uint64_t count) {
   const Ring ring(count, kPage, false);
@@ -180,8 +192,8 @@ FORETRACE_PROBE column(uint64_t count, uint64_t writes) {
   });
 }
 
-// Returns the seconds per byte of two sequential streams, which are read, or read and written. The
-// probe runs long enough for calls from several threads to overlap.
+// Returns the seconds per byte of two sequential streams, which are read. The first may be written
+// too. The probe runs long enough for calls from several threads to overlap.
 FORETRACE_PROBE stream(uint64_t bytes, uint64_t writes, void (*ready)()) {
   const Pages pages(bytes, false);
   std::memset(pages.data(), 0, bytes);
@@ -192,7 +204,7 @@ FORETRACE_PROBE stream(uint64_t bytes, uint64_t writes, void (*ready)()) {
       unrolled<8>([&](int nth) {
         Vector value = at[nth / 2 + nth % 2 * half];
         keep(value);
-        if (stores) at[nth / 2 + nth % 2 * half] = value;
+        if (stores && nth % 2 == 0) at[nth / 2 + nth % 2 * half] = value;
       });
     }
   };
