@@ -80,8 +80,7 @@ class Lister {
               (instruction.mayStore() ? Move::kSpills : 0) | (is_folded ? 0 : Move::kTakesSlot);
       if (place != nullptr && fits_further_registers(place, is_vector)) move |= Move::kAvoidable;
     } else {
-      const bool copies =
-          target_.getInstrInfo()->isCopyInstr(instruction) || sets_constant(instruction);
+      const bool copies = is_copy(instruction) || sets_constant(instruction);
       if (!copies && !computes(instruction)) return;
       move |= Move::kTakesSlot | (copies ? 0 : Move::kComputes) |
               (is_vector && !has("+avx") ? Move::kAvoidable : 0);
@@ -91,6 +90,13 @@ class Lister {
 
  private:
   [[nodiscard]] bool has(llvm::StringRef feature) const { return target_.checkFeatures(feature); }
+
+  // LLVM does not mark the copies of integer vectors.
+  [[nodiscard]] bool is_copy(const llvm::MachineInstr& instruction) const {
+    const llvm::StringRef name = target_.getInstrInfo()->getName(instruction.getOpcode());
+    return target_.getInstrInfo()->isCopyInstr(instruction) ||
+           (name.contains("MOVDQ") && name.ends_with("rr"));
+  }
 
   // A comparison of integers is taken to fuse with its branch.
   [[nodiscard]] bool computes(const llvm::MachineInstr& instruction) const {

@@ -58,7 +58,11 @@ class Prefetcher {
     uint64_t time = 0;
     unsigned run = 0;  // the adjacent lines that came soon after each other, up to this one
   };
-  Entry& entry(uint64_t line) { return recent_[line * 0x9E3779B97F4A7C15 >> 50]; }
+  // With one product alone, two streams at certain distances would collide at every line.
+  Entry& entry(uint64_t line) {
+    constexpr uint64_t kGolden = 0x9E3779B97F4A7C15;
+    return recent_[(line * kGolden ^ line * kGolden >> 32) * kGolden >> 50];
+  }
   bool is_recent(uint64_t line) {
     return entry(line).line == line && new_lines_ - entry(line).time < kStreams;
   }

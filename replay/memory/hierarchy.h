@@ -30,10 +30,10 @@ struct CacheShape {
 
   [[nodiscard]] uint64_t sets() const { return lines / ways; }
   [[nodiscard]] bool is_scattered() const { return page_lines != 0 && sets() > page_lines; }
-  // Returns a cache with as many ways, whose sets hold up to so many lines.
+  // Returns a cache of up to so many lines. It keeps its ways, or stays fully associative.
   [[nodiscard]] CacheShape resized(uint64_t most) const {
     const uint64_t left = std::max<uint64_t>(most, 1);
-    const uint64_t kept = std::min(ways, left);
+    const uint64_t kept = ways == lines ? left : std::min(ways, left);
     return {left / kept * kept, kept, page_lines};
   }
 };

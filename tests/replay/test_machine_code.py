@@ -18,6 +18,8 @@ caches = [{ name = "L1", size = "32 KiB", ways = 8, latency = "4 cycles" }]
 cpu = { model = "skylake-avx512", width = 8, window = 224 }
 """
 LOOPS = {
+    # It is first, because it would overlap with the end of a loop that fills the window.
+    "folded": "; ".join(["add (%rdi), %rdx"] + ["nop"] * 6),
     "products": "vmulsd %xmm0, %xmm1, %xmm1",
     "sum_and_product": "vaddsd %xmm0, %xmm1, %xmm1; vmulsd %xmm0, %xmm1, %xmm1",
     "sums": "vaddsd %xmm0, %xmm1, %xmm1; vmovapd %xmm1, %xmm2; vaddsd %xmm0, %xmm2, %xmm1",
@@ -30,7 +32,6 @@ LOOPS = {
     "spilled": "addq $1, (%rdi)",
     "forwarded": "vmovsd %xmm1, (%rdi); vmovsd (%rdi), %xmm1",
     "not_forwarded": "vmovsd %xmm1, (%rdi); vmovupd (%rdi), %xmm1",
-    "folded": "; ".join(["add (%rdi), %rdx"] + ["nop"] * 6),
     "streamed": "vmovntpd %ymm0, (%rdi); vmovntpd %ymm0, 32(%rdi); add $64, %rdi",
     "stored": "vmovapd %ymm0, (%rdi); vmovapd %ymm0, 32(%rdi); add $64, %rdi",
     "string": "mov %ecx, %edx; mov %rdi, %r8; mov $16, %ecx; rep stosq; mov %r8, %rdi; "

@@ -228,7 +228,7 @@ def test_a_stream_that_pauses_at_the_end_of_a_row_is_still_prefetched(loop):
 
 
 def test_an_exclusive_cache_adds_to_the_one_before(loop):
-    each = loop("at = (5 * at + 1 + lines[at][0]) % 1024")
+    each = loop("at = (5 * at + 1 + lines[3 * at][0]) % 1024")
     small = ("node.caches.L2.size=48 KiB", "node.pages.size=2 MiB")
     # The ring of 64 KiB fits into 32 + 48 KiB. Its first round comes from the memory.
     assert each(*small) == near(100)
