@@ -73,11 +73,7 @@ class Lister {
     const llvm::PseudoSourceValue* place = compilers_memory(instruction);
     unsigned move = is_vector ? Move::kOfVectors : 0;
     if (place != nullptr || (saves_register && instruction.mayLoadOrStore())) {
-      const bool is_folded = !saves_register && !instruction.mayStore() &&
-                             !instruction.canFoldAsLoad() &&
-                             !instruction.getRestoreSize(target_.getInstrInfo());
-      move |= (instruction.mayLoad() ? Move::kReloads : 0) |
-              (instruction.mayStore() ? Move::kSpills : 0) | (is_folded ? 0 : Move::kTakesSlot);
+      move |= accesses(instruction, saves_register);
       if (place != nullptr && fits_further_registers(place, is_vector)) move |= Move::kAvoidable;
     } else {
       const bool copies = is_copy(instruction) || sets_constant(instruction);
@@ -90,6 +86,15 @@ class Lister {
 
  private:
   [[nodiscard]] bool has(llvm::StringRef feature) const { return target_.checkFeatures(feature); }
+
+  [[nodiscard]] unsigned accesses(const llvm::MachineInstr& instruction,
+                                  bool saves_register) const {
+    const bool is_folded = !saves_register && !instruction.mayStore() &&
+                           !instruction.canFoldAsLoad() &&
+                           !instruction.getRestoreSize(target_.getInstrInfo());
+    return (instruction.mayLoad() ? Move::kReloads : 0) |
+           (instruction.mayStore() ? Move::kSpills : 0) | (is_folded ? 0 : Move::kTakesSlot);
+  }
 
   // LLVM does not mark the copies of integer vectors.
   [[nodiscard]] bool is_copy(const llvm::MachineInstr& instruction) const {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -133,8 +134,8 @@ struct Processor {
       const uint64_t sharers = level.sharers(busy_cores);
       const double part = std::min(overlap(sharers) / static_cast<double>(sharers), 1.0);
       const uint64_t inner = level.is_exclusive && !shapes.empty() ? shapes.back().lines : 0;
-      shapes.push_back(level.shape.resized(
-          static_cast<uint64_t>(part * static_cast<double>(level.shape.lines) + 0.5) + inner));
+      shapes.push_back(
+          level.shape.resized(std::llround(part * static_cast<double>(level.shape.lines)) + inner));
     }
     return shapes;
   }

@@ -70,7 +70,8 @@ def test_a_shared_cache_holds_the_threads_common_data_once(
     text = f"""{HEAD} volatile long tables[4][{lines}][8];
     int main(void) {{ _Pragma("omp parallel num_threads(4)") {{
       volatile long (*own)[8] = tables[{table}];
-      for (unsigned long i = 0, at = 0; i < {rounds}; ++i) at = (1029 * at + 12345 + own[at][0]) % {lines};
+      for (unsigned long i = 0, at = 0; i < {rounds}; ++i)
+        at = (1029 * at + 12345 + own[at][0]) % {lines};
     }} }}"""
     recording = record_text(tmp_path, text, "-O1", "-fopenmp", mode=mode)
     # A table has 512 KiB. Its first round comes from the memory.
