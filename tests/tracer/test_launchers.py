@@ -81,6 +81,7 @@ def assert_clocks_are_aligned(command, tmp_path):
     assert min(map(min, delays)) > -2_000_000
 
 
+@pytest.mark.alone
 def test_remote_ranks_are_recorded_and_their_clocks_aligned(mpi, tmp_path):
     program = tmp_path / "other_clock"
     shell.run(f"mpicc.{mpi}", "-rdynamic", PROGRAMS / "other_clock.c", "-o", program)
