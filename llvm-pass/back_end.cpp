@@ -11,6 +11,7 @@
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/ValueMap.h>
@@ -34,6 +35,7 @@ using CodeGenerator = llvm::TargetMachine;
 using hooks::Move;
 
 constexpr llvm::StringLiteral kNote = "foretrace.moves";
+constexpr llvm::StringLiteral kPlace = "foretrace.place";
 
 // Returns the spill slot or the constant pool, if the instruction accesses one.
 const llvm::PseudoSourceValue* compilers_memory(const llvm::MachineInstr& instruction) {
@@ -126,6 +128,12 @@ class Lister {
   std::array<llvm::SmallPtrSet<const llvm::PseudoSourceValue*, 16>, 2> held_;
 };
 
+void note_place(llvm::Instruction& terminator, size_t place) {
+  llvm::LLVMContext& context = terminator.getContext();
+  llvm::Constant* number = llvm::ConstantInt::get(llvm::Type::getInt64Ty(context), place);
+  terminator.setMetadata(kPlace, llvm::MDNode::get(context, llvm::ConstantAsMetadata::get(number)));
+}
+
 // The last pass of the back end. It finds the original block of each machine block.
 class Reader final : public llvm::MachineFunctionPass {
  public:
@@ -147,6 +155,7 @@ class Reader final : public llvm::MachineFunctionPass {
       llvm::Instruction* original = originals_.lookup(basic->getTerminator());
       if (original == nullptr) original = originals_.lookup(basic);
       if (original == nullptr) continue;
+      if (!moves.contains(original)) note_place(*original, moves.size());
       Lister lister(function);
       for (const llvm::MachineInstr& each : block) lister.add(each, moves[original]);
     }
@@ -225,6 +234,12 @@ void ask_back_end(llvm::Module& module) {
     }
   }
   passes.run(*copy);
+}
+
+std::optional<uint64_t> back_ends_place(const llvm::BasicBlock& basic) {
+  const llvm::MDNode* note = basic.getTerminator()->getMetadata(kPlace);
+  if (note == nullptr) return std::nullopt;
+  return llvm::mdconst::extract<llvm::ConstantInt>(note->getOperand(0))->getZExtValue();
 }
 
 llvm::StringRef back_ends_moves(const llvm::BasicBlock& basic) {

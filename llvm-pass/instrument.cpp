@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "back_end.h"
 #include "blocks.h"
 #include "dataflow.h"
 #include "expressions.h"
@@ -131,6 +132,21 @@ void choose_hot(std::vector<Traced>& traced) {
   for (Traced* each : llvm::ArrayRef(order).take_front(kMostHot)) each->is_hot = true;
 }
 
+// Returns the blocks' positions in the order of the machine code, so that a replay sees which
+// branches jump. A block that the back end does not know stays before the block after it.
+std::vector<size_t> laid_out(const std::vector<Block>& blocks) {
+  std::vector<size_t> positions(blocks.size());
+  std::vector<uint64_t> places(blocks.size() + 1, UINT64_MAX);
+  for (size_t nth = blocks.size(); nth-- > 0;) {
+    positions[nth] = nth;
+    places[nth] =
+        back_ends_place(*blocks[nth].instructions.front()->getParent()).value_or(places[nth + 1]);
+  }
+  llvm::stable_sort(positions,
+                    [&](size_t one, size_t other) { return places[one] < places[other]; });
+  return positions;
+}
+
 }  // namespace
 
 void instrument(llvm::Function& function, const Filter& filter,
@@ -151,7 +167,8 @@ void instrument(llvm::Function& function, const Filter& filter,
   Description description(function, body, analyses, runtime);
   const auto& loops = analyses.getResult<llvm::LoopAnalysis>(body);
   const auto& frequencies = analyses.getResult<llvm::BlockFrequencyAnalysis>(body);
-  for (const auto& [position, block] : llvm::enumerate(blocks)) {
+  for (const size_t position : laid_out(blocks)) {
+    const Block& block = blocks[position];
     const llvm::BasicBlock* basic = block.instructions.front()->getParent();
     const llvm::Loop* loop = loops.getLoopFor(basic);
     if (!is_traced(block) || (loop != nullptr && is_spin_wait(*loop))) continue;

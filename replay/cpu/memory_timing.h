@@ -250,13 +250,13 @@ class MemoryTiming {
                     access.started + slowdown * serving.latency_s - processor_.levels[0].latency_s);
   }
 
-  // Stores alone may cost less than a way to the second cache. Loads run further ahead, and leave
-  // none of the stores' lines in the set.
+  // Stores alone have a cost of their own. Loads run further ahead, and leave
+  // none of the stores' lines in the set, so each store then goes to the second cache.
   void fetch_again(const Access& store) {
     const bool follows_loads =
         contested_load_ > 0 && touches_ - contested_load_ < FilledSets::kLatest;
-    const double seconds = std::max(processor_.conflict_store_interval_s,
-                                    follows_loads ? processor_.levels[1].latency_s : 0);
+    const double seconds =
+        follows_loads ? processor_.levels[1].latency_s : processor_.conflict_store_interval_s;
     stores_free_ = std::max(stores_free_, occupy(conflicts_free_, store.dispatched, seconds));
   }
 

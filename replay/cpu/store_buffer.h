@@ -36,10 +36,11 @@ class StoreBuffer {
     return time;
   }
 
-  // Returns whether a load starts at the page offset where a pending store to another page ends.
-  [[nodiscard]] bool aliases(uint64_t address, uint64_t bytes, double now) const {
+  // Returns whether a load starts in the last word of a pending store, but on another page.
+  [[nodiscard]] bool aliases(uint64_t address, double now) const {
     const Store& store = at_offset_[address / kWordBytes % kPageWords];
-    return store.forwarded > now && (store.address >= address + bytes || store.end <= address);
+    return store.forwarded > now && (store.end - 1) / kWordBytes != address / kWordBytes &&
+           (address - store.address) % (kPageWords * kWordBytes) < store.end - store.address;
   }
 
  private:

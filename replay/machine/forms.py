@@ -22,6 +22,9 @@ def _interval(core: Core, form: Form) -> float:
 
 def _own_figures(cpu: Cpu, kind: str, set_keys: Container[str]) -> Operation:
     """LLVM knows a kind better than the key that it falls back to, unless --set gave that key."""
+    if kind == "store":  # Only masked stores have forms.
+        given = {"interval": cpu.masked_store_interval} if cpu.masked_store_interval else {}
+        return Operation.model_construct(None, **given)
     return operation_of(cpu, kind) if fallback_of(kind) in set_keys else getattr(cpu, kind)
 
 
@@ -56,7 +59,7 @@ def form_costs(
         faster = max(cycles * own / reference, min(cycles, own)) if reference else 0
         cycles_here = cycles + own - reference if own >= reference else faster
         return {
-            "slots": float(max(slots, 1)),
+            "slots": max(slots * min(factor, 1) if kind == "store" else slots, 1.0),
             "latency_s": cycles_here / clock,
             "uses": [
                 {"ports": group, "interval_s": factor * busy / core.ports[group] / clock}

@@ -174,6 +174,7 @@ class Cpu(Table):
     minimum_latency: Cycles | None = None
     late_addend: Cycles = CoreTime()
     split_interval: Cycles = CoreTime()
+    masked_store_interval: Cycles | None = None
     fill_interval: Cycles = CoreTime()
     conflict_interval: Cycles = CoreTime()
     conflict_store_interval: Cycles | None = None

@@ -58,7 +58,7 @@ def _operations(probes: Probes) -> Figures:
     yield "float_add_delay", in_turn - add - probes("operation_latency", "float_multiply")
     yield "minimum_latency", probes("operation_latency", "minimum")
     yield "float_interval", probes("operation_interval", "floats")
-    for name in (*INTERVALS, "dispatch_interval", "vector_bytes"):
+    for name in (*INTERVALS, "masked_store_interval", "dispatch_interval", "vector_bytes"):
         yield name, probes(name)
     yield "access_interval", min(probes("loads_and_stores", stores) for stores in (1, 2))
     yield "split_interval", probes("vector_loads", 4) - probes("vector_loads", 0)

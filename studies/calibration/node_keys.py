@@ -15,6 +15,7 @@ _DELAYS = ("float_load_delay", "float_add_delay", "integer_forwarding", "fill_in
 _SPECIAL_CASES = (
     "minimum_latency",
     "split_interval",
+    "masked_store_interval",
     "conflict_interval",
     "conflict_store_interval",
 )

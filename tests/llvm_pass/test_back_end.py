@@ -34,6 +34,13 @@ __attribute__((noinline)) void loop(long n) {
   do out = __builtin_convertvector(in, Real); while (--n);
 }
 """
+# The IR has the rare store in the middle of the loop, and the machine code has it outside.
+RARE = """
+volatile long cell;
+__attribute__((noinline)) void loop(long n) {
+  do if (__builtin_expect(cell == 1, 0)) cell = 2; while (--n);
+}
+"""
 FLAGS = ("-O1", "-fno-slp-vectorize")
 
 
@@ -67,6 +74,11 @@ def test_an_operation_that_the_processor_lacks_takes_all_its_instructions(tmp_pa
     computing = [each for each in instructions if "xmm" in each and "\tmov" not in each]
     assert cycles("float_interval=1 cycle") == len(computing) > 3
     assert cycles("float_interval=1 cycle", "vector_size=16 B") == 1
+
+
+def test_only_the_branches_that_jump_in_the_machine_code_take_a_turn(tmp_path):
+    _, cycles = _built(tmp_path, RARE)
+    assert cycles("branch.interval=10 cycles") == 10
 
 
 def test_the_back_ends_warnings_come_once(tmp_path):

@@ -122,6 +122,7 @@ def test_only_the_addend_of_a_multiply_add_may_come_late(cycles):
 def test_a_masked_store_takes_a_dozen_cycles_on_zen_3(cycles):
     said = shell.run("llvm-mca-19", "-mcpu=znver3", input=LOOPS["masked"]).stdout
     assert cycles("masked", "cpu.model=znver3") == float(re.search(r"RThroughput: (\S+)", said)[1])
+    assert cycles("masked", "cpu.model=znver3", "cpu.masked_store_interval=2 cycles") == 2
 
 
 def test_a_turn_of_the_front_end_covers_so_many_lines_and_a_cycle_so_many_slots(cycles):

@@ -100,6 +100,13 @@ def test_a_load_that_crosses_a_line_takes_two_turns(loop):
     )
 
 
+@pytest.mark.parametrize(("distance", "turns"), [(1, 1), (1024, 2), (1025, 1)])
+def test_a_load_at_the_page_offset_of_a_pending_store_is_issued_twice(loop, distance, turns):
+    each = loop(f"volatile int* words = (int*)lines; words[0] = i; words[{distance}]")
+    costs = ("node.cpu.load_interval=3 cycles", "node.cpu.store.latency=1 us", "node.cpu.width=4")
+    assert each(*costs) == near(3 * turns)
+
+
 def test_loads_and_stores_may_share_their_units(loop):
     each = loop("out = cell")
     own = ("node.cpu.load_interval=3 cycles", "node.cpu.store.interval=3 cycles")

@@ -36,7 +36,7 @@ class Forms {
     std::string name = x86_.instructions->getName(instruction.getOpcode()).str();
     // A masked store has no form with registers, and takes dozens of µops on some cores.
     if (name.find("MASKMOV") != std::string::npos && name.ends_with("mr"))
-      return number(instruction, kind);
+      return number(instruction, Kind::kStore);
     const size_t letter = name.find('m');
     if (letter == std::string::npos) return 0;
     name[letter] = 'r';
@@ -79,6 +79,7 @@ class Forms {
       {Kind::kVector, "VPSHUFDri"},
       {Kind::kConvert, "VCVTTSD2SI64rr"},
       {Kind::kConvert, "VCVTSI642SDrr"},
+      {Kind::kStore, "VMASKMOVPDYmr"},
   });
 
   // Returns an instruction whose registers all differ, so that no model takes it for an idiom.

@@ -126,6 +126,18 @@ FORETRACE_PROBE store_interval() {
   return loop(32, [value = 1.0 + cells[0]] { unrolled<32>([&](int nth) { cells[nth] = value; }); });
 }
 
+FORETRACE_PROBE masked_store_interval() {
+#if defined(__AVX__)
+  return loop(8, [] {
+    unrolled<8>([](int) {
+      asm volatile("vmaskmovpd %t0, %t0, (%1)" : : "x"(-1.0), "r"(cells.data()) : "memory");
+    });
+  });
+#else
+  return store_interval();
+#endif
+}
+
 // Times integer accesses, of which either one in three or two in five are stores.
 FORETRACE_PROBE loads_and_stores(uint64_t stores) {
   const auto mix = []<int kOf>(std::integral_constant<int, kOf>) {
@@ -171,9 +183,12 @@ FORETRACE_PROBE integer_forwarding() {
 FORETRACE_PROBE dispatch_interval() {
   return seconds_each(12 * 4, [](uint64_t rounds) {
     double real = 1;
+    // Long addresses would take more room in the µop cache.
+    auto* words = reinterpret_cast<volatile uint64_t*>(cells.data());
+    asm("" : "+r"(words));
     for (; rounds > 0; --rounds) {
       unrolled<12>([&](int nth) {
-        uint64_t loaded = *reinterpret_cast<volatile uint64_t*>(&cells[nth]);
+        uint64_t loaded = words[nth];
         keep(loaded);
         keep(loaded ^= rounds);
         keep(loaded += rounds);
