@@ -17,8 +17,12 @@ namespace foretrace::pass {
 
 inline uint8_t math_function(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  const std::string_view name = call != nullptr ? math_name(*call) : "fmod";
-  return llvm::find(hooks::kMathFunctions, name) - hooks::kMathFunctions.begin();
+  const std::string name = call != nullptr ? math_name(*call).str() : "fmod";
+  const auto* single = llvm::find(hooks::kMathFunctions, name + "f");
+  const bool is_single =
+      single != hooks::kMathFunctions.end() && instruction.getType()->getScalarType()->isFloatTy();
+  return (is_single ? single : llvm::find(hooks::kMathFunctions, name)) -
+         hooks::kMathFunctions.begin();
 }
 
 class Dataflow {
@@ -193,6 +197,7 @@ class Dataflow {
       inputs = {inputs[1 - added], hooks::kNoSlot, inputs[added]};
     }
     const uint8_t of_sum = Lowering::is_minimum(instruction) ? hooks::kMinimum : 0;
+    if (of_sum != 0 && llvm::isa<llvm::SelectInst>(instruction)) inputs[0] = hooks::kNoSlot;
     const uint8_t detail = chain[0] == Kind::kMath ? math_function(instruction) : of_sum;
     for (const auto& [nth, kind] : llvm::enumerate(chain)) {
       const uint32_t made = nth + 1 == chain.size() ? result : runtime_.add_slot();

@@ -33,7 +33,7 @@ bool picks_compared(const llvm::User* user) {
   const auto* select = llvm::dyn_cast<llvm::SelectInst>(user);
   const auto* order =
       select != nullptr ? llvm::dyn_cast<llvm::FCmpInst>(select->getCondition()) : nullptr;
-  return order != nullptr && order->isRelational() && order->hasOneUse() &&
+  return order != nullptr && order->isRelational() &&
          llvm::is_contained(order->operands(), select->getTrueValue()) &&
          llvm::is_contained(order->operands(), select->getFalseValue());
 }

@@ -8,7 +8,7 @@
 
 namespace foretrace::pass {
 
-// Returns the name of the C math function that is called, such as "exp" for exp, expf or
+// Returns the name of the C math function that is called, such as "exp" for exp or
 // llvm.exp.f64. Returns an empty string for any other call.
 inline llvm::StringRef math_name(const llvm::CallBase& call) {
   const llvm::Function* callee = call.getCalledFunction();

@@ -6,7 +6,7 @@ from typing import Any
 from foretrace.base.notices import Notice
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.node import Node
-from foretrace.replay.machine.operations import operation_of
+from foretrace.replay.machine.operations import function_of, operation_of
 
 # Maps a kind of operation to its key under node.cpu, where the two names differ.
 _KEYS = {"load": "load_interval", "call": "call_interval"}
@@ -23,9 +23,9 @@ def _free_for_overlap(node: Node, mix: dict[str, Any]) -> Iterator[str]:
         cost = operation_of(cpu, kind)
         if not (cost.latency.amount or cost.interval.amount):
             yield f"node.cpu.{_KEYS.get(kind, kind)}"
-    if not cpu.math.model_fields_set:
-        names = sorted(mix["functions"].keys() - cpu.functions.keys())
-        yield from (f"node.cpu.functions.{name}" for name in names)
+    for name in sorted(mix["functions"]):
+        if not function_of(cpu, name).model_fields_set:
+            yield f"node.cpu.functions.{name}"
     if not node.pages.fault.amount:
         yield "node.pages.fault"
 

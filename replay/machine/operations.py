@@ -25,3 +25,9 @@ def operation_of(cpu: Cpu, kind: str) -> Operation:
     if kind in {"store", "branch", "math", "move", "jump", "switch"}:
         return getattr(cpu, kind, Operation.model_construct())
     return merged(getattr(cpu, kind), getattr(cpu, fallback_of(kind)))
+
+
+def function_of(cpu: Cpu, name: str) -> Operation:
+    """Returns the costs of a libm function. One such as sinf falls back to sin."""
+    own = (cpu.functions[each] for each in (name, name.removesuffix("f")) if each in cpu.functions)
+    return merged(*own, cpu.math)

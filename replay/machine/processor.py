@@ -6,7 +6,7 @@ from typing import Any
 
 from foretrace.replay import _native
 from foretrace.replay.machine import node as keys
-from foretrace.replay.machine.operations import merged, operation_of
+from foretrace.replay.machine.operations import function_of, operation_of
 from foretrace.replay.machine.quantities import CoreTime
 
 
@@ -137,10 +137,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "levels": [*map(asdict, hierarchy)],
         "tlbs": [*map(tlb_fields, node.pages.tlbs)],
         "kinds": [cost(operation_of(cpu, kind)) for kind in _native.KINDS],
-        "functions": [
-            cost(merged(cpu.functions.get(name, cpu.math), cpu.math))
-            for name in _native.MATH_FUNCTIONS
-        ],
+        "functions": [cost(function_of(cpu, name)) for name in _native.MATH_FUNCTIONS],
         "operation": cost(cpu.operation),
         "latency_bound": cpu.mode == "latency",
         "issue_s": 1 / (cpu.width * clock) if cpu.width else 0.0,

@@ -267,6 +267,19 @@ def test_libm_has_a_cost_for_each_function_and_one_for_the_rest(loop, machine):
         load_machine(machine, ["node.cpu.functions.epx.latency=1 ns"])
 
 
+def test_a_function_in_single_precision_may_have_its_own_cost(loop):
+    each = loop("x = sinf(x)")
+    double, single = "node.cpu.functions.sin.latency=50 ns", "node.cpu.functions.sinf.latency=20 ns"
+    assert (each(double), each(double, single)) == near((50, 20))
+
+
+def test_a_minimum_does_not_wait_for_the_comparison_that_finds_its_place(loop):
+    each = loop(
+        "double z = cell; if (z < x) { x = z; at = i; }", flags=("-O2", "-fno-unroll-loops")
+    )
+    assert each("node.cpu.float_add.latency=3 ns", "node.cpu.vector.latency=9 ns") == near(3)
+
+
 def test_first_touches_of_pages_fault(loop, machine):
     recording = loop(f"lines[i % {LINES}][0] = i", 2 * LINES).recording
     free, small, large = (

@@ -108,9 +108,10 @@ inline constexpr auto kKindNames = std::to_array<std::string_view>(
      "division", "sqrt", "vector", "convert", "load", "float_load", "store", "jump", "branch",
      "switch", "call", "math"});
 inline constexpr auto kMathFunctions = std::to_array<std::string_view>(
-    {"exp",   "exp2", "expm1", "log", "log2", "log10",  "log1p",  "pow",   "cbrt",
-     "hypot", "fmod", "sin",   "cos", "tan",  "asin",   "acos",   "atan",  "atan2",
-     "sinh",  "cosh", "tanh",  "erf", "erfc", "sincos", "lgamma", "tgamma"});
+    {"exp",    "exp2",   "expm1", "log",  "log2", "log10", "log1p", "pow",
+     "cbrt",   "hypot",  "fmod",  "sin",  "cos",  "tan",   "asin",  "acos",
+     "atan",   "atan2",  "sinh",  "cosh", "tanh", "erf",   "erfc",  "sincos",
+     "lgamma", "tgamma", "expf",  "logf", "powf", "sinf",  "cosf"});
 
 // Steps refer to values by slot numbers, which are local to a module. These three slots are shared
 // by all modules.

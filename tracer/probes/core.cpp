@@ -73,6 +73,32 @@ double loop(double each, const Body& body) {
 
 alignas(64) std::array<volatile double, 256> cells;
 
+// Times a libm function on arguments from 0.05 to 1.6, or up to 0.8 for asin and acos. With
+// `is_chain`, each argument depends on the previous result through a multiplication and an
+// addition, which the time includes.
+template <class Real>
+double library_function(const char* name, uint64_t is_chain) {
+  using Function = Real (*)(Real, Real, Real*, Real*);
+  // Floating-point and pointer arguments are passed in separate registers, so this one signature
+  // can call every probed function.
+  const auto call = reinterpret_cast<Function>(dlsym(RTLD_DEFAULT, name));
+  const std::string_view word = name;
+  const Real step = word == "asin" || word == "acos" ? 0.025 : 0.05;
+  Real zero = 0;
+  keep(zero);
+  std::array<Real, 2> results{};
+  Real last = 0;
+  return loop(32, [&] {
+    Real carried = last;
+    for (int nth = 1; nth <= 32; ++nth) {
+      const Real argument = is_chain != 0 ? nth * step + carried * zero : nth * step;
+      carried = call(argument, 0.7, results.data(), &results[1]);
+      if (word.size() == sizeof "sincos" - 1 && word[0] == 's') carried = results[0];
+    }
+    last = carried;
+  });
+}
+
 }  // namespace
 
 FORETRACE_PROBE operation_latency(const char* name) { return operation<1>(name); }
@@ -247,29 +273,10 @@ FORETRACE_PROBE branch(uint64_t is_random) {
   });
 }
 
-// Times a libm function on arguments from 0.05 to 1.6, or up to 0.8 for asin and acos. With
-// `is_chain`, each argument depends on the previous result through a multiplication and an
-// addition, which the time includes.
 FORETRACE_PROBE function(const char* name, uint64_t is_chain) {
-  using Function = double (*)(double, double, double*, double*);
-  // Floating-point and pointer arguments are passed in separate registers, so this one signature
-  // can call every probed function.
-  const auto call = reinterpret_cast<Function>(dlsym(RTLD_DEFAULT, name));
   const std::string_view word = name;
-  const double step = word == "asin" || word == "acos" ? 0.025 : 0.05;
-  double zero = 0;
-  keep(zero);
-  std::array<double, 2> results{};
-  double last = 0;
-  return loop(32, [&] {
-    double carried = last;
-    for (int nth = 1; nth <= 32; ++nth) {
-      const double argument = is_chain != 0 ? nth * step + carried * zero : nth * step;
-      carried = call(argument, 0.7, results.data(), &results[1]);
-      if (word.size() == sizeof "sincos" - 1 && word[0] == 's') carried = results[0];
-    }
-    last = carried;
-  });
+  return word.ends_with('f') && word != "erf" ? library_function<float>(name, is_chain)
+                                              : library_function<double>(name, is_chain);
 }
 
 }  // namespace foretrace::probes
