@@ -71,9 +71,9 @@ def fritz(programs: Path) -> Iterator[Point]:
         )
 
 
-# The share of class B's timed operations that each program is built to do. Those of FT, LU and MG
+# The share of class B's timed operations that each program is built to do. Those of FT and MG
 # include some set-up, so theirs come from the counts for each function.
-_NPB = {"BT": 2 / 200, "CG": 2 / 75, "EP": 1 / 32, "FT": 0.146, "IS": 1, "LU": 0.0176, "MG": 0.219}
+_NPB = {"BT": 2 / 200, "CG": 2 / 75, "EP": 1 / 32, "FT": 0.146, "IS": 1, "LU": 0.016, "MG": 0.219}
 _CLOVER = """*clover
  state 1 density=0.2 energy=1.0
  state 2 density=1.0 energy=2.5 geometry=rectangle xmin=0.0 xmax=5.0 ymin=0.0 ymax=0.6
@@ -160,17 +160,21 @@ _STENCILS = {
     "variable": (1, "r1/heterogeneous/star/variable"),
 }
 _EDGES = (30, 60, 100, 200, 300)
-# The presets of the same cores, at INSPECT's fixed clocks, with the L3 of one NUMA domain.
+# The presets of the same cores, at INSPECT's fixed clocks, with the L3 of one NUMA domain. Where a
+# preset is of another chip or mode, the bandwidths of L3 and the memory are those of the `load`
+# benchmark in INSPECT's machine file.
 _INSPECTED = {
-    "HaswellEP_E5-2695v3_CoD": ("Haswell", "haswell-2s", "2.3GHz", "17920KiB"),
-    "BroadwellEP_E5-2697_CoD": ("Broadwell", "broadwell-2s", "2.3GHz", "23040KiB"),
-    "SkylakeSP_Gold-6148": ("Skylake", "cascadelake-2s", "2.4GHz", "28160KiB"),
+    "HaswellEP_E5-2695v3_CoD": ("Haswell", "haswell-2s", "2.3GHz", "17920KiB", (27.88, 12.79)),
+    "BroadwellEP_E5-2697_CoD": ("Broadwell", "broadwell-2s", "2.3GHz", "23040KiB", ()),
+    "SkylakeSP_Gold-6148": ("Skylake", "cascadelake-2s", "2.4GHz", "28160KiB", (24.42, 14.32)),
 }
 
 
 def inspect(clone: Path, program: Path) -> Iterator[Point]:
-    for own, (core, preset, clock, cache) in _INSPECTED.items():
-        settings = ("node.turbo=[]", f"node.clock={clock}", f"node.caches.L3.size={cache}")
+    for own, (core, preset, clock, cache, loads) in _INSPECTED.items():
+        settings = ["node.turbo=[]", f"node.clock={clock}", f"node.caches.L3.size={cache}"]
+        for level, rate in zip(("caches.L3", "memory"), loads, strict=False):
+            settings.append(f"node.{level}.bandwidth={rate}GB/s")
         for name, (radius, folder) in _STENCILS.items():
             file = clone / "stencils/3D" / folder / "double" / own / "results.csv"
             if not file.exists():
