@@ -35,7 +35,7 @@ inline const Registration<ComputeModelKind> kComputeModels{
     {"amm",
      "The model covers caches and clock rates, but not prefetching or out-of-order execution.",
      make_compute_model<Amm>},
-    {"overlap", "The model leaves out the instruction cache, and data that threads share.",
+    {"overlap", "The model leaves out the instruction cache, and coherence between threads.",
      make_compute_model<Overlap>},
 };
 
