@@ -30,8 +30,11 @@ std::vector<bool> minor_blocks(const Program& program, const std::vector<uint64_
   return is_minor;
 }
 
+// Chooses slices at regular distances, and short ones for the blocks that these hardly run.
 class SliceChooser {
  public:
+  using Slice = std::vector<uint64_t>;
+
   SliceChooser(const Program& program, const std::vector<bool>& is_minor, size_t excerpts)
       // The period is odd, so that the slices do not lie at the same offset in every excerpt.
       : program_(program),
@@ -39,27 +42,55 @@ class SliceChooser {
         runs_(program.blocks().size()),
         one_in_(std::min<size_t>(excerpts / 2, 20) | 1) {}
 
-  void add(std::span<const uint64_t> records, std::vector<std::vector<uint64_t>>& chosen) {
-    constexpr size_t kSliceWords = 1 << 13;
-    for (size_t first = 0, end = 0; first < records.size(); first = end) {
+  void add(std::span<const uint64_t> records) {
+    constexpr size_t kShortWords = 1 << 11;
+    constexpr size_t kShortInRegular = 4;
+    while (!records.empty()) {
+      const bool is_regular = parts_ / kShortInRegular % one_in_ == 0;
+      const size_t parts = is_regular ? kShortInRegular - parts_ % kShortInRegular : 1;
+      parts_ += parts;
+      size_t end = 0;
       bool is_new = false;
-      for (; end < records.size() && end < first + kSliceWords;
+      for (; end < std::min(records.size(), parts * kShortWords);
            end += program_.length(records[end])) {
-        is_new |= runs_[records[end] >> 1] < kEnoughRuns && !is_minor_[records[end] >> 1];
+        is_new |= is_short_of_runs(records[end]);
       }
-      if (slices_++ % one_in_ != 0 && !is_new) continue;
-      for (size_t at = first; at < end; at += program_.length(records[at]))
-        ++runs_[records[at] >> 1];
-      chosen.emplace_back(&records[first], records.data() + end);
+      if (is_regular || is_new) {
+        count((is_regular ? regular_ : further_).emplace_back(&records[0], records.data() + end));
+      }
+      records = records.subspan(end);
     }
   }
 
+  // Later regular slices have made many of the short ones needless.
+  std::vector<Slice> finish() {
+    std::ranges::fill(runs_, 0);
+    for (const Slice& slice : regular_) count(slice);
+    for (Slice& slice : further_) {
+      bool is_new = false;
+      for (size_t at = 0; at < slice.size(); at += program_.length(slice[at]))
+        is_new |= is_short_of_runs(slice[at]);
+      if (is_new) count(regular_.emplace_back(std::move(slice)));
+    }
+    return std::move(regular_);
+  }
+
  private:
+  [[nodiscard]] bool is_short_of_runs(uint64_t head) const {
+    return runs_[head >> 1] < kEnoughRuns && !is_minor_[head >> 1];
+  }
+  void count(const Slice& slice) {
+    for (size_t at = 0; at < slice.size(); at += program_.length(slice[at]))
+      ++runs_[slice[at] >> 1];
+  }
+
   const Program& program_;
   const std::vector<bool>& is_minor_;
   std::vector<uint64_t> runs_;
   size_t one_in_;
-  size_t slices_ = 0;
+  size_t parts_ = 0;
+  std::vector<Slice> regular_;
+  std::vector<Slice> further_;
 };
 
 }  // namespace
@@ -71,9 +102,9 @@ ExcerptStudy::ExcerptStudy(const Profile& profile, ThreadId thread, size_t most_
   const std::unique_ptr<MemoryReader> trace = profile.trace(thread.rank, thread.number);
   const std::vector<size_t> excerpts = trace->spread(most_excerpts);
   SliceChooser chooser(program, is_minor, excerpts.size());
-  patterns = find_access_patterns(
-      *trace, excerpts, profile.index().line_bits,
-      [&](std::span<const uint64_t> records) { chooser.add(records, slices); });
+  patterns = find_access_patterns(*trace, excerpts, profile.index().line_bits,
+                                  [&](std::span<const uint64_t> records) { chooser.add(records); });
+  slices = chooser.finish();
 }
 
 const BySite& ExcerptStudy::conflicts(std::span<const CacheShape> caches) {
