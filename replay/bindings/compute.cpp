@@ -84,12 +84,16 @@ void bind_compute(nb::module_& module) {
            nb::arg("ranks_on_node"), nb::arg("studies"), nb::keep_alive<1, 3>(),
            nb::keep_alive<1, 4>(), nb::keep_alive<1, 6>())
       .def_rw("counts_faults", &ComputeHost::counts_faults)
+      .def_rw("is_rough", &ComputeHost::is_rough)
       .def_rw("in_order", &ComputeHost::in_order)
       .def("overlap_costs", &overlap_costs);
   nb::class_<Retiming>(module, "Retiming")
       .def_ro("measured_s", &Retiming::measured_s)
       .def_ro("unmatched_s", &Retiming::unmatched_s)
       .def_ro("explained_s", &Retiming::explained_s)
+      .def_prop_ro(
+          "unshared_share",
+          [](const Retiming& own) { return own.scaled_s > 0 ? own.unshared_s / own.scaled_s : 0; })
       .def_ro("clock_bound_s", &Retiming::clock_bound_s)
       .def_ro("most_threads_on_node", &Retiming::most_threads_on_node)
       .def_rw("compute_growth", &Retiming::compute_growth)

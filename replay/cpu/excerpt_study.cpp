@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 namespace foretrace {
 namespace {
@@ -63,16 +64,17 @@ class SliceChooser {
   }
 
   // Later regular slices have made many of the short ones needless.
-  std::vector<Slice> finish() {
+  std::pair<std::vector<Slice>, std::vector<Slice>> finish() {
+    std::vector<Slice> needed;
     std::ranges::fill(runs_, 0);
     for (const Slice& slice : regular_) count(slice);
     for (Slice& slice : further_) {
       bool is_new = false;
       for (size_t at = 0; at < slice.size(); at += program_.length(slice[at]))
         is_new |= is_short_of_runs(slice[at]);
-      if (is_new) count(regular_.emplace_back(std::move(slice)));
+      if (is_new) count(needed.emplace_back(std::move(slice)));
     }
-    return std::move(regular_);
+    return {std::move(regular_), std::move(needed)};
   }
 
  private:
@@ -104,7 +106,7 @@ ExcerptStudy::ExcerptStudy(const Profile& profile, ThreadId thread, size_t most_
   SliceChooser chooser(program, is_minor, excerpts.size());
   patterns = find_access_patterns(*trace, excerpts, profile.index().line_bits,
                                   [&](std::span<const uint64_t> records) { chooser.add(records); });
-  slices = chooser.finish();
+  std::tie(slices, rare_slices) = chooser.finish();
 }
 
 const BySite& ExcerptStudy::conflicts(std::span<const CacheShape> caches) {

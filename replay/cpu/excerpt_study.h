@@ -24,9 +24,10 @@ class ExcerptStudy {
   const BySite& conflicts(std::span<const CacheShape> caches);
 
   AccessPatterns patterns;
-  // The records that the core runs: slices from all over the run, and further slices wherever a
-  // block that matters has had few runs.
+  // The records that the core runs: slices from all over the run, and short ones wherever a block
+  // that matters has had few runs.
   std::vector<std::vector<uint64_t>> slices;
+  std::vector<std::vector<uint64_t>> rare_slices;
   // Whether each block does so little of the thread's work that a rough cost is enough.
   std::vector<bool> is_minor;
 

@@ -22,6 +22,8 @@ struct ComputeHost {
   ExcerptStudies* studies = nullptr;  // of `lines`
   // False if the timing run has counted the page faults, so that the memory run's do not count.
   bool counts_faults = true;
+  // If true, rare blocks are not timed on their own slices. That is enough for the ends of a range.
+  bool is_rough = false;
   // The `overlap` model times the blocks with these identities as if they accessed memory
   // sequentially.
   std::set<uint64_t> in_order = {};

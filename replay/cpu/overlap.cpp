@@ -96,6 +96,9 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
   Core core(processor, program, {processor, ratios, line_bits, busy_cores}, patterns.mispredicted);
   Sampler sampler(core, program, study.is_minor);
   for (const std::vector<uint64_t>& slice : study.slices) sampler.offer(slice);
+  if (!host_.is_rough) {
+    for (const std::vector<uint64_t>& slice : study.rare_slices) sampler.offer(slice);
+  }
   const double step_s = sampler.seconds_per_step();
 
   const std::vector<uint64_t> executions = lines.executions(program);

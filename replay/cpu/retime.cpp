@@ -145,9 +145,14 @@ void scale(const Place& place, const Traced& target, double source_s, Retiming& 
   // A binary has no untraced code. If it waited for a core most of the time, then the rest went to
   // context switches and to spinning for threads that had no core.
   const bool rest_is_crowding = place.is_binary && interval.core_wait > interval.measured;
-  result.intervals[place.thread][place.nth] =
-      interval.with_work(rescaled(interval.work_s, more * source_s, more * target.model.slowest,
-                                  place.shared_error, rest_is_crowding ? 0 : place.work_factor));
+  const auto on_target = [&](double shared_error) {
+    return interval.with_work(rescaled(interval.work_s, more * source_s,
+                                       more * target.model.slowest, shared_error,
+                                       rest_is_crowding ? 0 : place.work_factor));
+  };
+  const Time scaled = result.intervals[place.thread][place.nth] = on_target(place.shared_error);
+  result.scaled_s += to_seconds(scaled);
+  result.unshared_s += to_seconds(on_target(1)) - to_seconds(scaled);
   // If several threads of a rank call MPI, the model of one of them does not see the other callers.
   // So the measured load stays.
   const double share = place.is_only_thread && measured_s > 0 ? explained_s / measured_s : 0;

@@ -75,11 +75,16 @@ def _entry(items: list[Any], word: str) -> int:
 
     Unnamed caches are called L1, L2 and so on.
     """
-    for index, item in enumerate(items):
-        name = item.get("name", f"L{index + 1}") if isinstance(item, dict) else ""
-        if word in {str(index), fold(str(name))}:
+    names = [
+        str(item.get("name", f"L{nth + 1}")) if isinstance(item, dict) else ""
+        for nth, item in enumerate(items)
+    ]
+    for index, name in enumerate(names):
+        if word in {str(index), fold(name)}:
             return index
-    raise ValueError(f"there is no entry {word}; give a name, or an index below {len(items)}")
+    has_names = any(isinstance(item, dict) and "size" in item for item in items)
+    choice = f"one of {', '.join(names)}" if has_names else "a name"
+    raise ValueError(f"there is no entry {word}; give {choice}, or an index below {len(items)}")
 
 
 def merged(old: Any, new: Any) -> Any:

@@ -23,6 +23,10 @@ struct Retiming {
   // the model of the source machine accounts for.
   double unmatched_s = 0;
   double explained_s = 0;
+  // The scaled intervals on the target, and what they would gain if the target shared all of the
+  // model's error on the source machine.
+  double scaled_s = 0;
+  double unshared_s = 0;
   // The total length of the intervals that last a fixed wall-clock time, summed over the threads.
   double clock_bound_s = 0;
   uint64_t most_threads_on_node = 0;  // the most threads that run at once on one node

@@ -85,9 +85,10 @@ def machine_warnings(scenario: Scenario, totals: dict[str, Any]) -> Iterator[Not
             r"node\.(clock|turbo|caches|hbm|pages|cpu|memory\.(?!size))", key
         ):
             on_what = " on compute" if transfers and node.memory_traffic else ""
+            named = re.sub(r"(?<=caches\.)\d+", lambda nth: node.cache_name(int(nth[0])), key)
             yield Notice(
                 "unused-setting",
-                f"--set {key} has no effect{on_what}, without a compute model of the caches and "
+                f"--set {named} has no effect{on_what}, without a compute model of the caches and "
                 "the core. Record a memory trace, or scale compute times with node.compute_scale.",
             )
     if node.gpu_scale != 1 and not info["gpu_s"]:

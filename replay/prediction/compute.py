@@ -33,6 +33,7 @@ from foretrace.replay.prediction.source_machine import (
 # A warning is given if the model explains less than this share of the measured compute time,
 # because most of the scaled time then belongs to code that was not traced.
 _LEAST_EXPLAINED = 0.5
+_WORTH_SAYING = 0.1
 _BLIND_SPOTS: dict[str, str] = _native.COMPUTE_MODELS
 COMPUTE_MODELS = ("measured", "scaled", *_BLIND_SPOTS)
 _PROCESSOR = {"clock", "turbo", "cpu", "memory", "hbm", "pages"}
@@ -116,11 +117,17 @@ def _pairing_warnings(timing: Compute) -> Iterator[Notice]:
 def _rebuilds(trace: Trace, machine: Machine, source: Machine | None) -> bool:
     """Returns whether code from the pass is timed as if it were built for the machine.
 
-    On the recording's host it stays as it was built, unless --set changes the vectors.
+    On the recording's host, and on an edited copy of it, the code stays as it was built, unless
+    the vectors are changed.
     """
-    is_host = (source and machine.text == source.text) or is_the_host(trace, machine)
-    sets_width = machine is not source and ("node", "cpu", "vector_size") in machine.set_keys
-    return bool(machine.spec.node.cpu.vector_size) and (sets_width or not is_host)
+    width, description = machine.spec.node.cpu.vector_size, machine.spec.description
+    is_copy = source is not None and (
+        machine.text == source.text
+        or (bool(description) and description == source.spec.description)
+    )
+    is_edited = source is not None and is_copy and width != source.spec.node.cpu.vector_size
+    is_set = machine is not source and ("node", "cpu", "vector_size") in machine.set_keys
+    return bool(width) and (is_set or is_edited or not (is_copy or is_the_host(trace, machine)))
 
 
 def hardware_threads(trace: Trace, machine: Machine, node_of_rank: list[int]) -> int:
@@ -207,6 +214,8 @@ def retime(
     source: Machine | None,
     earlier: _native.Retiming | None = None,
     in_order: Collection[int] = (),
+    *,
+    is_rough: bool = False,
 ) -> _native.Retiming:
     """Times the trace's compute intervals on `target` with a compute model.
 
@@ -218,10 +227,11 @@ def retime(
     manifest = trace.manifest
     on_target = compute_host(trace, target, node_of_rank, model, source, shares=True)
     on_source = None
-    on_target.in_order = set(in_order)
+    on_target.in_order, on_target.is_rough = set(in_order), is_rough
     if manifest and source:
         on_source = compute_host(trace, source, manifest.rank_nodes, model, source, shares=True)
         on_source.counts_faults = on_target.counts_faults = not manifest.counts_faults
+        on_source.is_rough = is_rough
     carried = _native.Carrying(carrying(trace, source, target, node_of_rank))
     callees = manifest.memory_callees if manifest else {}
     return _native.retime(trace.ops, model, on_target, on_source, carried, callees, earlier)
@@ -230,9 +240,10 @@ def retime(
 def _scaled(trace: Trace, target: Machine, node_of_rank: list[int], source: Machine) -> Compute:
     core, memory = ratios = max(rank_ratios(trace, source, target, node_of_rank))
     assumption = (
-        f"Without a memory trace, measured compute is multiplied by {ratios.estimate:.2f} from "
+        f"Without a memory trace, the program's work is multiplied by {ratios.estimate:.2f} from "
         f"{source.name if source.origin != HOST_ORIGIN else _ASSUMED_HOST} to {target.name}: by "
-        f"{core:.2f} if the core bounds it, and by {memory:.2f} if the memory does."
+        f"{core:.2f} if the core bounds it, and by {memory:.2f} if the memory does. Page faults, "
+        "system time and sleep go by their own costs."
     )
     retiming = retime(trace, "scaled", target, node_of_rank, source)
     return Compute("scaled", [assumption], [], (source,), (retiming,))
@@ -242,7 +253,7 @@ def _as_built(trace: Trace, target: Machine, source: Machine | None) -> str | No
     """Returns a sentence on how the traced code is fitted to the target's instructions."""
     cpu = target.spec.node.cpu
     if not (cores := trace.memory.cores):
-        width = f"Vectorised loops are timed as if they were built for {target.name}'s vectors."
+        width = f"Loops are timed as if they were built for {target.name}'s vectors and FMAs."
         return width if _rebuilds(trace, target, source) else None
     if cpu.model in cores.cores:
         return f"The binary's instructions have the ports of LLVM {cores.llvm}'s {cpu.model}."
@@ -273,6 +284,12 @@ def _modelled(
     assumption = f"{assumption} {_BLIND_SPOTS[model]}"
     if model == "overlap" and (built := _as_built(trace, target, on_source)):
         assumption += f" {built}"
+    if abs(share := retiming.unshared_share) > _WORTH_SAYING:
+        assumption += (
+            f" The recording's host was {'slower' if share > 0 else 'faster'} than its model, "
+            f"which is mostly put down to that host. If {target.name} is alike, compute takes "
+            f"{100 * abs(share):.0f} % {'more' if share > 0 else 'less'}. The range covers that."
+        )
     if retiming.clock_bound_s:
         assumption += (
             " Intervals that lasted as long in the memory run as in the timing run are taken to "

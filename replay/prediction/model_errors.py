@@ -164,7 +164,10 @@ def _compute_error(scenario: Scenario, traced: TracedRanks) -> Doubt:
     if scenario.model == "amm":
         return _SCALED_AMM if traced.trace.is_timed else _AMM_ALONE
     is_foreign = traced.trace.memory.cores and machine.spec.node.cpu.model == ARM
-    return _OTHER_INSTRUCTIONS if is_foreign else _OVERLAP
+    usual = _OTHER_INSTRUCTIONS if is_foreign else _OVERLAP
+    retimings = scenario.retimings
+    whole = 1 + (retimings[scenario.modelled.index(traced)].unshared_share if retimings else 0)
+    return replace(usual, low=min(usual.low, whole), high=max(usual.high, whole))
 
 
 def compute_errors(scenario: Scenario) -> Iterator[Part]:

@@ -87,7 +87,7 @@ def range_scenarios(scenario: Scenario) -> Iterator[Scenario]:
         if scenario.uses_memory_trace and (
             source_moves or any(map(_prices_compute, target.changed))
         ):
-            varied = varied.retimed(same_source=not source_moves)
+            varied = varied.retimed(same_source=not source_moves, is_rough=True)
         elif not any(map(matters, target.changed)):
             return
         yield varied

@@ -99,18 +99,30 @@ class Scenario:
         whole = self.job.joined(dict(zip(firsts, retimings, strict=True)))
         return replace(self, retimings=retimings, retiming=whole)
 
-    def retimed(self, in_order: Collection[int] = (), *, same_source: bool = True) -> "Scenario":
+    def retimed(
+        self, in_order: Collection[int] = (), *, same_source: bool = True, is_rough: bool = False
+    ) -> "Scenario":
         """Returns the scenario after running its compute model again.
 
         The blocks in `in_order` are timed as if they accessed memory sequentially. With
-        `same_source`, the earlier times on the source machine are reused.
+        `same_source`, the earlier times on the source machine are reused. `is_rough` spends less
+        time on rare blocks.
         """
         retimings = []
         for nth, each in enumerate(self.modelled):
             source, nodes = self.sources[nth], self.node_of_rank[each.ranks]
             earlier = self.retimings[nth] if self.retimings and source and same_source else None
             retimings.append(
-                retime(each.trace, self.model, self.machine, nodes, source, earlier, in_order)
+                retime(
+                    each.trace,
+                    self.model,
+                    self.machine,
+                    nodes,
+                    source,
+                    earlier,
+                    in_order,
+                    is_rough=is_rough,
+                )
             )
         return self.with_retimings(tuple(retimings))
 

@@ -333,6 +333,23 @@ def test_a_build_for_the_machine_fuses_a_product_and_its_sum(loop):
     assert (each(*costs), each(*costs, "node.cpu.vector_size=32 B")) == (near(4 + 4), near(4))
 
 
+def test_an_edited_copy_of_the_host_runs_the_code_as_it_was_built(tmp_path):
+    text = "volatile double y = 1; int main(void) { double x = y; LOOP x = x * y + 1; y = x; }"
+    program = shell.compile_text(tmp_path, text.replace("LOOP", "for (int i = 0; i < 9999; ++i)"))
+    recording = shell.record(tmp_path / "run", [program], "--memory", "exact")
+    host = f'description = "The host"\n{MACHINE}cpu.vector_size = "32 B"\n'
+    (source := tmp_path / "host.toml").write_text(host)
+
+    def is_rebuilt(old, new):
+        (copy := tmp_path / "copy.toml").write_text(host.replace(old, new))
+        summary = predict(recording, copy, source=load_machine(source)).summary
+        return "as if they were built" in summary["assumptions"][0]
+
+    assert not is_rebuilt("1 GHz", "2 GHz")
+    assert is_rebuilt('"32 B"', '"64 B"')
+    assert is_rebuilt("The host", "Another")
+
+
 def test_a_hot_loop_has_its_roofline_point(loop, machine):
     recording = loop("out = cell * y + 1").recording
     result = predict(

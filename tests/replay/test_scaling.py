@@ -110,6 +110,9 @@ def test_only_a_part_of_the_hosts_error_recurs_on_another_processor(tmp_path, co
     assert _summary(recording, host)["predicted_s"] == pytest.approx(measured_s, rel=0.01)
     other = _summary(recording, host, "description=Another processor")["predicted_s"]
     assert other == pytest.approx(model_s * 1.8**power, rel=0.03)
+    ranged = _summary(recording, host, "description=Another processor", with_range=True)
+    assert ranged["high_s"] > 0.99 * measured_s
+    assert f"compute takes {100 * (measured_s / other - 1):.0f} % more" in ranged["assumptions"][0]
 
 
 def test_sleep_is_not_scaled(runs, host):
