@@ -32,16 +32,21 @@ void IntervalTimer::model_ranks(Rank first) {
   Costs earlier = std::exchange(costs_, {});
   std::map<ThreadId, std::vector<Costs::iterator>> missing;
   Rank end = first;
+  const auto need = [&](uint32_t thread, uint64_t busy) {
+    const std::pair key(profile().like(end, thread), busy);
+    if (costs_.contains(key)) return;
+    costs_.insert(earlier.extract(key));
+    if (const auto [entry, is_new] = costs_.try_emplace(key); is_new) {
+      missing[key.first].push_back(entry);
+    }
+  };
   for (; end < profile().index().ranks.size() && missing.size() < kMostThreads; ++end) {
+    if (profile().index().ranks[end].threads.size() == 1) {
+      need(0, busy_cores(end, {}));
+      continue;
+    }
     profile().each_interval(end, [&](const Interval& interval) {
-      for (const Work& work : interval.threads) {
-        const std::pair key(profile().like(end, work.thread), busy_cores(end, interval));
-        if (costs_.contains(key)) continue;
-        costs_.insert(earlier.extract(key));
-        if (const auto [entry, is_new] = costs_.try_emplace(key); is_new) {
-          missing[key.first].push_back(entry);
-        }
-      }
+      for (const Work& work : interval.threads) need(work.thread, busy_cores(end, interval));
     });
   }
   modelled_ = {first, end};
