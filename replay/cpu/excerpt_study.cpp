@@ -57,7 +57,8 @@ class SliceChooser {
         is_new |= is_short_of_runs(records[end]);
       }
       if (is_regular || is_new) {
-        count((is_regular ? regular_ : further_).emplace_back(&records[0], records.data() + end));
+        count(
+            (is_regular ? regular_ : further_).emplace_back(records.data(), records.data() + end));
       }
       records = records.subspan(end);
     }
