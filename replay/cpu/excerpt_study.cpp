@@ -31,21 +31,35 @@ std::vector<bool> minor_blocks(const Program& program, const std::vector<uint64_
   return is_minor;
 }
 
+// Returns how often each block is to run in the slices: in proportion to its executions, so that
+// the start of a slice weighs little in a block that matters much.
+std::vector<uint64_t> wanted_runs(const Program& program, std::vector<uint64_t> executions,
+                                  const std::vector<bool>& is_minor) {
+  constexpr double kSteps = 1 << 20;
+  double steps = kSteps;
+  for (uint32_t block = 0; block < executions.size(); ++block)
+    steps += static_cast<double>(executions[block]) * program.blocks()[block].steps;
+  for (uint32_t block = 0; block < executions.size(); ++block) {
+    const auto share =
+        static_cast<uint64_t>(static_cast<double>(executions[block]) * kSteps / steps);
+    executions[block] = is_minor[block] ? 0 : std::max<uint64_t>(share, kEnoughRuns);
+  }
+  return executions;
+}
+
 // Chooses slices at regular distances, and short ones for the blocks that these hardly run.
 class SliceChooser {
  public:
   using Slice = std::vector<uint64_t>;
 
-  SliceChooser(const Program& program, const std::vector<bool>& is_minor, size_t excerpts)
+  SliceChooser(const Program& program, std::vector<uint64_t> wanted, size_t excerpts)
       // The period is odd, so that the slices do not lie at the same offset in every excerpt.
       : program_(program),
-        is_minor_(is_minor),
+        wanted_(std::move(wanted)),
         runs_(program.blocks().size()),
         one_in_(std::min<size_t>(excerpts / 2, 20) | 1) {}
 
   void add(std::span<const uint64_t> records) {
-    constexpr size_t kShortWords = 1 << 11;
-    constexpr size_t kShortInRegular = 4;
     while (!records.empty()) {
       const bool is_regular = parts_ / kShortInRegular % one_in_ == 0;
       const size_t parts = is_regular ? kShortInRegular - parts_ % kShortInRegular : 1;
@@ -57,30 +71,38 @@ class SliceChooser {
         is_new |= is_short_of_runs(records[end]);
       }
       if (is_regular || is_new) {
-        count(
-            (is_regular ? regular_ : further_).emplace_back(records.data(), records.data() + end));
+        count((is_regular ? regular_.emplace_back() : further_[parts_]) =
+                  Slice(records.data(), records.data() + end));
       }
       records = records.subspan(end);
     }
   }
 
-  // Later regular slices have made many of the short ones needless.
+  // Later regular slices have made many of the short ones needless. Adjacent ones are joined.
   std::pair<std::vector<Slice>, std::vector<Slice>> finish() {
     std::vector<Slice> needed;
     std::ranges::fill(runs_, 0);
     for (const Slice& slice : regular_) count(slice);
-    for (Slice& slice : further_) {
+    size_t last = 0;
+    for (const auto& [part, slice] : further_) {
       bool is_new = false;
       for (size_t at = 0; at < slice.size(); at += program_.length(slice[at]))
         is_new |= is_short_of_runs(slice[at]);
-      if (is_new) count(needed.emplace_back(std::move(slice)));
+      if (!is_new) continue;
+      count(slice);
+      const bool follows = std::exchange(last, part) + 1 == part && !needed.empty();
+      if (!follows || needed.back().size() >= kShortInRegular * kShortWords) needed.emplace_back();
+      needed.back().insert(needed.back().end(), slice.begin(), slice.end());
     }
     return {std::move(regular_), std::move(needed)};
   }
 
  private:
+  static constexpr size_t kShortWords = 1 << 11;
+  static constexpr size_t kShortInRegular = 4;
+
   [[nodiscard]] bool is_short_of_runs(uint64_t head) const {
-    return runs_[head >> 1] < kEnoughRuns && !is_minor_[head >> 1];
+    return runs_[head >> 1] < wanted_[head >> 1];
   }
   void count(const Slice& slice) {
     for (size_t at = 0; at < slice.size(); at += program_.length(slice[at]))
@@ -88,12 +110,12 @@ class SliceChooser {
   }
 
   const Program& program_;
-  const std::vector<bool>& is_minor_;
+  std::vector<uint64_t> wanted_;
   std::vector<uint64_t> runs_;
   size_t one_in_;
   size_t parts_ = 0;
   std::vector<Slice> regular_;
-  std::vector<Slice> further_;
+  std::map<size_t, Slice> further_;  // by their place in the run
 };
 
 }  // namespace
@@ -101,10 +123,11 @@ class SliceChooser {
 ExcerptStudy::ExcerptStudy(const Profile& profile, ThreadId thread, size_t most_excerpts)
     : profile_(profile), thread_(thread), most_excerpts_(most_excerpts) {
   const Program& program = profile.program();
-  is_minor = minor_blocks(program, profile.thread(thread.rank, thread.number).executions(program));
+  const auto executions = profile.thread(thread.rank, thread.number).executions(program);
+  is_minor = minor_blocks(program, executions);
   const std::unique_ptr<MemoryReader> trace = profile.trace(thread.rank, thread.number);
   const std::vector<size_t> excerpts = trace->spread(most_excerpts);
-  SliceChooser chooser(program, is_minor, excerpts.size());
+  SliceChooser chooser(program, wanted_runs(program, executions, is_minor), excerpts.size());
   patterns = find_access_patterns(*trace, excerpts, profile.index().line_bits,
                                   [&](std::span<const uint64_t> records) { chooser.add(records); });
   std::tie(slices, rare_slices) = chooser.finish();

@@ -25,7 +25,17 @@ class Sampler {
   void offer(std::span<const uint64_t> slice) {
     check_interrupt();
     if (has_settled(slice)) return;
-    for (size_t at = 0; at < slice.size(); at += program_.length(slice[at])) run(&slice[at]);
+    // The start of a slice overlaps with the end of the last one, which may be of another loop.
+    constexpr size_t kLongSlice = 4096;
+    constexpr size_t kWarmUpWords = 384;
+    const size_t counted = slice.size() >= kLongSlice ? kWarmUpWords : 0;
+    for (size_t at = 0; at < slice.size(); at += program_.length(slice[at])) {
+      if (at < counted) {
+        core_.run(&slice[at]);
+      } else {
+        run(&slice[at]);
+      }
+    }
     end_slice();
   }
 
