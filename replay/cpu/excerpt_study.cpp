@@ -65,14 +65,14 @@ class SliceChooser {
       const size_t parts = is_regular ? kShortInRegular - parts_ % kShortInRegular : 1;
       parts_ += parts;
       size_t end = 0;
-      bool is_new = false;
-      for (; end < std::min(records.size(), parts * kShortWords);
-           end += program_.length(records[end])) {
-        is_new |= is_short_of_runs(records[end]);
-      }
-      if (is_regular || is_new) {
-        count((is_regular ? regular_.emplace_back() : further_[parts_]) =
-                  Slice(records.data(), records.data() + end));
+      while (end < std::min(records.size(), parts * kShortWords))
+        end += program_.length(records[end]);
+      const std::span<const uint64_t> slice = records.first(end);
+      if (is_regular) {
+        count(regular_.emplace_back(slice.begin(), slice.end()));
+      } else if (has_wanted_runs(slice)) {
+        count(slice);
+        further_[parts_].assign(slice.begin(), slice.end());
       }
       records = records.subspan(end);
     }
@@ -85,10 +85,7 @@ class SliceChooser {
     for (const Slice& slice : regular_) count(slice);
     size_t last = 0;
     for (const auto& [part, slice] : further_) {
-      bool is_new = false;
-      for (size_t at = 0; at < slice.size(); at += program_.length(slice[at]))
-        is_new |= is_short_of_runs(slice[at]);
-      if (!is_new) continue;
+      if (!has_wanted_runs(slice)) continue;
       count(slice);
       const bool follows = std::exchange(last, part) + 1 == part && !needed.empty();
       if (!follows || needed.back().size() >= kShortInRegular * kShortWords) needed.emplace_back();
@@ -101,10 +98,13 @@ class SliceChooser {
   static constexpr size_t kShortWords = 1 << 11;
   static constexpr size_t kShortInRegular = 4;
 
-  [[nodiscard]] bool is_short_of_runs(uint64_t head) const {
-    return runs_[head >> 1] < wanted_[head >> 1];
+  [[nodiscard]] bool has_wanted_runs(std::span<const uint64_t> slice) const {
+    for (size_t at = 0; at < slice.size(); at += program_.length(slice[at])) {
+      if (runs_[slice[at] >> 1] < wanted_[slice[at] >> 1]) return true;
+    }
+    return false;
   }
-  void count(const Slice& slice) {
+  void count(std::span<const uint64_t> slice) {
     for (size_t at = 0; at < slice.size(); at += program_.length(slice[at]))
       ++runs_[slice[at] >> 1];
   }

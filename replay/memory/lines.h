@@ -32,7 +32,7 @@ void each_reference(const Program& program, std::span<const uint64_t> records, u
 inline std::pair<std::span<const uint64_t>, std::span<const uint64_t>> split_warm_up(
     const Program& program, std::span<const uint64_t> records) {
   size_t words = 0;
-  while (words < records.size() / 4) words += 1 + program.blocks()[records[words] >> 1].words;
+  while (words < records.size() / 4) words += program.length(records[words]);
   return {records.first(words), records.subspan(words)};
 }
 
