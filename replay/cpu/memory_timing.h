@@ -4,10 +4,10 @@
 // time, at the bandwidth of the level that holds the line, and transfers it back if it is written.
 // The line also uses the core's share of the bandwidth of each shared level that it passes.
 //
-// A line of a stream has no further cost. Lines at a constant stride arrive one per stride interval
-// of their level. Any other line waits for its level's latency and for address translation, and
-// only a limited number of such misses can be outstanding. Stores complete in order, so their costs
-// add up.
+// A line of a stream has no further cost, if the prefetcher is far enough ahead
+// (prefetch_window.h). Lines at a constant stride arrive one per stride interval of their level.
+// Any other line waits for its level's latency and for address translation, and only a limited
+// number of such misses can be outstanding. Stores complete in order, so their costs add up.
 //
 // If the latest misses overfill a few sets of the first cache, they come one at a time. On Zen 3
 // and Zen 5, the time for each falls with the square root of the number of sets. A store to such a
@@ -27,6 +27,7 @@
 #include <vector>
 
 #include "replay/cpu/filled_sets.h"
+#include "replay/cpu/prefetch_window.h"
 #include "replay/cpu/processor.h"
 #include "replay/memory/misses.h"
 
@@ -89,7 +90,8 @@ class MemoryTiming {
         line_bits_(line_bits),
         sites_(ratios.streaming.size()),
         tlb_misses_(ratios.streaming.size() * processor.tlbs.size()),
-        filled_sets_(processor.levels[0].shape) {
+        filled_sets_(processor.levels[0].shape),
+        window_(processor.prefetched_lines) {
     const auto line = static_cast<double>(uint64_t{1} << line_bits);
     for (const Level& level : std::span(processor.levels).subspan(1)) {
       const auto sharers = static_cast<double>(level.sharers(busy_cores));
@@ -233,7 +235,17 @@ class MemoryTiming {
     double arrival = std::max(access.started, transfer(level, 1, asked, read));
     const double slowdown = queueing(level, access.dispatched);
     line.is_contested = false;
-    if (streams) return arrival;
+    if (streams) {
+      const double latency_s = slowdown * serving.latency_s;
+      if (level < links_.size()) {
+        window_.pass_cached(access.dispatched);
+      } else if (access.stores) {
+        window_.pass(access.dispatched);
+      } else {
+        arrival = std::max(arrival, window_.load(access.dispatched) + latency_s);
+      }
+      return arrival;
+    }
     arrival = std::max(arrival, occupy(misses_free_, asked,
                                        slowdown * (strides ? pace : serving.miss_interval_s)));
     if (const double share = filled_sets_.contest(line.number); share > 0) {
@@ -339,6 +351,7 @@ class MemoryTiming {
   std::vector<Site> sites_;
   std::vector<Share> tlb_misses_;
   FilledSets filled_sets_;
+  PrefetchWindow window_;
   double conflicts_free_ = 0;
   uint64_t contested_load_ = 0;  // the latest, in touches
   std::vector<Line> lines_ = std::vector<Line>(1 << 10);

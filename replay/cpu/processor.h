@@ -86,6 +86,7 @@ struct Processor {
   uint32_t reorder_buffer = 0;
   uint32_t scheduler = 0;
   uint32_t lookahead = 0;
+  uint32_t prefetched_lines = 0;
   uint32_t vector_bytes = 0;
   uint32_t divider_bytes = 0;
   double integer_forwarding_s = 0;
@@ -111,11 +112,11 @@ struct Processor {
   double fault_s = 0;
   FORETRACE_FIELDS(levels, cores, operation, latency_bound, kinds, functions, issue_s,
                    float_interval_s, full_vector_interval_s, arithmetic_interval_s, line_interval_s,
-                   reorder_buffer, scheduler, lookahead, vector_bytes, divider_bytes,
-                   integer_forwarding_s, float_add_delay_s, late_addend_s, fill_interval_s,
-                   conflict_interval_s, conflict_store_interval_s, minimum_latency_s, fetched_lines,
-                   cycle_s, fetches_per_s, split_interval_s, access_interval_s, forms, is_x86,
-                   rebuilds, has_fma, tlbs, page_bytes, fault_s)
+                   reorder_buffer, scheduler, lookahead, prefetched_lines, vector_bytes,
+                   divider_bytes, integer_forwarding_s, float_add_delay_s, late_addend_s,
+                   fill_interval_s, conflict_interval_s, conflict_store_interval_s,
+                   minimum_latency_s, fetched_lines, cycle_s, fetches_per_s, split_interval_s,
+                   access_interval_s, forms, is_x86, rebuilds, has_fma, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

@@ -149,6 +149,7 @@ class Cpu(Table):
     window: Queue | None = None
     scheduler: Queue | None = None
     lookahead: Queue | None = None
+    prefetched_lines: Queue | None = None
     vector_size: Size = 0
     divider_size: Size = 0
     float_interval: Cycles = CoreTime()

@@ -149,6 +149,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "reorder_buffer": cpu.window or 0,
         "scheduler": cpu.scheduler or 0,
         "lookahead": cpu.lookahead or 0,
+        "prefetched_lines": cpu.prefetched_lines or 0,
         "vector_bytes": cpu.vector_size,
         "divider_bytes": min(cpu.divider_size, cpu.vector_size)
         or cpu.divider_size
@@ -186,7 +187,7 @@ def shared_by_threads(fields: dict[str, Any], threads: int) -> dict[str, Any]:
             return {name: part(name, item) for name, item in value.items()}
         if isinstance(value, list):
             return [part(key, item) for item in value]
-        if key in {"reorder_buffer", "scheduler", "lookahead", "entries"}:
+        if key in {"reorder_buffer", "scheduler", "lookahead", "prefetched_lines", "entries"}:
             return -(-value // threads)
         if key == "fetches_per_s":
             return value / threads

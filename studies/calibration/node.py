@@ -21,6 +21,7 @@ OPERATIONS = (
 INTERVALS = ("load_interval", "float_load_interval", "line_interval", "call_interval")
 _LINE, _PAGE = 64, 4096
 _FILLERS, _QUEUE_STEPS, _CHAIN = 16, 48, 256
+_FAR_STREAMS, _NEAR_STREAMS, _ROUND_UOPS = 2, 4, 129
 _TLB_PAGES = [size << power for power in range(4, 13) for size in (2, 3)]
 
 Figures = Iterator[tuple[str, float]]
@@ -166,6 +167,20 @@ def _queues(probes: Probes, beyond: int) -> Figures:
     yield "lookahead", max(_CHAIN * hidden, 1)
 
 
+def prefetched_lines(round_s: float, figures: dict[str, float]) -> float:
+    """Returns how far the prefetcher runs ahead of all streams, or 0 if that is far enough.
+
+    `round_s` is the time of the probe `mixed_streams`. If the memory's latency bounds it, then the
+    prefetcher and the reorder buffer together are one latency ahead.
+    """
+    inner = figures.get("caches.1.bandwidth", figures["memory.bandwidth"])
+    transfers_s = _LINE * (_FAR_STREAMS / figures["memory.bandwidth"] + _NEAR_STREAMS / inner)
+    if round_s < 1.2 * max(transfers_s, _ROUND_UOPS * figures["dispatch_interval"]):
+        return 0
+    rounds = figures["memory.latency"] / round_s - figures["window"] / _ROUND_UOPS
+    return (_FAR_STREAMS + _NEAR_STREAMS) * max(rounds, 1)
+
+
 def domains_in_use(cpus: list[int], system: Path = _SYSTEM) -> int:
     """Returns the number of NUMA domains that hold any of these CPUs."""
     found = {path.parent for cpu in cpus for path in system.glob(f"node/node*/cpu{cpu}")}
@@ -221,6 +236,8 @@ def calibrate_node(rounds: int, progress: Callable[[int], None]) -> NodeCalibrat
         progress(done)
         with pinned(cpus[0]):
             figures = dict(_round(probes, host, cpus, beyond))
+            round_s = probes("mixed_streams", beyond, _power_of_two(6 * host.caches[0].size))
+    figures["prefetched_lines"] = prefetched_lines(round_s, figures)
     spreads = probes.spreads() if rounds > 1 else []
     fills_domains = len(cpus) * domains >= domains_in_use(cpus) * host.cores
     # A virtual machine may give each core a socket of its own, and yet all share one memory.

@@ -71,6 +71,8 @@ class _Writer:
         yield "width", round(self.cycle_s / figures["dispatch_interval"], 2)
         for count in ("fetched_lines", "window", "scheduler", "lookahead"):
             yield count, round(figures[count])
+        if ahead := round(figures["prefetched_lines"]):
+            yield "prefetched_lines", ahead
         yield "vector_size", f"{figures['vector_bytes']:.0f} B"
         for name in ("float_interval", "access_interval", *INTERVALS, *_DELAYS, *_SPECIAL_CASES):
             yield name, self.cycles(name)

@@ -17,6 +17,14 @@ def test_a_stream_is_bound_by_bandwidth_and_not_by_latency(loop):
     assert each("node.caches.L2.size=16MiB") == near((64 / 4 + 3 * 64 / 16) / 4)
 
 
+@pytest.mark.parametrize(("cached", "counted"), [(0, 0), (1, 1), (5, 3)])
+def test_streams_share_the_lines_that_the_prefetcher_runs_ahead(loop, cached, counted):
+    near_ones = "".join(f"; lines[{nth * 1031} + i % 1024][0]" for nth in range(cached))
+    each = loop(f"lines[8192 + i % 65536][0]{near_ones}", 4 * LINES)
+    keys = ("node.memory.latency=6 us", "node.cpu.window=1", "node.cpu.prefetched_lines=48")
+    assert each(*keys) == pytest.approx(6000 * (1 + counted) / 48, rel=0.08)
+
+
 def test_a_written_stream_pays_for_its_write_backs(loop):
     each = loop(f"lines[i % {LINES}][0] = i", 4 * LINES)
     assert each("node.memory.write_bandwidth=8 GB/s") == near(64 / 4 + 64 / 8)

@@ -233,6 +233,32 @@ FORETRACE_PROBE busy_stream(uint64_t bytes) {
   });
 }
 
+// Returns the seconds per round of two streams over `bytes`, beside four over `cached` bytes. A
+// round loads one line of each, and has so many µops that only the prefetcher can run far ahead.
+FORETRACE_PROBE mixed_streams(uint64_t bytes, uint64_t cached) {
+  // The streams are staggered, so that they do not meet in one cache set.
+  constexpr size_t kStagger = 9 * kLine;
+  const Pages far(bytes + kStagger, false);
+  const Pages near(cached + 4 * kStagger, false);
+  std::memset(far.data(), 1, bytes + kStagger);
+  std::memset(near.data(), 1, cached + 4 * kStagger);
+  const size_t row = cached / 4;
+  size_t position = 0;
+  return settled(static_cast<double>(row) / kLine, [&](uint64_t rounds) {
+    for (; rounds > 0; --rounds, position = (position + row) % (bytes / 2)) {
+      char* first = far.data() + position;
+      for (char *at = near.data(), *end = at + row; at != end; at += kLine, first += kLine) {
+        unrolled<2>([&](int nth) {
+          load_or_store(first + nth * (bytes / 2 + kStagger), std::false_type());
+        });
+        unrolled<4>(
+            [&](int nth) { load_or_store(at + nth * (row + kStagger), std::false_type()); });
+        unrolled<120>([](int) { asm volatile("nop"); });
+      }
+    }
+  });
+}
+
 // Returns the seconds per page fault: the extra time of the first write to a page over a second
 // write, plus the time to release the page.
 FORETRACE_PROBE page_fault(uint64_t bytes) {

@@ -36,7 +36,7 @@ template <class Value>
 
 template <int kTimes, class Body>
 [[gnu::always_inline]] inline void unrolled(const Body& body) {
-#pragma GCC unroll 64
+#pragma GCC unroll 128
   for (int nth = 0; nth < kTimes; ++nth) body(nth);
 }
 

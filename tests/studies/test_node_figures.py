@@ -1,0 +1,24 @@
+"""Figures of the node that follow from several probes."""
+
+import pytest
+
+from foretrace.studies.calibration.node import prefetched_lines
+
+# A round of the probe moves 2 lines in 4 ns and 4 lines in 2 ns, and dispatches 129 µops.
+FIGURES = {
+    "memory.latency": 120e-9,
+    "memory.bandwidth": 32e9,
+    "caches.1.bandwidth": 128e9,
+    "window": 2 * 129,
+    "dispatch_interval": 0.05e-9,
+}
+
+
+def test_the_prefetcher_covers_the_latency_that_the_reorder_buffer_does_not():
+    # One latency is 12 rounds. The reorder buffer holds 2, and each of the others has 6 lines.
+    assert prefetched_lines(10e-9, FIGURES) == pytest.approx(10 * 6)
+
+
+@pytest.mark.parametrize(("round_s", "dispatch_s"), [(6.5e-9, 0.01e-9), (10e-9, 10e-9 / 129)])
+def test_a_round_that_bandwidth_or_dispatch_explains_shows_no_limit(round_s, dispatch_s):
+    assert prefetched_lines(round_s, FIGURES | {"dispatch_interval": dispatch_s}) == 0
