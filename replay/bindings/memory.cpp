@@ -164,6 +164,7 @@ std::vector<uint64_t> distinct_lines(const Profile& profile) {
 
 void bind_memory(nb::module_& module) {
   module.def("build_profile", &Profile::build);
+  module.def("build_profile_from", &Profile::build_for);
   module.def("hit_probability", &hit_probability);
   module.def("reuse_distances", &reuse_distances, nb::arg("lines"), nb::arg("batch") = 1);
   nb::class_<AccessReader>(module, "AccessReader")

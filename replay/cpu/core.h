@@ -166,11 +166,11 @@ class Core {
 
   // Returns the time at which a µop starts to execute on the unit of its kind.
   [[gnu::always_inline]] double start(Kind kind, double operands, double uses) {
-    const auto on = [&](Kind unit, Kind costs) {
-      return book(unit_free_[unit_of(unit)], processor_.cost(costs).interval_s, uses);
+    const auto on = [&](Kind unit) __attribute__((always_inline)) {
+      return book(unit_free_[unit_of(unit)], processor_.cost(unit).interval_s, uses);
     };
-    double started = std::max({operands, dispatched_, on(kind, kind)});
-    if (kind == Kind::kFloatLoad) started = std::max(started, on(Kind::kLoad, Kind::kLoad));
+    double started = std::max({operands, dispatched_, on(kind)});
+    if (kind == Kind::kFloatLoad) started = std::max(started, on(Kind::kLoad));
     if (kind >= Kind::kLoad)
       started = std::max(started, book(accesses_free_, processor_.access_interval_s, uses));
     return started;

@@ -118,18 +118,57 @@ class SliceChooser {
   std::map<size_t, Slice> further_;  // by their place in the run
 };
 
+// Chooses the excerpts in which to look for conflict misses: some at regular distances, and any
+// that is much about blocks which these have hardly shown.
+class ExcerptChooser {
+ public:
+  ExcerptChooser(const Program& program, size_t excerpts)
+      : program_(program), shown_(program.blocks().size()), one_in_(excerpts / kRegular | 1) {}
+
+  bool takes(std::span<const uint64_t> records) {
+    constexpr size_t kOneWordIn = 10;
+    if (offered_++ % one_in_ != 0) {
+      size_t new_words = 0;
+      for (size_t at = 0; at < records.size(); at += program_.length(records[at])) {
+        if (shown_[records[at] >> 1] < kEnoughWords) new_words += program_.length(records[at]);
+      }
+      if (kOneWordIn * new_words < records.size()) return false;
+    }
+    for (size_t at = 0; at < records.size(); at += program_.length(records[at]))
+      shown_[records[at] >> 1] += program_.length(records[at]);
+    return true;
+  }
+
+ private:
+  static constexpr size_t kRegular = 32;
+  static constexpr size_t kEnoughWords = 1 << 12;
+
+  const Program& program_;
+  std::vector<uint64_t> shown_;
+  size_t one_in_;
+  size_t offered_ = 0;
+};
+
 }  // namespace
 
 ExcerptStudy::ExcerptStudy(const Profile& profile, ThreadId thread, size_t most_excerpts)
-    : profile_(profile), thread_(thread), most_excerpts_(most_excerpts) {
+    : profile_(profile), thread_(thread) {
   const Program& program = profile.program();
   const auto executions = profile.thread(thread.rank, thread.number).executions(program);
   is_minor = minor_blocks(program, executions);
   const std::unique_ptr<MemoryReader> trace = profile.trace(thread.rank, thread.number);
   const std::vector<size_t> excerpts = trace->spread(most_excerpts);
   SliceChooser chooser(program, wanted_runs(program, executions, is_minor), excerpts.size());
+  // All excerpts of a short exact trace are kept, because they join up.
+  const bool is_whole = trace->is_whole() && excerpts.size() == trace->excerpts();
+  ExcerptChooser for_conflicts(program, is_whole ? 0 : excerpts.size());
+  auto next = excerpts.begin();
   patterns = find_access_patterns(*trace, excerpts, profile.index().line_bits,
-                                  [&](std::span<const uint64_t> records) { chooser.add(records); });
+                                  [&](std::span<const uint64_t> records) {
+                                    chooser.add(records);
+                                    if (for_conflicts.takes(records)) simulated_.push_back(*next);
+                                    ++next;
+                                  });
   std::tie(slices, rare_slices) = chooser.finish();
 }
 
@@ -139,8 +178,7 @@ const BySite& ExcerptStudy::conflicts(std::span<const CacheShape> caches) {
     key.insert(key.end(), {cache.lines, cache.ways, cache.page_lines});
   if (const auto known = conflicts_.find(key); known != conflicts_.end()) return known->second;
   const std::unique_ptr<MemoryReader> trace = profile_.trace(thread_.rank, thread_.number);
-  Conflicts found =
-      find_conflicts(*trace, trace->spread(most_excerpts_), profile_.index().line_bits, caches);
+  Conflicts found = find_conflicts(*trace, simulated_, profile_.index().line_bits, caches);
   return conflicts_.emplace(key, std::move(found.excess)).first->second;
 }
 

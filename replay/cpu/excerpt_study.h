@@ -34,7 +34,7 @@ class ExcerptStudy {
  private:
   const Profile& profile_;
   ThreadId thread_;
-  size_t most_excerpts_;
+  std::vector<size_t> simulated_;  // the excerpts that show the conflicts
   std::map<std::vector<uint64_t>, BySite> conflicts_;
 };
 

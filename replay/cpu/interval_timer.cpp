@@ -75,21 +75,49 @@ double IntervalTimer::team_seconds(const std::vector<std::map<uint32_t, double>>
   return shared_s > own_s ? sum : 0;
 }
 
-IntervalTimer::Seconds IntervalTimer::seconds(Rank rank, const Interval& interval) {
-  if (rank < modelled_.first || rank >= modelled_.second) model_ranks(rank);
+const IntervalTimer::TimedRank& IntervalTimer::of(Rank rank) {
+  if (rank - first_timed_ < timed_.size()) return timed_[rank - first_timed_];
+  if (rank >= modelled_.second) model_ranks(rank);
+  first_timed_ = rank;
+  timed_.assign(std::min<size_t>(usable_cores(), modelled_.second - rank), {});
+  in_parallel(timed_.size(), [&](size_t nth) { timed_[nth] = time_rank(rank + nth); });
+  for (const TimedRank& each : timed_) {
+    most_busy_cores_ = std::max(most_busy_cores_, each.most_busy_cores);
+    std::ranges::transform(block_seconds_, each.block_seconds, block_seconds_.begin(), std::plus());
+  }
+  return timed_.at(0);
+}
+
+IntervalTimer::TimedRank IntervalTimer::time_rank(Rank rank) const {
+  TimedRank found;
+  found.block_seconds.resize(block_seconds_.size());
+  InterruptPoll poll;
+  profile().each_interval(rank, [&](const Interval& each) {
+    for (const Work& work : each.threads) {
+      poll(work.records.size());
+      found.ran_traced_code = true;
+      found.is_binary = profile().program().blocks()[work.records.front().key >> 1].is_machine_code;
+    }
+    found.intervals.push_back({each.caller, each.after, each.before, each.program_ns,
+                               each.recorder_ns, seconds(rank, each, found)});
+  });
+  return found;
+}
+
+IntervalTimer::Seconds IntervalTimer::seconds(Rank rank, const Interval& interval,
+                                              TimedRank& totals) const {
   const uint64_t busy = busy_cores(rank, interval);
-  most_busy_cores_ = std::max(most_busy_cores_, busy);
+  totals.most_busy_cores = std::max(totals.most_busy_cores, busy);
   Seconds found;
   const bool has_threads = interval.threads.size() > 1;
   std::vector<std::map<uint32_t, double>> by_nest;
   for (const Work& work : interval.threads) {
-    poll_(1 + work.records.size());
     const std::vector<double>& costs = costs_.at({profile().like(rank, work.thread), busy});
     double sum = model_->added_seconds(work);
     if (has_threads) by_nest.push_back({{hooks::kNoLoop, sum}});
     for (const Count& record : work.records) {
       const double seconds = static_cast<double>(record.count) * costs[record.key >> 1];
-      block_seconds_[record.key >> 1] += seconds;
+      totals.block_seconds[record.key >> 1] += seconds;
       sum += seconds;
       if (has_threads) by_nest.back()[nests_[record.key >> 1]] += seconds;
     }

@@ -47,10 +47,27 @@ class IntervalTimer {
     double slowest = 0;
     double all = 0;
   };
-  Seconds seconds(Rank rank, const Interval& interval);
+  // An interval without its block counts.
+  struct Timed {
+    uint32_t caller;
+    uint32_t after;
+    uint32_t before;
+    uint64_t program_ns;
+    uint64_t recorder_ns;
+    Seconds seconds;
+  };
+  struct TimedRank {
+    std::vector<Timed> intervals;
+    bool ran_traced_code = false;
+    bool is_binary = false;
+    uint64_t most_busy_cores = 0;
+    std::vector<double> block_seconds;
+  };
+  // Ranks must be asked for in ascending order. The result lasts until the next call.
+  const TimedRank& of(Rank rank);
 
   [[nodiscard]] const Profile& profile() const { return *host_.lines; }
-  // Both values cover all intervals that have been timed so far.
+  // Both values cover all ranks that have been timed so far.
   [[nodiscard]] uint64_t most_busy_cores() const { return most_busy_cores_; }
   [[nodiscard]] const std::vector<double>& block_seconds() const { return block_seconds_; }
 
@@ -60,6 +77,8 @@ class IntervalTimer {
 
   [[nodiscard]] uint64_t busy_cores(Rank rank, const Interval& interval) const;
   void model_ranks(Rank first);
+  [[nodiscard]] TimedRank time_rank(Rank rank) const;
+  Seconds seconds(Rank rank, const Interval& interval, TimedRank& totals) const;
   static double team_seconds(const std::vector<std::map<uint32_t, double>>& by_nest);
 
   const ComputeHost& host_;
@@ -69,9 +88,11 @@ class IntervalTimer {
   // The costs for the ranks from `modelled_.first` up to `modelled_.second`.
   Costs costs_;
   std::pair<Rank, Rank> modelled_;
+  // As many ranks as the host has cores are timed at once.
+  std::vector<TimedRank> timed_;
+  Rank first_timed_ = 0;
   uint64_t most_busy_cores_ = 0;
   std::vector<double> block_seconds_;
-  InterruptPoll poll_;
 };
 
 }  // namespace foretrace

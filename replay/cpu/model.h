@@ -22,7 +22,7 @@ struct ComputeHost {
   ExcerptStudies* studies = nullptr;  // of `lines`
   // False if the timing run has counted the page faults, so that the memory run's do not count.
   bool counts_faults = true;
-  // If true, rare blocks are not timed on their own slices. That is enough for the ends of a range.
+  // If true, blocks are timed on fewer runs. That is enough for the ends of a range.
   bool is_rough = false;
   // The `overlap` model times the blocks with these identities as if they accessed memory
   // sequentially.

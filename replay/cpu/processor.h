@@ -27,10 +27,12 @@ struct Level {
   double loaded_latency_s = 0;   // the latency when the shared bandwidth is used up
   // The share of a stream of stores whose lines are first read from this level.
   double write_allocate = 1;
+  // The share of a stream as long as the cache that is still there on the next pass.
+  double retained = 0;
   bool is_exclusive = false;  // of the level before
   FORETRACE_FIELDS(shape, shared_by, latency_s, read_s_per_byte, write_s_per_byte,
                    shared_s_per_byte, miss_interval_s, stride_interval_s, store_interval_s,
-                   loaded_latency_s, write_allocate, is_exclusive)
+                   loaded_latency_s, write_allocate, retained, is_exclusive)
 
   [[nodiscard]] uint64_t sharers(uint64_t busy_cores) const {
     return std::clamp<uint64_t>(busy_cores, 1, shared_by);

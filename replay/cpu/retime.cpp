@@ -42,21 +42,21 @@ class Modelled {
  public:
   Modelled(IntervalTimer& timer, const Thread& thread, const std::vector<std::string_view>& sites) {
     std::unordered_map<uint64_t, Kind*> by_number;
-    timer.profile().each_interval(thread.rank, [&](const Interval& interval) {
-      if (!interval.threads.empty()) {
-        const uint32_t block = interval.threads.front().records.front().key >> 1;
-        ran_traced_code_ = true;
-        is_binary_ = timer.profile().program().blocks()[block].is_machine_code;
-      }
-      if (interval.caller != thread.number) return;
+    const IntervalTimer::TimedRank& timed = timer.of(thread.rank);
+    ran_traced_code_ = timed.ran_traced_code;
+    is_binary_ = timed.is_binary;
+    InterruptPoll poll;
+    for (const IntervalTimer::Timed& interval : timed.intervals) {
+      poll();
+      if (interval.caller != thread.number) continue;
       Kind*& known = by_number[uint64_t{interval.after} << 32 | interval.before];
       if (known == nullptr) known = &kinds_[{sites[interval.after], sites[interval.before]}];
       Kind& kind = *known;
       const TracedTimes times{static_cast<double>(interval.program_ns) / 1e9,
                               static_cast<double>(interval.recorder_ns) / 1e9};
-      kind.each.push_back({timer.seconds(thread.rank, interval), times});
+      kind.each.push_back({interval.seconds, times});
       kind.total.add(kind.each.back());
-    });
+    }
   }
 
   // Returns the memory run's counterpart of the next timing-run interval between `sites`. The

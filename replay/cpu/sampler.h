@@ -22,14 +22,16 @@ class Sampler {
         is_minor_(is_minor),
         tallies_(blocks_.size()) {}
 
-  void offer(std::span<const uint64_t> slice) {
+  // With `is_rough`, only the start of a long slice runs.
+  void offer(std::span<const uint64_t> slice, bool is_rough = false) {
     check_interrupt();
     if (has_settled(slice)) return;
     // The start of a slice overlaps with the end of the last one, which may be of another loop.
     constexpr size_t kLongSlice = 4096;
     constexpr size_t kWarmUpWords = 384;
     const size_t counted = slice.size() >= kLongSlice ? kWarmUpWords : 0;
-    for (size_t at = 0; at < slice.size(); at += program_.length(slice[at])) {
+    const size_t end = is_rough && counted > 0 ? enough_words(slice) : slice.size();
+    for (size_t at = 0; at < end; at += program_.length(slice[at])) {
       if (at < counted) {
         core_.run(&slice[at]);
       } else {
@@ -103,6 +105,18 @@ class Sampler {
       if (!tally.has_settled) open_steps += blocks_[slice[at] >> 1].steps;
     }
     return open_steps < kOpenShare * steps;
+  }
+
+  // Returns the words up to the last block that the slice's first third and earlier slices lack.
+  [[nodiscard]] size_t enough_words(std::span<const uint64_t> slice) const {
+    std::vector<bool> is_seen(blocks_.size());
+    size_t words = slice.size() / 3;
+    for (size_t at = 0; at < slice.size(); at += program_.length(slice[at])) {
+      const uint64_t block = slice[at] >> 1;
+      if (!is_seen[block] && !has_run(block) && !is_minor_[block]) words = std::max(words, at + 1);
+      is_seen[block] = true;
+    }
+    return words;
   }
 
   void run(const uint64_t* record) {

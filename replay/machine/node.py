@@ -77,6 +77,7 @@ class Cache(Level):
     line: Size = 64
     shared_by: Count = 1
     exclusive: bool = False
+    retained: Annotated[float, Field(ge=0, le=1)] = 0.0
 
     @property
     def geometry(self) -> Geometry:

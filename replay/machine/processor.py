@@ -25,6 +25,7 @@ class Level:
     shared_by: int
     loaded_latency_s: float = 0.0
     write_allocate: float = 1.0
+    retained: float = 0.0
     is_exclusive: bool = False
     shape: dict[str, int] = field(default_factory=lambda: _shape(0, 0, 0))
 
@@ -85,7 +86,9 @@ def levels(node: keys.Node, footprint: int) -> list[Level]:
         page_lines = max(node.pages.size // line, 1) if nth else 0
         level = _level(node.cache_name(nth), cache, node.clock, cache.shared_by)
         shape = _shape(cache.geometry.lines, cache.geometry.ways, page_lines)
-        found.append(replace(level, shape=shape, is_exclusive=cache.exclusive))
+        found.append(
+            replace(level, shape=shape, is_exclusive=cache.exclusive, retained=cache.retained)
+        )
     domains = node.memory.domains
     cores_per_domain = -(-max(node.cores or 1, node.places) // domains)
     memory = _main_memory(node, cores_per_domain)

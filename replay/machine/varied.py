@@ -15,7 +15,7 @@ from foretrace.replay.machine.tables import Table
 _ASSUMED_FACTOR = 2.0
 _RATES = {"bandwidth", "shared_bandwidth", "clock"}
 _NEITHER = {
-    *("width", "parallel_misses", "write_allocate", "factor", "loss", "bit_error_rate"),
+    *("width", "parallel_misses", "write_allocate", "retained", "factor", "loss", "bit_error_rate"),
     *("energy_per_bit", "idle", "active", "in_mpi"),
 }
 

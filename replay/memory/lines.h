@@ -11,11 +11,12 @@
 namespace foretrace {
 
 // Calls visit(site, line, bytes) for each cache line that the records touch. An access's first line
-// gets all of the access's bytes, and its further lines get 0.
-template <class Visit>
-void each_reference(const Program& program, std::span<const uint64_t> records, unsigned line_bits,
+// gets all of the access's bytes, and its further lines get 0. `records` is a span, or a pointer to
+// one record, whose end is then returned.
+template <class Records, class Visit>
+auto each_reference(const Program& program, Records records, unsigned line_bits,
                     const Visit& visit) {
-  program.each_access(records, [&](uint32_t site, uint64_t address, uint64_t bytes) {
+  return program.each_access(records, [&](uint32_t site, uint64_t address, uint64_t bytes) {
     const uint64_t offset = address & ((uint64_t{1} << line_bits) - 1);
     uint64_t line = address >> line_bits;
     for (uint64_t more = (offset + bytes - 1) >> line_bits;; --more, bytes = 0) {

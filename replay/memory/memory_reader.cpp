@@ -298,7 +298,9 @@ void MemoryReader::read_intervals(IntervalVisitor& visitor) {
   uint64_t executions = 0;
   const auto counts = [&] {
     std::vector<Count> records;
-    for (uint64_t left = length(); left > 0; --left) {
+    uint64_t left = length();
+    records.reserve(2 * left);
+    for (; left > 0; --left) {
       const uint64_t head = number();
       const uint64_t count = number();
       uint32_t index = block(head >> 1);

@@ -26,7 +26,11 @@ class IntervalReader final : public IntervalVisitor {
 
   void work(std::vector<Count> records, uint64_t faults) override {
     for (const Count& record : records) totals_.add(record.key, record.count);
-    work_.records.insert(work_.records.end(), records.begin(), records.end());
+    if (work_.records.empty()) {
+      work_.records = std::move(records);
+    } else {
+      work_.records.insert(work_.records.end(), records.begin(), records.end());
+    }
     work_.faults += faults;
     faults_ += faults;
   }
@@ -126,6 +130,31 @@ class ProfileBuilder {
     own.overlap_percents = overlap_percents(traces_[rank], program_, index_.line_bits);
   }
 
+  // Takes from another profile of the same traces all that does not depend on the line size.
+  void copy_intervals(const Profile& other, const CachedFile& its_file) {
+    for (const std::string& module : other.index().modules) program_.add(module);
+    for (const std::string& site : other.index().sites) sites_(site);
+    records_.reserve_keys(2 * program_.blocks().size());
+    for (const Count& record : other.index().records) records_.add(record.key, record.count);
+    index_.is_estimate = other.index().is_estimate;
+    index_.lost_words = other.index().lost_words;
+    for (const RankProfile& given : other.index().ranks) {
+      const auto rank = static_cast<Rank>(index_.ranks.size());
+      RankProfile& own = index_.ranks.emplace_back(given);
+      own.intervals = file_.copy(its_file, given.intervals);
+      own.overlap_percents = overlap_percents(traces_[rank], program_, index_.line_bits);
+      for (uint32_t thread = 0; thread < own.threads.size(); ++thread) {
+        ThreadProfile profile = other.thread(rank, thread);
+        profile.sites.clear();
+        if (own.like[thread] == ThreadId{rank, thread}) {
+          unread_.push_back({own.like[thread], {}, std::move(profile)});
+        } else {
+          own.threads[thread] = write(profile);
+        }
+      }
+    }
+  }
+
   void read_excerpts() {
     // A batch ends with a rank, so only a few ranks' profiles and footprints are in memory at once.
     const size_t most = size_t{2} * usable_cores();
@@ -185,6 +214,13 @@ void Profile::build(const Traces& traces, uint64_t line_bytes, bool shares,
                     const std::string& path) {
   ProfileBuilder builder(traces, line_bytes, path);
   for (Rank rank = 0; rank < traces.size(); ++rank) builder.read_intervals(rank, shares);
+  builder.read_excerpts();
+  builder.finish();
+}
+
+void Profile::build_for(uint64_t line_bytes, const std::string& path) const {
+  ProfileBuilder builder(traces_, line_bytes, path);
+  builder.copy_intervals(*this, file_);
   builder.read_excerpts();
   builder.finish();
 }

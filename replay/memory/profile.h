@@ -91,6 +91,8 @@ class Profile {
   // sites, and adds nothing to its rank's distinct lines. That is all that a compute model needs.
   static void build(const Traces& traces, uint64_t line_bytes, bool shares,
                     const std::string& path);
+  // Builds the same profile for another line size, which is quicker than starting anew.
+  void build_for(uint64_t line_bytes, const std::string& path) const;
   Profile(Traces traces, const std::string& path);
 
   [[nodiscard]] const ProfileIndex& index() const { return index_; }

@@ -54,7 +54,7 @@ std::vector<uint64_t> read_excerpts(MemoryReader& trace, unsigned line_bits,
     each_reference(program, warm_up, line_bits, [&](uint32_t, uint64_t line, uint64_t) {
       lines += stack.touch(line) == kFirstTouch ? 1 : 0;
     });
-    each_reference(program, counted, line_bits, [&](uint32_t site, uint64_t line, uint64_t bytes) {
+    const auto count = [&](uint32_t site, uint64_t line, uint64_t bytes) {
       const uint64_t distance = stack.touch(line);
       sites[site].excerpt_bytes += bytes;
       if (distance == kFirstTouch) {
@@ -62,9 +62,10 @@ std::vector<uint64_t> read_excerpts(MemoryReader& trace, unsigned line_bits,
       } else {
         sites[site].reused.add(bin_of(distance));
       }
-    });
-    for (size_t at = 0; at < counted.size(); at += program.length(counted[at])) {
-      ++executions[counted[at] >> 1];
+    };
+    for (const uint64_t* record = counted.data(); record != counted.data() + counted.size();) {
+      ++executions[*record >> 1];
+      record = each_reference(program, record, line_bits, count);
     }
     stack.each_line([&](uint64_t line) { footprint.add(line); });
   }

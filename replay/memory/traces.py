@@ -63,10 +63,16 @@ class MemoryTraces:
             key = content_key([*chain(*self.files), *map(str, self._code_files)])
             self._profiles[line, shares] = cached(
                 f"{key}-{line}{'-shared' * shares}.reuse",
-                lambda target: _native.build_profile(self.files, line, shares, target),
+                lambda target: self._build(line, shares, target),
                 lambda entry: _native.Profile(self.files, entry),
             )
         return self._profiles[line, shares]
+
+    def _build(self, line: int, shares: bool, target: str) -> None:
+        if alike := [each for (_, its), each in self._profiles.items() if its == shares]:
+            _native.build_profile_from(alike[0], line, target)
+        else:
+            _native.build_profile(self.files, line, shares, target)
 
     def studies(self, profile: _native.Profile) -> _native.ExcerptStudies:
         """Returns what the compute model has learnt from the excerpts of one of the profiles."""

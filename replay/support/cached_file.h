@@ -62,45 +62,6 @@ struct CachedFileTail {
   Checksum checksum;
 };
 
-class CachedFileWriter {
- public:
-  explicit CachedFileWriter(std::string path)
-      : path_(std::move(path)), file_(path_, std::ios::binary) {}
-
-  // Writes `section` to the file, empties it, and returns its position in the file.
-  Extent append(Packer& section) {
-    const Extent extent{written_, section.size()};
-    const std::span<const uint8_t> bytes = section.take_words();
-    checksum_.add(bytes);
-    write(bytes.data(), bytes.size());
-    return extent;
-  }
-
-  void finish(const Record auto& index) {
-    Packer section;
-    section(index);
-    const CachedFileTail tail{append(section), checksum_};
-    write(&tail, sizeof tail);
-    file_.close();
-    check();
-  }
-
- private:
-  void write(const void* data, size_t size) {
-    file_.write(static_cast<const char*>(data), static_cast<std::streamsize>(size));
-    written_ += size;
-    check();
-  }
-  void check() const {
-    if (file_.fail()) fail(path_, ": cannot write (", std::generic_category().message(errno), ")");
-  }
-
-  std::string path_;
-  std::ofstream file_;
-  uint64_t written_ = 0;
-  Checksum checksum_;
-};
-
 class CachedFile {
  public:
   explicit CachedFile(const std::string& path) : file_(path) {
@@ -112,10 +73,11 @@ class CachedFile {
     Unpacker::require(found == tail_.checksum);
   }
 
-  [[nodiscard]] Unpacker section(Extent extent) const {
+  [[nodiscard]] Unpacker section(Extent extent) const { return Unpacker(bytes(extent)); }
+  [[nodiscard]] std::span<const uint8_t> bytes(Extent extent) const {
     Unpacker::require(extent.offset <= body_.size() &&
                       extent.bytes <= body_.size() - extent.offset);
-    return Unpacker(body_.subspan(extent.offset, extent.bytes));
+    return body_.subspan(extent.offset, extent.bytes);
   }
 
   template <Record Index>
@@ -129,6 +91,51 @@ class CachedFile {
   MappedFile file_;
   std::span<const uint8_t> body_;
   CachedFileTail tail_;
+};
+
+class CachedFileWriter {
+ public:
+  explicit CachedFileWriter(std::string path)
+      : path_(std::move(path)), file_(path_, std::ios::binary) {}
+
+  // Writes `section` to the file, empties it, and returns its position in the file.
+  Extent append(Packer& section) {
+    const size_t size = section.size();
+    return append(section.take_words(), size);
+  }
+  Extent copy(const CachedFile& from, Extent section) {
+    return append(from.bytes({section.offset, (section.bytes + 7) / 8 * 8}), section.bytes);
+  }
+
+  void finish(const Record auto& index) {
+    Packer section;
+    section(index);
+    const CachedFileTail tail{append(section), checksum_};
+    write(&tail, sizeof tail);
+    file_.close();
+    check();
+  }
+
+ private:
+  Extent append(std::span<const uint8_t> words, size_t bytes) {
+    const Extent extent{written_, bytes};
+    checksum_.add(words);
+    write(words.data(), words.size());
+    return extent;
+  }
+  void write(const void* data, size_t size) {
+    file_.write(static_cast<const char*>(data), static_cast<std::streamsize>(size));
+    written_ += size;
+    check();
+  }
+  void check() const {
+    if (file_.fail()) fail(path_, ": cannot write (", std::generic_category().message(errno), ")");
+  }
+
+  std::string path_;
+  std::ofstream file_;
+  uint64_t written_ = 0;
+  Checksum checksum_;
 };
 
 }  // namespace foretrace

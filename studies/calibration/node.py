@@ -90,14 +90,16 @@ def _level(probes: Probes, name: str, size: int, cpus: list[int], groups: int) -
     `size` bytes fit in this level but not in the previous one. The node has `groups` instances of
     the level.
     """
-    chase = probes.fastest if len(cpus) > groups and name != "memory" else probes
+    is_shared_cache = len(cpus) > groups and name != "memory"
+    chase = probes.fastest if is_shared_cache else probes
     latency = chase("chase", size // _LINE, _LINE, True)
     yield f"{name}.latency", latency
     yield f"{name}.parallel_misses", latency / probes("scatter", size // _LINE, True)
     yield f"{name}.stride_interval", probes("stride", size, False)
     yield f"{name}.store_interval", probes("stride", size, True)
-    yield f"{name}.bandwidth", probes.stream(size, cpus[:1])
-    yield f"{name}.update_bandwidth", probes.stream(size, cpus[:1], writes=True)
+    yield f"{name}.bandwidth", probes.stream(size, cpus[:1], fastest=is_shared_cache)
+    updates = probes.stream(size, cpus[:1], writes=True, fastest=is_shared_cache)
+    yield f"{name}.update_bandwidth", updates
     if len(cpus) > groups:
         share = size if name != "memory" else max(size * groups // len(cpus), size // 8)
         yield f"{name}.shared_bandwidth", probes.stream(share, cpus) / groups
@@ -121,6 +123,15 @@ def _effective_size(probes: Probes, size: int, fitting: int, beyond: int) -> int
     sizes = [size // part for part in (16, 8, 4, 2)]
     costs = [probes.fastest("chase", each // _LINE, _LINE, True) for each in sizes]
     return min(2 * _step(sizes, costs, hit, miss), size)
+
+
+def retained_share(hit_s: float, twice_s: float, miss_s: float) -> float:
+    """Returns a cache's `retained`, from the time of a stream that is twice as long as the cache.
+
+    The model keeps 4/7 of the share at that length. Less than a fifth is taken for LRU and noise.
+    """
+    share = 7 / 4 * (miss_s - twice_s) / (miss_s - hit_s) if miss_s > hit_s else 0
+    return min(share, 1) if share > 0.2 else 0
 
 
 def _step(sizes: list[int], costs: list[float], low: float, high: float) -> int:
@@ -215,7 +226,9 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
     first = host.caches[0].size
     yield "fill_interval", probes("busy_stream", 4 * first) - probes("busy_stream", first // 4)
     yield from _conflicts(probes, host.caches)
-    yield "last_cache_size", _effective_size(probes, before, size, beyond)
+    yield "last_cache_size", (usable := _effective_size(probes, before, size, beyond))
+    lengths = (size, min(2 * usable, beyond), beyond)
+    yield "retained", retained_share(*(1 / probes.stream(each, cpus[:1]) for each in lengths))
     yield from _level(probes, "memory", beyond, cpus, domains_in_use(cpus))
     yield from _tlbs(probes, beyond)
     yield from _queues(probes, beyond)

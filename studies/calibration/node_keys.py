@@ -119,7 +119,10 @@ def _tables(calibration: NodeCalibration) -> Iterator[Entry]:
     for nth, cache in enumerate(load_machine("local").info()["caches"]):
         is_last = nth == len(host.caches) - 1
         usable = writer.figures["last_cache_size"] if is_last else cache["size"]
-        caches.append(table([*_cache(cache, usable), *writer.level(f"caches.{nth}")]))
+        entries = [*_cache(cache, usable), *writer.level(f"caches.{nth}")]
+        if is_last and (retained := writer.figures["retained"]):
+            entries.append(("retained", round(retained, 2)))
+        caches.append(table(entries))
     if caches:
         yield "The cache geometry is what the operating system reports."
         yield "caches", caches

@@ -2,7 +2,7 @@
 
 import pytest
 
-from foretrace.studies.calibration.node import prefetched_lines
+from foretrace.studies.calibration.node import prefetched_lines, retained_share
 
 # A round of the probe moves 2 lines in 4 ns and 4 lines in 2 ns, and dispatches 129 µops.
 FIGURES = {
@@ -22,3 +22,9 @@ def test_the_prefetcher_covers_the_latency_that_the_reorder_buffer_does_not():
 @pytest.mark.parametrize(("round_s", "dispatch_s"), [(6.5e-9, 0.01e-9), (10e-9, 10e-9 / 129)])
 def test_a_round_that_bandwidth_or_dispatch_explains_shows_no_limit(round_s, dispatch_s):
     assert prefetched_lines(round_s, FIGURES | {"dispatch_interval": dispatch_s}) == 0
+
+
+@pytest.mark.parametrize(("twice_s", "share"), [(4, 0.7), (5.8, 0), (1, 1)])
+def test_a_cache_retains_what_its_hits_at_twice_its_size_imply(twice_s, share):
+    # At 4 s, two fifths of the lines hit, which is 4/7 of 0.7.
+    assert retained_share(1, twice_s, 6) == pytest.approx(share)

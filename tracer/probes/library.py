@@ -97,7 +97,9 @@ class Probes:
             [self._typical(("scheduler", step), time) for step, time in enumerate(scheduler)],
         )
 
-    def stream(self, size: int, cpus: Sequence[int], *, writes: bool = False) -> float:
+    def stream(
+        self, size: int, cpus: Sequence[int], *, writes: bool = False, fastest: bool = False
+    ) -> float:
         """Returns the total bandwidth of `cpus` in bytes/s, each CPU on `size` private bytes."""
         barrier = threading.Barrier(len(cpus))
 
@@ -106,7 +108,8 @@ class Probes:
                 return 1 / self._run("stream", size, writes, _Ready(barrier.wait))
 
         with ThreadPoolExecutor(len(cpus)) as pool:
-            return 1 / self._typical((size, *cpus, writes), 1 / sum(pool.map(on, cpus)))
+            seconds = self._typical(key := (size, *cpus, writes), 1 / sum(pool.map(on, cpus)))
+        return 1 / (min(self._times[key]) if fastest else seconds)
 
 
 @contextmanager
