@@ -138,11 +138,22 @@ class Core {
     }
   }
 
+  // Some cores follow a second jump in the same turn, after a few µops from one line.
+  [[nodiscard]] bool has_room_in_turn() const {
+    return processor_.fetched_jumps > 1 && !has_jumped_ && further_lines_ == 0 &&
+           further_turns_ == 0 && fetched_s_ * processor_.fetches_per_s < 0.5 + 1e-6;
+  }
+
   void jump(bool is_machine_code) {
+    if ((has_jumped_ = has_room_in_turn())) {
+      further_lines_ = processor_.fetched_lines - 1;
+      return;
+    }
     const double turn = pace_ * processor_.cost(Kind::kBranch).interval_s;
     const double cycles = std::ceil(std::exchange(fetched_s_, 0) * processor_.fetches_per_s - 1e-6);
     const double fetching = std::max((1 + std::exchange(further_turns_, 0)) * turn,
-                                     pace_ * cycles * processor_.cycle_s);
+                                     pace_ * cycles * processor_.cycle_s) +
+                            pace_ * std::exchange(straddled_s_, 0);
     // The pass's code has no addresses, so each jump is taken to lose a quarter of a turn to them.
     jumped_ = std::max(dispatched_ + (is_machine_code ? 0 : turn / 4), jumped_ + fetching);
     run_ahead_ = jumped_ - (dispatched_ - run_ahead_);
@@ -390,6 +401,10 @@ class Core {
   double branch(const hooks::Step& step, uint64_t block, double condition) {
     const bool is_fused = (step.detail & MachineCode::kFused) != 0;
     if (!is_fused) dispatch(processor_.issue_s);
+    // On Zen 5, the pair then takes a further entry of the µop cache. A turn of few µops has room.
+    if ((step.detail & MachineCode::kStraddles) != 0 &&
+        fetched_s_ * processor_.fetches_per_s > 0.65)
+      straddled_s_ += processor_.straddle_interval_s;
     const double done = std::max(condition, dispatched_);
     if (!is_fused) finish(done, done);
     if (mispredictions_[block].draw(pace_ * mispredicted_[block])) {
@@ -440,10 +455,12 @@ class Core {
   double retired_ = 0;
   double last_load_speculated_ = 0;
   uint64_t last_head_ = 0;
-  // These three count from the last jump. The first is the time that the µops take to dispatch.
+  // These count from the start of the turn. The first is the time that the µops take to dispatch.
   double fetched_s_ = 0;
   double further_turns_ = 0;
   unsigned further_lines_ = 0;
+  double straddled_s_ = 0;
+  bool has_jumped_ = false;
   // These describe the current block. The last two are the 1/n and the n of the opening comment.
   bool is_rebuilt_ = false;
   double pace_ = 1;

@@ -111,7 +111,7 @@ class MemoryTiming {
     const uint64_t first = access.address >> line_bits_;
     const uint64_t lines = lines_of(access.address, access.bytes);
     if (lines > kLongAccess) return sweep(access, lines);
-    if (access.stores && std::exchange(stored_line_, first) != first) {
+    if (access.stores && opens_line(first)) {
       occupy(stores_free_, access.dispatched, processor_.line_interval_s);
     }
     Access translated = access;
@@ -179,6 +179,15 @@ class MemoryTiming {
 
   [[nodiscard]] uint64_t lines_of(uint64_t address, uint64_t bytes) const {
     return ((address + bytes - 1) >> line_bits_) - (address >> line_bits_) + 1;
+  }
+
+  // Returns whether a store goes to none of the latest lines, in which stores can still merge.
+  bool opens_line(uint64_t number) {
+    uint64_t carried = number;
+    for (uint64_t& line : stored_lines_) {
+      if (std::swap(line, carried); carried == number) return false;
+    }
+    return true;
   }
 
   double touch(const Access& access, uint64_t number) {
@@ -347,7 +356,7 @@ class MemoryTiming {
   double misses_free_ = 0;
   double walks_free_ = 0;
   double stores_free_ = 0;
-  uint64_t stored_line_ = 0;
+  std::vector<uint64_t> stored_lines_ = std::vector<uint64_t>(processor_.store_lines);
   std::vector<Site> sites_;
   std::vector<Share> tlb_misses_;
   FilledSets filled_sets_;

@@ -99,6 +99,9 @@ struct Processor {
   double conflict_store_interval_s = 0;
   double minimum_latency_s = 0;
   uint32_t fetched_lines = 1;
+  uint32_t fetched_jumps = 1;
+  double straddle_interval_s = 0;
+  uint32_t store_lines = 1;
   double cycle_s = 0;
   double fetches_per_s = 0;  // cycles of the µop cache, for each second of dispatch
   double split_interval_s = 0;
@@ -117,8 +120,9 @@ struct Processor {
                    reorder_buffer, scheduler, lookahead, prefetched_lines, vector_bytes,
                    divider_bytes, integer_forwarding_s, float_add_delay_s, late_addend_s,
                    fill_interval_s, conflict_interval_s, conflict_store_interval_s,
-                   minimum_latency_s, fetched_lines, cycle_s, fetches_per_s, split_interval_s,
-                   access_interval_s, forms, is_x86, rebuilds, has_fma, tlbs, page_bytes, fault_s)
+                   minimum_latency_s, fetched_lines, fetched_jumps, straddle_interval_s,
+                   store_lines, cycle_s, fetches_per_s, split_interval_s, access_interval_s, forms,
+                   is_x86, rebuilds, has_fma, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

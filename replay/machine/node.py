@@ -147,6 +147,8 @@ class Cpu(Table):
     threads: Annotated[int, Field(ge=1, le=8)] = 1
     width: Several | None = None
     fetched_lines: Annotated[int, Field(ge=1, le=8)] = 2
+    fetched_jumps: Annotated[int, Field(ge=1, le=2)] = 1
+    straddle_interval: Cycles = CoreTime()
     window: Queue | None = None
     scheduler: Queue | None = None
     lookahead: Queue | None = None
@@ -181,6 +183,7 @@ class Cpu(Table):
     conflict_interval: Cycles = CoreTime()
     conflict_store_interval: Cycles | None = None
     line_interval: Cycles = CoreTime()
+    store_lines: Annotated[int, Field(ge=1, le=64)] = 1
     store: Operation = _FREE
     integer_forwarding: Cycles | None = None
     branch: Operation = _FREE

@@ -74,6 +74,11 @@ def _operations(probes: Probes) -> Figures:
     yield "store.interval", probes("store_interval")
     yield "branch.interval", (jump := probes("jump_interval"))
     yield "fetched_lines", 1 if probes("two_line_interval") > 1.5 * jump else 2
+    yield "fetched_jumps", 1 if probes("two_jump_interval") > 1.5 * jump else 2
+    yield "straddle_interval", probes("straddle_interval")
+    apart = probes("line_interval")
+    merged = [lines for lines in (2, 4, 8, 12) if probes("stores_in_turn", lines) < 0.75 * apart]
+    yield "store_lines", max(merged, default=1)
     # Half of the branches are mispredicted. The CPU model already waits for the load that feeds
     # the branch, so that load is subtracted.
     misprediction = 2 * (probes("branch", True) - probes("branch", False))

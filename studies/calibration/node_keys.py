@@ -14,11 +14,13 @@ TYPICAL_SOCKET_LINK = {"latency": "80 ns", "bandwidth": "55 GB/s"}
 _DELAYS = ("float_load_delay", "float_add_delay", "integer_forwarding", "fill_interval")
 _SPECIAL_CASES = (
     "minimum_latency",
+    "straddle_interval",
     "split_interval",
     "masked_store_interval",
     "conflict_interval",
     "conflict_store_interval",
 )
+_COUNTS = ("fetched_lines", "fetched_jumps", "store_lines", "window", "scheduler", "lookahead")
 _NOISY = 0.1
 _COSTS = ("latency", "interval", "stride_interval", "store_interval")
 
@@ -69,7 +71,7 @@ class _Writer:
         if self.core:
             yield "model", noted(self.core, "the nearest core that LLVM describes")
         yield "width", round(self.cycle_s / figures["dispatch_interval"], 2)
-        for count in ("fetched_lines", "window", "scheduler", "lookahead"):
+        for count in _COUNTS:
             yield count, round(figures[count])
         if ahead := round(figures["prefetched_lines"]):
             yield "prefetched_lines", ahead

@@ -42,6 +42,9 @@ LOOPS = {
     "minimum": "vminsd %xmm0, %xmm1, %xmm1",
     "masked": "vmaskmovpd %ymm0, %ymm1, (%rdi)",
     "two_lines": ".nops 64",
+    "straddling": ".rept 8; .nops 7; .endr; .nops 6",
+    "two_jumps": "jmp 2f; nop; 2:",
+    "three_lines_stored": "mov %rdx, (%rdi); mov %rdx, 64(%rdi); mov %rdx, 128(%rdi)",
     "nine": "; ".join(["nop"] * 8),
     "multiply_adds": "; ".join(f"vfmadd231pd %ymm0, %ymm0, %ymm{n}" for n in range(1, 13)),
 }
@@ -130,6 +133,22 @@ def test_a_turn_of_the_front_end_covers_so_many_lines_and_a_cycle_so_many_slots(
     assert (cycles("two_lines", turn), cycles("two_lines", turn, "cpu.fetched_lines=1")) == (3, 6)
     # A core of width 6 fetches 8 µops in a cycle, and one of width 7 fetches 10.
     assert (cycles("nine", "cpu.width=6"), cycles("nine", "cpu.width=7")) == (2, 9 / 7)
+
+
+def test_a_turn_may_cover_two_jumps(cycles):
+    turn = "cpu.branch.interval=3 cycles"
+    assert (cycles("two_jumps", turn), cycles("two_jumps", turn, "cpu.fetched_jumps=2")) == (6, 3)
+
+
+def test_a_fused_branch_in_two_lines_holds_up_the_front_end(cycles):
+    costs = ("cpu.branch.interval=3 cycles", "cpu.straddle_interval=2 cycles")
+    assert (cycles("straddling", *costs), cycles("two_lines", *costs)) == (3 + 2, 3)
+
+
+def test_stores_merge_in_the_latest_lines(cycles):
+    keys = ("cpu.line_interval=2 cycles", "cpu.store.interval=1 cycle")
+    times = [cycles("three_lines_stored", *keys, f"cpu.store_lines={n}") for n in (2, 3)]
+    assert times == [3 * 2, 3 * 1]
 
 
 def test_arithmetic_and_full_vectors_may_have_fewer_ports(cycles):

@@ -87,7 +87,6 @@ class Module {
   }
 
   void add_block(const Piece& piece, Found& found, bool has_wider_path) {
-    constexpr unsigned kFetchBits = 6;
     hooks::Block block = add_steps(piece, found.surroundings[found.index(piece)], code_);
     // Like the pass's, an identity has 53 bits, and a block has the line of its first access.
     block.identity = emulator::hash_of(found.file.name(), piece.address()) >> 11;
@@ -100,8 +99,8 @@ class Module {
     const bool has_wide_flops = llvm::any_of(piece.instructions, [](const Instruction& each) {
       return each.vector_bytes == 32 && each.flops > 0;
     });
-    const uint64_t fetches =
-        ((piece.last().end() - 1) >> kFetchBits) - (piece.address() >> kFetchBits);
+    const uint64_t fetches = ((piece.last().end() - 1) >> MachineCode::kFetchBits) -
+                             (piece.address() >> MachineCode::kFetchBits);
     using Widening = MachineCode::Widening;
     const bool repeats = piece.instructions.size() == 1 && piece.last().repeats;
     const Widening of_vectors =

@@ -42,11 +42,10 @@ class StepWriter {
       emit(Kind::kMove, 0, result, {first_result});
   }
 
-  void add_jump(const Instruction& last, bool is_fused, bool stays_in_loop) {
+  void add_jump(const Instruction& last, uint8_t fusion, bool stays_in_loop) {
     Slots inputs = last.sources;
     if (last.flow == Flow::kBranch) {
-      emit(Kind::kBranch, (stays_in_loop ? 1 : 0) | (is_fused ? MachineCode::kFused : 0), kNoSlot,
-           inputs);
+      emit(Kind::kBranch, (stays_in_loop ? 1 : 0) | fusion, kNoSlot, inputs);
     } else if (last.flow == Flow::kReturn || (last.flow == Flow::kJump && last.target)) {
       emit(Kind::kJump, 0, kNoSlot, {});
     } else if (last.flow != Flow::kOn) {
@@ -135,6 +134,14 @@ uint32_t chain_through(std::span<const Piece* const> body, uint32_t slot) {
   return only_counts && operations == 1 ? 0 : operations;
 }
 
+// Returns the bits of a branch's detail that say how it joins the instruction before it.
+uint8_t fusion_of(std::span<const Instruction> all) {
+  if (all.size() < 2 || !all[all.size() - 2].can_fuse) return 0;
+  const bool straddles = all[all.size() - 2].address >> MachineCode::kFetchBits !=
+                         (all.back().end() - 1) >> MachineCode::kFetchBits;
+  return MachineCode::kFused | (straddles ? MachineCode::kStraddles : 0);
+}
+
 }  // namespace
 
 hooks::Block add_steps(const Piece& piece, const Surroundings& around, MachineCode& code) {
@@ -154,7 +161,7 @@ hooks::Block add_steps(const Piece& piece, const Surroundings& around, MachineCo
         llvm::is_contained({Kind::kIntegerDivision, Kind::kDivision, Kind::kSqrt}, each.kind) ? 1
                                                                                               : 0;
   }
-  writer.add_jump(all.back(), all.size() > 1 && all[all.size() - 2].can_fuse, around.stays_in_loop);
+  writer.add_jump(all.back(), fusion_of(all), around.stays_in_loop);
   block.steps = static_cast<uint32_t>(code.table.steps.size() - earlier_steps);
   return block;
 }

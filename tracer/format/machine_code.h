@@ -15,9 +15,11 @@ struct MachineCode {
   // The file in a recording's folder `memory` that holds the module.
   static constexpr std::string_view kFileName = "code.ftm";
   static constexpr uint32_t kMostPieces = 64;
+  static constexpr unsigned kFetchBits = 6;
 
   // Further meanings of hooks::Step::detail, as bits.
   static constexpr uint8_t kFused = 2;        // a branch that shares the µop of its comparison
+  static constexpr uint8_t kStraddles = 4;    // such a pair that lies in two lines of machine code
   static constexpr uint8_t kFurtherLane = 2;  // an access in the same µop as the one before
   static constexpr uint8_t kStreaming = 4;    // a store that bypasses the caches
 

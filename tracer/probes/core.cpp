@@ -188,6 +188,19 @@ FORETRACE_PROBE line_interval() {
               [value = 1.0 + cells[0]] { unrolled<32>([&](int nth) { cells[8 * nth] = value; }); });
 }
 
+// Times stores that take turns among 2, 4, 8 or 12 lines.
+FORETRACE_PROBE stores_in_turn(uint64_t lines) {
+  const auto among = []<int kLines>(std::integral_constant<int, kLines>) {
+    return loop(24, [value = 1.0 + cells[0]] {
+      unrolled<24>([&](int nth) { cells[8 * (nth % kLines)] = value; });
+    });
+  };
+  if (lines == 2) return among(std::integral_constant<int, 2>());
+  if (lines == 4) return among(std::integral_constant<int, 4>());
+  if (lines == 8) return among(std::integral_constant<int, 8>());
+  return among(std::integral_constant<int, 12>());
+}
+
 // Times store-to-load forwarding: a store, a load of the stored value, and an addition.
 FORETRACE_PROBE forwarding() {
   return loop(16, [] { unrolled<16>([](int nth) { cells[nth % 2] = cells[1 - nth % 2] + 1; }); });
@@ -253,6 +266,35 @@ FORETRACE_PROBE two_line_interval() {
   });
 #else
   return jump_interval();
+#endif
+}
+
+// Times the same for a loop with a second taken jump.
+FORETRACE_PROBE two_jump_interval() {
+#if defined(__x86_64__)
+  return seconds_each(1, [](uint64_t rounds) {
+    asm volatile(".p2align 6; 1: jmp 2f; .skip 14; 2: dec %0; jnz 1b" : "+r"(rounds));
+  });
+#else
+  return 2 * jump_interval();
+#endif
+}
+
+// Returns what a loop over two lines loses if the border falls between its comparison and branch.
+FORETRACE_PROBE straddle_interval() {
+#if defined(__x86_64__)
+  const auto from = []<int kOffset>(std::integral_constant<int, kOffset>) {
+    return seconds_each(1, [](uint64_t rounds) {
+      // The comparison starts at byte 23, and the branch at byte 26.
+      asm volatile(
+          ".p2align 6; .skip %c1, 0x90; 1: .rept 5; .nops 4; .endr; dec %0; test %0, %0; jnz 1b"
+          : "+r"(rounds)
+          : "i"(kOffset));
+    });
+  };
+  return from(std::integral_constant<int, 38>()) - from(std::integral_constant<int, 48>());
+#else
+  return 0;
 #endif
 }
 
