@@ -28,21 +28,24 @@ BySite miss_shares(const Program& program, const ThreadProfile& profile,
 
 // LRU keeps nothing of a stream that is longer than the cache, but adaptive policies keep a part.
 // On Zen 5, that part is linear in size / (size + length). It is `retained` for a stream of the
-// cache's size, and none at 8 times that, where the memory's bandwidth is measured.
-void retain_streams(const ThreadProfile& profile, std::span<const Level> levels,
-                    std::span<const CacheShape> shapes, std::span<const double> streaming,
-                    BySite& misses) {
+// cache's size, and none at 8 times that, where the memory's bandwidth is measured. Stores keep
+// half.
+void retain_streams(const Program& program, const ThreadProfile& profile,
+                    std::span<const Level> levels, std::span<const CacheShape> shapes,
+                    std::span<const double> streaming, BySite& misses) {
   if (std::ranges::all_of(levels, [](const Level& level) { return level.retained == 0; })) return;
   const MissProbabilities lru(shapes, false);
   for (const SiteProfile& site : profile.sites) {
     const std::span<double> shares = misses[site.site];
     const double weight = streaming[site.site] / static_cast<double>(site.references());
     for (size_t level = 0; level < shapes.size(); ++level) {
+      const double retained =
+          levels[level].retained * (program.sites()[site.site].is_store != 0 ? 0.5 : 1);
       for (const Count& bin : site.bins) {
         if (bin.key == kFirstTouchBin) continue;
         const auto lines = static_cast<double>(shapes[level].lines);
         const double fitting = lines / (lines + static_cast<double>(bin_middle(bin.key)));
-        const double kept = levels[level].retained * std::clamp((18 * fitting - 2) / 7, 0.0, 1.0);
+        const double kept = retained * std::clamp((18 * fitting - 2) / 7, 0.0, 1.0);
         const double saved = std::max(lru[bin.key][level] - (1 - kept), 0.0);
         shares[level] -= weight * static_cast<double>(bin.count) * saved;
       }
@@ -113,7 +116,7 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
   BySite misses =
       miss_shares(program, lines, caches,
                   study.conflicts({caches.begin(), std::ranges::find_if(caches, is_large)}));
-  retain_streams(lines, processor.levels, caches, patterns.streaming, misses);
+  retain_streams(program, lines, processor.levels, caches, patterns.streaming, misses);
   put_in_order(host_, misses, patterns);
   const SiteRatios ratios{std::move(misses),
                           miss_shares(program, pages, tlb_shapes(processor), {0, 0}),

@@ -233,8 +233,7 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
     yield from _conflicts(probes, host.caches)
     yield "last_cache_size", (usable := _effective_size(probes, before, size, beyond))
     lengths = (size, min(2 * usable, beyond), beyond)
-    # Less stays of written lines, and most loops write some.
-    times = [1 / probes.stream(each, cpus[:1], writes=True) for each in lengths]
+    times = [1 / probes.stream(each, cpus[:1], fastest=True) for each in lengths]
     yield "retained", retained_share(*times)
     yield from _level(probes, "memory", beyond, cpus, domains_in_use(cpus))
     yield from _tlbs(probes, beyond)

@@ -25,11 +25,12 @@ def test_streams_share_the_lines_that_the_prefetcher_runs_ahead(loop, cached, co
     assert each(*keys) == pytest.approx(6000 * (1 + counted) / 48, rel=0.08)
 
 
-def test_an_adaptive_cache_keeps_part_of_a_stream_that_outgrows_it(loop):
-    each = loop(f"lines[i % {LINES}][0]", 4 * LINES)
+@pytest.mark.parametrize(("store", "kept"), [("", 0.4), ("= i", 0.4 / 2)])
+def test_an_adaptive_cache_keeps_part_of_a_stream_that_outgrows_it(loop, store, kept):
+    each = loop(f"lines[i % {LINES}][0] {store}", 4 * LINES)
     keys = ("node.caches.L2.retained=0.7", "node.pages.size=1 GiB")
     # The stream has 8 MiB. At twice the size, 4/7 of 0.7 stay, in three of the four passes.
-    hits = 0.4 * 3 / 4
+    hits = kept * 3 / 4
     assert each(*keys, "node.caches.L2.size=4 MiB") == near(hits * 64 / 16 + (1 - hits) * 64 / 4)
     assert each(*keys) == near(64 / 4)
 
