@@ -41,7 +41,7 @@ class BranchPredictor {
 
  private:
   static constexpr std::array<unsigned, 4> kLengths{4, 16, 60, 190};
-  static constexpr size_t kEntries = 1 << 12;
+  static constexpr size_t kEntries = 1 << 14;
   static constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
 
   struct Prediction {
@@ -65,7 +65,7 @@ class BranchPredictor {
 
   static uint64_t mixed(uint64_t value) { return (value ^ value >> 29) * kOdd; }
   static uint32_t tag_of(uint64_t key) { return static_cast<uint32_t>(key >> 20); }
-  Entry& slot(size_t table, uint64_t key) { return entries_[table * kEntries + (key >> 52)]; }
+  Entry& slot(size_t table, uint64_t key) { return entries_[table * kEntries + (key >> 50)]; }
 
   // Each table's history is a rolling hash of the last kLengths[table] branches.
   void remember(uint64_t branch) {

@@ -342,7 +342,8 @@ class Core {
       const double uses = own.bytes != 0 ? parts(bytes, processor_.vector_bytes)
                                          : parts(bytes, processor_.vector_bytes) * widening_;
       dispatch((uses * widening_ - (is_folded ? 1 : 0)) * processor_.issue_s);
-      const bool is_repeated = !stores && stores_.aliases(address, started);
+      const bool is_repeated =
+          !stores && processor_.has_page_aliasing && stores_.aliases(address, started);
       double further = memory_.lines_of_short(address, bytes) - 1;
       if (further > 0 && !stores && processor_.split_interval_s > 0)
         hold_up_loads(std::exchange(further, 0) * processor_.split_interval_s, 0);

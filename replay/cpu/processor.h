@@ -111,6 +111,7 @@ struct Processor {
   // Whether code from the pass is timed as if it were built for this processor.
   bool rebuilds = false;
   bool has_fma = false;
+  bool has_page_aliasing = true;
 
   std::vector<Tlb> tlbs;
   uint64_t page_bytes = 0;
@@ -122,7 +123,7 @@ struct Processor {
                    fill_interval_s, conflict_interval_s, conflict_store_interval_s,
                    minimum_latency_s, fetched_lines, fetched_jumps, straddle_interval_s,
                    store_lines, cycle_s, fetches_per_s, split_interval_s, access_interval_s, forms,
-                   is_x86, rebuilds, has_fma, tlbs, page_bytes, fault_s)
+                   is_x86, rebuilds, has_fma, has_page_aliasing, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

@@ -1,8 +1,8 @@
 // Finds the earlier store that a load must wait for.
 //
 // A load that lies within one store gets its value by forwarding. A load that only overlaps a store
-// waits until that store has retired and reached the cache. A core first compares only the
-// offsets in the page, so a load at the offset of a pending store elsewhere is issued twice.
+// waits until that store has retired and reached the cache. Many cores first compare only
+// the offsets in the page, so a load at the offset of a pending store elsewhere is issued twice.
 #pragma once
 
 #include <algorithm>

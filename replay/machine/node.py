@@ -185,6 +185,7 @@ class Cpu(Table):
     line_interval: Cycles = CoreTime()
     store_lines: Annotated[int, Field(ge=1, le=64)] = 1
     store: Operation = _FREE
+    page_aliasing: bool = True
     integer_forwarding: Cycles | None = None
     branch: Operation = _FREE
     call_interval: Cycles = CoreTime()

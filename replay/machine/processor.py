@@ -177,6 +177,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "is_x86": cpu.model != keys.ARM,
         "rebuilds": False,
         "has_fma": "fma" in cpu.model_fields_set,
+        "has_page_aliasing": cpu.page_aliasing,
         "page_bytes": node.pages.size,
         "fault_s": fault_seconds(node),
     }

@@ -71,6 +71,8 @@ def _operations(probes: Probes) -> Figures:
         "integer_forwarding",
         probes("integer_forwarding") - probes("operation_latency", "integer"),
     )
+    aliased, apart = (probes("loads_after_store", each) for each in (_PAGE, 3 * _PAGE // 2))
+    yield "page_aliasing", aliased > 1.1 * apart
     yield "store.interval", probes("store_interval")
     yield "branch.interval", (jump := probes("jump_interval"))
     yield "fetched_lines", 1 if probes("two_line_interval") > 1.5 * jump else 2

@@ -75,6 +75,7 @@ class _Writer:
             yield count, round(figures[count])
         if ahead := round(figures["prefetched_lines"]):
             yield "prefetched_lines", ahead
+        yield "page_aliasing", bool(figures["page_aliasing"])
         yield "vector_size", f"{figures['vector_bytes']:.0f} B"
         for name in ("float_interval", "access_interval", *INTERVALS, *_DELAYS, *_SPECIAL_CASES):
             yield name, self.cycles(name)

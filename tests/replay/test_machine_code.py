@@ -25,6 +25,7 @@ LOOPS = {
     "sums": "vaddsd %xmm0, %xmm1, %xmm1; vmovapd %xmm1, %xmm2; vaddsd %xmm0, %xmm2, %xmm1",
     "shuffles": "; ".join(f"vpermpd $27, %ymm0, %ymm{n}" for n in range(1, 7)),
     "logic": "; ".join(f"vandpd %ymm0, %ymm7, %ymm{n}" for n in range(1, 7)),
+    "aliased": "vmulsd %xmm0, %xmm1, %xmm1; vmovsd %xmm1, (%rdi); vmovsd 4096(%rdi), %xmm2",
     "cleared": "vmulsd %xmm0, %xmm1, %xmm1; vmovsd %xmm1, (%rdi); vxorpd %xmm1, %xmm1, %xmm1",
     "singles": "vdivss %xmm0, %xmm1, %xmm1",
     "doubles": "vdivsd %xmm0, %xmm1, %xmm1",
@@ -143,6 +144,12 @@ def test_a_turn_may_cover_two_jumps(cycles):
 def test_a_fused_branch_in_two_lines_holds_up_the_front_end(cycles):
     costs = ("cpu.branch.interval=3 cycles", "cpu.straddle_interval=2 cycles")
     assert (cycles("straddling", *costs), cycles("two_lines", *costs)) == (3 + 2, 3)
+
+
+def test_a_load_at_the_page_offset_of_a_pending_store_is_issued_twice(cycles):
+    keys = ("cpu.load_interval=5 cycles", "cpu.store.latency=16 cycles")
+    assert cycles("aliased", *keys) == 2 * 5
+    assert cycles("aliased", *keys, "cpu.page_aliasing=false") == 5
 
 
 def test_stores_merge_in_the_latest_lines(cycles):

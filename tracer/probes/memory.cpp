@@ -259,6 +259,23 @@ FORETRACE_PROBE mixed_streams(uint64_t bytes, uint64_t cached) {
   });
 }
 
+// Times a store and eight loads of what lies `distance` bytes after the store before it.
+FORETRACE_PROBE loads_after_store(uint64_t distance) {
+  const Pages pages(3 * kPage, false);
+  std::memset(pages.data(), 0, 3 * kPage);
+  auto* const first = reinterpret_cast<volatile double*>(pages.data());
+  constexpr size_t kStores = kPage / sizeof(double);
+  return settled(kStores, [=](uint64_t rounds) {
+    for (; rounds > 0; --rounds) {
+      for (volatile double* at = first; at != first + kStores; ++at) {
+        double value = 0;
+        unrolled<8>([&](int) { keep(value = at[distance / sizeof(double) - 1]); });
+        *at = value + 1;
+      }
+    }
+  });
+}
+
 // Returns the seconds per page fault: the extra time of the first write to a page over a second
 // write, plus the time to release the page.
 FORETRACE_PROBE page_fault(uint64_t bytes) {
