@@ -145,7 +145,8 @@ class Core {
   }
 
   void jump(bool is_machine_code) {
-    if ((has_jumped_ = has_room_in_turn())) {
+    has_jumped_ = has_room_in_turn();
+    if (has_jumped_) {
       further_lines_ = processor_.fetched_lines - 1;
       return;
     }
