@@ -90,6 +90,7 @@ void bind_compute(nb::module_& module) {
   nb::class_<Retiming>(module, "Retiming")
       .def_ro("measured_s", &Retiming::measured_s)
       .def_ro("unmatched_s", &Retiming::unmatched_s)
+      .def_ro("modelled_s", &Retiming::modelled_s)
       .def_ro("explained_s", &Retiming::explained_s)
       .def_prop_ro(
           "unshared_share",

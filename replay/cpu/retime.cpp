@@ -142,6 +142,7 @@ void scale(const Place& place, const Traced& target, double source_s, Retiming& 
   const double more = more_work(target.times, awake_share(interval.load) * measured_s);
   const double explained_s = std::min(more * source_s + interval.kernel_s, measured_s);
   result.explained_s += explained_s;
+  result.modelled_s += source_s;
   // A binary has no untraced code. If it waited for a core most of the time, then the rest went to
   // context switches and to spinning for threads that had no core.
   const bool rest_is_crowding = place.is_binary && interval.core_wait > interval.measured;

@@ -23,6 +23,7 @@ struct Retiming {
   // the model of the source machine accounts for.
   double unmatched_s = 0;
   double explained_s = 0;
+  double modelled_s = 0;  // what that model gives for the scaled intervals, even if it is more
   // The scaled intervals on the target, and what they would gain if the target shared all of the
   // model's error on the source machine.
   double scaled_s = 0;

@@ -23,6 +23,7 @@ from foretrace.replay.prediction.scaled import (
     scaled_intervals,
 )
 from foretrace.replay.prediction.source_machine import (
+    is_copy_of,
     is_the_host,
     recorded_on,
     source_among,
@@ -33,6 +34,7 @@ from foretrace.replay.prediction.source_machine import (
 # A warning is given if the model explains less than this share of the measured compute time,
 # because most of the scaled time then belongs to code that was not traced.
 _LEAST_EXPLAINED = 0.5
+_MOST_MODELLED = 2
 _WORTH_SAYING = 0.1
 _BLIND_SPOTS: dict[str, str] = _native.COMPUTE_MODELS
 COMPUTE_MODELS = ("measured", "scaled", *_BLIND_SPOTS)
@@ -70,6 +72,11 @@ class Compute:
             return None
         explained = sum(each.explained_s for each in self.retimings)
         return explained / self._measured_s if self._measured_s else 1.0
+
+    @property
+    def modelled_share(self) -> float:
+        """Returns the model's time on the source machines, over the measured compute time."""
+        return sum(each.modelled_s for each in self.retimings) / (self._measured_s or 1)
 
     @property
     def _measured_s(self) -> float:
@@ -112,6 +119,13 @@ def _pairing_warnings(timing: Compute) -> Iterator[Notice]:
             "lacks. The model scales up to twice its own time of each interval, and work beyond "
             "that is scaled as without a memory trace.",
         )
+    elif timing.model == "overlap" and timing.modelled_share > _MOST_MODELLED:
+        yield Notice(
+            "slow-model",
+            f"The model takes {timing.modelled_share:.1f} times the measured compute time on the "
+            "source machine, so it does not describe this run well. Check that machine's figures, "
+            "and that both runs did the same work.",
+        )
 
 
 def _rebuilds(trace: Trace, machine: Machine, source: Machine | None) -> bool:
@@ -120,11 +134,8 @@ def _rebuilds(trace: Trace, machine: Machine, source: Machine | None) -> bool:
     On the recording's host, and on an edited copy of it, the code stays as it was built, unless
     the vectors are changed.
     """
-    width, description = machine.spec.node.cpu.vector_size, machine.spec.description
-    is_copy = source is not None and (
-        machine.text == source.text
-        or (bool(description) and description == source.spec.description)
-    )
+    width = machine.spec.node.cpu.vector_size
+    is_copy = source is not None and is_copy_of(source, machine)
     is_edited = source is not None and is_copy and width != source.spec.node.cpu.vector_size
     is_set = machine is not source and ("node", "cpu", "vector_size") in machine.set_keys
     return bool(width) and (is_set or is_edited or not (is_copy or is_the_host(trace, machine)))
@@ -232,7 +243,9 @@ def retime(
         on_source = compute_host(trace, source, manifest.rank_nodes, model, source, shares=True)
         on_source.counts_faults = on_target.counts_faults = not manifest.counts_faults
         on_source.is_rough = is_rough
-    carried = _native.Carrying(carrying(trace, source, target, node_of_rank))
+    fields = carrying(trace, source, target, node_of_rank)
+    # The formula of amm is far too slow on every processor, so its whole error carries over.
+    carried = _native.Carrying(fields | {"shared_error": 1.0} if model == "amm" else fields)
     callees = manifest.memory_callees if manifest else {}
     return _native.retime(trace.ops, model, on_target, on_source, carried, callees, earlier)
 

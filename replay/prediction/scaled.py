@@ -16,7 +16,7 @@ from foretrace.replay.machine.native import ranks_on_node
 from foretrace.replay.machine.node import Node
 from foretrace.replay.machine.processor import fault_seconds, levels
 from foretrace.replay.memory.traces import PAGE
-from foretrace.replay.prediction.source_machine import is_the_host
+from foretrace.replay.prediction.source_machine import is_copy_of, is_the_host
 
 # A model's error on the host comes from the program, and from that host and its noise. Only the
 # first part recurs on another processor. It is larger for the pass, which does not see libraries.
@@ -70,7 +70,7 @@ def rank_ratios(
 
 def _is_other_processor(trace: Trace, source: Machine, target: Machine) -> bool:
     """Returns whether the target is a real processor, and no variant of the recording's host."""
-    is_variant = target.spec.description == source.spec.description or is_the_host(trace, target)
+    is_variant = is_copy_of(source, target) or is_the_host(trace, target)
     return bool(target.spec.node.cpu.model) and not is_variant
 
 

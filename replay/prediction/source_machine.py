@@ -34,6 +34,13 @@ def is_the_host(trace: Trace, machine: Machine) -> bool:
     return as_calibrated_on(host, machine) is not None
 
 
+def is_copy_of(source: Machine, machine: Machine) -> bool:
+    """Returns whether `machine` comes from the file of `source`, by --set or by editing."""
+    own, its = machine.spec, source.spec
+    labels = ((own.description, its.description), (own.fingerprint, its.fingerprint))
+    return machine.text == source.text or any(one and one == other for one, other in labels)
+
+
 def source_among(job: Job, target: Machine, machines: Iterable[Machine]) -> Machine | None:
     """Returns the first of `machines` that was calibrated on the host of all the job's recordings.
 

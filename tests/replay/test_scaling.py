@@ -108,11 +108,27 @@ def test_only_a_part_of_the_hosts_error_recurs_on_another_processor(tmp_path, co
     costs = f'cpu.model = "aarch64"\ncpu.division.latency = "{model_s / 9e6 * 1e9:.6f} ns"'
     (host := tmp_path / "host.toml").write_text(HOST.replace("cpu.width = 4", costs))
     assert _summary(recording, host)["predicted_s"] == pytest.approx(measured_s, rel=0.01)
-    other = _summary(recording, host, "description=Another processor")["predicted_s"]
+    (twin := tmp_path / "twin.toml").write_text(f'description = "A twin"\n{host.read_text()}')
+
+    def on_twin(**options):
+        return predict(recording, twin, source=load_machine(host), **options).summary
+
+    other = on_twin()["predicted_s"]
     assert other == pytest.approx(model_s * 1.8**power, rel=0.03)
-    ranged = _summary(recording, host, "description=Another processor", with_range=True)
+    ranged = on_twin(with_range=True)
     assert ranged["high_s"] > 0.99 * measured_s
     assert f"compute takes {100 * (measured_s / other - 1):.0f} % more" in ranged["assumptions"][0]
+    assert on_twin(compute="amm")["predicted_s"] == pytest.approx(measured_s, rel=0.01)
+
+    # A copy of a calibration is no other processor, whatever it is called.
+    for path in (host, twin):
+        path.write_text(f'fingerprint = "0123456789abcdef"\n{path.read_text()}')
+    assert on_twin()["predicted_s"] == pytest.approx(measured_s, rel=0.01)
+
+    assert "slow-model" not in on_twin()["warning_codes"]
+    slow = load_machine(host, [f"node.cpu.division.latency={3 * measured_s / 9e6 * 1e9:.6f} ns"])
+    warnings = predict(recording, host, source=slow).summary["warnings"]
+    assert "The model takes 3.0 times the measured compute time" in " ".join(warnings)
 
 
 def test_sleep_is_not_scaled(runs, host):

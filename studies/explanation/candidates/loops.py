@@ -35,10 +35,10 @@ def hostile_loops(evidence: Evidence) -> Iterator[Candidate]:
             return
         finding = (
             f"The loop at {readable.place(loop['function'], loop['file'], loop['line'])} accesses "
-            "memory non-sequentially, which costs "
+            "memory non-sequentially or with gaps, which costs "
             f"{readable.percent(loop['saved_s'], loop['model_s'])} of its time."
         )
-        advice = "Interchange or block the loops, or lay the data out in the order of use."
+        advice = "Interchange or block the loops, or pack the data in the order of use."
         own = blocks["block"][blocks["loop"] == loop["loop"]].tolist()
         site = CallSite("", loop["file"], loop["line"]).whole_line
         without = partial(scenario.retimed, own)
