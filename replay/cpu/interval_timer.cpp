@@ -49,7 +49,7 @@ void IntervalTimer::model_ranks(Rank first) {
       for (const Work& work : interval.threads) need(work.thread, busy_cores(end, interval));
     });
   }
-  modelled_ = {first, end};
+  modelled_end_ = end;
   in_parallel(missing.size(), [&](size_t nth) {
     const auto& [thread, entries] = *std::next(missing.begin(), static_cast<ptrdiff_t>(nth));
     for (const Costs::iterator entry : entries) {
@@ -77,9 +77,9 @@ double IntervalTimer::team_seconds(const std::vector<std::map<uint32_t, double>>
 
 const IntervalTimer::TimedRank& IntervalTimer::of(Rank rank) {
   if (rank - first_timed_ < timed_.size()) return timed_[rank - first_timed_];
-  if (rank >= modelled_.second) model_ranks(rank);
+  if (rank >= modelled_end_) model_ranks(rank);
   first_timed_ = rank;
-  timed_.assign(std::min<size_t>(usable_cores(), modelled_.second - rank), {});
+  timed_.assign(std::min<size_t>(usable_cores(), modelled_end_ - rank), {});
   in_parallel(timed_.size(), [&](size_t nth) { timed_[nth] = time_rank(rank + nth); });
   for (const TimedRank& each : timed_) {
     most_busy_cores_ = std::max(most_busy_cores_, each.most_busy_cores);

@@ -85,9 +85,9 @@ class IntervalTimer {
   std::unique_ptr<ComputeModel> model_;
   // The outermost loop of each block. All blocks outside loops count as one nest.
   std::vector<uint32_t> nests_;
-  // The costs for the ranks from `modelled_.first` up to `modelled_.second`.
+  // The costs for the ranks that were modelled last, which end before `modelled_end_`.
   Costs costs_;
-  std::pair<Rank, Rank> modelled_;
+  Rank modelled_end_ = 0;
   // As many ranks as the host has cores are timed at once.
   std::vector<TimedRank> timed_;
   Rank first_timed_ = 0;

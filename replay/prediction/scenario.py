@@ -105,8 +105,8 @@ class Scenario:
         """Returns the scenario after running its compute model again.
 
         The blocks in `in_order` are timed as if they accessed memory sequentially. With
-        `same_source`, the earlier times on the source machine are reused. `is_rough` spends less
-        time on rare blocks.
+        `same_source`, the earlier times on the source machine are reused. `is_rough` times the
+        blocks on fewer runs.
         """
         retimings = []
         for nth, each in enumerate(self.modelled):

@@ -240,6 +240,7 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
     yield from _level(probes, "memory", beyond, cpus, domains_in_use(cpus))
     yield from _tlbs(probes, beyond)
     yield from _queues(probes, beyond)
+    yield "mixed_streams", probes("mixed_streams", beyond, _power_of_two(6 * first))
 
 
 def calibrate_node(rounds: int, progress: Callable[[int], None]) -> NodeCalibration:
@@ -257,8 +258,7 @@ def calibrate_node(rounds: int, progress: Callable[[int], None]) -> NodeCalibrat
         progress(done)
         with pinned(cpus[0]):
             figures = dict(_round(probes, host, cpus, beyond))
-            round_s = probes("mixed_streams", beyond, _power_of_two(6 * host.caches[0].size))
-    figures["prefetched_lines"] = prefetched_lines(round_s, figures)
+    figures["prefetched_lines"] = prefetched_lines(figures["mixed_streams"], figures)
     spreads = probes.spreads() if rounds > 1 else []
     fills_domains = len(cpus) * domains >= domains_in_use(cpus) * host.cores
     # A virtual machine may give each core a socket of its own, and yet all share one memory.
