@@ -30,6 +30,7 @@
 #include "replay/cpu/core_queues.h"
 #include "replay/cpu/memory_timing.h"
 #include "replay/cpu/store_buffer.h"
+#include "replay/cpu/uop_cache.h"
 #include "replay/memory/program.h"
 
 namespace foretrace {
@@ -52,8 +53,10 @@ class Core {
         summed_(program.slots()),
         speculated_(program.slots()),
         reorder_buffer_(processor.reorder_buffer == 0 ? kLargestQueue : processor.reorder_buffer),
+        load_queue_(processor.load_queue == 0 ? kLargestQueue : processor.load_queue),
         scheduler_(processor.scheduler),
-        lookaheads_{Stations(processor.lookahead), Stations(processor.lookahead)} {}
+        lookaheads_{Stations(processor.lookahead), Stations(processor.lookahead)},
+        uop_cache_(processor.entry_size) {}
 
   // Executes one record, and returns the seconds by which it advances the retirement time.
   double run(const uint64_t* record) {
@@ -130,6 +133,8 @@ class Core {
     const uint64_t last = std::exchange(last_head_, head);
     const bool jumps = block.is_machine_code ? last % 2 == 1 : (last >> 1) + 1 != head >> 1;
     if (jumps) jump(block.is_machine_code);
+    has_entries_ = block.is_machine_code && processor_.entry_size > 0;
+    if (has_entries_) uop_cache_.read(block.layout);
     pace_ = pace_of(block);
     widening_ = pace_ == 1 ? 1 : 1 / pace_;
     for (further_lines_ += block.layout.fetches; further_lines_ >= processor_.fetched_lines;
@@ -145,16 +150,17 @@ class Core {
   }
 
   void jump(bool is_machine_code) {
+    if (has_entries_) uop_cache_.end_line();
     has_jumped_ = has_room_in_turn();
     if (has_jumped_) {
       further_lines_ = processor_.fetched_lines - 1;
       return;
     }
     const double turn = pace_ * processor_.cost(Kind::kBranch).interval_s;
-    const double cycles = std::ceil(std::exchange(fetched_s_, 0) * processor_.fetches_per_s - 1e-6);
+    const double filled = std::ceil(std::exchange(fetched_s_, 0) * processor_.fetches_per_s - 1e-6);
+    const double cycles = has_entries_ ? uop_cache_.take_cycles() : filled;
     const double fetching = std::max((1 + std::exchange(further_turns_, 0)) * turn,
-                                     pace_ * cycles * processor_.cycle_s) +
-                            pace_ * std::exchange(straddled_s_, 0);
+                                     pace_ * cycles * processor_.cycle_s);
     // The pass's code has no addresses, so each jump is taken to lose a quarter of a turn to them.
     jumped_ = std::max(dispatched_ + (is_machine_code ? 0 : turn / 4), jumped_ + fetching);
     run_ahead_ = jumped_ - (dispatched_ - run_ahead_);
@@ -319,6 +325,14 @@ class Core {
       unit_free_[unit_of(unit)] += seconds + turns * processor_.cost(unit).interval_s;
   }
 
+  // Returns the accesses that a load makes again because a store has its offset in the page. Even a
+  // core that otherwise compares whole addresses repeats a load that crosses a line.
+  [[gnu::always_inline]] [[nodiscard]] double repeats(uint64_t address, uint64_t bytes,
+                                                      double further_lines, double now) const {
+    if (further_lines > 0) return stores_.aliases_split(address + bytes - 1, now) ? 2 : 0;
+    return processor_.has_page_aliasing && stores_.aliases(address, now) ? 1 : 0;
+  }
+
   // An access has its address in the first and the third operand.
   [[gnu::always_inline]] double access(const hooks::Step& step, uint32_t site,
                                        const uint64_t*& words) {
@@ -335,6 +349,10 @@ class Core {
     const auto addressed = [&](const std::vector<double>& times) {
       return std::max(times[step.operands[0]], times[step.operands[2]]);
     };
+    if (!stores) {
+      dispatched_ = std::max(dispatched_, load_queue_.room());
+      run_ahead_ = std::max(run_ahead_, load_queue_.room());
+    }
     double started = std::max(addressed(ready_), dispatched_);
     const bool is_own_uop = (step.detail & MachineCode::kFurtherLane) == 0;
     const bool is_folded = !stores && step.detail % 2 == 1 && processor_.is_x86;
@@ -343,12 +361,11 @@ class Core {
       const double uses = own.bytes != 0 ? parts(bytes, processor_.vector_bytes)
                                          : parts(bytes, processor_.vector_bytes) * widening_;
       dispatch((uses * widening_ - (is_folded ? 1 : 0)) * processor_.issue_s);
-      const bool is_repeated =
-          !stores && processor_.has_page_aliasing && stores_.aliases(address, started);
       double further = memory_.lines_of_short(address, bytes) - 1;
+      const double repeated = stores ? 0 : repeats(address, bytes, further, started);
       if (further > 0 && !stores && processor_.split_interval_s > 0)
         hold_up_loads(std::exchange(further, 0) * processor_.split_interval_s, 0);
-      started = start(step.kind, started, std::max(uses, further + (is_repeated ? 1 : 0) + pace_));
+      started = start(step.kind, started, std::max(uses, further + repeated + pace_));
     }
     if (!stores && is_own_uop && !is_folded)
       started = in_turn(step.kind == Kind::kFloatLoad, started);
@@ -360,12 +377,14 @@ class Core {
     }
     const double head_start =
         std::max(addressed(ready_), dispatched_) - std::max(addressed(speculated_), run_ahead_);
-    const double arrival =
-        memory_.arrival({site, false, address, bytes, run_ahead_, started - head_start});
+    const bool is_copied = (step.detail & MachineCode::kCopied) != 0 || own.bytes == 0;
+    const double arrival = memory_.arrival(
+        {site, false, address, bytes, run_ahead_, started - head_start, false, is_copied});
     const double hit =
         pace_ * (processor_.levels[0].latency_s + processor_.cost(step.kind).latency_s);
     last_load_speculated_ = std::max(arrival + hit, stores_.value_at(address, address + bytes));
     const double done = std::max(last_load_speculated_, started + hit);
+    load_queue_.push(std::max(retired_, done));
     // A folded load shares the entries of its operation.
     return is_folded || !is_own_uop ? done : finish(started, done);
   }
@@ -403,10 +422,6 @@ class Core {
   double branch(const hooks::Step& step, uint64_t block, double condition) {
     const bool is_fused = (step.detail & MachineCode::kFused) != 0;
     if (!is_fused) dispatch(processor_.issue_s);
-    // On Zen 5, the pair then takes a further entry of the µop cache. A turn of few µops has room.
-    if ((step.detail & MachineCode::kStraddles) != 0 &&
-        fetched_s_ * processor_.fetches_per_s > 0.65)
-      straddled_s_ += processor_.straddle_interval_s;
     const double done = std::max(condition, dispatched_);
     if (!is_fused) finish(done, done);
     if (mispredictions_[block].draw(pace_ * mispredicted_[block])) {
@@ -447,9 +462,11 @@ class Core {
   double floats_free_ = 0;
   double arithmetic_free_ = 0;
   InOrderQueue reorder_buffer_;
+  InOrderQueue load_queue_;
   Stations scheduler_;
   // Index 0 is for µops on integer registers, and index 1 is for µops on vector registers.
   std::array<Stations, 2> lookaheads_;
+  UopCache uop_cache_;
   double jumped_ = 0;
   double dispatched_ = 0;
   // This is the time at which the current µop would have been dispatched without mispredictions.
@@ -461,10 +478,10 @@ class Core {
   double fetched_s_ = 0;
   double further_turns_ = 0;
   unsigned further_lines_ = 0;
-  double straddled_s_ = 0;
   bool has_jumped_ = false;
   // These describe the current block. The last two are the 1/n and the n of the opening comment.
   bool is_rebuilt_ = false;
+  bool has_entries_ = false;
   double pace_ = 1;
   double widening_ = 1;
 };

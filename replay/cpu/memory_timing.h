@@ -29,6 +29,7 @@
 #include "replay/cpu/filled_sets.h"
 #include "replay/cpu/prefetch_window.h"
 #include "replay/cpu/processor.h"
+#include "replay/cpu/tracked_streams.h"
 #include "replay/memory/misses.h"
 
 namespace foretrace {
@@ -81,6 +82,7 @@ class MemoryTiming {
     double dispatched;
     double started;             // the time at which the address is known
     bool is_streaming = false;  // a store that bypasses the caches
+    bool is_copied = false;     // a load of memcpy
   };
 
   MemoryTiming(const Processor& processor, const SiteRatios& ratios, unsigned line_bits,
@@ -91,7 +93,8 @@ class MemoryTiming {
         sites_(ratios.streaming.size()),
         tlb_misses_(ratios.streaming.size() * processor.tlbs.size()),
         filled_sets_(processor.levels[0].shape),
-        window_(processor.prefetched_lines) {
+        window_(processor.prefetched_lines),
+        tracked_(processor.prefetched_streams) {
     const auto line = static_cast<double>(uint64_t{1} << line_bits);
     for (const Level& level : std::span(processor.levels).subspan(1)) {
       const auto sharers = static_cast<double>(level.sharers(busy_cores));
@@ -102,7 +105,11 @@ class MemoryTiming {
       // A line cannot arrive faster than the inner cache levels pass it on.
       const double read =
           std::max(line * level.read_s_per_byte, links_.empty() ? 0 : links_.back().read_s);
-      links_.push_back({read, line * level.write_s_per_byte, line * shared});
+      const double write = line * level.write_s_per_byte;
+      const double copied = level.copy_s_per_byte > 0
+                                ? std::max(line * level.copy_s_per_byte - read - write, 0.0)
+                                : read;
+      links_.push_back({read, copied, write, line * shared});
     }
   }
 
@@ -140,6 +147,7 @@ class MemoryTiming {
  private:
   struct Link {
     double read_s;
+    double copied_s;  // what a copy takes beyond its stores
     double write_s;
     double shared_s;
     double shared_free = 0;
@@ -224,8 +232,8 @@ class MemoryTiming {
       const double served = shares[level - 1] - (level < shares.size() ? shares[level] : 0);
       if (access.stores) write_back(level, served * static_cast<double>(lines));
       const double read = access.stores ? processor_.levels[level].write_allocate : 1;
-      arrival = std::max(
-          arrival, transfer(level, served * static_cast<double>(lines), access.dispatched, read));
+      arrival = std::max(arrival, transfer(access, level, served * static_cast<double>(lines),
+                                           access.dispatched, read));
     }
     return arrival;
   }
@@ -241,12 +249,15 @@ class MemoryTiming {
     const double read = access.is_streaming        ? 0
                         : access.stores && streams ? serving.write_allocate
                                                    : 1;
-    double arrival = std::max(access.started, transfer(level, 1, asked, read));
+    double arrival = std::max(access.started, transfer(access, level, 1, asked, read));
     const double slowdown = queueing(level, access.dispatched);
     line.is_contested = false;
     if (streams) {
       const double latency_s = slowdown * serving.latency_s;
-      if (level < links_.size()) {
+      const bool is_tracked = level < 2 || tracked_.follow(line.number);
+      if (!is_tracked && !access.stores) {
+        arrival = std::max(arrival, access.started + latency_s - processor_.levels[0].latency_s);
+      } else if (level < links_.size()) {
         window_.pass_cached(access.dispatched);
       } else if (access.stores) {
         window_.pass(access.dispatched);
@@ -290,9 +301,11 @@ class MemoryTiming {
   }
 
   // Only the share `read` of the lines passes the shared levels. The others are wholly overwritten.
-  double transfer(size_t level, double lines, double asked, double read) {
+  double transfer(const Access& access, size_t level, double lines, double asked, double read) {
+    const Link& own = links_[level - 1];
     extra_.lines += lines;
-    double arrival = occupy(transfers_free_, asked, lines * links_[level - 1].read_s);
+    double arrival =
+        occupy(transfers_free_, asked, lines * (access.is_copied ? own.copied_s : own.read_s));
     for (Link& link : std::span(links_).first(level)) {
       link.use(read * lines);
       arrival = std::max(arrival, occupy(link.shared_free, asked, read * lines * link.shared_s));
@@ -361,6 +374,7 @@ class MemoryTiming {
   std::vector<Share> tlb_misses_;
   FilledSets filled_sets_;
   PrefetchWindow window_;
+  TrackedStreams tracked_;
   double conflicts_free_ = 0;
   uint64_t contested_load_ = 0;  // the latest, in touches
   std::vector<Line> lines_ = std::vector<Line>(1 << 10);

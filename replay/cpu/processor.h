@@ -20,6 +20,7 @@ struct Level {
   double latency_s = 0;
   double read_s_per_byte = 0;    // inverse read bandwidth of one core
   double write_s_per_byte = 0;   // added cost of a write-back to this level
+  double copy_s_per_byte = 0;    // inverse bandwidth of memcpy; 0 if as for loads and stores
   double shared_s_per_byte = 0;  // inverse total bandwidth of all sharers, reads and writes
   double miss_interval_s = 0;    // time between independent misses that are not prefetched
   double stride_interval_s = 0;  // time between misses at a long stride; 0 if not prefetched
@@ -30,7 +31,7 @@ struct Level {
   // The share of a stream as long as the cache that is still there on the next pass.
   double retained = 0;
   bool is_exclusive = false;  // of the level before
-  FORETRACE_FIELDS(shape, shared_by, latency_s, read_s_per_byte, write_s_per_byte,
+  FORETRACE_FIELDS(shape, shared_by, latency_s, read_s_per_byte, write_s_per_byte, copy_s_per_byte,
                    shared_s_per_byte, miss_interval_s, stride_interval_s, store_interval_s,
                    loaded_latency_s, write_allocate, retained, is_exclusive)
 
@@ -88,6 +89,8 @@ struct Processor {
   uint32_t reorder_buffer = 0;
   uint32_t scheduler = 0;
   uint32_t lookahead = 0;
+  uint32_t load_queue = 0;
+  uint32_t prefetched_streams = 0;
   uint32_t prefetched_lines = 0;
   uint32_t vector_bytes = 0;
   uint32_t divider_bytes = 0;
@@ -100,7 +103,7 @@ struct Processor {
   double minimum_latency_s = 0;
   uint32_t fetched_lines = 1;
   uint32_t fetched_jumps = 1;
-  double straddle_interval_s = 0;
+  uint32_t entry_size = 0;  // of the µop cache, in µops
   uint32_t store_lines = 1;
   double cycle_s = 0;
   double fetches_per_s = 0;  // cycles of the µop cache, for each second of dispatch
@@ -121,9 +124,10 @@ struct Processor {
                    reorder_buffer, scheduler, lookahead, prefetched_lines, vector_bytes,
                    divider_bytes, integer_forwarding_s, float_add_delay_s, late_addend_s,
                    fill_interval_s, conflict_interval_s, conflict_store_interval_s,
-                   minimum_latency_s, fetched_lines, fetched_jumps, straddle_interval_s,
-                   store_lines, cycle_s, fetches_per_s, split_interval_s, access_interval_s, forms,
-                   is_x86, rebuilds, has_fma, has_page_aliasing, tlbs, page_bytes, fault_s)
+                   minimum_latency_s, fetched_lines, fetched_jumps, entry_size, load_queue,
+                   prefetched_streams, store_lines, cycle_s, fetches_per_s, split_interval_s,
+                   access_interval_s, forms, is_x86, rebuilds, has_fma, has_page_aliasing, tlbs,
+                   page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

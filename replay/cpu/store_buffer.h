@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -23,6 +24,7 @@ class StoreBuffer {
   void add(const Store& store) {
     each_word(store.address, store.end, [&](Store& entry) { entry = store; });
     at_offset_[(store.end - 1) / kWordBytes % kPageWords] = store;
+    at_line_[store.address / kLineBytes % at_line_.size()] = store;
   }
 
   // Returns the earliest time at which a load of these bytes has its value, as far as stores go.
@@ -43,7 +45,14 @@ class StoreBuffer {
            (address - store.address) % (kPageWords * kWordBytes) < store.end - store.address;
   }
 
+  // Returns whether a store that is not yet written has the same line on another page.
+  [[nodiscard]] bool aliases_split(uint64_t address, double now) const {
+    const Store& store = at_line_[address / kLineBytes % at_line_.size()];
+    return store.written > now && store.address / kLineBytes != address / kLineBytes;
+  }
+
  private:
+  static constexpr uint64_t kLineBytes = 64;
   static constexpr uint64_t kWordBytes = 8;
   static constexpr uint64_t kPageWords = 512;
   static constexpr uint64_t kWords = 1 << 12;
@@ -63,6 +72,7 @@ class StoreBuffer {
 
   std::vector<Store> stores_ = std::vector<Store>(kWords);
   std::vector<Store> at_offset_ = std::vector<Store>(kPageWords);
+  std::array<Store, kPageWords * kWordBytes / kLineBytes> at_line_;
 };
 
 }  // namespace foretrace

@@ -63,6 +63,7 @@ class Level(Path):
 
     write_bandwidth: CoreBandwidth = CoreTime()
     shared_bandwidth: CoreBandwidth = CoreTime()
+    copy_bandwidth: CoreBandwidth = CoreTime()
     stride_interval: Cycles = CoreTime()
     store_interval: Cycles = CoreTime()
     parallel_misses: Several | None = None
@@ -148,11 +149,13 @@ class Cpu(Table):
     width: Several | None = None
     fetched_lines: Annotated[int, Field(ge=1, le=8)] = 2
     fetched_jumps: Annotated[int, Field(ge=1, le=2)] = 1
-    straddle_interval: Cycles = CoreTime()
+    entry_size: Annotated[int, Field(ge=1, le=16)] | None = None
     window: Queue | None = None
     scheduler: Queue | None = None
     lookahead: Queue | None = None
+    load_queue: Queue | None = None
     prefetched_lines: Queue | None = None
+    prefetched_streams: Annotated[int, Field(ge=1, le=64)] | None = None
     vector_size: Size = 0
     divider_size: Size = 0
     float_interval: Cycles = CoreTime()

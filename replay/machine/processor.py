@@ -9,6 +9,11 @@ from foretrace.replay.machine import node as keys
 from foretrace.replay.machine.operations import function_of, operation_of
 from foretrace.replay.machine.quantities import CoreTime
 
+_QUEUES = {
+    *("reorder_buffer", "scheduler", "lookahead", "load_queue"),
+    *("prefetched_lines", "prefetched_streams", "entries"),
+}
+
 
 @dataclass(frozen=True)
 class Level:
@@ -23,6 +28,7 @@ class Level:
     stride_interval_s: float
     store_interval_s: float
     shared_by: int
+    copy_s_per_byte: float
     loaded_latency_s: float = 0.0
     write_allocate: float = 1.0
     retained: float = 0.0
@@ -51,7 +57,8 @@ def _level(name: str, table: keys.Level, clock: float, shared_by: int) -> Level:
     latency, read, write, shared = (time.seconds(clock) for time in times)
     stride, store = (time.seconds(clock) for time in (table.stride_interval, table.store_interval))
     interval = latency / table.parallel_misses if table.parallel_misses else 0
-    return Level(name, latency, read, write, shared, interval, stride, store, shared_by)
+    copy = table.copy_bandwidth.seconds(clock)
+    return Level(name, latency, read, write, shared, interval, stride, store, shared_by, copy)
 
 
 def _main_memory(node: keys.Node, cores_per_domain: int) -> Level:
@@ -152,6 +159,8 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "reorder_buffer": cpu.window or 0,
         "scheduler": cpu.scheduler or 0,
         "lookahead": cpu.lookahead or 0,
+        "load_queue": cpu.load_queue or 0,
+        "prefetched_streams": cpu.prefetched_streams or 0,
         "prefetched_lines": cpu.prefetched_lines or 0,
         "vector_bytes": cpu.vector_size,
         "divider_bytes": min(cpu.divider_size, cpu.vector_size)
@@ -168,7 +177,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "split_interval_s": cpu.split_interval.seconds(clock),
         "fetched_lines": cpu.fetched_lines,
         "fetched_jumps": cpu.fetched_jumps,
-        "straddle_interval_s": cpu.straddle_interval.seconds(clock),
+        "entry_size": cpu.entry_size or 0,
         "store_lines": cpu.store_lines,
         "conflict_interval_s": cpu.conflict_interval.seconds(clock),
         "conflict_store_interval_s": given(cpu.conflict_store_interval, hierarchy[1].latency_s),
@@ -194,7 +203,7 @@ def shared_by_threads(fields: dict[str, Any], threads: int) -> dict[str, Any]:
             return {name: part(name, item) for name, item in value.items()}
         if isinstance(value, list):
             return [part(key, item) for item in value]
-        if key in {"reorder_buffer", "scheduler", "lookahead", "prefetched_lines", "entries"}:
+        if key in _QUEUES:
             return -(-value // threads)
         if key == "fetches_per_s":
             return value / threads
@@ -203,6 +212,7 @@ def shared_by_threads(fields: dict[str, Any], threads: int) -> dict[str, Any]:
             "cycle_s",
             "read_s_per_byte",
             "write_s_per_byte",
+            "copy_s_per_byte",
         }
         return value * threads if is_rate or key in {"shared_by", "cores"} else value
 

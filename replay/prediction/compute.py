@@ -243,9 +243,7 @@ def retime(
         on_source = compute_host(trace, source, manifest.rank_nodes, model, source, shares=True)
         on_source.counts_faults = on_target.counts_faults = not manifest.counts_faults
         on_source.is_rough = is_rough
-    fields = carrying(trace, source, target, node_of_rank)
-    # The formula of amm is far too slow on every processor, so its whole error carries over.
-    carried = _native.Carrying(fields | {"shared_error": 1.0} if model == "amm" else fields)
+    carried = _native.Carrying(carrying(trace, source, target, node_of_rank, model))
     callees = manifest.memory_callees if manifest else {}
     return _native.retime(trace.ops, model, on_target, on_source, carried, callees, earlier)
 

@@ -75,7 +75,7 @@ def _is_other_processor(trace: Trace, source: Machine, target: Machine) -> bool:
 
 
 def carrying(
-    trace: Trace, source: Machine | None, target: Machine, node_of_rank: list[int]
+    trace: Trace, source: Machine | None, target: Machine, node_of_rank: list[int], model: str
 ) -> dict[str, object]:
     """Returns the fields of `_native.Carrying`. Without a source machine, nothing is carried."""
     ratios = (
@@ -95,11 +95,13 @@ def carrying(
         # The host's faults are taken to be those of 4 KiB pages, unless its machine says otherwise.
         "target_fault_s": fault_seconds(node) * max(host.pages.size, PAGE) / node.pages.size,
         "knows_host": (not is_assumed or target.origin == "local") and not is_other,
-        "shared_error": shared_error if is_other else 1.0,
+        # The formula of amm is far too slow on every processor, so its whole error carries over.
+        "shared_error": shared_error if is_other and model != "amm" else 1.0,
     }
 
 
 def scaled_intervals(
     trace: Trace, source: Machine | None, target: Machine, node_of_rank: list[int]
 ) -> _native.Retiming:
-    return _native.carry(trace.ops, _native.Carrying(carrying(trace, source, target, node_of_rank)))
+    fields = carrying(trace, source, target, node_of_rank, "scaled")
+    return _native.carry(trace.ops, _native.Carrying(fields))

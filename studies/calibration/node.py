@@ -22,6 +22,7 @@ INTERVALS = ("load_interval", "float_load_interval", "line_interval", "call_inte
 _LINE, _PAGE = 64, 4096
 _FILLERS, _QUEUE_STEPS, _CHAIN = 16, 48, 256
 _FAR_STREAMS, _NEAR_STREAMS, _ROUND_UOPS = 2, 4, 129
+STREAM_COUNTS = (8, 16, 20, 24, 32, 48)
 _TLB_PAGES = [size << power for power in range(4, 13) for size in (2, 3)]
 
 Figures = Iterator[tuple[str, float]]
@@ -77,7 +78,8 @@ def _operations(probes: Probes) -> Figures:
     yield "branch.interval", (jump := probes("jump_interval"))
     yield "fetched_lines", 1 if probes("two_line_interval") > 1.5 * jump else 2
     yield "fetched_jumps", 1 if probes("two_jump_interval") > 1.5 * jump else 2
-    yield "straddle_interval", probes("straddle_interval")
+    # A step from 12 to 13 µops shows that two entries of the µop cache are full.
+    yield "entry_size", 6 * (probes("dense_loop", True) > 1.4 * probes("dense_loop", False))
     apart = probes("line_interval")
     merged = [lines for lines in (2, 4, 8, 12) if probes("stores_in_turn", lines) < 0.75 * apart]
     yield "store_lines", max(merged, default=1)
@@ -107,6 +109,8 @@ def _level(probes: Probes, name: str, size: int, cpus: list[int], groups: int) -
     yield f"{name}.bandwidth", probes.stream(size, cpus[:1], fastest=is_shared_cache)
     updates = probes.stream(size, cpus[:1], writes=True, fastest=is_shared_cache)
     yield f"{name}.update_bandwidth", updates
+    if name != "memory":
+        yield f"{name}.copy_bandwidth", 1 / chase("copy", size)
     if len(cpus) > groups:
         share = size if name != "memory" else max(size * groups // len(cpus), size // 8)
         yield f"{name}.shared_bandwidth", probes.stream(share, cpus) / groups
@@ -141,7 +145,7 @@ def retained_share(hit_s: float, twice_s: float, miss_s: float) -> float:
     return min(share, 1) if share > 0.2 else 0
 
 
-def _step(sizes: list[int], costs: list[float], low: float, high: float) -> int:
+def _step(sizes: Sequence[int], costs: Sequence[float], low: float, high: float) -> int:
     """Returns the largest size whose cost is below the midpoint of `low` and `high`."""
     below = [size for size, cost in zip(sizes, costs, strict=True) if cost < (low + high) / 2]
     return max(below, default=sizes[0])
@@ -174,10 +178,12 @@ def _tlbs(probes: Probes, beyond: int) -> Figures:
 
 
 def _queues(probes: Probes, beyond: int) -> Figures:
-    """Measures the sizes of the reorder buffer and the reservation station, and the lookahead."""
+    """Measures the sizes of the core's queues, and the lookahead."""
     sizes = [_FILLERS * (step + 1) for step in range(_QUEUE_STEPS)]
     for name, costs in zip(
-        ("window", "scheduler"), probes.queues(beyond // _LINE, _QUEUE_STEPS), strict=True
+        ("window", "load_queue", "scheduler"),
+        probes.queues(beyond // _LINE, _QUEUE_STEPS),
+        strict=True,
     ):
         overlapped = statistics.median(costs[:3])
         yield name, _step(sizes, costs, overlapped, 2 * overlapped)
@@ -197,6 +203,15 @@ def prefetched_lines(round_s: float, figures: dict[str, float]) -> float:
         return 0
     rounds = figures["memory.latency"] / round_s - figures["window"] / _ROUND_UOPS
     return (_FAR_STREAMS + _NEAR_STREAMS) * max(rounds, 1)
+
+
+def prefetched_streams(line_s: Sequence[float]) -> int:
+    """Returns the most streams that the prefetcher follows, or 0 if it follows all that were tried.
+
+    `line_s` has the time per line for each of STREAM_COUNTS. Beyond the limit, it is over twice the least.
+    """
+    least = min(line_s)
+    return _step(STREAM_COUNTS, line_s, least, 3 * least) if line_s[-1] > 2 * least else 0
 
 
 def domains_in_use(cpus: list[int], system: Path = _SYSTEM) -> int:
@@ -240,6 +255,8 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
     yield from _level(probes, "memory", beyond, cpus, domains_in_use(cpus))
     yield from _tlbs(probes, beyond)
     yield from _queues(probes, beyond)
+    in_turn = [probes("many_streams", beyond, count) for count in STREAM_COUNTS]
+    yield "prefetched_streams", prefetched_streams(in_turn)
     yield "mixed_streams", probes("mixed_streams", beyond, _power_of_two(6 * first))
 
 

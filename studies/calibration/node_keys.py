@@ -14,13 +14,21 @@ TYPICAL_SOCKET_LINK = {"latency": "80 ns", "bandwidth": "55 GB/s"}
 _DELAYS = ("float_load_delay", "float_add_delay", "integer_forwarding", "fill_interval")
 _SPECIAL_CASES = (
     "minimum_latency",
-    "straddle_interval",
     "split_interval",
     "masked_store_interval",
     "conflict_interval",
     "conflict_store_interval",
 )
-_COUNTS = ("fetched_lines", "fetched_jumps", "store_lines", "window", "scheduler", "lookahead")
+_COUNTS = (
+    "fetched_lines",
+    "fetched_jumps",
+    "store_lines",
+    "window",
+    "load_queue",
+    "scheduler",
+    "lookahead",
+)
+_COUNTS_IF_SEEN = ("entry_size", "prefetched_lines", "prefetched_streams")
 _NOISY = 0.1
 _COSTS = ("latency", "interval", "stride_interval", "store_interval")
 
@@ -62,6 +70,8 @@ class _Writer:
             yield "write_bandwidth", rate(min(1 / added, 1e15))
         if shared := figures.get(f"{name}.shared_bandwidth"):
             yield "shared_bandwidth", rate(shared)
+        if copied := figures.get(f"{name}.copy_bandwidth"):
+            yield "copy_bandwidth", rate(copied)
         for key in ("stride_interval", "store_interval"):
             yield key, time(f"{name}.{key}")
         yield "parallel_misses", round(figures[f"{name}.parallel_misses"], 1)
@@ -73,8 +83,9 @@ class _Writer:
         yield "width", round(self.cycle_s / figures["dispatch_interval"], 2)
         for count in _COUNTS:
             yield count, round(figures[count])
-        if ahead := round(figures["prefetched_lines"]):
-            yield "prefetched_lines", ahead
+        for count in _COUNTS_IF_SEEN:
+            if seen := round(figures[count]):
+                yield count, seen
         yield "page_aliasing", bool(figures["page_aliasing"])
         yield "vector_size", f"{figures['vector_bytes']:.0f} B"
         for name in ("float_interval", "access_interval", *INTERVALS, *_DELAYS, *_SPECIAL_CASES):

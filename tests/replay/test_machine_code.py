@@ -44,6 +44,10 @@ LOOPS = {
     "masked": "vmaskmovpd %ymm0, %ymm1, (%rdi)",
     "two_lines": ".nops 64",
     "straddling": ".rept 8; .nops 7; .endr; .nops 6",
+    "dense": ".rept 12; nop; .endr",
+    "dense_and_long": ".rept 12; .nops 5; .endr; .nops 5",
+    "split": "vmulsd %xmm0, %xmm1, %xmm1; vmovsd %xmm1, 64(%rdi); vmovupd 4152(%rdi), %xmm2",
+    "split_apart": "vmulsd %xmm0, %xmm1, %xmm1; vmovsd %xmm1, (%rdi); vmovupd 6200(%rdi), %xmm2",
     "two_jumps": "jmp 2f; nop; 2:",
     "three_lines_stored": "mov %rdx, (%rdi); mov %rdx, 64(%rdi); mov %rdx, 128(%rdi)",
     "nine": "; ".join(["nop"] * 8),
@@ -141,9 +145,22 @@ def test_a_turn_may_cover_two_jumps(cycles):
     assert (cycles("two_jumps", turn), cycles("two_jumps", turn, "cpu.fetched_jumps=2")) == (6, 3)
 
 
-def test_a_fused_branch_in_two_lines_holds_up_the_front_end(cycles):
-    costs = ("cpu.branch.interval=3 cycles", "cpu.straddle_interval=2 cycles")
-    assert (cycles("straddling", *costs), cycles("two_lines", *costs)) == (3 + 2, 3)
+def test_the_uop_cache_delivers_two_entries_in_a_cycle(cycles):
+    wide = ("cpu.width=64", "cpu.entry_size=6")
+    # Ten µops take two entries, and the branch that ends in the next line a third.
+    assert (cycles("nine", *wide), cycles("straddling", *wide)) == (1, 2)
+    assert (cycles("dense", *wide), cycles("dense_and_long", *wide)) == (3, 4)
+    assert cycles("dense", "cpu.width=64", "cpu.entry_size=7") == 1
+
+
+def test_a_split_load_is_repeated_for_a_store_on_another_page(cycles):
+    keys = ("cpu.load_interval=5 cycles", "cpu.store.latency=16 cycles", "cpu.page_aliasing=false")
+    assert (cycles("split_apart", *keys), cycles("split", *keys)) == (2 * 5, 4 * 5)
+
+
+def test_the_load_queue_bounds_the_loads_under_way(cycles):
+    # A load holds its entry for the 4 cycles of L1.
+    assert (cycles("folded", "cpu.load_queue=1"), cycles("folded", "cpu.load_queue=2")) == (4, 2)
 
 
 def test_a_load_at_the_page_offset_of_a_pending_store_is_issued_twice(cycles):

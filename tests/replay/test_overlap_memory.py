@@ -25,6 +25,19 @@ def test_streams_share_the_lines_that_the_prefetcher_runs_ahead(loop, cached, co
     assert each(*keys) == pytest.approx(6000 * (1 + counted) / 48, rel=0.08)
 
 
+def test_a_loop_with_more_streams_than_the_prefetcher_follows_waits_for_each_line(loop):
+    each = loop("; ".join(f"lines[{nth * 32003} + i % 32000][0]" for nth in range(4)), LINES)
+    keys = ("node.memory.latency=1 us", "node.cpu.window=1")
+    assert each(*keys, "node.cpu.prefetched_streams=4") == near(4 * 64 / 4)
+    assert each(*keys, "node.cpu.prefetched_streams=3") == near(4 * 1000)
+
+
+def test_a_copy_has_a_bandwidth_of_its_own(loop):
+    each = loop("__builtin_memcpy((void *)lines[i % 2 * 1024], (void *)lines[2048], 65536)", 4000)
+    assert each() == near(2 * 65536 / 16)
+    assert each("node.caches.L2.copy_bandwidth=10 GB/s") == near(65536 / 10)
+
+
 @pytest.mark.parametrize(("store", "kept"), [("", 0.4), ("= i", 0.4 / 2)])
 def test_an_adaptive_cache_keeps_part_of_a_stream_that_outgrows_it(loop, store, kept):
     each = loop(f"lines[i % {LINES}][0] {store}", 4 * LINES)

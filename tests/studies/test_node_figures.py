@@ -2,7 +2,7 @@
 
 import pytest
 
-from foretrace.studies.calibration.node import prefetched_lines, retained_share
+from foretrace.studies.calibration.node import prefetched_lines, prefetched_streams, retained_share
 
 # A round of the probe moves 2 lines in 4 ns and 4 lines in 2 ns, and dispatches 129 µops.
 FIGURES = {
@@ -28,3 +28,11 @@ def test_a_round_that_bandwidth_or_dispatch_explains_shows_no_limit(round_s, dis
 def test_a_cache_retains_what_its_hits_at_twice_its_size_imply(twice_s, share):
     # At 4 s, two fifths of the lines hit, which is 4/7 of 0.7.
     assert retained_share(1, twice_s, 6) == pytest.approx(share)
+
+
+@pytest.mark.parametrize(
+    ("line_s", "streams"),
+    [((2, 3, 3, 6, 8, 7), 20), ((2, 5, 6, 6, 6, 6), 8), ((2, 2, 3, 3, 3, 3), 0)],
+)
+def test_the_prefetcher_follows_streams_until_a_line_takes_twice_as_long(line_s, streams):
+    assert prefetched_streams(line_s) == streams

@@ -81,8 +81,9 @@ class Module {
     }
     for (const Piece* piece : function) {
       found.loops[found.index(*piece)] = numbers[flow.loop_of(*piece)];
-      found.surroundings[found.index(*piece)] = {flow.stays_in_loop(*piece),
-                                                 flow.joined_at(*piece)};
+      found.surroundings[found.index(*piece)] = {
+          flow.stays_in_loop(*piece), flow.joined_at(*piece),
+          llvm::StringRef(found.file.name()).starts_with("libc.so")};
     }
   }
 
@@ -99,14 +100,11 @@ class Module {
     const bool has_wide_flops = llvm::any_of(piece.instructions, [](const Instruction& each) {
       return each.vector_bytes == 32 && each.flops > 0;
     });
-    const uint64_t fetches = ((piece.last().end() - 1) >> MachineCode::kFetchBits) -
-                             (piece.address() >> MachineCode::kFetchBits);
     using Widening = MachineCode::Widening;
     const bool repeats = piece.instructions.size() == 1 && piece.last().repeats;
     const Widening of_vectors =
         has_wider_path && has_wide_flops ? Widening::kVectors : Widening::kNone;
-    code_.layouts.push_back(
-        {static_cast<uint8_t>(fetches), repeats ? Widening::kString : of_vectors});
+    code_.layouts.push_back(layout_of(piece, repeats ? Widening::kString : of_vectors));
   }
 
   Decoder& decoder_;

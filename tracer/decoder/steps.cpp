@@ -11,7 +11,7 @@ class StepWriter {
   using Work = Instruction::Work;
 
  public:
-  explicit StepWriter(MachineCode& code) : code_(code) {}
+  StepWriter(MachineCode& code, bool copies) : code_(code), copies_(copies) {}
 
   // `needs_flags` says whether a later instruction may read the flags that this one writes.
   void add(const Instruction& instruction, bool needs_flags) {
@@ -93,11 +93,13 @@ class StepWriter {
     }
     const bool is_folded = !instruction.is_gather &&
                            (instruction.work != Work::kNothing || instruction.flow != Flow::kOn);
-    emit(is_float ? Kind::kFloatLoad : Kind::kLoad, (is_folded ? 1 : 0) | lane, value,
+    const int copied = instruction.repeats || (copies_ && is_float) ? MachineCode::kCopied : 0;
+    emit(is_float ? Kind::kFloatLoad : Kind::kLoad, (is_folded ? 1 : 0) | lane | copied, value,
          {address[0], kNoSlot, address[1]}, vector_bytes);
   }
 
   MachineCode& code_;
+  bool copies_;
 };
 
 bool flags_are_read(std::span<const Instruction> later) {
@@ -134,19 +136,20 @@ uint32_t chain_through(std::span<const Piece* const> body, uint32_t slot) {
   return only_counts && operations == 1 ? 0 : operations;
 }
 
-// Returns the bits of a branch's detail that say how it joins the instruction before it.
-uint8_t fusion_of(std::span<const Instruction> all) {
-  if (all.size() < 2 || !all[all.size() - 2].can_fuse) return 0;
-  const bool straddles = all[all.size() - 2].address >> MachineCode::kFetchBits !=
-                         (all.back().end() - 1) >> MachineCode::kFetchBits;
-  return MachineCode::kFused | (straddles ? MachineCode::kStraddles : 0);
+bool stores_vector(const Instruction& instruction) {
+  return instruction.uses_vector_registers &&
+         llvm::any_of(instruction.accesses, [](const TracedAccess& each) { return each.is_store; });
+}
+
+bool ends_fused(std::span<const Instruction> all) {
+  return all.size() >= 2 && all.back().flow == Flow::kBranch && all[all.size() - 2].can_fuse;
 }
 
 }  // namespace
 
 hooks::Block add_steps(const Piece& piece, const Surroundings& around, MachineCode& code) {
   const size_t earlier_steps = code.table.steps.size();
-  StepWriter writer(code);
+  StepWriter writer(code, around.is_in_libc && llvm::any_of(piece.instructions, stores_vector));
   for (const uint32_t slot : around.joined) writer.emit(Kind::kMove, 1, slot, {slot});
   hooks::Block block{.untraced = piece.untraced};
   const std::span<const Instruction> all = piece.instructions;
@@ -161,9 +164,22 @@ hooks::Block add_steps(const Piece& piece, const Surroundings& around, MachineCo
         llvm::is_contained({Kind::kIntegerDivision, Kind::kDivision, Kind::kSqrt}, each.kind) ? 1
                                                                                               : 0;
   }
-  writer.add_jump(all.back(), fusion_of(all), around.stays_in_loop);
+  writer.add_jump(all.back(), ends_fused(all) ? MachineCode::kFused : 0, around.stays_in_loop);
   block.steps = static_cast<uint32_t>(code.table.steps.size() - earlier_steps);
   return block;
+}
+
+MachineCode::Layout layout_of(const Piece& piece, MachineCode::Widening widening) {
+  const std::span<const Instruction> all = piece.instructions;
+  const uint64_t first = piece.address() >> MachineCode::kFetchBits;
+  const uint64_t last = (piece.last().end() - 1) >> MachineCode::kFetchBits;
+  const auto starting_in = [&](uint64_t line) {
+    return static_cast<uint8_t>(std::ranges::count(
+        all.first(all.size() - (ends_fused(all) ? 1 : 0)), line,
+        [](const Instruction& each) { return each.address >> MachineCode::kFetchBits; }));
+  };
+  return {static_cast<uint8_t>(last - first), widening, starting_in(first),
+          last > first ? starting_in(last) : uint8_t{0}};
 }
 
 uint32_t carried_by(std::span<const Piece* const> body) {

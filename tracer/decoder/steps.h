@@ -11,10 +11,13 @@ namespace foretrace::decoder {
 struct Surroundings {
   bool stays_in_loop = false;
   std::set<uint32_t> joined;
+  bool is_in_libc = false;
 };
 
 // Appends the piece's steps and accesses to `code`, and returns its block with their counts.
 hooks::Block add_steps(const Piece& piece, const Surroundings& around, MachineCode& code);
+
+MachineCode::Layout layout_of(const Piece& piece, MachineCode::Widening widening);
 
 // Returns the operations in the longest chain that one pass through `body` hands to the next.
 // Counters that only add to themselves are left out, and so are dependences through memory.

@@ -19,9 +19,9 @@ struct MachineCode {
 
   // Further meanings of hooks::Step::detail, as bits.
   static constexpr uint8_t kFused = 2;        // a branch that shares the µop of its comparison
-  static constexpr uint8_t kStraddles = 4;    // such a pair that lies in two lines of machine code
   static constexpr uint8_t kFurtherLane = 2;  // an access in the same µop as the one before
   static constexpr uint8_t kStreaming = 4;    // a store that bypasses the caches
+  static constexpr uint8_t kCopied = 4;       // a load of memcpy, whichever path it took
 
   // A block of a memory trace, which is `count` consecutive blocks of the table. It has several
   // if another jump leads into its middle.
@@ -39,6 +39,10 @@ struct MachineCode {
   struct Layout {
     uint8_t fetches;  // the lines of 64 B that the block's instructions reach into after the first
     Widening widening;
+    // The instructions that start in the first line, and in the last if that is another. A fused
+    // branch is part of its comparison.
+    uint8_t first_uops;
+    uint8_t last_uops;
   };
 
   ModuleTable table;

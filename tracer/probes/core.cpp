@@ -280,21 +280,21 @@ FORETRACE_PROBE two_jump_interval() {
 #endif
 }
 
-// Returns what a loop over two lines loses if the border falls between its comparison and branch.
-FORETRACE_PROBE straddle_interval() {
+// Times a loop of 12 µops in one line of machine code, or of 13.
+FORETRACE_PROBE dense_loop(uint64_t is_longer) {
 #if defined(__x86_64__)
-  const auto from = []<int kOffset>(std::integral_constant<int, kOffset>) {
+  const auto with = []<int kCopies>(std::integral_constant<int, kCopies>) {
     return seconds_each(1, [](uint64_t rounds) {
-      // The comparison starts at byte 23, and the branch at byte 26.
-      asm volatile(
-          ".p2align 6; .skip %c1, 0x90; 1: .rept 5; .nops 4; .endr; dec %0; test %0, %0; jnz 1b"
-          : "+r"(rounds)
-          : "i"(kOffset));
+      asm volatile(".p2align 6; 1: .rept %c1; mov %%rsp, %%rax; .endr; dec %0; jnz 1b"
+                   : "+r"(rounds)
+                   : "i"(kCopies)
+                   : "rax");
     });
   };
-  return from(std::integral_constant<int, 38>()) - from(std::integral_constant<int, 48>());
+  return is_longer != 0 ? with(std::integral_constant<int, 12>())
+                        : with(std::integral_constant<int, 11>());
 #else
-  return 0;
+  return jump_interval();
 #endif
 }
 

@@ -84,18 +84,15 @@ class Probes:
         ]  # fmt: skip
         return float(function(*words))
 
-    def queues(self, lines: int, steps: int) -> tuple[list[float], list[float]]:
-        """Runs the probe of the core's queues, and returns two lists with a time for each step.
-
-        The first list reveals the size of the reorder buffer, and the second list the size of the
-        reservation station.
-        """
-        rob, scheduler = ((ctypes.c_double * steps)() for _ in range(2))
-        self._run("queues", lines, steps, rob, scheduler)
-        return (
-            [self._typical(("rob", step), time) for step, time in enumerate(rob)],
-            [self._typical(("scheduler", step), time) for step, time in enumerate(scheduler)],
-        )
+    def queues(self, lines: int, steps: int) -> list[list[float]]:
+        """Runs the probe of the core's queues, and returns a time for each step: for the reorder
+        buffer, for the load queue and for the reservation station."""
+        queues = [(ctypes.c_double * steps)() for _ in range(3)]
+        self._run("queues", lines, steps, *queues)
+        return [
+            [self._typical(("queues", nth, step), time) for step, time in enumerate(times)]
+            for nth, times in enumerate(queues)
+        ]
 
     def stream(
         self, size: int, cpus: Sequence[int], *, writes: bool = False, fastest: bool = False

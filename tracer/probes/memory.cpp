@@ -259,6 +259,35 @@ FORETRACE_PROBE mixed_streams(uint64_t bytes, uint64_t cached) {
   });
 }
 
+// Returns the seconds per cache line of one loop that loads each double of `count` streams in turn.
+FORETRACE_PROBE many_streams(uint64_t bytes, uint64_t count) {
+  const Pages pages(bytes + count * kLine, false);
+  std::memset(pages.data(), 1, bytes + count * kLine);
+  const size_t length = (bytes / count / kLine) | 1;
+  size_t line = 0;
+  return settled(static_cast<double>(count), [&](uint64_t rounds) {
+    for (; rounds > 0; --rounds, line = (line + 1) % length) {
+      for (size_t word = 0; word < kLine; word += sizeof(double)) {
+        for (size_t nth = 0; nth < count; ++nth)
+          load_or_store(pages.data() + (nth * length + line) * kLine + word, std::false_type());
+      }
+    }
+  });
+}
+
+// Returns the seconds per byte that memcpy copies from one half of `bytes` to the other.
+FORETRACE_PROBE copy(uint64_t bytes) {
+  const Pages pages(bytes, false);
+  std::memset(pages.data(), 1, bytes);
+  const size_t half = bytes / 2;
+  return settled(static_cast<double>(half), [&](uint64_t rounds) {
+    for (; rounds > 0; --rounds) {
+      std::memcpy(pages.data(), pages.data() + half, half);
+      asm volatile("" : : : "memory");
+    }
+  });
+}
+
 // Times a store and eight loads of what lies `distance` bytes after the store before it.
 FORETRACE_PROBE loads_after_store(uint64_t distance) {
   const Pages pages(3 * kPage, false);
@@ -293,12 +322,17 @@ FORETRACE_PROBE page_fault(uint64_t bytes) {
 
 // Times a pair of cache misses with 16, 32, 48, ... filler µops after each. The misses overlap
 // until the fillers fill a queue of the core. `reorder_buffer` gets the times with NOPs, which
-// occupy only the reorder buffer. `scheduler` gets the times with fillers that depend on the miss,
-// and so wait in the reservation station.
-FORETRACE_PROBE queues(uint64_t lines, uint64_t steps, double* reorder_buffer, double* scheduler) {
+// occupy only the reorder buffer, and `load_queue` those with loads. `scheduler` gets the times
+// with fillers that depend on the miss, and so wait in the reservation station.
+FORETRACE_PROBE queues(uint64_t lines, uint64_t steps, double* reorder_buffer, double* load_queue,
+                       double* scheduler) {
   const Ring ring(lines, kLine, true);
   two_chains(ring, steps, reorder_buffer, [](void* /*line*/, size_t times) {
     for (; times > 0; --times) unrolled<15>([](int) { asm volatile("nop"); });
+  });
+  two_chains(ring, steps, load_queue, [](void* /*line*/, size_t times) {
+    static volatile char cell;
+    for (; times > 0; --times) unrolled<16>([](int) { load_or_store(&cell, std::false_type()); });
   });
   two_chains(ring, steps, scheduler, [](void* line, size_t times) {
     auto late = static_cast<double>(reinterpret_cast<intptr_t>(line));
