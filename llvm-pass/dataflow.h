@@ -164,6 +164,7 @@ class Dataflow {
     const uint16_t vector_bytes = is_whole ? lowering_.registers(access.type).second : 0;
     const uint32_t address = slot(access.index != nullptr ? access.index : access.address);
     const bool is_whole_number = access.type != nullptr && access.type->isIntOrPtrTy();
+    const bool is_update = llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction);
     Slots lanes;
     for (unsigned lane = 0; lane < access.entries(); ++lane) {
       runtime_.table().accesses.push_back(access.entry());
@@ -173,7 +174,7 @@ class Dataflow {
               ? emit(Kind::kStore, result, {address, slot(instruction.getOperand(0))}, vector_bytes)
               : emit(is_whole_number ? Kind::kLoad : Kind::kFloatLoad, result, {address},
                      vector_bytes));
-      detail_last(access.is_store ? !is_whole_number
+      detail_last(access.is_store ? (is_whole_number ? 0 : 1) | (is_update ? hooks::kAtomic : 0)
                                   : access.entries() == 1 && lowering_.joins_its_user(instruction));
     }
     if (lanes.size() > 1 && !access.is_store) emit(Kind::kVector, slot(&instruction), lanes);

@@ -393,7 +393,10 @@ class Core {
     const double arrival = memory_.arrival(access);
     const bool is_vector = step.detail % 2 == 1;
     const double ready = in_turn(is_vector, std::max(access.started, ready_[step.operands[1]]));
-    const double done = finish(ready, std::max(arrival, ready));
+    double done = std::max(arrival, ready);
+    if ((step.detail & hooks::kAtomic) != 0)
+      done = locked_ = std::max(locked_ + processor_.atomic_interval_s, done);
+    finish(ready, done);
     const double latency_s = processor_.cost(Kind::kStore).latency_s;
     stores_.add({access.address, access.address + access.bytes,
                  ready + pace_ * (is_vector ? latency_s : processor_.integer_forwarding_s),
@@ -472,6 +475,7 @@ class Core {
   // This is the time at which the current µop would have been dispatched without mispredictions.
   double run_ahead_ = 0;
   double retired_ = 0;
+  double locked_ = 0;  // when the latest atomic update ended
   double last_load_speculated_ = 0;
   uint64_t last_head_ = 0;
   // These count from the start of the turn. The first is the time that the µops take to dispatch.

@@ -109,6 +109,7 @@ struct Processor {
   double fetches_per_s = 0;  // cycles of the µop cache, for each second of dispatch
   double split_interval_s = 0;
   double access_interval_s = 0;
+  double atomic_interval_s = 0;
   std::vector<Form> forms;  // by MachineCode::forms
   bool is_x86 = true;
   // Whether code from the pass is timed as if it were built for this processor.
@@ -126,8 +127,8 @@ struct Processor {
                    fill_interval_s, conflict_interval_s, conflict_store_interval_s,
                    minimum_latency_s, fetched_lines, fetched_jumps, entry_size, load_queue,
                    prefetched_streams, store_lines, cycle_s, fetches_per_s, split_interval_s,
-                   access_interval_s, forms, is_x86, rebuilds, has_fma, has_page_aliasing, tlbs,
-                   page_bytes, fault_s)
+                   atomic_interval_s, access_interval_s, forms, is_x86, rebuilds, has_fma,
+                   has_page_aliasing, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

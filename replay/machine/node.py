@@ -192,6 +192,7 @@ class Cpu(Table):
     integer_forwarding: Cycles | None = None
     branch: Operation = _FREE
     call_interval: Cycles = CoreTime()
+    atomic_interval: Cycles = CoreTime()
     math: Operation = _FREE
     functions: dict[str, Operation] = {}
 

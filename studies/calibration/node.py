@@ -18,7 +18,10 @@ OPERATIONS = (
     *("integer", "multiply", "integer_division", "float_add", "float_multiply", "fma"),
     *("division", "sqrt", "vector", "convert"),
 )
-INTERVALS = ("load_interval", "float_load_interval", "line_interval", "call_interval")
+INTERVALS = (
+    *("load_interval", "float_load_interval", "line_interval"),
+    *("call_interval", "atomic_interval"),
+)
 _LINE, _PAGE = 64, 4096
 _FILLERS, _QUEUE_STEPS, _CHAIN = 16, 48, 256
 _FAR_STREAMS, _NEAR_STREAMS, _ROUND_UOPS = 2, 4, 129
@@ -257,7 +260,8 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
     yield from _queues(probes, beyond)
     in_turn = [probes("many_streams", beyond, count) for count in STREAM_COUNTS]
     yield "prefetched_streams", prefetched_streams(in_turn)
-    yield "mixed_streams", probes("mixed_streams", beyond, _power_of_two(6 * first))
+    # Other processes' traffic slows these streams far more than the chase that gives the latency.
+    yield "mixed_streams", probes.fastest("mixed_streams", beyond, _power_of_two(6 * first))
 
 
 def calibrate_node(rounds: int, progress: Callable[[int], None]) -> NodeCalibration:

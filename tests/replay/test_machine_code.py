@@ -44,6 +44,7 @@ LOOPS = {
     "masked": "vmaskmovpd %ymm0, %ymm1, (%rdi)",
     "two_lines": ".nops 64",
     "straddling": ".rept 8; .nops 7; .endr; .nops 6",
+    "locked": "lock addq $1, (%rdi); xchg %rdx, 64(%rdi); lock incw 128(%rdi); xchg %rdx, %rsi",
     "dense": ".rept 12; nop; .endr",
     "dense_and_long": ".rept 12; .nops 5; .endr; .nops 5",
     "split": "vmulsd %xmm0, %xmm1, %xmm1; vmovsd %xmm1, 64(%rdi); vmovupd 4152(%rdi), %xmm2",
@@ -156,6 +157,11 @@ def test_the_uop_cache_delivers_two_entries_in_a_cycle(cycles):
 def test_a_split_load_is_repeated_for_a_store_on_another_page(cycles):
     keys = ("cpu.load_interval=5 cycles", "cpu.store.latency=16 cycles", "cpu.page_aliasing=false")
     assert (cycles("split_apart", *keys), cycles("split", *keys)) == (2 * 5, 4 * 5)
+
+
+def test_atomic_updates_come_one_at_a_time(cycles):
+    key = "cpu.atomic_interval=20 cycles"
+    assert (cycles("locked", key), cycles("spilled", key)) == (3 * 20, cycles("spilled").expected)
 
 
 def test_the_load_queue_bounds_the_loads_under_way(cycles):

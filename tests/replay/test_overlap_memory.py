@@ -32,6 +32,11 @@ def test_a_loop_with_more_streams_than_the_prefetcher_follows_waits_for_each_lin
     assert each(*keys, "node.cpu.prefetched_streams=3") == near(4 * 1000)
 
 
+def test_the_pass_marks_atomic_updates(loop):
+    each = loop("__atomic_fetch_add(lines[0], i, __ATOMIC_RELAXED); lines[1][0] = i")
+    assert each("node.cpu.atomic_interval=20 cycles") == near(20)
+
+
 def test_a_copy_has_a_bandwidth_of_its_own(loop):
     each = loop("__builtin_memcpy((void *)lines[i % 2 * 1024], (void *)lines[2048], 65536)", 4000)
     assert each() == near(2 * 65536 / 16)

@@ -164,6 +164,8 @@ Instruction Decoder::decode(std::string_view code, uint64_t address,
     instruction.addend = name.contains("231") ? 0 : name.contains("132") ? 1 : 2;
   instruction.is_gather = name.contains("GATHER");
   instruction.is_streaming = name.starts_with("MOVNT");
+  // An exchange with memory is locked even without the prefix.
+  instruction.is_atomic = prefixes > 0 || code.starts_with("\x66\xF0") || name.starts_with("XCHG");
   instruction.repeats =
       code[0] == '\xF3' && name.size() == 5 && starts_with_any(name, {"MOVS", "STOS"});
   instruction.can_fuse = !instruction.uses_vector_registers &&

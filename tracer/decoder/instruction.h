@@ -39,6 +39,7 @@ struct Instruction {
   bool uses_vector_registers = false;
   bool is_gather = false;
   bool is_streaming = false;
+  bool is_atomic = false;
   bool repeats = false;   // `rep movs` or `rep stos`
   bool can_fuse = false;  // with a conditional branch that follows
   Slots addressing;

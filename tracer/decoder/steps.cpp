@@ -88,7 +88,8 @@ class StepWriter {
     const bool is_float = instruction.uses_vector_registers;
     if (access.is_store != 0) {
       const int streaming = instruction.is_streaming ? MachineCode::kStreaming : 0;
-      return emit(Kind::kStore, (is_float ? 1 : 0) | lane | streaming, kNoSlot,
+      const int atomic = instruction.is_atomic ? hooks::kAtomic : 0;
+      return emit(Kind::kStore, (is_float ? 1 : 0) | lane | streaming | atomic, kNoSlot,
                   {address[0], value, address[1]}, vector_bytes);
     }
     const bool is_folded = !instruction.is_gather &&

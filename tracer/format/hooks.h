@@ -135,6 +135,9 @@ struct Move {
 // The Step::detail of a kFloatAdd that is a minimum or a maximum.
 inline constexpr uint8_t kMinimum = 2;
 
+// A bit of the Step::detail of a kStore that ends an atomic update.
+inline constexpr uint8_t kAtomic = 8;
+
 // One machine operation, as estimated from the LLVM IR, with the slots of its result and of the
 // operands that it waits for.
 struct Step {

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <random>
 #include <string_view>
@@ -296,6 +297,16 @@ FORETRACE_PROBE dense_loop(uint64_t is_longer) {
 #else
   return jump_interval();
 #endif
+}
+
+// Times the two atomic updates that take and release a lock, and returns their mean.
+FORETRACE_PROBE atomic_interval() {
+  static std::atomic<int> lock;
+  return loop(2, [] {
+    int open = 0;
+    lock.compare_exchange_strong(open, 1);
+    lock.exchange(0);
+  });
 }
 
 FORETRACE_PROBE call_interval() {
