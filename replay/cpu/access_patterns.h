@@ -16,6 +16,9 @@ struct AccessPatterns {
   // accesses, `striding` is the share that repeats the site's last stride.
   std::vector<double> streaming;
   std::vector<double> striding;
+  // Among the streaming accesses, this share is to the first 128 lines of a stream. A stream goes
+  // on across a gap of a few lines.
+  std::vector<double> starting;
   // For each basic block, this is the share of its executions that end in a branch misprediction.
   std::vector<double> mispredicted;
 };

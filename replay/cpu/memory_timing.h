@@ -5,9 +5,10 @@
 // The line also uses the core's share of the bandwidth of each shared level that it passes.
 //
 // A line of a stream has no further cost, if the prefetcher is far enough ahead
-// (prefetch_window.h). Lines at a constant stride arrive one per stride interval of their level.
-// Any other line waits for its level's latency and for address translation, and only a limited
-// number of such misses can be outstanding. Stores complete in order, so their costs add up.
+// (prefetch_window.h), and has had the time to start. Lines at a constant stride arrive one per
+// stride interval of their level. Any other line waits for its level's latency and for address
+// translation, and only a limited number of such misses can be outstanding. Stores complete in
+// order, so their costs add up.
 //
 // If the latest misses overfill a few sets of the first cache, they come one at a time. On Zen 3
 // and Zen 5, the time for each falls with the square root of the number of sets. A store to such a
@@ -34,13 +35,14 @@
 
 namespace foretrace {
 
-// Holds each site's misses in each cache and TLB, as shares of the site's references. `streaming`
-// and `striding` are the shares in AccessPatterns.
+// Holds each site's misses in each cache and TLB, as shares of the site's references. The
+// others are the shares in AccessPatterns.
 struct SiteRatios {
   BySite caches;
   BySite tlbs;
   std::span<const double> streaming;
   std::span<const double> striding;
+  std::span<const double> starting;
 };
 
 // draw() returns true for a given share of its calls, spaced as evenly as possible.
@@ -182,6 +184,7 @@ class MemoryTiming {
     double turn = 0;
     Share streams;
     Share strides;
+    Share starts;
     Share walks_at_a_stride;
   };
 
@@ -252,20 +255,7 @@ class MemoryTiming {
     double arrival = std::max(access.started, transfer(access, level, 1, asked, read));
     const double slowdown = queueing(level, access.dispatched);
     line.is_contested = false;
-    if (streams) {
-      const double latency_s = slowdown * serving.latency_s;
-      const bool is_tracked = level < 2 || tracked_.follow(line.number);
-      if (!is_tracked && !access.stores) {
-        arrival = std::max(arrival, access.started + latency_s - processor_.levels[0].latency_s);
-      } else if (level < links_.size()) {
-        window_.pass_cached(access.dispatched);
-      } else if (access.stores) {
-        window_.pass(access.dispatched);
-      } else {
-        arrival = std::max(arrival, window_.load(access.dispatched) + latency_s);
-      }
-      return arrival;
-    }
+    if (streams) return std::max(arrival, prefetch(access, level, line.number, slowdown));
     arrival = std::max(arrival, occupy(misses_free_, asked,
                                        slowdown * (strides ? pace : serving.miss_interval_s)));
     if (const double share = filled_sets_.contest(line.number); share > 0) {
@@ -280,6 +270,28 @@ class MemoryTiming {
     if (strides || access.stores) return arrival;
     return std::max(arrival,
                     access.started + slowdown * serving.latency_s - processor_.levels[0].latency_s);
+  }
+
+  // Returns when the prefetcher, or else the access itself, has fetched a line of a stream.
+  double prefetch(const Access& access, size_t level, uint64_t line, double slowdown) {
+    const Level& serving = processor_.levels[level];
+    const double latency_s = slowdown * serving.latency_s;
+    const double on_demand =
+        access.stores ? 0 : access.started + latency_s - processor_.levels[0].latency_s;
+    if (level > 1 && !tracked_.follow(line)) return on_demand;
+    if (level < links_.size()) {
+      window_.pass_cached(access.dispatched);
+      return 0;
+    }
+    if (processor_.start_interval_s > 0 &&
+        sites_[access.site].starts.draw(ratios_.starting[access.site])) {
+      // Streams that lie megabytes apart are of different arrays, and start side by side.
+      double& free = starts_free_[(line >> 15) * 0x9E3779B97F4A7C15 >> 56];
+      return occupy(free, access.dispatched, processor_.start_interval_s);
+    }
+    if (!access.stores) return window_.load(access.dispatched) + latency_s;
+    window_.pass(access.dispatched);
+    return 0;
   }
 
   // Stores alone have a cost of their own. Loads run further ahead, and leave
@@ -368,6 +380,7 @@ class MemoryTiming {
   std::array<Page, 16> pages_{};
   double misses_free_ = 0;
   double walks_free_ = 0;
+  std::array<double, 256> starts_free_{};
   double stores_free_ = 0;
   std::vector<uint64_t> stored_lines_ = std::vector<uint64_t>(processor_.store_lines);
   std::vector<Site> sites_;

@@ -120,7 +120,7 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
   put_in_order(host_, misses, patterns);
   const SiteRatios ratios{std::move(misses),
                           miss_shares(program, pages, tlb_shapes(processor), {0, 0}),
-                          patterns.streaming, patterns.striding};
+                          patterns.streaming, patterns.striding, patterns.starting};
 
   Core core(processor, program, {processor, ratios, line_bits, busy_cores}, patterns.mispredicted);
   Sampler sampler(core, program, study.is_minor);

@@ -92,6 +92,7 @@ struct Processor {
   uint32_t load_queue = 0;
   uint32_t prefetched_streams = 0;
   uint32_t prefetched_lines = 0;
+  double start_interval_s = 0;  // between the first lines of a stream from the memory
   uint32_t vector_bytes = 0;
   uint32_t divider_bytes = 0;
   double integer_forwarding_s = 0;
@@ -127,8 +128,8 @@ struct Processor {
                    fill_interval_s, conflict_interval_s, conflict_store_interval_s,
                    minimum_latency_s, fetched_lines, fetched_jumps, entry_size, load_queue,
                    prefetched_streams, store_lines, cycle_s, fetches_per_s, split_interval_s,
-                   atomic_interval_s, access_interval_s, forms, is_x86, rebuilds, has_fma,
-                   has_page_aliasing, tlbs, page_bytes, fault_s)
+                   start_interval_s, atomic_interval_s, access_interval_s, forms, is_x86, rebuilds,
+                   has_fma, has_page_aliasing, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

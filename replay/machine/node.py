@@ -96,6 +96,7 @@ class Memory(Level):
     size: Size = 0
     domains: Count = 1
     loaded_latency: Cycles = CoreTime()
+    start_interval: Cycles = CoreTime()
     write_allocate: Annotated[float, Field(ge=0, le=1)] = 1.0
     placement: Annotated[Literal["local", "interleaved"], Named] = "local"
     remote: Path = Path.model_construct()

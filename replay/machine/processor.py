@@ -175,6 +175,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "fetches_per_s": cpu.width * clock / math.ceil(cpu.width * 4 / 3) if cpu.width else 0.0,
         "access_interval_s": cpu.access_interval.seconds(clock),
         "atomic_interval_s": cpu.atomic_interval.seconds(clock),
+        "start_interval_s": node.memory.start_interval.seconds(clock),
         "split_interval_s": cpu.split_interval.seconds(clock),
         "fetched_lines": cpu.fetched_lines,
         "fetched_jumps": cpu.fetched_jumps,

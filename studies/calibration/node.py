@@ -256,6 +256,8 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
     times = [1 / probes.stream(each, cpus[:1], fastest=True) for each in lengths]
     yield "retained", retained_share(*times)
     yield from _level(probes, "memory", beyond, cpus, domains_in_use(cpus))
+    joined, apart = (probes("rows", beyond, gap) for gap in (0, 65))
+    yield "memory.start_interval", apart if apart > 1.3 * joined else 0
     yield from _tlbs(probes, beyond)
     yield from _queues(probes, beyond)
     in_turn = [probes("many_streams", beyond, count) for count in STREAM_COUNTS]

@@ -74,6 +74,8 @@ class _Writer:
             yield "copy_bandwidth", rate(copied)
         for key in ("stride_interval", "store_interval"):
             yield key, time(f"{name}.{key}")
+        if figures.get(f"{name}.start_interval"):
+            yield "start_interval", time(f"{name}.start_interval")
         yield "parallel_misses", round(figures[f"{name}.parallel_misses"], 1)
 
     def cpu(self) -> Iterator[Entry]:

@@ -32,6 +32,14 @@ def test_a_loop_with_more_streams_than_the_prefetcher_follows_waits_for_each_lin
     assert each(*keys, "node.cpu.prefetched_streams=3") == near(4 * 1000)
 
 
+@pytest.mark.parametrize(("gap", "starting"), [(4, 0), (64, 128 / 256)])
+def test_the_first_lines_of_a_stream_are_not_prefetched(loop, gap, starting):
+    each = loop(f"lines[i / 256 % 400 * {256 + gap} + i % 256][0]", 4 * LINES)
+    keys = ("node.memory.latency=1 ns", "node.memory.bandwidth=1000 GB/s")
+    time = each(*keys, "node.memory.start_interval=1 us")
+    assert time == pytest.approx(1000 * starting, abs=30)
+
+
 def test_the_pass_marks_atomic_updates(loop):
     each = loop("__atomic_fetch_add(lines[0], i, __ATOMIC_RELAXED); lines[1][0] = i")
     assert each("node.cpu.atomic_interval=20 cycles") == near(20)

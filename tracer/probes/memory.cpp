@@ -275,6 +275,22 @@ FORETRACE_PROBE many_streams(uint64_t bytes, uint64_t count) {
   });
 }
 
+// Returns the seconds per cache line of loads from rows of 128 lines, which are `gap` lines apart.
+FORETRACE_PROBE rows(uint64_t bytes, uint64_t gap) {
+  constexpr size_t kLines = 128;
+  const Pages pages(bytes, false);
+  std::memset(pages.data(), 1, bytes);
+  const size_t pitch = (kLines + gap) * kLine;
+  size_t row = 0;
+  return settled(kLines, [&](uint64_t rounds) {
+    for (; rounds > 0; --rounds, row = (row + 1) % (bytes / pitch)) {
+      for (char *at = pages.data() + row * pitch, *end = at + kLines * kLine; at != end;
+           at += kLine / 2)
+        load_or_store(at, std::false_type());
+    }
+  });
+}
+
 // Returns the seconds per byte that memcpy copies from one half of `bytes` to the other.
 FORETRACE_PROBE copy(uint64_t bytes) {
   const Pages pages(bytes, false);
