@@ -184,7 +184,6 @@ class MemoryTiming {
     double turn = 0;
     Share streams;
     Share strides;
-    Share starts;
     Share walks_at_a_stride;
   };
 
@@ -283,15 +282,18 @@ class MemoryTiming {
       window_.pass_cached(access.dispatched);
       return 0;
     }
-    if (processor_.start_interval_s > 0 &&
-        sites_[access.site].starts.draw(ratios_.starting[access.site])) {
-      // Streams that lie megabytes apart are of different arrays, and start side by side.
-      double& free = starts_free_[(line >> 15) * 0x9E3779B97F4A7C15 >> 56];
-      return occupy(free, access.dispatched, processor_.start_interval_s);
-    }
-    if (!access.stores) return window_.load(access.dispatched) + latency_s;
-    window_.pass(access.dispatched);
-    return 0;
+    const double asked =
+        access.stores ? window_.pass(access.dispatched) : window_.load(access.dispatched);
+    return std::max(access.stores ? 0 : asked + latency_s, start_up(access, line));
+  }
+
+  // Spreads the slow starts of a site's streams over all their lines. Streams that lie megabytes
+  // apart are of different arrays, and start side by side.
+  double start_up(const Access& access, uint64_t line) {
+    const double share = ratios_.starting[access.site];
+    if (processor_.start_interval_s == 0 || share == 0) return 0;
+    return occupy(starts_free_[(line >> 15) * 0x9E3779B97F4A7C15 >> 56], access.dispatched,
+                  std::lerp(links_.back().read_s, processor_.start_interval_s, share));
   }
 
   // Stores alone have a cost of their own. Loads run further ahead, and leave
