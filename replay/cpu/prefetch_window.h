@@ -2,8 +2,8 @@
 //
 // The prefetcher runs a fixed number of lines ahead of the program, counted over all streams
 // together. So with n streams, each is 1/n as far ahead, and may come to wait for the memory's
-// latency. Streams that hit in a cache take their part too, but on Zen 5 no more than three lines
-// for each that is loaded from the memory.
+// latency. Streams that hit in a cache take their part too. On Zen 5, each of their lines counts
+// one and a half times, for up to three of them for each line that is loaded from the memory.
 #pragma once
 
 #include <algorithm>
@@ -35,6 +35,8 @@ class PrefetchWindow {
     if (cached_turns_ == 0) return;
     --cached_turns_;
     pass(now);
+    is_odd_ = !is_odd_;
+    if (is_odd_) pass(now);
   }
 
  private:
@@ -42,6 +44,7 @@ class PrefetchWindow {
   static constexpr size_t kCachedForEachLoad = 3;
 
   std::vector<double> reached_;
+  bool is_odd_ = false;
   size_t oldest_ = 0;
   size_t cached_turns_ = 0;
 };

@@ -198,14 +198,15 @@ def prefetched_lines(round_s: float, figures: dict[str, float]) -> float:
     """Returns how far the prefetcher runs ahead of all streams, or 0 if that is far enough.
 
     `round_s` is the time of the probe `mixed_streams`. If the memory's latency bounds it, then the
-    prefetcher and the reorder buffer together are one latency ahead.
+    prefetcher and the reorder buffer together are one latency ahead. A line from a cache counts one
+    and a half times (replay/cpu/prefetch_window.h).
     """
     inner = figures.get("caches.1.bandwidth", figures["memory.bandwidth"])
     transfers_s = _LINE * (_FAR_STREAMS / figures["memory.bandwidth"] + _NEAR_STREAMS / inner)
     if round_s < 1.2 * max(transfers_s, _ROUND_UOPS * figures["dispatch_interval"]):
         return 0
     rounds = figures["memory.latency"] / round_s - figures["window"] / _ROUND_UOPS
-    return (_FAR_STREAMS + _NEAR_STREAMS) * max(rounds, 1)
+    return (_FAR_STREAMS + 1.5 * _NEAR_STREAMS) * max(rounds, 1)
 
 
 def prefetched_streams(line_s: Sequence[float]) -> int:

@@ -17,7 +17,7 @@ def test_a_stream_is_bound_by_bandwidth_and_not_by_latency(loop):
     assert each("node.caches.L2.size=16MiB") == near((64 / 4 + 3 * 64 / 16) / 4)
 
 
-@pytest.mark.parametrize(("cached", "counted"), [(0, 0), (1, 1), (5, 3)])
+@pytest.mark.parametrize(("cached", "counted"), [(0, 0), (1, 1.5), (5, 3 * 1.5)])
 def test_streams_share_the_lines_that_the_prefetcher_runs_ahead(loop, cached, counted):
     near_ones = "".join(f"; lines[{nth * 1031} + i % 1024][0]" for nth in range(cached))
     each = loop(f"lines[8192 + i % 65536][0]{near_ones}", 4 * LINES)

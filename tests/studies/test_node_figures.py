@@ -15,8 +15,8 @@ FIGURES = {
 
 
 def test_the_prefetcher_covers_the_latency_that_the_reorder_buffer_does_not():
-    # One latency is 12 rounds. The reorder buffer holds 2, and each of the others has 6 lines.
-    assert prefetched_lines(10e-9, FIGURES) == pytest.approx(10 * 6)
+    # One latency is 12 rounds. The reorder buffer holds 2, and each of the others counts 8 lines.
+    assert prefetched_lines(10e-9, FIGURES) == pytest.approx(10 * 8)
 
 
 @pytest.mark.parametrize(("round_s", "dispatch_s"), [(6.5e-9, 0.01e-9), (10e-9, 10e-9 / 129)])
