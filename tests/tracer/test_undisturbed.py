@@ -217,6 +217,15 @@ def test_a_traced_handler_may_interrupt_anything_and_exit(tmp_path):
     assert references(open_trace(tmp_path / "run")) == pytest.approx(2_000_000, abs=3 * 2**13)
 
 
+@pytest.mark.parametrize("is_instrumented", [True, False])
+def test_arrays_on_the_heap_keep_their_place_in_a_cache_line(tmp_path, is_instrumented):
+    text = 'int main(void) { work(1); printf("%zu\\n", (size_t)malloc(5000) % 64); }'
+    shell.run("gcc", "-xc", "-", "-o", plain := tmp_path / "plain", input=COMMON + text)
+    program = build(tmp_path, text) if is_instrumented else plain
+    said = shell.foretrace("record", "-o", tmp_path / "run", "--memory", "sampled", "--", program)
+    assert said.stdout == 2 * shell.run(plain).stdout
+
+
 def test_a_traced_malloc_is_neither_called_nor_entered_twice(tmp_path):
     text = r"""
     static _Alignas(16) char pool[1 << 28];

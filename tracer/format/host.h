@@ -9,20 +9,19 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
-#include <fstream>
 #include <string>
 #include <string_view>
 
 #include "base/error.h"
 #include "tracer/format/cpu_info.h"
 #include "tracer/format/json_text.h"
+#include "tracer/format/system_file.h"
 
 namespace foretrace::host {
 
 inline std::string cpu_file(const std::string& name) {
   std::string line;
-  std::ifstream file("/sys/devices/system/cpu/cpu0/" + name);
-  std::getline(file, line);
+  std::getline(system_file("/sys/devices/system/cpu/cpu0/" + name), line);
   return line;
 }
 
@@ -46,7 +45,7 @@ inline int64_t cpus_in_mask(const std::string& name) {
   return std::max<int64_t>(cpus, 1);
 }
 
-inline CpuInfo cpuinfo() { return CpuInfo(std::ifstream("/proc/cpuinfo")); }
+inline CpuInfo cpuinfo() { return CpuInfo(system_file("/proc/cpuinfo")); }
 
 // Returns the CPU's clock frequency, or 0 if it is unknown. The nominal frequency is preferred,
 // because the current frequency varies.
@@ -60,7 +59,7 @@ inline uint64_t clock_hz() {
 // Returns this process's peak resident memory, or 0 if it is unknown.
 inline uint64_t peak_resident_bytes() {
   constexpr std::string_view kKey = "VmHWM:";
-  std::ifstream file("/proc/self/status");
+  std::istringstream file = system_file("/proc/self/status");
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with(kKey)) return std::strtoull(&line[kKey.size()], nullptr, 10) << 10;
   }

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <fstream>
 #include <string>
 
+#include "tracer/format/system_file.h"
 #include "tracer/runtime/clock.h"
 
 namespace foretrace::runtime {
@@ -48,7 +48,7 @@ class FastClock {
 
   static bool kernel_trusts_cycles() {
     std::string name;
-    std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> name;
+    system_file("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> name;
     return name == "tsc";
   }
 

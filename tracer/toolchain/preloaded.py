@@ -18,7 +18,7 @@ def for_preloading(library: SharedLibrary, exports: Path = _PRELOAD / "exports.m
     # so that exceptions can propagate through the preloaded library.
     if Path(run_tool([library.compiler, "-print-file-name=libstdc++.a"]).strip()).is_absolute():
         compiling += ["-DFORETRACE_OWN_HEAP"]
-        linking += ["-static-libstdc++", "-shared-libgcc"]
+        linking += ["-static-libstdc++", "-shared-libgcc", "-Wl,--wrap=malloc"]
     return replace(
         library,
         folders=(*library.folders, _PRELOAD),
