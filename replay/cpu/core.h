@@ -339,9 +339,12 @@ class Core {
     const Program::Site& own = program_.sites()[site];
     // Lines that have entered or left the first cache, and loads that were issued twice, have kept
     // it from serving other loads.
-    if (const auto [lines, loads] = memory_.take_extra_work(); lines + loads > 0) {
-      hold_up_loads(lines * processor_.fill_interval_s, pace_ * loads);
-      accesses_free_ += lines * processor_.access_interval_s;
+    if (const auto [fills, write_backs, loads] = memory_.take_extra_work();
+        fills + write_backs + loads > 0) {
+      hold_up_loads(
+          fills * processor_.fill_interval_s + write_backs * processor_.write_back_interval_s,
+          pace_ * loads);
+      accesses_free_ += (fills + write_backs) * processor_.access_interval_s;
     }
     const uint64_t address = *words++;
     const uint64_t bytes = own.bytes != 0 ? own.bytes : *words++;

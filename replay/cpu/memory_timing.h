@@ -140,8 +140,9 @@ class MemoryTiming {
   }
 
   struct ExtraWork {
-    double lines = 0;  // that have entered the first cache, or left it dirty
-    double loads = 0;  // that were issued again after a TLB miss
+    double fills = 0;        // lines that have entered the first cache
+    double write_backs = 0;  // lines that have left it dirty
+    double loads = 0;        // that were issued again after a TLB miss
   };
   // Returns what has happened since the last call.
   ExtraWork take_extra_work() { return std::exchange(extra_, {}); }
@@ -317,7 +318,7 @@ class MemoryTiming {
   // Only the share `read` of the lines passes the shared levels. The others are wholly overwritten.
   double transfer(const Access& access, size_t level, double lines, double asked, double read) {
     const Link& own = links_[level - 1];
-    extra_.lines += lines;
+    extra_.fills += lines;
     double arrival =
         occupy(transfers_free_, asked, lines * (access.is_copied ? own.copied_s : own.read_s));
     for (Link& link : std::span(links_).first(level)) {
@@ -329,7 +330,7 @@ class MemoryTiming {
 
   void write_back(size_t level, double lines) {
     if (level == 0) return;
-    extra_.lines += lines;
+    extra_.write_backs += lines;
     transfers_free_ += lines * links_[level - 1].write_s;
     for (Link& link : std::span(links_).first(level)) {
       link.use(lines);

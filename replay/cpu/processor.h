@@ -99,6 +99,7 @@ struct Processor {
   double float_add_delay_s = 0;
   double late_addend_s = 0;  // how long after its factors a multiply-add needs its addend
   double fill_interval_s = 0;
+  double write_back_interval_s = 0;
   double conflict_interval_s = 0;
   double conflict_store_interval_s = 0;
   double minimum_latency_s = 0;
@@ -125,11 +126,11 @@ struct Processor {
                    float_interval_s, full_vector_interval_s, arithmetic_interval_s, line_interval_s,
                    reorder_buffer, scheduler, lookahead, prefetched_lines, vector_bytes,
                    divider_bytes, integer_forwarding_s, float_add_delay_s, late_addend_s,
-                   fill_interval_s, conflict_interval_s, conflict_store_interval_s,
-                   minimum_latency_s, fetched_lines, fetched_jumps, entry_size, load_queue,
-                   prefetched_streams, store_lines, cycle_s, fetches_per_s, split_interval_s,
-                   start_interval_s, atomic_interval_s, access_interval_s, forms, is_x86, rebuilds,
-                   has_fma, has_page_aliasing, tlbs, page_bytes, fault_s)
+                   fill_interval_s, write_back_interval_s, conflict_interval_s,
+                   conflict_store_interval_s, minimum_latency_s, fetched_lines, fetched_jumps,
+                   entry_size, load_queue, prefetched_streams, store_lines, cycle_s, fetches_per_s,
+                   split_interval_s, start_interval_s, atomic_interval_s, access_interval_s, forms,
+                   is_x86, rebuilds, has_fma, has_page_aliasing, tlbs, page_bytes, fault_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

@@ -184,6 +184,7 @@ class Cpu(Table):
     split_interval: Cycles = CoreTime()
     masked_store_interval: Cycles | None = None
     fill_interval: Cycles = CoreTime()
+    write_back_interval: Cycles | None = None
     conflict_interval: Cycles = CoreTime()
     conflict_store_interval: Cycles | None = None
     line_interval: Cycles = CoreTime()

@@ -184,6 +184,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "conflict_interval_s": cpu.conflict_interval.seconds(clock),
         "conflict_store_interval_s": given(cpu.conflict_store_interval, hierarchy[1].latency_s),
         "fill_interval_s": cpu.fill_interval.seconds(clock),
+        "write_back_interval_s": given(cpu.write_back_interval, cpu.fill_interval.seconds(clock)),
         "forms": [],
         "is_x86": cpu.model != keys.ARM,
         "rebuilds": False,

@@ -250,7 +250,11 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
         yield from _level(probes, f"caches.{nth}", size, cpus, groups)
         before = cache.size
     first = host.caches[0].size
-    yield "fill_interval", probes("busy_stream", 4 * first) - probes("busy_stream", first // 4)
+    read, written = (
+        probes("busy_stream", 4 * first, writes) - probes("busy_stream", first // 4, writes)
+        for writes in (False, True)
+    )
+    yield from (("fill_interval", read), ("write_back_interval", written - read))
     yield from _conflicts(probes, host.caches)
     yield "last_cache_size", (usable := _effective_size(probes, before, size, beyond))
     lengths = (size, min(2 * usable, beyond), beyond)

@@ -14,6 +14,7 @@ TYPICAL_SOCKET_LINK = {"latency": "80 ns", "bandwidth": "55 GB/s"}
 _DELAYS = ("float_load_delay", "float_add_delay", "integer_forwarding", "fill_interval")
 _SPECIAL_CASES = (
     "minimum_latency",
+    "write_back_interval",
     "split_interval",
     "masked_store_interval",
     "conflict_interval",

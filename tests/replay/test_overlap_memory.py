@@ -40,6 +40,13 @@ def test_the_first_lines_of_a_stream_are_not_prefetched(loop, gap, starting):
     assert time == pytest.approx(1000 * starting, abs=30)
 
 
+@pytest.mark.parametrize(("store", "held"), [("", 3), ("lines[i % 2048][1] = i", 3 + 7)])
+def test_lines_that_enter_and_leave_the_first_cache_hold_up_loads(loop, store, held):
+    each = loop(f"lines[i % 2048][0]; {store}")
+    keys = ("load_interval=20 cycles", "fill_interval=3 cycles", "write_back_interval=7 cycles")
+    assert each(*(f"node.cpu.{key}" for key in keys)) == near(20 + held)
+
+
 def test_the_pass_marks_atomic_updates(loop):
     each = loop("__atomic_fetch_add(lines[0], i, __ATOMIC_RELAXED); lines[1][0] = i")
     assert each("node.cpu.atomic_interval=20 cycles") == near(20)

@@ -215,21 +215,23 @@ FORETRACE_PROBE stream(uint64_t bytes, uint64_t writes, void (*ready)()) {
 }
 
 // Returns the seconds per cache line of a stream that loads each double, so that the loads and not
-// the lines' bandwidth set its pace.
-FORETRACE_PROBE busy_stream(uint64_t bytes) {
+// the lines' bandwidth set its pace. It may also write one double of each line.
+FORETRACE_PROBE busy_stream(uint64_t bytes, uint64_t writes) {
   const Pages pages(bytes, true);
   std::memset(pages.data(), 0, bytes);
   auto* const first = reinterpret_cast<volatile double*>(pages.data());
   const size_t lines = bytes / kLine / 2 * 2;
-  return settled(static_cast<double>(lines), [&](uint64_t rounds) {
-    for (; rounds > 0; --rounds) {
-      for (volatile double* at = first; at != first + 8 * lines; at += 16) {
-        unrolled<16>([&](int nth) {
-          double value = at[nth];
-          keep(value);
-        });
-      }
+  const auto pass = [=](auto stores) {
+    for (volatile double* at = first; at != first + 8 * lines; at += 16) {
+      unrolled<16>([&](int nth) {
+        double value = at[nth];
+        keep(value);
+        if (stores && nth % 8 == 7) at[nth] = value;
+      });
     }
+  };
+  return settled(static_cast<double>(lines), [&](uint64_t rounds) {
+    for (; rounds > 0; --rounds) writes != 0 ? pass(std::true_type()) : pass(std::false_type());
   });
 }
 
