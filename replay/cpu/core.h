@@ -292,8 +292,7 @@ class Core {
     const double uses = parts(step.vector_bytes, processor_.vector_bytes);
     dispatch(uses * widening_ * form.slots * processor_.issue_s);
     double started = std::max(operands, dispatched_);
-    // Some of LLVM's models lack the divider.
-    if (Processor::divides(step.kind))
+    if (Processor::divides(step.kind) && (!form.has_divider || widening_ > 1))
       started = start(step.kind, started, parts(step.vector_bytes, processor_.divider_bytes));
     for (const Form::Use& use : form.uses) {
       started = std::max(started, book(port_free_[use.ports], use.interval_s, uses));

@@ -58,7 +58,8 @@ struct Form {
   double slots = 0;
   double latency_s = 0;
   std::vector<Use> uses;
-  FORETRACE_FIELDS(slots, latency_s, uses)
+  bool has_divider = false;  // whether the uses of a division or square root include it
+  FORETRACE_FIELDS(slots, latency_s, uses, has_divider)
 };
 
 struct Tlb {

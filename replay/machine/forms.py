@@ -13,7 +13,7 @@ from foretrace.replay.machine.node import Cpu, Operation
 from foretrace.replay.machine.operations import fallback_of, operation_of
 from foretrace.tracer.format.cores import Core, Cores, Form
 
-_BY_KIND: dict[str, Any] = {"slots": 0.0, "latency_s": 0.0, "uses": []}
+_BY_KIND: dict[str, Any] = {"slots": 0.0, "latency_s": 0.0, "uses": [], "has_divider": False}
 
 
 def _interval(core: Core, form: Form) -> float:
@@ -39,6 +39,8 @@ def form_costs(
         return []
     # For each kind: LLVM's and the machine's latency of the reference, and the factor on intervals.
     moves: dict[str, tuple[float, float, float]] = {}
+    # Some of LLVM's models lack the divider, and start a division in every cycle.
+    unpipelined = set()
     for kind, numbers in cores.references.items():
         references = [form for number in numbers if (form := core.forms[number - 1])]
         if not references or not isinstance(getattr(cpu, kind, None), Operation):
@@ -48,6 +50,8 @@ def form_costs(
         own = _own_figures(cpu, kind, set_keys)
         given = {key: getattr(own, key).seconds(clock) * clock for key in own.model_fields_set}
         factor = given.get("interval", interval) / interval if interval else 1
+        if interval > 1 and "divider_size" not in set_keys:
+            unpipelined.add(kind)
         moves[kind] = latency, given.get("latency", latency), factor
 
     def costs(kind: str, form: Form | None) -> dict[str, Any]:
@@ -61,6 +65,7 @@ def form_costs(
         return {
             "slots": max(slots * min(factor, 1) if kind == "store" else slots, 1.0),
             "latency_s": cycles_here / clock,
+            "has_divider": kind in unpipelined,
             "uses": [
                 {"ports": group, "interval_s": factor * busy / core.ports[group] / clock}
                 for group, busy in uses

@@ -18,7 +18,6 @@ caches = [{ name = "L1", size = "32 KiB", ways = 8, latency = "4 cycles" }]
 cpu = { model = "skylake-avx512", width = 8, window = 224 }
 """
 LOOPS = {
-    # It is first, because it would overlap with the end of a loop that fills the window.
     "folded": "; ".join(["add (%rdi), %rdx"] + ["nop"] * 6),
     "products": "vmulsd %xmm0, %xmm1, %xmm1",
     "sum_and_product": "vaddsd %xmm0, %xmm1, %xmm1; vmulsd %xmm0, %xmm1, %xmm1",
@@ -44,22 +43,25 @@ LOOPS = {
     "masked": "vmaskmovpd %ymm0, %ymm1, (%rdi)",
     "two_lines": ".nops 64",
     "straddling": ".rept 8; .nops 7; .endr; .nops 6",
+    "two_jumps": "jmp 2f; nop; 2:",
+    "three_lines_stored": "mov %rdx, (%rdi); mov %rdx, 64(%rdi); mov %rdx, 128(%rdi)",
+    "nine": "; ".join(["nop"] * 8),
+    "multiply_adds": "; ".join(f"vfmadd231pd %ymm0, %ymm0, %ymm{n}" for n in range(1, 13)),
+    "many_singles": "vdivss %xmm0, %xmm0, %xmm1",
     "locked": "lock addq $1, (%rdi); xchg %rdx, 64(%rdi); lock incw 128(%rdi); xchg %rdx, %rsi",
     "dense": ".rept 12; nop; .endr",
     "dense_and_long": ".rept 12; .nops 5; .endr; .nops 5",
     "split": "vmulsd %xmm0, %xmm1, %xmm1; vmovsd %xmm1, 64(%rdi); vmovupd 4152(%rdi), %xmm2",
     "split_apart": "vmulsd %xmm0, %xmm1, %xmm1; vmovsd %xmm1, (%rdi); vmovupd 6200(%rdi), %xmm2",
-    "two_jumps": "jmp 2f; nop; 2:",
-    "three_lines_stored": "mov %rdx, (%rdi); mov %rdx, 64(%rdi); mov %rdx, 128(%rdi)",
-    "nine": "; ".join(["nop"] * 8),
-    "multiply_adds": "; ".join(f"vfmadd231pd %ymm0, %ymm0, %ymm{n}" for n in range(1, 13)),
 }
 
 
 def _record(folder, loops, *more_symbols):
     functions = "".join(
         f".globl {name}; .type {name}, @function; .p2align 6; {name}: .cfi_startproc\n"
-        f"mov ${ROUNDS}, %ecx; .p2align 6\n1: {body}\ndec %ecx; jnz 1b; ret\n"
+        f"mov ${ROUNDS}, %ecx; .p2align 6\n1: {body}\ndec %ecx; jnz 1b\n"
+        # The window empties, so that the next loop does not overlap with this one.
+        ".rept 256; nop; .endr; ret\n"
         f".cfi_endproc; .size {name}, . - {name}\n"
         for name, body in loops.items()
     )
@@ -117,6 +119,11 @@ def test_a_key_of_the_machine_corrects_all_forms_of_its_kind(cycles):
     # The reference shuffle has one port, so the key doubles the time on every port.
     assert cycles("logic", "cpu.vector.interval=2 cycles") == 2 * 6 / 3
     assert cycles("products", "cpu.operation.latency=9 cycles") == 9
+
+
+def test_single_precision_holds_the_divider_for_less(cycles):
+    # LLVM's Skylake has 3 cycles for single precision, and 4 for double precision.
+    assert cycles("many_singles", "cpu.division.interval=8 cycles") == 8 * 3 / 4
 
 
 def test_a_faster_core_keeps_a_form_that_is_faster_still(cycles):
