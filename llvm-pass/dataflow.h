@@ -199,7 +199,10 @@ class Dataflow {
     }
     const uint8_t of_sum = Lowering::is_minimum(instruction) ? hooks::kMinimum : 0;
     if (of_sum != 0 && llvm::isa<llvm::SelectInst>(instruction)) inputs[0] = hooks::kNoSlot;
-    const uint8_t detail = chain[0] == Kind::kMath ? math_function(instruction) : of_sum;
+    const bool divides_singles = (chain[0] == Kind::kDivision || chain[0] == Kind::kSqrt) &&
+                                 instruction.getType()->getScalarType()->isFloatTy();
+    const uint8_t of_operation = divides_singles ? hooks::kSingle : of_sum;
+    const uint8_t detail = chain[0] == Kind::kMath ? math_function(instruction) : of_operation;
     for (const auto& [nth, kind] : llvm::enumerate(chain)) {
       const uint32_t made = nth + 1 == chain.size() ? result : runtime_.add_slot();
       for (unsigned copy = 1; copy <= copies; ++copy) {

@@ -281,6 +281,9 @@ class Core {
     const double turns = Processor::divides(kind) ? parts(bytes, processor_.divider_bytes) : uses;
     const double latency_s =
         detail == hooks::kMinimum ? processor_.minimum_latency_s : processor_.cost(kind).latency_s;
+    // In LLVM's models of Haswell to Zen 4, single precision takes about these shares of the time.
+    if ((detail & hooks::kSingle) != 0)
+      return execute(kind, bytes, uses, start(kind, operands, 0.6 * turns), 0.75 * latency_s);
     return execute(kind, bytes, uses, start(kind, operands, turns), latency_s);
   }
 

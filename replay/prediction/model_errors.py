@@ -68,7 +68,7 @@ _UNKNOWN_PROCESSOR = replace(
     cause="compute times that were recorded on another processor; `calibrate --node` describes the "
     "machine's",
 )
-_OVERLAP = Doubt("the compute model's error", 0.75, 1.5)
+_OVERLAP = Doubt("the compute model's error", 0.75, 1.35)
 _OTHER_INSTRUCTIONS = Doubt(
     "an x86 binary's instructions, which stand in for AArch64's; `foretrace cc` narrows it",
     0.42,

@@ -47,6 +47,12 @@ def test_lines_that_enter_and_leave_the_first_cache_hold_up_loads(loop, store, h
     assert each(*(f"node.cpu.{key}" for key in keys)) == near(20 + held)
 
 
+@pytest.mark.parametrize(("kind", "share"), [("double", 1), ("float", 0.6)])
+def test_single_precision_divides_faster(loop, kind, share):
+    each = loop(f"out = ({kind})cell / ({kind})i")
+    assert each("node.cpu.division.interval=20 cycles") == near(20 * share)
+
+
 def test_the_pass_marks_atomic_updates(loop):
     each = loop("__atomic_fetch_add(lines[0], i, __ATOMIC_RELAXED); lines[1][0] = i")
     assert each("node.cpu.atomic_interval=20 cycles") == near(20)

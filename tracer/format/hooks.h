@@ -135,6 +135,9 @@ struct Move {
 // The Step::detail of a kFloatAdd that is a minimum or a maximum.
 inline constexpr uint8_t kMinimum = 2;
 
+// A bit of the Step::detail of a kDivision or a kSqrt in single precision.
+inline constexpr uint8_t kSingle = 4;
+
 // A bit of the Step::detail of a kStore that ends an atomic update.
 inline constexpr uint8_t kAtomic = 8;
 
