@@ -62,7 +62,9 @@ _RATE_UNITS = {
     for per in ("/s", "ps")
 }
 _RATE = _Kind("a bandwidth", "12.5 GB/s", _RATE_UNITS, ("1 B/s", "1000000 PB/s"))
-_CORE_RATE = _Kind(_RATE.noun, "32 B/cycle", _RATE_UNITS | {"B/cycle": 1}, _RATE.limits)
+_CORE_RATE = _Kind(
+    _RATE.noun, "32 B/cycle", _RATE_UNITS | {"B/cycle": 1}, ("0.001 B/cycle", _RATE.limits[1])
+)
 _HERTZ = {f"{prefix}Hz": factor for prefix, factor in _DECIMAL.items()}
 _FREQUENCY = _Kind("a frequency", "2.4 GHz", _HERTZ, ("1 kHz", "1 PHz"))
 _FRACTIONS = {

@@ -17,6 +17,9 @@ from foretrace.replay.prediction.scenario import Scenario
 
 # The keys that --compute scaled uses.
 _SCALES = r"node\.(clock|turbo|hbm|cpu\.width|pages\.(fault|size)|memory\.(\w*bandwidth|domains))"
+_PROCESSOR = r"node\.(clock|turbo|caches|hbm|pages|cpu|memory\.(?!size))"
+_AMM = r"node\.cpu\.(mode|model|threads|operation|division)\b"
+_FOR_BINARIES = r"node\.cpu\.(entry_size|fetched_lines|masked_store_interval)"
 
 
 def run_assumptions(scenario: Scenario, totals: dict[str, Any]) -> Iterator[str]:
@@ -63,6 +66,29 @@ def _sharing(scenario: Scenario) -> Iterator[str]:
     )
 
 
+def _why_idle(scenario: Scenario, key: str, has_traffic: bool) -> str | None:
+    """Returns the rest of a sentence if the compute model does not use this key of the node."""
+    if not scenario.uses_memory_trace:
+        is_scaled = scenario.modelled and re.match(_SCALES, key)
+        if is_scaled or not re.match(_PROCESSOR, key):
+            return None
+        return (
+            f"{' on compute' * has_traffic}, without a compute model of the caches and the core. "
+            "Replay a memory trace with --compute overlap, or scale compute times with "
+            "node.compute_scale"
+        )
+    if scenario.model == "amm":
+        is_idle = key.startswith("node.cpu.") and not re.match(_AMM, key)
+        return " in the amm compute model" if is_idle else None
+    if re.match(r"node\.caches\.0\.\w*bandwidth", key):
+        return " on the time: node.cpu.load_interval and node.cpu.store bound the first cache"
+    if re.match(_FOR_BINARIES, key) and not any(
+        each.trace.memory.cores for each in scenario.modelled
+    ):
+        return " on instrumented code, only on a binary"
+    return None
+
+
 def machine_warnings(scenario: Scenario, totals: dict[str, Any]) -> Iterator[Notice]:
     """Yields the warnings about the machine for a replay. `totals` are the replay's totals."""
     machine, info = scenario.machine, scenario.job.info()
@@ -79,18 +105,10 @@ def machine_warnings(scenario: Scenario, totals: dict[str, Any]) -> Iterator[Not
             f"The ranks of one node hold up to {size(footprint)}, but the node has "
             f"{size(node.capacity)} of memory. The program would not fit; see node.ranks.",
         )
-    for key in map(dotted, () if scenario.uses_memory_trace else machine.set_keys):
-        is_scaled = scenario.modelled and re.match(_SCALES, key)
-        if not is_scaled and re.match(
-            r"node\.(clock|turbo|caches|hbm|pages|cpu|memory\.(?!size))", key
-        ):
-            on_what = " on compute" if transfers and node.memory_traffic else ""
+    for key in map(dotted, machine.set_keys):
+        if why := _why_idle(scenario, key, has_traffic=bool(transfers and node.memory_traffic)):
             named = re.sub(r"(?<=caches\.)\d+", lambda nth: node.cache_name(int(nth[0])), key)
-            yield Notice(
-                "unused-setting",
-                f"--set {named} has no effect{on_what}, without a compute model of the caches and "
-                "the core. Record a memory trace, or scale compute times with node.compute_scale.",
-            )
+            yield Notice("unused-setting", f"--set {named} has no effect{why}.")
     if node.gpu_scale != 1 and not info["gpu_s"]:
         yield Notice(
             "unused-setting",

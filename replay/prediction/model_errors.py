@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.jobs.job import TracedRanks
 from foretrace.replay.machine.faults import Key
-from foretrace.replay.machine.load import HOST_ORIGIN
+from foretrace.replay.machine.load import HOST_ORIGIN, Machine, machine_from_text
 from foretrace.replay.machine.node import ARM
 from foretrace.replay.prediction.scaled import rank_ratios
 from foretrace.replay.prediction.scenario import Scenario
@@ -148,9 +149,19 @@ def _scaling_error(scenario: Scenario, traced: TracedRanks) -> Doubt:
     )
 
 
+def _changes_node(machine: Machine) -> bool:
+    """Returns whether --set gives the node, apart from its ranks, other values than its file."""
+    if not any(key[0] == "node" and key[1:] != ("ranks",) for key in machine.set_keys):
+        return False
+    try:
+        plain = machine_from_text(machine.text, machine.origin).spec.node
+    except ForetraceError:  # A file may be valid only together with its settings.
+        return True
+    return machine.spec.node.model_copy(update={"ranks": plain.ranks}) != plain
+
+
 def _compute_error(scenario: Scenario, traced: TracedRanks) -> Doubt:
     machine = scenario.machine
-    changes_node = any(key[0] == "node" and key[1:] != ("ranks",) for key in machine.set_keys)
     if traced not in scenario.modelled:
         is_real = machine.spec.node.caches or machine.spec.mpi.typical
         is_other = is_real and machine.spec.node.compute_scale == 1
@@ -159,7 +170,7 @@ def _compute_error(scenario: Scenario, traced: TracedRanks) -> Doubt:
         return _OTHER_PROCESSOR if machine.spec.node.caches else _UNKNOWN_PROCESSOR
     if scenario.model == "scaled":
         return _scaling_error(scenario, traced)
-    if traced.trace.is_timed and is_the_host(traced.trace, machine) and not changes_node:
+    if traced.trace.is_timed and is_the_host(traced.trace, machine) and not _changes_node(machine):
         return _SAME_HOST
     if scenario.model == "amm":
         return _SCALED_AMM if traced.trace.is_timed else _AMM_ALONE

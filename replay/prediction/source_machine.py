@@ -35,10 +35,12 @@ def is_the_host(trace: Trace, machine: Machine) -> bool:
 
 
 def is_copy_of(source: Machine, machine: Machine) -> bool:
-    """Returns whether `machine` comes from the file of `source`, by --set or by editing."""
+    """Returns whether `machine` comes from the file of `source`, by --set or by editing, or has
+    the very same node."""
     own, its = machine.spec, source.spec
     labels = ((own.description, its.description), (own.fingerprint, its.fingerprint))
-    return machine.text == source.text or any(one and one == other for one, other in labels)
+    is_same = machine.text == source.text or own.node == its.node
+    return is_same or any(one and one == other for one, other in labels)
 
 
 def source_among(job: Job, target: Machine, machines: Iterable[Machine]) -> Machine | None:

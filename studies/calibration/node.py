@@ -112,7 +112,7 @@ def _level(probes: Probes, name: str, size: int, cpus: list[int], groups: int) -
     yield f"{name}.bandwidth", probes.stream(size, cpus[:1], fastest=is_shared_cache)
     updates = probes.stream(size, cpus[:1], writes=True, fastest=is_shared_cache)
     yield f"{name}.update_bandwidth", updates
-    if name != "memory":
+    if name not in {"caches.0", "memory"}:
         yield f"{name}.copy_bandwidth", 1 / chase("copy", size)
     if len(cpus) > groups:
         share = size if name != "memory" else max(size * groups // len(cpus), size // 8)
@@ -212,7 +212,8 @@ def prefetched_lines(round_s: float, figures: dict[str, float]) -> float:
 def prefetched_streams(line_s: Sequence[float]) -> int:
     """Returns the most streams that the prefetcher follows, or 0 if it follows all that were tried.
 
-    `line_s` has the time per line for each of STREAM_COUNTS. Beyond the limit, it is over twice the least.
+    `line_s` has the time per line for each of STREAM_COUNTS. Beyond the limit, it is over twice the
+    least.
     """
     least = min(line_s)
     return _step(STREAM_COUNTS, line_s, least, 3 * least) if line_s[-1] > 2 * least else 0

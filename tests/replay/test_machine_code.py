@@ -171,6 +171,15 @@ def test_atomic_updates_come_one_at_a_time(cycles):
     assert (cycles("locked", key), cycles("spilled", key)) == (3 * 20, cycles("spilled").expected)
 
 
+def test_a_key_that_the_model_does_not_use_gets_a_warning(cycles):
+    def idle(setting):
+        return [each for each in cycles.summary(setting)["warnings"] if "has no effect" in each]
+
+    (warning,) = idle("node.caches.L1.bandwidth=0.5 B/cycle")
+    assert warning.startswith("--set node.caches.L1.bandwidth has no effect on the time")
+    assert idle("node.cpu.entry_size=6") == []
+
+
 def test_the_load_queue_bounds_the_loads_under_way(cycles):
     # A load holds its entry for the 4 cycles of L1.
     assert (cycles("folded", "cpu.load_queue=1"), cycles("folded", "cpu.load_queue=2")) == (4, 2)

@@ -148,6 +148,19 @@ def test_a_build_for_the_machine_fuses_a_product_and_its_sum(loop):
     assert (each(*costs), each(*costs, "node.cpu.vector_size=32 B")) == (near(4 + 4), near(4))
 
 
+def test_a_setting_that_changes_nothing_keeps_the_range_of_the_host(tmp_path):
+    text = "volatile double y = 1; int main(void) { for (int i = 0; i < 999999; ++i) y *= 1; }"
+    recording = shell.record(
+        tmp_path / "run", [shell.compile_text(tmp_path, text)], "--memory", "sampled"
+    )
+
+    def cause(*settings):
+        return predict(recording, "local", *settings, with_range=True).summary["assumptions"][-1]
+
+    window = load_machine("local").spec.node.cpu.window
+    assert cause(f"node.cpu.window={window}") == cause() != cause(f"node.cpu.window={window + 1}")
+
+
 def test_an_edited_copy_of_the_host_runs_the_code_as_it_was_built(tmp_path):
     text = "volatile double y = 1; int main(void) { double x = y; LOOP x = x * y + 1; y = x; }"
     program = shell.compile_text(tmp_path, text.replace("LOOP", "for (int i = 0; i < 9999; ++i)"))
@@ -162,7 +175,8 @@ def test_an_edited_copy_of_the_host_runs_the_code_as_it_was_built(tmp_path):
 
     assert not is_rebuilt("1 GHz", "2 GHz")
     assert is_rebuilt('"32 B"', '"64 B"')
-    assert is_rebuilt("The host", "Another")
+    assert not is_rebuilt("The host", "A twin")
+    assert is_rebuilt(host, host.replace("The host", "Another").replace("1 GHz", "2 GHz"))
 
 
 def test_a_hot_loop_has_its_roofline_point(loop, machine):
