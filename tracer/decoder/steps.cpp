@@ -143,7 +143,8 @@ bool stores_vector(const Instruction& instruction) {
 }
 
 bool ends_fused(std::span<const Instruction> all) {
-  return all.size() >= 2 && all.back().flow == Flow::kBranch && all[all.size() - 2].can_fuse;
+  return all.size() >= 2 && all.back().flow == Instruction::Flow::kBranch &&
+         all[all.size() - 2].can_fuse;
 }
 
 }  // namespace
