@@ -108,7 +108,9 @@ def test_only_a_part_of_the_hosts_error_recurs_on_another_processor(tmp_path, co
     costs = f'cpu.model = "aarch64"\ncpu.division.latency = "{model_s / 9e6 * 1e9:.6f} ns"'
     (host := tmp_path / "host.toml").write_text(HOST.replace("cpu.width = 4", costs))
     assert _summary(recording, host)["predicted_s"] == pytest.approx(measured_s, rel=0.01)
-    (twin := tmp_path / "twin.toml").write_text(f'description = "A twin"\n{host.read_text()}')
+    # It differs in a key that this loop does not feel.
+    keys = host.read_text().replace(costs, f'{costs}\ncpu.sqrt.latency = "9 ns"')
+    (twin := tmp_path / "twin.toml").write_text(f'description = "A twin"\n{keys}')
 
     def on_twin(**options):
         return predict(recording, twin, source=load_machine(host), **options).summary

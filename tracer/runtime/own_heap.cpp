@@ -75,13 +75,6 @@ void* allocate(size_t wanted) {
 
 }  // namespace
 
-// The C++ library takes its reserve for exceptions from malloc. With glibc's header of 8 B, it then
-// fills whole cache lines, so the program's arrays are aligned as they are without the recorder.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" void* __real_malloc(size_t bytes);
-extern "C" void* __wrap_malloc(size_t bytes) { return __real_malloc((bytes + 71) / 64 * 64 - 8); }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
-
 void* operator new(size_t bytes) {
   if (void* memory = allocate(bytes)) return memory;
   throw std::bad_alloc();
