@@ -5,6 +5,8 @@ from .replay import (
     Machine as Machine,
     Result as Result,
     Trace as Trace,
+    extrapolate as extrapolate,
+    extrapolate_ranks as extrapolate_ranks,
     load_machine as load_machine,
     load_result as load_result,
     open_motifs as open_motifs,
@@ -17,5 +19,4 @@ from .replay import (
 )
 from .studies.explanation.comparison import compare as compare
 from .studies.explanation.explain import explain as explain
-from .studies.extrapolation.more_ranks.extrapolate import extrapolate_ranks as extrapolate_ranks
 from .studies.reporting import write_report as write_report

@@ -13,6 +13,15 @@ from ._native import (
     algorithms as algorithms,
     task_calls as task_calls,
 )
+from .extrapolation.job import Extrapolation as Extrapolation
+from .extrapolation.plan import (
+    Plan as Plan,
+    extrapolate as extrapolate,
+    extrapolate_ranks as extrapolate_ranks,
+    open_extrapolation as open_extrapolation,
+    reopen_extrapolation as reopen_extrapolation,
+)
+from .extrapolation.target import Target as Target
 from .jobs.job import Job as Job, check_ranks as check_ranks
 from .jobs.kinds import JobName as JobName, check_options as check_options, open_job as open_job
 from .jobs.motifs.lines import parse_line as parse_line
@@ -54,7 +63,11 @@ from .machine.load import (
     load_machine as load_machine,
     machine_from_text as machine_from_text,
 )
-from .machine.native import place_ranks as place_ranks, ranks_on_node as ranks_on_node
+from .machine.native import (
+    compute_nodes as compute_nodes,
+    place_ranks as place_ranks,
+    ranks_on_node as ranks_on_node,
+)
 from .machine.network import Network as Network
 from .machine.quantities import size_bytes as size_bytes
 from .machine.tables import Count as Count, Named as Named, Table as Table, Text as Text

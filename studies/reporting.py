@@ -79,7 +79,9 @@ def runs_of(
     runs: list[Trace | Result] = [*(job for job in jobs if isinstance(job, Trace)), *stored]
     for nth, (job, target) in enumerate(itertools.product(jobs, targets)):
         progress("predicting", nth, len(jobs) * len(targets))
-        recorded_on = (source or source_among(job, target, targets)) if job.traces else None
+        recorded_on = (
+            (source or source_among(job.recordings, target, targets)) if job.recordings else None
+        )
         result = predict(
             job,
             target,

@@ -23,7 +23,8 @@ MAY_USE = {
 REPLAY_LAYERS = [
     "support", "ops", "history", "machine", "readers", "memory", "cpu",
     "network.topology", "network.routing", "network.lossy", "network", "network.models",
-    "engine", "mpi.collectives", "mpi.choices", "mpi", "jobs", "prediction", "bindings",
+    "engine", "mpi.collectives", "mpi.choices", "mpi", "jobs", "prediction", "extrapolation",
+    "bindings",
 ]  # fmt: skip
 
 

@@ -1,144 +1,114 @@
 """The `foretrace extrapolate` command."""
 
-import math
 from pathlib import Path
+from typing import Any
 
 import click
 
 from foretrace import replay
 from foretrace.base import readable
 from foretrace.cli import options
+from foretrace.cli.series_options import Counts, Size, plan_of, series_options
 from foretrace.cli.summaries import print_predictions
-from foretrace.cli.terminal import print_fields, print_json, print_table, say, warn
+from foretrace.cli.terminal import Progress, print_fields, print_json, print_table, warn
 
-_BLOCKS_SHOWN = 10
-
-
-def _size(text: str, hint: str) -> float:
-    try:
-        size = float(text)
-    except ValueError:
-        size = math.nan
-    if not 1 <= size <= 1e18:
-        raise click.BadParameter(f"{text!r} is not a size from 1 to 1e18", param_hint=hint)
-    return size
+_PARTS_SHOWN = 10
 
 
-def _sized(recordings: tuple[str, ...]) -> list[tuple[float, str]]:
-    pairs = [text.partition("=") for text in recordings]
-    if bare := [size for size, _, path in pairs if not path]:
-        raise click.UsageError(f"{bare[0]}: write SIZE=RECORDING, such as 100=run100")
-    return [(_size(size, "SIZE=RECORDING"), path) for size, _, path in pairs]
-
-
-@click.command("extrapolate")
-@click.argument(
-    "recordings", type=options.WORD, nargs=-1, required=True, metavar="[SIZE=]RECORDING..."
-)
-@click.option("--to", "target", metavar="SIZE", help="The input size to predict.")
-@click.option("--ranks", type=click.IntRange(1), metavar="N", help="The rank count to predict.")
-@options.machine("The machine to predict for.", default="local", show_default=True)
-@options.settings
-@options.source
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    metavar="DIR",
-    help="With --ranks, store the result in this folder.",
-)
-@options.as_json
-def command(
-    recordings: tuple[str, ...],
-    target: str | None,
-    ranks: int | None,
-    machine: str,
-    settings: tuple[str, ...],
-    source: str | None,
-    output: Path | None,
-    as_json: bool,
-) -> None:
-    """Predict the runtime for a larger input, or on more ranks.
-
-    With --to, give three or more recordings with memory traces, each as SIZE=RECORDING. SIZE is the
-    one number in which their inputs differ, such as the edge length of a grid. With --ranks, give
-    recordings of the same program on different numbers of ranks.
-
-    \b
-    foretrace extrapolate 100=run100 140=run140 200=run200 --to 500 -m genoa
-    foretrace extrapolate run4 run9 run16 --ranks 1024 -m hopper
-    """
-
-    if bool(target) == bool(ranks) or (ranks and source) or (target and output):
-        raise click.UsageError("give either --to SIZE without -o, or --ranks N without --source")
-    if ranks:
-        _to_ranks(recordings, ranks, replay.load_machine(machine, settings), output, as_json)
-    else:
-        size = _size(target or "", "--to")
-        _to_size(_sized(recordings), size, replay.load_machine(machine, settings), source, as_json)
-
-
-def _to_ranks(
-    recordings: tuple[str, ...],
-    ranks: int,
-    target: "replay.Machine",
-    output: Path | None,
-    as_json: bool,
-) -> None:
-    from foretrace import explain, extrapolate_ranks
-
-    if output:
-        replay.check_result_folder(output)
-    result = replay.predict(extrapolate_ranks(map(replay.open_trace, recordings), ranks), target)
-    if output:
-        explain(result).save(output)
-    summary = result.summary
-    warn(summary["warnings"])
-    if as_json:
-        print_json(summary)
-    else:
-        warn(summary["assumptions"], "note")
-        print_predictions([summary])
-
-
-def _to_size(
-    sized: list[tuple[float, str]],
-    target: float,
-    machine: "replay.Machine",
-    source: str | None,
-    as_json: bool,
-) -> None:
-    from foretrace.studies.extrapolation.larger_input import extrapolate as grow
-
-    say(f"fitting {readable.counted(len(sized), 'recording')}")
-    series = [(size, replay.open_trace(path)) for size, path in sized]
-    found = grow(series, target, machine, replay.load_machine(source) if source else None)
-    warn(found["warnings"])
-    if as_json:
-        print_json(found)
-        return
-    warn(found["assumptions"], "note")
+def _print(found: dict[str, Any], parts: list[dict[Any, Any]]) -> None:
+    print_predictions([found])
+    click.echo()
     print_fields(
         {
-            "predicted": f"{readable.duration(found['predicted_s'])} on {found['machine']}",
-            "range": readable.span(found["low_s"], found["high_s"]),
             "error of the fit": readable.percent(found["error"]),
-            "compute": readable.duration(found["compute_s"]),
-            "references": f"{found['references']:,}",
-            "data touched": readable.size(found["footprint_bytes"]),
+            "data that a rank touches": found["footprint_bytes"]
+            and readable.size(found["footprint_bytes"]),
         }
     )
     click.echo()
     print_table(
-        ["block", "executions", "grow as", "misfit", "time"],
+        ["part", "a rank's work grows as", "misfit", "time"],
         [
             (
-                readable.place(row["function"], row["file"], row["line"]),
-                f"{row['executions']:,.0f}",
+                row["part"],
                 row["law"],
-                readable.percent(row["misfit"]),
+                readable.percent(row["misfit"]) if row["law"] else "",
                 readable.duration(row["seconds"]),
             )
-            for row in found["blocks"][:_BLOCKS_SHOWN]
+            for row in parts
         ],
     )
+
+
+@click.command("extrapolate")
+@series_options
+@click.option("--to", "size", type=Size(), metavar="SIZE", help="The input size to predict.")
+@click.option("--ranks", type=click.IntRange(1), metavar="N", help="The rank count to predict.")
+@click.option(
+    "--grid",
+    type=Counts("x", "12x8", range(1, 5)),
+    metavar="AxB",
+    help="The grid of those ranks, with consecutive ranks along the last axis.  [default: like those "
+    "recorded]",
+)
+@options.machine("The machine to predict for.", default="local", show_default=True)
+@options.settings
+@options.source
+@click.option(
+    "-o", "--output", type=options.PATH, metavar="DIR", help="Store the result in this folder."
+)
+@click.option(
+    "--save",
+    type=options.PATH,
+    metavar="NAME.extrapolation",
+    help="Write a file that names this job, for replay, report, sweep and export.",
+)
+@options.as_json
+def command(
+    recordings: tuple[str, ...],
+    laws: tuple[str, ...],
+    machine: str,
+    settings: tuple[str, ...],
+    source: str | None,
+    output: Path | None,
+    save: Path | None,
+    as_json: bool,
+    **target: Any,
+) -> None:
+    """Predict a run with another size, more ranks or more steps than were recorded.
+
+    Give a folder from `foretrace series`, or three or more recordings as SIZE=RECORDING. SIZE is the
+    one number in which their inputs differ, such as the edge length of a grid. Recordings that differ
+    only in their ranks need none.
+
+    \b
+    foretrace extrapolate runs --to 8000 --ranks 1024 --steps 20:3000 -m archer2
+    foretrace extrapolate 100=run100 140=run140 200=run200 --to 500 -m genoa
+    foretrace extrapolate run4 run9 run16 --ranks 1024 -m hopper
+    """
+    if not any(target.values()):
+        raise click.UsageError("say what to predict: --to SIZE, --ranks N, --steps or --threads")
+    plan = plan_of(recordings, laws, replay.Target(**target))
+    on, recorded_on = replay.load_machine(machine, settings), source and replay.load_machine(source)
+    if output:
+        replay.check_result_folder(output)
+    from foretrace import explain
+    from foretrace.studies.scaling.extrapolated import describe
+
+    progress = Progress()
+    progress("fitting the recordings", 0, 1)
+    job = plan.open()
+    if save:
+        plan.save(save)
+    progress("replaying", 0, 1)
+    result = replay.predict(job, on, source=recorded_on or None)
+    progress("", 1, 1)
+    if output:
+        explain(result).save(output)
+    found = describe(result)
+    warn(found["warnings"])
+    if as_json:
+        print_json(found)
+    else:
+        warn(found["assumptions"], "note")
+        _print(found, result.table("parts").head(_PARTS_SHOWN).to_dict("records"))

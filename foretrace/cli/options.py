@@ -70,6 +70,15 @@ network = click.option(
     help="The network model: flow (the default) shares link bandwidth fairly, analytic ignores "
     "contention, and packet simulates packets and buffers.",
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler, not locally."
+)
+measured = click.option(
+    "--measured",
+    type=PATH,
+    metavar="FILE",
+    help="A table of real runs that correct the predictions.",
+)
 effort = click.option(
     "--effort",
     type=click.Choice(["auto", "brief", "full"], case_sensitive=False),

@@ -56,7 +56,7 @@ def command(
     targets = [replay.load_machine(machine, settings) for machine in machines]
     recorded_on = replay.load_machine(source) if source else None
     jobs = [replay.open_job(name) for name in names]
-    if source and not any(each.traces for each in jobs):
+    if source and not any(each.recordings for each in jobs):
         raise click.UsageError("--source is only for a trace")
     # These imports load pandas, which is slow, so the inputs are checked first.
     from foretrace.analysis.report import check_report_path

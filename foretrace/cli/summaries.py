@@ -103,3 +103,24 @@ def print_overview(
         ends = f"From {names[id(each.first)]} to {names[id(each.second)]}"
         print_text(f"\n{ends}: {readable.added_time(each.added_s)} ({parts})")
     click.echo()
+
+
+def print_correction(correction: dict[str, Any]) -> None:
+    """Prints how real runs have corrected predictions, and each run's error when it is left out."""
+    from foretrace.analysis.scaling import correction_sentence
+
+    click.echo()
+    print_text(correction_sentence(correction))
+    figures = ("seconds", "uncorrected_s", "left_out_error")
+    names = [key for key in correction["runs"][0] if key not in figures]
+    print_table(
+        [*names, "measured", "uncorrected", "error if left out"],
+        [
+            (
+                *(f"{run[key]:g}" if isinstance(run[key], float) else run[key] for key in names),
+                *(readable.duration(run[key]) for key in figures[:2]),
+                readable.ABSENT if run[figures[2]] is None else readable.change(run[figures[2]]),
+            )
+            for run in correction["runs"]
+        ],
+    )

@@ -77,7 +77,7 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
 @click.option("--seeds", type=click.IntRange(1), metavar="N", help="Try the seeds 0 to N − 1.")
 @click.option("--network", type=options.ModelChoice("NETWORK_MODELS"))
 @options.source
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler, not locally.")
+@options.scheduler
 @click.option(
     "-o", "--output", type=options.PATH, default="sweep", metavar="DIR", show_default=True
 )

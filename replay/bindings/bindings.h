@@ -36,6 +36,7 @@ void bind_compute(nb::module_& module);
 void bind_collectives(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_jobs(nb::module_& module);
+void bind_growth(nb::module_& module);
 void bind_replay(nb::module_& module);
 void bind_history(nb::module_& module);
 

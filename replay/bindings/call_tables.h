@@ -36,6 +36,7 @@ inline void bind_call_tables(nb::module_& module) {
     add("region", region_of);
     return fields;
   });
+  bound.def_prop_ro("has_choices", &Ops::has_choices);
   bound.def("read", &Ops::read, nb::keep_alive<0, 1>());
   bound.def("sites", [](const Ops& ops) {
     nb::list sites;

@@ -16,14 +16,18 @@ void make_host(ComputeHost* self, const nb::dict& processor, const Profile& line
 
 // Each row has an access site, a reuse distance (infinite for a first touch) and a count of
 // references.
-using Reuses = std::vector<std::tuple<uint32_t, double, double>>;
+using Reuses = nb::ndarray<const double, nb::shape<-1, 3>>;
 
 ThreadProfile with_reuses(ThreadProfile profile, const Reuses& reuses) {
+  // Counts are multiplied by this, so that fractions of a reference count too.
+  constexpr double kFiner = 256;
   std::map<uint32_t, Histogram> sites;
-  for (const auto& [site, distance, references] : reuses) {
+  for (size_t row = 0; row < reuses.shape(0); ++row) {
+    const double distance = reuses(row, 1);
     const double bounded = std::min(distance, static_cast<double>(kLongestDistance));
-    sites[site].add(std::isinf(distance) ? kFirstTouchBin : bin_of(std::llround(bounded)),
-                    std::llround(references));
+    sites[static_cast<uint32_t>(reuses(row, 0))].add(
+        std::isinf(distance) ? kFirstTouchBin : bin_of(std::llround(bounded)),
+        std::llround(std::ceil(kFiner * reuses(row, 2))));
   }
   for (SiteProfile& site : profile.sites) {
     if (sites.contains(site.site)) site.bins = sites[site.site].sparse();
@@ -59,11 +63,9 @@ std::vector<double> threads_of_ranks(const Ops& ops, const Retiming* retiming, b
 
 Retiming shared(const Ops& ops, const Retiming* retiming, const Outcome& unshared,
                 const std::vector<Node>& node_of_rank, uint64_t cores, double compute_scale) {
-  Retiming found = with_reader(ops, retiming, [&](OpReader& reader) {
+  return with_reader(ops, retiming, [&](OpReader& reader) {
     return share_cores(reader, unshared.history, node_of_rank, cores, compute_scale);
   });
-  if (retiming != nullptr) found.byte_growth = retiming->byte_growth;
-  return found;
 }
 
 }  // namespace
@@ -97,8 +99,6 @@ void bind_compute(nb::module_& module) {
           [](const Retiming& own) { return own.scaled_s > 0 ? own.unshared_s / own.scaled_s : 0; })
       .def_ro("clock_bound_s", &Retiming::clock_bound_s)
       .def_ro("most_threads_on_node", &Retiming::most_threads_on_node)
-      .def_rw("compute_growth", &Retiming::compute_growth)
-      .def_rw("byte_growth", &Retiming::byte_growth)
       .def("block_seconds", [](const Retiming& self, const Profile& profile) {
         return by_identity(profile, self.block_seconds);
       });

@@ -35,8 +35,8 @@ nb::dict pairs(const Outcome& outcome) {
       .add("call", [](const Pair& row) { return row.key.call; })
       .add("size_below", [](const Pair& row) { return uint64_t{1} << row.key.size_bits; })
       .add("hops", [](const Pair& row) { return row.key.hops; })
-      .add("messages", &Pair::messages)
-      .add("bytes", &Pair::bytes)
+      .add("messages", [&](const Pair& row) { return repeated(row.messages, outcome.repeats); })
+      .add("bytes", [&](const Pair& row) { return repeated(row.bytes, outcome.repeats); })
       .add("transfer_s", &Pair::transfer_s)
       .table;
 }
@@ -73,7 +73,7 @@ nb::dict waits(const Outcome& outcome) {
       .add("kind", &Row::kind)
       .add("call", &Row::call)
       .add("partner", &Row::partner_call)
-      .add("waits", &Row::count)
+      .add("waits", [&](const Row& row) { return repeated(row.count, outcome.repeats); })
       .add("waiting_s", &Row::waiting)
       .add("passed_on_s", &Row::passed_on)
       .table;

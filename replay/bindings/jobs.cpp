@@ -100,7 +100,9 @@ void bind_jobs(nb::module_& module) {
       .value("SEND", OpKind::kSend)
       .value("RECEIVE", OpKind::kReceive)
       .value("WAIT", OpKind::kWait)
-      .value("COLLECTIVE", OpKind::kCollective);
+      .value("COLLECTIVE", OpKind::kCollective)
+      .value("ACCESS", OpKind::kAccess)
+      .value("LOCK", OpKind::kLock);
   nb::enum_<Completion>(module, "Completion", nb::is_arithmetic())
       .value("IN_CALL", Completion::kInCall)
       .value("IN_THREAD", Completion::kInThread);

@@ -17,6 +17,7 @@ NB_MODULE(_native, module) {
   foretrace::bindings::bind_collectives(module);
   foretrace::bindings::bind_network(module);
   foretrace::bindings::bind_jobs(module);
+  foretrace::bindings::bind_growth(module);
   foretrace::bindings::bind_replay(module);
   foretrace::bindings::bind_history(module);
 }

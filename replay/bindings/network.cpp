@@ -223,6 +223,7 @@ void bind_network(nb::module_& module) {
       .def_prop_ro("sent_packets",
                    [](const Usage& self) { return self.meter.sent_packets.value(); })
       .def_prop_ro("last_event_s", [](const Usage& self) { return to_seconds(self.last_event); })
+      .def("repeat", &Usage::repeat)
       .def("links", &used_links)
       .def("causes", &causes);
 }

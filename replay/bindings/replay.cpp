@@ -2,6 +2,7 @@
 #include "replay/mpi/replay.h"
 #include "replay/bindings/machine_keys.h"
 #include "replay/cpu/phases.h"
+#include "replay/history/repeated.h"
 #include "replay/mpi/choices/plan.h"
 #include "replay/prediction/placement/optimize.h"
 
@@ -101,6 +102,7 @@ void bind_replay(nb::module_& module) {
       .def_ro("reduces", &Basis::reduces)
       .def_ro("doublings", &Basis::doublings);
   nb::class_<Outcome>(module, "Outcome")
+      .def("repeat", &repeat)
       .def("totals", &totals)
       .def_prop_ro("warnings", [](const Outcome& self) { return coded(self.warnings); })
       .def("debug_log", &debug_log)

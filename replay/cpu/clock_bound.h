@@ -27,6 +27,9 @@ inline bool follows_clock(const TracedTimes& traced, double wall_s, double measu
   constexpr double kCloseAgreement = 0.01;
   const double apart_s = std::abs(traced.program_s + traced.recorder_s - wall_s);
   const bool did_less = traced.program_s < (1 - kSignificantShare) * measured_s;
+  // Both runs of a short interval may have waited for a core about equally long.
+  constexpr double kLeastRunS = 1e-4;
+  if (wall_s > 2 * measured_s && (!did_less || measured_s < kLeastRunS)) return false;
   return traced.recorder_s > kSignificantShare * wall_s &&
          apart_s < kSignificantShare * traced.recorder_s &&
          (did_less || apart_s < kCloseAgreement * wall_s);

@@ -46,7 +46,7 @@ std::vector<std::vector<Phases::VisitTimes>> Phases::visits() const {
   return found;
 }
 
-std::vector<Phases::Spread> Phases::spreads() const {
+std::vector<Phases::Spread> Phases::spreads(double repeats) const {
   struct Own {
     Time total{};
     std::map<uint32_t, Time> after;
@@ -64,7 +64,7 @@ std::vector<Phases::Spread> Phases::spreads() const {
     }
     for (const auto& [group, own] : sums) {
       Spread& spread = found[group];
-      const double seconds = to_seconds(own.total);
+      const double seconds = repeats * to_seconds(own.total);
       spread.mean_s += (seconds - spread.mean_s) / ++spread.threads;
       if (spread.threads > 1 && seconds <= spread.most_s) continue;
       spread.most_s = seconds;
@@ -77,7 +77,7 @@ std::vector<Phases::Spread> Phases::spreads() const {
   const auto all = visits();
   for (uint32_t group = 0; group < group_count_; ++group) {
     for (const VisitTimes& nth : all[group]) {
-      found[group].excess_s += (nth.most_ps - nth.sum_ps / nth.threads) / 1e12;
+      found[group].excess_s += repeats * (nth.most_ps - nth.sum_ps / nth.threads) / 1e12;
     }
   }
   return found;

@@ -26,7 +26,8 @@ class Phases {
 
   Phases(OpReader& reader, const std::vector<uint32_t>& group_of_call);
 
-  [[nodiscard]] std::vector<Spread> spreads() const;
+  // The whole run is `repeats` times as long as its operations.
+  [[nodiscard]] std::vector<Spread> spreads(double repeats) const;
   // Returns intervals in which each visit of the phase takes its mean time over the threads.
   [[nodiscard]] Retiming balanced(uint32_t group) const;
   // Returns intervals in which the phase's work moves from before its MPI call to after the call.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -88,15 +89,6 @@ class Modelled {
   bool is_binary_ = false;
 };
 
-std::vector<std::string_view> sites_of(const ComputeHost& host, const Callees& callees) {
-  std::vector<std::string_view> names;
-  for (const std::string& site : host.lines->index().sites) {
-    const auto callee = callees.find(site);
-    names.emplace_back(callee != callees.end() ? callee->second : site);
-  }
-  return names;
-}
-
 // Returns the program's work on the target. As far as the model explains the measured work, that is
 // the model's time there, corrected by its error on the host to the power of `shared_error`. The
 // rest, as in a library that was not traced, is multiplied by `otherwise`.
@@ -132,6 +124,7 @@ struct Place {
   double shared_error;
   bool is_binary;
   bool is_only_thread;
+  bool lacked_cores;
 };
 
 // Scales a measured interval by its modelled time on the target, over its modelled time on the
@@ -145,7 +138,7 @@ void scale(const Place& place, const Traced& target, double source_s, Retiming& 
   result.modelled_s += source_s;
   // A binary has no untraced code. If it waited for a core most of the time, then the rest went to
   // context switches and to spinning for threads that had no core.
-  const bool rest_is_crowding = place.is_binary && interval.core_wait > interval.measured;
+  const bool rest_is_crowding = place.is_binary && place.lacked_cores;
   const auto on_target = [&](double shared_error) {
     return interval.with_work(rescaled(interval.work_s, more * source_s,
                                        more * target.model.slowest, shared_error,
@@ -205,6 +198,48 @@ class Elsewhere {
   std::map<Sites, Kind> kinds_;
 };
 
+// Times the intervals of ranks that lacked cores. Which of them lost their caches to another rank
+// is chance, and would be replayed as imbalance. So all intervals between the same call sites share
+// their measured time as the model does.
+class Crowded {
+ public:
+  // Returns false for an interval that is too far beyond the model for chance to explain.
+  bool take(const Sites& sites, const Place& place, const Traced& target, double source_s) {
+    constexpr double kMostTimes = 4;
+    constexpr double kMostAddedS = 0.002;
+    const TimedIntervals::Interval& interval = place.interval;
+    if (source_s <= 0 || interval.work_s + interval.calls_s > kMostTimes * source_s + kMostAddedS)
+      return false;
+    Kind& kind = kinds_[sites];
+    kind.each.push_back({place, target, source_s});
+    kind.work_s += interval.work_s;
+    kind.calls_s += interval.calls_s;
+    kind.source_s += source_s;
+    return true;
+  }
+
+  void settle(double system_factor, Retiming& result) {
+    InterruptPoll poll;
+    for (auto& [sites, kind] : kinds_) {
+      for (auto& [place, target, source_s] : kind.each) {
+        poll();
+        const double share = source_s / kind.source_s;
+        place.interval =
+            place.interval.as_if(share * kind.work_s, share * kind.calls_s, system_factor);
+        place.lacked_cores = true;
+        scale(place, {target.model, {}}, source_s, result);
+      }
+    }
+  }
+
+ private:
+  struct Kind {
+    std::vector<std::tuple<Place, Traced, double>> each;
+    double work_s = 0, calls_s = 0, source_s = 0;
+  };
+  std::map<Sites, Kind> kinds_;
+};
+
 bool is_only_thread(std::span<const Thread> threads, uint32_t nth) {
   const auto is_sibling = [&](size_t other) {
     return other < threads.size() && threads[other].rank == threads[nth].rank;
@@ -214,18 +249,28 @@ bool is_only_thread(std::span<const Thread> threads, uint32_t nth) {
 
 }  // namespace
 
+std::vector<std::string_view> site_names(const Profile& profile, const Callees& callees) {
+  std::vector<std::string_view> names;
+  for (const std::string& site : profile.index().sites) {
+    const auto callee = callees.find(site);
+    names.emplace_back(callee != callees.end() ? callee->second : site);
+  }
+  return names;
+}
+
 Retiming retime(const OpFile& file, const std::string& model, const ComputeHost& target,
                 const ComputeHost* recorded_on, const Carrying& carrying, const Callees& callees,
                 const Retiming* earlier) {
   const ComputeHost& baseline = recorded_on != nullptr ? *recorded_on : target;
   IntervalTimer target_model(model, target);
   IntervalTimer baseline_model(model, baseline);
-  const auto target_sites = sites_of(target, callees);
-  const auto baseline_sites = sites_of(baseline, callees);
+  const auto target_sites = site_names(*target.lines, callees);
+  const auto baseline_sites = site_names(*baseline.lines, callees);
   const auto reader = file.read();
   const std::span<const Thread> threads = reader->threads();
   Retiming result;
   Elsewhere elsewhere;
+  Crowded crowded;
   InterruptPoll poll;
   for (uint32_t thread = 0; thread < threads.size(); ++thread) {
     check_interrupt();
@@ -257,7 +302,8 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
                         carrying.work_factors.at(threads[thread].rank),
                         carrying.shared_error,
                         on_target.is_binary(),
-                        is_only_thread(threads, thread)};
+                        is_only_thread(threads, thread),
+                        interval.core_wait > interval.measured};
       times.push_back(interval.measured);
       loads.push_back(interval.load);
       if (recorded_on == nullptr) {
@@ -274,11 +320,13 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
         result.explained_s += measured_s;
         result.clock_bound_s += to_seconds(times.back());
       } else {
-        scale(place, traced, on_host.back(), result);
+        if (!carrying.is_crowded || !crowded.take(sites, place, traced, on_host.back()))
+          scale(place, traced, on_host.back(), result);
         elsewhere.offer(sites, traced, on_host.back());
       }
     }
   }
+  crowded.settle(carrying.system_factor, result);
   elsewhere.settle(result);
   result.most_threads_on_node = target_model.most_busy_cores();
   result.block_seconds = target_model.block_seconds();

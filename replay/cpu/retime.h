@@ -20,6 +20,9 @@ namespace foretrace {
 
 using Callees = std::map<std::string, std::string>;
 
+// Returns the name by which each of the memory run's call sites is paired.
+std::vector<std::string_view> site_names(const Profile& profile, const Callees& callees);
+
 // Returns the compute intervals on `target`. With the source machine `recorded_on`, the program's
 // work in an interval is model(target) * (measured / model(source machine))^shared_error. Work
 // beyond twice model(source machine) is not the model's to scale, and goes by `carrying`, as the

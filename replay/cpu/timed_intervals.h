@@ -34,8 +34,10 @@ struct Carrying {
   bool knows_host = false;
   // The share of the model's error on the host, as a logarithm, that it also makes on the target.
   double shared_error = 1;
+  // Whether the ranks lacked cores, so that the time of a single interval is mostly noise.
+  bool is_crowded = false;
   FORETRACE_FIELDS(work_factors, system_factor, host_fault_s, target_fault_s, knows_host,
-                   shared_error)
+                   shared_error, is_crowded)
 };
 
 // Holds all intervals but the one before the thread's first MPI call.
@@ -54,6 +56,19 @@ class TimedIntervals {
     double work_s = 0;  // the program's own part of `measured`
     double kernel_s = 0;
     double kernel_on_target_s = 0;
+    double calls_s = 0;  // the part of `kernel_s` that is not for page faults
+
+    // Returns the interval as if its own work and its system calls had taken these times.
+    [[nodiscard]] Interval as_if(double own_s, double system_s, double system_factor) const {
+      Interval other = *this;
+      const double more_s = system_s - calls_s;
+      other.measured = from_seconds(std::max(to_seconds(measured) + own_s - work_s + more_s, 0.0));
+      other.work_s = own_s;
+      other.calls_s = system_s;
+      other.kernel_s += more_s;
+      other.kernel_on_target_s += system_factor * more_s;
+      return other;
+    }
 
     // Returns the interval on the target, where the program's own work takes this long.
     [[nodiscard]] Time with_work(double on_target_s) const {
@@ -111,6 +126,7 @@ class TimedIntervals {
       const double faults_s = std::min(faults_in(each) * fault_s, awake_s);
       const double calls_s = std::min(calls_share * system_time_in(each), awake_s - faults_s);
       const bool has_ratio = carrying.knows_host && carrying.host_fault_s > 0;
+      each.calls_s = calls_s;
       each.kernel_s = faults_s + calls_s;
       each.work_s = awake_s - each.kernel_s;
       each.kernel_on_target_s =

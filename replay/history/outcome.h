@@ -66,6 +66,7 @@ struct Basis {
 
 struct Outcome {
   Time length{};
+  double repeats = 1;     // see repeated.h
   uint64_t messages = 0;  // the application's point-to-point messages
   Bytes bytes = 0;
   Bytes file_bytes = 0;

@@ -49,8 +49,8 @@ class Job(ABC):
     usual_placement = "linear"
     compute_origin = "given"
     """The value of a result's `compute` key when no compute model is used."""
-    compute_misfit: float | None = None
-    """The relative error of compute times that were fitted to recordings."""
+    repeats = 1.0
+    """How many times as long the run is as `ops`, which may be a sample of its steps."""
 
     @abstractmethod
     def info(self) -> dict[str, Any]:
@@ -73,6 +73,10 @@ class Job(ABC):
         Raises an error if it cannot be replayed."""
         return self
 
+    def whole(self) -> Self:
+        """Returns the job with all the operations of its run, so that `repeats` is 1."""
+        return self
+
     def own_nodes(self, placement: object, seed: int) -> list[int] | None:
         """Returns each rank's node if the job lists its own nodes, as a workload does."""
         return None
@@ -89,6 +93,11 @@ class Job(ABC):
     @property
     def traces(self) -> list[TracedRanks]:
         return []
+
+    @property
+    def recordings(self) -> list["Trace"]:
+        """The traces that the job replays, or that it is fitted to."""
+        return [each.trace for each in self.traces]
 
     def joined(self, retimings: dict[int, _native.Retiming]) -> _native.Retiming | None:
         """Combines the retimings of the job's traces, which are keyed by their first rank."""
@@ -110,4 +119,4 @@ class Job(ABC):
 
     def result_tables(self, outcome: _native.Outcome) -> Tables:
         """Returns the job's own tables, which a result stores to be usable without the job."""
-        return {"traffic": partial(traffic_table, self.ops)}
+        return {"traffic": partial(traffic_table, self.ops, self.repeats)}

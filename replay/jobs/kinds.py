@@ -82,6 +82,13 @@ KINDS = (
         runs_code=True,
     ),
     JobKind(
+        "an extrapolation",
+        (),
+        lambda name: name.path is not None and name.path.suffix == ".extrapolation",
+        lambda name: replay.open_extrapolation(name.path or Path()),
+        holds_traces=True,
+    ),
+    JobKind(
         "a trace",
         ("window", "region"),
         lambda name: name.path is not None and may_be_trace(name.path),
@@ -112,5 +119,5 @@ def check_options(given: JobName, kinds: list[JobKind]) -> None:
 
 
 def open_job(name: JobName) -> Job:
-    """Opens motifs, a skeleton, a trace or a workload."""
+    """Opens motifs, a skeleton, an extrapolation, a trace or a workload."""
     return name.kind.open(name)

@@ -146,6 +146,12 @@ class Trace(Job):
         return _native.most_threads(self.ops, None, has_loads=self.manifest is not None)
 
     @property
+    def is_crowded(self) -> bool:
+        """Whether its ranks or threads lacked cores while they were recorded."""
+        notices = self.manifest.notices if self.manifest else []
+        return any(each.code.startswith("crowded") for each in notices)
+
+    @property
     def shares_memory(self) -> bool:
         return any(len(ranks) > 1 for ranks in self.ops.shared_windows)
 
@@ -153,9 +159,7 @@ class Trace(Job):
         own = [Notice(*each) for each in self.ops.warnings]
         if not (manifest := self.manifest):
             return [_NO_MANIFEST] * self.ops.summary()["creator"].startswith("Foretrace") + own
-        spins = self.shares_memory and any(
-            each.code.startswith("crowded") for each in manifest.notices
-        )
+        spins = self.shares_memory and self.is_crowded
         return (
             manifest.all_warnings() + [_UNTIMED] * (not manifest.timed) + own + [_MAY_SPIN] * spins
         )

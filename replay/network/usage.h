@@ -114,6 +114,23 @@ class Usage {
     }
   }
 
+  // Multiplies all totals, for a run that is `repeats` times as long as its operations.
+  void repeat(double repeats) {
+    const auto sums = [&](auto&... each) { (each.multiply(repeats), ...); };
+    settle();
+    for (Sum& joules : meter.joules) sums(joules);
+    sums(meter.port_ps, meter.sent_packets);
+    meter.needed_packets = repeated(meter.needed_packets, repeats);
+    for (auto& [link, own] : links) {
+      own.bytes = repeated(own.bytes, repeats);
+      own.fluid_bytes = repeated(own.fluid_bytes, repeats);
+      own.stalled = scaled(own.stalled, repeats);
+      sums(own.sending_ps);
+    }
+    for (auto& [cause, bytes] : causes) bytes = repeated(bytes, repeats);
+    last_event = scaled(last_event, repeats);
+  }
+
   Meter meter;
   std::unordered_map<LinkId, OfLink> links;
   std::unordered_map<Cause, Bytes, CauseHash> causes;

@@ -47,9 +47,11 @@ def call_totals(ops: _native.OpFile) -> "pd.DataFrame":
     return pd.DataFrame(call_names(ops, np.arange(len(totals["calls"]))) | totals)
 
 
-def traffic_table(ops: _native.Ops) -> "pd.DataFrame":
+def traffic_table(ops: _native.Ops, repeats: float = 1) -> "pd.DataFrame":
     """Returns the point-to-point traffic by sender, receiver, size class and region."""
 
     traffic = ops.traffic()
+    for key in ("messages", "bytes") * (repeats != 1):
+        traffic[key] = np.rint(traffic[key] * repeats).astype("int64")
     regions, _ = ops.call_names()["region"]
     return pd.DataFrame(traffic | {"region": _named(regions, traffic["region"])})

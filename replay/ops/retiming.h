@@ -33,10 +33,6 @@ struct Retiming {
   uint64_t most_threads_on_node = 0;  // the most threads that run at once on one node
   // The modelled seconds of each basic block on the target, summed over threads and ranks.
   std::vector<double> block_seconds = {};
-  // Factors that extrapolate to a larger input than the recorded one. compute_growth scales all
-  // intervals, and byte_growth scales the bytes of each call.
-  double compute_growth = 1;
-  std::vector<double> byte_growth = {};
 };
 
 }  // namespace foretrace

@@ -141,11 +141,28 @@ def _rebuilds(trace: Trace, machine: Machine, source: Machine | None) -> bool:
     return bool(width) and (is_set or is_edited or not (is_copy or is_the_host(trace, machine)))
 
 
-def hardware_threads(trace: Trace, machine: Machine, node_of_rank: list[int]) -> int:
-    """Returns how many of each core's hardware threads the trace keeps busy on its fullest node."""
+def hardware_threads(machine: Machine, busy: int) -> int:
+    """Returns how many of each core's hardware threads work on a node that runs `busy` threads."""
     node = machine.spec.node
-    busy = max(ranks_on_node(node_of_rank)) * max(map(len, trace.memory.files))
     return min(-(-busy // (node.cores or busy)), node.cpu.threads)
+
+
+def busy_threads(trace: Trace, node_of_rank: list[int]) -> int:
+    return max(ranks_on_node(node_of_rank)) * max(map(len, trace.memory.files))
+
+
+def modelled_processor(
+    trace: Trace, machine: Machine, busy: int, footprint: int, source: Machine | None
+) -> dict[str, Any]:
+    """Returns the fields of a node that runs `busy` threads of the trace on `footprint` bytes."""
+    node = machine.spec.node.with_busy_cores(busy)
+    fields = processor_fields(node, footprint)
+    fields["rebuilds"] = _rebuilds(trace, machine, source)
+    if cores := trace.memory.cores:
+        given = {str(key[2]) for key in machine.set_keys if key[:2] == ("node", "cpu") and key[2:]}
+        fields["forms"] = form_costs(node.cpu, node.clock, cores, given)
+    threads = hardware_threads(machine, busy)
+    return shared_by_threads(fields, threads) if threads > 1 else fields
 
 
 def compute_inputs(
@@ -169,15 +186,8 @@ def compute_inputs(
     sharing = ranks_on_node(node_of_rank)
     if model == "scaled":
         return processor_fields(node.with_busy_cores(max(sharing)), 0), 0, sharing
-    node = node.with_busy_cores(max(sharing) * max(map(len, trace.memory.files)))
-    fields = processor_fields(node, trace.node_footprint(node_of_rank) or 0)
-    fields["rebuilds"] = _rebuilds(trace, machine, source)
-    if cores := trace.memory.cores:
-        given = {str(key[2]) for key in machine.set_keys if key[:2] == ("node", "cpu") and key[2:]}
-        fields["forms"] = form_costs(node.cpu, node.clock, cores, given)
-    if (threads := hardware_threads(trace, machine, node_of_rank)) > 1:
-        fields = shared_by_threads(fields, threads)
-    return fields, node.caches[0].line, sharing
+    busy, footprint = busy_threads(trace, node_of_rank), trace.node_footprint(node_of_rank) or 0
+    return modelled_processor(trace, machine, busy, footprint, source), node.caches[0].line, sharing
 
 
 def compute_host(
@@ -370,7 +380,7 @@ def time_compute(
         unused = Notice("unused-setting", "--source has no effect on measured compute intervals.")
         assumptions = [job.compute_assumption(target)]
         return Compute(job.compute_origin, assumptions, [unused] if source else [], source=source)
-    source = source or source_among(job, target, [target])
+    source = source or source_among(job.recordings, target, [target])
     timed = [
         (each.label, _modelled(each.trace, model, target, node_of_rank[each.ranks], source))
         for each in traces

@@ -1,6 +1,7 @@
 """The measured errors of the models, as the factors between which nine of ten real times lie.
 docs/accuracy.md has the measurements."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from foretrace.replay.machine.load import HOST_ORIGIN, Machine, machine_from_tex
 from foretrace.replay.machine.node import ARM
 from foretrace.replay.prediction.scaled import rank_ratios
 from foretrace.replay.prediction.scenario import Scenario
+from foretrace.replay.prediction.self_timed import SelfTimed
 from foretrace.replay.prediction.source_machine import is_the_host
 
 
@@ -186,7 +188,20 @@ def compute_errors(scenario: Scenario) -> Iterator[Part]:
     job = scenario.job
     if doubts := [_compute_error(scenario, traced) for traced in job.traces]:
         yield Part(max(doubts, key=lambda doubt: doubt.high / doubt.low), 1.0)
-    if job.compute_misfit is not None:
-        yield Part(_OTHER_PROCESSOR if scenario.machine.spec.node.caches else _SAME_HOST, 1.0)
-        factor = 1 + job.compute_misfit
-        yield Part(Doubt("the fit of compute time to the recordings", 1 / factor, factor), 1.0)
+    if isinstance(job, SelfTimed):
+        # On its own host too, a larger run needs the model for the caches that it outgrows.
+        least = _OVERLAP if scenario.uses_memory_trace else _SAME_HOST
+        doubts = [least, *(each.doubt for each in compute_errors(job.anchor))]
+        yield Part(max(doubts, key=lambda doubt: doubt.high / doubt.low), 1.0)
+        yield Part(_fit_doubt("compute", job.compute_error), 1.0)
+
+
+def _fit_doubt(what: str, error: float) -> Doubt:
+    cause = f"the fit of {what} to the recordings; larger recordings narrow it"
+    return Doubt(cause, math.exp(-error), math.exp(error))
+
+
+def traffic_errors(scenario: Scenario) -> Iterator[Doubt]:
+    """Yields the error of the messages themselves, if they were fitted and not recorded."""
+    if isinstance(scenario.job, SelfTimed):
+        yield _fit_doubt("the communication", scenario.job.traffic_error)

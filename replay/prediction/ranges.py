@@ -23,6 +23,7 @@ from foretrace.replay.prediction.model_errors import (
     Part,
     communication_errors,
     compute_errors,
+    traffic_errors,
 )
 from foretrace.replay.prediction.scenario import Scenario
 
@@ -146,7 +147,7 @@ def find_range(scenario: Scenario, outcome: _native.Outcome) -> Range:
         return Range(predicted, predicted)
     share = _communication_share(scenario, totals)
     parts = communication_errors(scenario, outcome, max(Counter(scenario.node_of_rank).values()))
-    doubts = [_together(parts).on_share(share)]
+    doubts = [each.on_share(share) for each in (_together(parts), *traffic_errors(scenario))]
     doubts += (each.doubt.on_share(each.share * (1 - share)) for each in compute_errors(scenario))
     open_share = 1 - share * sum(part.share for part in parts if part.is_measured)
     if open_share > 0.01:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from foretrace import replay
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.jobs.given_paths import was_given
@@ -17,6 +18,7 @@ from foretrace.replay.prediction.recorded import recorded_scenario
 from foretrace.replay.prediction.result.link_tables import LinkTables
 from foretrace.replay.prediction.result.result import Result
 from foretrace.replay.prediction.scenario import Scenario
+from foretrace.replay.prediction.self_timed import SelfTimed
 from foretrace.replay.prediction.source_machine import recorded_on
 
 
@@ -42,6 +44,11 @@ def _job(result: Result) -> Job:
         if (workload := open_workload(path)).key != about["key"]:
             raise ForetraceError(f"{path}: is no longer the workload that produced the result")
         return workload
+    if plan := about.get("extrapolation"):
+        job = replay.reopen_extrapolation(plan, Path(about["path"]), is_own=False)
+        if job.key != about["key"]:
+            raise ForetraceError(f"{job.path}: its recordings have changed since the result")
+        return job.whole() if result.summary["exact"] else job
     if about.get("described"):
         raise ForetraceError(
             f"{about['path']}: cannot be replayed from a stored result; name the job itself"
@@ -67,9 +74,11 @@ def scenario_of(result: Result) -> Scenario:
     if not 0 <= min(node_of_rank) <= max(node_of_rank) < machine.spec.network.build().nodes:
         raise ForetraceError(f"{machine.origin}: lacks nodes on which the result has ranks")
     job, seed = job.on(machine, summary["seed"]), summary["seed"]
-    scenario = Scenario(job, machine, node_of_rank, summary["network"], seed, summary["compute"])
     given = result.machine.get("source")
     source = machine_from_document(given, "the source") if given else None
+    if isinstance(job, SelfTimed):
+        job, _ = job.prepared(machine, node_of_rank, summary["compute"], source)
+    scenario = Scenario(job, machine, node_of_rank, summary["network"], seed, summary["compute"])
     sources = tuple(recorded_on(each.trace, source, machine) for each in scenario.modelled)
     return replace(scenario, sources=sources, is_exact=summary.get("exact", False)).retimed()
 

@@ -49,12 +49,25 @@ def _ratios(host: Node, host_busy: int, target: Node, busy: int, footprint: int)
     return Ratios(core, after / before if before and after else core)
 
 
+def work_ratios(
+    trace: Trace, source: Machine, target: Machine, busy: int, footprint: int
+) -> Ratios:
+    """Returns the ratios from the recording's fullest node to a node that runs `busy` threads."""
+    assert trace.manifest
+    before = max(ranks_on_node(trace.manifest.rank_nodes)) * _threads(trace)
+    return _ratios(source.spec.node, before, target.spec.node, busy, footprint)
+
+
+def _threads(trace: Trace) -> int:
+    return max(round(max(trace.most_threads or [1])), 1)
+
+
 def rank_ratios(
     trace: Trace, source: Machine, target: Machine, node_of_rank: list[int]
 ) -> list[Ratios]:
     """Returns the ratios of each rank, which depend on how full its nodes are."""
     assert trace.manifest
-    threads = max(round(max(trace.most_threads or [1])), 1)
+    threads = _threads(trace)
     sharing = [
         *zip(ranks_on_node(trace.manifest.rank_nodes), ranks_on_node(node_of_rank), strict=True)
     ]
@@ -97,6 +110,7 @@ def carrying(
         "knows_host": (not is_assumed or target.origin == "local") and not is_other,
         # The formula of amm is far too slow on every processor, so its whole error carries over.
         "shared_error": shared_error if is_other and model != "amm" else 1.0,
+        "is_crowded": trace.is_crowded,
     }
 
 

@@ -12,6 +12,7 @@ from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.prediction.compute import (
     Compute,
+    busy_threads,
     compute_inputs,
     hardware_threads,
     modelled_traces,
@@ -20,6 +21,7 @@ from foretrace.replay.prediction.compute import (
 )
 from foretrace.replay.prediction.placement.node_aware import check_node_groups
 from foretrace.replay.prediction.placement.placement import Placement, place
+from foretrace.replay.prediction.self_timed import SelfTimed
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,11 @@ class Scenario:
             for each in job.traces
             for warning in check_node_groups(each.trace, nodes[each.ranks])
         ]
+        if isinstance(job, SelfTimed):
+            job, timing = job.prepared(machine, nodes, compute, source)
+            own = timing.retimings[0]
+            scenario = Scenario(job, machine, nodes, network, seed, timing.model, retiming=own)
+            return scenario, replace(timing, retimings=())
         timing = time_compute(job, machine, nodes, compute, source)
         scenario = Scenario(job, machine, nodes, network, seed, timing.model, timing.sources)
         timing = replace(timing, warnings=regrouped + timing.warnings)
@@ -83,6 +90,8 @@ class Scenario:
 
     @property
     def uses_memory_trace(self) -> bool:
+        if isinstance(self.job, SelfTimed):
+            return self.model == "overlap"
         return self.model != "scaled" and bool(self.modelled)
 
     @property
@@ -90,8 +99,10 @@ class Scenario:
         """The threads that a node runs at once. A memory trace lets a core run several."""
         node, nodes = self.machine.spec.node, self.node_of_rank
         traces = self.modelled if self.uses_memory_trace else []
-        threads = (hardware_threads(each.trace, self.machine, nodes[each.ranks]) for each in traces)
-        return node.cores and node.cores * max(threads, default=1)
+        busy = [busy_threads(each.trace, nodes[each.ranks]) for each in traces]
+        if self.uses_memory_trace and not traces:
+            busy = [max(native.ranks_on_node(nodes)) * round(max(self.job.most_threads or [1]))]
+        return node.cores and node.cores * hardware_threads(self.machine, max(busy, default=1))
 
     def with_retimings(self, retimings: tuple[_native.Retiming, ...]) -> "Scenario":
         """Returns the scenario with these compute intervals, one set for each modelled trace."""
@@ -108,6 +119,9 @@ class Scenario:
         `same_source`, the earlier times on the source machine are reused. `is_rough` times the
         blocks on fewer runs.
         """
+        if isinstance(self.job, SelfTimed):
+            own = self.job.retiming(self.machine, self.node_of_rank, is_rough=is_rough)
+            return replace(self, retiming=own)
         retimings = []
         for nth, each in enumerate(self.modelled):
             source, nodes = self.sources[nth], self.node_of_rank[each.ranks]
@@ -127,6 +141,8 @@ class Scenario:
         return self.with_retimings(tuple(retimings))
 
     def _compute_inputs(self) -> list[object]:
+        if isinstance(self.job, SelfTimed):
+            return [self.job.compute_inputs(self.machine, self.node_of_rank)]
         return [
             compute_inputs(each.trace, self.machine, self.node_of_rank[each.ranks], self.model)
             for each in self.modelled
@@ -147,7 +163,7 @@ class Scenario:
             return None
         threads = (
             _native.most_threads(job.ops, self.retiming, has_loads=True)
-            if self.retiming
+            if self.retiming and not isinstance(job, SelfTimed)
             else job.most_threads
         )
         if threads is None:
@@ -190,7 +206,11 @@ class Scenario:
             retiming = _native.share_cores(
                 ops, retiming, unshared, self.node_of_rank, cores, node.compute_scale
             )
-        return replay(options(transfers, history, usage, follow, retiming, chooses=True)), fabric
+        outcome = replay(options(transfers, history, usage, follow, retiming, chooses=True))
+        if self.job.repeats != 1:
+            for totals in filter(None, (outcome, usage)):
+                totals.repeat(self.job.repeats)
+        return outcome, fabric
 
     def seconds(self) -> float:
         """Replays the scenario, and returns the predicted runtime."""

@@ -9,7 +9,6 @@ from typing import Any
 
 from foretrace.base import readable
 from foretrace.base.notices import Notice
-from foretrace.replay.jobs.job import Job
 from foretrace.replay.jobs.trace import Trace
 from foretrace.replay.machine.fingerprint import as_calibrated_on
 from foretrace.replay.machine.load import Machine, machine_of_host
@@ -43,14 +42,16 @@ def is_copy_of(source: Machine, machine: Machine) -> bool:
     return is_same or any(one and one == other for one, other in labels)
 
 
-def source_among(job: Job, target: Machine, machines: Iterable[Machine]) -> Machine | None:
-    """Returns the first of `machines` that was calibrated on the host of all the job's recordings.
+def source_among(
+    traces: Iterable[Trace], target: Machine, machines: Iterable[Machine]
+) -> Machine | None:
+    """Returns the first of `machines` that was calibrated on the host of all the recordings.
 
     Returns None if there is no such machine, or if `target` needs no source machine. Targets that
     are compared must share one source machine, or its error would look like a difference between
     them.
     """
-    hosts = [host for each in job.traces if (host := timed_on(each.trace))]
+    hosts = [host for each in traces if (host := timed_on(each))]
     if not (hosts and target.spec.node.caches):
         return None
     fits = ([as_calibrated_on(host, each) for host in hosts] for each in machines)

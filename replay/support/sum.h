@@ -30,6 +30,12 @@ class Sum {
     if (below + 1 < kPlaces) digits_[below + 1] += static_cast<uint64_t>(two_digits);
   }
 
+  void multiply(double factor) {
+    const double product = factor * value();
+    *this = {};
+    *this += product;
+  }
+
   [[nodiscard]] double value() const {
     double sum = 0;
     for (int below = kPlaces - 1; below >= 0; --below) {

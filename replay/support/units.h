@@ -41,6 +41,13 @@ inline Time scaled(Time time, double factor) {
   return factor == 1.0 ? time : from_picoseconds(static_cast<double>(time.count()) * factor);
 }
 
+// Returns a count of a shortened run for the whole run, which is `repeats` times as long.
+inline uint64_t repeated(uint64_t count, double repeats) {
+  const double whole = static_cast<double>(count) * repeats;
+  if (whole >= 0x1p63) fail("a total of the run exceeds the limit of 2^63; check the sizes");
+  return repeats == 1.0 ? count : std::llround(whole);
+}
+
 // Adds to a byte total, and fails if the total no longer fits the signed columns of result tables.
 inline void add_bytes(Bytes& total, Bytes more) {
   total += more;

@@ -72,7 +72,7 @@ def answer(point: Point) -> Answer:
             job,
             machine,
             network=point.network,
-            source=point.source.load() if point.source and job.traces else None,
+            source=point.source.load() if point.source and job.recordings else None,
             placement=point.placement,
             seed=point.seed,
         ).summary

@@ -16,10 +16,10 @@ from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable
 from foretrace.base.versioned import read_versioned, write_versioned
 from foretrace.replay import open_job, source_among, write_table
+from foretrace.studies import workers
 from foretrace.studies.executor import Progress
-from foretrace.studies.sweep import workers
 from foretrace.studies.sweep.plan import SweepFile
-from foretrace.studies.sweep.point import FIGURES, Answer, MachineText, Point
+from foretrace.studies.sweep.point import FIGURES, Answer, MachineText, Point, answer
 
 _MANIFEST, _VERSION = "sweep.json", 1
 _POINTS, _POINTS_TABLE, _JOBS_TABLE, _REPORT = "points", "points.csv", "jobs.csv", "report.html"
@@ -95,7 +95,7 @@ def _prepared(points: list[Point]) -> tuple[list[Point], list[str]]:
     for job in {point.job for point in points}:
         jobs[job] = (opened := open_job(job)).key
         for base, target in machines.items():
-            if found := source_among(opened, target, machines.values()):
+            if found := source_among(opened.recordings, target, machines.values()):
                 sources[job, base] = MachineText(found.text, found.origin)
     points = [replace(p, source=p.source or sources.get((p.job, p.base))) for p in points]
     texts = {base: json.dumps(each.document, default=str) for base, each in machines.items()}
@@ -163,11 +163,7 @@ def run_sweep(
     missing = {key: point for key, point in zip(keys, points, strict=True) if key not in answers}
     kept, count = sum(key in answers for key in keys), len(answers) + len(missing)
     progress("sweeping", len(answers), count)
-    fresh = (
-        workers.on_cluster(missing, scheduler, say)
-        if scheduler and missing
-        else workers.locally(missing)
-    )
+    fresh = workers.answers(missing, answer, scheduler, say)
     # Closing the generator stops the workers if storing a point fails, as on a full disk.
     with closing(fresh):
         for key, found in fresh:

@@ -24,6 +24,7 @@ from foretrace.replay.prediction.recorded import (
 )
 from foretrace.replay.prediction.reopened import check_repeats, scenario_of
 from foretrace.replay.prediction.result.result import Result
+from foretrace.replay.prediction.self_timed import SelfTimed
 
 SIMGRID_LIST = "ranks.txt"
 
@@ -58,11 +59,16 @@ def export(job: Job, form: str, path: Path, machine: Machine | None = None) -> l
 
     For collectives that are written as messages, the machine chooses the algorithms.
     """
-    job = job.on(machine, seed=0)
+    job = job.whole().on(machine, seed=0)
     for each in job.traces:
         each.trace.require_timed()
     info, ranks = job.info(), range(job.ranks)
     nodes = place(job.usual_placement, machine, job, seed=0) if machine else list(ranks)
+    ops = job.ops
+    if isinstance(job, SelfTimed):
+        if not machine:
+            raise ForetraceError(f"{job.path}: has compute times only on a machine; add -m MACHINE")
+        ops = _native.RetimedOps(ops, job.prepared(machine, nodes, None, None)[1].retimings[0])
     spec = machine.spec if machine else MachineFile.model_construct()
     rules = native.collective_rules(spec)
     with _new(path, is_folder=form == "simgrid") as draft:
@@ -73,7 +79,7 @@ def export(job: Job, form: str, path: Path, machine: Machine | None = None) -> l
             (draft / SIMGRID_LIST).write_bytes(os.fsencode(names))
         target = _for_native(draft)
         with located(job.path):
-            warnings = _native.export(job.ops, form, rules, nodes, target)
+            warnings = _native.export(ops, form, rules, nodes, target)
     return [*info["warnings"], *warnings]
 
 
@@ -87,9 +93,19 @@ def export_timeline(
     """
     _check_free(path, is_folder=form == "otf2")
     if isinstance(run, Job):
+        run = run.whole() if form == "otf2" else run
         run = predict(run, machine, with_range=False) if machine else as_recorded(run)
     result = run
     scenario, warnings = scenario_of(result), list(result.summary["warnings"])
+    if scenario.job.repeats > 1:
+        if form == "otf2":
+            raise ForetraceError(
+                "the result holds only a sample of the steps; export the job itself"
+            )
+        warnings.append(
+            f"The timeline has a sample of the steps, stretched {scenario.job.repeats:,.1f} times "
+            "to the length of the run."
+        )
     if result.is_recorded and form == "otf2":
         raise ForetraceError("otf2 is for a predicted run: give -m MACHINE, or a result")
     with _new(path, is_folder=form == "otf2") as draft:

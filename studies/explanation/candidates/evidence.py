@@ -55,7 +55,7 @@ class Evidence:
         self.groups = {call: nth for nth, call in enumerate(self.calls)}
         self.group_of_call = [self.groups[call] for call in calls]
         self.phases = Phases(ops, scenario.retiming, self.group_of_call)
-        self.spreads = self.phases.spreads()
+        self.spreads = self.phases.spreads(scenario.job.repeats)
 
     def with_intervals(self, intervals: Callable[[], Retiming]) -> Callable[[], Scenario]:
         """Returns a function that builds the scenario with other compute `intervals`."""

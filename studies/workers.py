@@ -1,4 +1,4 @@
-"""Runs a sweep's points in local processes or on a Dask cluster, and yields them as they finish."""
+"""Runs the points of a sweep or a curve in local processes or on Dask, and yields their answers."""
 
 import logging
 from collections import deque
@@ -7,30 +7,33 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from foretrace.base.errors import ForetraceError
 from foretrace.studies.executor import forks, usual_workers
-from foretrace.studies.sweep.point import Answer, Point, answer
 
 if TYPE_CHECKING:
     from distributed import Client
 
 Say = Callable[[str], None]
-Answers = Generator[tuple[str, Answer], None, None]
+Key = TypeVar("Key")
+Answer = dict[str, Any]
+Solve = Callable[[Any], Answer]
+"""Runs a point. It is a function of a module, so that other hosts can import it."""
+Answers = Generator[tuple[Key, Answer], None, None]
 _KILLED = "the point's worker was killed, perhaps because it ran out of memory"
 _CONNECTING_S, _PATIENCE_S = 10, 2
 _ENCRYPTED = {"tls", "wss"}
 
 
 def _in_pool(
-    points: dict[str, Point], waiting: deque[str], lost: list[str], workers: int
-) -> Answers:
+    points: dict[Key, Any], answer: Solve, waiting: deque[Key], lost: list[Key], workers: int
+) -> Answers[Key]:
     """Runs the waiting points in a process pool, and yields their answers.
 
     If a worker is killed, the function adds the keys of the running points to `lost`, and returns.
     """
-    running: dict[Future[Answer], str] = {}
+    running: dict[Future[Answer], Key] = {}
     try:
         with forks(workers) as submit:
             while waiting or running:
@@ -44,18 +47,20 @@ def _in_pool(
         lost += running.values()
 
 
-def locally(points: dict[str, Point]) -> Answers:
+def _locally(points: dict[Key, Any], answer: Solve) -> Answers[Key]:
     """Runs the points in local processes, and yields each key with its answer.
 
     When a worker is killed, each interrupted point is run again alone, to find the one that fails.
     """
     waiting = deque(points)
     while waiting:
-        interrupted: list[str] = []
-        yield from _in_pool(points, waiting, interrupted, min(usual_workers(), len(waiting)))
+        interrupted: list[Key] = []
+        yield from _in_pool(
+            points, answer, waiting, interrupted, min(usual_workers(), len(waiting))
+        )
         for retried in interrupted:
-            killed: list[str] = []
-            yield from _in_pool(points, deque([retried]), killed, 1)
+            killed: list[Key] = []
+            yield from _in_pool(points, answer, deque([retried]), killed, 1)
             yield from ((key, {"error": _KILLED}) for key in killed)
 
 
@@ -91,13 +96,13 @@ def _next_done(done: "SimpleQueue[Any]", client: "Client", address: str, say: Sa
         has_workers = bool(client.nthreads())
         if not (has_workers or has_said):
             say(
-                f"{address} has no workers. The sweep waits until some start. Ctrl-C stops it, "
-                "and keeps the finished points."
+                f"{address} has no workers. Foretrace waits until some start. Ctrl-C stops it, "
+                "and a sweep keeps its finished points."
             )
         has_said = not has_workers
 
 
-def on_cluster(points: dict[str, Point], address: str, say: Say) -> Answers:
+def _on_cluster(points: dict[Key, Any], answer: Solve, address: str, say: Say) -> Answers[Key]:
     """Runs the points on the Dask cluster at `address`, and yields each key with its answer."""
     try:
         import distributed
@@ -123,6 +128,14 @@ def on_cluster(points: dict[str, Point], address: str, say: Say) -> Answers:
             except Exception as error:
                 raise ForetraceError(
                     f"{address}: {type(error).__name__}: {error}. The scheduler and its workers "
-                    "must stay up, and have this version of Foretrace. Finished points are kept."
+                    "must stay up, and have this version of Foretrace. A sweep keeps its finished "
+                    "points."
                 ) from error
             yield keys[future], found
+
+
+def answers(points: dict[Key, Any], answer: Solve, scheduler: str | None, say: Say) -> Answers[Key]:
+    """Yields each point's key and answer as it finishes. Closing this stops the workers."""
+    if scheduler and points:
+        return _on_cluster(points, answer, scheduler, say)
+    return _locally(points, answer)

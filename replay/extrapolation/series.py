@@ -1,0 +1,172 @@
+"""A series: recordings of one program at several sizes or rank counts, with the laws fitted to them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+from scipy.optimize import nnls
+
+from foretrace.base import readable
+from foretrace.base.errors import ForetraceError
+from foretrace.replay.extrapolation.call_laws import CallLaws
+from foretrace.replay.extrapolation.laws import COUNTED, fit_laws, plain_prior, tile_prior
+from foretrace.replay.extrapolation.pattern import Pattern
+from foretrace.replay.extrapolation.recorded import Recorded
+from foretrace.replay.extrapolation.template import Template
+from foretrace.replay.extrapolation.terms import ONE, Numbers, Point, Term
+from foretrace.replay.extrapolation.traced import Traced
+from foretrace.replay.extrapolation.trend import is_determined
+from foretrace.replay.extrapolation.work import measured_work, phase_places
+from foretrace.replay.extrapolation.work_laws import WorkLaws
+from foretrace.replay.jobs.trace import Trace
+from foretrace.replay.ops.calls import Call
+
+_MOST_RECORDINGS, _FURTHEST = 64, 10**6
+_TIMED_NOISE, _CROWDED_NOISE = 0.01, 0.05
+
+
+def _check(sized: Sequence[tuple[float, Trace]]) -> None:
+    if not 2 <= len(sized) <= _MOST_RECORDINGS:
+        raise ForetraceError(
+            f"extrapolating needs 2 to {_MOST_RECORDINGS} recordings, and at least 3 to test its fit"
+        )
+    seen: dict[object, Trace] = {}
+    for size, trace in sized:
+        trace.require_replayable()
+        if trace.selection:
+            raise ForetraceError(
+                f"{trace.path}: only MPI_Pcontrol can select a part to extrapolate"
+            )
+        for key, fault in (
+            (trace.key, "is the same recording as {}"),
+            (
+                (size, trace.ranks),
+                "has the same size and ranks as {}; write SIZE=RECORDING, or drop one",
+            ),
+        ):
+            if key in seen:
+                raise ForetraceError(f"{trace.path}: {fault.format(seen[key].path)}")
+            seen[key] = trace
+    traces = [trace for _, trace in sized]
+    if len(traced := [each for each in traces if each.has_memory]) == len(traces):
+        for each in traces:
+            each.memory.require_all_ranks(
+                "Record with --tracer valgrind, or build all programs with `foretrace cc`"
+            )
+        return
+    if traced:
+        plain = next(each for each in traces if not each.has_memory)
+        raise ForetraceError(
+            f"{plain.path}: has no memory trace, unlike {traced[0].path}; add one with "
+            "`foretrace record --memory sampled --pair`"
+        )
+
+
+class Series:
+    """`sized` has each recording's size. `laws` are those that the user states; see `WorkLaws`."""
+
+    def __init__(self, sized: Iterable[tuple[float, Trace]], laws: Mapping[str, Term]) -> None:
+        ordered = sorted(sized, key=lambda each: (each[1].ranks, each[0]))
+        _check(ordered)
+        numbers: dict[Call, int] = {}
+        self.runs = runs = [Recorded(size, trace, numbers) for size, trace in ordered]
+        self.points, self.stated, last = [run.point for run in runs], laws, runs[-1]
+        self.recordings = [run.trace for run in runs]
+        self.traced = Traced(runs) if last.trace.has_memory else None
+        self._check_alike()
+        self.pattern = Pattern(runs)
+        self.call_laws = CallLaws(self.pattern, len(numbers))
+        if self.traced:
+            self.places, noise = self.traced.nests.places, COUNTED
+            self.works = {run: self.traced.nests.work(run) for run in runs}
+        else:
+            self.places = phase_places([*numbers])
+            self.works = {run: measured_work(run, len(numbers)) for run in runs}
+            noise = _CROWDED_NOISE if any(run.trace.is_crowded for run in runs) else _TIMED_NOISE
+        totals = np.array([[work.by_thread.sum(axis=1).mean() for work in self.works.values()]])
+        self.tile = self._tile(totals, noise)
+        """The leading term of a rank's data."""
+        prior = tile_prior(self.tile)
+        self.total_work = fit_laws(self.points, totals, prior, 2 * noise, laws.get("")).leads[0]
+        """The leading term of a rank's work."""
+        self.work_laws = WorkLaws(
+            self.points, [*self.works.values()], self.places, self._in_fans(), prior, noise, laws
+        )
+        self._template = cache(lambda run: Template(run, self.pattern, prior))
+
+    def _check_alike(self) -> None:
+        last = self.runs[-1]
+        for run in self.runs:
+            if self.traced and run.threads != last.threads:
+                raise ForetraceError(
+                    f"{run.trace.path}: has {readable.counted(run.threads, 'thread')} in a rank, but "
+                    f"{last.trace.path} has {last.threads}; record all with the same threads"
+                )
+            if run.intervals["call"].isin(last.calls).mean() < 0.5:
+                raise ForetraceError(
+                    f"{run.trace.path}: mostly made other MPI calls than {last.trace.path}; record "
+                    "the same build of the program each time"
+                )
+
+    def _tile(self, totals: Numbers, noise: float) -> Term:
+        data = self.traced.footprint.laws.leads[0] if self.traced else ONE
+        work = fit_laws(self.points, totals, plain_prior, 2 * noise, self.stated.get("")).leads[0]
+        lead = data if data != ONE else work
+        return Term(lead.size, lead.ranks)
+
+    def _in_fans(self) -> Numbers:
+        last = self.runs[-1]
+        work, before_fans = self.works[last], last.intervals["call"].isin(self.pattern.fans)
+        there = work.uses(before_fans.to_numpy(float)).sum(axis=0) @ work.all
+        return np.asarray(there > work.by_thread.sum(axis=0) / 2)
+
+    def template(self, ranks: int) -> Template:
+        """Returns the largest recording among those with the fewest ranks that are enough."""
+        enough = min(
+            (run.ranks for run in self.runs if run.ranks >= ranks), default=self.runs[-1].ranks
+        )
+        run = [run for run in self.runs if run.ranks == enough][-1]
+        if run.is_rigid and run.ranks != ranks:
+            raise ForetraceError(
+                f"{run.trace.path}: uses inter-communicators, or calls MPI from several threads of "
+                f"a rank, so there is no rule for other ranks. Record {ranks:,} ranks at small sizes."
+            )
+        return self._template(run)
+
+    def check_reaches(self, target: Point) -> None:
+        sizes, ranks = ([*dict.fromkeys(each)] for each in zip(*self.points, strict=True))
+        if not min(sizes) / _FURTHEST <= target.size <= max(sizes) * _FURTHEST:
+            raise ForetraceError(
+                f"the size {target.size:g} is over a million times from those recorded"
+            )
+        if is_determined(self.points, target):
+            return
+        if len(sizes) == 1:
+            cause = "all have one size. Record two other sizes, and name each as SIZE=RECORDING"
+        elif len(ranks) == 1:
+            cause = f"all have {readable.counted(ranks[0], 'rank')}. Record two other rank counts"
+        else:
+            cause = f"only grow in size and ranks together. Also record {sizes[-1]:g} on {ranks[0]} ranks"
+        raise ForetraceError(
+            f"the size {target.size:g} on {target.ranks:,} ranks has no basis: the recordings {cause}."
+        )
+
+    def peak_bytes(self, size: float, ranks: int) -> float | None:
+        """Returns a rank's mean peak of memory: a constant, and a multiple of its data."""
+        manifests = [run.trace.manifest for run in self.runs]
+        peaks = [
+            np.mean(each.rank_peak_bytes) for each in manifests if each and each.rank_peak_bytes
+        ]
+        if len(peaks) < len(self.runs):
+            return None
+        start, point = self.points[-1], Point(size, ranks)
+        data = [
+            self.traced.data(start, each)
+            if self.traced
+            else self.tile.at(each) / self.tile.at(start)
+            for each in (*self.points, point)
+        ]
+        basis = np.stack([np.ones(len(data)), data], axis=1)
+        factors = nnls(basis[:-1], np.array(peaks))[0] if np.ptp(data[:-1]) else (peaks[-1], 0)
+        touched = self.traced.footprint.laws.at(point)[0] if self.traced else 0
+        return float(max(basis[-1] @ factors, touched))

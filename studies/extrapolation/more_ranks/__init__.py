@@ -1,1 +1,0 @@
-"""Predicts a regular program on more ranks than it was recorded on."""
