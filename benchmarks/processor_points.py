@@ -46,15 +46,15 @@ _MOST_ELEMENTS = 6_000_000
 _CLOCKS_GHZ = (1.0, 1.4, 2.6, 3.0)
 
 
-def _lulesh_runs(file: Path) -> Iterator[tuple[int, float, int, float]]:
+def lulesh_runs(file: Path) -> Iterator[tuple[int, float, int, float]]:
     for size, kilohertz, ranks, seconds in _GRIND.findall(file.read_text()):
         yield int(size), int(kilohertz) / 1e6, int(ranks), float(seconds)
 
 
 def fritz(programs: Path) -> Iterator[Point]:
     folder = FOLDER / "fritz-spr" / "lulesh"
-    runs = [run for file in sorted(folder.glob("node_size*")) for run in _lulesh_runs(file)]
-    by_clock = _lulesh_runs(folder / "clock_size150_1ranks.txt")
+    runs = [run for file in sorted(folder.glob("node_size*")) for run in lulesh_runs(file)]
+    by_clock = lulesh_runs(folder / "clock_size150_1ranks.txt")
     runs += (run for run in by_clock if run[1] in _CLOCKS_GHZ)
     for size, gigahertz, ranks, seconds in runs:
         if ranks > 27 or ranks * size**3 > _MOST_ELEMENTS:

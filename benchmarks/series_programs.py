@@ -131,7 +131,7 @@ class Program:
         launcher = f"mpirun.openmpi --oversubscribe --bind-to none -n {ranks}".split()
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
             command = [*launcher, *self.command(size, ranks)]
-            options, start = ("--memory", "sampled", "--clock", "cpu"), time.monotonic()
+            options, start = ("--memory", "sampled"), time.monotonic()
             kernels.run(["env", *settings, *kernels.record(folder, command, *options)])
         folder.with_name(f"{folder.name}.seconds").write_text(f"{time.monotonic() - start:.1f}")
         return folder

@@ -97,6 +97,7 @@ void bind_compute(nb::module_& module) {
       .def_prop_ro(
           "unshared_share",
           [](const Retiming& own) { return own.scaled_s > 0 ? own.unshared_s / own.scaled_s : 0; })
+      .def_ro("system_s", &Retiming::system_s)
       .def_ro("clock_bound_s", &Retiming::clock_bound_s)
       .def_ro("most_threads_on_node", &Retiming::most_threads_on_node)
       .def("block_seconds", [](const Retiming& self, const Profile& profile) {

@@ -126,6 +126,12 @@ std::vector<std::pair<Rank, uint32_t>> unlike_threads(const Profile& profile) {
   return found;
 }
 
+std::vector<Rank> like_ranks(const Profile& profile) {
+  std::vector<Rank> found;
+  for (const RankProfile& rank : profile.index().ranks) found.push_back(rank.like.at(0).rank);
+  return found;
+}
+
 }  // namespace
 
 void bind_growth(nb::module_& module) {
@@ -146,6 +152,7 @@ void bind_growth(nb::module_& module) {
   module.def("groups_of", &groups_of);
   module.def("nest_table", &nest_table);
   module.def("nest_work", &work_table);
+  module.def("like_ranks", &like_ranks);
   module.def("unlike_threads", &unlike_threads);
 }
 

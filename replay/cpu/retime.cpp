@@ -146,6 +146,7 @@ void scale(const Place& place, const Traced& target, double source_s, Retiming& 
   };
   const Time scaled = result.intervals[place.thread][place.nth] = on_target(place.shared_error);
   result.scaled_s += to_seconds(scaled);
+  result.system_s += interval.calls_on_target_s;
   result.unshared_s += to_seconds(on_target(1)) - to_seconds(scaled);
   // If several threads of a rank call MPI, the model of one of them does not see the other callers.
   // So the measured load stays.

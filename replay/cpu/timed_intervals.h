@@ -56,7 +56,9 @@ class TimedIntervals {
     double work_s = 0;  // the program's own part of `measured`
     double kernel_s = 0;
     double kernel_on_target_s = 0;
-    double calls_s = 0;  // the part of `kernel_s` that is not for page faults
+    // The parts of these two times that are not for page faults.
+    double calls_s = 0;
+    double calls_on_target_s = 0;
 
     // Returns the interval as if its own work and its system calls had taken these times.
     [[nodiscard]] Interval as_if(double own_s, double system_s, double system_factor) const {
@@ -65,6 +67,7 @@ class TimedIntervals {
       other.measured = from_seconds(std::max(to_seconds(measured) + own_s - work_s + more_s, 0.0));
       other.work_s = own_s;
       other.calls_s = system_s;
+      other.calls_on_target_s = system_factor * system_s;
       other.kernel_s += more_s;
       other.kernel_on_target_s += system_factor * more_s;
       return other;
@@ -127,10 +130,11 @@ class TimedIntervals {
       const double calls_s = std::min(calls_share * system_time_in(each), awake_s - faults_s);
       const bool has_ratio = carrying.knows_host && carrying.host_fault_s > 0;
       each.calls_s = calls_s;
+      each.calls_on_target_s = carrying.system_factor * calls_s;
       each.kernel_s = faults_s + calls_s;
       each.work_s = awake_s - each.kernel_s;
       each.kernel_on_target_s =
-          carrying.system_factor * calls_s +
+          each.calls_on_target_s +
           carrying.target_fault_s *
               (has_ratio ? faults_s / carrying.host_fault_s : faults_in(each));
     }

@@ -55,8 +55,12 @@ class Costs:
             self.timing = replace(timing, assumptions=[_SCALED.format(machine.name)])
 
     def _replayed_s(self) -> float:
-        ops, retiming = self._run.trace.ops, self.anchor.retiming
-        return (_native.RetimedOps(ops, retiming) if retiming else ops).mean_compute_s()
+        """Ranks and threads that lack cores spend their system calls on handing the cores over."""
+        trace, retiming = self._run.trace, self.anchor.retiming
+        if not retiming:
+            return trace.ops.mean_compute_s()
+        crowding_s = retiming.system_s / trace.ranks if trace.is_crowded else 0
+        return _native.RetimedOps(trace.ops, retiming).mean_compute_s() - crowding_s
 
     def _counted_s(self, places: int) -> float:
         run, anchor = self._run, self.anchor

@@ -28,6 +28,8 @@ _SIZE_POWERS = [*map(Fraction, ["0", "1/3", "1/2", "2/3", "1", "4/3", "3/2", "2"
 _RANK_POWERS = [*map(Fraction, ["0", "-1/3", "-1/2", "-2/3", "-1", "-3/2", "-2", "1/3", "1/2", "1"])]
 _LOGS = ((0, 0), (1, 0), (2, 0), (0, 1))
 _USUAL_SECOND, _RIVALS = 0.3, 12
+# The added cost of a second term that the ranks do not share, which would dominate on many ranks.
+_UNSHARED = 4
 # A leading term that explains less than this of every run is noise, and would dominate far from the runs.
 _LEAST_LEAD = 0.25
 
@@ -138,6 +140,7 @@ def fit_laws(
     costs = spare / 2 * np.log(squares / np.maximum(spare, 1) + noise**2)
     by_lead = {term: 0 if stated else prior(term) for term in {pair[0] for pair in pairs}}
     costs += has_second * np.log(_USUAL_SECOND) + [by_lead[pair[0]] for pair in pairs]
+    costs += [_UNSHARED * bool(b and b.size and b.ranks > a.ranks and b.size == a.size) for a, b in pairs]
     ratios = lead / np.where(has_second, second, 1)
     is_sound = is_solved & (a > 0) & (b >= -a * ratios.min(axis=0) / 2)
     is_sound &= (1 - _LEAST_LEAD) * a * ratios.max(axis=0) >= _LEAST_LEAD * b
@@ -152,7 +155,7 @@ def fit_laws(
 def plain_prior(term: Term) -> float:
     """Prefers whole powers, and work that the ranks divide evenly or not at all."""
     odd_ranks = 0 if term.ranks in {0, -1} else 3
-    fraction = {1: 0, 2: 1, 3: 2}[term.size.denominator]
+    fraction = 0 if term.size.denominator == 1 else 1.5 if term.size < 2 else 4
     return odd_ranks + fraction + 2 * term.size_logs + 3 * term.rank_logs
 
 

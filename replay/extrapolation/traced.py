@@ -43,14 +43,21 @@ class Modelled:
     nests: Numbers
 
 
+def _usual_lines(run: Recorded) -> float:
+    """Returns the lines that the median rank touches. Like threads of one rank need each other's
+    lines for that, and like ranks do not."""
+    profile = run.trace.memory.profile(shares=run.threads == 1)
+    return float(np.median(np.take(profile.distinct_lines(), _native.like_ranks(profile))))
+
+
 class Traced:
     def __init__(self, runs: Sequence[Recorded]) -> None:
         self.runs, self.nests = runs, Nests(runs)
         self.threads, self.reuse = cache(self._threads), cache(self._reuse)
-        lines = np.array([[self._touched(run, self.threads(run)[0]) for run in runs]])
+        lines = np.array([[_usual_lines(run) for run in runs]])
         points = [run.point for run in runs]
         self.footprint = fit_trend(points, lines * DEFAULT_LINE, plain_prior, _FOOTPRINT_NOISE)
-        """The bytes that the busiest thread touches."""
+        """The bytes that the median rank touches."""
 
     def data(self, start: Point, point: Point) -> float:
         """Returns the growth of the footprint, without the part that is the same in all runs."""

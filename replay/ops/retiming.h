@@ -28,6 +28,7 @@ struct Retiming {
   // model's error on the source machine.
   double scaled_s = 0;
   double unshared_s = 0;
+  double system_s = 0;  // the part of scaled_s that is in system calls
   // The total length of the intervals that last a fixed wall-clock time, summed over the threads.
   double clock_bound_s = 0;
   uint64_t most_threads_on_node = 0;  // the most threads that run at once on one node

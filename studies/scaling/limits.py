@@ -24,13 +24,11 @@ def _why_slower(first: Any, own: Any, ideal: float) -> str:
         if own["is_collective"]:
             return "the collective takes more steps or data, and crosses the network"
         return "its messages do not shrink as the work does, and cross the network"
-    if (
-        not first["work"]
-        or own["work"] / first["work"] / ideal >= (own["seconds"] / first["seconds"] / ideal) ** 0.5
-    ):
-        return f"its work on a rank goes as {own['law']}"
-    slower = own["seconds"] / own["work"] / (first["seconds"] / first["work"])
-    return f"its work costs {slower:.1f} times as much, as more ranks share caches and memory bandwidth"
+    work = own["work"] / first["work"] if first["work"] else ideal
+    cost = own["seconds"] / first["seconds"] / work
+    if work / ideal > cost:
+        return f"a rank's work in it is {work / ideal:.1f} times its ideal share, and goes as {own['law']}"
+    return f"its work costs {cost:.1f} times as much, as more ranks share caches and memory bandwidth"
 
 
 def _of_part(rows: pd.DataFrame, points: Sequence[dict[str, Any]]) -> dict[str, Any]:
