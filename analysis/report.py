@@ -30,6 +30,7 @@ def _view(result: Result, label: str) -> Section:
         "findings": answer.findings(result),
         "energy": result.summary.get("energy_parts_j"),
         "jobs": result.summary.get("jobs"),
+        "extrapolated": answer.extrapolated(result),
         "timeline": ranks.timeline(result),
         "times": ranks.times(result),
         "waits": ranks.waits(result),

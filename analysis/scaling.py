@@ -1,4 +1,5 @@
-"""Presents scaling curves, as `foretrace scale --json` has them: in tables, sentences and a page."""
+"""Presents scaling curves, as `foretrace scale --json` has them: in tables, sentences and a
+page."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -45,7 +46,8 @@ _COLUMNS: tuple[tuple[str, str, Callable[[Row], str]], ...] = (
 
 
 def point_table(points: Sequence[Row]) -> tuple[list[str], list[list[tuple[Any, str]]]]:
-    """Returns the headings, and each cell's value and text. Columns that say nothing are left out."""
+    """Returns the headings, and each cell's value and text. Columns that say nothing are left
+    out."""
     sizes = {row["size"] for row in points}
     columns = [
         each
@@ -65,9 +67,7 @@ def point_table(points: Sequence[Row]) -> tuple[list[str], list[list[tuple[Any, 
 def memory_sentence(machine: Row) -> str:
     if not (nodes := machine["fewest_nodes"]):
         return f"{machine['machine']}: it is not known how many nodes hold the run's memory."
-    return (
-        f"{machine['machine']}: the run's memory needs at least {readable.counted(nodes, 'node')}."
-    )
+    return f"{machine['machine']}: the run fits the memory of {readable.counted(nodes, 'node')}."
 
 
 def verdict(part: Row) -> str:
@@ -87,11 +87,14 @@ def correction_sentence(correction: Row) -> str:
     text = f"{correction['machine']} is corrected by {runs}".strip()
     if correction["error"] is None:
         return f"{text}."
-    form = f", with ρ = {correction['rho']:.2f}" * (correction["rho"] != 1)
+    form = f", with the predictions to the power {correction['rho']:.2f}" * (correction["rho"] != 1)
     form += f", and a factor that follows {' and '.join(correction['follows'])}" * bool(
         correction["follows"]
     )
-    return f"{text}{form}. Predicted from the others, a run is off by {readable.percent(correction['error'])} on average."
+    return (
+        f"{text}{form}. Predicted from the others, a run is off by "
+        f"{readable.percent(correction['error'])} on average."
+    )
 
 
 def write_scaling_page(title: str, found: Row, path: Path, *, is_weak: bool) -> None:

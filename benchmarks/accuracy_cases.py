@@ -6,11 +6,10 @@ from pathlib import Path
 from benchmarks import kernels, transports
 from benchmarks.rounds import Calibrated, Observed, Ratios, observe, seconds_on, timed
 from benchmarks.transports import launcher
-from foretrace import open_trace
+from foretrace import extrapolate, open_trace, predict
 from foretrace.replay import Machine
 from foretrace.studies.calibration.machine_file import Calibration
 from foretrace.studies.calibration.node import calibrate_node
-from foretrace.studies.extrapolation.larger_input import extrapolate
 
 Programs = dict[str, list[str]]
 
@@ -89,7 +88,8 @@ def whole_chain(_programs: Programs, rounds: int) -> None:
     node = calibrate_node(max(rounds // 4, 1), take_turn)
     host = Calibration(node, tcp.fit).machine()
     predicted = statistics.median(
-        extrapolate(each, _LARGE_SIDE, host, host)["predicted_s"] for each in series
+        predict(extrapolate(each, size=_LARGE_SIDE), host, source=host).summary["predicted_s"]
+        for each in series
     )
     truth = Ratios(measured)
     print(

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks import kernels
 from benchmarks.compute import calibrated_beside
-from foretrace import open_trace
-from foretrace.studies.extrapolation.larger_input import extrapolate
+from foretrace import extrapolate, open_trace, predict
+from foretrace.studies.scaling.extrapolated import describe
 
 # The recorded sizes, the target, and the passes. The largest recorded size has about 400 KiB.
 PLANS = {
@@ -72,7 +72,8 @@ def main() -> None:
                 kernels.run(
                     kernels.record(place, command(name, size), "--memory", "sampled", "--once")
                 )
-            found = extrapolate([(n, open_trace(folder / f"run{n}")) for n in sizes], target, host)
+            series = [(n, open_trace(folder / f"run{n}")) for n in sizes]
+            found = describe(predict(extrapolate(series, size=target), host))
             errors.append(100 * (found["predicted_s"] / min(measured) - 1))
             print(
                 f"| {name} | {sizes[-1]:,} | {target:,} | {1e3 * min(measured):.0f} | "

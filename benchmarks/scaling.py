@@ -17,9 +17,10 @@ from typing import Any
 import pandas as pd
 
 from benchmarks import kernels
-from benchmarks.processor_points import FOLDER, lulesh_runs
+from benchmarks.cluster_points import FOLDER
+from benchmarks.processor_points import lulesh_runs
 from benchmarks.series_programs import PROGRAMS, Program
-from foretrace.studies.correction import Correction
+from foretrace.studies.correction import FIGURES, Correction
 
 _SWAN_NODES = (1, 2, 4, 8, 16, 32)
 _PARTS = ("published", "recorded", "speed")
@@ -38,7 +39,10 @@ def _published() -> Iterator[tuple[str, Curve]]:
     for size in (30, 60):
         files = sorted((FOLDER / "fritz-spr/lulesh").glob(f"cluster_size{size}*"))
         times = {ranks: seconds for file in files for *_, ranks, seconds in lulesh_runs(file)}
-        yield f"LULESH {size}", Curve("LULESH", f"-m fritz --size {size} --steps 20:300 --ranks", times)
+        yield (
+            f"LULESH {size}",
+            Curve("LULESH", f"-m fritz --size {size} --steps 20:300 --ranks", times),
+        )
     # From UoB-HPC/benchmarks.
     clover = dict(zip(_SWAN_NODES, (9572, 4808, 2433, 1220, 623.4, 314.5), strict=True))
     yield "CloverLeaf", Curve("CloverLeaf", "-m swan --size 15360 --steps 12:2955 --nodes", clover)
@@ -53,32 +57,51 @@ class Bench:
     source: Path
 
     def series(self, program: Program) -> list[str]:
-        return [f"{run[0]}={program.recorded(run, self.programs, self.recordings)}" for run in program.series]
+        return [
+            f"{run[0]}={program.recorded(run, self.programs, self.recordings)}"
+            for run in program.series
+        ]
 
     def ask(self, *words: object) -> Any:
-        return json.loads(kernels.run([kernels.FORETRACE, *words, "--source", self.source, "--json"]).stdout)
+        return json.loads(
+            kernels.run([kernels.FORETRACE, *words, "--source", self.source, "--json"]).stdout
+        )
 
 
-def _corrected(table: pd.DataFrame) -> list[float]:
-    """Returns the mean error of the other points, for each choice of three measured points."""
-    inputs, errors = table[["predicted_s", "low_s", "high_s", "ranks"]], []
+def _corrected(table: pd.DataFrame) -> dict[bool, list[float]]:
+    """Returns the mean error of the other points for each choice of three measured points, by
+    whether the three include the first and the last."""
+    inputs, errors = table[[*FIGURES, "ranks"]], {True: list[float](), False: list[float]()}
     for given in itertools.combinations(table.index, 3):
         correction = Correction(inputs.loc[[*given]], table["real_s"][[*given]].tolist())
         others = table.drop([*given])
         found = [seconds for seconds, *_ in correction.apply(inputs.loc[others.index])]
-        errors.append(float((found / others["real_s"] - 1).abs().mean()))
+        spans = given[0] == 0 and given[-1] == len(table) - 1
+        errors[spans].append(float((found / others["real_s"] - 1).abs().mean()))
     return errors
 
 
 def published(bench: Bench) -> None:
-    print("| curve | points | mean error, % | worst | ideal scaling, % | in range | with three runs, % | its worst choice |")
+    print(
+        "| curve | points | mean error, % | worst | ideal scaling, % | in range | any three "
+        "runs, % | with both ends, % |"
+    )
     print("| --- |" + " ---: |" * 7)
     tables = {}
     for name, curve in _published():
         counts = ",".join(map(str, sorted(curve.seconds)))
-        found = bench.ask("scale", *bench.series(PROGRAMS[curve.program]), *curve.options.split(), counts)
-        table = pd.DataFrame(found["points"]).assign(real_s=[s for _, s in sorted(curve.seconds.items())])
-        ideal = table["real_s"][0] * table["efficiency"] * table["predicted_s"] / table["predicted_s"][0]
+        found = bench.ask(
+            "scale", *bench.series(PROGRAMS[curve.program]), *curve.options.split(), counts
+        )
+        table = pd.DataFrame(found["points"]).assign(
+            real_s=[s for _, s in sorted(curve.seconds.items())]
+        )
+        ideal = (
+            table["real_s"][0]
+            * table["efficiency"]
+            * table["predicted_s"]
+            / table["predicted_s"][0]
+        )
         tables[name] = table = table.assign(
             error=table["predicted_s"] / table["real_s"] - 1,
             ideal_error=ideal / table["real_s"] - 1,
@@ -86,31 +109,41 @@ def published(bench: Bench) -> None:
         )
         errors, corrected = 100 * table["error"].abs(), _corrected(table)
         print(
-            f"| {name} | {len(table)} | {errors.mean():.1f} | {100 * table['error'][errors.idxmax()]:+.0f} | "
+            f"| {name} | {len(table)} | {errors.mean():.1f} | "
+            f"{100 * max(table['error'], key=abs):+.0f} | "
             f"{100 * table['ideal_error'].abs().mean():.1f} | {table['holds'].sum()} | "
-            f"{100 * statistics.fmean(corrected):.1f} | {100 * max(corrected):.1f} |",
+            f"{100 * statistics.fmean(corrected[True] + corrected[False]):.1f} | "
+            f"{100 * statistics.fmean(corrected[True]):.1f} |",
             flush=True,
         )
     every, tea = pd.concat(tables), tables["TeaLeaf"]["predicted_s"]
     print(
         f"\nAll points: {100 * every['error'].abs().mean():.1f} %, and ideal scaling "
-        f"{100 * every['ideal_error'].abs().mean():.1f} %. The ranges hold {100 * every['holds'].mean():.0f} %, "
+        f"{100 * every['ideal_error'].abs().mean():.1f} %. The ranges hold "
+        f"{100 * every['holds'].mean():.0f} %, "
         f"with ends {(every['high_s'] / every['low_s']).median():.2f} times apart in the median."
     )
     print("TeaLeaf:", ", ".join(f"{each:.3g}" for each in tea), "s.")
-    print("Its doublings gain", ", ".join(f"{each:.1f}" for each in (tea.shift() / tea)[1:]), "times.\n")
+    print(
+        "Its doublings gain",
+        ", ".join(f"{each:.1f}" for each in (tea.shift() / tea)[1:]),
+        "times.\n",
+    )
 
 
 def recorded(bench: Bench) -> None:
     print("| program | size | ranks | replay of its recording, ms | error, % | range, as factors |")
     print("| --- |" + " ---: |" * 5)
     for program in PROGRAMS.values():
-        for size, ranks in [program.large] if program.large else []:
+        for size, ranks in program.large:
             folder = program.recorded((size, ranks), bench.programs, bench.recordings)
             real = bench.ask("replay", folder, "-m", "fritz")["predicted_s"]
-            ours = bench.ask("extrapolate", *bench.series(program), "--to", size, "--ranks", ranks, "-m", "fritz")
+            ours = bench.ask(
+                "extrapolate", *bench.series(program), "--to", size, "--ranks", ranks, "-m", "fritz"
+            )
             print(
-                f"| {program.name} | {size:,} | {ranks} | {1e3 * real:.0f} | {100 * (ours['predicted_s'] / real - 1):+.1f} | "
+                f"| {program.name} | {size:,} | {ranks} | {1e3 * real:.0f} | "
+                f"{100 * (ours['predicted_s'] / real - 1):+.1f} | "
                 f"{ours['low_s'] / real:.2f} to {ours['high_s'] / real:.2f} |",
                 flush=True,
             )
@@ -125,11 +158,18 @@ def speed(bench: Bench) -> None:
         if name == "LULESH 30":
             continue
         series = bench.series(program)
-        recording_s = sum(float(Path(f"{each.partition('=')[2]}.seconds").read_text()) for each in series)
+        recording_s = sum(
+            float(Path(f"{each.partition('=')[2]}.seconds").read_text()) for each in series
+        )
         start = time.monotonic()
-        bench.ask("scale", *series, *machines, *curve.options.split()[2:-1], "--nodes", "1,2,4,8,16,32,64")
+        bench.ask(
+            "scale", *series, *machines, *curve.options.split()[2:-1], "--nodes", "1,2,4,8,16,32,64"
+        )
         took_s = time.monotonic() - start
-        print(f"| {program.name} | {recording_s:.0f} | {took_s:.0f} | {took_s / recording_s:.2f} |", flush=True)
+        print(
+            f"| {program.name} | {recording_s:.0f} | {took_s:.0f} | {took_s / recording_s:.2f} |",
+            flush=True,
+        )
 
 
 def main() -> None:

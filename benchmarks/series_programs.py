@@ -84,7 +84,7 @@ ATOMIC_POSITIONS alat
 K_POINTS automatic
  2 2 2 1 1 1
 """
-_BOXES = {8: (2, 2, 2), 12: (3, 2, 2), 27: (3, 3, 3), 64: (4, 4, 4)}
+_BOXES = {8: (2, 2, 2), 12: (3, 2, 2), 27: (3, 3, 3), 64: (4, 4, 4), 96: (6, 4, 4)}
 
 
 def _reading(name: str, deck: str, *command: str) -> Callable[[int, int], list[str]]:
@@ -115,8 +115,8 @@ class Program:
     command: Callable[[int, int], list[str]]
     """Writes the input for a size and ranks into the working folder, and returns the command."""
     series: tuple[Run, ...]
-    large: Run | None = None
-    """A run with at least 8 times the work of any in the series."""
+    large: tuple[Run, ...] = ()
+    """Runs with at least 8 times the work of any in the series."""
     threads: int = 1
 
     def recorded(self, run: Run, programs: Path, recordings: Path) -> Path:
@@ -145,7 +145,7 @@ PROGRAMS = {
             "CloverLeaf",
             _reading("clover.in", _CLOVER, "clover_leaf"),
             ((480, 4), (960, 4), (720, 12), (960, 16), (1200, 24)),
-            (3456, 64),
+            ((3456, 64), (3840, 96)),
         ),
         Program(
             "TeaLeaf",
@@ -157,21 +157,25 @@ PROGRAMS = {
             "FFT",
             lambda size, _: ["fft2d", str(size), "4"],
             ((256, 4), (512, 4), (512, 8), (1024, 8), (1024, 16)),
-            (4096, 64),
+            ((4096, 64), (4096, 128)),
         ),
         Program(
             "PENNANT",
             _reading("blast.pnt", _BLAST, "pennant", "blast.pnt"),
             ((120, 4), (240, 4), (180, 9), (240, 16), (360, 24)),
-            (1024, 64),
+            ((1024, 64), (1200, 96)),
         ),
-        Program("CoMD", _comd, ((16, 8), (20, 8), (20, 12), (18, 27), (24, 27)), (48, 64)),
-        Program("LAMMPS", _melt, ((12, 8), (16, 8), (16, 12), (15, 27), (21, 27)), (42, 64)),
+        Program(
+            "CoMD", _comd, ((16, 8), (20, 8), (20, 12), (18, 27), (24, 27)), ((48, 64), (60, 96))
+        ),
+        Program(
+            "LAMMPS", _melt, ((12, 8), (16, 8), (16, 12), (15, 27), (21, 27)), ((42, 64), (48, 96))
+        ),
         Program(
             "pw.x",
             _reading("silicon.in", _SILICON, "pw.x", "-i", "silicon.in"),
             ((15, 4), (30, 4), (20, 8), (20, 16), (30, 24)),
-            (120, 64),
+            ((120, 64),),
         ),
     )
 }

@@ -13,6 +13,7 @@ from ._native import (
     algorithms as algorithms,
     task_calls as task_calls,
 )
+from .extrapolation.grid import shapes as shapes
 from .extrapolation.job import Extrapolation as Extrapolation
 from .extrapolation.plan import (
     Plan as Plan,

@@ -1,8 +1,11 @@
 """Corrects predictions by a few real runs, after Zhang et al.'s multi-fidelity surrogate.
 
-In logarithms, the real time is ρ times the predicted time, plus δ. The simplest form has ρ = 1 and a
-constant δ. ρ may also be fitted, or δ be linear in the logarithms of the inputs, and from ten runs on
-both. The form is chosen that best predicts each run from the others, and those errors are reported.
+In logarithms, the real time is rho times the predicted time, plus delta. The simplest form has rho
+= 1 and a constant delta. rho may also be fitted, or delta be linear in the logarithms of the
+inputs, and from ten runs on both. delta may instead be linear in the predicted share of
+communication, because the models of compute and of MPI have different errors. The form is chosen
+that best predicts each run from the others, and those errors are reported. No trend is continued
+beyond the real runs.
 """
 
 import math
@@ -15,77 +18,91 @@ from scipy.stats import t as student
 
 Numbers = np.ndarray[Any, Any]
 
-_TIMES = ["predicted_s", "low_s", "high_s"]
+FIGURES = ["predicted_s", "low_s", "high_s", "compute_s"]
+_TIME, _SHARE = "the predicted time", "the share of communication"
 _MANY_RUNS = 10
-# A form with more terms must have at most this share of a simpler form's error.
+# A form that no model stands behind must have at most this share of the earlier forms' error.
 _CLEARLY_BETTER = 0.8
 _TRUSTED_SLOPES = (0.5, 1.5)
 # Real runs vary by about this much, as a logarithm, however well a few of them fit.
 _LEAST_ERROR = 0.05
 
 
+def _terms(rows: pd.DataFrame) -> pd.DataFrame:
+    found = rows.drop(columns=FIGURES).astype(float).apply(np.log)
+    predicted = rows["predicted_s"].astype(float)
+    found[_TIME], found[_SHARE] = np.log(predicted), 1 - rows["compute_s"] / predicted
+    return found
+
+
+def _fitted(
+    known: Numbers, misses: Numbers, wanted: Numbers, *, continues: bool = False
+) -> tuple[Numbers, Numbers]:
+    """Returns a linear fit's values at the `wanted` rows, and its slopes. They are NaN if the
+    `known` rows are too few."""
+    if len(known) <= known.shape[1]:
+        return np.full(len(wanted), np.nan), np.full(known.shape[1], np.nan)
+    middle = known.mean(axis=0)
+    slopes = np.linalg.lstsq(known - middle, misses - misses.mean(), rcond=1e-6)[0]
+    inside = wanted if continues else wanted.clip(known.min(axis=0), known.max(axis=0))
+    return misses.mean() + (inside - middle) @ slopes, slopes
+
+
 class Correction:
-    """`runs` has each real run's prediction with its range, and then its inputs, all positive."""
+    """`runs` has the `FIGURES` that are predicted for each real run, and its positive inputs."""
 
     def __init__(self, runs: pd.DataFrame, seconds: Sequence[float]) -> None:
-        self._runs, self._real = runs, np.log(seconds)
-        inputs = [key for key in runs.columns.difference(_TIMES) if runs[key].nunique() > 1]
-        forms = [
-            [],
-            ["predicted_s"],
-            inputs,
-            *[["predicted_s", *inputs]] * (len(runs) >= _MANY_RUNS),
+        self._runs, self._seconds, self._known = runs, seconds, _terms(runs)
+        self._misses = np.log(seconds) - self._known[_TIME].to_numpy()
+        inputs = [key for key in runs.columns.drop(FIGURES) if runs[key].nunique() > 1]
+        forms = [[_SHARE], inputs, [_TIME], *[[_TIME, *inputs]] * (len(runs) >= _MANY_RUNS)]
+        self._form: list[str] = []
+        least = self._badness([])
+        for form in forms:
+            badness = self._badness(form)
+            if badness + 1e-6 < least * (1 if form == [_SHARE] else _CLEARLY_BETTER):
+                self._form, least = form, badness
+        self._left_out = self._leaving_out(self._form, continues=False)
+
+    def _badness(self, form: list[str]) -> float:
+        """With runs to spare, a form may also show that its trend holds up to the outermost run."""
+        ways = {False, len(self._runs) > len(form) + 2}
+        return min(float(np.linalg.norm(self._leaving_out(form, continues=way))) for way in ways)
+
+    def _leaving_out(self, form: list[str], *, continues: bool) -> Numbers:
+        """Returns the logarithm of each run's prediction from the other runs, over its real
+        time."""
+        known, each = self._known[form].to_numpy(float), np.arange(len(self._runs))
+        found = [
+            _fitted(
+                known[each != nth], self._misses[each != nth], known[[nth]], continues=continues
+            )[0]
+            for nth in each
         ]
-        self._terms: list[str] = []
-        self._left_out = self._leaving_out([])
-        for terms in forms[1:]:
-            errors = self._leaving_out(terms)
-            if np.linalg.norm(errors) < _CLEARLY_BETTER * np.linalg.norm(self._left_out):
-                self._terms, self._left_out = terms, errors
-        self._factors = self._fit(self._terms, np.ones(len(runs), bool))
+        return np.asarray(np.concatenate(found) - self._misses)
 
-    def _basis(self, rows: pd.DataFrame, terms: list[str]) -> Numbers:
-        return np.column_stack([np.ones(len(rows)), np.log(rows[terms].to_numpy(float))])
-
-    def _misses(self) -> Numbers:
-        return np.asarray(self._real - np.log(self._runs["predicted_s"].to_numpy(float)))
-
-    def _fit(self, terms: list[str], used: Numbers) -> Numbers:
-        basis = self._basis(self._runs, terms)[used]
-        factors, _, rank, _ = np.linalg.lstsq(basis, self._misses()[used], rcond=1e-6)
-        return np.asarray(factors if rank > len(terms) else np.full(len(terms) + 1, np.nan))
-
-    def _leaving_out(self, terms: list[str]) -> Numbers:
-        """Returns the logarithm of each run's prediction from the other runs, over its real time."""
-        basis, each = self._basis(self._runs, terms), np.arange(len(self._runs))
-        return np.asarray(
-            [basis[nth] @ self._fit(terms, each != nth) for nth in each] - self._misses()
-        )
+    def _fit(self, terms: pd.DataFrame) -> tuple[Numbers, Numbers]:
+        known, wanted = (each[self._form].to_numpy(float) for each in (self._known, terms))
+        return _fitted(known, self._misses, wanted)
 
     def apply(self, rows: pd.DataFrame) -> list[tuple[float, float, float]]:
         """Returns the corrected time of each row, and the ends of its range.
 
-        Among the real runs, the range comes from their errors. Over two doublings beyond them, it
-        returns to the width of the prediction's own range, if that is wider.
+        Among the real runs, the range comes from their errors. Within a doubling of any input
+        beyond them, it returns to the width of the prediction's own range, if that is wider.
         """
-        predicted, low, high = (rows[key].to_numpy(float) for key in _TIMES)
-        keys = self._runs.columns.difference(_TIMES)
-        bounds = self._runs.min(), self._runs.max()
-        # A trend of the errors is not continued beyond the real runs.
-        inside = rows.clip(*bounds, axis="columns")
-        seconds = predicted * np.exp(self._basis(inside, self._terms) @ self._factors)
-        beyond = np.minimum(
-            abs(np.log2(rows[keys] / inside[keys]).to_numpy(float)).sum(axis=1) / 2, 1
+        predicted, low, high = (rows[key].to_numpy(float) for key in FIGURES[:3])
+        terms, count = _terms(rows), len(self._runs)
+        seconds = predicted * np.exp(self._fit(terms)[0])
+        outside = (terms - terms.clip(self._known.min(), self._known.max(), axis="columns")).abs()
+        beyond = np.minimum(outside.max(axis=1).to_numpy() / math.log(2), 1)
+        spread = (
+            student.ppf(0.95, count - 1) * math.sqrt((self._left_out**2).mean()) if count > 1 else 0
         )
-        count = len(self._runs)
-        if count == 1:
-            error, beyond = _LEAST_ERROR, np.minimum(2 * beyond, 1)
-        else:
-            error = max(
-                student.ppf(0.95, count - 1) * math.sqrt((self._left_out**2).mean()), _LEAST_ERROR
-            )
-        widths = (np.maximum(error, beyond * abs(np.log(end / predicted))) for end in (low, high))
-        below, above = map(np.exp, widths)
+        error = max(spread, _LEAST_ERROR)
+        below, above = (
+            np.exp(np.maximum(error, beyond * abs(np.log(end / predicted)))) for end in (low, high)
+        )
         return [
             *zip(
                 seconds.tolist(),
@@ -97,7 +114,7 @@ class Correction:
 
     def describe(self, runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
         """Returns the form and the errors. `runs` has the fields that name each real run."""
-        slope = 1 + float(self._factors[1]) if "predicted_s" in self._terms else 1.0
+        slope = 1 + float(self._fit(self._known)[1][0]) if _TIME in self._form else 1.0
         errors = [None if math.isnan(each) else math.expm1(each) for each in self._left_out]
         known = [abs(each) for each in errors if each is not None]
         warnings = ["One real run sets the level, but cannot test the correction."] * (not known)
@@ -106,14 +123,13 @@ class Correction:
                 f"The real runs follow the predictions only to the power {slope:.2f}, so the two "
                 "have different trends. Check that they are of the same program and input."
             )
-        times = zip(runs, np.exp(self._real), self._runs["predicted_s"], errors, strict=True)
+        times = zip(runs, self._seconds, self._runs["predicted_s"], errors, strict=True)
         return {
             "rho": slope,
-            "follows": [key for key in self._terms if key != "predicted_s"],
+            "follows": [key for key in self._form if key != _TIME],
             "error": sum(known) / len(known) if known else None,
             "runs": [
-                run
-                | {"seconds": float(f"{real:.12g}"), "uncorrected_s": own, "left_out_error": error}
+                run | {"seconds": real, "uncorrected_s": own, "left_out_error": error}
                 for run, real, own, error in times
             ],
             "warnings": warnings,

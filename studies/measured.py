@@ -50,7 +50,7 @@ class MeasuredRuns:
         """Yields the runs on one of the `machines`."""
         known = {name.lower(): name for name in machines}
         for run in self.runs:
-            name = run.get("machine", "")
+            name = run.get("machine", "").removesuffix(".toml")
             place = f"{self.path}:{run['line']}"
             if not any(key in run for key in _COUNTS):
                 raise ForetraceError(f"{place}: the run has neither nodes nor ranks")
@@ -61,15 +61,13 @@ class MeasuredRuns:
                 yield run
 
 
-def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
+def _header(path: Path, lines: list[str], known: set[str]) -> tuple[int, str, list[str]]:
     """Returns the number of the line that names the columns, its separator, and the names."""
     for number, line in enumerate(lines, 1):
         for separator in _SEPARATORS:
             with located(f"{path}:{number}", csv.Error):
                 names = [cell.lower() for cell in _cells(line, separator)]
-            if "seconds" in names and any(each in names for each in (*_COUNTS, "machine")):
-                return number, separator, names
-            if "seconds" in names and any("." in each for each in names):
+            if "seconds" in names and any(each in known for each in names if each != "seconds"):
                 return number, separator, names
     raise ForetraceError(f"{path}: no line names the columns, such as nodes,seconds")
 
@@ -77,8 +75,8 @@ def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
 def read_measured(path: Path, others: Collection[str] = ()) -> MeasuredRuns:
     """Reads the columns seconds, nodes, ranks, size and machine, and the `others` as text."""
     lines = read_text(path, "table of runs").split("\n")
-    first, separator, names = _header(path, lines)
-    wanted = {*_COUNTS, *_NUMBERS, "machine", *others}
+    wanted = {*_COUNTS, *_NUMBERS, "machine", *map(str.lower, others)}
+    first, separator, names = _header(path, lines, wanted)
     if twice := next((name for name in wanted if names.count(name) > 1), None):
         raise ForetraceError(f"{path}:{first}: two columns are named {twice}")
     runs = []
@@ -89,7 +87,8 @@ def read_measured(path: Path, others: Collection[str] = ()) -> MeasuredRuns:
                 continue
             if any(cells[len(names) :]):
                 raise ValueError(
-                    f"has {len(cells)} values for {len(names)} columns; is there a comma in a number?"
+                    f"has {len(cells)} values for {len(names)} columns; is there a comma in a "
+                    "number?"
                 )
             given = {"seconds": ""} | {
                 name: cell

@@ -46,7 +46,8 @@ def _times(
     colour: str,
     unit: tuple[float, str],
 ) -> list[Figure]:
-    """Returns a machine's range as a band, its predictions as a line, and its real runs as crosses."""
+    """Returns a machine's range as a band, its predictions as a line, and its real runs as
+    crosses."""
     x = [row[key] for row in rows]
     low, middle, high = (
         [row[each] / unit[0] for row in rows] for each in ("low_s", "predicted_s", "high_s")

@@ -14,6 +14,8 @@ Section = dict[str, Any]
 
 _FINDINGS_SHOWN = 3
 
+_MOST_PARTS = 15
+
 
 def findings(result: Result) -> list[Section] | None:
     """Returns the top findings with their source lines, or None if the result is not explained."""
@@ -68,3 +70,10 @@ def sensitivity(result: Result) -> Section | None:
         "figure": figures.sensitivity(result.table("sensitivity")),
         "tolerance": result.table("tolerance").to_dict("records") if has_tolerance else [],
     }
+
+
+def extrapolated(result: Result) -> Section | None:
+    """Returns the longest loop nests and MPI calls of an extrapolation."""
+    if "parts" not in result.tables:
+        return None
+    return {"rows": result.table("parts").head(_MOST_PARTS).to_dict("records")}

@@ -48,7 +48,8 @@ def _print(found: dict[str, Any], parts: list[dict[Any, Any]]) -> None:
     "--grid",
     type=Counts("x", "12x8", range(1, 5)),
     metavar="AxB",
-    help="The grid of those ranks, with consecutive ranks along the last axis.  [default: like those "
+    help="The grid of those ranks, with consecutive ranks along the last axis.  [default: like "
+    "those "
     "recorded]",
 )
 @options.machine("The machine to predict for.", default="local", show_default=True)
@@ -77,9 +78,9 @@ def command(
 ) -> None:
     """Predict a run with another size, more ranks or more steps than were recorded.
 
-    Give a folder from `foretrace series`, or three or more recordings as SIZE=RECORDING. SIZE is the
-    one number in which their inputs differ, such as the edge length of a grid. Recordings that differ
-    only in their ranks need none.
+    Give a folder from `foretrace series`, or three or more recordings as SIZE=RECORDING. SIZE is
+    the one number in which their inputs differ, such as the edge length of a grid. Recordings that
+    differ only in their ranks need none.
 
     \b
     foretrace extrapolate runs --to 8000 --ranks 1024 --steps 20:3000 -m archer2

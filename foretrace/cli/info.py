@@ -50,6 +50,7 @@ def command(
     )
     duration, compute = found["duration_s"], found["compute_s"]
     more = f" and {len(regions) - _REGIONS_SHOWN:,} more" if len(regions) > _REGIONS_SHOWN else ""
+    of_rank = None if compute is None else f"{readable.duration(compute)} in the mean rank"
     print_fields(
         {
             "recorded by": found["creator"],
@@ -58,9 +59,7 @@ def command(
             "ranks": f"{found['ranks']:,}",
             "selection": found["selection"],
             "duration": None if duration is None else readable.duration(duration),
-            "compute": f"{readable.duration(compute)} in the mean rank"
-            if duration is None
-            else readable.percent(compute, duration),
+            "compute": of_rank if duration is None else readable.percent(compute, duration),
             "messages": f"{found['messages']:,} ({readable.size(found['bytes'])})",
             "collectives": collectives or "none",
             "one-sided": accesses if found["accesses"] else None,

@@ -9,7 +9,7 @@ import click
 from foretrace import replay
 from foretrace.cli import options
 
-JOB = "TRACE | WORKLOAD | SKELETON.py"
+JOB = "TRACE | WORKLOAD | SKELETON.py | NAME.extrapolation"
 
 
 def job_options(command: options.Function) -> options.Function:

@@ -122,7 +122,9 @@ def command(
     if as_json:
         print_json(found)
         return
-    warn(found["assumptions"], "note")
+    # The page and the JSON have those of the other machines.
+    others = tuple(f"{each.name} on " for each in targets[1:])
+    warn([each for each in found["assumptions"] if not each.startswith(others)], "note")
     _print(found)
     if output:
         click.echo(f"\n{output}")

@@ -77,7 +77,8 @@ def series_options(command: options.Function) -> options.Function:
         "laws",
         multiple=True,
         metavar="[PLACE=]LAW",
-        help="How a rank's work grows with the size n and the ranks p, such as 'n^3/p', in all loops "
+        help="How a rank's work grows with the size n and the ranks p, such as 'n^3/p', in all "
+        "loops "
         "or in one function or FILE:LINE.",
     )
     return recordings(steps(threads(law(command))))

@@ -10,7 +10,7 @@ from foretrace.base import readable
 from foretrace.base.deferred import pd
 from foretrace.cli import options
 from foretrace.cli.jobs import JOB, job_name, job_names, job_options
-from foretrace.cli.summaries import note_sources, print_jobs
+from foretrace.cli.summaries import note_sources, print_correction, print_jobs
 from foretrace.cli.terminal import Progress, interject, print_json, print_table, say, warn
 
 _ROWS_SHOWN, _ERRORS_SHOWN, _WARNINGS_SHOWN = 30, 3, 10
@@ -77,6 +77,7 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
 @click.option("--seeds", type=click.IntRange(1), metavar="N", help="Try the seeds 0 to N − 1.")
 @click.option("--network", type=options.ModelChoice("NETWORK_MODELS"))
 @options.source
+@options.measured
 @options.scheduler
 @click.option(
     "-o", "--output", type=options.PATH, default="sweep", metavar="DIR", show_default=True
@@ -91,6 +92,7 @@ def command(
     seeds: int | None,
     network: str | None,
     source: str | None,
+    measured: Path | None,
     scheduler: str | None,
     output: Path,
     as_json: bool,
@@ -130,7 +132,7 @@ def command(
     # This import loads pandas, which is slow, so the sweep's plan is checked first.
     from foretrace.studies.sweep.run import run_sweep
 
-    swept = run_sweep(plan, output, scheduler, Progress(), interject, job["arg"])
+    swept = run_sweep(plan, output, scheduler, Progress(), interject, job["arg"], measured)
     points, jobs = swept.points, swept.jobs
     errors = points["error"][points["error"] != ""]
     count = readable.counted(len(points), "point")
@@ -141,9 +143,13 @@ def command(
         warn([f"{output / 'points.csv'} has {readable.counted(more, 'more warning')}."])
     note_sources(points["scaled_from"])
     if as_json:
-        print_json({"points": _json_rows(points), "jobs": _json_rows(jobs)})
+        print_json(
+            {"points": _json_rows(points), "jobs": _json_rows(jobs), "correction": swept.correction}
+        )
     else:
         _print_summary(points, jobs)
+        if swept.correction:
+            print_correction(swept.correction)
         click.echo(output / "report.html")
     if len(errors) == len(points):
         click.get_current_context().exit(1)

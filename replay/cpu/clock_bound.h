@@ -20,16 +20,18 @@ struct TracedTimes {
 
 // Returns true if the interval ends at a wall-clock deadline. `wall_s` is its length in the timing
 // run, and `measured_s` is that length without the time spent waiting for a core.
-inline bool follows_clock(const TracedTimes& traced, double wall_s, double measured_s) {
+inline bool follows_clock(const TracedTimes& traced, double wall_s, double measured_s,
+                          bool is_crowded) {
   constexpr double kSignificantShare = 0.1;
   // A busy host can slow the timing run about as much as the recorder slows the memory run, but the
   // two lengths then seldom agree this closely.
   constexpr double kCloseAgreement = 0.01;
   const double apart_s = std::abs(traced.program_s + traced.recorder_s - wall_s);
   const bool did_less = traced.program_s < (1 - kSignificantShare) * measured_s;
-  // Both runs of a short interval may have waited for a core about equally long.
-  constexpr double kLeastRunS = 1e-4;
-  if (wall_s > 2 * measured_s && (!did_less || measured_s < kLeastRunS)) return false;
+  // Both runs may have lost their core for about equally long, as for one turn of the scheduler.
+  constexpr double kFewTurnsS = 0.02;
+  if (is_crowded && wall_s < kFewTurnsS) return false;
+  if (wall_s > 2 * measured_s && !did_less) return false;
   return traced.recorder_s > kSignificantShare * wall_s &&
          apart_s < kSignificantShare * traced.recorder_s &&
          (did_less || apart_s < kCloseAgreement * wall_s);

@@ -8,7 +8,7 @@ from foretrace.replay.extrapolation.template import Template
 from foretrace.replay.extrapolation.terms import Numbers, Point, Term
 from foretrace.replay.extrapolation.trend import fit_trend
 
-_NOISE = 0.02
+_NOISE = 0.005
 
 
 def _size_alone(term: Term) -> float:
@@ -23,10 +23,12 @@ class CallLaws:
         runs = pattern.runs
         visits = [run.visits.max().reindex(range(calls), fill_value=0) for run in runs]
         points, counts = [run.point for run in runs], np.stack(visits, axis=1).astype(float)
-        collectives = np.concatenate([run.collectives for run in runs])
-        for nth, run in enumerate(runs):
-            if pattern.is_narrow(run):
-                counts[~np.isin(range(calls), collectives), nth] = 0
+        differs = [run.visits.columns[run.visits.min() != run.visits.max()] for run in runs]
+        self._is_uneven = np.isin(range(calls), np.concatenate(differs))
+        is_collective = np.isin(range(calls), np.concatenate([run.collectives for run in runs]))
+        for own, run in zip(counts.T, runs, strict=True):
+            own[~is_collective & pattern.is_narrow(run)] = 0
+            own[self._is_uneven & pattern.lacks_inner_ranks(run)] = 0
         self._markers, self._others = (
             fit_trend(points, counts, prior, _NOISE) for prior in (count_prior, _size_alone)
         )
@@ -40,7 +42,7 @@ class CallLaws:
         by_marker, by_other = (
             each.laws.growth(start, target) for each in (self._markers, self._others)
         )
-        marked = calls[calls["call"].isin(cuts.markers)]
+        marked = calls[calls["call"].isin(cuts.markers) & ~self._is_uneven[calls["call"]]]
         found = marked.assign(weight=by_marker[marked["call"]]).groupby("segment")["weight"].min()
         weights, ops = found.reindex(range(cuts.count)).to_numpy(copy=True), cuts.sums()
         intervals = template.run.intervals["call"].to_numpy()
@@ -52,4 +54,4 @@ class CallLaws:
     def error(self, template: Template, target: Point) -> float:
         visits = np.bincount(template.cuts.markers, minlength=len(self._markers.laws.misfits))
         growth = self._markers.laws.growth(template.run.point, target)
-        return self._markers.error(target, visits * growth)
+        return self._markers.error(target, visits * growth * ~self._is_uneven)

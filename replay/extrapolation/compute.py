@@ -1,7 +1,8 @@
 """Gives the compute of an extrapolated run, on any machine.
 
-An interval's time is the sum, over its nests, of the recorded work, the nest's growth and the cost of
-a unit of that work. With memory traces, `overlap` gives the costs from the stretched reuse distances.
+An interval's time is the sum, over its nests, of the recorded work, the nest's growth and the cost
+of a unit of that work. With memory traces, `overlap` gives the costs from the stretched reuse
+distances.
 """
 
 import numpy as np
@@ -42,7 +43,8 @@ class GrownWork:
         self.factors = self._growth * np.divide(repeated, every, 0 * every, where=every > 0)
         """Each nest's work in the whole run, over that recorded."""
         self.nearest, self.stretch = run, None
-        """The recording whose reuse distances are stretched. Its ranks have the most similar data."""
+        """The recording whose reuse distances are stretched. Its ranks have the most similar
+        data."""
         if traced := series.traced:
             self.nearest = min(
                 series.runs[::-1],

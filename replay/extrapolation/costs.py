@@ -1,8 +1,9 @@
 """Gives the seconds for a unit of each nest's work on a machine.
 
 With memory traces, the timing runs enter by one factor alone: what a replay of one recording, the
-anchor, makes of its compute, over what its counts give. The anchor has the most work between its MPI
-calls, so a lack of cores disturbed it least.
+anchor, makes of its compute, over what its counts give. The anchor has the most work between its
+MPI calls, so a lack of cores disturbed it least. The factor does not apply to the cache misses that
+a larger run adds, of which a small run says nothing.
 """
 
 from dataclasses import replace
@@ -11,48 +12,68 @@ import numpy as np
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
-from foretrace.replay.extrapolation.recorded import Recorded
+from foretrace.replay.extrapolation.compute import GrownWork
 from foretrace.replay.extrapolation.series import Series
 from foretrace.replay.extrapolation.terms import Numbers
-from foretrace.replay.extrapolation.traced import Processor, Stretch
+from foretrace.replay.extrapolation.traced import Processor
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.prediction.compute import time_compute
-from foretrace.replay.prediction.scaled import work_ratios
+from foretrace.replay.prediction.scaled import describes_processor, work_ratios
 from foretrace.replay.prediction.scenario import Scenario
-
-_SCALED = (
-    "Without memory traces, compute is scaled to {} by the speed of its cores and by each rank's "
-    "share of the memory bandwidth."
-)
 
 
 class Costs:
-    """The costs on a machine and on its variants. `model` and `source` are as for `predict`."""
+    """The costs of `work` on a processor and on its variants. `model` is as for `predict`."""
 
     def __init__(
-        self, series: Series, machine: Machine, model: str | None, source: Machine | None
+        self, series: Series, work: GrownWork, processor: Processor, model: str | None
     ) -> None:
-        self._series, works = series, series.works
+        if model == "amm" or (series.traced and model == "scaled"):
+            raise ForetraceError(
+                f"--compute {model}: an extrapolation uses overlap if it has memory traces, and "
+                "otherwise scaled"
+            )
+        self._series, self._work, machine = series, work, processor.machine
+        works = series.works
         self._run = run = max(
             works, key=lambda run: works[run].by_thread.sum() / len(run.intervals)
         )
-        if model == "amm" or (series.traced and model not in {None, "overlap"}):
-            raise ForetraceError(
-                f"--compute {model}: an extrapolation uses overlap if it has memory traces, and "
-                "otherwise scaled or measured"
+        if not series.traced and run.trace.has_memory and model != "measured":
+            model = "scaled" if describes_processor(machine) else "measured"
+        self._time_anchor(machine, model, processor.source)
+        self.factors = np.ones(len(series.places))
+        self.unapplied = 1.0
+        """What compute would be multiplied by, if the factor applied to those misses too."""
+        self.usual = self.on(processor)
+        """The costs on `processor` itself."""
+        if series.traced:
+            places, nodes = self.anchor.node_of_rank.count(0), self.anchor.node_of_rank
+            small = Processor(
+                machine, places, run.threads, run.trace.node_footprint(nodes) or 0, self._source
             )
-        places = min(max(machine.spec.node.places // run.threads, 1), run.ranks)
+            own = series.traced.costs(run, small, None) if self._uses_caches else self.usual
+            counted_s = (works[run].uses() @ (works[run].slowest @ own)).sum() / run.ranks
+            known = np.divide(own, self.usual, np.ones(len(own)), where=self.usual > own)
+            factor = self._replayed_s() / (counted_s or 1)
+            self.factors, counted = 1 + (factor - 1) * known, work.by_nest(self.usual)
+            self.unapplied = factor * counted.sum() / (counted @ self.factors or 1)
+            self.usual = self.usual * self.factors
+
+    def _time_anchor(self, machine: Machine, model: str | None, source: Machine | None) -> None:
+        run = self._run
+        places = max(machine.spec.node.places // run.threads, 1)
         nodes = [rank // places for rank in range(run.ranks)]
         self.timing = timing = time_compute(run.trace, machine, nodes, model, source)
-        self.anchor = Scenario(
-            run.trace, machine, nodes, model=timing.model, sources=timing.sources
-        )
-        self.anchor = self.anchor.with_retimings(timing.retimings)
-        self.factor = 1.0
-        if series.traced:
-            self.factor = self._replayed_s() / (self._counted_s(places) or 1)
-        elif timing.model == "scaled":
-            self.timing = replace(timing, assumptions=[_SCALED.format(machine.name)])
+        anchor = Scenario(run.trace, machine, nodes, model=timing.model, sources=timing.sources)
+        self.anchor = anchor.with_retimings(timing.retimings)
+        self._source = timing.sources[0] if timing.sources else None
+        self._uses_caches = timing.model == "overlap"
+        if timing.model == "scaled":
+            text = (
+                f"Without memory traces, compute is scaled to {machine.name} by the speed of its "
+                "cores and by each rank's share of the memory bandwidth."
+            )
+            self.timing = replace(timing, assumptions=[text])
 
     def _replayed_s(self) -> float:
         """Ranks and threads that lack cores spend their system calls on handing the cores over."""
@@ -62,34 +83,27 @@ class Costs:
         crowding_s = retiming.system_s / trace.ranks if trace.is_crowded else 0
         return _native.RetimedOps(trace.ops, retiming).mean_compute_s() - crowding_s
 
-    def _counted_s(self, places: int) -> float:
-        run, anchor = self._run, self.anchor
-        footprint = run.trace.node_footprint(anchor.node_of_rank) or 0
-        costs = self.of(run, self.processor(anchor.machine, places, run.threads, footprint), None)
-        work = self._series.works[run]
-        return float((work.uses() @ (work.slowest @ costs)).sum() / run.ranks)
-
-    def processor(
-        self, machine: Machine, ranks: int, threads: int, footprint: int, is_rough: bool = False
-    ) -> Processor:
-        source = self.timing.sources[0] if self.timing.sources else None
-        return Processor(machine, ranks, threads, footprint, source, is_rough)
+    def with_source(self, processor: Processor) -> Processor:
+        return replace(processor, source=self._source)
 
     def _ratio(self, processor: Processor) -> float:
-        if self.timing.model != "scaled" or not processor.source:
+        if self.timing.model != "scaled" or not self._source:
             return 1.0
-        busy = processor.ranks * processor.threads
-        trace, machine = self._run.trace, processor.machine
-        return work_ratios(trace, processor.source, machine, busy, processor.footprint).estimate
+        busy, machine = processor.ranks * processor.threads, processor.machine
+        return work_ratios(
+            self._run.trace, self._source, machine, busy, processor.footprint
+        ).estimate
 
     def inputs(self, processor: Processor) -> object:
-        if self.timing.model == "overlap":
-            return processor.fields(self._run), processor.ranks, processor.machine.spec.node.caches
-        return self._ratio(processor)
+        if not self._uses_caches:
+            return self._ratio(processor)
+        fields = self.with_source(processor).fields(self._run)
+        return fields, processor.ranks, processor.machine.spec.node.caches
 
-    def of(self, run: Recorded, processor: Processor, stretch: Stretch | None) -> Numbers:
-        """Returns the costs for the work of `run`."""
-        traced, costs = self._series.traced, np.ones(len(self._series.places))
-        if traced and self.timing.model == "overlap":
-            costs = traced.costs(run, processor, stretch)
-        return costs * self.factor * self._ratio(processor)
+    def on(self, processor: Processor) -> Numbers:
+        if (traced := self._series.traced) and self._uses_caches:
+            work = self._work
+            return self.factors * traced.costs(
+                work.nearest, self.with_source(processor), work.stretch
+            )
+        return self.factors * self._ratio(processor)

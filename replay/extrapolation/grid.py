@@ -1,4 +1,5 @@
-"""Finds the grid on which a recording's ranks talk only to neighbours, and the grid of more ranks."""
+"""Finds the grid on which a recording's ranks talk only to neighbours, and the grid of more
+ranks."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -74,8 +75,8 @@ def _tried(shape: Shape, pairs: Numbers, groups: list[list[int]]) -> tuple[Any, 
 def find_grid(ranks: int, axes: int, pairs: Numbers, groups: list[list[int]]) -> Grid | None:
     """Returns the grid on which all ranks have the same neighbours, as far as the edges allow.
 
-    `pairs` has the distinct senders and receivers. Without any, the `groups` must be the grid's rows
-    and columns.
+    `pairs` has the distinct senders and receivers. Without any, the `groups` must be the grid's
+    rows and columns.
     """
     found = [each for shape in shapes(ranks, axes) if (each := _tried(shape, pairs, groups))]
     return min(found, key=lambda each: each[0])[1] if found else None

@@ -31,9 +31,9 @@ from foretrace.replay.memory.traces import PAGE
 from foretrace.replay.prediction.compute import Compute
 from foretrace.replay.prediction.self_timed import SelfTimed
 
-# A run with more operations and transfers than the first number is shortened, and one that still has
-# more than the second is refused.
-_USUAL_EFFORT, _MOST_EFFORT = 2**20, 2**28
+# A run with more operations and transfers than the first number is shortened, and one that still
+# has more than the second is refused.
+_USUAL_EFFORT, _MOST_EFFORT = 2**19, 2**28
 # The errors, as logarithms, of tiling a pattern and of a fit that no third recording tests.
 _TILING_ERROR, _UNTESTED_ERROR = math.log(2), math.log(1.25)
 _POOR_FIT = 0.15
@@ -63,7 +63,7 @@ class Extrapolation(SelfTimed):
         self.template = template = series.template(ranks)
         self.layout = lay_out(template, series.pattern, ranks, target.grid)
         self.warnings = [each.about(f"{last.trace.path}: ") for each in self._recorded_warnings()]
-        self.warnings += [_UNTESTED] * (len(series.runs) == 2)
+        self.warnings += series.warnings + [_UNTESTED] * (len(series.runs) == 2)
 
         by_size = series.call_laws.weights(template, self.point)
         weights = by_size * self._step_weights()
@@ -77,8 +77,12 @@ class Extrapolation(SelfTimed):
         self._schedule = Schedule(template, weights, ranks, math.inf if is_whole else _USUAL_EFFORT)
         self.repeats, self._is_whole = self._schedule.repeats, is_whole
         self.ops = self._ops(weights)
-        for name, count in run.trace.info()["collectives"].items():
-            self.collectives[name] = round(count / run.ranks * ranks * weights.mean())
+        visits = template.collectives
+        counts = visits["size"] * weights[visits["segment"]] * ranks / run.ranks
+        totals = np.bincount(visits["collective"], counts)
+        for name, count in zip(_native.COLLECTIVES, totals, strict=False):
+            if name in run.trace.info()["collectives"]:
+                self.collectives[name] = round(count)
 
     def _name(self) -> str:
         sizes = {each.size for each in self.series.points}
@@ -103,19 +107,22 @@ class Extrapolation(SelfTimed):
     def _recorded_warnings(self) -> list[Notice]:
         """With memory traces, the laws come from counts, whatever disturbed the times."""
         own = self.series.runs[-1].trace.warnings
-        harmless = ("crowded", "no-timing-run") if self.series.traced else ()
-        return [each for each in own if not each.code.startswith(harmless)]
+        harmless = ("crowded", "no-timing-run", "unseen-threads") if self.series.traced else ()
+        return [each for each in own if not each.code.startswith((*harmless, "tracer-flushes"))]
 
     def _step_weights(self) -> Numbers:
         cuts, (recorded, wanted) = self.template.cuts, self.target.steps or (1, 1)
         weights = np.ones(cuts.count)
         if wanted == recorded:
             return weights
-        if (found := cuts.steps(recorded)) and wanted >= recorded - found[1]:
+        if wanted < recorded:
+            raise ForetraceError(f"--steps {recorded}:{wanted}: cannot be fewer than were recorded")
+        if found := cuts.steps(recorded):
             weights[found[0]] = 1 + (wanted - recorded) / found[1]
             return weights
         text = (
-            f"No MPI call marks the {recorded:,} recorded steps, so the set-up is scaled along with "
+            f"No MPI call marks the {recorded:,} recorded steps, so the set-up is scaled along "
+            "with "
             "them. Leave it out with MPI_Pcontrol, or record so many steps that it does not matter."
         )
         self.warnings.append(Notice("unmarked-steps", text))
@@ -172,16 +179,17 @@ class Extrapolation(SelfTimed):
         self, machine: Machine, node_of_rank: list[int], model: str | None, source: Machine | None
     ) -> tuple[Self, Compute]:
         job = copy.copy(self)
-        job.costs = costs = Costs(self.series, machine, model, source)
-        job.anchor, unit_costs = costs.anchor, job._unit_costs(machine, node_of_rank)
-        job.nest_seconds = self.work.by_nest(unit_costs)
+        processor = self._processor(machine, node_of_rank, source)
+        job.costs = costs = Costs(self.series, self.work, processor, model)
+        job.anchor, job.nest_seconds = costs.anchor, self.work.by_nest(costs.usual)
+        job.unapplied = costs.unapplied or 1
         job.compute_error, job.traffic_error = self._errors(job.nest_seconds)
         return job, replace(
             costs.timing,
             assumptions=[*job._assumptions(), *costs.timing.assumptions],
             warnings=[*costs.timing.warnings, *job._fit_warnings()],
             sources=(),
-            retimings=(job._retiming(unit_costs),),
+            retimings=(job._retiming(costs.usual),),
         )
 
     def _errors(self, seconds: Numbers) -> tuple[float, float]:
@@ -191,9 +199,8 @@ class Extrapolation(SelfTimed):
         by_visit = seconds[series.work_laws.is_per_visit].sum() / (seconds.sum() or 1)
         compute = math.hypot(series.work_laws.error(point, seconds), calls * by_visit, untested)
         sizes = self.template.sizes.error(point, self._factors)
-        return compute, math.hypot(
-            sizes, calls, untested, _TILING_ERROR * (not self.layout.is_exact)
-        )
+        tiling = _TILING_ERROR * (not self.layout.is_exact)
+        return compute, math.hypot(sizes, calls, untested, tiling, self._schedule.error)
 
     def _assumptions(self) -> Iterator[str]:
         series = self.series
@@ -237,28 +244,30 @@ class Extrapolation(SelfTimed):
         self, machine: Machine, node_of_rank: list[int]
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Returns its reuse distances and its blocks."""
-        return thread_tables(self, self.processor(machine, node_of_rank))
+        return thread_tables(self, self.costs.with_source(self._processor(machine, node_of_rank)))
 
     def describe(self, machine: Machine | None) -> dict[str, Any]:
         found = super().describe(machine)
         counts = {key: round(found[key] * self.repeats) for key in ("messages", "bytes")}
         peak = self.peak_bytes and round(self.peak_bytes)
-        return found | counts | {"compute_s": None, "footprint_bytes": peak}
+        return (
+            found
+            | counts
+            | {
+                "compute_s": None,
+                "footprint_bytes": peak,
+                "memory": self.recordings[-1].info()["memory"],
+            }
+        )
 
-    def processor(
-        self, machine: Machine, node_of_rank: list[int], *, is_rough: bool = False
+    def _processor(
+        self, machine: Machine, node_of_rank: list[int], source: Machine | None = None
     ) -> Processor:
         fullest, footprint = max(Counter(node_of_rank).values()), self.node_footprint(node_of_rank)
-        return self.costs.processor(machine, fullest, self.threads, footprint or 0, is_rough)
+        return Processor(machine, fullest, self.threads, footprint or 0, source)
 
     def compute_inputs(self, machine: Machine, node_of_rank: list[int]) -> object:
-        return self.costs.inputs(self.processor(machine, node_of_rank))
-
-    def _unit_costs(
-        self, machine: Machine, node_of_rank: list[int], *, is_rough: bool = False
-    ) -> Numbers:
-        processor = self.processor(machine, node_of_rank, is_rough=is_rough)
-        return self.costs.of(self.work.nearest, processor, self.work.stretch)
+        return self.costs.inputs(self._processor(machine, node_of_rank))
 
     def _retiming(self, costs: Numbers) -> _native.Retiming:
         seconds, cores = self.work.intervals(costs)
@@ -268,4 +277,6 @@ class Extrapolation(SelfTimed):
     def retiming(
         self, machine: Machine, node_of_rank: list[int], *, is_rough: bool = False
     ) -> _native.Retiming:
-        return self._retiming(self._unit_costs(machine, node_of_rank, is_rough=is_rough))
+        return self._retiming(
+            self.costs.on(replace(self._processor(machine, node_of_rank), is_rough=is_rough))
+        )

@@ -1,8 +1,9 @@
 """Fits how quantities grow with the size and the ranks.
 
 A law is one term, or that term and a lower one, as in Calotoiu et al.'s performance model normal
-form, which Extra-P fits. A few noisy runs fit many laws, so each gets a cost: minus the logarithm of
-its probability, given the runs and a prior. With N runs, T terms and a residual variance s², that is
+form, which Extra-P fits. A few noisy runs fit many laws, so each gets a cost: minus the logarithm
+of its probability, given the runs and a prior. With N runs, T terms and a residual variance s²,
+that is
 
     (N - T) / 2 * ln(s² + noise²) + (T - 1) * ln(_USUAL_SECOND) + prior
 
@@ -24,13 +25,21 @@ Prior = Callable[[Term], float]
 COUNTED = 0.01
 """The noise of counts, which small grids round."""
 
-_SIZE_POWERS = [*map(Fraction, ["0", "1/3", "1/2", "2/3", "1", "4/3", "3/2", "2", "5/2", "3", "4", "9/2", "5", "6"])]
-_RANK_POWERS = [*map(Fraction, ["0", "-1/3", "-1/2", "-2/3", "-1", "-3/2", "-2", "1/3", "1/2", "1"])]
+_SIZE_POWERS = [
+    *map(
+        Fraction,
+        ["0", "1/3", "1/2", "2/3", "1", "4/3", "3/2", "2", "5/2", "3", "4", "9/2", "5", "6"],
+    )
+]
+_RANK_POWERS = [
+    *map(Fraction, ["0", "-1/3", "-1/2", "-2/3", "-1", "-3/2", "-2", "1/3", "1/2", "1"])
+]
 _LOGS = ((0, 0), (1, 0), (2, 0), (0, 1))
 _USUAL_SECOND, _RIVALS = 0.3, 12
 # The added cost of a second term that the ranks do not share, which would dominate on many ranks.
 _UNSHARED = 4
-# A leading term that explains less than this of every run is noise, and would dominate far from the runs.
+# A leading term that explains less than this of every run is noise, and would dominate far from the
+# runs.
 _LEAST_LEAD = 0.25
 
 
@@ -140,7 +149,9 @@ def fit_laws(
     costs = spare / 2 * np.log(squares / np.maximum(spare, 1) + noise**2)
     by_lead = {term: 0 if stated else prior(term) for term in {pair[0] for pair in pairs}}
     costs += has_second * np.log(_USUAL_SECOND) + [by_lead[pair[0]] for pair in pairs]
-    costs += [_UNSHARED * bool(b and b.size and b.ranks > a.ranks and b.size == a.size) for a, b in pairs]
+    costs += [
+        _UNSHARED * bool(b and b.size and b.ranks > a.ranks and b.size == a.size) for a, b in pairs
+    ]
     ratios = lead / np.where(has_second, second, 1)
     is_sound = is_solved & (a > 0) & (b >= -a * ratios.min(axis=0) / 2)
     is_sound &= (1 - _LEAST_LEAD) * a * ratios.max(axis=0) >= _LEAST_LEAD * b

@@ -1,7 +1,7 @@
 """Decides which recorded rank each rank copies, and who its partners are.
 
-On a grid, a rank copies the rank at the same edges, and has the same neighbours. Any other pattern is
-tiled: the ranks form copies of the recorded run, and each link of one copy leads to its recorded
+On a grid, a rank copies the rank at the same edges, and has the same neighbours. Any other pattern
+is tiled: the ranks form copies of the recorded run, and each link of one copy leads to its recorded
 partner in another. That keeps the numbers of partners, the sizes and the imbalance, and it cannot
 deadlock, because each chain of messages maps to a recorded one.
 """
@@ -122,13 +122,14 @@ def _tiled(template: Template, ranks: int, hubs: list[int]) -> tuple[Numbers, Nu
     peers = np.full((ranks, recorded), -1)
     peers[np.ix_(others, copied)] = np.append(others, -1)[np.minimum(partners, len(others))]
     firsts = np.append(hub_ranks, others[: len(copied)])
-    peers[np.ix_(firsts, hubs)] = hub_ranks
+    peers[np.ix_(firsts, twins[hub_ranks])] = hub_ranks
     peers[np.ix_(hub_ranks, twins[firsts])] = firsts
     return twins, peers
 
 
 def lay_out(template: Template, pattern: Pattern, ranks: int, stated: Shape | None) -> Layout:
-    """Returns the layout of so many ranks. `stated` is the shape of their grid, if the user knows."""
+    """Returns the layout of so many ranks. `stated` is the shape of their grid, if the user
+    knows."""
     run, small = template.run, template.grid
     if ranks == run.ranks and not (small and stated not in {None, small.shape}):
         own = np.arange(ranks)

@@ -11,7 +11,26 @@ from foretrace.replay._native import OpKind
 from foretrace.replay.extrapolation.terms import Numbers
 from foretrace.replay.jobs.trace import Trace
 
-_FIELDS = ["kind", "call", "starts_call", "completion", "slot", "communicator", "peer", "target", "window", "step", "tag", "sequence", "is_probe", "collective", "has_peers", "bytes", "fetched", "compute"]
+_FIELDS = [
+    "kind",
+    "call",
+    "starts_call",
+    "completion",
+    "slot",
+    "communicator",
+    "peer",
+    "target",
+    "window",
+    "step",
+    "tag",
+    "sequence",
+    "is_probe",
+    "collective",
+    "has_peers",
+    "bytes",
+    "fetched",
+    "compute",
+]
 _WIDE = {"bytes", "fetched", "compute", "tag"}
 _MOST_OPS = 2**24
 
@@ -82,7 +101,8 @@ class Operations:
 
     @cached_property
     def collectives(self) -> pd.DataFrame:
-        """The collective operations. Those of one `match` get one `call`, and their mean `block`."""
+        """The collective operations. Those of one `match` get one `call`, and their mean
+        `block`."""
         own = self.table[self.of_kind(OpKind.COLLECTIVE)]
         is_alone = np.array([not members for members in self.groups], dtype=bool)[own["group"]]
         keys = own["communicator"].to_numpy(), own["sequence"].to_numpy(), own["rank"] * is_alone

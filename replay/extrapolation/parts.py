@@ -68,7 +68,7 @@ def thread_tables(job: "Extrapolation", processor: Processor) -> tuple[pd.DataFr
     blocks = traced.nests.blocks[run].loc[executions.index].rename_axis("block")
     nests = blocks["column"].to_numpy()
     executions = executions * more[nests]
-    seconds = executions * traced.block_costs(run, 0, processor, stretch) * job.costs.factor
+    seconds = executions * traced.block_costs(run, 0, processor, stretch) * job.costs.factors[nests]
     blocks = blocks[["function", "file", "line"]].assign(
         executions=executions,
         law=[*map(str, laws.leads[nests])],

@@ -62,8 +62,8 @@ class Pattern:
         return find_grid(run.ranks, axes, self.near(run), parts)
 
     def is_narrow(self, run: Recorded) -> bool:
-        """Returns whether the run's grid lacks a neighbour that the widest grid's ranks all have, or
-        has the same neighbour on both sides. Programs make other calls then."""
+        """Returns whether the run's grid lacks a neighbour that the widest grid's ranks all have,
+        or has the same neighbour on both sides. Programs make other calls then."""
         grid, widest = self.grids[run], self.grids[self.runs[-1]]
         if not (grid and widest):
             return False
@@ -71,6 +71,11 @@ class Pattern:
             size < min(most, 3 if wraps else 2)
             for size, most, wraps in zip(grid.shape, widest.shape, widest.wraps, strict=True)
         )
+
+    def lacks_inner_ranks(self, run: Recorded) -> bool:
+        """Returns whether the run has no rank with as many neighbours as the widest grid has."""
+        grid, widest = self.grids[run], self.grids[self.runs[-1]]
+        return bool(grid and widest and (grid.shape < np.minimum(widest.shape, 3)).any())
 
     def hubs(self, run: Recorded) -> list[int]:
         """Returns the ranks with a role of their own: the few that all other ranks talk to."""

@@ -1,9 +1,9 @@
 """Stretches a thread's reuse distances for another amount of data.
 
-A distance grows as a power of the rank's data: 0 within a block of fixed size, 1/2 from one row of a
-square to the next, 1 from one sweep to the next. This follows Ding and Zhong's reuse signatures. For
-each nest and distance, the power is chosen under which the other recordings have the same share of
-references at the corresponding distance.
+A distance grows as a power of the rank's data: 0 within a block of fixed size, 1/2 from one row of
+a square to the next, 1 from one sweep to the next. This follows Ding and Zhong's reuse signatures.
+For each nest and distance, the power is chosen under which the other recordings have the same share
+of references at the corresponding distance.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _SHORT, _LONG_SHARE, _GUESS_WEIGHT = 4, 1 / 32, 0.7
 
 
 def _cells(distances: "pd.Series[float]") -> Numbers:
-    return np.rint(np.log2(distances.to_numpy() + 1) * _CELLS_AN_OCTAVE).astype("int64")
+    return np.asarray(np.rint(np.log2(distances.to_numpy() + 1) * _CELLS_AN_OCTAVE), dtype="int64")
 
 
 def _density(reuse: pd.DataFrame, nests: int) -> Numbers:

@@ -1,26 +1,36 @@
 """Orders a template's segments for a run that repeats them, and shortens a long run.
 
-A shortened run has the same mix of segments as the whole run, and its outcome is multiplied. Compute
-does not depend on that sample: each rank's total is kept, by kind of segment.
+A shortened run has the same mix of segments as the whole run, and its outcome is multiplied.
+Compute does not depend on that sample: each rank's total is kept, by kind of segment.
 """
+
+import math
+from itertools import pairwise
 
 import numpy as np
 
 from foretrace.replay.extrapolation.template import Template
 from foretrace.replay.extrapolation.terms import Numbers
 
-# A kind of segment with this share of the effort is sampled in whole steps, and at least this often.
-_MAJOR_SHARE, _FEWEST_STEPS = 0.05, 3
 _RARE = 0.75
+# A sample has at least this many of the heaviest kind of segment. It may grow by this factor, until
+# rounding to whole segments misplaces no more than this share of the load.
+_FEWEST, _MOST_GROWTH, _ROUNDING = 2, 8, 0.01
 
 
-def _repeats(counts: Numbers, efforts: Numbers, budget: float) -> float:
-    """Returns the factor by which to shorten a run whose kinds of segment have these totals."""
-    if (wanted := efforts.sum() / budget) < 2:
-        return 1.0
-    major = counts[(efforts >= _MAJOR_SHARE * efforts.sum()) & (counts >= 2)]
-    steps = major.min() if len(major) else counts.max()
-    return float(max(steps / max(round(steps / wanted), _FEWEST_STEPS), 1))
+def _sample(counts: Numbers, loads: Numbers, wanted: float) -> tuple[float, float]:
+    """Returns a factor up to `wanted` by which to shorten a run, and the share that it misplaces.
+
+    The run has `counts` segments of each kind, and `loads` are the kinds' shares of it.
+    """
+    heaviest = counts[(loads * counts).argmax()]
+    least = max(math.ceil(heaviest / wanted), _FEWEST)
+    tried = np.unique(np.linspace(least, _MOST_GROWTH * least, 200).astype(int))
+    factors = np.maximum(heaviest / tried, 1)
+    shares = counts / factors[:, None]
+    misplaced = np.minimum(abs(np.rint(shares) / np.maximum(shares, 1e-9) - 1), 1) @ loads
+    nth = int(np.maximum(misplaced, _ROUNDING).argmin())
+    return (float(factors[nth]), float(misplaced[nth])) if wanted >= 2 else (1.0, 0.0)
 
 
 def _whole_numbers(shares: Numbers, pools: Numbers) -> Numbers:
@@ -37,7 +47,11 @@ class Schedule:
     def __init__(self, template: Template, weights: Numbers, ranks: int, budget: float) -> None:
         kinds, effort = template.kinds, template.effort(ranks)
         counts = np.bincount(kinds, weights)
-        self.repeats = _repeats(counts, np.bincount(kinds, weights * effort), budget)
+        loads = sum(weights * each / (weights @ each or 1) for each in (effort, template.volumes))
+        wanted = max(weights @ effort / budget, 1)
+        self.repeats, self.error = _sample(
+            counts, np.bincount(kinds, loads) / np.sum(loads), wanted
+        )
         self._shares = weights / self.repeats
         # Rare kinds are sampled together, as pool 0.
         self._pools = np.where(counts[kinds] < _RARE * self.repeats, 0, kinds + 1)
@@ -66,7 +80,7 @@ class Schedule:
         """Returns, for each thread, the indices of the template's intervals in their order."""
         found, segments = [], self.segments
         firsts = np.searchsorted(self._threads, np.arange(self._threads[-1] + 2))
-        for first, end in zip(firsts, firsts[1:], strict=False):
+        for first, end in pairwise(firsts):
             own = self._cuts.of_interval[first:end]
             starts = np.searchsorted(own, segments)
             lengths = np.searchsorted(own, segments, side="right") - starts

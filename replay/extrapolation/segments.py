@@ -1,7 +1,7 @@
 """Cuts a recording into segments that can be repeated or left out.
 
-A marker is a call that all ranks make equally often and in the same order. The run is cut after each
-visit of a marker, unless a message, a request, a collective or a lock is open across that cut.
+A marker is a call that all ranks make equally often and in the same order. The run is cut after
+each visit of a marker, unless a message, a request, a collective or a lock is open across that cut.
 """
 
 import numpy as np
@@ -65,23 +65,30 @@ class Cuts:
         """Returns each segment's sum of a value that every operation has."""
         return np.bincount(self.of_op, values, self.count)
 
-    def steps(self, recorded: int) -> tuple[slice, float] | None:
-        """Returns the segments of the loop over `recorded` steps, and how many steps they hold.
+    def _period(self, starts: Numbers, most: int) -> int:
+        """Returns the most steps, up to `most`, that hold a whole number of each rarer event, such
+        as a sum every tenth step. `starts` has the segment of each step."""
+        gaps = []
+        for call in np.unique(self.markers):
+            steps = np.unique(np.searchsorted(starts, self.of_marker[self.markers == call]))
+            gaps.append(np.diff(steps).max(initial=1))
+        lengths = np.arange(most, 0, -1)
+        return int(lengths[(lengths[:, None] % np.array(gaps) == 0).sum(axis=1).argmax()])
 
-        The rarest marker that each step visits marks the steps. Its visits beyond those of the steps
-        may be at either end of the run, and the first step is seldom typical.
+    def steps(self, recorded: int) -> tuple[slice, float] | None:
+        """Returns segments inside the loop over `recorded` steps, and how many steps they hold.
+
+        The rarest marker that each step visits marks the steps. Its visits beyond those of the
+        steps may be at either end of the run, and the first step is seldom typical.
         """
         calls, counts = np.unique(self.markers, return_counts=True)
         for nth in np.argsort(counts, kind="stable"):
-            if counts[nth] < max(recorded - 1, 2):
-                continue
             visits = self.of_marker[self.markers == calls[nth]]
             each = max(len(visits) // recorded, 1)
             spare = max(len(visits) - each * recorded, 0)
-            whole = (len(visits) - 1 - 2 * spare) // each
-            first = spare + each * (whole > 3)
-            if whole < 1 or visits[first] == (last := visits[spare + whole * each]):
+            starts = visits[spare : len(visits) - spare : each]
+            if len(visits) < recorded - 1 or len(np.unique(starts)) < max(len(starts), 2):
                 continue
-            inside = ((visits > visits[first]) & (visits <= last)).sum()
-            return slice(visits[first] + 1, last + 1), inside / each
+            whole = self._period(starts, len(starts) - 1 - (len(starts) > 4))
+            return slice(starts[-1 - whole] + 1, starts[-1] + 1), whole
         return None

@@ -1,4 +1,5 @@
-"""A series: recordings of one program at several sizes or rank counts, with the laws fitted to them."""
+"""A series: recordings of one program at several sizes or rank counts, with the laws fitted to
+them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -8,6 +9,7 @@ from scipy.optimize import nnls
 
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
+from foretrace.base.notices import Notice
 from foretrace.replay.extrapolation.call_laws import CallLaws
 from foretrace.replay.extrapolation.laws import COUNTED, fit_laws, plain_prior, tile_prior
 from foretrace.replay.extrapolation.pattern import Pattern
@@ -23,12 +25,17 @@ from foretrace.replay.ops.calls import Call
 
 _MOST_RECORDINGS, _FURTHEST = 64, 10**6
 _TIMED_NOISE, _CROWDED_NOISE = 0.01, 0.05
+_PARTLY_TRACED = Notice(
+    "untraced-compute",
+    "Some recordings or ranks have no memory trace, so the laws come from measured times alone.",
+)
 
 
 def _check(sized: Sequence[tuple[float, Trace]]) -> None:
     if not 2 <= len(sized) <= _MOST_RECORDINGS:
         raise ForetraceError(
-            f"extrapolating needs 2 to {_MOST_RECORDINGS} recordings, and at least 3 to test its fit"
+            f"extrapolating needs 2 to {_MOST_RECORDINGS} recordings, and at least 3 to test its "
+            "fit"
         )
     seen: dict[object, Trace] = {}
     for size, trace in sized:
@@ -47,19 +54,22 @@ def _check(sized: Sequence[tuple[float, Trace]]) -> None:
             if key in seen:
                 raise ForetraceError(f"{trace.path}: {fault.format(seen[key].path)}")
             seen[key] = trace
-    traces = [trace for _, trace in sized]
-    if len(traced := [each for each in traces if each.has_memory]) == len(traces):
-        for each in traces:
-            each.memory.require_all_ranks(
-                "Record with --tracer valgrind, or build all programs with `foretrace cc`"
-            )
-        return
-    if traced:
-        plain = next(each for each in traces if not each.has_memory)
-        raise ForetraceError(
-            f"{plain.path}: has no memory trace, unlike {traced[0].path}; add one with "
-            "`foretrace record --memory sampled --pair`"
-        )
+
+
+def _are_traced(traces: Sequence[Trace]) -> bool:
+    """Returns whether all have whole memory traces. Raises an error if their times cannot stand
+    in."""
+    lacking = [
+        each
+        for each in traces
+        if not each.has_memory or (each.manifest and each.manifest.untraced_ranks)
+    ]
+    if not lacking or all(each.is_timed for each in traces):
+        return not lacking
+    lacking[0].memory.require_all_ranks(
+        "Record with --tracer valgrind, or build all programs with `foretrace cc`"
+    )
+    return False
 
 
 class Series:
@@ -70,9 +80,11 @@ class Series:
         _check(ordered)
         numbers: dict[Call, int] = {}
         self.runs = runs = [Recorded(size, trace, numbers) for size, trace in ordered]
-        self.points, self.stated, last = [run.point for run in runs], laws, runs[-1]
+        self.points, self.stated = [run.point for run in runs], laws
         self.recordings = [run.trace for run in runs]
-        self.traced = Traced(runs) if last.trace.has_memory else None
+        self.traced = Traced(runs) if _are_traced(self.recordings) else None
+        is_partly_traced = not self.traced and any(each.has_memory for each in self.recordings)
+        self.warnings = [_PARTLY_TRACED] * is_partly_traced
         self._check_alike()
         self.pattern = Pattern(runs)
         self.call_laws = CallLaws(self.pattern, len(numbers))
@@ -99,7 +111,8 @@ class Series:
         for run in self.runs:
             if self.traced and run.threads != last.threads:
                 raise ForetraceError(
-                    f"{run.trace.path}: has {readable.counted(run.threads, 'thread')} in a rank, but "
+                    f"{run.trace.path}: has {readable.counted(run.threads, 'thread')} in a rank, "
+                    "but "
                     f"{last.trace.path} has {last.threads}; record all with the same threads"
                 )
             if run.intervals["call"].isin(last.calls).mean() < 0.5:
@@ -129,7 +142,8 @@ class Series:
         if run.is_rigid and run.ranks != ranks:
             raise ForetraceError(
                 f"{run.trace.path}: uses inter-communicators, or calls MPI from several threads of "
-                f"a rank, so there is no rule for other ranks. Record {ranks:,} ranks at small sizes."
+                f"a rank, so there is no rule for other ranks. Record {ranks:,} ranks at small "
+                "sizes."
             )
         return self._template(run)
 
@@ -146,9 +160,11 @@ class Series:
         elif len(ranks) == 1:
             cause = f"all have {readable.counted(ranks[0], 'rank')}. Record two other rank counts"
         else:
-            cause = f"only grow in size and ranks together. Also record {sizes[-1]:g} on {ranks[0]} ranks"
+            cause = "only grow in size and ranks together. "
+            cause += f"Also record {sizes[-1]:g} on {ranks[0]} ranks"
         raise ForetraceError(
-            f"the size {target.size:g} on {target.ranks:,} ranks has no basis: the recordings {cause}."
+            f"the size {target.size:g} on {target.ranks:,} ranks has no basis: the recordings "
+            f"{cause}."
         )
 
     def peak_bytes(self, size: float, ranks: int) -> float | None:

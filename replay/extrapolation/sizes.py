@@ -1,8 +1,9 @@
 """Fits how the bytes of messages, collectives and file accesses grow.
 
-One call may carry both single numbers and whole arrays, as a wrapper does. So a call's sizes are put
-in classes, and each class follows the same quantile of that call's sizes in the other recordings.
-On a grid, each direction has its own law, which allows for the proportions of the tiles.
+One call may carry both single numbers and whole arrays, as a wrapper does. So a call's sizes are
+put in classes, and each class follows the same quantile of that call's sizes in the other
+recordings. On a grid, each direction has its own law, which allows for the proportions of the
+tiles.
 """
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Prepares the recording whose operations an extrapolation copies."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -35,11 +37,12 @@ class Template:
         self.sizes = Sizes(pattern, run, sized, prior)
         rules = np.stack([reach, tags, self.sizes.of_op, np.rint(sized["bytes"])], axis=1)
         self.segments = _native.Segments(run.trace.ops)
-        for first, end in zip(ops.first_ops, ops.first_ops[1:], strict=False):
+        for first, end in pairwise(ops.first_ops):
             starts = np.searchsorted(cuts.of_op[first:end], np.arange(cuts.count))
             self.segments.add(rules[first:end].astype("int64"), starts)
 
-        volume = np.rint(np.log2(cuts.sums(ops["bytes"]) + 1))
+        self.volumes = cuts.sums(sized["bytes"].to_numpy())
+        volume = np.rint(np.log2(self.volumes + 1))
         self.kinds = numbered(cuts.sums(_hashes(call=ops["call"]) % 2**24), volume)
         """Segments of one kind make the same calls, with about the same bytes."""
         is_collective = ops.of_kind(OpKind.COLLECTIVE)
@@ -48,6 +51,8 @@ class Template:
         self._counts = [
             cuts.sums(each) / run.ranks for each in (None, is_collective, is_dense, is_fan)
         ]
+        visits = ops.collectives.assign(segment=cuts.of_op[ops.collectives.index])
+        self.collectives = visits.groupby(["collective", "segment"], as_index=False).size()
         self.calls = pd.DataFrame({"segment": cuts.of_op, "call": ops["call"]}).drop_duplicates()
 
     def effort(self, ranks: int) -> Numbers:

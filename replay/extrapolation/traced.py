@@ -117,7 +117,8 @@ class Traced:
         return Reuse.fitted(own, touched, others, len(self.nests.places))
 
     def rows(self, run: Recorded, nth: int, unit: int, stretch: Stretch | None) -> pd.DataFrame:
-        """Returns the reuse distances of the run's `nth` modelled thread, in lines of `unit` bytes."""
+        """Returns the reuse distances of the run's `nth` modelled thread, in lines of `unit`
+        bytes."""
         if not stretch:
             return self._table(run, self.threads(run)[nth], unit)
         return self.reuse(run, nth, unit).stretched(stretch.data, stretch.split, stretch.work)

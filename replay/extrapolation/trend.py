@@ -37,7 +37,9 @@ def _anchored(laws: Laws, points: Sequence[Point], values: Numbers, target: Poin
             _distance([each], target) / 100 for each in points
         ]
         nearest = np.where(values > 0, apart, np.inf).argmin(axis=1)
-        return np.nan_to_num(wanted * (values / fitted)[np.arange(len(values)), nearest])
+        return np.asarray(
+            np.nan_to_num(wanted * (values / fitted)[np.arange(len(values)), nearest])
+        )
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Trend:
         """
         shares, far = weights / (weights.sum() or 1), _distance(self.points, target)
         missed = [
-            abs(shares @ logs) * math.sqrt(far / max(near, math.log(2)))
+            abs(float(shares @ logs)) * math.sqrt(far / max(near, math.log(2)))
             for near, logs in self.trials
         ]
         unsure = np.hypot(self.laws.spread(target), self.laws.misfits)
@@ -77,7 +79,8 @@ def fit_trend(
     noise: float = COUNTED,
     stated: Term | None = None,
 ) -> Trend:
-    """Fits laws as `fit_laws` does, and again without the largest size and without the most ranks."""
+    """Fits laws as `fit_laws` does, and again without the largest size and without the most
+    ranks."""
     trials = []
     for axis in range(2):
         most = max(each[axis] for each in points)

@@ -1,8 +1,8 @@
 """The compute of a series' recordings, by interval and by loop nest.
 
 With memory traces, work is a count of µops, which no noise of the host can change. Code outside
-loops counts by function. Without them, work is measured time, and the code before each MPI call takes
-the place of a nest.
+loops counts by function. Without them, work is measured time, and the code before each MPI call
+takes the place of a nest.
 """
 
 from collections.abc import Sequence
@@ -62,7 +62,8 @@ class Work:
 
 
 def _blocks(run: Recorded) -> pd.DataFrame:
-    """Returns the blocks that ran, with the `key` of their nest or function, and their `library`."""
+    """Returns the blocks that ran, with the `key` of their nest or function, and their
+    `library`."""
     table = pd.DataFrame(_native.nest_table(run.trace.memory.profile(shares=True)))
     keys = table["nest"].astype(str).where(table["nest"] != 0, table["function"])
     library = table["function"].str.extract(r"^(lib[^.]*)\.so", expand=False).fillna("")
@@ -86,10 +87,9 @@ class Nests:
     def __init__(self, runs: Sequence[Recorded]) -> None:
         tables = [_blocks(run) for run in runs]
         for run, table in zip(runs, tables, strict=True):
-            if (
-                table["work"][table["block"].isin(tables[-1]["block"])].sum()
-                <= table["work"].sum() / 4
-            ):
+            own = table[table["library"] == ""]
+            same = own.merge(tables[-1][["block", "function"]])
+            if same["work"].sum() < own["work"].sum() / 2 or table.empty:
                 raise ForetraceError(
                     f"{run.trace.path}: mostly ran different code from {runs[-1].trace.path}; "
                     "record the same build of the program each time"
@@ -136,10 +136,10 @@ class Nests:
             blocks["column"].to_numpy("int64", copy=True),
             nests - 1,
         )
-        matrices = (
+        most, together = (
             csr_array((each, *sparse), (len(sparse[1]) - 1, nests)) for each in (slowest, every)
         )
-        return Work(*matrices, np.concatenate(rows), run.intervals["thread"].to_numpy())
+        return Work(most, together, np.concatenate(rows), run.intervals["thread"].to_numpy())
 
 
 def phase_places(calls: Sequence[Call]) -> pd.DataFrame:
@@ -150,9 +150,9 @@ def phase_places(calls: Sequence[Call]) -> pd.DataFrame:
 def measured_work(run: Recorded, calls: int) -> Work:
     """Returns the measured seconds.
 
-    Copies of a rank's noise would be taken for the program's imbalance. So if the ranks lacked cores,
-    each visit of a call gets its median time over the ranks, times the median of how the rank's times
-    compare with those.
+    Copies of a rank's noise would be taken for the program's imbalance. So if the ranks lacked
+    cores, each visit of a call gets its median time over the ranks, times the median of how the
+    rank's times compare with those.
     """
     table = run.intervals
     seconds = table["compute"] / 1e12

@@ -50,9 +50,9 @@ class WorkLaws:
         given: list[Term | None] = [None] * len(places)
         grows = np.array([lead != ONE for lead in of_whole.leads])
         grows &= ~places["function"].isin([FAULTS, OTHER]).to_numpy()
-        for name, term in sorted(stated.items()):
+        for name, law in sorted(stated.items()):
             for nest in np.flatnonzero(_named(places, name) if name else grows):
-                given[nest] = term
+                given[nest] = law
         self.is_per_visit = (of_visit.costs[:, 0] < of_whole.costs[:, 0] - 1) & ~in_fans
         self.is_per_visit &= [term is None for term in given]
         values = np.where(self.is_per_visit[:, None], visit, whole)

@@ -192,7 +192,9 @@ def compute_errors(scenario: Scenario) -> Iterator[Part]:
         # On its own host too, a larger run needs the model for the caches that it outgrows.
         least = _OVERLAP if scenario.uses_memory_trace else _SAME_HOST
         doubts = [least, *(each.doubt for each in compute_errors(job.anchor))]
-        yield Part(max(doubts, key=lambda doubt: doubt.high / doubt.low), 1.0)
+        widest = max(doubts, key=lambda doubt: doubt.high / doubt.low)
+        low, high = min(widest.low, job.unapplied), max(widest.high, job.unapplied)
+        yield Part(replace(widest, low=low, high=high), 1.0)
         yield Part(_fit_doubt("compute", job.compute_error), 1.0)
 
 

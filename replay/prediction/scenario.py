@@ -208,8 +208,9 @@ class Scenario:
             )
         outcome = replay(options(transfers, history, usage, follow, retiming, chooses=True))
         if self.job.repeats != 1:
-            for totals in filter(None, (outcome, usage)):
-                totals.repeat(self.job.repeats)
+            outcome.repeat(self.job.repeats)
+            if usage:
+                usage.repeat(self.job.repeats)
         return outcome, fabric
 
     def seconds(self) -> float:

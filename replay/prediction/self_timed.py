@@ -17,6 +17,8 @@ class SelfTimed(SyntheticJob):
 
     anchor: "Scenario"
     """One of the job's recordings on the machine. Its compute has the errors that the job's has."""
+    unapplied: float
+    """The factor on compute, if all of it differed from the model as the anchor's does."""
     compute_error: float
     traffic_error: float
     """The logarithmic errors of the fit, for compute and for communication."""

@@ -12,7 +12,7 @@ from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Machine, Plan, compute_nodes, source_among
 from foretrace.studies import workers
-from foretrace.studies.correction import Correction
+from foretrace.studies.correction import FIGURES, Correction
 from foretrace.studies.executor import Progress
 from foretrace.studies.measured import MeasuredRuns
 from foretrace.studies.scaling.limits import limits
@@ -78,7 +78,7 @@ class _Curves:
             plan,
             MachineText(machine.text, machine.origin),
             (*machine.settings, *[f"node.ranks={self.places(machine)}"] * (self.threads > 1)),
-            source and MachineText(source.text, source.origin),
+            MachineText(source.text, source.origin) if source else None,
             question.network,
         )
 
@@ -104,7 +104,8 @@ class _Curves:
             yield int(ranks), run.get("size") or self.size_at(count), run["seconds"]
 
     def fewest_nodes(self, machine: Machine, size: float) -> int | None:
-        """Returns the fewest full nodes whose memory holds the run, if that is known and possible."""
+        """Returns the fewest full nodes whose memory holds the run, if that is known and
+        possible."""
         capacity, places = machine.spec.node.capacity, self.places(machine)
 
         def fits(nodes: int) -> bool:
@@ -134,7 +135,7 @@ def _correct(rows: list[Row], real: list[tuple[Row, float]]) -> Row:
     """Corrects a machine's points by real runs, and returns a description of that."""
 
     def inputs(each: Sequence[Row]) -> pd.DataFrame:
-        return pd.DataFrame(each, columns=["predicted_s", "low_s", "high_s", "ranks", "size"])
+        return pd.DataFrame(each, columns=[*FIGURES, "ranks", "size"])
 
     correction = Correction(inputs([row for row, _ in real]), [seconds for _, seconds in real])
     for row, (seconds, low, high) in zip(rows, correction.apply(inputs(rows)), strict=True):
@@ -158,11 +159,12 @@ def scaling_curves(
     points = {
         (machine.name, ranks, size): curves.point(machine, ranks, size)
         for machine in question.machines
-        for ranks, size, *_ in (*shown[machine.name], *real[machine.name])
+        for ranks, size in (*shown[machine.name], *(run[:2] for run in real[machine.name]))
     }
     if not points:
         raise ForetraceError(curves.warnings[0])
-    # The longest start first. Opening one here refuses what has no basis, and its workers inherit it.
+    # The longest start first. Opening one here refuses what has no basis, and its workers inherit
+    # it.
     points = dict(sorted(points.items(), key=lambda each: -each[0][1]))
     next(iter(points.values())).plan.open().warm_up()
     answers: dict[tuple[str, int, float], Row] = {}

@@ -14,7 +14,7 @@ def describe(result: Result) -> dict[str, Any]:
     scenario = scenario_of(result)
     job, ranks = scenario.job, result.table("ranks")
     assert isinstance(job, Extrapolation)
-    busiest = ranks.loc[ranks["compute_s"].idxmax()]
+    busiest = ranks.iloc[int(ranks["compute_s"].argmax())]
     found = {**result.summary, "size": job.point.size, "rank": int(busiest["rank"])}
     found["error"] = math.expm1(job.compute_error)
     if not job.target.ranks:

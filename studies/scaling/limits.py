@@ -1,13 +1,15 @@
 """Finds where each loop nest and MPI call of a curve stops scaling, and why.
 
-A part stops scaling at the first point from which it takes over `_SLOWER` times what its share of the
-ideal time allows. A nest's time is its work times the cost of a unit of work, so one of the two is
-the cause. A call either waits for other ranks, or moves data.
+A part stops scaling at the first point from which it takes over `_SLOWER` times what its share of
+the ideal time allows, and so loses `_LEAST_SHARE` of the time. A nest's time is its work times the
+cost of a unit of work, so one of the two is the cause. A call either waits for other ranks, or
+moves data.
 """
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from foretrace.base import readable
@@ -27,12 +29,18 @@ def _why_slower(first: Any, own: Any, ideal: float) -> str:
     work = own["work"] / first["work"] if first["work"] else ideal
     cost = own["seconds"] / first["seconds"] / work
     if work / ideal > cost:
-        return f"a rank's work in it is {work / ideal:.1f} times its ideal share, and goes as {own['law']}"
-    return f"its work costs {cost:.1f} times as much, as more ranks share caches and memory bandwidth"
+        return (
+            f"a rank's work in it is {work / ideal:.1f} times its ideal share, and goes as "
+            f"{own['law']}"
+        )
+    return (
+        f"its work costs {cost:.1f} times as much, as more ranks share caches and memory bandwidth"
+    )
 
 
 def _of_part(rows: pd.DataFrame, points: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """`rows` has the part's row at each point. It is judged from the first point at which it runs."""
+    """`rows` has the part's row at each point. It is judged from the first point at which it
+    runs."""
     start = int((rows["seconds"] > 0).to_numpy().argmax())
     first, ideals = (
         rows.iloc[start],
@@ -40,8 +48,9 @@ def _of_part(rows: pd.DataFrame, points: Sequence[dict[str, Any]]) -> dict[str, 
     )
     excess = rows["seconds"].to_numpy() / ideals / first["seconds"]
     found = {"stops_at_nodes": None, "stops_at_ranks": None, "why": "scales"}
-    if excess[-1] > _SLOWER:
-        at = max(nth for nth in range(start, len(points)) if excess[nth] <= _SLOWER) + 1
+    is_late = (excess > _SLOWER) & (rows["share"] * (1 - 1 / np.maximum(excess, 1)) >= _LEAST_SHARE)
+    if is_late.iloc[-1]:
+        at = int(np.flatnonzero(~is_late)[-1]) + 1
         why = _why_slower(first, rows.iloc[-1], ideals[-1])
         return {
             "stops_at_nodes": points[at]["nodes"],
@@ -53,7 +62,8 @@ def _of_part(rows: pd.DataFrame, points: Sequence[dict[str, Any]]) -> dict[str, 
         if gains[-1] > _FASTER:
             since = points[int((gains > _FASTER).argmax())]
             found["why"] = (
-                f"scales, and gains {gains[-1]:.1f} times more as its data comes to fit a cache, from "
+                f"scales, and gains {gains[-1]:.1f} times more as its data comes to fit a cache, "
+                "from "
                 f"{readable.counted(since['ranks'], 'rank')}"
             )
     return found

@@ -7,7 +7,21 @@ from foretrace.base.errors import ForetraceError
 from foretrace.replay import Plan, predict
 from foretrace.studies.sweep.point import MachineText
 
-_FIGURES = ["nodes", "ranks", "predicted_s", "low_s", "high_s", "compute_s", "transfer_s", "waiting_s", "energy_j", "node_footprint_bytes", "warnings", "warning_codes", "assumptions"]
+_FIGURES = [
+    "nodes",
+    "ranks",
+    "predicted_s",
+    "low_s",
+    "high_s",
+    "compute_s",
+    "transfer_s",
+    "waiting_s",
+    "energy_j",
+    "node_footprint_bytes",
+    "warnings",
+    "warning_codes",
+    "assumptions",
+]
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from foretrace.analysis.report import check_report_path
+from foretrace.analysis.scaling import correction_sentence
 from foretrace.analysis.study_pages import write_sweep_page
 from foretrace.analysis.sweeps import with_front
 from foretrace.base.errors import ForetraceError
@@ -18,6 +20,8 @@ from foretrace.base.versioned import read_versioned, write_versioned
 from foretrace.replay import open_job, source_among, write_table
 from foretrace.studies import workers
 from foretrace.studies.executor import Progress
+from foretrace.studies.measured import read_measured
+from foretrace.studies.sweep.corrected import corrected
 from foretrace.studies.sweep.plan import SweepFile
 from foretrace.studies.sweep.point import FIGURES, Answer, MachineText, Point, answer
 
@@ -69,6 +73,7 @@ class Swept:
     kept: int
     """The number of points that an earlier run had already stored."""
     warnings: list[str]
+    correction: dict[str, Any] | None
 
 
 _OF_A_JOB = [each.name for each in fields(_KeptJob)]
@@ -126,7 +131,7 @@ def _tables(
     prices = (sweep.cost.switch, sweep.cost.cable, sweep.cost.node)
     cost = sum(table[key].astype(float) * price for key, price in zip(_COUNTS, prices, strict=True))
     table.insert(len(table.columns) - 2, "cost", cost)
-    return with_front(table), pd.DataFrame(jobs)
+    return table, pd.DataFrame(jobs)
 
 
 def _write_summaries(
@@ -151,13 +156,15 @@ def run_sweep(
     progress: Progress,
     say: workers.Say,
     arg: tuple[str, ...] = (),
+    measured: Path | None = None,
 ) -> Swept:
     """Runs a sweep in `folder`, locally or on a Dask `scheduler`, and reuses stored points.
 
-    `arg` holds the --arg values for a skeleton.
+    `arg` holds the --arg values for a skeleton. `measured` is a table of real runs.
     """
     _check_folder(folder)
     points, keys = _prepared(list(sweep.points(arg)))
+    runs = measured and read_measured(measured, [*points[0].labels, "placement"])
     write_versioned(folder / _MANIFEST, "sweep", _VERSION, {"points": keys})
     answers = dict(_kept(folder, keys))
     missing = {key: point for key, point in zip(keys, points, strict=True) if key not in answers}
@@ -176,5 +183,11 @@ def run_sweep(
         [*dict.fromkeys(text for key in keys for text in answers[key].get(kind, []))]
         for kind in ("assumptions", "warnings")
     )
+    correction = None
+    if runs:
+        table, correction = corrected(table, runs)
+        warnings += correction.pop("warnings")
+        notes.insert(0, correction_sentence(correction))
+    table = with_front(table)
     _write_summaries(folder, table, jobs, notes)
-    return Swept(table, jobs, kept, warnings)
+    return Swept(table, jobs, kept, warnings, correction)

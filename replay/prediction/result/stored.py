@@ -24,6 +24,7 @@ COLUMNS = {
     "link_classes": "class links used bytes busiest_share",
     "traffic": "sender receiver size_below messages bytes",
     "calls": "function site region calls measured_s predicted_s",
+    "parts": "part kind law misfit seconds",
     "regions": "region visits exclusive_s mpi_s",
     "blocks": "block function file line executions operations divisions flops untraced",
     "loops": "loop function file line parent iterations carried",
@@ -58,6 +59,7 @@ class _Trace:
     region: str | None = None
     motifs: list[str] | None = None
     workload: str | None = None
+    extrapolation: dict[str, Any] | None = None
     sites: dict[str, tuple[str, int]] | None = None
 
 
