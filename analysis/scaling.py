@@ -123,7 +123,7 @@ def write_scaling_page(title: str, found: Row, path: Path, *, is_weak: bool) -> 
         "scaling.html",
         path,
         title=title,
-        kind="Weak" if is_weak else "Strong",
+        is_weak=is_weak,
         figures=figures.curves(curves, corrections),
         headings=headings,
         rows=rows,

@@ -42,7 +42,7 @@ def test_the_examples_run(folder):
     pages = sorted(page for page in DOCS.glob("*.md") if page.stem not in apart)
     _run("".join(usage).replace(". .venv/bin/activate", "") + _script(*pages), folder)
     shell.run("python", "-c", *_examples(DOCS / "python.md", "python"), cwd=folder)
-    assert sorted(path.name for path in folder.glob("*.html")) == ["hopper.html", "report.html"]
+    assert sorted(path.name for path in folder.glob("*.html")) == ["curves.html", "hopper.html", "report.html", "scaling.html"]
 
 
 def test_the_described_machine_has_its_latency(folder):
@@ -56,6 +56,7 @@ def test_the_described_machine_has_its_latency(folder):
 def test_the_tutorial_runs(folder):
     assert "The model explains" in _run(_script(DOCS / "tutorial.md"), folder)
     assert (folder / "tutorial/report.html").is_file()
+    assert "stops scaling" in (folder / "tutorial/scaling.html").read_text()
 
 
 @pytest.mark.slow

@@ -78,7 +78,7 @@ def curves(
     points = [row for rows in by_machine.values() for row in rows]
     key, unit = (
         _count([*by_machine.values()]),
-        readable.time_unit(min(row["predicted_s"] for row in points)),
+        readable.time_unit(max(row["predicted_s"] for row in points)),
     )
     x = axis(key.capitalize(), type="log", tickvals=sorted({row[key] for row in points}))
     coloured = [*zip(by_machine.items(), itertools.cycle(SERIES), strict=False)]
