@@ -79,6 +79,8 @@ def verdict(part: Row) -> str:
 
 def part_sentence(part: Row) -> str:
     first, last = (f"{100 * part['shares'][nth]:.0f} %" for nth in (0, -1))
+    if not part["why"]:
+        return f"{part['part']} takes {first} of the time."
     return f"{part['part']}, {first} to {last} of the time, {verdict(part)}."
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t as student
+from scipy.stats import norm, t as student
 
 Numbers = np.ndarray[Any, Any]
 
@@ -88,29 +88,28 @@ class Correction:
     def apply(self, rows: pd.DataFrame) -> list[tuple[float, float, float]]:
         """Returns the corrected time of each row, and the ends of its range.
 
-        Among the real runs, the range comes from their errors. Within a doubling of any input
-        beyond them, it returns to the width of the prediction's own range, if that is wider.
+        A row that was measured gets that time. Among the real runs, the range comes from their
+        errors. Within a doubling of any input beyond them, it returns to the width of the
+        prediction's own range, if that is wider.
         """
         predicted, low, high = (rows[key].to_numpy(float) for key in FIGURES[:3])
         terms, count = _terms(rows), len(self._runs)
         seconds = predicted * np.exp(self._fit(terms)[0])
         outside = (terms - terms.clip(self._known.min(), self._known.max(), axis="columns")).abs()
         beyond = np.minimum(outside.max(axis=1).to_numpy() / math.log(2), 1)
-        spread = (
-            student.ppf(0.95, count - 1) * math.sqrt((self._left_out**2).mean()) if count > 1 else 0
-        )
-        error = max(spread, _LEAST_ERROR)
-        below, above = (
-            np.exp(np.maximum(error, beyond * abs(np.log(end / predicted)))) for end in (low, high)
-        )
-        return [
-            *zip(
-                seconds.tolist(),
-                (seconds / below).tolist(),
-                (seconds * above).tolist(),
-                strict=True,
-            )
-        ]
+        typical = math.sqrt((self._left_out**2).mean()) if count > 1 else 0
+        spread = student.ppf(0.95, max(count - 1, 1)) * typical
+        widths = abs(np.log(np.stack([low, high]) / predicted))
+        # Two runs bound nothing, but they need not make the range wider than it was.
+        among = np.minimum(spread, np.maximum(widths, norm.ppf(0.95) * typical))
+        widths = np.maximum(np.maximum(among, beyond * widths), _LEAST_ERROR)
+        for nth, own in enumerate(terms.to_numpy(float)):
+            if (is_measured := (self._known.to_numpy(float) == own).all(axis=1)).any():
+                misses = self._misses[is_measured]
+                seconds[nth] = predicted[nth] * math.exp(misses.mean())
+                widths[:, nth] = max(np.ptp(misses), _LEAST_ERROR)
+        below, above = seconds * np.exp(widths * [[-1], [1]])
+        return [*zip(seconds.tolist(), below.tolist(), above.tolist(), strict=True)]
 
     def describe(self, runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
         """Returns the form and the errors. `runs` has the fields that name each real run."""

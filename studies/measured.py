@@ -69,7 +69,9 @@ def _header(path: Path, lines: list[str], known: set[str]) -> tuple[int, str, li
                 names = [cell.lower() for cell in _cells(line, separator)]
             if "seconds" in names and any(each in known for each in names if each != "seconds"):
                 return number, separator, names
-    raise ForetraceError(f"{path}: no line names the columns, such as nodes,seconds")
+    raise ForetraceError(
+        f"{path}: no line names the columns `seconds` and `nodes` or `ranks`, as in nodes,seconds"
+    )
 
 
 def read_measured(path: Path, others: Collection[str] = ()) -> MeasuredRuns:

@@ -42,7 +42,12 @@ def test_the_examples_run(folder):
     pages = sorted(page for page in DOCS.glob("*.md") if page.stem not in apart)
     _run("".join(usage).replace(". .venv/bin/activate", "") + _script(*pages), folder)
     shell.run("python", "-c", *_examples(DOCS / "python.md", "python"), cwd=folder)
-    assert sorted(path.name for path in folder.glob("*.html")) == ["curves.html", "hopper.html", "report.html", "scaling.html"]
+    assert sorted(path.name for path in folder.glob("*.html")) == [
+        "curves.html",
+        "hopper.html",
+        "report.html",
+        "scaling.html",
+    ]
 
 
 def test_the_described_machine_has_its_latency(folder):

@@ -9,6 +9,7 @@ from foretrace.analysis.figures.palette import GREY, SERIES
 from foretrace.base import readable
 
 Row = dict[str, Any]
+_MANY_DECADES = 3000
 _MEASURES = {
     "efficiency": ("efficiency", "Efficiency (%)", 100),
     "node-hours": ("node_hours", "Node-hours", 1),
@@ -81,6 +82,8 @@ def curves(
         readable.time_unit(max(row["predicted_s"] for row in points)),
     )
     x = axis(key.capitalize(), type="log", tickvals=sorted({row[key] for row in points}))
+    span = max(row["high_s"] for row in points) / min(row["low_s"] for row in points)
+    ticks: dict[str, Any] = {"dtick": 1} if span > _MANY_DECADES else {"minorloglabels": "complete"}
     coloured = [*zip(by_machine.items(), itertools.cycle(SERIES), strict=False)]
     times = [
         each
@@ -91,7 +94,7 @@ def curves(
         ("time",): figure(
             times,
             x,
-            axis(f"Time ({unit[1]})", type="log", minorloglabels="complete"),
+            axis(f"Time ({unit[1]})", type="log", **ticks),
             420,
             showlegend=True,
         )

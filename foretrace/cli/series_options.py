@@ -91,6 +91,8 @@ def _sized(text: str) -> Iterator[tuple[float | None, str]]:
             yield Size().convert(size, None, None), path
         except click.BadParameter as error:
             raise click.BadParameter(error.message, param_hint="SIZE=RECORDING") from error
+    elif found := RUN_FOLDER.fullmatch(Path(text).name):
+        yield float(found[1]), text
     elif runs := [
         each for each in sorted(Path(text).glob("*-on-*")) if RUN_FOLDER.fullmatch(each.name)
     ]:

@@ -204,29 +204,35 @@ class Elsewhere {
 // their measured time as the model does.
 class Crowded {
  public:
-  // Returns false for an interval that is too far beyond the model for chance to explain.
-  bool take(const Sites& sites, const Place& place, const Traced& target, double source_s) {
+  explicit Crowded(const Carrying& carrying) : carrying_(carrying) {}
+
+  // An interval is scaled by itself if the ranks had cores, or if it is too far beyond the model
+  // for chance to explain.
+  void add(const Sites& sites, const Place& place, const Traced& target, double source_s,
+           Retiming& result) {
     constexpr double kMostTimes = 4;
     constexpr double kMostAddedS = 0.002;
     const TimedIntervals::Interval& interval = place.interval;
-    if (source_s <= 0 || interval.work_s + interval.calls_s > kMostTimes * source_s + kMostAddedS)
-      return false;
+    if (!carrying_.is_crowded || source_s <= 0 ||
+        interval.work_s + interval.calls_s > kMostTimes * source_s + kMostAddedS) {
+      scale(place, target, source_s, result);
+      return;
+    }
     Kind& kind = kinds_[sites];
-    kind.each.push_back({place, target, source_s});
+    kind.each.emplace_back(place, target, source_s);
     kind.work_s += interval.work_s;
     kind.calls_s += interval.calls_s;
     kind.source_s += source_s;
-    return true;
   }
 
-  void settle(double system_factor, Retiming& result) {
+  void settle(Retiming& result) {
     InterruptPoll poll;
     for (auto& [sites, kind] : kinds_) {
       for (auto& [place, target, source_s] : kind.each) {
         poll();
         const double share = source_s / kind.source_s;
-        place.interval =
-            place.interval.as_if(share * kind.work_s, share * kind.calls_s, system_factor);
+        place.interval = place.interval.as_if(share * kind.work_s, share * kind.calls_s,
+                                              carrying_.system_factor);
         place.lacked_cores = true;
         scale(place, {target.model, {}}, source_s, result);
       }
@@ -238,6 +244,7 @@ class Crowded {
     std::vector<std::tuple<Place, Traced, double>> each;
     double work_s = 0, calls_s = 0, source_s = 0;
   };
+  const Carrying& carrying_;
   std::map<Sites, Kind> kinds_;
 };
 
@@ -271,7 +278,7 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
   const std::span<const Thread> threads = reader->threads();
   Retiming result;
   Elsewhere elsewhere;
-  Crowded crowded;
+  Crowded crowded(carrying);
   InterruptPoll poll;
   for (uint32_t thread = 0; thread < threads.size(); ++thread) {
     check_interrupt();
@@ -322,13 +329,12 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
         result.explained_s += measured_s;
         result.clock_bound_s += to_seconds(times.back());
       } else {
-        if (!carrying.is_crowded || !crowded.take(sites, place, traced, on_host.back()))
-          scale(place, traced, on_host.back(), result);
+        crowded.add(sites, place, traced, on_host.back(), result);
         elsewhere.offer(sites, traced, on_host.back());
       }
     }
   }
-  crowded.settle(carrying.system_factor, result);
+  crowded.settle(result);
   elsewhere.settle(result);
   result.most_threads_on_node = target_model.most_busy_cores();
   result.block_seconds = target_model.block_seconds();

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -19,14 +18,16 @@ from foretrace.replay.extrapolation.compute import GrownWork
 from foretrace.replay.extrapolation.costs import Costs
 from foretrace.replay.extrapolation.layout import lay_out
 from foretrace.replay.extrapolation.parts import parts_table, thread_tables
+from foretrace.replay.extrapolation.remarks import assumptions, fit_warnings
 from foretrace.replay.extrapolation.schedule import Schedule
 from foretrace.replay.extrapolation.series import Series
+from foretrace.replay.extrapolation.steps import repetition
 from foretrace.replay.extrapolation.target import Target
 from foretrace.replay.extrapolation.terms import Numbers, Point
 from foretrace.replay.extrapolation.traced import Processor
 from foretrace.replay.jobs.job import Tables
 from foretrace.replay.jobs.trace import Trace
-from foretrace.replay.machine.load import Machine
+from foretrace.replay.machine.load import Machine, machine_from_text
 from foretrace.replay.memory.traces import PAGE
 from foretrace.replay.prediction.compute import Compute
 from foretrace.replay.prediction.self_timed import SelfTimed
@@ -36,7 +37,6 @@ from foretrace.replay.prediction.self_timed import SelfTimed
 _USUAL_EFFORT, _MOST_EFFORT = 2**19, 2**28
 # The errors, as logarithms, of tiling a pattern and of a fit that no third recording tests.
 _TILING_ERROR, _UNTESTED_ERROR = math.log(2), math.log(1.25)
-_POOR_FIT = 0.15
 _UNTESTED = Notice("few-recordings", "Two recordings cannot test the fit; add a third.")
 
 
@@ -65,9 +65,11 @@ class Extrapolation(SelfTimed):
         self.warnings = [each.about(f"{last.trace.path}: ") for each in self._recorded_warnings()]
         self.warnings += series.warnings + [_UNTESTED] * (len(series.runs) == 2)
 
-        by_size = series.call_laws.weights(template, self.point)
-        weights = by_size * self._step_weights()
-        self._factors = template.sizes.factors(self.point, self.layout.grid)
+        self.repetition = found = repetition(series, template, self.point, target.steps)
+        by_size, weights = found.by_laws, found.weights
+        self.warnings += [found.warning] if found.warning else []
+        self._groups = self.layout.groups(template, series.pattern)
+        self._factors = template.sizes.factors(self.point, self.layout.grid, self._groups)
         run, intervals = template.run, template.cuts.of_interval
         self._twins = np.arange(len(run.visits)) if run.is_rigid else self.layout.twins
         copies = np.bincount(self._twins, minlength=len(run.visits))
@@ -102,31 +104,13 @@ class Extrapolation(SelfTimed):
         axes = len(grid.shape) if (grid := series.pattern.grids[last]) else 0
         if self.target.grid and len(self.target.grid) != axes:
             found = f"form a {grid} grid" if grid else "form no grid"
-            raise ForetraceError(f"{last.trace.path}: its ranks {found}, so --grid does not fit")
+            raise ForetraceError(f"{last.trace.path}: its ranks {found}, so leave out --grid")
 
     def _recorded_warnings(self) -> list[Notice]:
         """With memory traces, the laws come from counts, whatever disturbed the times."""
         own = self.series.runs[-1].trace.warnings
         harmless = ("crowded", "no-timing-run", "unseen-threads") if self.series.traced else ()
         return [each for each in own if not each.code.startswith((*harmless, "tracer-flushes"))]
-
-    def _step_weights(self) -> Numbers:
-        cuts, (recorded, wanted) = self.template.cuts, self.target.steps or (1, 1)
-        weights = np.ones(cuts.count)
-        if wanted == recorded:
-            return weights
-        if wanted < recorded:
-            raise ForetraceError(f"--steps {recorded}:{wanted}: cannot be fewer than were recorded")
-        if found := cuts.steps(recorded):
-            weights[found[0]] = 1 + (wanted - recorded) / found[1]
-            return weights
-        text = (
-            f"No MPI call marks the {recorded:,} recorded steps, so the set-up is scaled along "
-            "with "
-            "them. Leave it out with MPI_Pcontrol, or record so many steps that it does not matter."
-        )
-        self.warnings.append(Notice("unmarked-steps", text))
-        return weights * wanted / recorded
 
     def _ops(self, weights: Numbers) -> _native.Ops:
         template, run = self.template, self.template.run
@@ -142,9 +126,18 @@ class Extrapolation(SelfTimed):
             raise ForetraceError(
                 f"{self.path}: would have over 2^28 operations and transfers; ask for {advice}"
             )
-        groups = self.layout.groups(template, self.series.pattern)
         peers, segments = self.layout.peers.ravel(), self._schedule.segments
-        return _native.Grown(template.segments, self._twins, peers, groups, segments, self._factors)
+        return _native.Grown(
+            template.segments, self._twins, peers, self._groups, segments, self._factors
+        )
+
+    def filling(self, machine: Machine) -> Machine:
+        """Each thread gets a core, unless the machine says how many ranks a node runs."""
+        node = machine.spec.node
+        if self.threads == 1 or node.ranks:
+            return machine
+        own = f"node.ranks={max(node.places // self.threads, 1)}"
+        return machine_from_text(machine.text, machine.origin, (*machine.settings, own))
 
     def whole(self) -> Self:
         return type(self)(self.series, self.target, is_whole=True) if self.repeats > 1 else self
@@ -186,50 +179,22 @@ class Extrapolation(SelfTimed):
         job.compute_error, job.traffic_error = self._errors(job.nest_seconds)
         return job, replace(
             costs.timing,
-            assumptions=[*job._assumptions(), *costs.timing.assumptions],
-            warnings=[*costs.timing.warnings, *job._fit_warnings()],
+            assumptions=[*assumptions(job), *costs.timing.assumptions],
+            warnings=[*costs.timing.warnings, *fit_warnings(job)],
             sources=(),
             retimings=(job._retiming(costs.usual),),
         )
 
     def _errors(self, seconds: Numbers) -> tuple[float, float]:
         series, point = self.series, self.point
-        calls = series.call_laws.error(self.template, point)
+        is_stated = self.repetition.growth == 1 and (self.repetition.by_laws != 1).any()
+        calls = 0 if is_stated else series.call_laws.error(self.template, point)
         untested = _UNTESTED_ERROR * (len(series.runs) == 2)
         by_visit = seconds[series.work_laws.is_per_visit].sum() / (seconds.sum() or 1)
         compute = math.hypot(series.work_laws.error(point, seconds), calls * by_visit, untested)
         sizes = self.template.sizes.error(point, self._factors)
         tiling = _TILING_ERROR * (not self.layout.is_exact)
         return compute, math.hypot(sizes, calls, untested, tiling, self._schedule.error)
-
-    def _assumptions(self) -> Iterator[str]:
-        series = self.series
-        basis = "the work of each loop nest" if series.traced else "measured compute times"
-        yield (
-            f"Laws of {basis} are fitted to {len(series.runs)} recordings. A rank's work grows as "
-            f"{series.total_work}, for the size n and p ranks. The fit's error is "
-            f"{readable.percent(math.expm1(self.compute_error))} of compute, and is in the range."
-        )
-        if not series.traced:
-            yield "Without memory traces, it is not seen when a rank's data comes to fit a cache."
-        if sentence := self.layout.sentence:
-            yield sentence + " That widens the range." * (not self.layout.is_exact)
-        if self.repeats > 1:
-            yield (
-                f"A sample of the steps is replayed, and its times and counts are multiplied by "
-                f"{self.repeats:,.1f}. So each call in a timeline stands for that many."
-            )
-
-    def _fit_warnings(self) -> Iterator[Notice]:
-        if (error := math.expm1(self.compute_error)) > _POOR_FIT:
-            worst = self.series.places.iloc[
-                (self.nest_seconds * self.series.work_laws.misfits).argmax()
-            ]
-            yield Notice(
-                "poor-fit",
-                f"The fit is poor: its error is {100 * error:.0f} % of compute, most of all for "
-                f"{readable.place(*worst)}. Record larger sizes or more of them, or state a --law.",
-            )
 
     def warm_up(self) -> None:
         """Does what all machines need, so that forked workers inherit it."""

@@ -199,6 +199,8 @@ def tile_prior(tile: Term) -> Prior:
         fraction = 2 * (term.size.denominator > tile.size.denominator and tile.size > 1)
         if term.size * tile.ranks == term.ranks * tile.size:
             return logs + fraction + 1.5
+        if term.size and term.ranks > 0:
+            return logs + fraction + 10
         return logs + fraction + (3 if term.ranks in {0, tile.ranks, tile.ranks - 1} else 7)
 
     return prior

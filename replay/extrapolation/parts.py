@@ -8,10 +8,17 @@ import pandas as pd
 from foretrace.base import readable
 from foretrace.replay import _native
 from foretrace.replay.extrapolation.traced import Processor
+from foretrace.replay.extrapolation.work import bare_name
 from foretrace.replay.ops.calls import call_list
 
 if TYPE_CHECKING:
     from foretrace.replay.extrapolation.job import Extrapolation
+
+
+def nest_names(places: pd.DataFrame) -> list[str]:
+    return [
+        readable.place(bare_name(name), *rest) for name, *rest in places.itertuples(index=False)
+    ]
 
 
 def parts_table(job: "Extrapolation", outcome: _native.Outcome) -> pd.DataFrame:
@@ -20,7 +27,7 @@ def parts_table(job: "Extrapolation", outcome: _native.Outcome) -> pd.DataFrame:
     share = outcome.totals()["compute_s"] / (job.nest_seconds.sum() or 1)
     loops = pd.DataFrame(
         {
-            "part": [readable.place(*each) for each in series.places.itertuples(index=False)],
+            "part": nest_names(series.places),
             "kind": "loop",
             "function": series.places["function"],
             "site": "",
@@ -66,10 +73,11 @@ def thread_tables(job: "Extrapolation", processor: Processor) -> tuple[pd.DataFr
 
     executions, laws = traced.threads(run)[0].executions, job.series.work_laws
     blocks = traced.nests.blocks[run].loc[executions.index].rename_axis("block")
+    places = run.trace.table("blocks").set_index("block").loc[blocks.index]
     nests = blocks["column"].to_numpy()
     executions = executions * more[nests]
     seconds = executions * traced.block_costs(run, 0, processor, stretch) * job.costs.factors[nests]
-    blocks = blocks[["function", "file", "line"]].assign(
+    blocks = places[["function", "file", "line"]].assign(
         executions=executions,
         law=[*map(str, laws.leads[nests])],
         misfit=laws.misfits[nests],

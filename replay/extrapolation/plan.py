@@ -55,6 +55,10 @@ class Plan:
 
         return Extrapolation(self.series(), self.target)
 
+    def absolute(self) -> "Plan":
+        own = tuple((size, os.path.abspath(path)) for size, path in self.recordings)
+        return replace(self, recordings=own)
+
     def save(self, path: Path) -> None:
         if path.suffix != f".{_KIND}":
             raise ForetraceError(f"{path}: the name of an extrapolation must end in .{_KIND}")

@@ -44,7 +44,7 @@ class Recorded:
                 table[ops.of_kind(OpKind.FILE)],
             ]
         )
-        columns = ["call", "rank", "peer", "bytes"]
+        columns = ["call", "group", "rank", "peer", "bytes"]
         sized = pd.concat([sent[columns], others.assign(rank=0, peer=0)[columns]])
         self.sizes = sized[sized["bytes"] > 0].value_counts().reset_index()
         """How often each call has each size. Only a message has a `peer` other than its `rank`."""

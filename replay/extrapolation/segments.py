@@ -4,6 +4,8 @@ A marker is a call that all ranks make equally often and in the same order. The 
 each visit of a marker, unless a message, a request, a collective or a lock is open across that cut.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -46,6 +48,12 @@ def _spans(ops: Operations, pieces: "pd.Series[int]") -> pd.DataFrame:
     return pd.concat(found).astype("int64")
 
 
+class Loop(NamedTuple):
+    segments: slice
+    steps: int
+    marker: int
+
+
 class Cuts:
     def __init__(self, run: Recorded, ops: Operations) -> None:
         self.markers = _markers(run, ops)
@@ -75,8 +83,8 @@ class Cuts:
         lengths = np.arange(most, 0, -1)
         return int(lengths[(lengths[:, None] % np.array(gaps) == 0).sum(axis=1).argmax()])
 
-    def steps(self, recorded: int) -> tuple[slice, float] | None:
-        """Returns segments inside the loop over `recorded` steps, and how many steps they hold.
+    def steps(self, recorded: int) -> Loop | None:
+        """Returns a part of the loop over `recorded` steps.
 
         The rarest marker that each step visits marks the steps. Its visits beyond those of the
         steps may be at either end of the run, and the first step is seldom typical.
@@ -90,5 +98,5 @@ class Cuts:
             if len(visits) < recorded - 1 or len(np.unique(starts)) < max(len(starts), 2):
                 continue
             whole = self._period(starts, len(starts) - 1 - (len(starts) > 4))
-            return slice(starts[-1 - whole] + 1, starts[-1] + 1), whole
+            return Loop(slice(starts[-1 - whole] + 1, starts[-1] + 1), whole, int(calls[nth]))
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.stats import linregress
 
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
@@ -175,14 +175,14 @@ class Series:
         ]
         if len(peaks) < len(self.runs):
             return None
-        start, point = self.points[-1], Point(size, ranks)
-        data = [
-            self.traced.data(start, each)
-            if self.traced
-            else self.tile.at(each) / self.tile.at(start)
-            for each in (*self.points, point)
-        ]
-        basis = np.stack([np.ones(len(data)), data], axis=1)
-        factors = nnls(basis[:-1], np.array(peaks))[0] if np.ptp(data[:-1]) else (peaks[-1], 0)
-        touched = self.traced.footprint.laws.at(point)[0] if self.traced else 0
-        return float(max(basis[-1] @ factors, touched))
+        points = (*self.points, Point(size, ranks))
+        if self.traced:
+            data = [self.traced.footprint.laws.at(each)[0] for each in points]
+        else:
+            data = [self.tile.at(each) for each in points]
+        slope = 1.0 if self.traced else 0.0
+        if np.ptp(data[:-1]):
+            # MPI's own memory varies by more than a small run's data does.
+            line = linregress(data[:-1], peaks)
+            slope = max(line.slope - 3 * line.stderr * bool(self.traced), slope)
+        return float(max(np.mean(peaks) - slope * np.mean(data[:-1]), 0) + slope * data[-1])

@@ -1,9 +1,11 @@
 """Fits how the bytes of messages, collectives and file accesses grow.
 
 One call may carry both single numbers and whole arrays, as a wrapper does. So a call's sizes are
-put in classes, and each class follows the same quantile of that call's sizes in the other
-recordings. On a grid, each direction has its own law, which allows for the proportions of the
-tiles.
+put in classes. A class is constant if the same quantile has its size in all recordings. The others
+follow the size that the call's typical byte travels in, which many small messages cannot sway.
+
+On a grid, each direction has its own law. Besides the size and the ranks, a law may follow the
+proportions of the tiles or the number of ranks in the communicator, whichever fits best.
 """
 
 import numpy as np
@@ -33,7 +35,7 @@ def crossed_axes(pattern: Pattern, run: Recorded, sized: pd.DataFrame) -> Number
 
 
 class Sizes:
-    """`sized` has the call, the axes and the bytes of each operation of `run`."""
+    """`sized` has the call, the axes, the group and the bytes of each operation of `run`."""
 
     def __init__(self, pattern: Pattern, run: Recorded, sized: pd.DataFrame, prior: Prior) -> None:
         self._pattern, self._run = pattern, run
@@ -43,43 +45,68 @@ class Sizes:
         self.of_op = np.zeros(len(sized), "int64")
         """The index of each operation's factor. Operations without bytes have 0."""
         self.of_op[own.index] = grouped.ngroup() + 1
-        self.classes = grouped["bytes"].agg(["size", "mean"]).reset_index()
+        self.classes = grouped.agg(
+            count=("bytes", "size"), mean=("bytes", "mean"), group=("group", "first")
+        ).reset_index()
 
         points = [each.point for each in pattern.runs]
-        values = np.stack([self._quantiles(each) for each in pattern.runs], axis=1)
-        faces = np.stack([self._faces(pattern.grids[each]) for each in pattern.runs], axis=1)
-        plain, shaped = (fit_laws(points, each, prior, _NOISE) for each in (values, values / faces))
-        shrinks = np.array([lead.ranks < 0 for lead in shaped.leads], dtype=bool)
-        self._is_face = shrinks & (shaped.costs[:, 0] < plain.costs[:, 0] + 1)
-        values /= np.where(self._is_face[:, None], faces, 1)
-        self.trend = fit_trend(points, values, prior, _NOISE)
+        middles, typical, members = np.stack(
+            [self._observed(each) for each in pattern.runs], axis=2
+        )
+        is_constant = ((middles == middles.max(axis=1, keepdims=True)) | (middles == 0)).all(axis=1)
+        values = np.where(is_constant[:, None], middles, typical)
+        shapes = [
+            self._shapes(pattern.grids[each], sizes)
+            for each, sizes in zip(pattern.runs, members.T, strict=True)
+        ]
+        options = values / np.stack(shapes, axis=2)
+        plain, face, *others = (fit_laws(points, each, prior, _NOISE) for each in options)
+        # Square grids cannot show that a size is a face's, but its law can.
+        leaning = np.where([lead.ranks < 0 for lead in face.leads], -1, np.inf)
+        costs = [
+            plain.costs[:, 0],
+            face.costs[:, 0] + leaning,
+            *(each.costs[:, 0] + 1 for each in others),
+        ]
+        self._chosen = np.argmin(costs, axis=0), np.arange(len(values))
+        self.trend = fit_trend(points, options[self._chosen], prior, _NOISE)
 
-    def _quantiles(self, run: Recorded) -> Numbers:
-        """Returns the run's size at the middle of each class."""
+    def _observed(self, run: Recorded) -> Numbers:
+        """Returns, for each class, the run's size at its middle quantile, the size of its call's
+        typical byte, and the ranks of that byte's communicator."""
         sizes = run.sizes.assign(axes=crossed_axes(self._pattern, run, run.sizes))
         by_key = dict(list(sizes.sort_values("bytes").groupby(_KEY)))
-        found = np.zeros(len(self.classes))
+        found = np.zeros((3, len(self.classes)))
         for key, classes in self.classes.groupby(_KEY):
             if (own := by_key.get(key)) is not None:
-                counts = classes["size"]
+                counts, volumes = classes["count"], own["count"] * own["bytes"].astype(float)
                 middles = (counts.cumsum() - counts / 2) / counts.sum() * own["count"].sum()
                 places = np.searchsorted(own["count"].cumsum(), middles)
-                found[classes.index] = own["bytes"].to_numpy()[places]
+                found[0, classes.index] = own["bytes"].to_numpy()[places]
+                found[1, classes.index] = np.average(own["bytes"], weights=volumes)
+                found[2, classes.index] = np.average(
+                    own["group"].map(run.group_size), weights=volumes
+                )
         return found
 
-    def _faces(self, grid: Grid | None) -> Numbers:
-        axes = self.classes["axes"].to_numpy()
-        if not grid:
-            return np.ones(len(axes))
-        crossed = axes[:, None] & _BITS[: len(grid.shape)] != 0
-        return np.where(axes > 0, grid.face_shares(crossed), 1)
+    def _shapes(self, grid: Grid | None, members: Numbers) -> Numbers:
+        """Returns the factors that a law may have: 1, a face's share, 1 / members, and members."""
+        axes, ones = self.classes["axes"].to_numpy(), np.ones(len(self.classes))
+        faces, members = ones, np.maximum(members, 1)
+        if grid:
+            crossed = axes[:, None] & _BITS[: len(grid.shape)] != 0
+            faces = np.where(axes > 0, grid.face_shares(crossed), 1)
+        return np.stack([ones, faces, 1 / members, members])
 
-    def factors(self, target: Point, grid: Grid | None) -> Numbers:
-        """Returns the factors that `of_op` indexes, for a run on this grid."""
-        faces = self._faces(grid) / self._faces(self._pattern.grids[self._run])
-        growth = self.trend.laws.growth(self._run.point, target)
-        return np.append(1.0, growth * np.where(self._is_face, faces, 1))
+    def factors(self, target: Point, grid: Grid | None, groups: list[list[list[int]]]) -> Numbers:
+        """Returns the factors that `of_op` indexes, for a run on this grid and with these groups in
+        place of the recorded ones."""
+        run, own = self._run, self.classes["group"]
+        members = own.map(lambda group: target.ranks if group < 0 else max(map(len, groups[group])))
+        before = self._shapes(self._pattern.grids[run], own.map(run.group_size).to_numpy(float))
+        change = self._shapes(grid, members.to_numpy(float)) / before
+        return np.append(1.0, self.trend.laws.growth(run.point, target) * change[self._chosen])
 
     def error(self, target: Point, factors: Numbers) -> float:
-        volumes = self.classes["size"] * self.classes["mean"] * factors[1:]
+        volumes = self.classes["count"] * self.classes["mean"] * factors[1:]
         return self.trend.error(target, volumes.to_numpy())

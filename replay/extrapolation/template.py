@@ -28,7 +28,7 @@ class Template:
         tags = self._tags(ops, reach)
         self.manners = self._manners(ops, reach, tags)
         """By rank and peer, a hash of the messages between them in the rank's order."""
-        sized = ops.table[["call", "rank", "peer", "bytes"]].astype({"bytes": float})
+        sized = ops.table[["call", "group", "rank", "peer", "bytes"]].astype({"bytes": float})
         together = ops.collectives
         sized.loc[together.index, "call"] = together["call"]
         sized.loc[together.index, "bytes"] = together["block"]

@@ -14,13 +14,13 @@ from foretrace.base.errors import ForetraceError
 from foretrace.replay.extrapolation.laws import Prior, fit_laws
 from foretrace.replay.extrapolation.terms import ONE, Numbers, Point, Term
 from foretrace.replay.extrapolation.trend import Trend, fit_trend
-from foretrace.replay.extrapolation.work import FAULTS, OTHER, Work
+from foretrace.replay.extrapolation.work import FAULTS, OTHER, Work, bare_name
 
 
 def _named(places: pd.DataFrame, name: str) -> Numbers:
     """Returns which nests are in the function `name`, or start at `name` as FILE:LINE."""
     lines = "/" + places["file"] + ":" + places["line"].astype(str)
-    functions = places["function"].str.split("(").str[0]
+    functions = places["function"].map(bare_name)
     found = (functions == name) | (places["function"] == name) | lines.str.endswith(f"/{name}")
     if not found.any():
         some = ", ".join(dict.fromkeys(each for each in functions[:8] if each))

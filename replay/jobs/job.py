@@ -73,6 +73,10 @@ class Job(ABC):
         Raises an error if it cannot be replayed."""
         return self
 
+    def filling(self, machine: "Machine") -> "Machine":
+        """Returns the machine with as many ranks on a node as the job asks for."""
+        return machine
+
     def whole(self) -> Self:
         """Returns the job with all the operations of its run, so that `repeats` is 1."""
         return self

@@ -42,18 +42,21 @@ def fingerprint(document: Document, host: Host) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def without_settings(machine: Machine) -> Machine | None:
+    """Returns None for a file that is valid only together with its settings."""
+    with suppress(ForetraceError):
+        return machine_from_text(machine.text, machine.origin) if machine.settings else machine
+    return None
+
+
 def as_calibrated_on(host: Host, machine: Machine) -> Machine | None:
     """Returns `machine` without its --set settings if it was calibrated on `host`, or else None.
 
     The result is also None if [node] was edited after calibration. An edited file must not serve as
     its own source machine, because scaling compute times from it to itself would hide the edit.
     """
-    if machine.spec.fingerprint:
-        # Loading can fail, because a file may be valid only together with its settings.
-        with suppress(ForetraceError):
-            plain = machine_from_text(machine.text, machine.origin) if machine.settings else machine
-            # A calibration that could not identify the processor matches on the caches alone.
-            fitting = {fingerprint(plain.document, h) for h in (host, replace(host, processor=""))}
-            if machine.spec.fingerprint.lower() in fitting:
-                return plain
-    return None
+    if not (machine.spec.fingerprint and (plain := without_settings(machine))):
+        return None
+    # A calibration that could not identify the processor matches on the caches alone.
+    fitting = {fingerprint(plain.document, h) for h in (host, replace(host, processor=""))}
+    return plain if machine.spec.fingerprint.lower() in fitting else None

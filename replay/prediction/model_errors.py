@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.jobs.job import TracedRanks
 from foretrace.replay.machine.faults import Key
-from foretrace.replay.machine.load import HOST_ORIGIN, Machine, machine_from_text
+from foretrace.replay.machine.fingerprint import without_settings
+from foretrace.replay.machine.load import HOST_ORIGIN, Machine
 from foretrace.replay.machine.node import ARM
 from foretrace.replay.prediction.scaled import rank_ratios
 from foretrace.replay.prediction.scenario import Scenario
@@ -155,11 +155,9 @@ def _changes_node(machine: Machine) -> bool:
     """Returns whether --set gives the node, apart from its ranks, other values than its file."""
     if not any(key[0] == "node" and key[1:] != ("ranks",) for key in machine.set_keys):
         return False
-    try:
-        plain = machine_from_text(machine.text, machine.origin).spec.node
-    except ForetraceError:  # A file may be valid only together with its settings.
+    if not (plain := without_settings(machine)):
         return True
-    return machine.spec.node.model_copy(update={"ranks": plain.ranks}) != plain
+    return machine.spec.node.model_copy(update={"ranks": plain.spec.node.ranks}) != plain.spec.node
 
 
 def _compute_error(scenario: Scenario, traced: TracedRanks) -> Doubt:

@@ -91,7 +91,7 @@ def predict(
     if not isinstance(trace, Job):
         raise ForetraceError("predict takes an opened job, such as from open_trace")
     placement = trace.usual_placement if placement is None else placement
-    trace = trace.whole() if exact else trace
+    trace, machine = trace.whole() if exact else trace, trace.filling(machine)
     scenario, timing = Scenario.build(trace, machine, network, compute, source, placement, seed)
     scenario = replace(scenario, is_exact=exact)
     job, nodes = scenario.job, scenario.node_of_rank

@@ -25,7 +25,7 @@ INTERVALS = (
 _LINE, _PAGE = 64, 4096
 _FILLERS, _QUEUE_STEPS, _CHAIN = 16, 48, 256
 _FAR_STREAMS, _NEAR_STREAMS, _ROUND_UOPS = 2, 4, 129
-STREAM_COUNTS = (8, 16, 20, 24, 32, 48)
+_STREAM_COUNTS = (8, 16, 20, 24, 32, 48)
 _TLB_PAGES = [size << power for power in range(4, 13) for size in (2, 3)]
 
 Figures = Iterator[tuple[str, float]]
@@ -212,11 +212,11 @@ def prefetched_lines(round_s: float, figures: dict[str, float]) -> float:
 def prefetched_streams(line_s: Sequence[float]) -> int:
     """Returns the most streams that the prefetcher follows, or 0 if it follows all that were tried.
 
-    `line_s` has the time per line for each of STREAM_COUNTS. Beyond the limit, it is over twice the
-    least.
+    `line_s` has the time per line for each of _STREAM_COUNTS. Beyond the limit, it is over twice
+    the least.
     """
     least = min(line_s)
-    return _step(STREAM_COUNTS, line_s, least, 3 * least) if line_s[-1] > 2 * least else 0
+    return _step(_STREAM_COUNTS, line_s, least, 3 * least) if line_s[-1] > 2 * least else 0
 
 
 def domains_in_use(cpus: list[int], system: Path = _SYSTEM) -> int:
@@ -266,7 +266,7 @@ def _round(probes: Probes, host: Host, cpus: list[int], beyond: int) -> Figures:
     yield "memory.start_interval", apart if apart > 1.3 * joined else 0
     yield from _tlbs(probes, beyond)
     yield from _queues(probes, beyond)
-    in_turn = [probes("many_streams", beyond, count) for count in STREAM_COUNTS]
+    in_turn = [probes("many_streams", beyond, count) for count in _STREAM_COUNTS]
     yield "prefetched_streams", prefetched_streams(in_turn)
     # Other processes' traffic slows these streams far more than the chase that gives the latency.
     yield "mixed_streams", probes.fastest("mixed_streams", beyond, _power_of_two(6 * first))

@@ -1,5 +1,6 @@
 """Predicts scaling curves: a series of recordings on several machines and node counts."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -63,9 +64,13 @@ class _Curves:
 
     def size_at(self, count: float) -> float:
         """Returns the size that keeps a rank's data constant, if the curve is weak."""
-        tile, question = self.series.tile, self.question
-        power = float(-tile.ranks / tile.size) if question.is_weak else 0
-        return float(f"{self.size * (count / question.counts[0]) ** power:.6g}")
+        series, question = self.series, self.question
+        # Where each rank holds all the data, it is the work that stays.
+        law = series.tile if series.tile.ranks or not series.total_work.size else series.total_work
+        power = float(-law.ranks / law.size) if question.is_weak else 0
+        size = self.size * (count / question.counts[0]) ** power
+        is_whole = not any(each % 1 for each in (self.size, *(own.size for own in series.points)))
+        return float(max(round(size), 1)) if is_whole else float(f"{size:.6g}")
 
     def ranks_at(self, machine: Machine, count: int) -> int:
         return count * (self.places(machine) if self.question.of_nodes else 1)
@@ -77,7 +82,7 @@ class _Curves:
         return Point(
             plan,
             MachineText(machine.text, machine.origin),
-            (*machine.settings, *[f"node.ranks={self.places(machine)}"] * (self.threads > 1)),
+            machine.settings,
             MachineText(source.text, source.origin) if source else None,
             question.network,
         )
@@ -153,7 +158,7 @@ def scaling_curves(
 ) -> Row:
     """Returns what `foretrace scale --json` prints."""
     progress("fitting the recordings", 0, 1)
-    curves = _Curves(question)
+    curves = _Curves(replace(question, plan=question.plan.absolute()) if scheduler else question)
     shown = {machine.name: [*curves.wanted(machine)] for machine in question.machines}
     real = {machine.name: [*curves.measured(machine)] for machine in question.machines}
     points = {
@@ -203,31 +208,37 @@ def scaling_curves(
     return document | _remarks(document["points"], curves.warnings)
 
 
+def _where(rows: Sequence[Row]) -> str:
+    return ", ".join(
+        f"{row['machine']} on {readable.counted(row['nodes'], 'node')}" for row in rows
+    )
+
+
 def _remarks(rows: list[Row], own: list[str]) -> Row:
     """Returns the points without their texts, and of those texts each kind once.
 
     The last point of a curve speaks for it, because it is the furthest from the recordings.
     """
     lasts = {row["machine"]: row for row in rows}.values()
-    warnings = {
-        (code, row["machine"] * (code != "poor-fit")): (row, text)
-        for row in rows
-        for code, text in zip(row["warning_codes"], row["warnings"], strict=True)
-    }
-
-    def merged(texts: list[tuple[Row, str]]) -> list[str]:
-        places: dict[str, list[str]] = {}
-        for row, text in texts:
-            places.setdefault(text, []).append(
-                f"{row['machine']} on {readable.counted(row['nodes'], 'node')}"
-            )
-        return [
-            text if len(at) == len(lasts) > 1 else f"{', '.join(at)}: {text}"
-            for text, at in places.items()
-        ]
-
+    assumptions: dict[str, list[Row]] = {}
+    for row in lasts:
+        for text in row["assumptions"]:
+            assumptions.setdefault(text, []).append(row)
+    kinds: dict[tuple[str, str], list[tuple[Row, str]]] = {}
+    for row in rows:
+        for code, text in zip(row["warning_codes"], row["warnings"], strict=True):
+            kind = code, "" if code.startswith("poor") else re.sub(r"[\d.,]+ ?\w?i?B?", "", text)
+            kinds.setdefault(kind, []).append((row, text))
+    warnings = []
+    for *others, (row, text) in kinds.values():
+        more = f", and likewise {readable.counted(len(others), 'other point')}" * bool(others)
+        is_general = [each for _, each in others] == [text] * (len(rows) - 1)
+        warnings.append(text if is_general else f"{_where([row])}{more}: {text}")
     return {
         "points": [{key: row[key] for key in row if key not in _INTERNAL} for row in rows],
-        "assumptions": merged([(row, text) for row in lasts for text in row["assumptions"]]),
-        "warnings": [*dict.fromkeys(own), *merged([*warnings.values()])],
+        "assumptions": [
+            text if len(at) == len(lasts) > 1 else f"{_where(at)}: {text}"
+            for text, at in assumptions.items()
+        ],
+        "warnings": [*dict.fromkeys(own), *warnings],
     }

@@ -24,8 +24,8 @@ def _why_slower(first: Any, own: Any, ideal: float) -> str:
         if own["waiting_s"] > own["seconds"] / 2:
             return "it waits for slower ranks"
         if own["is_collective"]:
-            return "the collective takes more steps or data, and crosses the network"
-        return "its messages do not shrink as the work does, and cross the network"
+            return "the collective does not shrink as the work does"
+        return "its messages do not shrink as the work does"
     work = own["work"] / first["work"] if first["work"] else ideal
     cost = own["seconds"] / first["seconds"] / work
     if work / ideal > cost:
@@ -47,7 +47,7 @@ def _of_part(rows: pd.DataFrame, points: Sequence[dict[str, Any]]) -> dict[str, 
         [each["ideal_s"] / points[start]["ideal_s"] for each in points],
     )
     excess = rows["seconds"].to_numpy() / ideals / first["seconds"]
-    found = {"stops_at_nodes": None, "stops_at_ranks": None, "why": "scales"}
+    found = {"stops_at_nodes": None, "stops_at_ranks": None, "why": "scales" * (len(points) > 1)}
     is_late = (excess > _SLOWER) & (rows["share"] * (1 - 1 / np.maximum(excess, 1)) >= _LEAST_SHARE)
     if is_late.iloc[-1]:
         at = int(np.flatnonzero(~is_late)[-1]) + 1

@@ -256,3 +256,31 @@ def test_what_has_no_basis_is_refused_with_what_to_record(series, points, target
 def test_a_weak_series_predicts_along_its_own_line(series):
     runs = series((100 * n, ring(n, work=5000)) for n in (3, 4, 6))
     assert nanoseconds(replayed(extrapolate(runs, size=6000, ranks=60))) > 5000 + 1000
+
+
+def test_the_blocks_of_a_transpose_shrink_with_the_row(series, real):
+    """The rows have 2, 3 and 3 ranks, which no power of the ranks describes."""
+
+    def transpose(size, rows, columns):
+        def script(rank):
+            row = On(tuple(range(rank - rank % columns, rank - rank % columns + columns)))
+            column = On(tuple(range(rank % columns, rows * columns, columns)))
+            own = size**2 // (rows * columns)
+            return [collective("alltoall", own, own, on=row), collective("barrier", on=column)]
+
+        return [script(rank) for rank in range(rows * columns)]
+
+    shapes = ((72, 2, 2), (144, 2, 2), (108, 3, 3), (144, 4, 3))
+    runs = series((each[0], transpose(*each)) for each in shapes)
+    ours, theirs = replayed(extrapolate(runs, size=512, ranks=64)), real(transpose(512, 8, 8))
+    assert ours.summary["hop_bytes"] == theirs.summary["hop_bytes"] > 0
+
+
+def test_steps_can_state_the_limit_of_a_solver(series):
+    solves = series((n, ring(4, work=10 * n, steps=n // 4)) for n in (40, 60, 80))
+    free, limited = (
+        replayed(extrapolate(solves, size=400, steps=each)).summary for each in (None, (20, 30))
+    )
+    assert (free["messages"], limited["messages"]) == (4 * 100, 4 * 30)
+    assert limited["compute_s"] == pytest.approx(30 * 4000e-9, rel=0.01)
+    assert "times the iterations of" in " ".join(free["assumptions"])

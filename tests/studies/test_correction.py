@@ -57,6 +57,13 @@ def test_each_run_is_predicted_from_the_others():
     assert [run["left_out_error"] for run in about["runs"]] == pytest.approx([1 / 1.1 - 1, 0.1])
 
 
+def test_a_measured_point_has_its_time():
+    real = PREDICTED * np.where(RANKS == 1, 1.5, 1)
+    found, _ = corrected(real, [0, 2])
+    assert found[[0, 2], 0] == pytest.approx(real[[0, 2]])
+    assert (found[:, 2] / found[:, 1]).max() < 4.01
+
+
 def test_the_range_is_narrow_only_among_the_real_runs():
     found, _ = corrected(1.4 * PREDICTED, [0, 1, 2])
     widths = found[:, 2] / found[:, 1]

@@ -1,7 +1,11 @@
 """Extrapolation, against recordings of the large input itself."""
 
+import os
+from pathlib import Path
+
 import pytest
 
+from foretrace import extrapolate, load_machine, open_trace, predict
 from tests import public, shell
 
 MACHINE = """
@@ -107,3 +111,52 @@ def test_what_cannot_be_extrapolated_is_refused(folder, stencil_recording):
     assert "'nan' is not a size" in shell.refusal(*three, "--to", "nan", status=2)
     assert "write SIZE=RECORDING" in shell.refusal(*three, folder, "--to", 100, status=2)
     assert "ran different code" in shell.refusal(*three, f"9={stencil_recording}", "--to", 99)
+
+
+def test_sizes_for_each_peer_groups_and_one_sided_calls_are_those_of_a_real_run(tmp_path):
+    program = shell.compile_mpi(Path(__file__).with_name("every_pattern.c"), tmp_path)
+    *small, real = (
+        (
+            size,
+            open_trace(
+                shell.record(tmp_path / f"{size}-{ranks}", [*shell.mpirun(ranks), program, size])
+            ),
+        )
+        for size, ranks in ((57600, 4), (115200, 4), (57600, 6), (115200, 8), (460800, 16))
+    )
+    machine = load_machine("hopper", ["node.ranks=1"])
+    ours, theirs = (
+        predict(job, machine, keep_transfers=True)
+        .table("pairs")
+        .groupby("site", observed=True)[["messages", "bytes"]]
+        .sum()
+        for job in (extrapolate(small, size=460800, ranks=16), real[1])
+    )
+    assert len(theirs) > 10
+    # At the ends of the ring, two of the eight pairs lack a rank.
+    assert ours.compare(theirs).to_numpy().tolist() == [[6, 8, 6 * 64, 8 * 64]]
+
+
+def test_the_noise_of_ranks_that_share_a_core_is_no_imbalance(tmp_path):
+    """All ranks do the same, so any waiting at the barrier would come from the host."""
+    (source := tmp_path / "even.c").write_text("""
+    #include <mpi.h>
+    #include <stdlib.h>
+    volatile double cells[1 << 16];
+    int main(int argc, char** argv) {
+      MPI_Init(&argc, &argv);
+      for (int step = 0, n = atoi(argv[1]); step < 100; ++step) {
+        for (int i = 0; i < n; ++i) cells[i] += 1;
+        MPI_Barrier(MPI_COMM_WORLD);
+      }
+      return MPI_Finalize();
+    }
+    """)
+    program = shell.compile_mpi(source, tmp_path, instrumented=True)
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    command = [*one_core, *shell.mpirun(6), "--bind-to", "none", program, 40_000]
+    trace = open_trace(shell.record(tmp_path / "run", command, "--memory", "sampled"))
+    times = predict(trace, load_machine("genoa"), keep_timeline=True).table("timeline")
+    gaps = times["entered_s"] - times.groupby("rank")["left_s"].shift()
+    steps = gaps[times["function"] == "MPI_Barrier"]
+    assert steps.quantile(0.95) < 1.02 * steps.quantile(0.05)

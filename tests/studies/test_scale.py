@@ -1,8 +1,10 @@
 """From a command with placeholders to a scaling curve, with real recordings of the stencil."""
 
+import json
 import shutil
 
 import pytest
+from distributed import LocalCluster
 
 from foretrace import load_result
 from tests import browser, public, shell
@@ -186,3 +188,19 @@ def test_threads_share_a_ranks_loops_and_its_node(tmp_path, monkeypatch):
         for each in (2, 8)
     )
     assert eight / two == pytest.approx((4 / 8 + 1) / (4 / 2 + 1), rel=0.05)
+
+
+@pytest.mark.slow
+def test_dask_gives_the_same_curve(folder, strong):
+    more = ("--nodes", "1,4,16,64", "--size", 960, "--steps", "20:200", "--price", 2, "--json")
+    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        words = (
+            "scale",
+            "runs",
+            "-m",
+            "small.toml",
+            *more,
+            "--scheduler",
+            cluster.scheduler_address,
+        )
+        assert json.loads(shell.foretrace(*words, cwd=folder).stdout)["points"] == strong["points"]

@@ -59,7 +59,11 @@ def export(job: Job, form: str, path: Path, machine: Machine | None = None) -> l
 
     For collectives that are written as messages, the machine chooses the algorithms.
     """
-    job = job.whole().on(machine, seed=0)
+    job, machine = job.whole().on(machine, seed=0), machine and job.filling(machine)
+    if job.repeats > 1:
+        raise ForetraceError(
+            f"{job.path}: its calls cannot be repeated, so it has no whole run to export"
+        )
     for each in job.traces:
         each.trace.require_timed()
     info, ranks = job.info(), range(job.ranks)
