@@ -140,7 +140,7 @@ class Program:
 PROGRAMS = {
     each.name: each
     for each in (
-        Program("LULESH", _lulesh, ((12, 8), (18, 8), (24, 8), (16, 27), (24, 27))),
+        Program("LULESH", _lulesh, ((24, 1), (12, 8), (18, 8), (24, 8), (16, 27), (24, 27))),
         Program(
             "CloverLeaf",
             _reading("clover.in", _CLOVER, "clover_leaf"),

@@ -30,7 +30,8 @@ inline bool follows_clock(const TracedTimes& traced, double wall_s, double measu
   const bool did_less = traced.program_s < (1 - kSignificantShare) * measured_s;
   // Both runs may have lost their core for about equally long, as for one turn of the scheduler.
   constexpr double kFewTurnsS = 0.02;
-  if (is_crowded && wall_s < kFewTurnsS) return false;
+  constexpr double kOneTurnS = 0.001;
+  if (is_crowded && (wall_s < kFewTurnsS || measured_s < kOneTurnS)) return false;
   if (wall_s > 2 * measured_s && !did_less) return false;
   return traced.recorder_s > kSignificantShare * wall_s &&
          apart_s < kSignificantShare * traced.recorder_s &&

@@ -1,8 +1,8 @@
 """Gives the seconds for a unit of each nest's work on a machine.
 
 With memory traces, the timing runs enter by one factor alone: what a replay of one recording, the
-anchor, makes of its compute, over what its counts give. The anchor has the most work between its
-MPI calls, so a lack of cores disturbed it least. The factor does not apply to the cache misses that
+anchor, makes of its compute, over what its counts give. The anchor had a core for each rank, if any
+did, and has the most work between its MPI calls. The factor does not apply to the cache misses that
 a larger run adds, of which a small run says nothing.
 """
 
@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.notices import Notice
 from foretrace.replay import _native
 from foretrace.replay.extrapolation.compute import GrownWork
 from foretrace.replay.extrapolation.series import Series
@@ -20,6 +21,14 @@ from foretrace.replay.machine.load import Machine
 from foretrace.replay.prediction.compute import time_compute
 from foretrace.replay.prediction.scaled import describes_processor, work_ratios
 from foretrace.replay.prediction.scenario import Scenario
+
+_WORTH_SAYING = 1.1
+_NO_CLEAN_RUN = Notice(
+    "crowded-cores",
+    "All recordings lacked cores, so it is not known how much time goes to code that was not "
+    "traced. "
+    "Add a recording with a core for each rank, such as one on a single rank.",
+)
 
 
 class Costs:
@@ -36,7 +45,11 @@ class Costs:
         self._series, self._work, machine = series, work, processor.machine
         works = series.works
         self._run = run = max(
-            works, key=lambda run: works[run].by_thread.sum() / len(run.intervals)
+            works,
+            key=lambda run: (
+                not run.trace.is_crowded,
+                works[run].by_thread.sum() / len(run.intervals),
+            ),
         )
         if not series.traced and run.trace.has_memory and model != "measured":
             model = "scaled" if describes_processor(machine) else "measured"
@@ -55,7 +68,12 @@ class Costs:
             counted_s = (works[run].uses() @ (works[run].slowest @ own)).sum() / run.ranks
             known = np.divide(own, self.usual, np.ones(len(own)), where=self.usual > own)
             factor = self._replayed_s() / (counted_s or 1)
-            self.factors, counted = 1 + (factor - 1) * known, work.by_nest(self.usual)
+            # Time beyond instrumented code may be a library's, or only the cost of sharing cores.
+            is_doubtful = run.trace.is_crowded and not run.trace.memory.cores
+            trusted = factor**0.5 if is_doubtful and self._uses_caches else factor
+            if factor > _WORTH_SAYING * trusted:
+                self.timing.warnings.append(_NO_CLEAN_RUN)
+            self.factors, counted = 1 + (trusted - 1) * known, work.by_nest(self.usual)
             self.unapplied = factor * counted.sum() / (counted @ self.factors or 1)
             self.usual = self.usual * self.factors
 

@@ -61,7 +61,7 @@ def test_suggested_runs_reach_the_tile_of_the_target():
     public.check_json("series", found)
     # 12 ranks have the target's tile at 9600 * (12 / 4800)^(1/2).
     assert found["runs"][-1] == {"size": 480, "ranks": 12}
-    assert {each["ranks"] for each in found["runs"]} == {4, 9, 12}
+    assert {each["ranks"] for each in found["runs"]} == {1, 4, 9, 12}
 
 
 def test_an_input_file_is_written_for_each_run_and_removed(stencil, tmp_path):
