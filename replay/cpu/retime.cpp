@@ -136,7 +136,7 @@ void scale(const Place& place, const Traced& target, double source_s, Retiming& 
   const double explained_s = std::min(more * source_s + interval.kernel_s, measured_s);
   result.explained_s += explained_s;
   result.modelled_s += source_s;
-  // A binary has no untraced code. If it waited for a core most of the time, then the rest went to
+  // A binary has no untraced code. If it lacked cores, then the rest went to
   // context switches and to spinning for threads that had no core.
   const bool rest_is_crowding = place.is_binary && place.lacked_cores;
   const auto on_target = [&](double shared_error) {
@@ -233,7 +233,6 @@ class Crowded {
         const double share = source_s / kind.source_s;
         place.interval = place.interval.as_if(share * kind.work_s, share * kind.calls_s,
                                               carrying_.system_factor);
-        place.lacked_cores = true;
         scale(place, {target.model, {}}, source_s, result);
       }
     }
@@ -311,7 +310,7 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
                         carrying.shared_error,
                         on_target.is_binary(),
                         is_only_thread(threads, thread),
-                        interval.core_wait > interval.measured};
+                        carrying.is_crowded || interval.core_wait > interval.measured};
       times.push_back(interval.measured);
       loads.push_back(interval.load);
       if (recorded_on == nullptr) {
