@@ -61,8 +61,9 @@ def more_ranks(rounds: int) -> None:
     machine = load_machine("hopper")
     print(
         "\n| side | messages and bytes | from 64 ranks, ms | extrapolated | each round's error, % |"
+        " of compute alone |"
     )
-    print(f"| ---: | --- |{' ---: |' * 3}")
+    print(f"| ---: | --- |{' ---: |' * 4}")
     for side in (480, 1920, 3840):
         pairs = []
         for _ in range(rounds):
@@ -73,8 +74,10 @@ def more_ranks(rounds: int) -> None:
         times = [[each["predicted_s"] for each in pair] for pair in pairs]
         medians = (f"{1e3 * statistics.median(column):.1f}" for column in zip(*times, strict=True))
         errors = ", ".join(f"{100 * (ours / real - 1):+.0f}" for real, ours in times)
+        compute = ", ".join(f"{100 * (b['compute_s'] / a['compute_s'] - 1):+.0f}" for a, b in pairs)
         print(
-            f"| {side:,} | {'equal' if alike else 'differ'} | {' | '.join(medians)} | {errors} |",
+            f"| {side:,} | {'equal' if alike else 'differ'} | {' | '.join(medians)} | {errors} |"
+            f" {compute} |",
             flush=True,
         )
 

@@ -22,12 +22,11 @@ from foretrace.replay.prediction.compute import time_compute
 from foretrace.replay.prediction.scaled import describes_processor, work_ratios
 from foretrace.replay.prediction.scenario import Scenario
 
-_WORTH_SAYING = 1.1
+_HALF_TRUSTED_S, _WORTH_SAYING = 0.05, 1.25
 _NO_CLEAN_RUN = Notice(
-    "crowded-cores",
-    "All recordings lacked cores, so it is not known how much time goes to code that was not "
-    "traced. "
-    "Add a recording with a core for each rank, such as one on a single rank.",
+    "untraced-compute",
+    "The timing runs were short or lacked cores, so it is not known how much time goes to code "
+    "that was not traced. Add a run of a second or more with a core for each rank.",
 )
 
 
@@ -68,11 +67,7 @@ class Costs:
             counted_s = (works[run].uses() @ (works[run].slowest @ own)).sum() / run.ranks
             known = np.divide(own, self.usual, np.ones(len(own)), where=self.usual > own)
             factor = self._replayed_s() / (counted_s or 1)
-            # Time beyond instrumented code may be a library's, or only the cost of sharing cores.
-            is_doubtful = run.trace.is_crowded and not run.trace.memory.cores
-            trusted = factor**0.5 if is_doubtful and self._uses_caches else factor
-            if factor > _WORTH_SAYING * trusted:
-                self.timing.warnings.append(_NO_CLEAN_RUN)
+            trusted = self._trusted(factor) if self._uses_caches else factor
             self.factors, counted = 1 + (trusted - 1) * known, work.by_nest(self.usual)
             self.unapplied = factor * counted.sum() / (counted @ self.factors or 1)
             self.usual = self.usual * self.factors
@@ -92,6 +87,17 @@ class Costs:
                 "cores and by each rank's share of the memory bandwidth."
             )
             self.timing = replace(timing, assumptions=[text])
+
+    def _trusted(self, factor: float) -> float:
+        """Returns the part of the factor that is the program's. A short run is mostly start-up, and
+        time beyond instrumented code may be a library's or only the cost of sharing cores."""
+        trace = self._run.trace
+        seconds, is_binary = trace.ops.mean_compute_s(), bool(trace.memory.cores)
+        power = seconds / (seconds + _HALF_TRUSTED_S) if trace.is_timed else 1
+        trusted = float(factor ** (power / 2 if trace.is_crowded and not is_binary else power))
+        if factor > _WORTH_SAYING * trusted and not is_binary:
+            self.timing.warnings.append(_NO_CLEAN_RUN)
+        return trusted
 
     def _replayed_s(self) -> float:
         """Ranks and threads that lack cores spend their system calls on handing the cores over."""
