@@ -247,6 +247,10 @@ class Crowded {
   std::map<Sites, Kind> kinds_;
 };
 
+bool lacked_cores(const TimedIntervals::Interval& interval, const Carrying& carrying) {
+  return carrying.is_crowded || interval.core_wait > interval.measured;
+}
+
 bool is_only_thread(std::span<const Thread> threads, uint32_t nth) {
   const auto is_sibling = [&](size_t other) {
     return other < threads.size() && threads[other].rank == threads[nth].rank;
@@ -310,7 +314,7 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
                         carrying.shared_error,
                         on_target.is_binary(),
                         is_only_thread(threads, thread),
-                        carrying.is_crowded || interval.core_wait > interval.measured};
+                        lacked_cores(interval, carrying)};
       times.push_back(interval.measured);
       loads.push_back(interval.load);
       if (recorded_on == nullptr) {
