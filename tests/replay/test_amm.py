@@ -96,10 +96,12 @@ def test_halving_a_cache_slows_only_what_no_longer_fits(
     assert halved > 1.5 * whole if slows else halved == pytest.approx(whole, rel=1e-4)
 
 
-def test_on_its_own_source_a_recording_keeps_its_measured_intervals(stencil_recording, machine):
+def test_on_its_own_source_a_recording_keeps_its_measured_compute(stencil_recording, machine):
+    """If its ranks lacked cores, their intervals share that time anew."""
     measured = predict(stencil_recording, machine, compute="measured").summary
     retimed = predict(stencil_recording, machine, source=load_machine(machine)).summary
-    assert (retimed["predicted_s"], retimed["unmatched_share"]) == (measured["predicted_s"], 0)
+    assert retimed["compute_s"] == pytest.approx(measured["compute_s"], rel=1e-4)
+    assert retimed["unmatched_share"] == 0
 
 
 def test_a_slower_clock_scales_the_traced_intervals(stream, machine, tmp_path):

@@ -223,7 +223,8 @@ def test_overlap_is_the_default_and_says_what_it_explains(stencil_recording):
     genoa = load_machine("genoa")
     summary = predict(stencil_recording, "genoa", source=genoa).summary
     measured = predict(stencil_recording, "genoa", compute="measured").summary
-    assert (summary["compute"], summary["predicted_s"]) == ("overlap", measured["predicted_s"])
+    assert summary["compute"] == "overlap"
+    assert summary["compute_s"] == pytest.approx(measured["compute_s"], rel=1e-4)
     assert 0 < summary["explained_share"] <= 1
     assert measured["explained_share"] is None
 
