@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from foretrace.analysis.figures import scaling as figures
+from foretrace.analysis.figures.scaling import Row
 from foretrace.analysis.report import write_template
 from foretrace.base import readable
-
-Row = dict[str, Any]
 
 
 def _amount(value: float) -> str:

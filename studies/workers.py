@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -24,6 +25,16 @@ Answers = Generator[tuple[Key, Answer], None, None]
 _KILLED = "the point's worker was killed, perhaps because it ran out of memory"
 _CONNECTING_S, _PATIENCE_S = 10, 2
 _ENCRYPTED = {"tls", "wss"}
+
+
+def _or_error(answer: Solve, point: Any) -> Answer:
+    """Returns the point's answer, or only an `error` if it fails."""
+    try:
+        return answer(point)
+    except ForetraceError as error:
+        return {"error": str(error)}
+    except MemoryError:
+        return {"error": "out of memory"}
 
 
 def _in_pool(
@@ -136,6 +147,7 @@ def _on_cluster(points: dict[Key, Any], answer: Solve, address: str, say: Say) -
 
 def answers(points: dict[Key, Any], answer: Solve, scheduler: str | None, say: Say) -> Answers[Key]:
     """Yields each point's key and answer as it finishes. Closing this stops the workers."""
+    answer = partial(_or_error, answer)
     if scheduler and points:
         return _on_cluster(points, answer, scheduler, say)
     return _locally(points, answer)

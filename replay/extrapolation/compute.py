@@ -32,16 +32,15 @@ class GrownWork:
     ) -> None:
         self._work = work = series.works[run]
         self._growth = series.work_laws.growth(work, by_size, target)
-        self._uses = work.uses(in_all)
-        self._mean_uses = copies / copies.sum() @ self._uses
-        slowest, every = (work.uses().sum(axis=0) @ each for each in (work.slowest, work.all))
+        self._mean_uses = copies / copies.sum() @ work.uses(in_all)
+        slowest, every = (work.total_uses() @ each for each in (work.slowest, work.all))
         # Of the slowest thread's work, only what all threads share shrinks with more of them.
         shared = (every - slowest) / max(run.threads - 1, 1)
         change = np.minimum(shared, slowest) * (run.threads / threads - 1)
         self._split = 1 + np.divide(change, slowest, 0 * change, where=slowest > 0)
-        repeated = self._uses.sum(axis=0) @ work.all
-        self.factors = self._growth * np.divide(repeated, every, 0 * every, where=every > 0)
-        """Each nest's work in the whole run, over that recorded."""
+        repeated = work.total_uses(in_all) @ work.all
+        # Each nest's work in the whole run, over that recorded.
+        factors = self._growth * np.divide(repeated, every, 0 * every, where=every > 0)
         self.nearest, self.stretch = run, None
         """The recording whose reuse distances are stretched. Its ranks have the most similar
         data."""
@@ -51,7 +50,7 @@ class GrownWork:
                 key=lambda each: round(abs(np.log(traced.data(each.point, target))), 2),
             )
             before = series.works[self.nearest].per_rank
-            more = np.divide(self.factors * work.per_rank, before, 0 * before, where=before > 0)
+            more = np.divide(factors * work.per_rank, before, 0 * before, where=before > 0)
             self.stretch = Stretch(traced.data(self.nearest.point, target), self._split, more)
 
     def intervals(self, costs: Numbers) -> tuple[Numbers, Numbers]:
@@ -64,7 +63,3 @@ class GrownWork:
     def by_nest(self, costs: Numbers) -> Numbers:
         """Returns the mean rank's seconds in each nest."""
         return np.asarray(self._mean_uses @ self._work.slowest * costs * self._growth * self._split)
-
-    def by_thread(self, costs: Numbers) -> Numbers:
-        """Returns the seconds of a copy of each recorded thread."""
-        return np.asarray(self._uses @ (self._work.slowest @ (costs * self._growth * self._split)))

@@ -48,14 +48,9 @@ class Extrapolation(SelfTimed):
     """The mean rank's time in each nest, on the machine for which the job was `prepared`."""
 
     def __init__(self, series: Series, target: Target, *, is_whole: bool = False) -> None:
-        last = series.runs[-1]
-        size = target.size or max(each.size for each in series.points)
-        self.series, self.target, self.point = (
-            series,
-            target,
-            Point(size, target.ranks or last.ranks),
-        )
-        ranks, self.threads = self.point.ranks, target.threads or last.threads
+        self.series, self.target, last = series, target, series.runs[-1]
+        size, ranks, self.threads = series.completed(target)
+        self.point = Point(size, ranks)
         recorded = [(float(run.point.size), run.trace.key) for run in series.runs]
         content = recorded, series.stated, float(size), target.steps, self.threads, target.grid
         super().__init__(self._name(), ranks, content, "")
@@ -76,14 +71,14 @@ class Extrapolation(SelfTimed):
         self.work = GrownWork(
             series, run, self.point, self.threads, by_size[intervals], weights[intervals], copies
         )
-        self._schedule = Schedule(template, weights, ranks, math.inf if is_whole else _USUAL_EFFORT)
-        self.repeats, self._is_whole = self._schedule.repeats, is_whole
-        self.ops = self._ops(weights)
+        self._schedule, self.ops = self._scheduled(weights, is_whole=is_whole)
+        self.repeats = self._schedule.repeats
         visits = template.collectives
         counts = visits["size"] * weights[visits["segment"]] * ranks / run.ranks
         totals = np.bincount(visits["collective"], counts)
+        named = run.trace.info()["collectives"]
         for name, count in zip(_native.COLLECTIVES, totals, strict=False):
-            if name in run.trace.info()["collectives"]:
+            if name in named:
                 self.collectives[name] = round(count)
 
     def _name(self) -> str:
@@ -112,22 +107,22 @@ class Extrapolation(SelfTimed):
         harmless = ("crowded", "no-timing-run", "unseen-threads") if self.series.traced else ()
         return [each for each in own if not each.code.startswith((*harmless, "tracer-flushes"))]
 
-    def _ops(self, weights: Numbers) -> _native.Ops:
+    def _scheduled(self, weights: Numbers, *, is_whole: bool) -> tuple[Schedule, _native.Ops]:
         template, run = self.template, self.template.run
         keeps_choices = (
             run.trace.ops.has_choices and run.ranks == self.ranks and (weights == 1).all()
         )
         if run.is_rigid or keeps_choices:
-            self._schedule = Schedule.once(template, weights)
-            self.repeats = self._schedule.repeats
-            return _native.Resized(template.segments, self._factors.tolist())
-        if self._schedule.effort > _MOST_EFFORT:
-            advice = "fewer steps" if self._is_whole else "fewer ranks"
+            resized = _native.Resized(template.segments, self._factors.tolist())
+            return Schedule.once(template, weights), resized
+        schedule = Schedule(template, weights, self.ranks, math.inf if is_whole else _USUAL_EFFORT)
+        if schedule.effort > _MOST_EFFORT:
+            advice = "fewer steps" if is_whole else "fewer ranks"
             raise ForetraceError(
                 f"{self.path}: would have over 2^28 operations and transfers; ask for {advice}"
             )
-        peers, segments = self.layout.peers.ravel(), self._schedule.segments
-        return _native.Grown(
+        peers, segments = self.layout.peers.ravel(), schedule.segments
+        return schedule, _native.Grown(
             template.segments, self._twins, peers, self._groups, segments, self._factors
         )
 
@@ -136,7 +131,7 @@ class Extrapolation(SelfTimed):
         node = machine.spec.node
         if self.threads == 1 or node.ranks:
             return machine
-        own = f"node.ranks={max(node.places // self.threads, 1)}"
+        own = f"node.ranks={node.places_for(self.threads)}"
         return machine_from_text(machine.text, machine.origin, (*machine.settings, own))
 
     def whole(self) -> Self:
@@ -174,13 +169,14 @@ class Extrapolation(SelfTimed):
         job = copy.copy(self)
         processor = self._processor(machine, node_of_rank, source)
         job.costs = costs = Costs(self.series, self.work, processor, model)
-        job.anchor, job.nest_seconds = costs.anchor, self.work.by_nest(costs.usual)
+        timing = costs.anchor.timing
+        job.anchor, job.nest_seconds = costs.anchor.scenario, self.work.by_nest(costs.usual)
         job.unapplied = costs.unapplied or 1
         job.compute_error, job.traffic_error = self._errors(job.nest_seconds)
         return job, replace(
-            costs.timing,
-            assumptions=[*assumptions(job), *costs.timing.assumptions],
-            warnings=[*costs.timing.warnings, *fit_warnings(job)],
+            timing,
+            assumptions=[*assumptions(job), *timing.assumptions],
+            warnings=[*timing.warnings, *fit_warnings(job)],
             sources=(),
             retimings=(job._retiming(costs.usual),),
         )

@@ -57,7 +57,7 @@ class Recorded:
         """The threads of a rank."""
         if self.trace.has_memory:
             return max(map(len, self.trace.memory.files))
-        return max(round(max(self.trace.most_threads)), 1)
+        return self.trace.threads_in_a_rank
 
     def group_size(self, group: int) -> int:
         """Returns the group's number of ranks. Group -1 stands for all ranks."""

@@ -64,7 +64,7 @@ class Schedule:
     def once(template: Template, weights: Numbers) -> "Schedule":
         """Returns the schedule that has each segment once, and so is the recording's own."""
         found = Schedule(template, np.ones(len(weights)), template.run.ranks, np.inf)
-        found.repeats = float(np.average(weights, weights=template.cuts.sums() + 1e-9))
+        found.repeats = template.cuts.mean(weights)
         return found
 
     @property

@@ -73,6 +73,10 @@ class Cuts:
         """Returns each segment's sum of a value that every operation has."""
         return np.bincount(self.of_op, values, self.count)
 
+    def mean(self, by_segment: Numbers) -> float:
+        """Returns the mean over all operations of a value that every segment has."""
+        return float(np.average(by_segment, weights=self.sums() + 1e-9))
+
     def _period(self, starts: Numbers, most: int) -> int:
         """Returns the most steps, up to `most`, that hold a whole number of each rarer event, such
         as a sum every tenth step. `starts` has the segment of each step."""

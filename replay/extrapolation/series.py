@@ -14,6 +14,7 @@ from foretrace.replay.extrapolation.call_laws import CallLaws
 from foretrace.replay.extrapolation.laws import COUNTED, fit_laws, plain_prior, tile_prior
 from foretrace.replay.extrapolation.pattern import Pattern
 from foretrace.replay.extrapolation.recorded import Recorded
+from foretrace.replay.extrapolation.target import Target
 from foretrace.replay.extrapolation.template import Template
 from foretrace.replay.extrapolation.terms import ONE, Numbers, Point, Term
 from foretrace.replay.extrapolation.traced import Traced
@@ -112,8 +113,7 @@ class Series:
             if self.traced and run.threads != last.threads:
                 raise ForetraceError(
                     f"{run.trace.path}: has {readable.counted(run.threads, 'thread')} in a rank, "
-                    "but "
-                    f"{last.trace.path} has {last.threads}; record all with the same threads"
+                    f"but {last.trace.path} has {last.threads}; record all with the same threads"
                 )
             if run.intervals["call"].isin(last.calls).mean() < 0.5:
                 raise ForetraceError(
@@ -122,7 +122,7 @@ class Series:
                 )
 
     def _tile(self, totals: Numbers, noise: float) -> Term:
-        data = self.traced.footprint.laws.leads[0] if self.traced else ONE
+        data = self.traced.footprint.leads[0] if self.traced else ONE
         work = fit_laws(self.points, totals, plain_prior, 2 * noise, self.stated.get("")).leads[0]
         lead = data if data != ONE else work
         return Term(lead.size, lead.ranks)
@@ -130,8 +130,13 @@ class Series:
     def _in_fans(self) -> Numbers:
         last = self.runs[-1]
         work, before_fans = self.works[last], last.intervals["call"].isin(self.pattern.fans)
-        there = work.uses(before_fans.to_numpy(float)).sum(axis=0) @ work.all
+        there = work.total_uses(before_fans.to_numpy(float)) @ work.all
         return np.asarray(there > work.by_thread.sum(axis=0) / 2)
+
+    def completed(self, target: Target) -> tuple[float, int, int]:
+        """Returns the target's size, ranks and threads. What it leaves open is as recorded."""
+        last, largest = self.runs[-1], max(each.size for each in self.points)
+        return target.size or largest, target.ranks or last.ranks, target.threads or last.threads
 
     def template(self, ranks: int) -> Template:
         """Returns the largest recording among those with the fewest ranks that are enough."""
@@ -177,7 +182,7 @@ class Series:
             return None
         points = (*self.points, Point(size, ranks))
         if self.traced:
-            data = [self.traced.footprint.laws.at(each)[0] for each in points]
+            data = [self.traced.footprint.at(each)[0] for each in points]
         else:
             data = [self.tile.at(each) for each in points]
         slope = 1.0 if self.traced else 0.0

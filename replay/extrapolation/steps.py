@@ -42,7 +42,7 @@ def repetition(
 ) -> Repetition:
     cuts = template.cuts
     by_laws = series.call_laws.weights(template, target)
-    growth = float(np.average(by_laws, weights=cuts.sums() + 1e-9))
+    growth = cuts.mean(by_laws)
     if not steps:
         return Repetition(by_laws, by_laws, growth)
     (recorded, wanted), weights = steps, by_laws.copy()

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from foretrace.replay import _native
-from foretrace.replay.extrapolation.laws import plain_prior
+from foretrace.replay.extrapolation.laws import fit_laws, plain_prior
 from foretrace.replay.extrapolation.recorded import Recorded
 from foretrace.replay.extrapolation.reuse import Reuse
 from foretrace.replay.extrapolation.terms import Numbers, Point
-from foretrace.replay.extrapolation.trend import fit_trend
 from foretrace.replay.extrapolation.work import Nests
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.memory.traces import DEFAULT_LINE, PAGE
@@ -56,14 +55,12 @@ class Traced:
         self.threads, self.reuse = cache(self._threads), cache(self._reuse)
         lines = np.array([[_usual_lines(run) for run in runs]])
         points = [run.point for run in runs]
-        self.footprint = fit_trend(points, lines * DEFAULT_LINE, plain_prior, _FOOTPRINT_NOISE)
+        self.footprint = fit_laws(points, lines * DEFAULT_LINE, plain_prior, _FOOTPRINT_NOISE)
         """The bytes that the median rank touches."""
 
     def data(self, start: Point, point: Point) -> float:
         """Returns the growth of the footprint, without the part that is the same in all runs."""
-        before, after = (
-            self.footprint.laws.at(each, with_constant=False)[0] for each in (start, point)
-        )
+        before, after = (self.footprint.at(each, with_constant=False)[0] for each in (start, point))
         return float(after / before) if before else 1.0
 
     def _by_nest(self, run: Recorded, by_block: "pd.Series[float]") -> Numbers:
@@ -100,7 +97,7 @@ class Traced:
             distance=(table["distance_from"] + table["distance_to"]) / 2,
         )
 
-    def _touched(self, run: Recorded, thread: Modelled, unit: int = DEFAULT_LINE) -> float:
+    def _touched(self, run: Recorded, thread: Modelled, unit: int) -> float:
         if run.threads == 1:
             return run.trace.memory.profile(unit, shares=True).distinct_lines()[thread.rank]
         table = self._table(run, thread, unit)

@@ -45,6 +45,10 @@ class Work:
         shape = self.threads[-1] + 1, self.all.shape[0]
         return csr_array((counts, (self.threads, self.rows)), shape)
 
+    def total_uses(self, weights: Numbers | None = None) -> Numbers:
+        """Returns `uses`, summed over the threads."""
+        return np.asarray(self.uses(weights).sum(axis=0))
+
     @cached_property
     def by_thread(self) -> Numbers:
         return np.asarray((self.uses() @ self.all).toarray())
@@ -58,7 +62,7 @@ class Work:
     @property
     def per_visit(self) -> Numbers:
         """Each nest's mean work in the intervals in which it runs."""
-        visits = self.uses().sum(axis=0) @ (self.all > 0)
+        visits = self.total_uses() @ (self.all > 0)
         return np.asarray(self.by_thread.sum(axis=0) / np.maximum(visits, 1))
 
 

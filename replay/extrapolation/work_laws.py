@@ -69,7 +69,7 @@ class WorkLaws:
         wanted = np.zeros(len(self.leads))
         for nests, trend in self._parts:
             wanted[nests] = trend.at(target)
-        once, repeated = (work.uses(each).sum(axis=0) @ work.all for each in (None, weights))
+        once, repeated = (work.total_uses(each) @ work.all for each in (None, weights))
         whole = work.per_rank * repeated / np.maximum(once, 1e-300)
         given = np.where(self.is_per_visit, work.per_visit, whole)
         return np.divide(wanted, given, np.zeros(len(given)), where=given > 0)

@@ -146,6 +146,11 @@ class Trace(Job):
         return _native.most_threads(self.ops, None, has_loads=self.manifest is not None)
 
     @property
+    def threads_in_a_rank(self) -> int:
+        """The most threads that ran at once in any rank, as a whole number."""
+        return max(round(max(self.most_threads or [1])), 1)
+
+    @property
     def is_crowded(self) -> bool:
         """Whether its ranks or threads lacked cores while they were recorded."""
         notices = self.manifest.notices if self.manifest else []

@@ -54,12 +54,8 @@ def work_ratios(
 ) -> Ratios:
     """Returns the ratios from the recording's fullest node to a node that runs `busy` threads."""
     assert trace.manifest
-    before = max(ranks_on_node(trace.manifest.rank_nodes)) * _threads(trace)
+    before = max(ranks_on_node(trace.manifest.rank_nodes)) * trace.threads_in_a_rank
     return _ratios(source.spec.node, before, target.spec.node, busy, footprint)
-
-
-def _threads(trace: Trace) -> int:
-    return max(round(max(trace.most_threads or [1])), 1)
 
 
 def rank_ratios(
@@ -67,7 +63,7 @@ def rank_ratios(
 ) -> list[Ratios]:
     """Returns the ratios of each rank, which depend on how full its nodes are."""
     assert trace.manifest
-    threads = _threads(trace)
+    threads = trace.threads_in_a_rank
     sharing = [
         *zip(ranks_on_node(trace.manifest.rank_nodes), ranks_on_node(node_of_rank), strict=True)
     ]

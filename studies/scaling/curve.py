@@ -44,9 +44,8 @@ class Question:
 class _Curves:
     def __init__(self, question: Question) -> None:
         self.question, self.series = question, question.plan.series()
-        target, self.warnings = question.plan.target, list[str]()
-        self.size = target.size or max(each.size for each in self.series.points)
-        self.threads = target.threads or self.series.runs[-1].threads
+        self.size, _, self.threads = self.series.completed(question.plan.target)
+        self.warnings: list[str] = []
         names = [each.name for each in question.machines]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ForetraceError(f"two machines have the name {twice}; give each its own `name`")
@@ -59,8 +58,7 @@ class _Curves:
             )
 
     def places(self, machine: Machine) -> int:
-        node = machine.spec.node
-        return node.ranks or max(node.places // self.threads, 1)
+        return machine.spec.node.places_for(self.threads)
 
     def size_at(self, count: float) -> float:
         """Returns the size that keeps a rank's data constant, if the curve is weak."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from foretrace.base.errors import ForetraceError
 from foretrace.replay import Plan, predict
 from foretrace.studies.sweep.point import MachineText
 
@@ -34,20 +33,15 @@ class Point:
 
 
 def answer(point: Point) -> dict[str, Any]:
-    """Returns the point's figures and the `parts` of its time, or only an `error` if it fails."""
-    try:
-        result = predict(
-            point.plan.open(),
-            point.machine.load(point.settings),
-            network=point.network,
-            source=point.source.load() if point.source else None,
-            keep_timeline=True,
-        )
-        parts, waits = result.table("parts"), result.table("waits")
-    except ForetraceError as error:
-        return {"error": str(error)}
-    except MemoryError:
-        return {"error": "out of memory"}
+    """Returns the point's figures and the `parts` of its time."""
+    result = predict(
+        point.plan.open(),
+        point.machine.load(point.settings),
+        network=point.network,
+        source=point.source.load() if point.source else None,
+        keep_timeline=True,
+    )
+    parts, waits = result.table("parts"), result.table("waits")
     keys = ["function", "site"]
     waiting = waits.astype(dict.fromkeys(keys, str)).groupby(keys)["waiting_s"].sum()
     parts = parts.join(waiting / result.summary["ranks"], on=keys).fillna({"waiting_s": 0})

@@ -7,7 +7,6 @@ from functools import lru_cache
 from importlib import metadata
 from typing import Any
 
-from foretrace.base.errors import ForetraceError
 from foretrace.replay import JobName, Machine, machine_from_text, open_job, predict, scaled_from
 
 Answer = dict[str, Any]
@@ -65,21 +64,16 @@ def _version() -> str:
 
 
 def answer(point: Point) -> Answer:
-    """Runs a point's prediction. Returns its results, or only an `error` if it fails."""
-    try:
-        machine, job = point.machine(), open_job(point.job)
-        summary = predict(
-            job,
-            machine,
-            network=point.network,
-            source=point.source.load() if point.source and job.recordings else None,
-            placement=point.placement,
-            seed=point.seed,
-        ).summary
-    except ForetraceError as error:
-        return {"error": str(error)}
-    except MemoryError:
-        return {"error": "out of memory"}
+    """Runs a point's prediction. Returns its results."""
+    machine, job = point.machine(), open_job(point.job)
+    summary = predict(
+        job,
+        machine,
+        network=point.network,
+        source=point.source.load() if point.source and job.recordings else None,
+        placement=point.placement,
+        seed=point.seed,
+    ).summary
     info = machine.info()
     kept = (*FIGURES, "placement", "jobs", "warnings", "assumptions")
     return {key: summary.get(key) for key in kept} | {
