@@ -165,7 +165,7 @@ _EDGES = (30, 60, 100, 200, 300)
 # benchmark in INSPECT's machine file.
 _INSPECTED = {
     "HaswellEP_E5-2695v3_CoD": ("Haswell", "haswell-2s", "2.3GHz", "17920KiB", (27.88, 12.79)),
-    "BroadwellEP_E5-2697_CoD": ("Broadwell", "broadwell-2s", "2.3GHz", "23040KiB", ()),
+    "BroadwellEP_E5-2697_CoD": ("Broadwell", "broadwell-2s", "2.3GHz", "23040KiB", (28.75,)),
     "SkylakeSP_Gold-6148": ("Skylake", "cascadelake-2s", "2.4GHz", "28160KiB", (24.42, 14.32)),
 }
 
