@@ -325,7 +325,8 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
         leave_unmatched(place, result);
       } else if (!paired) {
         elsewhere.ask(sites, place);
-      } else if (follows_clock(on_target.times(sites), kind.wall_s, kind.measured_s,
+      } else if (follows_clock(on_target.times(sites),
+                               {kind.wall_s, kind.measured_s, on_host.back() / measured_s},
                                carrying.is_crowded)) {
         times.back() += interval.core_wait;
         loads.back().follows_clock = true;

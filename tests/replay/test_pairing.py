@@ -47,7 +47,7 @@ int main(int argc, char** argv) {
     return MPI_Finalize();
   }
   if (!strcmp(argv[1], "timed"))
-    for (const double from = MPI_Wtime(); MPI_Wtime() - from < 0.7;) sweep((void*)1);
+    for (const double from = MPI_Wtime(); MPI_Wtime() - from < atof(argv[3]);) sweep((void*)9);
   MPI_Barrier(MPI_COMM_WORLD);
   sem_init(&done, 0, 0);
   pthread_spin_init(&lock, 0);
@@ -90,10 +90,25 @@ def _seconds(*arguments, **options):
 
 @pytest.mark.alone
 def test_a_loop_that_ends_by_the_clock_is_not_scaled(program, machine, tmp_path):
-    recording = shell.record(tmp_path / "run", [program, "timed", 0], "--memory", "sampled")
+    recording = shell.record(tmp_path / "run", [program, "timed", 0, 0.7], "--memory", "sampled")
     summary = _predict(recording, machine, "node.clock=5 MHz").summary
     assert summary["predicted_s"] == pytest.approx(0.7, rel=0.03)
     assert "follow the clock" in summary["assumptions"][0]
+
+
+@pytest.mark.alone
+def test_a_binary_follows_the_clock_only_if_its_memory_run_did_less_work(machine, tmp_path):
+    """The two runs are 5 % apart, as they may be by chance when a busy host delays the timing run.
+    The source's clock decides whether the memory run's work could fill that time."""
+    program = _build(tmp_path, instrumented=False)
+    recording = shell.record(tmp_path / "run", [program, "timed", 0, 1])
+    shell.foretrace("record", "--pair", recording, "--", program, "timed", 0, 1.05)
+    slow, fast = (
+        _predict(recording, machine, source=[f"node.clock={clock}"]).summary
+        for clock in ("1 MHz", "1000 GHz")
+    )
+    assert "follow the clock" not in slow["assumptions"][0]
+    assert "follow the clock" in fast["assumptions"][0]
 
 
 def test_work_that_a_memory_run_did_less_of_is_scaled_in_full(program, machine, tmp_path):
