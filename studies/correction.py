@@ -5,7 +5,7 @@ In logarithms, the real time is rho times the predicted time, plus delta. The si
 inputs, and from ten runs on both. delta may instead be linear in the predicted share of
 communication, because the models of compute and of MPI have different errors. The form is chosen
 that best predicts each run from the others, and those errors are reported. No trend is continued
-beyond the real runs.
+beyond the real runs. The constant is a median, because one real run is often disturbed.
 """
 
 import math
@@ -42,10 +42,9 @@ def _fitted(
     `known` rows are too few."""
     if len(known) <= known.shape[1]:
         return np.full(len(wanted), np.nan), np.full(known.shape[1], np.nan)
-    middle = known.mean(axis=0)
-    slopes = np.linalg.lstsq(known - middle, misses - misses.mean(), rcond=1e-6)[0]
+    slopes = np.linalg.lstsq(known - known.mean(axis=0), misses - misses.mean(), rcond=1e-6)[0]
     inside = wanted if continues else wanted.clip(known.min(axis=0), known.max(axis=0))
-    return misses.mean() + (inside - middle) @ slopes, slopes
+    return np.median(misses - known @ slopes) + inside @ slopes, slopes
 
 
 class Correction:
@@ -55,7 +54,8 @@ class Correction:
         self._runs, self._seconds, self._known = runs, seconds, _terms(runs)
         self._misses = np.log(seconds) - self._known[_TIME].to_numpy()
         inputs = [key for key in runs.columns.drop(FIGURES) if runs[key].nunique() > 1]
-        forms = [[_SHARE], inputs, [_TIME], *[[_TIME, *inputs]] * (len(runs) >= _MANY_RUNS)]
+        forms = [[_SHARE]] * self._communication_takes_time()
+        forms += [inputs, [_TIME], *[[_TIME, *inputs]] * (len(runs) >= _MANY_RUNS)]
         self._form: list[str] = []
         least = self._badness([])
         for form in forms:
@@ -63,6 +63,14 @@ class Correction:
             if badness + 1e-6 < least * (1 if form == [_SHARE] else _CLEARLY_BETTER):
                 self._form, least = form, badness
         self._left_out = self._leaving_out(self._form, continues=False)
+
+    def _communication_takes_time(self) -> bool:
+        """Returns false if the runs gain more with the share of communication than they would if
+        it were free."""
+        shares = self._known[[_SHARE]].to_numpy(float)
+        least, most = shares.min(), shares.max()
+        slope = _fitted(shares, self._misses, shares)[1][0]
+        return bool(np.exp(slope * (most - least)) * (1 - least) >= 1 - most)
 
     def _badness(self, form: list[str]) -> float:
         """With runs to spare, a form may also show that its trend holds up to the outermost run."""

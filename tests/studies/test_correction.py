@@ -51,6 +51,19 @@ def test_communication_and_compute_can_err_apart():
     assert about["follows"] == ["the share of communication"]
 
 
+def test_one_disturbed_run_does_not_move_the_others():
+    real = 1.2 * PREDICTED * np.where(RANKS == 4, 1.5, 1)
+    found, _ = corrected(real, [0, 2, 4])
+    assert found[:, 0] == pytest.approx(real)
+
+
+def test_communication_never_gets_a_negative_time():
+    """Communication is under 1 % of these runs, so it cannot explain a gain of 30 %."""
+    real = COMPUTE - 100 * (PREDICTED - COMPUTE)
+    _, about = corrected(real, [0, 1, 2])
+    assert "the share of communication" not in about["follows"]
+
+
 def test_each_run_is_predicted_from_the_others():
     real = PREDICTED * np.where(RANKS == 1, 1.1, 1)
     _, about = corrected(real, [0, 1])
