@@ -14,6 +14,7 @@ from foretrace.replay.machine.idle_settings import idle_settings
 from foretrace.replay.network.assumptions import network_assumptions, network_warnings
 from foretrace.replay.prediction.result.choices import choice_assumptions
 from foretrace.replay.prediction.scenario import Scenario
+from foretrace.replay.prediction.self_timed import SelfTimed
 
 # The keys that --compute scaled uses.
 _SCALES = r"node\.(clock|turbo|hbm|cpu\.width|pages\.(fault|size)|memory\.(\w*bandwidth|domains))"
@@ -68,6 +69,8 @@ def _sharing(scenario: Scenario) -> Iterator[str]:
 
 def _why_idle(scenario: Scenario, key: str, has_traffic: bool) -> str | None:
     """Returns the rest of a sentence if the compute model does not use this key of the node."""
+    if isinstance(scenario.job, SelfTimed):
+        scenario = scenario.job.anchor
     if not scenario.uses_memory_trace:
         is_scaled = scenario.modelled and re.match(_SCALES, key)
         if is_scaled or not re.match(_PROCESSOR, key):

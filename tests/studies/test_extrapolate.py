@@ -104,6 +104,20 @@ def test_sizes_that_do_not_describe_the_runs_give_a_warning(folder):
     assert "The fit is poor" in shell.foretrace("extrapolate", *pairs, "--to", 100).stderr
 
 
+def test_a_setting_is_called_idle_only_if_the_model_of_the_series_lacks_it(tmp_path):
+    shell.run(
+        "gcc", "-O2", shell.SAMPLES / "kernels/jacobi.c", "-o", program := tmp_path / "jacobi"
+    )
+    runs = [
+        (n, open_trace(shell.record(tmp_path / str(n), [program, n, 20], "--memory", "sampled")))
+        for n in (40, 80)
+    ]
+    machine = load_machine("genoa", ["node.cpu.fetched_lines=1", "node.clock=2 GHz"])
+    for compute, idle in (("overlap", 0), ("measured", 2)):
+        summary = predict(extrapolate(runs, size=200), machine, compute=compute).summary
+        assert summary["warning_codes"].count("unused-setting") == idle
+
+
 def test_what_cannot_be_extrapolated_is_refused(folder, stencil_recording):
     three = _arguments(folder, 42, 62, 82)
     assert "is the same recording as" in shell.refusal(*three, f"9={folder / '42'}", "--to", 100)
