@@ -9,45 +9,21 @@ import itertools
 import json
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from benchmarks import kernels
-from benchmarks.cluster_points import FOLDER
-from benchmarks.processor_points import lulesh_runs
+from benchmarks.scaling_curves import Curve, fritz_and_swan, held_out
 from benchmarks.series_programs import PROGRAMS, Program
 from foretrace.studies.correction import FIGURES, Correction
 
-_SWAN_NODES = (1, 2, 4, 8, 16, 32)
-_PARTS = ("published", "recorded", "speed")
+_PARTS = ("published", "held-out", "recorded", "speed")
 _MACHINES = ("archer2", "fritz", "lumi")
-
-
-@dataclass(frozen=True)
-class Curve:
-    program: str
-    options: str
-    seconds: dict[int, float]
-    """By nodes or ranks, whichever `options` ends with."""
-
-
-def _published() -> Iterator[tuple[str, Curve]]:
-    for size in (30, 60):
-        files = sorted((FOLDER / "fritz-spr/lulesh").glob(f"cluster_size{size}*"))
-        times = {ranks: seconds for file in files for *_, ranks, seconds in lulesh_runs(file)}
-        yield (
-            f"LULESH {size}",
-            Curve("LULESH", f"-m fritz --size {size} --steps 20:300 --ranks", times),
-        )
-    # From UoB-HPC/benchmarks.
-    clover = dict(zip(_SWAN_NODES, (9572, 4808, 2433, 1220, 623.4, 314.5), strict=True))
-    yield "CloverLeaf", Curve("CloverLeaf", "-m swan --size 15360 --steps 12:2955 --nodes", clover)
-    tea = dict(zip(_SWAN_NODES, (549.9, 266.1, 106.4, 17.05, 9.056, 6.729), strict=True))
-    yield "TeaLeaf", Curve("TeaLeaf", "-m swan --size 4000 --nodes", tea)
 
 
 @dataclass(frozen=True)
@@ -81,18 +57,17 @@ def _corrected(table: pd.DataFrame) -> dict[bool, list[float]]:
     return errors
 
 
-def published(bench: Bench) -> None:
+def published(bench: Bench, curves: Iterable[Curve]) -> None:
     print(
         "| curve | points | mean error, % | worst | ideal scaling, % | in range | any three "
         "runs, % | with both ends, % |"
     )
     print("| --- |" + " ---: |" * 7)
     tables = {}
-    for name, curve in _published():
-        counts = ",".join(map(str, sorted(curve.seconds)))
-        found = bench.ask(
-            "scale", *bench.series(PROGRAMS[curve.program]), *curve.options.split(), counts
-        )
+    for curve in curves:
+        name, counts = curve.name, ",".join(map(str, sorted(curve.seconds)))
+        words = f"{curve.machine} {curve.run} --{curve.unit} {counts}".split()
+        found = bench.ask("scale", *bench.series(PROGRAMS[curve.program]), *words)
         table = pd.DataFrame(found["points"]).assign(
             real_s=[s for _, s in sorted(curve.seconds.items())]
         )
@@ -116,19 +91,17 @@ def published(bench: Bench) -> None:
             f"{100 * statistics.fmean(corrected[True]):.1f} |",
             flush=True,
         )
-    every, tea = pd.concat(tables), tables["TeaLeaf"]["predicted_s"]
+    every = pd.concat(tables)
     print(
         f"\nAll points: {100 * every['error'].abs().mean():.1f} %, and ideal scaling "
         f"{100 * every['ideal_error'].abs().mean():.1f} %. The ranges hold "
         f"{100 * every['holds'].mean():.0f} %, "
         f"with ends {(every['high_s'] / every['low_s']).median():.2f} times apart in the median."
     )
-    print("TeaLeaf:", ", ".join(f"{each:.3g}" for each in tea), "s.")
-    print(
-        "Its doublings gain",
-        ", ".join(f"{each:.1f}" for each in (tea.shift() / tea)[1:]),
-        "times.\n",
-    )
+    for name in (each for each in tables if each.startswith("TeaLeaf")):
+        for key in ("real_s", "predicted_s"):
+            print(f"{name}, {key}:", ", ".join(f"{each:.3g}" for each in tables[name][key]))
+    print()
 
 
 def recorded(bench: Bench) -> None:
@@ -153,18 +126,16 @@ def recorded(bench: Bench) -> None:
 def speed(bench: Bench) -> None:
     print("| series | recording, s | 21 points, s | ratio |\n| --- | ---: | ---: | ---: |")
     machines = [word for name in _MACHINES for word in ("-m", name)]
-    for name, curve in _published():
+    for curve in fritz_and_swan():
         program = PROGRAMS[curve.program]
-        if name == "LULESH 30":
+        if curve.name == "LULESH 30":
             continue
         series = bench.series(program)
         recording_s = sum(
             float(Path(f"{each.partition('=')[2]}.seconds").read_text()) for each in series
         )
         start = time.monotonic()
-        bench.ask(
-            "scale", *series, *machines, *curve.options.split()[2:-1], "--nodes", "1,2,4,8,16,32,64"
-        )
+        bench.ask("scale", *series, *machines, *curve.run.split(), "--nodes", "1,2,4,8,16,32,64")
         took_s = time.monotonic() - start
         print(
             f"| {program.name} | {recording_s:.0f} | {took_s:.0f} | {took_s / recording_s:.2f} |",
@@ -180,7 +151,9 @@ def main() -> None:
     parser.add_argument("--source", type=Path, required=True, help="a calibration of this host")
     options = parser.parse_args()
     options.recordings.mkdir(parents=True, exist_ok=True)
-    for name, part in zip(_PARTS, (published, recorded, speed), strict=True):
+    curves = (partial(published, curves=each()) for each in (fritz_and_swan, held_out))
+    parts: list[Callable[[Bench], None]] = [*curves, recorded, speed]
+    for name, part in zip(_PARTS, parts, strict=True):
         if name in (options.parts or _PARTS):
             part(Bench(options.programs, options.recordings, options.source))
 

@@ -46,6 +46,7 @@ end_step=10
 tl_max_iters=10000
 tl_use_cg
 tl_eps 1.0e-15
+profiler_on
 *endtea
 """
 _BLAST = """cstop 20
