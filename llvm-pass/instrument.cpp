@@ -42,6 +42,8 @@ class Description {
     hooks::Block entry = block.counts;
     entry.identity = identity(position);
     entry.place = place(block.location);
+    if (position == 0 && is_parallel_region())
+      entry.place.function = runtime_.add_string(name_ + hooks::kParallelRegion);
     const llvm::BasicBlock* basic = block.instructions.front()->getParent();
     entry.loop = loop_index(loops_.getLoopFor(basic), index);
     if (loops_.isLoopHeader(basic) && headers_.insert(basic).second) {
@@ -57,6 +59,14 @@ class Description {
   }
 
  private:
+  [[nodiscard]] bool is_parallel_region() const {
+    return llvm::any_of(function_.users(), [](const llvm::User* user) {
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+      const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+      return callee != nullptr && callee->getName() == "__kmpc_fork_call";
+    });
+  }
+
   [[nodiscard]] std::string file() const {
     const llvm::DISubprogram* scope = function_.getSubprogram();
     return scope != nullptr ? source_path(*scope) : function_.getParent()->getSourceFileName();

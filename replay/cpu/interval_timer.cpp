@@ -7,6 +7,7 @@ namespace foretrace {
 IntervalTimer::IntervalTimer(const std::string& model, const ComputeHost& host)
     : host_(host),
       model_(registered<ComputeModelKind>(model, "compute model").make(host)),
+      barriers_(host.lines->program()),
       block_seconds_(host.lines->program().blocks().size()) {
   const Program& program = host.lines->program();
   for (const Program::Block& block : program.blocks()) {
@@ -123,8 +124,9 @@ IntervalTimer::Seconds IntervalTimer::seconds(Rank rank, const Interval& interva
     }
     found = {std::max(found.slowest, sum), found.all + sum};
   }
-  if (has_threads) found.slowest = std::max(found.slowest, team_seconds(by_nest));
-  return found;
+  if (!has_threads) return found;
+  const double waits_s = barriers_.count(interval) * model_->barrier_seconds(by_nest.size());
+  return {std::max(found.slowest, team_seconds(by_nest)) + waits_s, found.all + waits_s};
 }
 
 }  // namespace foretrace

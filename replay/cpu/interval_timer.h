@@ -15,6 +15,7 @@
 
 #include "replay/cpu/amm.h"
 #include "replay/cpu/overlap.h"
+#include "replay/cpu/team_barriers.h"
 #include "replay/support/interrupt.h"
 #include "replay/support/registry.h"
 
@@ -83,6 +84,7 @@ class IntervalTimer {
 
   const ComputeHost& host_;
   std::unique_ptr<ComputeModel> model_;
+  TeamBarriers barriers_;
   // The outermost loop of each block. All blocks outside loops count as one nest.
   std::vector<uint32_t> nests_;
   // The costs for the ranks that were modelled last, which end before `modelled_end_`.

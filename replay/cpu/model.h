@@ -38,6 +38,8 @@ class ComputeModel {
   virtual std::vector<double> block_costs(Rank rank, uint32_t thread, uint64_t busy_cores) = 0;
   // Returns the seconds that a thread's work in an interval takes on top of its block costs.
   [[nodiscard]] virtual double added_seconds(const Work& work) const = 0;
+  // Returns the seconds that one barrier of so many threads takes.
+  [[nodiscard]] virtual double barrier_seconds(size_t /*threads*/) const { return 0; }
 };
 
 }  // namespace foretrace

@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 
+#include "replay/cpu/team_barriers.h"
 #include "replay/support/hashing.h"
 
 namespace foretrace {
@@ -50,15 +51,16 @@ class NestRows {
 };
 
 NestRow row_of(const Interval& interval, const Program& program,
-               const std::vector<uint32_t>& columns, uint32_t faults) {
+               const std::vector<uint32_t>& columns, uint32_t nests, double barriers) {
   NestRow row;
+  if (barriers > 0) row[nests] = {barriers, barriers};
   for (const Work& work : interval.threads) {
     std::map<uint32_t, double> own;
     for (const Count& record : work.records) {
       own[columns[record.key >> 1]] +=
           static_cast<double>(record.count) * work_of(program.blocks()[record.key >> 1]);
     }
-    if (work.faults > 0) own[faults] = static_cast<double>(work.faults);
+    if (work.faults > 0) own[nests + 1] = static_cast<double>(work.faults);
     for (const auto& [column, amount] : own) {
       auto& [slowest, all] = row[column];
       slowest = std::max(slowest, amount);
@@ -100,6 +102,7 @@ NestWork nest_work(const OpFile& file, const Profile& profile, const Callees& ca
     columns[record.key >> 1] = nest_of.at(profile.identity(record.key >> 1));
   const std::vector<std::string_view> sites = site_names(profile, callees);
   const auto reader = file.read();
+  const TeamBarriers barriers(profile.program());
   NestWork found;
   NestRows rows(found);
   for (uint32_t nth = 0; nth < reader->threads().size(); ++nth) {
@@ -112,7 +115,7 @@ NestWork nest_work(const OpFile& file, const Profile& profile, const Callees& ca
     profile.each_interval(thread.rank, [&](const Interval& interval) {
       if (interval.caller != thread.number) return;
       kinds[{sites[interval.after], sites[interval.before]}].rows.push_back(
-          rows.add(row_of(interval, profile.program(), columns, nests)));
+          rows.add(row_of(interval, profile.program(), columns, nests, barriers.count(interval))));
     });
     std::vector<int64_t>& own = found.rows.emplace_back(1);
     const TimedIntervals timed(file, *reader, nth, !callees.empty(), {});

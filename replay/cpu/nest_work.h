@@ -17,8 +17,8 @@ inline double work_of(const Program::Block& block) { return block.steps + 1; }
 std::vector<uint32_t> nests_of_blocks(const Profile& profile);
 
 struct NestWork {
-  // Like intervals share a row of a sparse matrix, whose columns are the nests and then the page
-  // faults. Row 0 is empty.
+  // Like intervals share a row of a sparse matrix, whose columns are the nests, the barriers of
+  // teams and the page faults. Row 0 is empty.
   std::vector<int64_t> row_starts{0, 0};
   std::vector<int64_t> columns;
   std::vector<double> slowest, all;  // of the interval's threads

@@ -1,6 +1,7 @@
 #include "replay/cpu/overlap.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "replay/cpu/access_patterns.h"
 #include "replay/cpu/sampler.h"
@@ -154,6 +155,10 @@ double Overlap::added_seconds(const Work& work) const {
   if (!host_.counts_faults) return 0;
   return static_cast<double>(work.faults) * host_.processor.fault_s * kProfiledPage /
          static_cast<double>(host_.processor.page_bytes);
+}
+
+double Overlap::barrier_seconds(size_t threads) const {
+  return host_.processor.barrier_s * std::log2(threads);
 }
 
 }  // namespace foretrace

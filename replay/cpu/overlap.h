@@ -1,7 +1,7 @@
 // The `overlap` compute model. A thread's reuse distances and the cache conflicts in its excerpts
 // give each site's misses. An out-of-order core (core.h) then runs slices of the excerpts with
 // these misses (memory_timing.h) and with branch mispredictions, which gives each block's mean
-// time. The recorded page faults are added to that time.
+// time. The recorded page faults and the barriers of teams are added to that time.
 //
 // Left out: the instruction cache, coherence between threads, and, in a program from the pass,
 // uninstrumented code other than libm.
@@ -21,6 +21,7 @@ class Overlap final : public ComputeModel {
                                                 const ThreadProfile& lines,
                                                 const ThreadProfile& pages) const;
   [[nodiscard]] double added_seconds(const Work& work) const override;
+  [[nodiscard]] double barrier_seconds(size_t threads) const override;
 
  private:
   const ComputeHost& host_;

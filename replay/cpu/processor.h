@@ -123,6 +123,7 @@ struct Processor {
   std::vector<Tlb> tlbs;
   uint64_t page_bytes = 0;
   double fault_s = 0;
+  double barrier_s = 0;  // of two threads, and for each further doubling of them
   FORETRACE_FIELDS(levels, cores, operation, latency_bound, kinds, functions, issue_s,
                    float_interval_s, full_vector_interval_s, arithmetic_interval_s, line_interval_s,
                    reorder_buffer, scheduler, lookahead, prefetched_lines, vector_bytes,
@@ -131,7 +132,8 @@ struct Processor {
                    conflict_store_interval_s, minimum_latency_s, fetched_lines, fetched_jumps,
                    entry_size, load_queue, prefetched_streams, store_lines, cycle_s, fetches_per_s,
                    split_interval_s, start_interval_s, atomic_interval_s, access_interval_s, forms,
-                   is_x86, rebuilds, has_fma, has_page_aliasing, tlbs, page_bytes, fault_s)
+                   is_x86, rebuilds, has_fma, has_page_aliasing, tlbs, page_bytes, fault_s,
+                   barrier_s)
 
   [[nodiscard]] const OperationCost& cost(hooks::Kind kind) const {
     return kinds[static_cast<size_t>(kind)];

@@ -140,7 +140,7 @@ class Traced:
         return pd.Series(found, dtype=float).reindex(thread.executions.index, fill_value=0)
 
     def costs(self, run: Recorded, processor: "Processor", stretch: Stretch | None) -> Numbers:
-        """Returns the seconds for a unit of each nest's work. The last nest is the page faults."""
+        """Returns the seconds for a unit of each nest's work."""
         found = np.zeros(len(self.nests.places))
         for nth, thread in reversed([*enumerate(self.threads(run))]):
             each = self.block_costs(run, nth, processor, stretch)
@@ -148,8 +148,9 @@ class Traced:
             work = self._work(run, thread.executions)
             found[thread.nests] = seconds[thread.nests] / work[thread.nests]
         found[found == 0] = seconds.sum() / (work.sum() or 1)
-        node = processor.machine.spec.node
-        found[-1] = processor.fields(run)["fault_s"] * PAGE / node.pages.size
+        fields, page = processor.fields(run), processor.machine.spec.node.pages.size
+        barrier_s = fields["barrier_s"] * np.log2(processor.threads)
+        found[-2:] = barrier_s, fields["fault_s"] * PAGE / page
         return found
 
 

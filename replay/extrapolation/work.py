@@ -25,7 +25,9 @@ _PLACE = ["function", "file", "line"]
 # Nests with less of every recording's work than this are fitted together.
 _LEAST_SHARE, _MOST_NESTS = 1e-4, 250
 _CHANGING_SHARE = 0.2
-OTHER, FAULTS = "(other code)", "(page faults)"
+OTHER = "(other code)"
+BARRIERS, FAULTS = "(barriers of threads)", "(page faults)"
+"""These are the last two nests. Their work is a count of events."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ class Nests:
         pooled = changing.index[(changing > _CHANGING_SHARE) & (changing.index != "")]
         largest = most[is_common & ~library.isin(pooled)].nlargest(_MOST_NESTS)
         keys = largest.index[largest >= _LEAST_SHARE]
-        rest = pd.DataFrame({"function": [*pooled, OTHER, FAULTS], "file": "", "line": 0})
+        rest = pd.DataFrame({"function": [*pooled, OTHER, BARRIERS, FAULTS], "file": "", "line": 0})
         self.places = pd.concat([places.loc[keys, _PLACE], rest], ignore_index=True)
         self.blocks = {}
         for run, table in zip(runs, tables, strict=True):
@@ -147,7 +149,7 @@ class Nests:
             trace.manifest.memory_callees,
             blocks.index.to_numpy("int64", copy=True),
             blocks["column"].to_numpy("int64", copy=True),
-            nests - 1,
+            nests - 2,
         )
         most, together = (
             csr_array((each, *sparse), (len(sparse[1]) - 1, nests)) for each in (slowest, every)

@@ -14,7 +14,7 @@ from foretrace.base.errors import ForetraceError
 from foretrace.replay.extrapolation.laws import Prior, fit_laws
 from foretrace.replay.extrapolation.terms import ONE, Numbers, Point, Term
 from foretrace.replay.extrapolation.trend import Trend, fit_trend
-from foretrace.replay.extrapolation.work import FAULTS, OTHER, Work, bare_name
+from foretrace.replay.extrapolation.work import BARRIERS, FAULTS, OTHER, Work, bare_name
 
 
 def _named(places: pd.DataFrame, name: str) -> Numbers:
@@ -49,7 +49,7 @@ class WorkLaws:
         of_whole, of_visit = (fit_laws(points, each, prior, noise) for each in (whole, visit))
         given: list[Term | None] = [None] * len(places)
         grows = np.array([lead != ONE for lead in of_whole.leads])
-        grows &= ~places["function"].isin([FAULTS, OTHER]).to_numpy()
+        grows &= ~places["function"].isin([BARRIERS, FAULTS, OTHER]).to_numpy()
         for name, law in sorted(stated.items()):
             for nest in np.flatnonzero(_named(places, name) if name else grows):
                 given[nest] = law

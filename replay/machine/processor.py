@@ -115,6 +115,12 @@ def fault_seconds(node: keys.Node) -> float:
     return max(given_s, clearing_s) if given_s and node.pages.size > keys.Pages().size else given_s
 
 
+def barrier_seconds(node: keys.Node) -> float:
+    """Returns the time of a barrier of two threads. GCC's and LLVM's take as long as three to five
+    transfers of a line between cores, and a message through shared memory takes two."""
+    return 2 * node.shared_memory.latency
+
+
 def peak_flops(node: keys.Node) -> float | None:
     """Returns one core's peak double-precision FLOP/s, or None if an FMA has no interval."""
     interval = operation_of(node.cpu, "fma").interval.seconds(node.clock)
@@ -192,6 +198,7 @@ def processor_fields(node: keys.Node, footprint: int) -> dict[str, Any]:
         "has_page_aliasing": cpu.page_aliasing,
         "page_bytes": node.pages.size,
         "fault_s": fault_seconds(node),
+        "barrier_s": 0.0,
     }
 
 

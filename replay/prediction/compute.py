@@ -14,7 +14,7 @@ from foretrace.replay.jobs.trace import Trace
 from foretrace.replay.machine.forms import form_costs
 from foretrace.replay.machine.load import HOST_ORIGIN, Machine
 from foretrace.replay.machine.native import ranks_on_node
-from foretrace.replay.machine.processor import processor_fields, shared_by_threads
+from foretrace.replay.machine.processor import barrier_seconds, processor_fields, shared_by_threads
 from foretrace.replay.memory.traces import PAGE
 from foretrace.replay.prediction.scaled import (
     carrying,
@@ -158,6 +158,8 @@ def modelled_processor(
     node = machine.spec.node.with_busy_cores(busy)
     fields = processor_fields(node, footprint)
     fields["rebuilds"] = _rebuilds(trace, machine, source)
+    if max(map(len, trace.memory.files)) > 1:
+        fields["barrier_s"] = barrier_seconds(node)
     if cores := trace.memory.cores:
         given = {str(key[2]) for key in machine.set_keys if key[:2] == ("node", "cpu") and key[2:]}
         fields["forms"] = form_costs(node.cpu, node.clock, cores, given)

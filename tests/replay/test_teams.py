@@ -48,6 +48,23 @@ def test_threads_wait_for_the_slowest_at_each_barrier(tmp_path, machine):
     assert _milliseconds(_team(tmp_path, body), machine) == 2 * 100_000 * 20e-6
 
 
+@pytest.mark.parametrize(("compiler", "each"), [("gcc", 3), ("clang-19", 3), ("foretrace", 2)])
+def test_a_parallel_region_costs_two_barriers(tmp_path, machine, monkeypatch, compiler, each):
+    """The pass does not show the barrier inside. A nested region has no team to wait for."""
+    nested = '_Pragma("omp parallel") CHAIN(1)' * (compiler != "foretrace")
+    (source := tmp_path / "regions.c").write_text(f"""{HEAD} int main(void) {{
+      for (int nth = 0; nth < 100; ++nth) _Pragma("omp parallel num_threads(4)") {{
+        CHAIN(10) _Pragma("omp barrier") CHAIN(10) {nested}
+      }}
+    }}""")
+    words = ("-O1", "-fopenmp", source, "-o", tmp_path / "regions")
+    shell.foretrace("cc", *words) if compiler == "foretrace" else shell.run(compiler, *words)
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
+    run = shell.record(tmp_path / "run", [tmp_path / "regions"], "--memory", "sampled", "--once")
+    # Four threads need two rounds, of two latencies each.
+    assert _milliseconds(run, machine, "node.shared_memory.latency=1 s") == 100 * each * 4e3
+
+
 def test_threads_with_work_of_their_own_run_side_by_side(tmp_path, machine):
     body = "if (omp_get_thread_num() == 0) CHAIN(100000) else CHAIN(60000)"
     assert _milliseconds(_team(tmp_path, body), machine) == 100_000 * 20e-6

@@ -181,13 +181,14 @@ def test_threads_share_a_ranks_loops_and_its_node(tmp_path, monkeypatch):
         f"{n}={shell.record(tmp_path / str(n), [program, n], '--memory', 'sampled', '--once')}"
         for n in (100_000, 200_000, 400_000)
     ]
-    two, eight = (
-        shell.foretrace_json("extrapolate", *runs, "--threads", each, "-m", "sapphire-rapids")[
-            "compute_s"
-        ]
-        for each in (2, 8)
-    )
-    assert eight / two == pytest.approx((4 / 8 + 1) / (4 / 2 + 1), rel=0.05)
+
+    def seconds(threads, *more):
+        words = ("extrapolate", *runs, "--threads", threads, "-m", "sapphire-rapids", *more)
+        return shell.foretrace_json(*words)["compute_s"]
+
+    assert seconds(8) / seconds(2) == pytest.approx((4 / 8 + 1) / (4 / 2 + 1), rel=0.05)
+    # The region has two barriers, each of three rounds of two latencies.
+    assert seconds(8, "--set", "node.shared_memory.latency=1 s") == pytest.approx(12, rel=0.01)
 
 
 @pytest.mark.slow

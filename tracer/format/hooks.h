@@ -62,6 +62,10 @@ struct Place {
   uint32_t line;
 };
 
+// Clang's name for the body of an OpenMP parallel region contains this. The pass names such code
+// after the function that it came from, and adds this to the name of its first block.
+inline constexpr const char* kParallelRegion = ".omp_outlined";
+
 // A basic block, cut after each call. Counts are per execution; a vector operation counts once.
 struct Block {
   uint64_t identity;  // a hash of the function's symbol and the block's position in it
