@@ -94,11 +94,14 @@ class Anchor:
 
     def _trusted(self) -> float:
         """Returns the part of the factor that is the program's. A short run is mostly start-up, and
-        time beyond instrumented code may be a library's or only the cost of sharing cores."""
+        time beyond instrumented code may be a library's or only the cost of sharing cores. A
+        replay has already dropped such time from a binary that lacked cores."""
         trace = self.run.trace
         seconds, is_binary = trace.ops.mean_compute_s(), bool(trace.memory.cores)
-        power = seconds / (seconds + _HALF_TRUSTED_S) if trace.is_timed else 1
-        trusted = float(self.factor ** (power / 2 if trace.is_crowded and not is_binary else power))
+        if not trace.is_timed or (is_binary and trace.is_crowded):
+            return self.factor
+        power = seconds / (seconds + _HALF_TRUSTED_S)
+        trusted = float(self.factor ** (power / 2 if trace.is_crowded else power))
         if self.factor > _WORTH_SAYING * trusted and not is_binary:
             self.timing.warnings.append(_NO_CLEAN_RUN)
         return trusted

@@ -170,6 +170,11 @@ def plain_prior(term: Term) -> float:
     return odd_ranks + fraction + 2 * term.size_logs + 3 * term.rank_logs
 
 
+def data_prior(term: Term) -> float:
+    """Arrays seldom grow with a logarithm, but one fits the allocator's steps on small runs."""
+    return plain_prior(term) + 3 * term.size_logs
+
+
 def count_prior(term: Term) -> float:
     """Prefers a number of calls that is constant, or that follows only the size or the ranks."""
     if term == ONE:
@@ -202,5 +207,29 @@ def tile_prior(tile: Term) -> Prior:
         if term.size and term.ranks > 0:
             return logs + fraction + 10
         return logs + fraction + (3 if term.ranks in {0, tile.ranks, tile.ranks - 1} else 7)
+
+    return prior
+
+
+def part_prior(tile: Term, whole: Term) -> Prior:
+    """Is `tile_prior` for a part of work that grows as `whole`.
+
+    A steeper part comes to dominate, so it needs the more evidence the steeper it is.
+    """
+    usual = tile_prior(tile)
+    return lambda term: usual(term) + 1.5 * float(max(term.size - max(whole.size, tile.size), 0))
+
+
+def rest_prior(tile: Term, whole: Term) -> Prior:
+    """Is `part_prior` for the sum of many small parts, which follows no one law. It cannot outgrow
+    the whole, neither with the size alone nor with tiles of a fixed size."""
+    usual = part_prior(tile, whole)
+
+    def weak(term: Term) -> Fraction:
+        return term.ranks - (term.size * tile.ranks / tile.size if tile.size else 0)
+
+    def prior(term: Term) -> float:
+        outgrows = term.size > whole.size or weak(term) > max(weak(whole), 0)
+        return np.inf if outgrows else usual(term)
 
     return prior

@@ -11,7 +11,13 @@ from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.base.notices import Notice
 from foretrace.replay.extrapolation.call_laws import CallLaws
-from foretrace.replay.extrapolation.laws import COUNTED, fit_laws, plain_prior, tile_prior
+from foretrace.replay.extrapolation.laws import (
+    COUNTED,
+    fit_laws,
+    part_prior,
+    plain_prior,
+    tile_prior,
+)
 from foretrace.replay.extrapolation.pattern import Pattern
 from foretrace.replay.extrapolation.recorded import Recorded
 from foretrace.replay.extrapolation.target import Target
@@ -99,12 +105,14 @@ class Series:
         totals = np.array([[work.by_thread.sum(axis=1).mean() for work in self.works.values()]])
         self.tile = self._tile(totals, noise)
         """The leading term of a rank's data."""
-        prior = tile_prior(self.tile)
-        self.total_work = fit_laws(self.points, totals, prior, 2 * noise, laws.get("")).leads[0]
+        whole = fit_laws(self.points, totals, tile_prior(self.tile), 2 * noise, laws.get(""))
+        self.total_work = whole.leads[0]
         """The leading term of a rank's work."""
+        leads, works = (self.tile, self.total_work), [*self.works.values()]
         self.work_laws = WorkLaws(
-            self.points, [*self.works.values()], self.places, self._in_fans(), prior, noise, laws
+            self.points, works, self.places, self._in_fans(), leads, noise, laws
         )
+        prior = part_prior(*leads)
         self._template = cache(lambda run: Template(run, self.pattern, prior))
 
     def _check_alike(self) -> None:

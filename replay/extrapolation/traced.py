@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foretrace.replay import _native
-from foretrace.replay.extrapolation.laws import fit_laws, plain_prior
+from foretrace.replay.extrapolation.laws import data_prior, fit_laws
 from foretrace.replay.extrapolation.recorded import Recorded
 from foretrace.replay.extrapolation.reuse import Reuse
 from foretrace.replay.extrapolation.terms import Numbers, Point
@@ -55,7 +55,7 @@ class Traced:
         self.threads, self.reuse = cache(self._threads), cache(self._reuse)
         lines = np.array([[_usual_lines(run) for run in runs]])
         points = [run.point for run in runs]
-        self.footprint = fit_laws(points, lines * DEFAULT_LINE, plain_prior, _FOOTPRINT_NOISE)
+        self.footprint = fit_laws(points, lines * DEFAULT_LINE, data_prior, _FOOTPRINT_NOISE)
         """The bytes that the median rank touches."""
 
     def data(self, start: Point, point: Point) -> float:

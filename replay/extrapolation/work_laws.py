@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from foretrace.base.errors import ForetraceError
-from foretrace.replay.extrapolation.laws import Prior, fit_laws
+from foretrace.replay.extrapolation.laws import fit_laws, part_prior, rest_prior
 from foretrace.replay.extrapolation.terms import ONE, Numbers, Point, Term
 from foretrace.replay.extrapolation.trend import Trend, fit_trend
 from foretrace.replay.extrapolation.work import BARRIERS, FAULTS, OTHER, Work, bare_name
@@ -32,6 +32,7 @@ class WorkLaws:
     """`stated` maps a function or a place to its law. The key "" stands for all nests that grow.
 
     The nests of `in_fans` have a visit for each other rank, so only their whole work has a law.
+    `leads` are the leading terms of a rank's data and of all its work.
     """
 
     def __init__(
@@ -40,12 +41,13 @@ class WorkLaws:
         works: Sequence[Work],
         places: pd.DataFrame,
         in_fans: Numbers,
-        prior: Prior,
+        leads: tuple[Term, Term],
         noise: float,
         stated: Mapping[str, Term],
     ) -> None:
         whole = np.stack([each.per_rank for each in works], axis=1)
         visit = np.stack([each.per_visit for each in works], axis=1)
+        prior, is_rest = part_prior(*leads), (places["function"] == OTHER).tolist()
         of_whole, of_visit = (fit_laws(points, each, prior, noise) for each in (whole, visit))
         given: list[Term | None] = [None] * len(places)
         grows = np.array([lead != ONE for lead in of_whole.leads])
@@ -58,9 +60,11 @@ class WorkLaws:
         values = np.where(self.is_per_visit[:, None], visit, whole)
         self._parts: list[tuple[Numbers, Trend]] = []
         self.leads, self.misfits = np.full(len(places), ONE), np.zeros(len(places))
-        for term in dict.fromkeys(given):
-            nests = np.flatnonzero([each == term for each in given])
-            trend = fit_trend(points, values[nests], prior, noise, term)
+        kinds = [*zip(given, is_rest, strict=True)]
+        for term, rest in dict.fromkeys(kinds):
+            nests = np.flatnonzero([each == (term, rest) for each in kinds])
+            own = rest_prior(*leads) if rest else prior
+            trend = fit_trend(points, values[nests], own, noise, term)
             self._parts.append((nests, trend))
             self.leads[nests], self.misfits[nests] = trend.laws.leads, trend.laws.misfits
 

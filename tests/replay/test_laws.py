@@ -5,7 +5,14 @@ import pytest
 from hypothesis import given, strategies as st
 
 from foretrace.replay.extrapolation.grid import shape_for
-from foretrace.replay.extrapolation.laws import fit_laws, plain_prior, tile_prior
+from foretrace.replay.extrapolation.laws import (
+    data_prior,
+    fit_laws,
+    part_prior,
+    plain_prior,
+    rest_prior,
+    tile_prior,
+)
 from foretrace.replay.extrapolation.terms import Point, Term
 from foretrace.replay.extrapolation.trend import fit_trend
 
@@ -48,6 +55,28 @@ def test_the_rounding_of_small_grids_is_no_law():
     assert str(trend.laws.leads[0]) == "n^3 / p"
     missed = abs(np.log(trend.at(TARGET)[0] / pairs(*TARGET)))
     assert missed < min(trend.error(TARGET, np.ones(1)), 0.2)
+
+
+def test_a_steep_part_is_found_where_the_counts_show_it():
+    tile = Term.parse("n/p")
+    laws = fit_laws(POINTS, values(lambda n, p: n**4 / p), part_prior(tile, tile))
+    assert str(laws.leads[0]) == "n^4 / p"
+
+
+@given(st.lists(st.floats(0.5, 2), min_size=len(POINTS), max_size=len(POINTS)))
+def test_a_mixture_of_small_parts_never_outgrows_the_whole(counts):
+    tile, whole = Term.parse("n^2/p"), Term.parse("n^3/p")
+    laws = fit_laws(POINTS, np.array([counts]), rest_prior(tile, whole))
+    for further in (Point(10 * TARGET.size, TARGET.ranks), Point(10 * TARGET.size, 102_400)):
+        # A logarithm, or a negative second term, may add a little.
+        assert laws.growth(TARGET, further)[0] < 2 * whole.at(further) / whole.at(TARGET)
+
+
+def test_an_allocators_step_is_no_logarithm():
+    """These are the lines that a rank of LULESH touched, whose arrays have n³ elements."""
+    runs = ((24, 1), (12, 8), (18, 8), (24, 8), (16, 27), (24, 27))
+    lines = np.array([[248960, 23246, 108960, 253696, 74048, 253696]], dtype=float)
+    assert str(fit_laws([Point(*each) for each in runs], lines, data_prior).leads[0]) == "n^3"
 
 
 def test_leaving_the_largest_out_shows_a_change_that_the_fit_hides():

@@ -174,3 +174,18 @@ def test_the_noise_of_ranks_that_share_a_core_is_no_imbalance(tmp_path):
     gaps = times["entered_s"] - times.groupby("rank")["left_s"].shift()
     steps = gaps[times["function"] == "MPI_Barrier"]
     assert steps.quantile(0.95) < 1.02 * steps.quantile(0.05)
+
+
+def test_a_crowded_binary_extrapolates_to_its_own_replay(tmp_path):
+    program = shell.compile_mpi(shell.SAMPLES / "stencil.c", tmp_path, instrumented=False)
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    command = [*one_core, *shell.mpirun(2), "--bind-to", "none", program]
+    runs = [
+        (n, open_trace(shell.record(tmp_path / str(n), [*command, n, 100], "--memory", "sampled")))
+        for n in (200, 400)
+    ]
+    ours, theirs = (
+        predict(job, load_machine("genoa")).summary["compute_s"]
+        for job in (extrapolate(runs, size=400), runs[-1][1])
+    )
+    assert ours == pytest.approx(theirs, rel=0.01)
