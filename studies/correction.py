@@ -20,7 +20,8 @@ Numbers = np.ndarray[Any, Any]
 
 FIGURES = ["predicted_s", "low_s", "high_s", "compute_s"]
 _TIME, _SHARE = "the predicted time", "the share of communication"
-_MANY_RUNS = 10
+# Three runs often lie near a line by chance.
+_RUNS_FOR_A_TREND, _MANY_RUNS = 4, 10
 # A form that no model stands behind must have at most this share of the earlier forms' error.
 _CLEARLY_BETTER = 0.8
 _TRUSTED_SLOPES = (0.5, 1.5)
@@ -55,7 +56,8 @@ class Correction:
         self._misses = np.log(seconds) - self._known[_TIME].to_numpy()
         inputs = [key for key in runs.columns.drop(FIGURES) if runs[key].nunique() > 1]
         forms = [[_SHARE]] * self._communication_takes_time()
-        forms += [inputs, [_TIME], *[[_TIME, *inputs]] * (len(runs) >= _MANY_RUNS)]
+        forms += [inputs, [_TIME]] * (len(runs) >= _RUNS_FOR_A_TREND)
+        forms += [[_TIME, *inputs]] * (len(runs) >= _MANY_RUNS)
         self._form: list[str] = []
         least = self._badness([])
         for form in forms:

@@ -71,7 +71,7 @@ class Anchor:
         self, series: Series, machine: Machine, model: str | None, source: Machine | None
     ) -> None:
         self.run = run = _least_disturbed(series)
-        places = machine.spec.node.places_for(run.threads)
+        places = machine.places_for(run.threads)
         nodes = [rank // places for rank in range(run.ranks)]
         self.timing = timing = _timing(series, run, machine, nodes, model, source)
         scenario = Scenario(run.trace, machine, nodes, model=timing.model, sources=timing.sources)

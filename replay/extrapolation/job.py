@@ -127,11 +127,10 @@ class Extrapolation(SelfTimed):
         )
 
     def filling(self, machine: Machine) -> Machine:
-        """Each thread gets a core, unless the machine says how many ranks a node runs."""
-        node = machine.spec.node
-        if self.threads == 1 or node.ranks:
+        """Each thread gets a core, unless --set says how many ranks a node runs."""
+        if (places := machine.places_for(self.threads)) == machine.spec.node.places:
             return machine
-        own = f"node.ranks={node.places_for(self.threads)}"
+        own = f"node.ranks={places}"
         return machine_from_text(machine.text, machine.origin, (*machine.settings, own))
 
     def whole(self) -> Self:

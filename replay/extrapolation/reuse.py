@@ -4,6 +4,9 @@ A distance grows as a power of the rank's data: 0 within a block of fixed size, 
 a square to the next, 1 from one sweep to the next. This follows Ding and Zhong's reuse signatures.
 For each nest and distance, the power is chosen under which the other recordings have the same share
 of references at the corresponding distance.
+
+A sweep over a small tile also passes its halo, which grows only as the tile's surface. The
+recordings show how much of a sweep that is.
 """
 
 from collections.abc import Sequence
@@ -23,6 +26,9 @@ _BLUR = 0.4
 # the data. The last number weighs that guess against the recordings.
 _SHORT, _LONG_SHARE, _GUESS_WEIGHT = 4, 1 / 32, 0.7
 
+# A recording shows a halo if its data differs by this factor.
+_OTHER_DATA, _MOST_HALO = 1.4, 0.5
+
 
 def _cells(distances: "pd.Series[float]") -> Numbers:
     return np.asarray(np.rint(np.log2(distances.to_numpy() + 1) * _CELLS_AN_OCTAVE), dtype="int64")
@@ -36,19 +42,55 @@ def _density(reuse: pd.DataFrame, nests: int) -> Numbers:
     return np.asarray(gaussian_filter1d(found, _BLUR * _CELLS_AN_OCTAVE, axis=1))
 
 
+def _longest(reuse: pd.DataFrame, shares: "pd.Series[float]") -> "pd.Series[float]":
+    """Returns, for each nest of `shares`, the distance that this share of its reuses reaches."""
+    rows = reuse[np.isfinite(reuse["distance"])].sort_values("distance", ascending=False)
+    by_nest = rows.groupby("column")["references"]
+    is_reached = by_nest.cumsum() >= rows["column"].map(shares) * by_nest.transform("sum")
+    return rows[is_reached].groupby("column")["distance"].first()
+
+
+def _halo_shares(
+    own: pd.DataFrame, others: Sequence[tuple[float, pd.DataFrame]], surface: float, nests: int
+) -> Numbers:
+    """Returns each nest's h, such that its sweeps grow as (1 - h) * data + h * data^surface."""
+    again = own[np.isfinite(own["distance"])]
+    sweeps, every = (
+        rows.groupby("column")["references"].sum() for rows in (again[again["power"] == 1], again)
+    )
+    # The upper quartile stays among the sweeps, though their share differs between recordings.
+    shares = sweeps / every[sweeps.index] / 4
+    here = _longest(own, shares)
+    found = [
+        (_longest(table, shares) / here / data - 1) / (data ** (surface - 1) - 1)
+        for data, table in others
+        if max(data, 1 / data) > _OTHER_DATA
+    ]
+    if not found:
+        return np.zeros(nests)
+    middle = pd.concat(found, axis=1).median(axis=1).reindex(range(nests))
+    return middle.fillna(0).clip(0, _MOST_HALO).to_numpy()
+
+
 @dataclass(frozen=True)
 class Reuse:
-    """One thread's rows of `site`, `column` (its nest), `distance`, `references` and `power`.
+    """One thread's rows of `site`, `column` (its nest), `distance`, `references`, `power` and
+    `halo`, which is the share of the distance that grows with the power `surface` instead.
 
     A first touch has an infinite distance. `touched` counts the thread's distinct lines or pages.
     """
 
     table: pd.DataFrame
     touched: float
+    surface: float
 
     @staticmethod
     def fitted(
-        own: pd.DataFrame, touched: float, others: Sequence[tuple[float, pd.DataFrame]], nests: int
+        own: pd.DataFrame,
+        touched: float,
+        others: Sequence[tuple[float, pd.DataFrame]],
+        nests: int,
+        surface: float,
     ) -> "Reuse":
         """`others` has each other recording's table, after its data as a multiple of this one's."""
         here = _density(own, nests)
@@ -64,7 +106,9 @@ class Reuse:
                 cost += abs(np.log((moved + floor) / (here + floor))) / len(others)
         finite = own["distance"].where(np.isfinite(own["distance"]), 0)
         powers = _POWERS[costs.argmin(axis=0)][own["column"], _cells(finite)]
-        return Reuse(own.assign(power=powers), touched)
+        own = own.assign(power=powers)
+        halos = _halo_shares(own, others, surface, nests)[own["column"]]
+        return Reuse(own.assign(halo=halos * (powers == 1)), touched, surface)
 
     def stretched(self, data: float, split: Numbers, work: Numbers) -> pd.DataFrame:
         """Returns the rows for `data` times the data, and `work` times each nest's work.
@@ -73,7 +117,8 @@ class Reuse:
         """
         table, nests = self.table, self.table["column"].to_numpy()
         most = self.touched * max(data, 1) * np.maximum(split[nests], 1)
-        growth = data ** table["power"] * np.where(table["power"] == 1, split[nests], 1)
+        growth = (1 - table["halo"]) * data ** table["power"] + table["halo"] * data**self.surface
+        growth *= np.where(table["power"] == 1, split[nests], 1)
         is_first = np.isinf(table["distance"])
         grown = ((table["distance"] + 1) * growth - 1).clip(0, np.maximum(most, table["distance"]))
         # Only the first of more sweeps touches the data first. The others find it one sweep back.

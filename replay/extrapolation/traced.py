@@ -111,7 +111,8 @@ class Traced:
             if each is not run
         ]
         own, touched = self._table(run, thread, unit), self._touched(run, thread, unit)
-        return Reuse.fitted(own, touched, others, len(self.nests.places))
+        axes = max(float(self.footprint.leads[0].size), 1)
+        return Reuse.fitted(own, touched, others, len(self.nests.places), 1 - 1 / axes)
 
     def rows(self, run: Recorded, nth: int, unit: int, stretch: Stretch | None) -> pd.DataFrame:
         """Returns the reuse distances of the run's `nth` modelled thread, in lines of `unit`

@@ -50,6 +50,16 @@ class Machine:
     is_joined: bool = False
     """Whether the machine starts from two presets."""
 
+    def places_for(self, threads: int) -> int:
+        """Returns the ranks of a node if each thread gets a core, unless --set gives the ranks.
+
+        A calibration has the ranks of its benchmarks, which had one thread each.
+        """
+        node = self.spec.node
+        if threads == 1 or not node.cores or ("node", "ranks") in self.set_keys:
+            return node.places
+        return min(node.places, max(node.cores // threads, 1))
+
     def info(self) -> dict[str, Any]:
         """Returns the summary that `foretrace machine --json` prints."""
         node, network = self.spec.node, self.spec.network

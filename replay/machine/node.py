@@ -253,10 +253,6 @@ class Node(Table):
         """The number of ranks that one node can run."""
         return self.ranks or self.cores or 1
 
-    def places_for(self, threads: int) -> int:
-        """Returns the ranks of a node if each thread gets a core, unless `ranks` is given."""
-        return self.ranks or max(self.places // threads, 1)
-
     @property
     def capacity(self) -> int:
         """The bytes of memory that programs can use, or 0 if the file gives no memory size."""

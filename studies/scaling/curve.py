@@ -58,7 +58,7 @@ class _Curves:
             )
 
     def places(self, machine: Machine) -> int:
-        return machine.spec.node.places_for(self.threads)
+        return machine.places_for(self.threads)
 
     def size_at(self, count: float) -> float:
         """Returns the size that keeps a rank's data constant, if the curve is weak."""

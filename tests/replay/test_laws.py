@@ -1,6 +1,7 @@
 """Scaling laws, against the formulas that made their data."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
@@ -13,6 +14,7 @@ from foretrace.replay.extrapolation.laws import (
     rest_prior,
     tile_prior,
 )
+from foretrace.replay.extrapolation.reuse import Reuse
 from foretrace.replay.extrapolation.terms import Point, Term
 from foretrace.replay.extrapolation.trend import fit_trend
 
@@ -88,6 +90,19 @@ def test_leaving_the_largest_out_shows_a_change_that_the_fit_hides():
     ]
     assert errors[0] < 0.02
     assert errors[1] > np.log(1.3)
+
+
+@pytest.mark.parametrize("halo", [0, 2])
+def test_a_small_tiles_halo_does_not_grow_with_its_volume(halo):
+    def sweep(edge):
+        distances = [2.0, (edge + halo) ** 3 - 1]
+        return pd.DataFrame({"column": 0, "distance": distances, "references": [700.0, 100.0]})
+
+    others = [((edge / 32) ** 3, sweep(edge)) for edge in (16, 20, 26)]
+    reuse = Reuse.fitted(sweep(32), 34**3, others, 1, 2 / 3)
+    found = reuse.stretched(8**3, np.ones(1), np.full(1, 8**3))["distance"]
+    # The whole halo of the recorded tile would add 17 %.
+    assert found.tolist() == pytest.approx(sweep(256)["distance"].tolist(), rel=0.03)
 
 
 @given(st.text("np^/*()-.123 log", max_size=20))

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from distributed import LocalCluster
 
-from foretrace import load_result
+from foretrace import load_machine, load_result
 from tests import browser, public, shell
 
 # Four ranks share a node's memory bandwidth, and each has a cache of 256 KiB.
@@ -187,6 +187,9 @@ def test_threads_share_a_ranks_loops_and_its_node(tmp_path, monkeypatch):
         return shell.foretrace_json(*words)["compute_s"]
 
     assert seconds(8) / seconds(2) == pytest.approx((4 / 8 + 1) / (4 / 2 + 1), rel=0.05)
+    # A file's ranks for each node, as from a calibration, leave each thread its core.
+    (full := tmp_path / "full.toml").write_text('base = "swan"\nnode.ranks = 44')
+    assert [load_machine(full, own).places_for(2) for own in ([], ["node.ranks=44"])] == [22, 44]
     # The region has two barriers, each of three rounds of two latencies.
     assert seconds(8, "--set", "node.shared_memory.latency=1 s") == pytest.approx(12, rel=0.01)
 
