@@ -17,19 +17,31 @@ _SEPARATORS = "\t;,| "
 # Either a thousands separator or a decimal comma.
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
+# As Slurm's sacct prints it.
+_ELAPSED = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+
 
 def _cells(line: str, separator: str) -> list[str]:
     found = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in found]
 
 
+def _value(column: str, text: str) -> float:
+    if column == "seconds" and (elapsed := _ELAPSED.fullmatch(text)):
+        days, hours, minutes, seconds = map(float, elapsed.groups("0"))
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    if re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d+)?", text):
+        return float(text.replace(",", ""))
+    is_grouped = re.fullmatch(r"\d{1,3}(\.\d{3})+,\d+", text)
+    return float((text.replace(".", "") if is_grouped else text).replace(",", "."))
+
+
 def _number(column: str, text: str) -> float:
     if column in _NUMBERS and _AMBIGUOUS.fullmatch(text):
         plain = text.replace(",", ""), text.replace(",", ".")
         raise ValueError(f"{column}: {text} may mean {plain[0]} or {plain[1]}; write one of those")
-    is_grouped = re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d+)?", text)
     try:
-        value = float(text.replace(",", "" if is_grouped else "."))
+        value = _value(column, text)
     except ValueError:
         value = math.nan
     if not 0 < value < 1e18 or (column in _COUNTS and value % 1):

@@ -90,6 +90,8 @@ def test_the_range_is_narrow_only_among_the_real_runs():
         "\ufeffRuns of May\r\n\r\nNodes;Seconds;Remark\r\n1;1200,5;slow\r\n;;\r\n4;310\r\n",
         '"SECONDS", "nodes"\n"1,200.5", 1\n3.1e2, 4.0\n',
         "nodes\tseconds\n1\t1200.5\n# again\n4\t310",
+        "nodes;seconds\n1;1.200,5\n4;310\n",
+        "nodes|seconds\n1|0-00:20:00.5\n4|00:05:10\n",
         "nodes   seconds\n  1     1200.5\n  4      310\n",
         "| nodes | seconds |\n| --- | ---: |\n| 1 | 1200.5 |\n| 4 | 310 |\n",
     ],
