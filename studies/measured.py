@@ -13,6 +13,7 @@ from foretrace.base.input_files import read_text
 
 _MOST_RUNS = 1000
 _COUNTS, _NUMBERS = ("nodes", "ranks"), ("seconds", "size")
+_WHOLE = (*_COUNTS, "threads", "steps")
 _SEPARATORS = "\t;,| "
 # Either a thousands separator or a decimal comma.
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2},\d{3}")
@@ -44,11 +45,11 @@ def _number(column: str, text: str) -> float:
         value = _value(column, text)
     except ValueError:
         value = math.nan
-    if not 0 < value < 1e18 or (column in _COUNTS and value % 1):
+    if not 0 < value < 1e18 or (column in _WHOLE and value % 1):
         raise ValueError(
-            f"{column}: {text!r:.40} is not a {'whole ' * (column in _COUNTS)}number above 0"
+            f"{column}: {text!r:.40} is not a {'whole ' * (column in _WHOLE)}number above 0"
         )
-    return int(value) if column in _COUNTS else value
+    return int(value) if column in _WHOLE else value
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def read_measured(path: Path, others: Collection[str] = ()) -> MeasuredRuns:
                 if name in wanted and cell
             }
             numbers = {
-                key: _number(key, given[key]) for key in (*_COUNTS, *_NUMBERS) if key in given
+                key: _number(key, given[key]) for key in (*_WHOLE, *_NUMBERS) if key in given
             }
             runs.append(given | numbers | {"line": number})
         if len(runs) > _MOST_RUNS:

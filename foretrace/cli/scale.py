@@ -113,7 +113,8 @@ def command(
 
     if output:
         check_report_path(output)
-    runs, counts = read_measured(measured) if measured else None, sorted({*(nodes or ranks or ())})
+    runs = read_measured(measured, ("threads", "steps")) if measured else None
+    counts = sorted({*(nodes or ranks or ())})
     question = Question(plan, targets, counts, bool(nodes), weak, recorded_on, network, costs, runs)
     found = scaling_curves(question, scheduler, Progress(), interject)
     if output:

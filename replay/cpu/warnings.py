@@ -65,8 +65,7 @@ def vector_widths(machine: Machine, mix: dict[str, Any]) -> Iterator[Notice]:
         effect = (
             "Each vector operation counts as several."
             if usual > target
-            else "Only libraries with a path for AVX-512 gain from that; a build for that machine "
-            "may be faster."
+            else "A build for that machine may be faster."
         )
         yield Notice(
             "vector-width",

@@ -19,8 +19,9 @@ import numpy as np
 
 from foretrace.replay.extrapolation.terms import ONE, Numbers, Point, Term
 
-Prior = Callable[[Term], float]
-"""Returns the cost of a leading term, which is infinite for one that is ruled out."""
+Prior = Callable[[Term], float | Numbers]
+"""Returns the cost of a leading term, for all quantities or for each. It is infinite for a term
+that is ruled out."""
 
 COUNTED = 0.01
 """The noise of counts, which small grids round."""
@@ -148,13 +149,15 @@ def fit_laws(
     spare = np.maximum(known - 1 - has_second, 0)
     costs = spare / 2 * np.log(squares / np.maximum(spare, 1) + noise**2)
     by_lead = {term: 0 if stated else prior(term) for term in {pair[0] for pair in pairs}}
-    costs += has_second * np.log(_USUAL_SECOND) + [by_lead[pair[0]] for pair in pairs]
+    costs += has_second * np.log(_USUAL_SECOND) + np.transpose([by_lead[pair[0]] for pair in pairs])
     costs += [
         _UNSHARED * bool(b and b.size and b.ranks > a.ranks and b.size == a.size) for a, b in pairs
     ]
     ratios = lead / np.where(has_second, second, 1)
     is_sound = is_solved & (a > 0) & (b >= -a * ratios.min(axis=0) / 2)
     is_sound &= (1 - _LEAST_LEAD) * a * ratios.max(axis=0) >= _LEAST_LEAD * b
+    # With a negative second term, a logarithm fits any slight bend.
+    is_sound &= (b >= 0) | [not (term.size_logs or term.rank_logs) for term, _ in pairs]
     costs = np.where(is_sound, costs, np.inf)
     costs[known[:, 0] == 0, 0] = 0
     ranked = np.argsort(costs, axis=1, kind="stable")[:, :_RIVALS]
@@ -189,14 +192,14 @@ def count_prior(term: Term) -> float:
     return 3 * sum(follows) + 2 * sum(map(bool, parts))
 
 
-def tile_prior(tile: Term) -> Prior:
+def tile_prior(tile: Term) -> Callable[[Term], float]:
     """Prefers a constant and `tile`, the law of a rank's data, and then a tile's faces and edges.
 
     Each other term is one of hundreds, of which some will fit a few runs by chance.
     """
 
     def prior(term: Term) -> float:
-        logs = 2 * term.size_logs + 4 * term.rank_logs
+        logs = 3 * term.size_logs + 4 * term.rank_logs
         if (term.size, term.ranks) == (tile.size, tile.ranks):
             return logs
         if not (term.size or term.ranks):
@@ -211,13 +214,13 @@ def tile_prior(tile: Term) -> Prior:
     return prior
 
 
-def part_prior(tile: Term, whole: Term) -> Prior:
+def part_prior(tile: Term, whole: Term) -> Callable[[Term], float]:
     """Is `tile_prior` for a part of work that grows as `whole`.
 
     A steeper part comes to dominate, so it needs the more evidence the steeper it is.
     """
     usual = tile_prior(tile)
-    return lambda term: usual(term) + 1.5 * float(max(term.size - max(whole.size, tile.size), 0))
+    return lambda term: usual(term) + 1.5 * max(float(term.size - max(whole.size, tile.size)), 0)
 
 
 def rest_prior(tile: Term, whole: Term) -> Prior:
@@ -229,7 +232,26 @@ def rest_prior(tile: Term, whole: Term) -> Prior:
         return term.ranks - (term.size * tile.ranks / tile.size if tile.size else 0)
 
     def prior(term: Term) -> float:
-        outgrows = term.size > whole.size or weak(term) > max(weak(whole), 0)
+        outgrows = term.size > whole.size or weak(term) > max(weak(whole), Fraction(0))
         return np.inf if outgrows else usual(term)
+
+    return prior
+
+
+def halo_prior(tile: Term, axes: int) -> Callable[[Term], float]:
+    """Prefers a tile's face, for messages between neighbours on a grid with so many axes.
+
+    A thick halo around a small tile grows more slowly than that, and its counts bend.
+    """
+    usual, across = tile_prior(tile), Fraction(axes - 1, axes)
+    # The size counts either an edge, or all the elements.
+    sizes = {tile.size * across, *[tile.size - 1] * (tile.size >= 2)}
+    faces = {Term(size, tile.ranks * across) for size in sizes}
+
+    def prior(term: Term) -> float:
+        if term in faces or term == ONE:
+            return usual(ONE) * (term == ONE)
+        is_of_tile = term.size * tile.ranks == term.ranks * tile.size
+        return max(usual(term), 1.5) if is_of_tile else usual(term) + 3
 
     return prior

@@ -34,7 +34,7 @@ def assumptions(job: "Extrapolation") -> Iterator[str]:
         )
     if sentence := job.layout.sentence:
         yield sentence + " That widens the range." * (not job.layout.is_exact)
-    if job.repeats > 1:
+    if round(job.repeats, 1) > 1:
         yield (
             "A sample of the steps is replayed, and its times and counts are multiplied by "
             f"{job.repeats:,.1f}. So each call in a timeline stands for that many."

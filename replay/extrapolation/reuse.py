@@ -47,7 +47,7 @@ def _longest(reuse: pd.DataFrame, shares: "pd.Series[float]") -> "pd.Series[floa
     rows = reuse[np.isfinite(reuse["distance"])].sort_values("distance", ascending=False)
     by_nest = rows.groupby("column")["references"]
     is_reached = by_nest.cumsum() >= rows["column"].map(shares) * by_nest.transform("sum")
-    return rows[is_reached].groupby("column")["distance"].first()
+    return pd.Series(rows[is_reached].groupby("column")["distance"].first(), dtype=float)
 
 
 def _halo_shares(
@@ -69,7 +69,7 @@ def _halo_shares(
     if not found:
         return np.zeros(nests)
     middle = pd.concat(found, axis=1).median(axis=1).reindex(range(nests))
-    return middle.fillna(0).clip(0, _MOST_HALO).to_numpy()
+    return np.asarray(middle.fillna(0).clip(0, _MOST_HALO))
 
 
 @dataclass(frozen=True)

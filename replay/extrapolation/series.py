@@ -11,13 +11,7 @@ from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.base.notices import Notice
 from foretrace.replay.extrapolation.call_laws import CallLaws
-from foretrace.replay.extrapolation.laws import (
-    COUNTED,
-    fit_laws,
-    part_prior,
-    plain_prior,
-    tile_prior,
-)
+from foretrace.replay.extrapolation.laws import COUNTED, fit_laws, plain_prior, tile_prior
 from foretrace.replay.extrapolation.pattern import Pattern
 from foretrace.replay.extrapolation.recorded import Recorded
 from foretrace.replay.extrapolation.target import Target
@@ -112,8 +106,7 @@ class Series:
         self.work_laws = WorkLaws(
             self.points, works, self.places, self._in_fans(), leads, noise, laws
         )
-        prior = part_prior(*leads)
-        self._template = cache(lambda run: Template(run, self.pattern, prior))
+        self._template = cache(lambda run: Template(run, self.pattern, self.tile))
 
     def _check_alike(self) -> None:
         last = self.runs[-1]

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from foretrace.replay.extrapolation.grid import MOST_AXES, Grid
-from foretrace.replay.extrapolation.laws import Prior, fit_laws
+from foretrace.replay.extrapolation.laws import fit_laws, halo_prior, tile_prior
 from foretrace.replay.extrapolation.pattern import Pattern
 from foretrace.replay.extrapolation.recorded import Recorded
-from foretrace.replay.extrapolation.terms import Numbers, Point
+from foretrace.replay.extrapolation.terms import Numbers, Point, Term
 from foretrace.replay.extrapolation.trend import fit_trend
 
 _KEY = ["call", "axes"]
@@ -35,9 +35,10 @@ def crossed_axes(pattern: Pattern, run: Recorded, sized: pd.DataFrame) -> Number
 
 
 class Sizes:
-    """`sized` has the call, the axes, the group and the bytes of each operation of `run`."""
+    """`sized` has the call, the axes, the group and the bytes of each operation of `run`.
+    `tile` is the leading term of a rank's data."""
 
-    def __init__(self, pattern: Pattern, run: Recorded, sized: pd.DataFrame, prior: Prior) -> None:
+    def __init__(self, pattern: Pattern, run: Recorded, sized: pd.DataFrame, tile: Term) -> None:
         self._pattern, self._run = pattern, run
         own = sized[sized["bytes"] > 0]
         levels = np.floor(np.log(own["bytes"]) / np.log(_CLASS_WIDTH))
@@ -48,6 +49,12 @@ class Sizes:
         self.classes = grouped.agg(
             count=("bytes", "size"), mean=("bytes", "mean"), group=("group", "first")
         ).reset_index()
+
+        grid, is_halo = pattern.grids[run], self.classes["axes"].to_numpy() > 0
+        usual, halo = tile_prior(tile), halo_prior(tile, len(grid.shape) if grid else 1)
+
+        def prior(term: Term) -> Numbers:
+            return np.where(is_halo, halo(term), usual(term))
 
         points = [each.point for each in pattern.runs]
         middles, typical, members = np.stack(

@@ -7,13 +7,12 @@ import pandas as pd
 
 from foretrace.replay import _native
 from foretrace.replay._native import OpKind, Reach
-from foretrace.replay.extrapolation.laws import Prior
 from foretrace.replay.extrapolation.operations import Operations, collectives_named, numbered
 from foretrace.replay.extrapolation.pattern import Pattern
 from foretrace.replay.extrapolation.recorded import FOR_EACH_PEER, Recorded
 from foretrace.replay.extrapolation.segments import Cuts
 from foretrace.replay.extrapolation.sizes import Sizes, crossed_axes
-from foretrace.replay.extrapolation.terms import Numbers
+from foretrace.replay.extrapolation.terms import Numbers, Term
 
 
 def _hashes(**columns: object) -> Numbers:
@@ -21,7 +20,7 @@ def _hashes(**columns: object) -> Numbers:
 
 
 class Template:
-    def __init__(self, run: Recorded, pattern: Pattern, prior: Prior) -> None:
+    def __init__(self, run: Recorded, pattern: Pattern, tile: Term) -> None:
         ops, self.run, self.grid = run.operations(), run, pattern.grids[run]
         self.cuts = cuts = Cuts(run, ops)
         reach = self._reach(ops, pattern)
@@ -34,7 +33,7 @@ class Template:
         sized.loc[together.index, "bytes"] = together["block"]
         sized["peer"] = sized["peer"].where(ops.of_kind(OpKind.SEND, OpKind.ACCESS), sized["rank"])
         sized["axes"] = crossed_axes(pattern, run, sized)
-        self.sizes = Sizes(pattern, run, sized, prior)
+        self.sizes = Sizes(pattern, run, sized, tile)
         rules = np.stack([reach, tags, self.sizes.of_op, np.rint(sized["bytes"])], axis=1)
         self.segments = _native.Segments(run.trace.ops)
         for first, end in pairwise(ops.first_ops):

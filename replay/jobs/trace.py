@@ -34,6 +34,10 @@ _MAY_SPIN = Notice(
     "window until another gets a core, that counts as compute, and predictions are too long. "
     "Record such a program with a core for each rank.",
 )
+_UNFINISHED = Notice(
+    "unfinished-memory-run",
+    "The memory run did not finish, so there is no memory trace. `record --pair` adds one.",
+)
 _NO_MANIFEST = Notice(
     "no-manifest",
     "This archive is from a recording whose recording.json is missing, so its memory trace is not "
@@ -165,6 +169,8 @@ class Trace(Job):
         if not (manifest := self.manifest):
             return [_NO_MANIFEST] * self.ops.summary()["creator"].startswith("Foretrace") + own
         spins = self.shares_memory and self.is_crowded
+        if self.recording and self.recording.memory_parts.exists() and not self.has_memory:
+            own.append(_UNFINISHED)
         return (
             manifest.all_warnings() + [_UNTIMED] * (not manifest.timed) + own + [_MAY_SPIN] * spins
         )

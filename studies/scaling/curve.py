@@ -97,14 +97,53 @@ class _Curves:
                 "there. --set network.shape=… enlarges it."
             )
 
+    def _is_of_the_curve(self, run: Row, place: str) -> bool:
+        steps = self.question.plan.target.steps
+        if "steps" in run and not steps:
+            raise ForetraceError(
+                f"{place}: the run has {run['steps']:,} steps; say how many the recordings have, "
+                f"with --steps RECORDED:{run['steps']}"
+            )
+        for key, own in (("threads", self.threads), ("steps", steps[1] if steps else 0)):
+            if run.get(key, own) != own:
+                self.warnings.append(
+                    f"{place} is left out: its {key} are {run[key]:,}, and the curve's {own:,}."
+                )
+                return False
+        return True
+
     def measured(self, machine: Machine) -> Iterator[tuple[int, float, float]]:
         """Yields the ranks, the size and the seconds of each real run on the machine."""
         question = self.question
-        names = [each.name for each in question.machines]
-        for run in question.measured.on(machine.name, names) if question.measured else ():
-            ranks = run.get("ranks") or run["nodes"] * self.places(machine)
+        if not (table := question.measured):
+            return
+        places, names = self.places(machine), [each.name for each in question.machines]
+        for run in table.on(machine.name, names):
+            if not self._is_of_the_curve(run, place := f"{table.path}:{run['line']}"):
+                continue
+            ranks = run.get("ranks") or run["nodes"] * places
+            if run.get("nodes", nodes := -(-ranks // places)) != nodes:
+                raise ForetraceError(
+                    f"{place}: has {ranks:,} ranks on {readable.counted(run['nodes'], 'node')}, "
+                    f"but the curve has {places} on each; give --threads or --set node.ranks"
+                )
             count = ranks / self.ranks_at(machine, 1)
             yield int(ranks), run.get("size") or self.size_at(count), run["seconds"]
+
+    def layout(self) -> Iterator[str]:
+        """Yields sentences on the steps and the threads, which all points have in common."""
+        if steps := self.question.plan.target.steps:
+            yield f"Each run has {readable.counted(steps[1], 'step')}."
+        if self.threads == 1:
+            return
+        yield f"Each rank has {self.threads} threads."
+        for machine in self.question.machines:
+            places, cores = self.places(machine), machine.spec.node.cores or 0
+            if (idle := cores - places * self.threads) > 0:
+                yield (
+                    f"{machine.name} runs {readable.counted(places, 'rank')} on a node, which "
+                    f"leaves {idle} of its {cores} cores idle."
+                )
 
     def fewest_nodes(self, machine: Machine, size: float) -> int | None:
         """Returns the fewest full nodes whose memory holds the run, if that is known and
@@ -203,7 +242,9 @@ def scaling_curves(
         fewest = curves.fewest_nodes(machine, rows[0]["size"])
         document["machines"].append({"machine": name, "fewest_nodes": fewest})
         document["points"] += rows
-    return document | _remarks(document["points"], curves.warnings)
+    document |= _remarks(document["points"], curves.warnings)
+    document["assumptions"][:0] = curves.layout()
+    return document
 
 
 def _where(rows: Sequence[Row]) -> str:

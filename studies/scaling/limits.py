@@ -29,6 +29,8 @@ def _why_slower(first: Any, own: Any, ideal: float) -> str:
     work = own["work"] / first["work"] if first["work"] else ideal
     cost = own["seconds"] / first["seconds"] / work
     if work / ideal > cost:
+        if own["law"] in {"1", "1 a visit"}:
+            return "a rank's work in it does not shrink with more ranks"
         return (
             f"a rank's work in it is {work / ideal:.1f} times its ideal share, and goes as "
             f"{own['law']}"

@@ -9,6 +9,7 @@ from foretrace.replay.extrapolation.grid import shape_for
 from foretrace.replay.extrapolation.laws import (
     data_prior,
     fit_laws,
+    halo_prior,
     part_prior,
     plain_prior,
     rest_prior,
@@ -57,6 +58,21 @@ def test_the_rounding_of_small_grids_is_no_law():
     assert str(trend.laws.leads[0]) == "n^3 / p"
     missed = abs(np.log(trend.at(TARGET)[0] / pairs(*TARGET)))
     assert missed < min(trend.error(TARGET, np.ones(1)), 0.2)
+
+
+@pytest.mark.parametrize(
+    ("count", "law"),
+    [
+        (lambda edge: (edge + 5) ** 2, "n^2"),
+        (lambda edge: edge**3, "n^3"),
+    ],
+    ids=["a thick halo", "a whole tile"],
+)
+def test_messages_between_neighbours_are_faces_unless_they_clearly_are_not(count, law):
+    points = [Point(12, 8), Point(20, 8)]
+    sizes = np.array([[count(n / 2) for n, _ in points]])
+    laws = fit_laws(points, sizes, halo_prior(Term.parse("n^3"), 3))
+    assert str(laws.leads[0]) == law
 
 
 def test_a_steep_part_is_found_where_the_counts_show_it():

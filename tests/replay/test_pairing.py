@@ -111,6 +111,14 @@ def test_a_binary_follows_the_clock_only_if_its_memory_run_did_less_work(machine
     assert "follow the clock" in fast["assumptions"][0]
 
 
+def test_a_memory_run_that_was_cut_off_gets_a_warning(program, tmp_path):
+    recording = shell.record(tmp_path / "run", [program, "plain", 1])
+    (recording / "memory-parts").mkdir()
+    assert "unfinished-memory-run" in open_trace(recording).info()["warning_codes"]
+    shell.foretrace("record", "--pair", recording, "--", program, "plain", 1)
+    assert "unfinished-memory-run" not in open_trace(recording).info()["warning_codes"]
+
+
 def test_work_that_a_memory_run_did_less_of_is_scaled_in_full(program, machine, tmp_path):
     recording = shell.record(tmp_path / "run", [program, "plain", 400_000])
     shell.foretrace("record", "--pair", recording, "--", program, "plain", 100)

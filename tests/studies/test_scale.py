@@ -125,6 +125,19 @@ def test_real_runs_correct_a_curve(folder, strong):
     assert found["corrections"][0]["error"] == pytest.approx(0, abs=1e-6)
 
 
+def test_real_runs_of_another_layout_do_not_correct_a_curve(folder, tmp_path):
+    runs = tmp_path / "runs.csv"
+    words = _scale(folder, "--nodes", 1, "--measured", runs)
+    runs.write_text("nodes,threads,steps,seconds\n1,1,40,7\n1,2,40,3\n1,1,80,14")
+    found = shell.foretrace_json(*words, "--steps", "20:40")
+    assert found["points"][0]["predicted_s"] == pytest.approx(7)
+    assert sum("is left out" in each for each in found["warnings"]) == 2
+    assert found["assumptions"][0] == "Each run has 40 steps."
+    assert "runs.csv:2: the run has 40 steps" in shell.refusal(*words)
+    runs.write_text("nodes,ranks,seconds\n4,8,7")
+    assert "has 8 ranks on 4 nodes, but the curve has 4 on each" in shell.refusal(*words)
+
+
 def test_an_extrapolation_is_a_job_like_any_other(folder, tmp_path):
     shutil.copytree(folder / "runs", tmp_path / "runs")
     job, machine = tmp_path / "large.extrapolation", ("-m", folder / "small.toml")

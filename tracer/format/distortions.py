@@ -93,7 +93,8 @@ def _crowded_threads(ranks: list[Part]) -> Iterator[Notice]:
             f"The threads of rank {rank} waited for CPUs while recording. Up to about "
             f"{readable.duration(ranks[rank].facts['threads_waited_ns'] / 1e9)} of its compute "
             "time may have been spent spinning for a thread without a CPU, or waiting for one that "
-            "has since ended. Give each thread a core, or set OMP_WAIT_POLICY=passive.",
+            "has since ended. Give each thread a core. If idle threads spin, set "
+            "OMP_WAIT_POLICY=passive.",
         )
 
 
