@@ -7,13 +7,14 @@ that is
 
     (N - T) / 2 * ln(s² + noise²) + (T - 1) * ln(_USUAL_SECOND) + prior
 
-The cheapest law is used. How far its rivals are from it at the target is part of the doubt.
+The cheapest law gives the leading term. A few runs seldom settle the second, so the laws with that
+lead are averaged by their probabilities. How far its rivals are from it at the target is part of the doubt.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -109,8 +110,16 @@ class Laws:
         # A negative second term, as in (n - 2)², must not take over on tiny tiles.
         return np.asarray(np.maximum(parts.sum(axis=2), parts[..., 0] / 2))
 
+    @cached_property
+    def _shares(self) -> Numbers:
+        """The probability of each rival, among those that differ only in the second term."""
+        leads = np.array([lead for lead, _ in self.pairs])[self.ranked]
+        odds = np.exp(self.costs[:, :1] - self.costs) * (leads == leads[:, :1])
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
     def at(self, point: Point, *, with_constant: bool = True) -> Numbers:
-        return self._values(point, with_constant=with_constant)[:, 0]
+        values = self._values(point, with_constant=with_constant)
+        return np.asarray((values * self._shares).sum(axis=1))
 
     def growth(self, start: Point, point: Point) -> Numbers:
         before = self.at(start)
