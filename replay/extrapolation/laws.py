@@ -8,7 +8,8 @@ that is
     (N - T) / 2 * ln(s² + noise²) + (T - 1) * ln(_USUAL_SECOND) + prior
 
 The cheapest law gives the leading term. A few runs seldom settle the second, so the laws with that
-lead are averaged by their probabilities. How far its rivals are from it at the target is part of the doubt.
+lead are averaged by their probabilities. How far its rivals are from it at the target is part of
+the doubt.
 """
 
 from collections.abc import Callable, Iterator, Sequence
