@@ -7,9 +7,8 @@ that is
 
     (N - T) / 2 * ln(s² + noise²) + (T - 1) * ln(_USUAL_SECOND) + prior
 
-The cheapest law gives the leading term. A few runs seldom settle the second, so the laws with that
-lead are averaged by their probabilities. How far its rivals are from it at the target is part of
-the doubt.
+The cheapest law is used. If its second term is in doubt, it is averaged with the law without that
+term, by their probabilities. How far its rivals are from it at the target is part of the doubt.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -38,7 +37,7 @@ _RANK_POWERS = [
     *map(Fraction, ["0", "-1/3", "-1/2", "-2/3", "-1", "-3/2", "-2", "1/3", "1/2", "1"])
 ]
 _LOGS = ((0, 0), (1, 0), (2, 0), (0, 1))
-_USUAL_SECOND, _RIVALS = 0.3, 12
+_USUAL_SECOND, _RIVALS, _LEAST_ODDS = 0.3, 12, 0.05
 # The added cost of a second term that the ranks do not share, which would dominate on many ranks.
 _UNSHARED = 4
 # A leading term that explains less than this of every run is noise, and would dominate far from the
@@ -113,9 +112,11 @@ class Laws:
 
     @cached_property
     def _shares(self) -> Numbers:
-        """The probability of each rival, among those that differ only in the second term."""
-        leads = np.array([lead for lead, _ in self.pairs])[self.ranked]
-        odds = np.exp(self.costs[:, :1] - self.costs) * (leads == leads[:, :1])
+        """The weight of each rival. Only the law without its second term has any."""
+        numbers = {pair: nth for nth, pair in enumerate(self.pairs)}
+        plain = np.array([numbers[self.pairs[nth][0], None] for nth in self.ranked[:, 0]])
+        odds = np.exp(self.costs[:, :1] - self.costs)
+        odds[:, 1:] *= (self.ranked[:, 1:] == plain[:, None]) & (odds[:, 1:] > _LEAST_ODDS)
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def at(self, point: Point, *, with_constant: bool = True) -> Numbers:
