@@ -90,7 +90,7 @@ def test_going_through_a_trace(trace):
     _assert_stops(_native.as_recorded, trace.ops)
     groups = [0] * len(trace.ops.call_totals()["calls"])
     _assert_stops(_native.Phases, trace.ops, None, groups)
-    _assert_stops(_native.Phases(trace.ops, None, groups).spreads)
+    _assert_stops(_native.Phases(trace.ops, None, groups).spreads, 1.0)
 
 
 @pytest.mark.parametrize("table", ["transfers", "pairs", "timeline", "waits", "critical_path"])
