@@ -10,7 +10,7 @@ from typing import Any
 from foretrace.analysis import slowdown
 from foretrace.analysis.reuse import FIRST_TOUCH
 from foretrace.analysis.runs import Comparison, Run, group_runs
-from foretrace.analysis.sections import answer, memory, messages, ranks
+from foretrace.analysis.sections import answer, findings, memory, messages, ranks
 from foretrace.analysis.sections.answer import Section
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
@@ -27,7 +27,7 @@ def _view(result: Result, label: str) -> Section:
         "label": label,
         "summary": result.summary,
         "is_recorded": result.is_recorded,
-        "findings": answer.findings(result),
+        "findings": findings.findings(result),
         "energy": result.summary.get("energy_parts_j"),
         "jobs": result.summary.get("jobs"),
         "extrapolated": answer.extrapolated(result),

@@ -1,4 +1,4 @@
-"""The report's sections on findings, predictions, comparisons and sensitivity."""
+"""The report's sections on predictions, comparisons and sensitivity."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,27 +6,11 @@ from typing import Any
 from foretrace.analysis import slowdown
 from foretrace.analysis.figures import predictions as figures
 from foretrace.analysis.runs import Comparison, Run
-from foretrace.analysis.source_text import quote
-from foretrace.analysis.waiting import with_lines
 from foretrace.replay import Result
 
 Section = dict[str, Any]
 
-_FINDINGS_SHOWN = 3
-
 _MOST_PARTS = 15
-
-
-def findings(result: Result) -> list[Section] | None:
-    """Returns the top findings with their source lines, or None if the result is not explained."""
-    if "findings" not in result.tables:
-        return None
-    written_s = result.trace.get("written_s", 0)
-    top = with_lines(result.table("findings").head(_FINDINGS_SHOWN), result)
-    return [
-        {"row": row, "source": quote(row["site"], written_s, after=1 + 2 * ("loop" in row["kind"]))}
-        for row in top.to_dict("records")
-    ]
 
 
 def predictions(run: Run) -> Section | None:
