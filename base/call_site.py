@@ -21,5 +21,10 @@ class CallSite:
         return CallSite(f"{self.file}:{self.line}", self.file, self.line) if self.file else self
 
     @property
+    def direct(self) -> str:
+        """Names the instruction that calls MPI, which all callers of one wrapper share."""
+        return self.label[:-1].rpartition(" [")[2] if self.label.endswith("]") else self.label
+
+    @property
     def short(self) -> str:
         return f"{PurePath(self.file).name}:{self.line}" if self.file else self.label

@@ -83,6 +83,22 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def function_name(symbol: str, file: str = "") -> str:
+    """Returns a function's name as its source has it, without types or the compiler's additions."""
+    if re.search(r"\+0x|\.so\b", symbol):
+        return symbol
+    name = re.sub(r"( [(\[](clone )?|(?<=\w))\.[a-z_].*", "", symbol)
+    if module := re.fullmatch(r"__\w+?_MOD_(\w+)|_Q(?:[MF][a-z_\d]*)*P([a-z_\d]+)", name):
+        return module[1] or module[2]
+    if re.search(r"(?i)\.f\d*$", file):
+        return name.removesuffix("_") if name != "MAIN__" else "the main program"
+    name = bare = name.replace("(anonymous namespace)::", "")
+    count = int("operator" not in name)
+    while count:
+        bare, count = re.subn(r"<[^<>]*>|(?<=\w)\([^()<>]*\)( const)?", "", bare)
+    return bare.rpartition(" ")[2] if bare != name else name
+
+
 def place(function: str, file: str | None, line: int | None) -> str:
     name = function if len(function) <= _LONGEST_NAME else f"{function[: _LONGEST_NAME - 1]}…"
     return f"{PurePath(file).name}{f':{line}' if line else ''} in {name}" if file else name

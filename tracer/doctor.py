@@ -13,7 +13,7 @@ from pathlib import Path
 
 from foretrace.base.cache_folder import cache_folder
 from foretrace.base.errors import ForetraceError
-from foretrace.tracer.source_lines import ADDR2LINE
+from foretrace.tracer.symbols import ADDR2LINE
 from foretrace.tracer.toolchain.llvm import find_llvm
 from foretrace.tracer.toolchain.mpi import named_mpi
 from foretrace.tracer.toolchain.runtime import otf2_flags

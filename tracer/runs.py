@@ -17,8 +17,8 @@ from foretrace.tracer.format.host import with_speed
 from foretrace.tracer.format.parts import Part, UninstrumentedError, read_ranks
 from foretrace.tracer.format.recording import Memory, Recording, UnmergedError, require_instrumented
 from foretrace.tracer.launch import launch, preloading
-from foretrace.tracer.source_lines import source_lines
 from foretrace.tracer.standard_input import RepeatedInput
+from foretrace.tracer.symbols import places_of
 from foretrace.tracer.toolchain.preloaded import small_library
 
 Input = IO[bytes] | None
@@ -71,7 +71,7 @@ class Runs:
         if status != 0 and (fault := emulation_fault(parts)):
             raise RecordingError(f"the run was not recorded: {fault}", status)
         try:
-            ranks = self.recording.merge_events(source_lines, describe_code)
+            ranks = self.recording.merge_events(places_of, describe_code)
         except (UnmergedError, OSError) as error:
             raise KeptError(
                 f"{disk.full or error}. The run is kept in {self.recording.folder}. Opening that "

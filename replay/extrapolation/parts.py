@@ -8,7 +8,6 @@ import pandas as pd
 from foretrace.base import readable
 from foretrace.replay import _native
 from foretrace.replay.extrapolation.traced import Processor
-from foretrace.replay.extrapolation.work import bare_name
 from foretrace.replay.ops.calls import call_list
 
 if TYPE_CHECKING:
@@ -17,7 +16,8 @@ if TYPE_CHECKING:
 
 def nest_names(places: pd.DataFrame) -> list[str]:
     return [
-        readable.place(bare_name(name), *rest) for name, *rest in places.itertuples(index=False)
+        readable.place(readable.function_name(name, file), file, line)
+        for name, file, line in places.itertuples(index=False)
     ]
 
 

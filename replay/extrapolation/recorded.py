@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from foretrace.base.call_site import CallSite
 from foretrace.replay._native import OpKind
 from foretrace.replay.extrapolation.operations import Operations, collectives_named
 from foretrace.replay.extrapolation.terms import Point
@@ -12,13 +13,32 @@ from foretrace.replay.ops.calls import Call, call_list
 FOR_EACH_PEER = collectives_named("alltoall", "neighbor")
 
 
-class Recorded:
-    """A recording of a series. `numbers` gives the calls of all recordings the same numbers."""
+class CallNumbers:
+    """Gives the calls of all recordings the same numbers.
 
-    def __init__(self, size: float, trace: Trace, numbers: dict[Call, int]) -> None:
+    The callers of a wrapper count as one call, since what a wrapper is may differ between runs.
+    """
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[str, str, str], int] = {}
+        self.calls: list[Call] = []
+
+    def of(self, call: Call) -> int:
+        function, site, region = call
+        number = self._numbers.setdefault((function, site.direct, region), len(self.calls))
+        if number == len(self.calls):
+            self.calls.append(call)
+        elif self.calls[number] != call:
+            self.calls[number] = function, CallSite(site.direct), region
+        return number
+
+
+class Recorded:
+    """A recording of a series."""
+
+    def __init__(self, size: float, trace: Trace, numbers: CallNumbers) -> None:
         self.trace, self.ranks, self.point = trace, trace.ranks, Point(size, trace.ranks)
-        own = [numbers.setdefault(call, len(numbers)) for call in call_list(trace.ops)]
-        self.calls = np.array(own, dtype="int32")
+        self.calls = np.array([*map(numbers.of, call_list(trace.ops))], dtype="int32")
         ops = self.operations()
         table, self.groups = ops.table, ops.groups
         self.is_rigid = ops.has_two_sides or len(ops.first_ops) - 1 != self.ranks

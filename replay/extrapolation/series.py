@@ -13,7 +13,7 @@ from foretrace.base.notices import Notice
 from foretrace.replay.extrapolation.call_laws import CallLaws
 from foretrace.replay.extrapolation.laws import COUNTED, fit_laws, plain_prior, tile_prior
 from foretrace.replay.extrapolation.pattern import Pattern
-from foretrace.replay.extrapolation.recorded import Recorded
+from foretrace.replay.extrapolation.recorded import CallNumbers, Recorded
 from foretrace.replay.extrapolation.target import Target
 from foretrace.replay.extrapolation.template import Template
 from foretrace.replay.extrapolation.terms import ONE, Numbers, Point, Term
@@ -22,7 +22,6 @@ from foretrace.replay.extrapolation.trend import is_determined
 from foretrace.replay.extrapolation.work import measured_work, phase_places
 from foretrace.replay.extrapolation.work_laws import WorkLaws
 from foretrace.replay.jobs.trace import Trace
-from foretrace.replay.ops.calls import Call
 
 _MOST_RECORDINGS, _FURTHEST = 64, 10**6
 _TIMED_NOISE, _CROWDED_NOISE = 0.01, 0.05
@@ -79,7 +78,7 @@ class Series:
     def __init__(self, sized: Iterable[tuple[float, Trace]], laws: Mapping[str, Term]) -> None:
         ordered = sorted(sized, key=lambda each: (each[1].ranks, each[0]))
         _check(ordered)
-        numbers: dict[Call, int] = {}
+        numbers = CallNumbers()
         self.runs = runs = [Recorded(size, trace, numbers) for size, trace in ordered]
         self.points, self.stated = [run.point for run in runs], laws
         self.recordings = [run.trace for run in runs]
@@ -88,13 +87,13 @@ class Series:
         self.warnings = [_PARTLY_TRACED] * is_partly_traced
         self._check_alike()
         self.pattern = Pattern(runs)
-        self.call_laws = CallLaws(self.pattern, len(numbers))
+        self.call_laws = CallLaws(self.pattern, len(numbers.calls))
         if self.traced:
             self.places, noise = self.traced.nests.places, COUNTED
             self.works = {run: self.traced.nests.work(run) for run in runs}
         else:
-            self.places = phase_places([*numbers])
-            self.works = {run: measured_work(run, len(numbers)) for run in runs}
+            self.places = phase_places(numbers.calls)
+            self.works = {run: measured_work(run, len(numbers.calls)) for run in runs}
             noise = _CROWDED_NOISE if any(run.trace.is_crowded for run in runs) else _TIMED_NOISE
         totals = np.array([[work.by_thread.sum(axis=1).mean() for work in self.works.values()]])
         self.tile = self._tile(totals, noise)

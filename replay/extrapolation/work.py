@@ -5,7 +5,6 @@ loops counts by function. Without them, work is measured time, and the code befo
 takes the place of a nest.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,14 +65,6 @@ class Work:
         """Each nest's mean work in the intervals in which it runs."""
         visits = self.total_uses() @ (self.all > 0)
         return np.asarray(self.by_thread.sum(axis=0) / np.maximum(visits, 1))
-
-
-def bare_name(function: str) -> str:
-    """Returns a C++ function's name without its types, which would crowd it out."""
-    name, count = re.sub(r" [(\[](clone )?\..*", "", function), int("operator" not in function)
-    while count:
-        name, count = re.subn(r"<[^<>]*>|(?<=\w)\([^()<>]*\)( const)?", "", name)
-    return name.rpartition(" ")[2] if name != function else name
 
 
 def _blocks(run: Recorded) -> pd.DataFrame:

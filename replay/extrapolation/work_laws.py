@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.readable import function_name
 from foretrace.replay.extrapolation.laws import fit_laws, part_prior, rest_prior
 from foretrace.replay.extrapolation.terms import ONE, Numbers, Point, Term
 from foretrace.replay.extrapolation.trend import Trend, fit_trend
-from foretrace.replay.extrapolation.work import BARRIERS, FAULTS, OTHER, Work, bare_name
+from foretrace.replay.extrapolation.work import BARRIERS, FAULTS, OTHER, Work
 
 
 def _named(places: pd.DataFrame, name: str) -> Numbers:
     """Returns which nests are in the function `name`, or start at `name` as FILE:LINE."""
     lines = "/" + places["file"] + ":" + places["line"].astype(str)
-    functions = places["function"].map(bare_name)
+    functions = places["function"].combine(places["file"], function_name)
     found = (functions == name) | (places["function"] == name) | lines.str.endswith(f"/{name}")
     if not found.any():
         some = ", ".join(dict.fromkeys(each for each in functions[:8] if each))

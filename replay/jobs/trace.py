@@ -13,6 +13,7 @@ from foretrace.base.deferred import pd
 from foretrace.base.errors import ForetraceError, located
 from foretrace.base.notices import Notice, warning_fields
 from foretrace.replay import _native
+from foretrace.replay.jobs.code_tables import CODE_TABLES
 from foretrace.replay.jobs.given_paths import remember
 from foretrace.replay.jobs.job import Job, Tables, TracedRanks
 from foretrace.replay.memory.traces import DEFAULT_LINE, TABLES as MEMORY_TABLES, MemoryTraces
@@ -23,6 +24,7 @@ from foretrace.replay.support.import_cache import cached, content_key
 
 if TYPE_CHECKING:
     from foretrace.replay.machine.load import Machine
+    from foretrace.tracer.format.code_profile import CodeProfile
 
 _UNTIMED = Notice(
     "no-timing-run",
@@ -133,7 +135,16 @@ class Trace(Job):
 
     @property
     def table_names(self) -> list[str]:
-        return ["traffic", "regions", *(MEMORY_TABLES if self.has_memory else [])]
+        return ["traffic", "regions", *CODE_TABLES, *(MEMORY_TABLES if self.has_memory else [])]
+
+    @cached_property
+    def code(self) -> "CodeProfile":
+        """The call paths and the samples, which only `foretrace record` stores."""
+        from foretrace.tracer.format.code_profile import CodeProfile
+
+        return (
+            CodeProfile.read(self.recording.folder) if self.recording else CodeProfile([], [], [])
+        )
 
     @property
     def has_memory(self) -> bool:
@@ -245,10 +256,11 @@ class Trace(Job):
             types = {"region": "str", "visits": "int64", "exclusive_s": "float", "mpi_s": "float"}
             table = pd.DataFrame(self.ops.regions(), columns=list(types)).astype(types)
             return table.sort_values("exclusive_s", ascending=False, ignore_index=True)
+        if name in CODE_TABLES:
+            return CODE_TABLES[name](self.code)
         if name not in MEMORY_TABLES:
-            raise ForetraceError(
-                f"no table {name!r}; a trace has traffic, regions, {', '.join(MEMORY_TABLES)}"
-            )
+            names = ", ".join(["traffic", "regions", *CODE_TABLES, *MEMORY_TABLES])
+            raise ForetraceError(f"no table {name!r}; a trace has {names}")
         return self.memory.table(name, line)
 
 

@@ -5,13 +5,21 @@ import stat
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from foretrace.base.errors import ForetraceError
 from foretrace.base.notices import Notice
 
 Address = tuple[str, int]
 """A code address: the path of a program or library, and an address within that file."""
+
+
+class Code(NamedTuple):
+    """An `Address`, and where its function starts. That is 0 if it is unknown."""
+
+    object: str
+    address: int
+    function: int
 
 
 class UninstrumentedError(ForetraceError):
@@ -35,6 +43,10 @@ class Part:
     """The name and the communicator of each MPI-IO file."""
     sites: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The log entry of each call site, by the site's name."""
+    paths: dict[str, tuple[str, tuple[Code, ...]]] = field(default_factory=dict)
+    """The call site and the return addresses of each call path, by the path's string."""
+    samples: list[tuple[int, Code, int]] = field(default_factory=list)
+    """The number of a call path's string, a place in the work before it, and a count."""
     clock_offsets: list[tuple[int, int]] = field(default_factory=list)
     events: dict[int, int | None] = field(default_factory=dict)
     """Each thread's number of events, or None if its event file was never closed."""
@@ -65,9 +77,13 @@ class Part:
     def take(self, entry: dict[str, Any]) -> None:
         """Add one entry of the process's log to this part."""
         match entry:
+            case {"samples": rows}:
+                self.samples += [(path, Code(*code), ticks) for path, code, ticks in rows]
             case {"string": text}:
                 self.strings.append(text)
                 self.sites |= {text: entry} if "callee" in entry else {}
+                codes = tuple(Code(*frame) for frame in entry.get("frames", ()))
+                self.paths |= {text: (entry["site"], codes)} if codes else {}
             case {"region": name, "role": role}:
                 self.regions.append((name, role))
             case {"communicator": _}:

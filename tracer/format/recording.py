@@ -19,11 +19,12 @@ from foretrace.base.output import staged
 from foretrace.base.readable import counted
 from foretrace.base.versioned import read_versioned, validated, write_versioned
 from foretrace.tracer.format import MANIFEST, _native
+from foretrace.tracer.format.code_profile import PROFILE_FILE
 from foretrace.tracer.format.cores import CODE_FILE, CORES_FILE
 from foretrace.tracer.format.distortions import distortions, untraced_warning
 from foretrace.tracer.format.host import Host, this_host
+from foretrace.tracer.format.naming import FindPlaces, Naming
 from foretrace.tracer.format.parts import (
-    Address,
     Part,
     UninstrumentedError,
     read_ranks,
@@ -33,7 +34,7 @@ from foretrace.tracer.format.unify import ANCHOR, ARCHIVE_FILES, link_or_copy, w
 
 VERSION = 1
 _MEMORY, _EVENT_PARTS, _MEMORY_PARTS, _LOCK = "memory", "parts", "memory-parts", "lock"
-CONTENTS = (*ARCHIVE_FILES, _MEMORY, _EVENT_PARTS, _MEMORY_PARTS, _LOCK)
+CONTENTS = (*ARCHIVE_FILES, PROFILE_FILE, _MEMORY, _EVENT_PARTS, _MEMORY_PARTS, _LOCK)
 _MOST_THREADS = 2**20
 _FORKED = Notice(
     "left-out-processes",
@@ -213,20 +214,22 @@ class Recording:
 
     def merge_events(
         self,
-        find_lines: Callable[[list[Part]], dict[Address, str]] = lambda _: {},
+        find_places: FindPlaces = lambda _: {},
         describe_code: DescribeCode = _cannot_describe,
     ) -> list[Part]:
         """Merge the processes' event files into the OTF2 archive, and return the ranks' parts.
 
-        `find_lines` returns the source lines of the call sites that are known only by address.
+        `find_places` returns the functions and the source lines of addresses.
         """
         ranks, warnings = read_ranks(self.event_parts)
         draft = self.event_parts / "archive"
         refuse_links(draft)
         if draft.exists():
             shutil.rmtree(draft)
+        ended_ns, naming = time.time_ns(), Naming(ranks, find_places)
         try:
-            write_archive(ranks, draft, self.manifest.creator, time.time_ns(), find_lines(ranks))
+            write_archive(ranks, draft, self.manifest.creator, ended_ns, naming.label)
+            naming.profile().write(self.folder)
         except ForetraceError as error:
             raise UnmergedError(error) from error
         self._take_archive(draft)

@@ -7,12 +7,12 @@ local ids into the archive's global ids.
 import os
 import shutil
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 from foretrace.tracer.format import _native
 from foretrace.tracer.format.handles import Handles
-from foretrace.tracer.format.parts import Address, Part
+from foretrace.tracer.format.parts import Part
 
 ANCHOR = "traces.otf2"
 ARCHIVE_FILES = ("traces", "traces.def", ANCHOR)
@@ -98,12 +98,12 @@ def _write_locations(writer: _native.DefinitionsWriter, ranks: list[Part], folde
 
 
 def write_archive(
-    ranks: list[Part], folder: Path, creator: str, ended_ns: int, lines: Mapping[Address, str]
+    ranks: list[Part], folder: Path, creator: str, ended_ns: int, label: Callable[[Part, str], str]
 ) -> None:
     """Write the ranks' OTF2 archive into `folder`.
 
-    `ended_ns` is a time since the Unix epoch by which all ranks had ended. `lines` gives the source
-    lines of the call sites that are known only by address.
+    `ended_ns` is a time since the Unix epoch by which all ranks had ended. `label` gives the
+    archive's string for a process's string, which may be a call path.
     """
     tables = (len(p.strings) + len(p.communicators) + len(p.windows) + len(p.files) for p in ranks)
     writer = _native.DefinitionsWriter(str(folder), creator, max(len(ranks), *tables))
@@ -121,8 +121,7 @@ def write_archive(
     regions = {region: writer.region(*region) for region in distinct}
     handles = Handles(writer, len(ranks))
     for rank, part in enumerate(ranks):
-        places = ((text, part.address_of(text)) for text in part.strings)
-        texts = (f"{lines[at]} [{text}]" if at and at in lines else text for text, at in places)
+        texts = (label(part, text) for text in part.strings)
         ids = [list(map(writer.string, texts)), [regions[region] for region in part.regions]]
         ids += handles.of(part)
         for thread in {0, *part.events}:

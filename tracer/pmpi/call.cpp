@@ -48,7 +48,9 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   runtime::inside = true;
   thread_ = &process->this_thread();
   if (!thread_->extension) {
-    thread_->extension = std::make_unique<Caller>();
+    auto caller = std::make_unique<Caller>();
+    if (process->is_timed()) caller->samples.start();
+    thread_->extension = std::move(caller);
     if (!thread_->location) process->add_location(*thread_);
   }
   caller_ = static_cast<Caller*>(thread_->extension.get());
@@ -72,6 +74,9 @@ Call::Call(Region& region, const void* return_address, bool even_when_off) {
   events_ = thread_->events;
   before_ = thread_->cores.end_work(entered_ns_);
   site_ = &site;
+  path_ = skips_ ? site.string : site.path(return_address);
+  if (process->is_switched_off()) caller_->samples.discard();
+  caller_->samples.end_work(path_);
   polls_ = region.polls;
   region_ = region.id.load(std::memory_order_acquire);
   if (region_ == Region::kUndefined) region_ = define(region, process->part());
@@ -139,7 +144,7 @@ void Call::enter() {
              Attribute{attributes::kSeveralSites, loop.has_several_sites ? 1U : 0U})
         .put<record::Leave>(loop.region);
   }
-  const Attribute site{attributes::kCallSite, site_->string};
+  const Attribute site{attributes::kCallSite, path_};
   const Attribute compute{attributes::kCompute, cpu_work_ns_};
   const Attribute wait{attributes::kCoreWait, before_.wait_ns};
   const Attribute others{attributes::kOtherThreads, before_.other_threads_ns};

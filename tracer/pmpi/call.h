@@ -12,6 +12,7 @@
 
 #include "tracer/pmpi/call_site.h"
 #include "tracer/pmpi/polling.h"
+#include "tracer/pmpi/work_samples.h"
 #include "tracer/runtime/core_meter.h"
 #include "tracer/runtime/fast_clock.h"
 #include "tracer/runtime/process.h"
@@ -37,6 +38,7 @@ struct Caller : runtime::ThreadExtension {
   runtime::FastClock clock;
   CallSites sites;
   PollingLoop loop;
+  WorkSamples samples;
   uint64_t left_ns = 0;
   uint64_t left_cpu_ns = 0;
   // Scratch space for the statuses and request handles of calls such as MPI_Waitall.
@@ -142,6 +144,7 @@ class Call {
   Caller* caller_ = nullptr;
   runtime::EventWriter* events_ = nullptr;
   CallSite* site_ = nullptr;
+  uint32_t path_ = 0;
   uint32_t region_ = 0;
   uint32_t written_ = 0;
   bool polls_ = false;

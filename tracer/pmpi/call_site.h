@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "tracer/pmpi/call_path.h"
 #include "tracer/pmpi/own_time.h"
 #include "tracer/preload/interpose.h"
 #include "tracer/runtime/process.h"
@@ -17,7 +18,14 @@ namespace foretrace::pmpi {
 struct CallSite {
   std::string name;
   uint32_t string;
-  OwnTime own_time;
+  OwnTime own_time = {};
+  CallPaths paths = {};
+
+  // Returns the string of the path by which the program has reached this site.
+  uint32_t path(const void* return_address) {
+    const preload::OuterCall& outer = preload::outer_call;
+    return paths.find(name, string, outer.callee ? outer.return_address : return_address);
+  }
 };
 
 // The call sites that one thread has used, with a cache of recent lookups.

@@ -143,6 +143,8 @@ int closing(Region& region, const void* return_address, const RealCall& real_cal
   Process* process = Process::started();
   if (process == nullptr || inside || are_events_finished || the<World>().is_open()) return result;
   inside = true;
+  if (const auto& caller = process->this_thread().extension)
+    static_cast<Caller&>(*caller).samples.finish();
   log_fields(R"("finalized":true)");
   // A program that uses sessions may open another one, so its trace is finished only at exit.
   if (may_begin_a_session()) {

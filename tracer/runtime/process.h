@@ -14,6 +14,7 @@
 #include <string>
 
 #include "tracer/runtime/core_meter.h"
+#include "tracer/runtime/emulator.h"
 #include "tracer/runtime/event_writer.h"
 #include "tracer/runtime/memory_writer.h"
 #include "tracer/runtime/modules.h"
@@ -59,6 +60,7 @@ class Process {
   Part& part() { return part_; }
   Modules& modules() { return memory_.modules; }
   [[nodiscard]] bool traces_memory() const { return traces_memory_; }
+  [[nodiscard]] bool is_timed() const { return writes_events_ && !traces_memory_ && !is_emulated; }
   [[nodiscard]] bool uses_cpu_clock() const { return uses_cpu_clock_; }
   [[nodiscard]] bool is_switched_off() const {
     return memory_.is_off.load(std::memory_order_relaxed);

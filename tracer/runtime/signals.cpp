@@ -5,8 +5,10 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <mutex>
 
 #include "tracer/runtime/process.h"
+#include "tracer/runtime/sampler.h"
 
 namespace foretrace::runtime {
 namespace {
@@ -15,6 +17,7 @@ using Action = struct sigaction;
 
 std::array<Action, NSIG> earlier;
 const std::string* crash_marker = nullptr;
+void (*on_sample)(int, siginfo_t*, void*) = nullptr;
 
 // Returns the library function that the recorder's function of the same name overrides, and caches
 // it in `known`. It takes no lock, since a signal handler may call it. It is not sanitized, because
@@ -59,11 +62,15 @@ void on_signal(int number, siginfo_t* details, void* context) {
   }
 }
 
+[[gnu::no_sanitize("thread")]] bool is_recorders(const Action& action) {
+  return action.sa_sigaction == on_signal || (on_sample && action.sa_sigaction == on_sample);
+}
+
 // Returns the handler that the program would see if it were not being recorded.
 sighandler_t as_unrecorded(int number, sighandler_t handler) {
   Action action{};
   action.sa_handler = handler;
-  return action.sa_sigaction == on_signal ? earlier.at(number).sa_handler : handler;
+  return is_recorders(action) ? earlier.at(number).sa_handler : handler;
 }
 
 }  // namespace
@@ -77,20 +84,40 @@ sighandler_t own_signal(int number, sighandler_t handler) asm("signal");
 sighandler_t own_strict_signal(int number, sighandler_t handler) asm("__sysv_signal");
 
 [[gnu::no_sanitize("thread")]] int own_sigaction(int number, const Action* action, Action* old) {
+  if (number == kSampleSignal && action != nullptr && on_sample != nullptr) Sampler::stop_all();
   const int result = real_sigaction(number, action, old);
-  if (result == 0 && old != nullptr && old->sa_sigaction == on_signal) *old = earlier.at(number);
+  if (result == 0 && old != nullptr && is_recorders(*old)) *old = earlier.at(number);
   return result;
 }
 
 sighandler_t own_signal(int number, sighandler_t handler) {
   static decltype(&own_signal) known;
+  if (number == kSampleSignal) Sampler::stop_all();
   return as_unrecorded(number, next_definition(known, "signal")(number, handler));
 }
 
 sighandler_t own_strict_signal(int number, sighandler_t handler) {
   static decltype(&own_signal) known;
+  if (number == kSampleSignal) Sampler::stop_all();
   return as_unrecorded(number, next_definition(known, "__sysv_signal")(number, handler));
 }
+}
+
+bool claim_sample_signal(void (*handler)(int, siginfo_t*, void*)) {
+  static std::once_flag once;
+  Action action{};
+  std::call_once(once, [&] {
+    real_sigaction(kSampleSignal, nullptr, &action);
+    if (action.sa_handler != SIG_DFL) return;
+    earlier.at(kSampleSignal) = action;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    action.sa_sigaction = on_sample = handler;
+    // No handler of the program may interrupt this one, and leave the samples half written.
+    sigfillset(&action.sa_mask);
+    real_sigaction(kSampleSignal, &action, nullptr);
+  });
+  real_sigaction(kSampleSignal, nullptr, &action);
+  return action.sa_sigaction == handler;
 }
 
 void save_on_fatal_signals(const std::string& folder) {

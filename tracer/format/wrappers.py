@@ -1,0 +1,52 @@
+"""Tells which functions on a recording's call paths only wrap an MPI call.
+
+A wrapper leads to one MPI function alone, and its line says nothing of why the call is made:
+
+- it calls MPI itself, and is called from several places; or
+- it is in a layer: a source file with several such direct callers of MPI, other than the file in
+  which the call path starts.
+
+Code from a system header is a wrapper too.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from foretrace.tracer.format.code_profile import Frame
+
+Path = tuple[str, tuple[Frame, ...]]
+"""An MPI function, and the frames that led to it from the innermost outwards."""
+
+
+def _name(frame: Frame) -> tuple[str, str, str]:
+    return frame.object, frame.file, frame.function
+
+
+def is_system_header(frame: Frame) -> bool:
+    return frame.file.startswith(("/usr/include/", "/usr/lib/")) or "/include/c++/" in frame.file
+
+
+class Wrappers:
+    def __init__(self, paths: Collection[Path]) -> None:
+        reached, self._callers = defaultdict(set), defaultdict(set)
+        for callee, frames in paths:
+            for frame in frames:
+                reached[_name(frame)].add(callee)
+            for frame, caller in pairwise(frames):
+                self._callers[_name(frame)].add((caller.file, caller.line or caller.address))
+        self._single = {name for name, callees in reached.items() if len(callees) == 1}
+        self._direct = {_name(frames[0]) for _, frames in paths} & self._single
+        counts = Counter(file for _, file, _ in self._direct if file)
+        self._layers = {file for file, count in counts.items() if count > 1}
+
+    def _wraps(self, frame: Frame, outermost: Frame) -> bool:
+        name = _name(frame)
+        if is_system_header(frame) or (name in self._direct and len(self._callers[name]) > 1):
+            return True
+        return name in self._single and frame.file in self._layers and frame.file != outermost.file
+
+    def count(self, frames: Sequence[Frame]) -> int:
+        """Returns how many of a path's innermost frames are wrappers. The last never is."""
+        own = (nth for nth, frame in enumerate(frames) if not self._wraps(frame, frames[-1]))
+        return next(own, len(frames) - 1)
