@@ -104,8 +104,25 @@ def place(function: str, file: str | None, line: int | None) -> str:
     return f"{PurePath(file).name}{f':{line}' if line else ''} in {name}" if file else name
 
 
+def function_at(function: str, file: str, line: int) -> str:
+    name = place(function, None, None)
+    return f"{name} ({PurePath(file).name}:{line})" if file else name
+
+
+def subject(function: str, site: "CallSite", work: str = "") -> str:
+    """Names what a finding is about: the function with the work, and the MPI call after it."""
+    if work and work == function:
+        return function_at(work, site.file, site.line)
+    return (
+        f"{place(work, None, None)} before {call(function, site)}" if work else call(function, site)
+    )
+
+
 def call(function: str, site: "CallSite") -> str:
-    return f"{function} at {site.short}" if site.label else function
+    caller = site.short.partition(" [")[0]
+    if not site.file and caller != site.short and "+0x" not in caller:
+        return f"{function} in {place(caller, None, None)}"
+    return f"{function} at {caller}" if site.label else function
 
 
 def plain(text: object) -> str:

@@ -8,9 +8,11 @@ from ._native import (
     OpKind as OpKind,
     Outcome as Outcome,
     Phases as Phases,
+    Remedy as Remedy,
     Retiming as Retiming,
     SendMode as SendMode,
     algorithms as algorithms,
+    blocks_before as blocks_before,
     task_calls as task_calls,
 )
 from .extrapolation.grid import shapes as shapes
@@ -101,7 +103,7 @@ from .prediction.placement.node_aware import (
     is_node_aware as is_node_aware,
 )
 from .prediction.placement.placement import PLACEMENTS as PLACEMENTS
-from .prediction.predict import predict as predict
+from .prediction.predict import outcome_tables as outcome_tables, predict as predict
 from .prediction.recorded import as_recorded as as_recorded, recorded_trace as recorded_trace
 from .prediction.reopened import (
     check_repeats as check_repeats,

@@ -77,7 +77,7 @@ def _print_result(result: "replay.Result", *, with_links: bool) -> None:
 
 
 def _explanation(result: "replay.Result") -> dict[str, Any]:
-    names = [name for name in ("findings", "efficiencies") if name in result.tables]
+    names = [name for name in ("findings", "contributors", "efficiencies") if name in result.tables]
     return {name: result.table(name).to_dict("records") for name in names}
 
 

@@ -12,7 +12,7 @@ from foretrace.cli.terminal import print_table, print_text, warn
 if TYPE_CHECKING:
     from foretrace.analysis.runs import Comparison
 
-_FINDINGS_SHOWN = 3
+_FINDINGS_SHOWN, _CONTRIBUTORS_SHOWN = 3, 5
 
 
 def note_sources(scaled_from: Iterable[str]) -> None:
@@ -67,14 +67,19 @@ def print_findings(result: "replay.Result", title: str, *, count: int = _FINDING
     if "findings" not in result.tables:
         return
     rows = result.table("findings").head(count).to_dict("records")
-    print_text(f"\n{title}:" if rows else f"\n{title}: no single cause stands out.")
+    print_text(f"\n{title}:" if rows else f"\n{title}: no change that was tried saves much.")
     if len(result.summary.get("jobs") or []) > 1:
         print_text("Load imbalance is not examined in a workload; explain a job alone to see it.")
     for nth, row in enumerate(rows, 1):
         gain = f"{readable.duration(row['gain_s'])} ({readable.percent(row['gain'])})"
-        where = readable.call(row["function"], result.site(row["site"]))
-        print_text(f"{nth}. {row['kind']}, {where}: saves {gain}")
+        where = readable.subject(row["function"], result.site(row["site"]), row.get("work", ""))
+        print_text(f"{nth}. {', '.join(filter(None, [row['kind'], where]))}: saves {gain}")
         print_text(f"{row['finding']} {row['advice']}", indent="   ")
+    if "contributors" in result.tables and (count > 1 or not rows):
+        largest = result.table("contributors").head(_CONTRIBUTORS_SHOWN).to_dict("records")
+        print_text("The mean rank's time goes to:")
+        for row in largest:
+            print_text(f"{readable.percent(row['share']):>9}  {row['kind']:<8}  {row['part']}")
 
 
 def print_overview(

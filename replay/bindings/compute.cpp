@@ -1,6 +1,8 @@
 // Binds the compute models. replay/machine/processor.py makes the dicts that describe a processor.
 #include "replay/bindings/machine_keys.h"
 #include "replay/cpu/interval_timer.h"
+#include "replay/cpu/phase_blocks.h"
+#include "replay/cpu/quiet.h"
 #include "replay/cpu/shared_cores.h"
 #include "replay/history/outcome.h"
 #include "replay/ops/op_file.h"
@@ -68,6 +70,16 @@ Retiming shared(const Ops& ops, const Retiming* retiming, const Outcome& unshare
   });
 }
 
+Retiming quiet(const Ops& ops, const Retiming* retiming) {
+  return with_reader(ops, retiming, without_noise);
+}
+
+std::map<uint64_t, double> counts_before(const OpFile& file, const Profile& profile,
+                                         const Callees& callees, const std::vector<bool>& is_chosen,
+                                         Rank rank) {
+  return by_identity(profile, blocks_before(file, profile, callees, is_chosen, rank));
+}
+
 }  // namespace
 
 void bind_compute(nb::module_& module) {
@@ -81,13 +93,18 @@ void bind_compute(nb::module_& module) {
   nb::class_<Carrying>(module, "Carrying")
       .def("__init__",
            [](Carrying* self, const nb::dict& fields) { read_key(fields, *new (self) Carrying); });
+  nb::enum_<Remedy>(module, "Remedy")
+      .value("IN_ORDER", Remedy::kInOrder)
+      .value("HALF_TRAFFIC", Remedy::kHalfTraffic)
+      .value("FOUR_CHAINS", Remedy::kFourChains);
   nb::class_<ComputeHost>(module, "ComputeHost")
       .def("__init__", &make_host, nb::arg("processor"), nb::arg("lines"), nb::arg("pages").none(),
            nb::arg("ranks_on_node"), nb::arg("studies"), nb::keep_alive<1, 3>(),
            nb::keep_alive<1, 4>(), nb::keep_alive<1, 6>())
       .def_rw("counts_faults", &ComputeHost::counts_faults)
       .def_rw("is_rough", &ComputeHost::is_rough)
-      .def_rw("in_order", &ComputeHost::in_order)
+      .def_rw("remedies", &ComputeHost::remedies)
+      .def_rw("prices", &ComputeHost::prices)
       .def("overlap_costs", &overlap_costs);
   nb::class_<Retiming>(module, "Retiming")
       .def_ro("measured_s", &Retiming::measured_s)
@@ -112,6 +129,8 @@ void bind_compute(nb::module_& module) {
              nb::arg("source").none(), nb::arg("carrying"), nb::arg("callees"),
              nb::arg("earlier").none());
   module.def("carry", &carry);
+  module.def("without_noise", &quiet, nb::arg("ops"), nb::arg("retiming").none());
+  module.def("blocks_before", &counts_before);
 }
 
 }  // namespace foretrace::bindings

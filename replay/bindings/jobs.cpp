@@ -110,7 +110,8 @@ void bind_jobs(nb::module_& module) {
       .value("STANDARD", SendMode::kStandard)
       .value("SYNCHRONOUS", SendMode::kSynchronous)
       .value("ALWAYS_EAGER", SendMode::kAlwaysEager)
-      .value("FREE", SendMode::kFree);
+      .value("FREE", SendMode::kFree)
+      .value("COMBINED", SendMode::kCombined);
   nb::dict parameters;
   for (const MotifKind& kind : registry<MotifKind>()) parameters[kind.name] = kind.parameters;
   module.attr("MOTIFS") = parameters;

@@ -85,6 +85,7 @@ void bind_replay(nb::module_& module) {
       .def_ro("most_s", &Phases::Spread::most_s)
       .def_ro("excess_s", &Phases::Spread::excess_s)
       .def_ro("slowest", &Phases::Spread::slowest)
+      .def_ro("most_visits", &Phases::Spread::most_visits)
       .def_ro("after", &Phases::Spread::after);
   nb::class_<Phases>(module, "Phases")
       .def("__init__", &make_phases, nb::arg("ops"), nb::arg("retiming").none(), nb::arg("groups"))

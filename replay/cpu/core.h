@@ -58,6 +58,12 @@ class Core {
         lookaheads_{Stations(processor.lookahead), Stations(processor.lookahead)},
         uop_cache_(processor.entry_size) {}
 
+  // Makes the marked steps pass on their results in a quarter of the time.
+  void shorten(std::vector<bool> steps) {
+    is_shortened_ = std::move(steps);
+    shortens_ = !is_shortened_.empty();
+  }
+
   // Executes one record, and returns the seconds by which it advances the retirement time.
   double run(const uint64_t* record) {
     const double before = retired_;
@@ -92,6 +98,8 @@ class Core {
           break;
         default:
           done = is_rebuilt_ ? operate_rebuilt(step, steps, done) : operate(step, *form, done);
+          if (shortens_ && is_shortened_[block.first_step + (&step - steps.data())]) [[unlikely]]
+            done = operands + (done - operands) / 4;
       }
       ++form;
       if (step.result == hooks::kNoSlot) continue;
@@ -459,6 +467,8 @@ class Core {
   MemoryTiming memory_;
   std::span<const double> mispredicted_;
   std::vector<Share> mispredictions_;
+  std::vector<bool> is_shortened_;
+  bool shortens_ = false;
 
   std::vector<double> ready_;
   std::vector<double> summed_;  // when an addition can have each value, which may be earlier

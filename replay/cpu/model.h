@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <vector>
 
@@ -11,6 +12,12 @@
 #include "replay/memory/profile.h"
 
 namespace foretrace {
+
+enum class Remedy : uint8_t {
+  kInOrder,      // the block accesses memory sequentially
+  kHalfTraffic,  // the last cache serves half of what its streams took from the memory
+  kFourChains,   // its loop works on four independent chains of floating-point operations at once
+};
 
 // Holds a compute model's inputs: the processor, the reuse profiles for its cache-line size and for
 // pages, and the number of ranks on each rank's node.
@@ -24,9 +31,10 @@ struct ComputeHost {
   bool counts_faults = true;
   // If true, blocks are timed on fewer runs. That is enough for the ends of a range.
   bool is_rough = false;
-  // The `overlap` model times the blocks with these identities as if they accessed memory
-  // sequentially.
-  std::set<uint64_t> in_order = {};
+  // The `overlap` model times the blocks with these identities as if they had a remedy.
+  std::map<Remedy, std::set<uint64_t>> remedies = {};
+  // If there are any, `overlap` takes these seconds for one execution of each block on any thread.
+  std::map<uint64_t, double> prices = {};
 };
 
 class ComputeModel {

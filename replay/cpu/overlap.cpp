@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "replay/cpu/access_patterns.h"
+#include "replay/cpu/remedies.h"
 #include "replay/cpu/sampler.h"
 #include "replay/support/interrupt.h"
 
@@ -67,35 +68,17 @@ std::vector<CacheShape> tlb_shapes(const Processor& processor) {
   return shapes;
 }
 
-// Makes the blocks in `host.in_order` access memory sequentially: such a block uses all of each
-// line that it misses, and the prefetcher follows it. A block's sites are limited together, because
-// in an unrolled loop one site has all the misses of an array.
-void put_in_order(const ComputeHost& host, BySite& misses, AccessPatterns& patterns) {
-  const Program& program = host.lines->program();
-  const auto line = static_cast<double>(uint64_t{1} << host.lines->index().line_bits);
-  for (uint32_t nth = 0; nth < program.blocks().size(); ++nth) {
-    if (!host.in_order.contains(host.lines->identity(nth))) continue;
-    const Program::Block& block = program.blocks()[nth];
-    std::vector<uint32_t> sites;
-    double lines = 0;
-    for (uint32_t site = block.first_site; site < block.first_site + block.accesses; ++site) {
-      if (program.sites()[site].bytes == 0) continue;
-      sites.push_back(site);
-      lines += program.sites()[site].bytes / line;
-      patterns.streaming[site] = 1;
-    }
-    for (size_t level = 0; level + 1 < host.processor.levels.size(); ++level) {
-      double missed = 0;
-      for (const uint32_t site : sites) missed += misses[site][level];
-      if (missed <= lines) continue;
-      for (const uint32_t site : sites) misses[site][level] *= lines / missed;
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t busy_cores) {
+  if (!host_.prices.empty()) {
+    std::vector<double> costs(host_.lines->program().blocks().size());
+    for (uint32_t block = 0; block < costs.size(); ++block) {
+      const auto price = host_.prices.find(host_.lines->identity(block));
+      if (price != host_.prices.end()) costs[block] = price->second;
+    }
+    return costs;
+  }
   return block_costs(rank, thread, busy_cores, host_.lines->thread(rank, thread),
                      host_.pages != nullptr ? host_.pages->thread(rank, thread) : ThreadProfile{});
 }
@@ -118,12 +101,13 @@ std::vector<double> Overlap::block_costs(Rank rank, uint32_t thread, uint64_t bu
       miss_shares(program, lines, caches,
                   study.conflicts({caches.begin(), std::ranges::find_if(caches, is_large)}));
   retain_streams(program, lines, processor.levels, caches, patterns.streaming, misses);
-  put_in_order(host_, misses, patterns);
+  remedy_misses(host_, misses, patterns);
   const SiteRatios ratios{std::move(misses),
                           miss_shares(program, pages, tlb_shapes(processor), {0, 0}),
                           patterns.streaming, patterns.striding, patterns.starting};
 
   Core core(processor, program, {processor, ratios, line_bits, busy_cores}, patterns.mispredicted);
+  core.shorten(shortened_steps(host_));
   Sampler sampler(core, program, study.is_minor);
   for (const std::vector<uint64_t>& slice : study.slices) sampler.offer(slice, host_.is_rough);
   if (!host_.is_rough) {

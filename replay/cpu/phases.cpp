@@ -76,6 +76,7 @@ std::vector<Phases::Spread> Phases::spreads(double repeats) const {
   }
   const auto all = visits();
   for (uint32_t group = 0; group < group_count_; ++group) {
+    found[group].most_visits = repeats * static_cast<double>(all[group].size());
     for (const VisitTimes& nth : all[group]) {
       found[group].excess_s += repeats * (nth.most_ps - nth.sum_ps / nth.threads) / 1e12;
     }

@@ -20,6 +20,7 @@ class Phases {
     // visits.
     double excess_s = 0;
     Rank slowest = 0;
+    double most_visits = 0;  // of any one thread
     // This is the group of MPI calls that precedes most of the slowest thread's time in the phase.
     uint32_t after = 0;
   };

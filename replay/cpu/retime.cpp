@@ -15,6 +15,9 @@
 namespace foretrace {
 namespace {
 
+// A model of a host that was not calibrated may well be this much too fast.
+constexpr double kReach = 2;
+
 // Holds the modelled and the recorded times of one compute interval of the memory run.
 struct Traced {
   IntervalTimer::Seconds model;
@@ -94,8 +97,6 @@ class Modelled {
 // rest, as in a library that was not traced, is multiplied by `otherwise`.
 double rescaled(double work_s, double source_s, double target_s, double shared_error,
                 double otherwise) {
-  // A model of a host that was not calibrated may well be this much too fast.
-  constexpr double kReach = 2;
   const double covered_s = std::min(work_s, kReach * source_s);
   const double error = covered_s > 0 ? covered_s / source_s : 0;
   // Far less work than the model's is no error of the model: the timing run did less.
@@ -213,7 +214,9 @@ class Crowded {
     constexpr double kMostTimes = 4;
     constexpr double kMostAddedS = 0.002;
     const TimedIntervals::Interval& interval = place.interval;
-    if (!carrying_.is_crowded || source_s <= 0 ||
+    // A program from the pass may have spent its time in code that has no counts.
+    const bool is_counted = place.is_binary || interval.work_s <= kReach * source_s;
+    if (!(carrying_.is_crowded || (carrying_.is_quiet && is_counted)) || source_s <= 0 ||
         interval.work_s + interval.calls_s > kMostTimes * source_s + kMostAddedS) {
       scale(place, target, source_s, result);
       return;
@@ -345,16 +348,35 @@ Retiming retime(const OpFile& file, const std::string& model, const ComputeHost&
   return result;
 }
 
+// Linux only samples system time, so its share of an interval is mostly chance, which would be
+// replayed as imbalance. So all intervals between the same call sites get the same share.
 Retiming carry(const OpFile& file, const Carrying& carrying) {
+  struct Sums {
+    double calls_s = 0, all_s = 0;
+  };
+  std::map<Sites, Sums> kinds;
+  const auto first = file.read();
+  for (uint32_t thread = 0; thread < first->threads().size(); ++thread) {
+    const TimedIntervals timed(file, *first, thread, false, carrying);
+    for (const TimedIntervals::Interval& interval : timed.all) {
+      Sums& sums = kinds[interval.kind->first];
+      sums = {sums.calls_s + interval.calls_s, sums.all_s + interval.calls_s + interval.work_s};
+    }
+  }
   const auto reader = file.read();
   Retiming result;
   for (uint32_t thread = 0; thread < reader->threads().size(); ++thread) {
     const TimedIntervals timed(file, *reader, thread, false, carrying);
     const double factor = carrying.work_factors.at(reader->threads()[thread].rank);
     std::vector<Time>& times = result.intervals.emplace_back(1);
-    for (const TimedIntervals::Interval& interval : timed.all) {
-      times.push_back(interval.with_work(factor * interval.work_s));
+    for (TimedIntervals::Interval interval : timed.all) {
       result.measured_s += to_seconds(interval.measured);
+      if (const Sums& sums = kinds.at(interval.kind->first); sums.calls_s > 0) {
+        const double all_s = interval.work_s + interval.calls_s;
+        const double calls_s = all_s * sums.calls_s / sums.all_s;
+        interval = interval.as_if(all_s - calls_s, calls_s, carrying.system_factor);
+      }
+      times.push_back(interval.with_work(factor * interval.work_s));
     }
   }
   return result;

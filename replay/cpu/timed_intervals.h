@@ -36,8 +36,10 @@ struct Carrying {
   double shared_error = 1;
   // Whether the ranks lacked cores, so that the time of a single interval is mostly noise.
   bool is_crowded = false;
+  // Whether only block counts may tell ranks apart, even if they had cores.
+  bool is_quiet = false;
   FORETRACE_FIELDS(work_factors, system_factor, host_fault_s, target_fault_s, knows_host,
-                   shared_error, is_crowded)
+                   shared_error, is_crowded, is_quiet)
 };
 
 // Holds all intervals but the one before the thread's first MPI call.
@@ -53,6 +55,7 @@ class TimedIntervals {
     Time measured;
     Time core_wait;
     Load load;
+    uint32_t call;  // that follows
     double work_s = 0;  // the program's own part of `measured`
     double kernel_s = 0;
     double kernel_on_target_s = 0;
@@ -91,7 +94,7 @@ class TimedIntervals {
       const std::string_view site = name_in_memory_run(reader.call(op.call), by_function);
       if (after) {
         auto& entry = *kinds_.try_emplace({*after, site}).first;
-        all.push_back({&entry, op.compute.on_cpu(), op.compute.core_wait, op.compute.load});
+        all.push_back({&entry, op.compute.on_cpu(), op.compute.core_wait, op.compute.load, op.call});
         Kind& kind = entry.second;
         ++kind.count;
         kind.wall_s += to_seconds(gaps.at(all.size()));

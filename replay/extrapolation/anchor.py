@@ -109,9 +109,9 @@ class Anchor:
     def _replayed_s(self) -> float:
         """Ranks and threads that lack cores spend their system calls on handing the cores over."""
         trace, retiming = self.run.trace, self.scenario.retiming
-        if not retiming:
+        if not (retiming and self.scenario.retimings):
             return trace.ops.mean_compute_s()
-        crowding_s = retiming.system_s / trace.ranks if trace.is_crowded else 0
+        crowding_s = self.scenario.retimings[0].system_s / trace.ranks if trace.is_crowded else 0
         return _native.RetimedOps(trace.ops, retiming).mean_compute_s() - crowding_s
 
 

@@ -43,6 +43,7 @@ class Program {
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
   [[nodiscard]] const std::vector<Site>& sites() const { return sites_; }
   [[nodiscard]] const std::vector<hooks::Loop>& loops() const { return loops_; }
+  [[nodiscard]] size_t step_count() const { return steps_.size(); }
   [[nodiscard]] uint32_t slots() const { return slots_; }
   [[nodiscard]] const char* text(uint32_t offset) const { return &strings_[offset]; }
   [[nodiscard]] std::span<const hooks::Step> steps(const Block& block) const {

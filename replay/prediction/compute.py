@@ -1,7 +1,7 @@
 """Chooses how a trace's compute intervals are timed on a machine, and lists the assumptions."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from foretrace.base.errors import ForetraceError
@@ -44,6 +44,18 @@ _THREAD_WAITS = (
     "Threads that share loops are taken to wait for each other after each loop nest. Without a "
     "timing run, their other waits, as for locks, count as nothing."
 )
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a study changes in the timing of compute. Blocks go by their identities."""
+
+    remedies: Mapping[_native.Remedy, Collection[int]] = field(default_factory=dict)
+    """The blocks that are timed as if they had each remedy."""
+    prices: Mapping[int, float] = field(default_factory=dict)
+    """The seconds of one execution of each block, in place of the model's."""
+    is_quiet: bool = False
+    """Whether the host's noise is taken out even if the ranks had cores."""
 
 
 @dataclass(frozen=True)
@@ -236,26 +248,27 @@ def retime(
     node_of_rank: list[int],
     source: Machine | None,
     earlier: _native.Retiming | None = None,
-    in_order: Collection[int] = (),
     *,
+    tuning: Tuning | None = None,
     is_rough: bool = False,
 ) -> _native.Retiming:
     """Times the trace's compute intervals on `target` with a compute model.
 
     `earlier` is a previous result for the same source machine, which is then not modelled again.
-    The blocks whose identities are in `in_order` are timed as if they accessed memory sequentially.
     """
     if model == "scaled":
         return scaled_intervals(trace, source, target, node_of_rank)
-    manifest = trace.manifest
+    manifest, tuning = trace.manifest, tuning or Tuning()
     on_target = compute_host(trace, target, node_of_rank, model, source, shares=True)
     on_source = None
-    on_target.in_order, on_target.is_rough = set(in_order), is_rough
+    on_target.remedies = {remedy: set(blocks) for remedy, blocks in tuning.remedies.items()}
+    on_target.prices, on_target.is_rough = dict(tuning.prices), is_rough
     if manifest and source:
         on_source = compute_host(trace, source, manifest.rank_nodes, model, source, shares=True)
         on_source.counts_faults = on_target.counts_faults = not manifest.counts_faults
         on_source.is_rough = is_rough
-    carried = _native.Carrying(carrying(trace, source, target, node_of_rank, model))
+    fields = carrying(trace, source, target, node_of_rank, model) | {"is_quiet": tuning.is_quiet}
+    carried = _native.Carrying(fields)
     callees = manifest.memory_callees if manifest else {}
     return _native.retime(trace.ops, model, on_target, on_source, carried, callees, earlier)
 

@@ -29,6 +29,11 @@ from foretrace.replay.prediction.result.tables import (
 )
 from foretrace.replay.prediction.scenario import Scenario
 
+_WITHOUT_NOISE = (
+    "The ranks lacked cores while recording, so differences in compute time that do not stay with "
+    "a rank are taken for noise, and evened out."
+)
+
 
 def outcome_tables(
     scenario: Scenario, outcome: _native.Outcome, *, transfers: bool, history: bool
@@ -144,6 +149,7 @@ def predict(
         "node_footprint_bytes": job.node_footprint(nodes),
         "assumptions": [
             *timing.assumptions,
+            *[_WITHOUT_NOISE] * bool(scenario.noisy),
             *run_assumptions(scenario, totals),
             *energy_assumptions(machine, energy),
             *ends.assumptions,

@@ -31,6 +31,11 @@ from foretrace.replay.prediction.scenario import Scenario
 _MARGIN = 1.05
 _FOR_MESSAGES = {"shared_memory", "socket_link", "io_bandwidth"}
 
+_NOISE = (
+    "differences between the ranks that were taken for noise; record with --memory sampled, or on "
+    "idle cores"
+)
+
 
 @dataclass(frozen=True)
 class Range:
@@ -149,6 +154,9 @@ def find_range(scenario: Scenario, outcome: _native.Outcome) -> Range:
     parts = communication_errors(scenario, outcome, max(Counter(scenario.node_of_rank).values()))
     doubts = [each.on_share(share) for each in (_together(parts), *traffic_errors(scenario))]
     doubts += (each.doubt.on_share(each.share * (1 - share)) for each in compute_errors(scenario))
+    if scenario.noisy:
+        noisy_s = scenario.with_retimings(scenario.retimings, keeps_noise=True).seconds()
+        doubts.append(Doubt(_NOISE, 1, max(noisy_s / predicted, 1)))
     open_share = 1 - share * sum(part.share for part in parts if part.is_measured)
     if open_share > 0.01:
         doubts.append(_figures_doubt(scenario, predicted).on_share(open_share))

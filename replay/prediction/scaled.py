@@ -107,6 +107,7 @@ def carrying(
         # The formula of amm is far too slow on every processor, so its whole error carries over.
         "shared_error": shared_error if is_other and model != "amm" else 1.0,
         "is_crowded": trace.is_crowded,
+        "is_quiet": False,
     }
 
 

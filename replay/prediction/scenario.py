@@ -1,9 +1,9 @@
 """Defines the scenario: a job that is placed and timed on a machine, ready to replay."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
@@ -12,6 +12,7 @@ from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.prediction.compute import (
     Compute,
+    Tuning,
     busy_threads,
     compute_inputs,
     hardware_threads,
@@ -46,6 +47,7 @@ class Scenario:
     """The name of the only workload job to run, while the other jobs' nodes stay idle."""
     is_exact: bool = False
     """Whether the network model must not approximate for speed."""
+    tuning: Tuning = field(default_factory=Tuning)
 
     @staticmethod
     def build(
@@ -104,20 +106,34 @@ class Scenario:
             busy = [max(native.ranks_on_node(nodes)) * round(max(self.job.most_threads or [1]))]
         return node.cores and node.cores * hardware_threads(self.machine, max(busy, default=1))
 
-    def with_retimings(self, retimings: tuple[_native.Retiming, ...]) -> "Scenario":
-        """Returns the scenario with these compute intervals, one set for each modelled trace."""
-        firsts = [each.ranks.start for each in self.modelled]
-        whole = self.job.joined(dict(zip(firsts, retimings, strict=True)))
-        return replace(self, retimings=retimings, retiming=whole)
+    @property
+    def noisy(self) -> list[TracedRanks]:
+        """Returns the traces from whose measured times alone the host's noise is taken out."""
+        counted = self.modelled if self.uses_memory_trace else []
+        return [
+            each
+            for each in self.job.traces
+            if each not in counted and (self.tuning.is_quiet or each.trace.is_crowded)
+        ]
 
-    def retimed(
-        self, in_order: Collection[int] = (), *, same_source: bool = True, is_rough: bool = False
+    def with_retimings(
+        self, retimings: tuple[_native.Retiming, ...], *, keeps_noise: bool = False
     ) -> "Scenario":
+        """Returns the scenario with these compute intervals, one set for each modelled trace."""
+        own = dict(zip((each.ranks.start for each in self.modelled), retimings, strict=True))
+        for each in () if keeps_noise else self.noisy:
+            own[each.ranks.start] = _native.without_noise(each.trace.ops, own.get(each.ranks.start))
+        return replace(self, retimings=retimings, retiming=self.job.joined(own))
+
+    def tuned(self, **changes: Any) -> "Scenario":
+        """Returns the scenario with other fields of its `Tuning`, and its compute timed anew."""
+        return replace(self, tuning=replace(self.tuning, **changes)).retimed()
+
+    def retimed(self, *, same_source: bool = True, is_rough: bool = False) -> "Scenario":
         """Returns the scenario after running its compute model again.
 
-        The blocks in `in_order` are timed as if they accessed memory sequentially. With
-        `same_source`, the earlier times on the source machine are reused. `is_rough` times the
-        blocks on fewer runs.
+        With `same_source`, the earlier times on the source machine are reused. `is_rough` times
+        the blocks on fewer runs.
         """
         if isinstance(self.job, SelfTimed):
             own = self.job.retiming(self.machine, self.node_of_rank, is_rough=is_rough)
@@ -134,7 +150,7 @@ class Scenario:
                     nodes,
                     source,
                     earlier,
-                    in_order,
+                    tuning=self.tuning,
                     is_rough=is_rough,
                 )
             )

@@ -21,15 +21,16 @@ from foretrace.replay import (
     site_fields,
 )
 from foretrace.studies.executor import Executor
-from foretrace.studies.explanation.candidates import imbalance, lateness, loops, messages
+from foretrace.studies.explanation.candidates import imbalance, lateness, layout, loops, messages
 from foretrace.studies.explanation.candidates.evidence import Candidate, Evidence
+from foretrace.studies.explanation.contributors import contributors
 from foretrace.studies.explanation.efficiencies import efficiencies, on_ideal_network
-from foretrace.studies.explanation.findings import findings
+from foretrace.studies.explanation.findings import Tried, findings
 
 # The largest runs that get a sensitivity analysis, and replays with contention. A run's size is its
 # transfers and calls, plus its packets under the packet model.
 _LARGEST_FULL, _LARGEST_WITH_CONTENTION = 300_000, 2_000_000
-_LEAST_EXPLAINED, _MUCH_LATE_START = 0.5, 0.05
+_LEAST_EXPLAINED, _MUCH_LATE_START, _MUCH_NOISE, _SHOWN = 0.5, 0.05, 0.05, 3
 
 
 def _size(result: Result) -> int:
@@ -44,19 +45,22 @@ def _has_jobs(result: Result) -> bool:
     return len(result.summary.get("jobs") or []) > 1
 
 
-def _candidates(result: Result, scenario: Scenario, *, with_placement: bool) -> list[Candidate]:
+def _candidates(evidence: Evidence, executor: Executor, *, with_layout: bool) -> list[Candidate]:
+    result = evidence.result
     # Work cannot move between jobs, so a workload is not searched for imbalance.
-    searches = [] if _has_jobs(result) else [imbalance.imbalances, imbalance.overloaded_rank]
+    searches: list[Callable[[Evidence], Iterator[Candidate]]] = (
+        [] if _has_jobs(result) else [imbalance.imbalances, imbalance.overloaded_rank]
+    )
     searches.append(lateness.late_partners)
     if not result.is_recorded:
-        searches += [lateness.blocking_sends, loops.hostile_loops, messages.costly_calls]
-        searches += [messages.placement] if with_placement else []
-    evidence = Evidence(result, scenario, has_core_waits=_may_hold_core_waits(result))
+        slow_loops = partial(loops.slow_loops, executor=executor)
+        searches += [lateness.blocking_sends, slow_loops, messages.costly_calls]
+        searches += [layout.placement, layout.ranks_per_node] if with_layout else []
     return [candidate for search in searches for candidate in search(evidence)]
 
 
-def _seconds(scenario: Callable[[], Scenario]) -> float:
-    return scenario().seconds()
+def _gain(evidence: Evidence, candidate: Candidate) -> float:
+    return evidence.baseline_s - evidence.changed(candidate.change).seconds()
 
 
 def _may_hold_core_waits(result: Result) -> bool:
@@ -65,33 +69,48 @@ def _may_hold_core_waits(result: Result) -> bool:
     return result.is_recorded and (about["clock"] == "cpu" or bool(about.get("crowded")))
 
 
+def _noise(result: Result, evidence: Evidence) -> Iterator[str]:
+    """Yields a note if much of the run's time was put down to the host's noise."""
+    whole = result.summary["predicted_s"]
+    is_comparable = evidence.scenario.network == result.summary["network"]
+    if is_comparable and (noise := whole - evidence.baseline_s) > _MUCH_NOISE * whole:
+        is_counted = evidence.work.is_counted
+        yield (
+            f"{readable.percent(noise, whole)} of the time is waiting for differences between the "
+            f"ranks that {'do not show in block counts' if is_counted else 'stay with no rank'}. "
+            "Findings take them for the noise of the recording's host."
+            + ("" if is_counted else " A recording with --memory sampled tells for sure.")
+        )
+
+
 def _found(
     result: Result, scenario: Scenario, executor: Executor, *, is_known: bool, is_small: bool
-) -> dict[str, pd.DataFrame]:
-    """Replays the candidates, and returns the `findings` and `efficiencies` tables.
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """Replays the candidates. Returns the tables that explain the run, and notes on them.
 
-    `is_known` means that the scenario is known to take the result's time, so no baseline replay is
-    needed.
+    `is_known` means that the scenario is known to take the result's time.
     """
-    candidates = _candidates(result, scenario, with_placement=is_small)
-    tasks: list[Callable[[], Any]] = [partial(on_ideal_network, scenario)]
-    tasks += [partial(_seconds, candidate.without) for candidate in candidates]
-    needs_baseline = not is_known and not result.is_recorded
-    ideal, *times = executor.run("findings", tasks + [scenario.seconds] * needs_baseline)
-    baseline = ideal.seconds if result.is_recorded else result.summary["predicted_s"]
-    if needs_baseline:
-        baseline = times.pop()
-        if scenario.network == result.summary["network"]:
-            check_repeats(result, baseline)
+    if not (is_known or result.is_recorded) and scenario.network == result.summary["network"]:
+        check_repeats(result, scenario.seconds())
     is_unknown = _may_hold_core_waits(result)
-    whole = ideal.seconds if is_unknown else result.summary["predicted_s"]
-    gains, ratios = [baseline - time for time in times], efficiencies(ideal, whole)
+    evidence = Evidence(result, scenario, has_core_waits=is_unknown)
+    candidates = _candidates(evidence, executor, with_layout=is_small)
+    tasks: list[Callable[[], Any]] = [
+        partial(on_ideal_network, evidence.scenario if is_unknown else scenario)
+    ]
+    tasks += [partial(_gain, evidence, candidate) for candidate in candidates]
+    ideal, *gains = executor.run("findings", tasks)
+    ratios = efficiencies(ideal, evidence.whole_s)
     if is_unknown:
         ratios = ratios[~ratios["name"].isin(["parallel", "transfer"])].reset_index(drop=True)
+    table, notes = findings(evidence, [*map(Tried, candidates, gains)], ideal.seconds)
+    notes += _noise(result, evidence)
+    notes += evidence.symbols.advice(table["site"].head(_SHOWN), evidence.work.whole().head(1))
     return {
-        "findings": findings(result, candidates, gains, whole, ideal.seconds),
+        "findings": table,
+        "contributors": contributors(evidence),
         "efficiencies": ratios,
-    }
+    }, notes
 
 
 def _sensitivity(result: Result, scenario: Scenario, executor: Executor) -> dict[str, pd.DataFrame]:
@@ -152,9 +171,10 @@ def explained(run: Trace | Result, effort: str, executor: Executor) -> Result:
         scenario = replace(scenario, network="analytic")
         notes.append(
             "The run is large, so savings come from replays without contention, and no other "
-            "placement was tried. Use --effort full to get both."
+            "placement of the ranks was tried. Use --effort full to get both."
         )
-    tables = _found(result, scenario, executor, is_known=is_fresh, is_small=is_small)
+    tables, more = _found(result, scenario, executor, is_known=is_fresh, is_small=is_small)
+    notes += more
     if not result.is_recorded and result.summary["predicted_s"]:
         if effort == "full" or (effort == "auto" and size <= _LARGEST_FULL):
             tables |= _sensitivity(result, scenario, executor)

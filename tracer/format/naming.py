@@ -8,7 +8,14 @@ from itertools import takewhile
 from pathlib import PurePath
 
 from foretrace.base.readable import function_name
-from foretrace.tracer.format.code_profile import CallPath, CodeProfile, Frame, Places, Samples
+from foretrace.tracer.format.code_profile import (
+    CallPath,
+    CodeProfile,
+    Frame,
+    Place,
+    Places,
+    Samples,
+)
 from foretrace.tracer.format.parts import Address, Code, Part
 from foretrace.tracer.format.wrappers import Path, Wrappers, is_system_header
 
@@ -47,7 +54,7 @@ class Naming:
         unnamed = f"{PurePath(code.object).name}+{code.function or code.address:#x}"
         return [
             Frame(function_name(function, file) or unnamed, file, line, code.object, code.address)
-            for function, file, line in self._places.get(code[:2]) or [("", "", 0)]
+            for function, file, line in self._places.get(code[:2]) or [Place("")]
         ]
 
     def _find_path(self, callee: str, site: str, codes: tuple[Code, ...]) -> Path:

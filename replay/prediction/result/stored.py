@@ -15,6 +15,7 @@ COLUMNS = {
     "activity": "rank start_s mpi_share waiting_share",
     "log": "time_s event",
     "findings": "kind function site gain_s gain finding advice",
+    "contributors": "kind part seconds share",
     "efficiencies": "name efficiency",
     "sensitivity": "parameter factor predicted_s",
     "tolerance": "slowdown added_latency_s",

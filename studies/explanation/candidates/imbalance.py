@@ -1,30 +1,47 @@
 """Finds candidates for load imbalance."""
 
 from collections.abc import Iterator
-from functools import partial
+from operator import methodcaller
 
 from foretrace.base import readable
-from foretrace.replay import task_calls
+from foretrace.replay import Phases, task_calls
 from foretrace.studies.explanation.candidates.evidence import (
     LATE,
-    LEAST_GAIN,
     MOST_OF_A_KIND,
     Candidate,
+    Change,
     Evidence,
 )
+from foretrace.studies.explanation.work import in_words
 
-# An imbalance that moves between ranks must gain this much, because noise can look the same.
-_LEAST_UNSTEADY_GAIN = 0.15
+# A rank with a tenth more work than the only other one costs 4.5 % of the compute time.
+_LEAST_GAIN = 0.025
 
 
-def _work_before(evidence: Evidence, group: int) -> str:
+def _phase(evidence: Evidence, group: int) -> str:
     after = evidence.calls[evidence.spreads[group].after]
-    before = readable.call(*evidence.calls[group])
+    before = evidence.name(evidence.calls[group])
     if after == evidence.calls[group] or (
         not evidence.result.trace["timed"] and not after[1].label
     ):
         return f"the work before {before}"
     return f"the work between {readable.call(*after)} and {before}"
+
+
+def _cause(evidence: Evidence, group: int, *, stays: bool) -> tuple[str, str]:
+    """Returns the function that causes a phase's imbalance, and a sentence on it, if known."""
+    spread, doubt = evidence.spreads[group], ""
+    if stays and evidence.work.is_counted:
+        functions, share = evidence.work.beyond(evidence.calls_of(group), spread.slowest)
+        if share >= (1 - spread.mean_s / spread.most_s) / 2:
+            function, where = in_words(functions)
+            return function, f" The difference is {where}."
+        doubt = (
+            " The ranks run about as much traced code, so the difference is in cache misses, page "
+            "faults, system calls or other code."
+        )
+    function, where = evidence.work_before(group, spread.slowest)
+    return function, f" That work is {where}.{doubt}" if where else ""
 
 
 def imbalances(evidence: Evidence) -> Iterator[Candidate]:
@@ -33,31 +50,27 @@ def imbalances(evidence: Evidence) -> Iterator[Candidate]:
     for group, spread in by_excess[:MOST_OF_A_KIND]:
         if spread.excess_s <= evidence.least_s:
             return
-        work = _work_before(evidence, group)
-        if steady := spread.most_s - spread.mean_s >= spread.excess_s / 2:
+        phase, stays = _phase(evidence, group), spread.most_s - spread.mean_s >= spread.excess_s / 2
+        if stays:
             finding = (
-                f"Rank {spread.slowest} spends {readable.duration(spread.most_s)} on {work}, "
+                f"Rank {spread.slowest} spends {readable.duration(spread.most_s)} on {phase}, "
                 f"while the mean rank spends {readable.duration(spread.mean_s)}."
             )
             advice = "Distribute that work evenly among the ranks."
         else:
             finding = (
-                f"The rank that is slowest at {work} changes from step to step. In total, the "
+                f"The rank that is slowest at {phase} changes from step to step. In total, the "
                 f"slowest ranks take {readable.duration(spread.excess_s)} longer than the mean."
             )
-            advice = (
-                "Balance the work in each step, unless the variation is noise on the recording's "
-                "host."
-            )
-        without = evidence.with_intervals(partial(evidence.phases.balanced, group))
-        least = LEAST_GAIN if steady else _LEAST_UNSTEADY_GAIN
+            advice = "Balance the work in each step."
+        function, cause = _cause(evidence, group, stays=stays)
+        finding += cause
         # If total compute is balanced, the other ranks may do the same work on the other side of a
         # message, and lateness is the better explanation.
         overload = evidence.compute.max() - evidence.compute.mean()
         rivals = LATE if overload < spread.excess_s / 4 else ()
-        yield Candidate(
-            "imbalance", *evidence.calls[group], finding, advice, without, least, rivals
-        )
+        change, call = Change(intervals=methodcaller("balanced", group)), evidence.calls[group]
+        yield Candidate("imbalance", *call, finding, advice, change, _LEAST_GAIN, rivals, function)
 
 
 def overloaded_rank(evidence: Evidence) -> Iterator[Candidate]:
@@ -77,13 +90,14 @@ def overloaded_rank(evidence: Evidence) -> Iterator[Candidate]:
     if not own or (tasks and sum(own.values()) <= evidence.least_s):
         return
     group = max(own, key=own.__getitem__)
+    function, where = evidence.work_before(group, rank)
     finding = (
         f"Rank {rank} computes for {readable.duration(compute.max())}, and the mean rank for "
-        f"{readable.duration(compute.mean())}. Most of the difference is "
-        f"{_work_before(evidence, group)}."
+        f"{readable.duration(compute.mean())}. Most of the difference is {_phase(evidence, group)}."
     )
-    advice = "Give the other ranks some of that work."
-    without = evidence.with_intervals(evidence.phases.levelled)
+    finding += f" That work is {where}." if where else ""
+    advice, change = "Give the other ranks some of that work.", Change(intervals=Phases.levelled)
+    call = evidence.calls[group]
     yield Candidate(
-        "imbalance", *evidence.calls[group], finding, advice, without, yields_to=["imbalance"]
+        "imbalance", *call, finding, advice, change, yields_to=["imbalance"], work=function
     )

@@ -1,7 +1,7 @@
 """Finds candidates for ranks that keep other ranks waiting."""
 
 from collections.abc import Iterator
-from functools import partial
+from operator import methodcaller
 
 from foretrace.analysis.waiting import with_lines
 from foretrace.base import readable
@@ -11,6 +11,7 @@ from foretrace.studies.explanation.candidates.evidence import (
     LATE,
     MOST_OF_A_KIND,
     Candidate,
+    Change,
     Evidence,
 )
 
@@ -31,7 +32,7 @@ def late_partners(evidence: Evidence) -> Iterator[Candidate]:
         if partner not in evidence.groups or longest <= evidence.least_s:
             continue
         where = readable.call(*own.nlargest(1, "waiting_s")[CALL].iloc[0])
-        kind, late = row["kind"], readable.call(*partner)
+        kind, late, group = row["kind"], evidence.name(partner), evidence.groups[partner]
         waiting = own["rank"].nunique()
         finding = (
             f"In {where}, {waiting:,} of {readable.counted(ranks, 'rank')} "
@@ -43,10 +44,10 @@ def late_partners(evidence: Evidence) -> Iterator[Candidate]:
             kind = "serial chain"
             finding += " The senders are themselves waiting, so the ranks work one after another."
             advice = "Send before doing the work, or pipeline the data in smaller pieces."
-        without = evidence.with_intervals(
-            partial(evidence.phases.deferred, evidence.groups[partner])
-        )
-        yield Candidate(kind, *partner, finding, advice, without)
+        function, work = evidence.work_before(group, evidence.spreads[group].slowest)
+        finding += f" The work before that call is {work}." if work else ""
+        change = Change(intervals=methodcaller("deferred", group))
+        yield Candidate(kind, *partner, finding, advice, change, work=function)
 
 
 def blocking_sends(evidence: Evidence) -> Iterator[Candidate]:
@@ -59,9 +60,9 @@ def blocking_sends(evidence: Evidence) -> Iterator[Candidate]:
         if call[0].lower().rstrip("_") not in {"mpi_send", "mpi_ssend"}:
             return
         finding = (
-            f"{readable.call(*call)} blocks for up to {readable.duration(row['waiting_s'])} "
+            f"{evidence.name(call)} blocks for up to {readable.duration(row['waiting_s'])} "
             "until its receiver is ready."
         )
         advice = "Use MPI_Isend or MPI_Sendrecv, or post the receive first."
-        without = evidence.sent_as(call, SendMode.ALWAYS_EAGER)
-        yield Candidate("blocking send", *call, finding, advice, without, yields_to=LATE)
+        change = Change(modes={evidence.groups[call]: SendMode.ALWAYS_EAGER})
+        yield Candidate("blocking send", *call, finding, advice, change, yields_to=LATE)

@@ -1,0 +1,176 @@
+#include "replay/cpu/quiet.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "replay/support/interrupt.h"
+
+namespace foretrace {
+namespace {
+
+constexpr double kSteadyShare = 0.05;
+constexpr double kStretchShare = 0.25;
+constexpr double kFarFactor = 2.5;
+constexpr double kMuchOfTheTime = 0.25;
+constexpr double kLongPs = 2e9;
+// The two-sided 99 % quantiles of Student's t, for 2 to 8 values.
+constexpr std::array kStudent{63.7, 9.92, 5.84, 4.60, 4.03, 3.71, 3.50};
+constexpr size_t kStretches = kStudent.size() + 1;
+
+double lower_median(std::vector<double> values) {
+  const auto middle = values.begin() + static_cast<ptrdiff_t>((values.size() - 1) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+double sum_of(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+// Returns a thread's factor in each stretch, from its times there and those of the median thread.
+std::vector<double> factors_of(std::span<const double> own, std::span<const double> usual) {
+  const double whole = sum_of(usual);
+  const double steady = whole > 0 ? sum_of(own) / whole : 1;
+  const auto count = static_cast<double>(own.size());
+  double squares = 0;
+  for (size_t nth = 0; nth < own.size(); ++nth)
+    squares += std::pow(own[nth] - steady * usual[nth], 2);
+  const bool stays = own.size() > 1 && std::abs(steady - 1) > kSteadyShare &&
+                     std::abs(steady - 1) * whole >
+                         kStudent.at(own.size() - 2) * std::sqrt(squares * count / (count - 1));
+  const double expected = stays ? steady : 1;
+  std::vector<double> factors;
+  for (size_t nth = 0; nth < own.size(); ++nth) {
+    const double factor = usual[nth] > 0 ? own[nth] / usual[nth] : expected;
+    factors.push_back(std::abs(factor - expected) > kStretchShare * expected ? factor : expected);
+  }
+  return factors;
+}
+
+// The intervals of several threads between the same two calls, by thread and then by visit.
+class Visits {
+ public:
+  explicit Visits(const std::vector<std::vector<Time*>>& intervals)
+      : intervals_(intervals),
+        count_(intervals.front().size()),
+        stretches_(std::min(count_, kStretches)) {
+    std::vector<double> across(intervals.size());
+    InterruptPoll poll;
+    for (size_t visit = 0; visit < count_; ++visit, poll(across.size())) {
+      for (size_t thread = 0; thread < across.size(); ++thread) across[thread] = at(thread, visit);
+      medians_.push_back(lower_median(across));
+    }
+  }
+
+  void share() const {
+    if (differ_widely()) return;
+    const std::vector<std::vector<double>> factors = find_factors();
+    InterruptPoll poll;
+    for (size_t visit = 0; visit < count_; ++visit, poll(factors.size())) {
+      const size_t stretch = stretch_of(visit);
+      double shared = 0;
+      double weights = 0;
+      for (size_t thread = 0; thread < factors.size(); ++thread) {
+        shared += capped(thread, visit);
+        weights += factors[thread][stretch];
+      }
+      for (size_t thread = 0; thread < factors.size() && weights > 0; ++thread) {
+        const double beyond = at(thread, visit) - capped(thread, visit);
+        *intervals_[thread][visit] = from_picoseconds(shared * factors[thread][stretch] / weights +
+                                                      (beyond > kLongPs ? beyond : 0));
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] double at(size_t thread, size_t visit) const {
+    return static_cast<double>(intervals_[thread][visit]->count());
+  }
+  [[nodiscard]] double capped(size_t thread, size_t visit) const {
+    return std::min(at(thread, visit), kFarFactor * medians_[visit]);
+  }
+  [[nodiscard]] size_t stretch_of(size_t visit) const { return visit * stretches_ / count_; }
+
+  // Compares each visit's longest and shortest time, so that one rank among many can matter.
+  [[nodiscard]] bool differ_widely() const {
+    double far = 0;
+    double all = 0;
+    size_t far_visits = 0;
+    InterruptPoll poll;
+    for (size_t visit = 0; visit < count_; ++visit, poll(intervals_.size())) {
+      double least = medians_[visit];
+      double most = least;
+      for (size_t thread = 0; thread < intervals_.size(); ++thread) {
+        least = std::min(least, at(thread, visit));
+        most = std::max(most, at(thread, visit));
+      }
+      all += most;
+      if (most <= kFarFactor * medians_[visit] && medians_[visit] <= kFarFactor * least) continue;
+      far += most - least;
+      ++far_visits;
+    }
+    constexpr size_t kRare = 20;
+    return far > kMuchOfTheTime * all && far_visits * kRare >= count_;
+  }
+
+  [[nodiscard]] std::vector<std::vector<double>> find_factors() const {
+    std::vector sums(intervals_.size(), std::vector<double>(stretches_));
+    for (size_t thread = 0; thread < sums.size(); ++thread) {
+      check_interrupt();
+      for (size_t visit = 0; visit < count_; ++visit)
+        sums[thread][stretch_of(visit)] += capped(thread, visit);
+    }
+    std::vector<double> totals(sums.size());
+    std::ranges::transform(sums, totals.begin(), sum_of);
+    const auto middle = std::ranges::find(totals, lower_median(totals)) - totals.begin();
+    const std::vector<double> usual = sums[middle];
+    for (std::vector<double>& own : sums) own = factors_of(own, usual);
+    return sums;
+  }
+
+  const std::vector<std::vector<Time*>>& intervals_;
+  size_t count_;
+  size_t stretches_;
+  std::vector<double> medians_;
+};
+
+}  // namespace
+
+Retiming without_noise(OpReader& reader) {
+  Retiming result;
+  const size_t threads = reader.threads().size();
+  result.intervals.resize(threads);
+  result.loads.resize(threads);
+  // The keys are the calls before and after an interval, and how often a thread is between them.
+  std::map<std::tuple<uint32_t, uint32_t, size_t>, std::vector<std::vector<Time*>>> kinds;
+  InterruptPoll poll;
+  for (uint32_t thread = 0; thread < threads; ++thread) {
+    std::vector<Time>& intervals = result.intervals[thread];
+    std::vector<uint32_t> calls;
+    for (Op op; reader.next(thread, op); poll()) {
+      if (!op.starts_call) continue;
+      intervals.push_back(op.compute.on_cpu());
+      result.loads[thread].push_back(op.compute.load);
+      calls.push_back(op.call);
+    }
+    std::map<std::pair<uint32_t, uint32_t>, std::vector<Time*>> own;
+    for (size_t at = 1; at < calls.size(); ++at, poll())
+      own[{calls[at - 1], calls[at]}].push_back(&intervals[at]);
+    for (auto& [around, visits] : own) {
+      auto& alike = kinds[{around.first, around.second, visits.size()}];
+      alike.push_back(std::move(visits));
+    }
+  }
+  for (const auto& [kind, alike] : kinds) {
+    if (alike.size() > 1) Visits(alike).share();
+  }
+  return result;
+}
+
+}  // namespace foretrace

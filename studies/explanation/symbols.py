@@ -1,0 +1,42 @@
+"""Finds the function of a call site, and says how to get the source lines that are missing."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+
+import pandas as pd
+
+from foretrace.base.call_site import CallSite
+from foretrace.replay import Job, call_sites
+
+
+class Symbols:
+    """The frame that names each of a job's call sites, by the site's whole line."""
+
+    def __init__(self, job: Job) -> None:
+        lines = {site.label: site.whole_line for site in call_sites(job.ops)}
+        self._frames = {
+            lines[path.site]: trace.code.frames[path.frames[path.wrappers]]
+            for trace in job.recordings
+            for path in trace.code.paths
+            if path.site in lines
+        }
+
+    def function_of(self, site: CallSite) -> str:
+        return self._frames[site].function if site in self._frames else ""
+
+    def advice(self, sites: Iterable[CallSite], functions: pd.DataFrame) -> Iterator[str]:
+        """Yields a sentence for each binary in which these sites or functions have no line."""
+        frames = [self._frames[site] for site in sites if site in self._frames]
+        bare = {row["object"]: 0 for row in functions.to_dict("records") if not row["file"]}
+        bare |= {frame.object: frame.address for frame in reversed(frames) if not frame.file}
+        for path, address in bare.items():
+            if not PurePath(path).is_absolute():
+                continue
+            # An address in a label follows its call instruction.
+            example = f"`addr2line -fiCe {shlex.quote(path)} {max(address - 1, 0):#x}`"
+            yield (
+                f"{PurePath(path).name} has no source lines. Build it with -g, or install its "
+                "separate debug file (its -dbgsym or -debuginfo package), and record again."
+                + (f" With that file, {example} also gives the line of a call." if address else "")
+            )
