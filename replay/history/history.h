@@ -58,12 +58,20 @@ struct Release {
   Moment cause;
 };
 
+// A point-to-point message of the application. `visit` is the call that completed its receive.
+struct Receipt {
+  uint32_t visit;
+  uint32_t sender_thread;
+  uint32_t sender_visit;
+};
+
 // The timeline of one thread. Each list is sorted by time.
 struct ThreadHistory {
   Thread thread;
   std::vector<Visit> visits;
   std::vector<Wait> waits;
   std::vector<Release> releases;
+  std::vector<Receipt> receipts;
 
   // Returns the time at which the compute interval before this visit began.
   [[nodiscard]] Time before(size_t visit) const {

@@ -139,15 +139,17 @@ class Reader {
     }
   }
 
-  void log(const Meeting& message, Rank receiver, const Visit& completing) {
+  void log(const Meeting& message, ThreadHistory& receiver, uint32_t visit) {
     const Moment& sent = message.ends[kSender];
     if (sent.thread == kNone || message.is_control) return;
+    const Visit& completing = receiver.visits[visit];
+    receiver.receipts.push_back({visit, sent.thread, sent.visit});
     too_early_ += sent.time > completing.left ? 1 : 0;
     ++outcome_.messages;
     ++outcome_.transfers;
     add_bytes(outcome_.bytes, message.bytes);
     const ThreadHistory& sender = outcome_.history[sent.thread];
-    outcome_.log.push_back({sender.thread.rank, receiver, message.bytes, 0, 0,
+    outcome_.log.push_back({sender.thread.rank, receiver.thread.rank, message.bytes, 0, 0,
                             sender.visits[sent.visit].call, sent.time,
                             std::min(std::max(sent.time, completing.entered), completing.left),
                             completing.left});
@@ -186,7 +188,7 @@ class Reader {
       if (role == Role::kSends || role == Role::kJoins) {
         note_wait(own, ending.visit, kind, meeting.ends[1]);
       }
-      if (role == Role::kReceives) log(meeting, own.thread.rank, own.visits[ending.visit]);
+      if (role == Role::kReceives) log(meeting, own, ending.visit);
     }
   }
 

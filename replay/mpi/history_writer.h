@@ -69,6 +69,17 @@ class HistoryWriter final : public Observer {
                                             kind_of(request), partner.thread, partner.visit});
   }
 
+  void completes(const Actor& actor) override {
+    if (actor.thread == kNone) return;
+    for (const Request request : actor.awaited) {
+      if (request.side != kReceiver || requests_.message(request.entry).envelope.collective != 0)
+        continue;
+      if (const Moment sent = trail_of(request.entry).posted[kSender]; sent.thread != kNone)
+        history_[actor.thread].receipts.push_back(
+            {moment_of(actor, actor.clock).visit, sent.thread, sent.visit});
+    }
+  }
+
  private:
   // When each side of a request was posted, and when a thread's late entry into MPI let that side
   // proceed.

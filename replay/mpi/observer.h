@@ -23,6 +23,8 @@ class Observer {
   virtual void posts(const Actor& /*actor*/, Request /*request*/, Time /*time*/) {}
   // Reports that the actor waited from `from` to `until` for the request's partner to be ready.
   virtual void waits(const Actor& /*actor*/, Request /*request*/, Time /*from*/, Time /*until*/) {}
+  // Reports that the actor's current call completes all requests in `actor.awaited`.
+  virtual void completes(const Actor& /*actor*/) {}
   // Reports that the actor was idle until this request completed.
   virtual void resumes(const Actor& /*actor*/, Request /*request*/, Time /*time*/) {}
 

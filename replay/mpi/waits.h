@@ -86,6 +86,7 @@ class Waits {
     actor.unwaited_bytes = 0;
     if (actor.awaited.empty()) return;
     if (actor.awaits_handovers) sort_handovers(actor);
+    observers_.tell<&Observer::completes>(actor);
     work_off(actor, actor, began);
     nondeterministic_.waited(actor, began);
   }

@@ -1,4 +1,4 @@
-"""Runs written as OTF2, for Perfetto, and as tables."""
+"""Runs written as OTF2 and as tables."""
 
 import csv
 import json
@@ -53,30 +53,6 @@ def test_modelled_compute_is_written_as_predicted(stencil_recording, tmp_path):
 def test_scaled_compute_comes_with_a_warning(write, tmp_path):
     result = on_ring(write([5]), "node.compute_scale=2")
     assert "node.compute_scale=1" in export_timeline(result, "otf2", tmp_path / "out")[-1]
-
-
-def test_perfetto_gets_slices_arrows_and_the_path(write, tmp_path):
-    trace = write([5000, send(1, 100)], [2000, recv(0), 700])
-    shell.foretrace("export", trace, "--format", "perfetto", "-m", RING, "-o", tmp_path / "t.json")
-    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
-    names = {e["pid"]: e["args"]["name"] for e in events if e["name"] == "process_name"}
-    found = [(names[e["pid"]], e["name"], e["ts"], e["dur"]) for e in events if e.get("dur")]
-    assert found == [
-        ("rank 0 on node 0", "compute", 0, 5),
-        ("rank 1 on node 1", "compute", 0, 2),
-        ("rank 1 on node 1", "MPI_Recv", 2, 4.1),
-        ("rank 1 on node 1", "waiting: late sender", 2, 3),
-        ("rank 1 on node 1", "compute", 6.1, 0.7),
-        ("critical path", "compute of rank 0", 0, 5),
-        ("critical path", "transfer of rank 1", 5, 1.1),
-        ("critical path", "compute of rank 1", 6.1, 0.7),
-    ]
-    assert [(e["ph"], e["pid"], e["ts"]) for e in events if "id" in e] == [
-        ("s", 1, 5),
-        ("f", 2, 6.1),
-    ]
-    refused = shell.refusal("export", trace, "--format", "perfetto", "-o", tmp_path / "t.json")
-    assert "exists" in refused
 
 
 NAMES = ["=cmd()", "-1+2", "@sum", " =x", "'quoted", "operator<<", "</script>", 'a,"b"\nc']

@@ -117,7 +117,7 @@ def export_timeline(
             trace = recorded_trace(scenario.job)
             outcome, nodes, title = recorded_outcome(trace), recorded_nodes(trace), "As recorded"
         else:
-            outcome, _ = scenario.run(transfers=form == "perfetto", history=True)
+            outcome, _ = scenario.run(history=True)
             check_repeats(result, outcome.totals()["predicted_s"])
             nodes = scenario.node_of_rank
             title = f"Predicted by Foretrace for {result.summary['machine']}"
