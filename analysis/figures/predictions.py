@@ -51,26 +51,27 @@ def slowdown(predictions: pd.DataFrame, info: dict[str, Any]) -> Figure:
 
 
 def parts(table: pd.DataFrame) -> Figure:
-    """Returns a bar for the time that each part of a comparison adds or saves."""
-    known = table.dropna()
-    scale, unit = readable.time_unit(known["seconds"].abs().max())
-    colours = [
-        GREY if part == "remainder" else RED if seconds > 0 else BLUE
-        for part, seconds in zip(known["part"], known["seconds"], strict=True)
-    ]
+    """Returns a waterfall: each part's bar starts where the one before ends, and the last bar is
+    their sum."""
+    shown = table[table["seconds"] != 0]
+    scale, unit = readable.time_unit(shown["seconds"].abs().max())
+    names, seconds = [*shown["part"], "together"], [*shown["seconds"], shown["seconds"].sum()]
+    colours = [RED if each > 0 else BLUE for each in shown["seconds"]]
     bars = {
         "type": "bar",
         "orientation": "h",
-        "y": known["part"].tolist(),
-        "x": (known["seconds"] / scale).tolist(),
-        "marker": {"color": colours},
-        "hovertemplate": f"%{{y}}: %{{x:+.4g}} {unit}<extra></extra>",
+        "y": names,
+        "x": [float(each / scale) for each in seconds],
+        "base": [*((shown["seconds"].cumsum() - shown["seconds"]) / scale), 0],
+        "customdata": [*map(readable.added_time, seconds)],
+        "marker": {"color": [*colours, GREY]},
+        "hovertemplate": "%{y}: %{customdata}<extra></extra>",
     }
     return figure(
         [bars],
         axis(f"Added time ({unit})", zeroline=True),
         axis("", autorange="reversed", ticklabelstandoff=6),
-        height=100 + 30 * len(known),
+        height=100 + 30 * len(names),
     )
 
 

@@ -12,7 +12,7 @@ from foretrace.cli.terminal import print_table, print_text, warn
 if TYPE_CHECKING:
     from foretrace.analysis.runs import Comparison
 
-_FINDINGS_SHOWN = 3
+_FINDINGS_SHOWN, _PARTS_SHOWN = 3, 3
 
 
 def note_sources(scaled_from: Iterable[str]) -> None:
@@ -96,12 +96,15 @@ def print_overview(
     for each in comparisons:
         if each.parts is None:
             continue
-        largest = each.parts.dropna().sort_values("seconds", key=abs, ascending=False).head(3)
-        parts = ", ".join(
-            f"{part} {readable.added_time(time)}" for part, time in largest.to_numpy()
+        largest = each.parts[each.parts["seconds"] != 0].sort_values(
+            "seconds", key=abs, ascending=False
         )
+        named = [*largest.head(_PARTS_SHOWN).itertuples(index=False)]
+        if len(largest) > _PARTS_SHOWN:
+            named.append(("the other parts", largest["seconds"].iloc[_PARTS_SHOWN:].sum()))
+        parts = ", ".join(f"{part} {readable.added_time(time)}" for part, time in named)
         ends = f"From {names[id(each.first)]} to {names[id(each.second)]}"
-        print_text(f"\n{ends}: {readable.added_time(each.added_s)} ({parts})")
+        print_text(f"\n{ends}: {readable.added_time(each.added_s)}{parts and f' ({parts})'}")
     click.echo()
 
 

@@ -149,7 +149,11 @@ def test_a_comparison_tells_the_source_from_the_machine(run, mine, slower, tmp_p
     """Half the target's clock doubles the time, and half the source's halves it."""
     first, second = predict(run, mine), predict(run, slower, source=load_machine(slower))
     parts = compare(first, second).set_index("part")["seconds"] / _measured_s(run)
-    assert dict(parts) == pytest.approx({"processor": 1, "source machine": -0.5, "remainder": -0.5})
+    # The target first: 1, 2, 1. The source first: 1, 0.5, 1.
+    mean = (1 + 0.5) / 2
+    assert dict(parts) == pytest.approx(
+        {"processor": mean, "source machine": -mean, "remainder": 0}
+    )
     first.save(tmp_path / "a")
     second.save(tmp_path / "b")
     said = shell.foretrace("report", "a", "b", "--effort", "brief", cwd=tmp_path).stderr

@@ -1,5 +1,6 @@
 """Efficiencies, sensitivity and comparisons."""
 
+import itertools
 import math
 import os
 import shutil
@@ -126,15 +127,61 @@ def test_a_cache_alone_is_the_whole_difference(tmp_path):
     assert curves["CPU speed", 4] == pytest.approx(curves["cache size", 1], rel=0.01)
 
 
-def test_what_changes_only_cause_together_is_the_remainder(write):
+def test_two_parts_share_what_they_cause_only_together(write):
     trace = write([send(3, 0)], [], [], [recv(0)])
     second = on_ring(trace, "network.link.latency=2 us", "network.shape=[4]")
-    # Three hops become one. Alone, the latency doubles three hops, and the ring saves two.
+    # Three hops become one, and each takes twice as long.
     assert parts(on_ring(trace), second) == {
-        "latency": 3 * HOP,
-        "topology": -2 * HOP,
-        "remainder": -2 * HOP,
+        "latency": (3 + 1) / 2 * HOP,
+        "topology": -2 * (HOP + 2 * HOP) / 2,
+        "remainder": 0,
     }
+
+
+def test_the_parts_are_the_means_over_all_orders_if_only_pairs_interact(write):
+    trace = write([send(3, 500)], [], [], [recv(0)])
+    changes = {
+        "latency": "network.link.latency=2 us",
+        "topology": "network.shape=[4]",
+        "bandwidth": "network.host_link.bandwidth=0.5 GB/s",
+        "MPI library": "mpi.overhead=100 ns",
+    }
+
+    def time(taken):
+        hops, hop = (1 if "topology" in taken else 3), HOP * (2 if "latency" in taken else 1)
+        return (
+            hops * hop + 500 * (2 if "bandwidth" in taken else 1) + 200 * ("MPI library" in taken)
+        )
+
+    expected = dict.fromkeys([*changes, "remainder"], 0)
+    for order in itertools.permutations(changes):
+        for nth, part in enumerate(order):
+            expected[part] += (time(order[: nth + 1]) - time(order[:nth])) / math.factorial(4)
+    assert parts(on_ring(trace), on_ring(trace, *changes.values())) == pytest.approx(expected)
+
+
+@settings(max_examples=6)
+@given(runs.programs(), runs.SETTINGS, runs.SETTINGS)
+def test_the_parts_add_up_and_change_sign_with_the_direction(write, monkeypatch, scripts, one, two):
+    monkeypatch.setenv("FORETRACE_WORKERS", "1")
+    trace = write(*scripts)
+    first = on_ring(trace, *one)
+    second = predict(trace, "hopper", *two, placement="random", network="analytic")
+    found, whole = (
+        parts(first, second),
+        second.summary["predicted_s"] - first.summary["predicted_s"],
+    )
+    assert found["remainder"] == 0
+    assert sum(found.values()) == pytest.approx(whole * 1e9, abs=0.01)
+    assert {part: -time for part, time in parts(second, first).items()} == found
+
+
+@pytest.mark.parametrize("other", ["fritz", RING])
+def test_nothing_remains_between_two_processors(stencil_recording, other):
+    first, second = (predict(stencil_recording, each) for each in ("hopper", other))
+    found = parts(first, second)
+    assert found["remainder"] == 0
+    assert ("compute" if other == RING else "processor") in found
 
 
 def test_smaller_nodes_with_fewer_ranks_each_crowd_nobody(write):
@@ -145,10 +192,15 @@ def test_smaller_nodes_with_fewer_ranks_each_crowd_nobody(write):
     assert parts(large, crowded) == {"processor": 1000, "remainder": 0}
 
 
-def test_a_part_that_does_not_fit_the_first_machine_is_unknown(write):
+def test_parts_that_need_each_other_become_one(write):
     trace = write([send(1, 0)], [recv(0)])
-    second = on_ring(trace, "network.shape=[16]", placement=[0, 12])
-    assert math.isnan(parts(on_ring(trace), second)["placement"])
+    second = on_ring(trace, "network.shape=[16]", "mpi.overhead=100 ns", placement=[0, 12])
+    # The first ring has no node 12. On the second, that node is four hops away instead of one.
+    assert parts(on_ring(trace), second) == {
+        "placement and topology": 3 * HOP,
+        "MPI library": 2 * 100,
+        "remainder": 0,
+    }
 
 
 def test_two_runs_differ_in_their_program(write):
