@@ -109,6 +109,8 @@ def predict(
 
     info, described = job.info(), machine.info()
     recorded = info["duration_s"] if info["timed"] else None
+    # With --clock cpu the ranks may have shared cores, so the recorded time is no run to compare with.
+    has_slowdown = recorded and info["clock"] != "cpu"
     energy = energy_parts(machine, outcome, job.ranks, len(set(nodes)), usage)
     metered = usage if machine.spec.network.protocol != "none" else None
     warnings = [
@@ -122,7 +124,7 @@ def predict(
         "low_s": ends.low_s,
         "high_s": ends.high_s,
         "recorded_s": recorded,
-        "slowdown": totals["predicted_s"] / recorded if recorded else None,
+        "slowdown": totals["predicted_s"] / recorded if has_slowdown else None,
         "ranks": job.ranks,
         "nodes": len(set(nodes)),
         "energy_j": math.fsum(energy.values()) if energy else None,

@@ -24,6 +24,17 @@ def test_the_cpu_clock_lets_64_ranks_share_one_core(phases, tmp_path):
     assert "Compute is CPU time" in summary["warnings"][0]
 
 
+@pytest.mark.parametrize("clock", ["wall", "cpu"])
+def test_only_the_wall_clock_gives_a_slowdown(phases, tmp_path, clock):
+    command = ["taskset", "-c", "0", *shell.mpirun(2), "--bind-to", "none", phases, "truncated"]
+    recording = shell.record(tmp_path / "run", command, "--clock", clock)
+    summary = shell.foretrace_json("replay", recording, "-m", "hopper")
+    ratio = summary["predicted_s"] / summary["recorded_s"]
+    assert summary["slowdown"] == (None if clock == "cpu" else ratio)
+    assert ("no slowdown is given" in summary["warnings"][0]) == (clock == "cpu")
+    assert ("×" in shell.foretrace("replay", recording, "-m", "hopper").stdout) == (clock == "wall")
+
+
 def test_a_million_empty_tests_stay_small(phases, tmp_path):
     recording = shell.record(tmp_path / "run", [*shell.mpirun(2), phases, "million"])
     assert_otf2_print_is_content(recording)

@@ -69,10 +69,15 @@ def _crowding(ranks: list[Part]) -> str | None:
 
 def _cost_of_crowding(ranks: list[Part], clock: str) -> str:
     """Return a sentence on how the wait for a core affects predictions."""
-    if clock == "cpu" or all("sees_core_waits" in part.facts for part in ranks):
+    if clock == "cpu":
         return (
-            f"{'Compute is CPU time, so predictions' if clock == 'cpu' else 'Predictions'} leave "
-            "out the wait for a core, but the recorded time and the slowdown include it."
+            "Compute is CPU time, so predictions leave out the wait for a core. The recorded time "
+            "includes it, so no slowdown is given."
+        )
+    if all("sees_core_waits" in part.facts for part in ranks):
+        return (
+            "Predictions leave out the wait for a core, but the recorded time and the slowdown "
+            "include it."
         )
     return (
         "The recorder could not measure the wait for a core, so it counts as compute time, and "
