@@ -1,5 +1,6 @@
 # The public API, which docs/python.md describes.
 
+from .analysis.plotly_figures import figures as figures
 from .base.errors import ForetraceError as ForetraceError
 from .replay import (
     Machine as Machine,

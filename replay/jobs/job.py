@@ -1,5 +1,6 @@
 """The interface of everything that can be replayed."""
 
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,9 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from foretrace.base import readable
 from foretrace.base.deferred import pd
 from foretrace.base.errors import ForetraceError
 from foretrace.base.notices import Notice
+from foretrace.base.shown import Overview, Shown, warning_rows
 from foretrace.replay import _native
 from foretrace.replay.ops.calls import traffic_table
 
@@ -36,7 +39,7 @@ class TracedRanks:
     """A prefix for messages about the trace. It is empty if the trace is the whole job."""
 
 
-class Job(ABC):
+class Job(Shown, ABC):
     """A trace, motifs, a skeleton, a workload or an extrapolation."""
 
     path: Path | str
@@ -67,6 +70,27 @@ class Job(ABC):
     def describe(self, machine: "Machine | None") -> dict[str, Any]:
         """Returns what `foretrace info --json` prints."""
         return self.info()
+
+    def _overview(self) -> Overview:
+        info = self.info()
+        # A workload's ranks depend on the machine, so they may not be known yet.
+        gist = [readable.counted(self.ranks, "rank")] if self.ranks else []
+        gist += [readable.counted(len(self.members), "job")] if self.members else []
+        gist += [readable.duration(info["duration_s"])] if info["timed"] else []
+        sent = f"{info['messages']:,} ({readable.size(info['bytes'])})" if "bytes" in info else None
+        rows = {
+            "command": shlex.join(info["command"] or []),
+            "processor": info["processor"],
+            "ranks": f"{self.ranks:,}" if self.ranks else None,
+            "jobs": ", ".join(self.members),
+            "selection": info["selection"],
+            "duration": readable.duration(info["duration_s"]) if info["timed"] else None,
+            "messages": sent,
+            "collectives": ", ".join(f"{n:,} {name}" for name, n in info["collectives"].items()),
+            "memory trace": info["memory"],
+            "tables": ", ".join(getattr(self, "table_names", [])),
+        }
+        return Overview(str(self.path), ", ".join(gist), rows | warning_rows(info["warnings"]))
 
     def on(self, machine: "Machine | None", seed: int) -> Self:
         """Returns the job as it runs on this machine, with the random choices of this seed.

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from foretrace.base import readable
 from foretrace.base.deferred import nx
 from foretrace.base.errors import ForetraceError, located
 from foretrace.base.input_files import inside_folder, read_text
+from foretrace.base.shown import Overview, Shown
 from foretrace.base.versioned import check_version
 from foretrace.replay.machine import document as documents, graphs
 from foretrace.replay.machine.bases import (
@@ -34,19 +36,19 @@ _FAULTS_SHOWN = 5
 HOST_ORIGIN = "the recording's host"
 
 
-@dataclass(frozen=True)
-class Machine:
+@dataclass(frozen=True, repr=False)
+class Machine(Shown):
     """A loaded and checked machine: its text, its settings and its parsed keys (`spec`)."""
 
     name: str
     origin: str
     """The file's path or the preset's name, for messages."""
     settings: tuple[str, ...]
-    text: str = field(repr=False)
+    text: str
     """The text of the machine file, without the settings applied."""
-    document: documents.Document = field(repr=False)
-    spec: MachineFile = field(repr=False)
-    set_keys: tuple[Key, ...] = field(default=(), repr=False)
+    document: documents.Document
+    spec: MachineFile
+    set_keys: tuple[Key, ...] = ()
     is_joined: bool = False
     """Whether the machine starts from two presets."""
 
@@ -87,6 +89,25 @@ class Machine:
             ],
             "assumed": self.spec.assumed,
         }
+
+    def _overview(self) -> Overview:
+        info, node, host = self.info(), self.spec.node, self.spec.network.host
+        size = (
+            f"{readable.counted(info['nodes'], 'node')} of {readable.counted(node.places, 'rank')}"
+        )
+        caches = (f"{each['name']} {readable.size(each['size'])}" for each in info["caches"])
+        rows = {
+            "description": info["description"],
+            "settings": ", ".join(self.settings),
+            "size": size,
+            "cores a node": f"{node.cores:,}" if node.cores else None,
+            "clock": f"{node.clock / 1e9:g} GHz" if node.clock else None,
+            "caches": ", ".join(caches),
+            "topology": f"{info['topology']} {info['shape'] or ''}".rstrip(),
+            "host links": f"{readable.duration(host.latency)}, {readable.rate(host.bandwidth)}",
+            "MPI library": self.spec.mpi.library,
+        }
+        return Overview(self.name, ", ".join([size, *self.settings]), rows)
 
 
 def _place(origin: str, text: str, overridden: dict[Key, str], key: Key) -> str:

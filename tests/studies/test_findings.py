@@ -166,8 +166,9 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
         each["data"]["text/plain"]
         for cell in notebook.cells
         for each in cell.get("outputs", [])
-        if "data" in each
+        if "text/plain" in each.get("data", {})
     ]
     assert "late sender" in shown[1]
+    assert shown[-2].startswith("<Result ")
     assert "latency" in shown[-1]
     assert len([*tmp_path.glob("foretrace-tour-*/report.html")]) == 1

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from foretrace.base import readable
 from foretrace.base.call_site import CallSite
 from foretrace.base.deferred import pd
 from foretrace.base.errors import ForetraceError
 from foretrace.base.input_files import check_inside
 from foretrace.base.notices import Notice, warning_fields, warnings_in
 from foretrace.base.output import check_replaceable, staged
+from foretrace.base.shown import Overview, Shown, warning_rows
 from foretrace.base.versioned import read_versioned, validated, write_versioned
 from foretrace.replay import _native
 from foretrace.replay.prediction.result.stored import COLUMNS, StoredResult
@@ -26,8 +28,8 @@ _MANIFEST = "result.json"
 _VERSION = 1
 
 
-@dataclass(frozen=True)
-class Result:
+@dataclass(frozen=True, repr=False)
+class Result(Shown):
     """Holds the summary and the tables of a replay.
 
     The public interface is `summary`, `table`, `table_names` and `save`.
@@ -35,10 +37,10 @@ class Result:
 
     summary: Summary
     """The headline figures, assumptions and warnings that `foretrace replay --json` prints."""
-    trace: dict[str, Any] = field(repr=False)
-    machine: dict[str, Any] = field(repr=False)
-    tables: Mapping[str, Callable[[], "pd.DataFrame"]] = field(repr=False)
-    scenario: "Scenario | None" = field(default=None, repr=False)
+    trace: dict[str, Any]
+    machine: dict[str, Any]
+    tables: Mapping[str, Callable[[], "pd.DataFrame"]]
+    scenario: "Scenario | None" = None
     """The scenario that was replayed, or None for a result that was loaded from a folder."""
 
     @property
@@ -49,6 +51,25 @@ class Result:
     @property
     def table_names(self) -> list[str]:
         return list(self.tables)
+
+    def _overview(self) -> Overview:
+        summary: Mapping[str, Any] = self.summary
+        seconds, ends = summary["predicted_s"], (summary["low_s"], summary["high_s"])
+        rows = {
+            "settings": ", ".join(summary["settings"]),
+            "recorded" if self.is_recorded else "predicted": readable.duration(seconds),
+            "range": readable.span(*ends) if ends[0] != ends[1] else None,
+            "slowdown": summary["slowdown"] and readable.factor(summary["slowdown"]),
+            "ranks": f"{summary['ranks']:,} on {readable.counted(summary['nodes'], 'node')}",
+            **{
+                part: f"{readable.duration(summary[f'{part}_s'])} in the mean rank"
+                for part in ("compute", "transfer", "waiting")
+            },
+            "energy": summary.get("energy_j") and readable.energy(summary["energy_j"]),
+            "tables": ", ".join(self.tables),
+        }
+        title = f"{self.trace['path']} {'' if self.is_recorded else 'on '}{summary['machine']}"
+        return Overview(title, readable.duration(seconds), rows | warning_rows(summary["warnings"]))
 
     def site(self, label: str) -> CallSite:
         """Returns the call site that a table's `site` column names."""
