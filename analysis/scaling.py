@@ -11,10 +11,6 @@ from foretrace.analysis.report import write_template
 from foretrace.base import readable
 
 
-def _amount(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
 def _share(key: str) -> Callable[[Row], str]:
     return lambda row: f"{100 * row[key] / (row['predicted_s'] or 1):.0f} %"
 
@@ -30,9 +26,9 @@ _COLUMNS: tuple[tuple[str, str, Callable[[Row], str]], ...] = (
     ("efficiency", "efficiency", lambda row: f"{100 * row['efficiency']:.0f} %"),
     ("transfer", "transfer_s", _share("transfer_s")),
     ("waiting", "waiting_s", _share("waiting_s")),
-    ("node-hours", "node_hours", lambda row: _amount(row["node_hours"])),
+    ("node-hours", "node_hours", lambda row: readable.amount(row["node_hours"])),
     ("energy", "energy_j", lambda row: readable.energy(row["energy_j"])),
-    ("price", "price", lambda row: _amount(row["price"])),
+    ("price", "price", lambda row: readable.amount(row["price"])),
     (
         "memory a node",
         "node_footprint_bytes",

@@ -9,10 +9,17 @@ import pandas as pd
 
 from foretrace.analysis import sweeps
 from foretrace.analysis.figures import studies as figures
+from foretrace.analysis.figures.frame import Figure
 from foretrace.analysis.report import write_template
+from foretrace.analysis.sweep_rankings import Ranking
 from foretrace.base import readable
 
-_MOST_ROWS, _MOST_VARIANTS, _MOST_NOTES = 500, 12, 20
+_MOST_BARS, _MOST_VARIANTS, _MOST_NOTES = 12, 12, 20
+_TRADE_OFFS = {
+    "price": ("price", "Price of the run"),
+    "network cost": ("cost", "Network cost"),
+    "energy": ("energy_j", "Energy (J)"),
+}
 
 
 def _impacts(runs: pd.DataFrame, time: str) -> dict[str, Any]:
@@ -28,49 +35,69 @@ def _impacts(runs: pd.DataFrame, time: str) -> dict[str, Any]:
         "figure": figures.impacts(runs[runs["variant"].isin(variants[:_MOST_VARIANTS])]),
         "left_out": max(len(variants) - _MOST_VARIANTS, 0),
         "has_variants": len(variants) > 1,
-        "rows": rows.reset_index().head(_MOST_ROWS).to_dict("records"),
+        "rows": rows.reset_index().to_dict("records"),
     }
 
 
-def _design_section(designs: pd.DataFrame, keys: list[str], jobs: pd.DataFrame) -> dict[str, Any]:
+def _trade_offs(ranking: Ranking, keys: list[str]) -> dict[tuple[str], Figure]:
+    """Returns a plot of time against each figure that is a reason to choose among the designs."""
+    designs, found = ranking.designs, {}
+    differing = [key for key in keys if designs[key].nunique() > 1] or ["machine"]
+    designs = designs.assign(short_name=sweeps.names_of(designs, differing, with_keys=False))
+    for name, (aim, title) in _TRADE_OFFS.items():
+        rivals = designs.dropna(subset=aim)
+        if rivals[aim].nunique() > 1 and (aim != "cost" or ranking.designs_network):
+            is_on = sweeps.is_on_front(rivals, ["predicted_s", aim])
+            found[name,] = figures.trade_off(rivals.assign(is_on_front=is_on), aim, title)
+    return found
+
+
+def _design_section(ranking: Ranking, keys: list[str], jobs: pd.DataFrame) -> dict[str, Any]:
     """Returns the section that compares the designs of one job at one rank count."""
-    aims = {"cost": ("cost", "Cost")}
-    if has_energy := bool(designs["energy_j"].notna().all()):
-        aims["energy"] = ("energy_j", "Energy (J)")
+    designs = ranking.designs
     variants = designs[[*keys, "name"]].rename(columns={"name": "variant"})
     own = jobs.merge(variants) if len(jobs) else jobs
-    ordered = designs.sort_values(["pareto", "predicted_s"], ascending=[False, True])
+    headings, rows = ranking.table()
     return {
-        "title": f"{designs['job'].iloc[0]}, {readable.counted(designs['ranks'].iloc[0], 'rank')}",
-        "figures": {(name,): figures.front(designs, *aim) for name, aim in aims.items()},
-        "has_energy": has_energy,
-        "rows": ordered.head(_MOST_ROWS).to_dict("records"),
-        "count": len(designs),
+        "title": ranking.title,
+        "verdicts": ranking.verdicts(),
+        "runtimes": figures.runtimes(designs.head(_MOST_BARS)) if len(designs) > 1 else None,
+        "drawn": f"the {_MOST_BARS} fastest designs"
+        if len(designs) > _MOST_BARS
+        else "each design",
+        "figures": _trade_offs(ranking, keys),
+        "headings": headings,
+        "rows": rows,
         "impacts": _impacts(own, "predicted_s") if len(own) else None,
     }
 
 
 def write_sweep_page(
-    title: str, points: pd.DataFrame, jobs: pd.DataFrame, assumptions: list[str], path: Path
+    title: str,
+    points: pd.DataFrame,
+    jobs: pd.DataFrame,
+    rankings: list[Ranking],
+    column_notes: list[str],
+    warnings: list[str],
+    assumptions: list[str],
+    path: Path,
 ) -> None:
     """Writes a sweep's report from its tables of points and of workload jobs."""
     keys, failed = sweeps.design_keys(points), points[points["error"] != ""]
-    designs, shown = sweeps.designs(points), sweeps.differing_keys(points, "machine")
-    designs["name"] = sweeps.names_of(designs, [key for key in shown if key != "job"])
-    groups = designs.groupby(["job", "ranks"], sort=False)
-    names = sweeps.names_of(points, shown)
+    names = sweeps.names_of(failed, sweeps.differing_keys(points, "machine"))
     write_template(
         "study.html",
         path,
         title=title,
         note=f"{readable.counted(len(points), 'point')}, of which {len(failed):,} failed",
-        groups=[_design_section(own, keys, jobs) for _, own in groups],
+        groups=[_design_section(each, keys, jobs) for each in rankings],
+        column_notes=column_notes,
         impacts=None,
         failures=[
-            (error, names[rows.index].tolist())
-            for error, rows in failed.groupby("error", sort=False)
-        ][:_MOST_ROWS],
-        warnings=[text for text in points["warnings"].unique() if text][:_MOST_NOTES],
+            (error, len(own), own.unique().tolist())
+            for error, own in names.groupby(failed["error"], sort=False)
+        ],
+        warnings=warnings[:_MOST_NOTES],
         assumptions=assumptions[:_MOST_NOTES],
     )
 

@@ -14,12 +14,12 @@ def design_keys(points: pd.DataFrame) -> list[str]:
     return names[: names.index("seed")]
 
 
-def _is_on_front(rivals: pd.DataFrame) -> "pd.Series[bool]":
-    """Returns whether each design is on the Pareto front of runtime, cost and energy.
+def is_on_front(rivals: pd.DataFrame, columns: list[str]) -> "pd.Series[bool]":
+    """Returns whether each design is on the Pareto front of these columns.
 
-    An objective is ignored if any design has no value for it.
+    A column is ignored if any design has no value for it.
     """
-    aims = rivals[_AIMS].dropna(axis="columns").to_numpy()
+    aims = rivals[columns].dropna(axis="columns").to_numpy()
     dominated = [((aims <= own).all(axis=1) & (aims < own).any(axis=1)).any() for own in aims]
     return ~pd.Series(dominated, index=rivals.index, dtype=bool)
 
@@ -27,7 +27,7 @@ def _is_on_front(rivals: pd.DataFrame) -> "pd.Series[bool]":
 def designs(points: pd.DataFrame) -> pd.DataFrame:
     """Returns each design's medians over its seeds. `points` must come from `with_front`."""
     sound = points[points["error"] == ""].groupby([*design_keys(points), "ranks"], sort=False)
-    table = sound[[*_AIMS, "low_s", "high_s"]].median()
+    table = sound[[*_AIMS, "low_s", "high_s", "node_hours", "price"]].median()
     table["least_s"], table["most_s"] = sound["predicted_s"].min(), sound["predicted_s"].max()
     table["pareto"] = sound["pareto"].max().astype(bool)
     return table.reset_index()
@@ -40,7 +40,7 @@ def with_front(points: pd.DataFrame) -> pd.DataFrame:
     """
     keys, found = design_keys(points), designs(points.assign(pareto=False))
     for _, rivals in found.groupby(["job", "ranks"]):
-        found.loc[rivals.index, "pareto"] = _is_on_front(rivals)
+        found.loc[rivals.index, "pareto"] = is_on_front(rivals, _AIMS)
     front = set(found[found["pareto"]][keys].itertuples(index=False, name=None))
     is_on = [each in front for each in points[keys].itertuples(index=False, name=None)]
     table = points.copy()
@@ -57,7 +57,14 @@ def differing_keys(points: pd.DataFrame, always: str = "") -> list[str]:
     return [key for key in design_keys(points) if key == always or differ[key]]
 
 
-def names_of(table: pd.DataFrame, shown: list[str]) -> "pd.Series[str]":
+def names_of(table: pd.DataFrame, shown: list[str], *, with_keys: bool = True) -> "pd.Series[str]":
     """Returns a name for each row, made of its values in the columns `shown`."""
-    words = [table[key].astype(str).radd(f"{key}=" if "." in key else "") for key in shown]
-    return pd.Series([*map(", ".join, zip(*words, strict=True))], index=table.index, dtype=str)
+    words = [
+        table[key]
+        .astype(str)
+        .radd(f"{key}=" if with_keys and "." in key else "")
+        .where(table[key] != "", "")
+        for key in shown
+    ]
+    names = [", ".join(filter(None, own)) for own in zip(*words, strict=True)]
+    return pd.Series(names, index=table.index, dtype=str)

@@ -67,6 +67,11 @@ def power(joules: float, seconds: float) -> str:
     return _with_prefix(joules / seconds, "W") if seconds else ABSENT
 
 
+def amount(value: float) -> str:
+    """Formats a number without a unit, such as a price."""
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def factor(ratio: float | None) -> str:
     return ABSENT if ratio is None else f"{ratio:,.2f}×"
 

@@ -1,5 +1,6 @@
 """The options and argument types that several commands share."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -112,6 +113,31 @@ def optional_machine(name: str | None, keys: Sequence[str]) -> "replay.Machine |
     if keys and not name:
         raise click.UsageError("--set needs a machine: add -m MACHINE")
     return replay.load_machine(name, keys) if name else None
+
+
+def _prices(
+    _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, float]:
+    found = {}
+    for name, _, text in (each.rpartition("=") for each in texts):
+        try:
+            price = float(text)
+        except ValueError:
+            price = math.nan
+        if not 0 <= price < 1e12 or name in found:
+            raise click.BadParameter("give each machine one number, such as lumi=0.5")
+        found[name] = price
+    return found
+
+
+prices = click.option(
+    "--price",
+    "prices",
+    multiple=True,
+    metavar="[MACHINE=]PRICE",
+    callback=_prices,
+    help="The price of a node-hour.",
+)
 
 
 def _window(_context: click.Context, _option: click.Parameter, text: str | None) -> Window | None:

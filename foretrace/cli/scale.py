@@ -1,6 +1,5 @@
 """The `foretrace scale` command."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +12,6 @@ from foretrace.cli.summaries import print_correction
 from foretrace.cli.terminal import Progress, interject, print_json, print_table, print_text, warn
 
 _PARTS_SHOWN = 6
-
-
-def _prices(texts: tuple[str, ...]) -> dict[str, float]:
-    prices = {}
-    for name, _, text in (each.rpartition("=") for each in texts):
-        try:
-            price = float(text)
-        except ValueError:
-            price = math.nan
-        if not 0 <= price < 1e12 or name in prices:
-            raise click.BadParameter(
-                "give each machine one number, such as lumi=0.5", param_hint="--price"
-            )
-        prices[name] = price
-    return prices
 
 
 def _print(found: dict[str, Any]) -> None:
@@ -60,9 +44,7 @@ def _print(found: dict[str, Any]) -> None:
     is_flag=True,
     help="Grow the size from the first point on, so that a rank's data stays.",
 )
-@click.option(
-    "--price", "prices", multiple=True, metavar="[MACHINE=]PRICE", help="The price of a node-hour."
-)
+@options.prices
 @options.measured
 @options.settings
 @options.source
@@ -83,7 +65,7 @@ def command(
     nodes: tuple[int, ...] | None,
     ranks: tuple[int, ...] | None,
     weak: bool,
-    prices: tuple[str, ...],
+    prices: dict[str, float],
     measured: Path | None,
     settings: tuple[str, ...],
     source: str | None,
@@ -105,7 +87,7 @@ def command(
         raise click.UsageError("give either --nodes or --ranks, such as --nodes 1,4,16")
     plan = plan_of(recordings, laws, replay.Target(**target))
     targets = [replay.load_machine(name, settings) for name in machines]
-    recorded_on, costs = replay.load_machine(source) if source else None, _prices(prices)
+    recorded_on = replay.load_machine(source) if source else None
     from foretrace.analysis.report import check_report_path
     from foretrace.analysis.scaling import write_scaling_page
     from foretrace.studies.measured import read_measured
@@ -115,7 +97,9 @@ def command(
         check_report_path(output)
     runs = read_measured(measured, ("threads", "steps")) if measured else None
     counts = sorted({*(nodes or ranks or ())})
-    question = Question(plan, targets, counts, bool(nodes), weak, recorded_on, network, costs, runs)
+    question = Question(
+        plan, targets, counts, bool(nodes), weak, recorded_on, network, prices, runs
+    )
     found = scaling_curves(question, scheduler, Progress(), interject)
     if output:
         write_scaling_page(" ".join(recordings), found, output, is_weak=weak)

@@ -99,9 +99,9 @@ def print_overview(
         largest = each.parts[each.parts["seconds"] != 0].sort_values(
             "seconds", key=abs, ascending=False
         )
-        named = [*largest.head(_PARTS_SHOWN).itertuples(index=False)]
+        named = largest.head(_PARTS_SHOWN).to_numpy().tolist()
         if len(largest) > _PARTS_SHOWN:
-            named.append(("the other parts", largest["seconds"].iloc[_PARTS_SHOWN:].sum()))
+            named.append(["the other parts", largest["seconds"].iloc[_PARTS_SHOWN:].sum()])
         parts = ", ".join(f"{part} {readable.added_time(time)}" for part, time in named)
         ends = f"From {names[id(each.first)]} to {names[id(each.second)]}"
         print_text(f"\n{ends}: {readable.added_time(each.added_s)}{parts and f' ({parts})'}")

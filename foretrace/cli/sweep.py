@@ -1,7 +1,7 @@
 """The `foretrace sweep` command."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,9 +11,20 @@ from foretrace.base.deferred import pd
 from foretrace.cli import options
 from foretrace.cli.jobs import JOB, job_name, job_names, job_options
 from foretrace.cli.summaries import note_sources, print_correction, print_jobs
-from foretrace.cli.terminal import Progress, interject, print_json, print_table, say, warn
+from foretrace.cli.terminal import (
+    Progress,
+    interject,
+    print_json,
+    print_table,
+    print_text,
+    say,
+    warn,
+)
 
-_ROWS_SHOWN, _ERRORS_SHOWN, _WARNINGS_SHOWN = 30, 3, 10
+if TYPE_CHECKING:
+    from foretrace.studies.sweep.run import Swept
+
+_ERRORS_SHOWN, _WARNINGS_SHOWN = 3, 10
 
 
 def _keys(settings: tuple[str, ...], option: str) -> dict[str, Any]:
@@ -31,32 +42,28 @@ def _json_rows(table: "pd.DataFrame") -> list[Any]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
+def _print_summary(swept: "Swept") -> None:
     from foretrace.analysis import sweeps
 
-    designs = sweeps.designs(points)
-    if designs.empty:
+    if not swept.rankings:
         return
-    designs["name"] = sweeps.names_of(designs, sweeps.differing_keys(points, "machine"))
-    print_table(
-        ["on the Pareto front", "ranks", "predicted", "range", "cost", "energy"],
-        [
-            (
-                row["name"],
-                row["ranks"],
-                readable.duration(row["predicted_s"]),
-                readable.span(row["low_s"], row["high_s"]),
-                f"{row['cost']:,.1f}",
-                readable.energy(row["energy_j"] if row["energy_j"] >= 0 else None),
-            )
-            for row in designs[designs["pareto"]].head(_ROWS_SHOWN).to_dict("records")
-        ],
-    )
+    for ranking in swept.rankings:
+        print_text(f"{ranking.title}\n")
+        headings, rows = ranking.table()
+        print_table(headings, [[text for _, text in row] for row in rows])
+        click.echo()
+        for heading, text in ranking.verdicts():
+            print_text(f"{heading}:")
+            print_text(text, indent="  ")
+        click.echo()
+    print_text("The columns:")
+    print_text(" ".join(swept.column_notes), indent="  ")
+    jobs = swept.jobs
     if len(jobs):
         click.echo()
         jobs = jobs.assign(name=sweeps.names_of(jobs, [*sweeps.differing_keys(jobs), "name"]))
         medians = jobs.groupby("name", sort=False, as_index=False).median(numeric_only=True)
-        print_jobs(medians.head(_ROWS_SHOWN).to_dict("records"))
+        print_jobs(medians.to_dict("records"))
     click.echo()
 
 
@@ -77,6 +84,7 @@ def _print_summary(points: "pd.DataFrame", jobs: "pd.DataFrame") -> None:
 @click.option("--seeds", type=click.IntRange(1), metavar="N", help="Try the seeds 0 to N − 1.")
 @click.option("--network", type=options.ModelChoice("NETWORK_MODELS"))
 @options.source
+@options.prices
 @options.measured
 @options.scheduler
 @click.option(
@@ -92,6 +100,7 @@ def command(
     seeds: int | None,
     network: str | None,
     source: str | None,
+    prices: dict[str, float],
     measured: Path | None,
     scheduler: str | None,
     output: Path,
@@ -104,6 +113,7 @@ def command(
 
     \b
     foretrace sweep run -m tinis -m cori --vary 'network.link.latency=["100 ns", "1 us"]'
+    foretrace sweep run -m archer2 -m fritz --price archer2=0.4 --price fritz=0.6
     foretrace sweep samples/workloads/tinis.txt -m tinis --placement random --seeds 20
     foretrace sweep samples/sweeps/radix.toml --scheduler tls://127.0.0.1:8786
     """
@@ -132,7 +142,7 @@ def command(
     # This import loads pandas, which is slow, so the sweep's plan is checked first.
     from foretrace.studies.sweep.run import run_sweep
 
-    swept = run_sweep(plan, output, scheduler, Progress(), interject, job["arg"], measured)
+    swept = run_sweep(plan, output, scheduler, Progress(), interject, job["arg"], measured, prices)
     points, jobs = swept.points, swept.jobs
     errors = points["error"][points["error"] != ""]
     count = readable.counted(len(points), "point")
@@ -147,7 +157,7 @@ def command(
             {"points": _json_rows(points), "jobs": _json_rows(jobs), "correction": swept.correction}
         )
     else:
-        _print_summary(points, jobs)
+        _print_summary(swept)
         if swept.correction:
             print_correction(swept.correction)
         click.echo(output / "report.html")

@@ -109,7 +109,7 @@ def predict(
 
     info, described = job.info(), machine.info()
     recorded = info["duration_s"] if info["timed"] else None
-    # With --clock cpu the ranks may have shared cores, so the recorded time is no run to compare with.
+    # With --clock cpu the ranks may have shared cores, so a ratio to their time means nothing.
     has_slowdown = recorded and info["clock"] != "cpu"
     energy = energy_parts(machine, outcome, job.ranks, len(set(nodes)), usage)
     metered = usage if machine.spec.network.protocol != "none" else None

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +16,7 @@ from foretrace.studies import workers
 from foretrace.studies.correction import FIGURES, Correction
 from foretrace.studies.executor import Progress
 from foretrace.studies.measured import MeasuredRuns
+from foretrace.studies.prices import SECONDS_IN_AN_HOUR, Prices, check_priced, price_on
 from foretrace.studies.scaling.limits import limits
 from foretrace.studies.scaling.point import Point, answer
 from foretrace.studies.sweep.point import MachineText
@@ -36,8 +37,7 @@ class Question:
     is_weak: bool = False
     source: Machine | None = None
     network: str = "flow"
-    prices: Mapping[str, float] = field(default_factory=dict)
-    """The price of a node-hour by machine. The key "" stands for all others."""
+    prices: Prices = field(default_factory=dict)
     measured: MeasuredRuns | None = None
 
 
@@ -49,8 +49,7 @@ class _Curves:
         names = [each.name for each in question.machines]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ForetraceError(f"two machines have the name {twice}; give each its own `name`")
-        if unknown := next(iter(question.prices.keys() - {"", *names}), None):
-            raise ForetraceError(f"--price {unknown}=…: the machines are {', '.join(names)}")
+        check_priced(question.prices, names)
         if question.is_weak and not self.series.tile.size:
             raise ForetraceError(
                 "--weak needs to know how the work grows with the size: record several sizes, and "
@@ -160,14 +159,14 @@ class _Curves:
     def finish(self, machine: Machine, rows: list[Row]) -> None:
         """Adds what follows from the times to a machine's points."""
         work, first, capacity = self.series.total_work, rows[0], machine.spec.node.capacity
-        price = self.question.prices.get(machine.name, self.question.prices.get(""))
+        price = price_on(machine.name, self.question.prices)
         for row in rows:
             # Where a rank's work does not shrink with more ranks, the size is that of one rank.
             spread = first["ranks"] / row["ranks"] if work.ranks < 0 or not work.size else 1
             grown = 1 if self.question.is_weak else spread
             row["ideal_s"] = first["predicted_s"] * grown
             row["efficiency"] = row["ideal_s"] / row["predicted_s"] if row["predicted_s"] else None
-            row["node_hours"] = row["nodes"] * row["predicted_s"] / 3600
+            row["node_hours"] = row["nodes"] * row["predicted_s"] / SECONDS_IN_AN_HOUR
             row["price"] = None if price is None else price * row["node_hours"]
             need = row["node_footprint_bytes"]
             row["fits_memory"] = need <= capacity if need and capacity else None

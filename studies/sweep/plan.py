@@ -23,6 +23,7 @@ from foretrace.replay import (
     load_machine,
     preset_names,
 )
+from foretrace.studies.prices import Prices, check_priced
 from foretrace.studies.sweep.point import MachineText, Point
 
 VERSION = 1
@@ -91,6 +92,7 @@ class MachineKeys(Table):
     name: Text = ""
     set: Settings = {}
     ranks: Count | None = None
+    price: Price | None = None
 
 
 class Cost(Table):
@@ -99,6 +101,13 @@ class Cost(Table):
     switch: Price = 1.0
     cable: Price = 0.02
     node: Price = 0.0
+
+    def note(self) -> str:
+        return (
+            f"The network cost counts {self.switch:g} for each switch, {self.cable:g} for each "
+            f"cable and {self.node:g} for each node of the whole machine, however little of it the "
+            "job uses. It is for designing networks, and is not the price of the run."
+        )
 
 
 def machine_keys(given: Any) -> Any:
@@ -130,6 +139,7 @@ class SweepFile(Table):
     network: Annotated[NetworkModel, Named] = "flow"
     source: Text = ""
     cost: Cost = Cost.model_construct()
+    price: Price | None = None
 
     def _names(self) -> tuple[list[str], list[str]]:
         return (
@@ -162,6 +172,34 @@ class SweepFile(Table):
         if lacks_ranks and not all(each.ranks for each in self.machines):
             raise KeyFaultError("jobs", "motifs need `ranks`, in their job or in every machine")
         return self
+
+    def prices(self, given: Prices) -> Prices:
+        """Returns the file's prices of a node-hour, with those of --price in their place.
+
+        A machine file may be named without its ".toml".
+        """
+        names = self._names()[1]
+        own = {name: each.price for name, each in zip(names, self.machines, strict=True)}
+        spelled = {name.removesuffix(".toml"): name for name in names} | {n: n for n in names}
+        given = {spelled.get(name, name): price for name, price in given.items()}
+        check_priced(given, names)
+        merged = {"": self.price, **own, **given}
+        return {name: price for name, price in merged.items() if price is not None}
+
+    def node_kinds(self) -> dict[str, int]:
+        """Returns a number for each machine, which is the same for machines with the same node.
+
+        Two presets are two real machines, so they never get the same number.
+        """
+        nodes = [
+            (
+                each.base.lower() if each.base.lower() in preset_names() else None,
+                load_machine(each.base).spec.node,
+                {key: value for key, value in each.set.items() if key.startswith("node.")},
+            )
+            for each in self.machines
+        ]
+        return dict(zip(self._names()[1], map(nodes.index, nodes), strict=True))
 
     def points(self, arg: tuple[str, ...] = ()) -> Iterator[Point]:
         """Yields every point of the sweep. `arg` holds the --arg values for a skeleton."""

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from foretrace.analysis.report import check_report_path
 from foretrace.analysis.scaling import correction_sentence
 from foretrace.analysis.study_pages import write_sweep_page
+from foretrace.analysis.sweep_rankings import Ranking, column_notes, rankings
 from foretrace.analysis.sweeps import with_front
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable
@@ -21,6 +22,7 @@ from foretrace.replay import open_job, source_among, write_table
 from foretrace.studies import workers
 from foretrace.studies.executor import Progress
 from foretrace.studies.measured import read_measured
+from foretrace.studies.prices import SECONDS_IN_AN_HOUR, Prices, price_on
 from foretrace.studies.sweep.corrected import corrected
 from foretrace.studies.sweep.plan import SweepFile
 from foretrace.studies.sweep.point import FIGURES, Answer, MachineText, Point, answer
@@ -74,6 +76,9 @@ class Swept:
     """The number of points that an earlier run had already stored."""
     warnings: list[str]
     correction: dict[str, Any] | None
+    rankings: list[Ranking]
+    column_notes: list[str]
+    """Sentences on what the rankings' columns mean."""
 
 
 _OF_A_JOB = [each.name for each in fields(_KeptJob)]
@@ -134,19 +139,37 @@ def _tables(
     return table, pd.DataFrame(jobs)
 
 
-def _write_summaries(
-    folder: Path, points: pd.DataFrame, jobs: pd.DataFrame, assumptions: list[str]
-) -> None:
+def _with_prices(points: pd.DataFrame, prices: Prices) -> pd.DataFrame:
+    """Returns `points` with the columns `node_hours` and `price` added."""
+    table = points.copy()
+    node_hours = table["nodes"].astype(float) * table["predicted_s"] / SECONDS_IN_AN_HOUR
+    hourly = table["machine"].map(lambda name: price_on(name, prices)).astype(float)
+    table.insert(len(table.columns) - 2, "node_hours", node_hours)
+    table.insert(len(table.columns) - 2, "price", hourly * node_hours)
+    return table
+
+
+def _write_summaries(folder: Path, swept: Swept, assumptions: list[str]) -> None:
     """Writes the CSV tables and the report.
 
     The old files are deleted first, so that a failure cannot leave old and new files side by side.
     """
+    points, jobs = swept.points, swept.jobs
     for name in _SUMMARIES:
         (folder / name).unlink(missing_ok=True)
     write_table(points, folder / _POINTS_TABLE)
     if not jobs.empty:
         write_table(jobs, folder / _JOBS_TABLE)
-    write_sweep_page(str(folder), points, jobs, assumptions, folder / _REPORT)
+    write_sweep_page(
+        str(folder),
+        points,
+        jobs,
+        swept.rankings,
+        swept.column_notes,
+        swept.warnings,
+        assumptions,
+        folder / _REPORT,
+    )
 
 
 def run_sweep(
@@ -157,12 +180,15 @@ def run_sweep(
     say: workers.Say,
     arg: tuple[str, ...] = (),
     measured: Path | None = None,
+    prices: Prices | None = None,
 ) -> Swept:
     """Runs a sweep in `folder`, locally or on a Dask `scheduler`, and reuses stored points.
 
-    `arg` holds the --arg values for a skeleton. `measured` is a table of real runs.
+    `arg` holds the --arg values for a skeleton. `measured` is a table of real runs. `prices`
+    are those of --price.
     """
     _check_folder(folder)
+    prices = sweep.prices(prices or {})
     points, keys = _prepared(list(sweep.points(arg)))
     runs = measured and read_measured(measured, [*points[0].labels, "placement"])
     write_versioned(folder / _MANIFEST, "sweep", _VERSION, {"points": keys})
@@ -188,6 +214,9 @@ def run_sweep(
         table, correction = corrected(table, runs)
         warnings += correction.pop("warnings")
         notes.insert(0, correction_sentence(correction))
-    table = with_front(table)
-    _write_summaries(folder, table, jobs, notes)
-    return Swept(table, jobs, kept, warnings, correction)
+    table = with_front(_with_prices(table, prices))
+    ranked = rankings(table, sweep.node_kinds())
+    about = column_notes(ranked, sweep.cost.note())
+    swept = Swept(table, jobs, kept, warnings, correction, ranked, about)
+    _write_summaries(folder, swept, notes)
+    return swept

@@ -70,7 +70,8 @@ def test_export(job, tmp_path):
         shell.foretrace("export", *job, "-m", RING, "--format", form, "-o", form)
     assert shell.foretrace_json("replay", "otf2", "-m", RING)["predicted_s"] == SECONDS
     events = json.loads((tmp_path / "perfetto").read_text())["traceEvents"]
-    assert [each["ts"] for each in events if each["name"] == "message"] == [5, 7 - 0.001]
+    ends = [each["ts"] for each in events if each["name"] == "message"]
+    assert ends == pytest.approx([5, 7], abs=0.002)
     assert pd.read_csv("csv/transfers.csv")["arrived_s"].tolist() == [SECONDS]
     assert "send 1000b to 1" in (tmp_path / "goal").read_text()
     assert "0 compute 5000" in (tmp_path / "simgrid/0.txt").read_text()

@@ -207,7 +207,7 @@ def test_costs_and_the_front(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_report_has_the_front_the_boxes_and_the_failures(tmp_path):
+def test_the_report_has_the_designs_the_boxes_and_the_failures(tmp_path):
     (jobs := tmp_path / "jobs").write_text(
         "[JOB_NAME] =<i>a\n[NID_LIST] 0-2\n[MOTIF] Alltoall bytes=9kB\n"
         "[JOB_NAME] b\n[NID_LIST] 3-5\n[MOTIF] Alltoall bytes=9kB\n"
@@ -217,13 +217,12 @@ def test_the_report_has_the_front_the_boxes_and_the_failures(tmp_path):
     shell.foretrace("sweep", jobs, "-m", RING, *options)
     assert pd.read_csv(tmp_path / "out" / "jobs.csv")["name"].tolist() == ["'=<i>a", "b"] * 8
     with chromium() as browser, opened(browser, tmp_path / "out" / "report.html") as page:
-        assert page.locator(".designs .plot .point").count() == 2
-        assert page.locator(".designs option").all_inner_texts() == ["cost", "energy"]
+        assert page.locator(".designs .barlayer .point").count() == 2
         first = pd.read_csv(tmp_path / "out" / "points.csv").query("placement == 'linear'").iloc[0]
         assert readable.span(first["low_s"], first["high_s"]) in page.inner_text(".designs table")
         assert page.locator(".impacts .plot .box").count() == 4
         assert page.locator(".impacts td").first.inner_text() == "=<i>a"
-        assert "4 points, such as ring.toml, xyz" in page.locator(".failures li").inner_text()
+        assert "4 points: ring.toml, xyz" in page.locator(".failures li").inner_text()
 
 
 def test_the_radix_study_has_its_machines():
