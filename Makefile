@@ -48,6 +48,7 @@ benchmark: install-test-full
 	  $(if $(LOGGOPSIM),--loggopsim $(LOGGOPSIM))
 	$(BIN)/python -m benchmarks.report
 	$(BIN)/python -m benchmarks.refusals
+	$(BIN)/python -m benchmarks.noise
 	$(BIN)/python -m benchmarks.networks $(if $(BOOKSIM),--booksim $(BOOKSIM))
 	$(BIN)/python -m benchmarks.lossy
 	$(BIN)/python -m benchmarks.what_if

@@ -97,11 +97,14 @@ def function_name(symbol: str, file: str = "") -> str:
         return module[1] or module[2]
     if re.search(r"(?i)\.f\d*$", file):
         return name.removesuffix("_") if name != "MAIN__" else "the main program"
-    name = bare = name.replace("(anonymous namespace)::", "")
-    count = int("operator" not in name)
+    bare, operator, rest = name.replace("(anonymous namespace)::", "").partition("operator")
+    count = 1
     while count:
-        bare, count = re.subn(r"<[^<>]*>|(?<=\w)\([^()<>]*\)( const)?", "", bare)
-    return bare.rpartition(" ")[2] if bare != name else name
+        bare, count = re.subn(r"<[^<>]*>", "", bare)
+    if "(" in bare or not operator:
+        bare = re.sub(r"(?<=[\w\]])\(.*", "", bare)
+        return bare.rpartition(" ")[2] if bare != name else name
+    return bare.rpartition(" ")[2] + operator + re.sub(r"(?<=.)\(.*", "", rest)
 
 
 def place(function: str, file: str | None, line: int | None) -> str:

@@ -16,8 +16,8 @@ static void exchange(double* grid, long rows, int rank, int ranks) {
   const int down = (rank + 1) % ranks;
   MPI_Sendrecv(grid + kColumns, kColumns, MPI_DOUBLE, up, 0, grid + (rows + 1) * kColumns, kColumns,
                MPI_DOUBLE, down, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  MPI_Sendrecv(grid + rows * kColumns, kColumns, MPI_DOUBLE, down, 1, grid, kColumns, MPI_DOUBLE, up,
-               1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Sendrecv(grid + rows * kColumns, kColumns, MPI_DOUBLE, down, 1, grid, kColumns, MPI_DOUBLE,
+               up, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 __attribute__((noinline)) static void relax(const double* from, double* to, long cells) {

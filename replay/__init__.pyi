@@ -118,6 +118,7 @@ from .prediction.result.result import (
     site_fields as site_fields,
 )
 from .prediction.result.summary import Summary as Summary
+from .prediction.scaled import describes_processor as describes_processor
 from .prediction.scenario import Scenario as Scenario
 from .prediction.source_machine import scaled_from as scaled_from, source_among as source_among
 from .readers.events import read_events as read_events

@@ -22,6 +22,11 @@ def job_options(command: options.Function) -> options.Function:
         help='Use a motif instead of a file, such as "Halo3D bytes=8KiB iterations=10". Several '
         "motifs run one after another.",
     )
+    return motif(skeleton_options(command))
+
+
+def skeleton_options(command: options.Function) -> options.Function:
+    """Adds --ranks and --arg to a command."""
     ranks = click.option(
         "--ranks",
         type=click.IntRange(1),
@@ -34,7 +39,7 @@ def job_options(command: options.Function) -> options.Function:
         metavar="NAME=VALUE",
         help="An argument for the skeleton's main function.",
     )
-    return motif(ranks(arg(command)))
+    return ranks(arg(command))
 
 
 def job_names(paths: Sequence[Path], job: dict[str, Any]) -> list["replay.JobName"]:

@@ -11,8 +11,8 @@ from foretrace.cli.terminal import Command
 
 # Each is a module that defines `command`. The help lists them in this order.
 _COMMANDS = (
-    "record info reuse replay report export machine calibrate validate series extrapolate "
-    "scale sweep stress demo doctor"
+    "record info reuse replay report compare export machine calibrate validate series "
+    "extrapolate scale sweep stress demo doctor"
 )
 
 

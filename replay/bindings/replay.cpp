@@ -113,12 +113,17 @@ void bind_replay(nb::module_& module) {
   nb::class_<Followed>(module, "Followed")
       .def(nb::init<Rank, std::optional<Rank>, std::optional<uint32_t>>(), nb::arg("rank"),
            nb::arg("receiver") = nb::none(), nb::arg("tag") = nb::none());
+  nb::enum_<KeptTimes>(module, "KeptTimes")
+      .value("ALL", KeptTimes::kAll)
+      .value("OF_FILES", KeptTimes::kOfFiles)
+      .value("NONE", KeptTimes::kNone);
   nb::class_<ReplayOptions>(module, "ReplayOptions")
       .def(nb::init<bool, bool, Usage*, std::optional<Followed>, const Retiming*,
-                    std::vector<SendMode>, Storage, bool>(),
+                    std::vector<SendMode>, Storage, KeptTimes, bool>(),
            nb::arg("transfers"), nb::arg("history"), nb::arg("usage").none(),
            nb::arg("followed").none(), nb::arg("retiming").none(), nb::arg("send_modes"),
-           nb::arg("storage"), nb::arg("chooses"), nb::keep_alive<1, 4>(), nb::keep_alive<1, 6>())
+           nb::arg("storage"), nb::arg("kept_times"), nb::arg("chooses"), nb::keep_alive<1, 4>(),
+           nb::keep_alive<1, 6>())
       .def_rw("shuffle", &ReplayOptions::shuffle);
   module.def("replay", &run);
   module.def("optimize_placement", &optimize);

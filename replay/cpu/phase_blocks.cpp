@@ -5,8 +5,9 @@
 
 namespace foretrace {
 
-std::vector<double> blocks_before(const OpFile& file, const Profile& profile, const Callees& callees,
-                                  const std::vector<bool>& is_chosen, Rank rank) {
+std::vector<double> blocks_before(const OpFile& file, const Profile& profile,
+                                  const Callees& callees, const std::vector<bool>& is_chosen,
+                                  Rank rank) {
   struct Kind {
     std::vector<bool> is_chosen;
     size_t used = 0;
@@ -23,7 +24,8 @@ std::vector<double> blocks_before(const OpFile& file, const Profile& profile, co
   const std::vector<std::string_view> sites = site_names(profile, callees);
   std::vector<double> counts(profile.program().blocks().size());
   profile.each_interval(rank, [&](const Interval& interval) {
-    const auto found = kinds.find({interval.caller, {sites[interval.after], sites[interval.before]}});
+    const auto found =
+        kinds.find({interval.caller, {sites[interval.after], sites[interval.before]}});
     if (found == kinds.end()) return;
     Kind& kind = found->second;
     if (!kind.is_chosen[kind.used++ % kind.is_chosen.size()]) return;

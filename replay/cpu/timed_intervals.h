@@ -55,7 +55,7 @@ class TimedIntervals {
     Time measured;
     Time core_wait;
     Load load;
-    uint32_t call;  // that follows
+    uint32_t call;      // that follows
     double work_s = 0;  // the program's own part of `measured`
     double kernel_s = 0;
     double kernel_on_target_s = 0;
@@ -94,7 +94,8 @@ class TimedIntervals {
       const std::string_view site = name_in_memory_run(reader.call(op.call), by_function);
       if (after) {
         auto& entry = *kinds_.try_emplace({*after, site}).first;
-        all.push_back({&entry, op.compute.on_cpu(), op.compute.core_wait, op.compute.load, op.call});
+        all.push_back(
+            {&entry, op.compute.on_cpu(), op.compute.core_wait, op.compute.load, op.call});
         Kind& kind = entry.second;
         ++kind.count;
         kind.wall_s += to_seconds(gaps.at(all.size()));

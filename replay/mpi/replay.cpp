@@ -17,10 +17,13 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
     const auto recorded = ops.read();
     OpReader* reader = recorded.get();
     std::optional<Retimed> retimed;
+    std::optional<Unmeasured> unmeasured;
     std::optional<choices::Dealer> dealer;
     std::optional<WithStorage> stored;
     std::optional<WithSendModes> what_if;
     if (options.retiming != nullptr) reader = &retimed.emplace(*reader, *options.retiming);
+    if (options.kept_times != KeptTimes::kAll)
+      reader = &unmeasured.emplace(*reader, options.kept_times);
     if (!plan.runs.empty())
       reader = &dealer.emplace(*reader, plan, options.keeps_history ? &reordered : nullptr);
     if (options.storage.nodes > 0) reader = &stored.emplace(*reader, options.storage);

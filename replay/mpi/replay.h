@@ -14,6 +14,7 @@
 #include "replay/network/network.h"
 #include "replay/ops/retiming.h"
 #include "replay/ops/storage.h"
+#include "replay/ops/unmeasured.h"
 
 namespace foretrace {
 
@@ -22,10 +23,11 @@ struct ReplayOptions {
   bool keeps_history = false;
   Usage* usage = nullptr;  // if not null, receives the usage of each link
   std::optional<Followed> followed = {};
-  // The next four options change the job's operations.
+  // The next five options change the job's operations.
   const Retiming* retiming = nullptr;
   std::vector<SendMode> send_modes = {};  // indexed by call; empty to keep the job's own modes
   Storage storage = {};
+  KeptTimes kept_times = KeptTimes::kAll;
   bool chooses = true;  // whether wildcards may match other messages than they did when recorded
   // For the tests: a non-zero value seeds a random order of the threads, on which no result may
   // depend.

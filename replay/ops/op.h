@@ -36,7 +36,14 @@ inline constexpr Rank kNoRank = ~Rank{};
 
 // MPI's send modes, and three that only what-if replays use: kAlwaysEager sends eagerly at any
 // size, and kFree sends at no cost. WithSendModes turns kCombined into other modes.
-enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered, kAlwaysEager, kFree, kCombined };
+enum class SendMode : uint8_t {
+  kStandard,
+  kSynchronous,
+  kBuffered,
+  kAlwaysEager,
+  kFree,
+  kCombined
+};
 
 // What a BufferOp does with the MPI_Bsend buffer of a communicator or of the whole process.
 enum class BufferStep : uint8_t { kNone, kAttach, kFlush, kDetach };

@@ -46,7 +46,8 @@ class WithSendModes final : public OpTransform {
     if (modes_[op.call] != SendMode::kCombined) return modes_[op.call];
     const auto* send = op.as<SendOp>();
     Run& run = own.runs[{op.call, send != nullptr ? send->peer : kNoRank}];
-    const bool is_burst = to_seconds(own.computed - std::exchange(run.last, own.computed)) < kNoWorkS;
+    const bool is_burst =
+        to_seconds(own.computed - std::exchange(run.last, own.computed)) < kNoWorkS;
     const bool joins = run.joined > 0 && run.joined < (is_burst ? kMostJoined : 2);
     run.joined = joins ? run.joined + 1 : 1;
     return joins ? SendMode::kFree : SendMode::kStandard;

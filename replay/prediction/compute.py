@@ -54,6 +54,8 @@ class Tuning:
     """The blocks that are timed as if they had each remedy."""
     prices: Mapping[int, float] = field(default_factory=dict)
     """The seconds of one execution of each block, in place of the model's."""
+    counts_faults: bool = True
+    """Whether the memory run's page faults cost time."""
     is_quiet: bool = False
     """Whether the host's noise is taken out even if the ranks had cores."""
 
@@ -263,6 +265,7 @@ def retime(
     on_source = None
     on_target.remedies = {remedy: set(blocks) for remedy, blocks in tuning.remedies.items()}
     on_target.prices, on_target.is_rough = dict(tuning.prices), is_rough
+    on_target.counts_faults = tuning.counts_faults
     if manifest and source:
         on_source = compute_host(trace, source, manifest.rank_nodes, model, source, shares=True)
         on_source.counts_faults = on_target.counts_faults = not manifest.counts_faults

@@ -8,6 +8,7 @@ from typing import Any
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 from foretrace.replay.jobs.job import Job, TracedRanks
+from foretrace.replay.jobs.trace import Trace
 from foretrace.replay.machine import native
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.prediction.compute import (
@@ -196,6 +197,15 @@ class Scenario:
         """Returns the scenario with another placement."""
         return self.on(self.machine, place(placement, self.machine, self.job, self.seed))
 
+    @property
+    def _kept_times(self) -> _native.KeptTimes:
+        """A call that no model covers keeps its measured time, unless that is mostly the tracing's
+        or only counts are to matter."""
+        if self.tuning.prices:
+            return _native.KeptTimes.NONE
+        is_untimed = isinstance(self.job, Trace) and not self.job.is_timed
+        return _native.KeptTimes.OF_FILES if is_untimed else _native.KeptTimes.ALL
+
     def run(
         self,
         *,
@@ -208,7 +218,12 @@ class Scenario:
         ops = self.job.alone(self.member) if self.member else self.job.ops
         spec, servers = self.machine.spec, native.storage_nodes(self.machine)
         storage = _native.Storage(len(servers), spec.storage.stripe, spec.storage.latency)
-        options = partial(_native.ReplayOptions, send_modes=self.send_modes, storage=storage)
+        options = partial(
+            _native.ReplayOptions,
+            send_modes=self.send_modes,
+            storage=storage,
+            kept_times=self._kept_times,
+        )
         threads = round(max(self.job.most_threads or [1])) if spec.node.memory_traffic else 1
         fabric = native.fabric(self.machine, self.node_of_rank + servers, self.seed, threads)
         fabric.is_exact = self.is_exact

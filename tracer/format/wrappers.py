@@ -1,6 +1,7 @@
 """Tells which functions on a recording's call paths only wrap an MPI call.
 
-A wrapper leads to one MPI function alone, and its line says nothing of why the call is made:
+A wrapper's line says nothing of why the call is made. It leads to one MPI function alone, apart
+from a barrier, on at most three lines. Also:
 
 - it calls MPI itself, and is called from several places; or
 - it is in a layer: a source file with several such direct callers of MPI, other than the file in
@@ -14,6 +15,8 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from foretrace.tracer.format.code_profile import Frame
+
+_MOST_LINES = 3
 
 Path = tuple[str, tuple[Frame, ...]]
 """An MPI function, and the frames that led to it from the innermost outwards."""
@@ -29,13 +32,18 @@ def is_system_header(frame: Frame) -> bool:
 
 class Wrappers:
     def __init__(self, paths: Collection[Path]) -> None:
-        reached, self._callers = defaultdict(set), defaultdict(set)
+        reached, lines, self._callers = defaultdict(set), defaultdict(set), defaultdict(set)
         for callee, frames in paths:
             for frame in frames:
                 reached[_name(frame)].add(callee)
+                lines[_name(frame)].add(frame.line or frame.address)
             for frame, caller in pairwise(frames):
                 self._callers[_name(frame)].add((caller.file, caller.line or caller.address))
-        self._single = {name for name, callees in reached.items() if len(callees) == 1}
+        self._single = {
+            name
+            for name, callees in reached.items()
+            if len(callees - {"MPI_Barrier"}) <= 1 and len(lines[name]) <= _MOST_LINES
+        }
         self._direct = {_name(frames[0]) for _, frames in paths} & self._single
         counts = Counter(file for _, file, _ in self._direct if file)
         self._layers = {file for file, count in counts.items() if count > 1}
