@@ -97,14 +97,14 @@ def function_name(symbol: str, file: str = "") -> str:
         return module[1] or module[2]
     if re.search(r"(?i)\.f\d*$", file):
         return name.removesuffix("_") if name != "MAIN__" else "the main program"
-    bare, operator, rest = name.replace("(anonymous namespace)::", "").partition("operator")
+    bare, *rest = re.split(r"\boperator\b", name.replace("(anonymous namespace)::", ""), maxsplit=1)
     count = 1
     while count:
         bare, count = re.subn(r"<[^<>]*>", "", bare)
-    if "(" in bare or not operator:
+    if "(" in bare or not rest:
         bare = re.sub(r"(?<=[\w\]])\(.*", "", bare)
         return bare.rpartition(" ")[2] if bare != name else name
-    return bare.rpartition(" ")[2] + operator + re.sub(r"(?<=.)\(.*", "", rest)
+    return bare.rpartition(" ")[2] + "operator" + re.sub(r"(?<=.)\(.*", "", rest[0])
 
 
 def place(function: str, file: str | None, line: int | None) -> str:

@@ -51,7 +51,7 @@ def built(name: str, compiler: str, *flags: str) -> str:
 
 def recorded(name: str, ranks: int, program: Sequence[str], *options: str) -> foretrace.Trace:
     command = ["mpirun.openmpi", "--oversubscribe", "-n", str(ranks), *program]
-    kernels.run(kernels.record(Path(name), command, "--force", *options))
+    kernels.run(kernels.record(Path(name), command, *options))
     return foretrace.open_trace(name)
 
 
