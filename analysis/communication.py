@@ -6,6 +6,7 @@ import pandas as pd
 
 _MOST_ROWS = 128
 _MEASURES = ["messages", "bytes", "transfer_s"]
+_ENDS = ["sender", "receiver"]
 
 
 def ranks_per_cell(ranks: int) -> int:
@@ -34,6 +35,22 @@ def node_matrix(traffic: pd.DataFrame, ranks: pd.DataFrame, measure: str) -> pd.
     cells = matrix(pd.DataFrame(ends | {measure: traffic[measure]}), len(nodes), measure)
     names = nodes[cells.index]
     return cells.set_axis(names, axis="index").set_axis(names, axis="columns")
+
+
+def between_nodes(traffic: pd.DataFrame, ranks: pd.DataFrame) -> pd.DataFrame:
+    """Returns the traffic with each rank replaced by its node. `ranks` is a result's table."""
+    node_of_rank = ranks.groupby("rank")["node"].first()
+    return traffic.assign(**{end: traffic[end].map(node_of_rank) for end in _ENDS})
+
+
+def busiest_pairs(traffic: pd.DataFrame, count: int) -> dict[str, pd.DataFrame]:
+    """Returns for each measure the senders and receivers with the most of it, and their `share`."""
+    measures = [name for name in _MEASURES if name in traffic]
+    sums = traffic.groupby(_ENDS, as_index=False)[measures].sum()
+    return {
+        name: sums.assign(share=sums[name] / (sums[name].sum() or 1)).nlargest(count, name)
+        for name in measures
+    }
 
 
 def message_sizes(traffic: pd.DataFrame) -> pd.DataFrame:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from foretrace.analysis import slowdown
+from foretrace.analysis.ended_jobs import mean_times
 from foretrace.analysis.reuse import FIRST_TOUCH
 from foretrace.analysis.runs import Comparison, Run, group_runs
-from foretrace.analysis.sections import answer, findings, memory, messages, ranks
+from foretrace.analysis.sections import answer, findings, memory, messages, ranks, timeline
 from foretrace.analysis.sections.answer import Section
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
@@ -26,12 +27,13 @@ def _view(result: Result, label: str) -> Section:
     return {
         "label": label,
         "summary": result.summary,
+        "mean": mean_times(result.summary),
         "is_recorded": result.is_recorded,
         "findings": findings.findings(result),
         "energy": result.summary.get("energy_parts_j"),
         "jobs": result.summary.get("jobs"),
         "extrapolated": answer.extrapolated(result),
-        "timeline": ranks.timeline(result),
+        "timeline": timeline.timeline(result),
         "times": ranks.times(result),
         "waits": ranks.waits(result),
         "sensitivity": answer.sensitivity(result),
@@ -49,6 +51,7 @@ def _article(run: Run, comparisons: Sequence[Comparison]) -> Section:
         "key": run.key,
         "info": run.info,
         "views": [_view(result, labels.get(id(result), "as recorded")) for result in shown],
+        "ranking": answer.ranking(run),
         "predictions": answer.predictions(run),
         "comparisons": answer.comparisons(run, comparisons),
         "regions": ranks.regions(run),

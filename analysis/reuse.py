@@ -19,6 +19,7 @@ from foretrace.replay import (
 )
 
 FIRST_TOUCH = "first touch"
+_MISSES_AVOIDED = 0.95
 _GROUPS = {
     "rank": ["rank"],
     "function": ["function"],
@@ -67,6 +68,25 @@ def busiest_lines(blocks: pd.DataFrame, reuse: pd.DataFrame, line: int) -> pd.Da
         table[name] = (rows[reached >= share].groupby(place)["distance_to"].first() + 1) * line
     table["share"] = table["references"] / table["references"].sum()
     return table.sort_values("references", ascending=False).reset_index()
+
+
+def fitting_sizes(
+    blocks: pd.DataFrame, reuse: pd.DataFrame, line: int, smallest: float
+) -> pd.DataFrame:
+    """Returns the cache size at which each loop stops missing, and the loop's `first_touches`.
+
+    `fits_bytes` is the smallest fully associative LRU cache that avoids 95 % of the loop's misses
+    in such a cache of `smallest` bytes. First touches always miss, so they are left out. The size
+    is NaN if the loop has no other misses.
+    """
+    rows = reuse.merge(blocks[["block", "loop"]]).sort_values("distance_to")
+    rows["bytes"] = (rows["distance_to"] + 1) * line
+    is_first = np.isinf(rows["bytes"])
+    missing = rows[~is_first & (rows["bytes"] > smallest)]
+    by_loop = missing.groupby("loop")["references"]
+    is_enough = by_loop.cumsum() >= _MISSES_AVOIDED * by_loop.transform("sum")
+    table = (rows["references"] * is_first).groupby(rows["loop"]).sum().to_frame("first_touches")
+    return table.assign(fits_bytes=missing[is_enough].groupby("loop")["bytes"].first())
 
 
 def _grouped(

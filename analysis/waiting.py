@@ -4,10 +4,12 @@ from typing import Any
 
 import pandas as pd
 
+from foretrace.analysis.ended_jobs import while_running
 from foretrace.replay import Result
 
 _NAMES = ("function", "partner_function")
 _SITES = ("site", "partner_site")
+_ROUNDING_S = 0.5e-12
 
 
 def _as_lines(labels: "pd.Series[str]", result: Result) -> "pd.Series[Any]":
@@ -36,10 +38,11 @@ def waits_by_line(result: Result) -> pd.DataFrame:
     """Returns the waiting time by kind and source line, longest first.
 
     `mean_s` is the mean over all ranks, `most_s` is the maximum, and `ranks` counts the ranks that
-    wait.
+    wait. A rank of a workload does not wait after its job has ended.
     """
     keys, ranks = ["kind", *_NAMES, *_SITES], result.table("ranks")
-    own = with_lines(_first_threads(result.table("waits"), ranks), result).astype({"kind": str})
+    waits = while_running(_first_threads(result.table("waits"), ranks), result.summary)
+    own = with_lines(waits[waits["waiting_s"] > _ROUNDING_S], result).astype({"kind": str})
     by_rank = own.groupby([*keys, "rank"], as_index=False)[["waiting_s"]].sum()
     table = by_rank.groupby(keys, as_index=False).agg(
         mean_s=("waiting_s", "sum"), most_s=("waiting_s", "max"), ranks=("rank", "size")

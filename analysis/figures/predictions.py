@@ -1,26 +1,73 @@
 """Figures of predictions: side by side, the parts of their differences, and their sensitivity."""
 
 import itertools
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from foretrace.analysis.figures.frame import Figure, axis, figure, text
-from foretrace.analysis.figures.palette import BLUE, GREEN, GREY, ORANGE, RED, SERIES
+from foretrace.analysis.figures.palette import BLUE, GREEN, GREY, ORANGE, RED, SERIES, SKY
 from foretrace.analysis.slowdown import PARTS
 from foretrace.base import readable
+
+_LABEL_WIDTH = 24
+
+
+def _machine_axis(rows: list[int], names: list[str]) -> Figure:
+    """Rows are identified by number, so that a machine's name cannot collide with another label."""
+    labels = ["<br>".join(map(text, textwrap.wrap(name, _LABEL_WIDTH))) for name in names]
+    ticks = {"tickvals": rows, "ticktext": labels, "ticklabelstandoff": 6}
+    return axis("", autorange="reversed", showgrid=False, **ticks)
+
+
+def _rows_height(names: list[str]) -> int:
+    lines = max(len(textwrap.wrap(name, _LABEL_WIDTH)) for name in names)
+    return len(names) * max(30, 18 * lines)
+
+
+def ranges(rows: Sequence[dict[str, Any]]) -> Figure:
+    """Returns each prediction as a dot, on a bar that spans its range."""
+    times = [row["predicted_s"] for row in rows]
+    low, high = ([row[end] or row["predicted_s"] for row in rows] for end in ("low_s", "high_s"))
+    scale, unit = readable.time_unit(max(high))
+    places, names = list(range(len(rows))), [row["label"] for row in rows]
+    spans = {
+        "type": "bar",
+        "orientation": "h",
+        "name": "range: nine of ten real runs",
+        "y": places,
+        "base": [each / scale for each in low],
+        "x": [(end - start) / scale for start, end in zip(low, high, strict=True)],
+        "width": 0.5,
+        "marker": {"color": SKY, "opacity": 0.6},
+        "hovertext": [*map(readable.span, low, high)],
+        "hoverinfo": "text",
+        "showlegend": low != high,
+    }
+    dots = {
+        "name": "predicted",
+        "mode": "markers",
+        "x": [time / scale for time in times],
+        "y": places,
+        "marker": {"size": 10},
+        "hovertext": [*map(readable.duration, times)],
+        "hoverinfo": "text",
+    }
+    x = axis(f"Runtime ({unit})", range=[0, 1.04 * max(high) / scale or 1])
+    return figure([spans, dots], x, _machine_axis(places, names), height=85 + _rows_height(names))
 
 
 def slowdown(predictions: pd.DataFrame, info: dict[str, Any]) -> Figure:
     """Returns a stacked bar for each prediction.
 
-    The unit is the recorded runtime if the job has one, and otherwise a unit of time.
+    The unit is the recorded runtime, or a unit of time if the predictions have no slowdown.
     """
-    recorded = info["duration_s"] if info["timed"] else 0
+    recorded = info["duration_s"] if predictions["slowdown"].notna().all() else 0
     scale, unit = (
         (recorded, "×") if recorded else readable.time_unit(predictions["predicted_s"].max())
     )
-    # Rows are identified by number, so that a machine's name cannot collide with another label.
     rows = list(range(1, len(predictions) + 1))
     parts = {part: dict(zip(rows, predictions[f"{part}_s"], strict=True)) for part in PARTS}
     if recorded:
@@ -39,15 +86,14 @@ def slowdown(predictions: pd.DataFrame, info: dict[str, Any]) -> Figure:
         }
         for (name, times), colour in zip(parts.items(), (BLUE, ORANGE, GREEN, GREY), strict=False)
     ]
-    names = ["recorded", *map(text, predictions["label"])]
+    names = ["recorded", *predictions["label"]]
     return figure(
         series,
         axis("Time (× the recorded run)" if recorded else f"Time ({unit})"),
-        axis("", tickvals=[0, *rows], ticktext=names, autorange="reversed", ticklabelstandoff=6,
-              showgrid=False),
-        height=130 + 34 * len(rows),
+        _machine_axis([0, *rows], names),
+        height=100 + _rows_height(names),
         barmode="stack",
-    )  # fmt: skip
+    )
 
 
 def parts(table: pd.DataFrame) -> Figure:

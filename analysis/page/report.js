@@ -1,83 +1,37 @@
+// What the page's other scripts share, and the theme on screen and on paper.
 "use strict";
 const root = document.documentElement;
 const each = (selector, inside = document) => [...inside.querySelectorAll(selector)];
+const shown = (selector, inside) => each(selector, inside).filter((element) => !element.closest("[hidden]"));
+const colour = (name) => getComputedStyle(root).getPropertyValue(name).trim();
 
-function themed(layout) {
-  const colour = (name) => getComputedStyle(root).getPropertyValue(name).trim();
-  const lines = { gridcolor: colour("--rule"), zerolinecolor: colour("--faint"), linecolor: colour("--faint") };
-  const { xaxis, yaxis, ternary } = layout;
-  for (const axis of [xaxis, yaxis, ternary?.aaxis, ternary?.baxis, ternary?.caxis]) {
-    if (axis) Object.assign(axis, lines);
-  }
-  const clear = "rgba(0, 0, 0, 0)";
-  if (ternary) ternary.bgcolor = clear;
-  const font = { family: "system-ui, sans-serif", size: 13, color: colour("--ink") };
-  const modebar = { bgcolor: clear, color: colour("--faint"), activecolor: colour("--ink") };
-  return { ...layout, font, modebar, colorway: [font.color], paper_bgcolor: clear, plot_bgcolor: clear };
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
 }
 
-function draw(figure) {
-  if (!window.Plotly) return;
-  const choice = each("select", figure).map((menu) => menu.value).join("|");
-  const spec = each("script", figure).find((script) => script.dataset.choice === choice);
-  const { data, layout } = JSON.parse(spec.textContent);
-  figure.dataset.drawn = root.dataset.theme;
-  Plotly.newPlot(figure.querySelector(".plot"), data, themed(layout), {
-    responsive: true,
-    displaylogo: false,
-    modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
-  });
-}
-
-const shownFigures = () => each("figure").filter((figure) => !figure.closest("[hidden]"));
-
-// Draws the visible figures one at a time, so that the page stays responsive.
-function drawWhatIsShown() {
-  const next = shownFigures().find((figure) => figure.dataset.drawn !== root.dataset.theme);
-  if (!next || !window.Plotly) return;
-  draw(next);
-  setTimeout(drawWhatIsShown);
+// What the reader has chosen in a figure or table. Its twins in the other views share the choices.
+const choicesByPlace = new Map();
+function choicesOf(part) {
+  const section = part.closest("section");
+  const sections = each("section", section.parentNode).filter((other) => other.className === section.className);
+  const place = [
+    each("article").indexOf(part.closest("article")),
+    section.className,
+    sections.indexOf(section),
+    part.querySelector("figcaption, th").firstChild?.textContent.trim(),
+    part.closest("[data-choice]")?.dataset.choice ?? each(part.tagName, section).indexOf(part),
+  ].join("|");
+  if (!choicesByPlace.has(place)) choicesByPlace.set(place, new Map());
+  return choicesByPlace.get(place);
 }
 
 function setTheme(theme) {
   root.dataset.theme = theme;
-  setTimeout(drawWhatIsShown);
+  setTimeout(() => drawWhatIsShown());
 }
 
-function showView(button) {
-  const article = button.closest("article");
-  for (const other of each("[data-shows]", article)) other.setAttribute("aria-pressed", other === button);
-  for (const view of each("[data-view]", article)) {
-    view.hidden = view.dataset.view !== button.dataset.shows;
-    // The browser may be resized while a figure is hidden, so the figure is drawn again later.
-    if (view.hidden) for (const figure of each("figure", view)) delete figure.dataset.drawn;
-  }
-  drawWhatIsShown();
-}
-
-function sortBy(head) {
-  const body = head.closest("table").tBodies[0];
-  const key = (row) => {
-    const cell = row.cells[head.cellIndex];
-    const value = cell.dataset.value;
-    return value === undefined ? cell.textContent.trim() : Number(value.replace("inf", "Infinity"));
-  };
-  const usual = typeof key(body.rows[0]) === "number" ? "descending" : "ascending";
-  const order = { ascending: "descending", descending: "ascending" }[head.getAttribute("aria-sort")] ?? usual;
-  for (const other of head.parentNode.cells) other.removeAttribute("aria-sort");
-  head.setAttribute("aria-sort", order);
-  const sign = order === "ascending" ? 1 : -1;
-  const compare = (a, b) => (typeof a === "number" ? (a > b) - (a < b) : a.localeCompare(b, "en", { numeric: true }));
-  body.append(...[...body.rows].sort((a, b) => sign * compare(key(a), key(b))));
-}
-
-for (const head of each("th")) {
-  head.tabIndex = 0;
-  head.onclick = () => sortBy(head);
-  head.onkeydown = (event) => event.key === "Enter" && sortBy(head);
-}
-for (const menu of each("figure select")) menu.onchange = () => draw(menu.closest("figure"));
-for (const button of each("[data-shows]")) button.onclick = () => showView(button);
 for (const button of each(".theme")) {
   button.onclick = () => setTheme(root.dataset.theme === "dark" ? "light" : "dark");
 }
@@ -88,10 +42,12 @@ addEventListener("beforeprint", () => {
   themeOnScreen = root.dataset.theme;
   root.dataset.theme = "light";
   root.classList.add("printing");
-  shownFigures().forEach(draw);
+  fitTables();
+  shown("figure").forEach(draw);
 });
 addEventListener("afterprint", () => {
   root.classList.remove("printing");
+  fitTables();
   for (const figure of each("figure")) delete figure.dataset.drawn;
   setTheme(themeOnScreen);
 });

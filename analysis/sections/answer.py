@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from foretrace.analysis import slowdown
+from foretrace.analysis.ended_jobs import mean_times
 from foretrace.analysis.figures import predictions as figures
+from foretrace.analysis.ranking import verdict
 from foretrace.analysis.runs import Comparison, Run
 from foretrace.replay import Result
 
@@ -13,17 +17,37 @@ Section = dict[str, Any]
 _MOST_PARTS = 15
 
 
+def _rows(run: Run) -> list[Section]:
+    return [
+        {**result.summary, **mean_times(result.summary), "label": label}
+        for result, label in zip(run.results, slowdown.labels(run.results), strict=True)
+    ]
+
+
+def ranking(run: Run) -> Section | None:
+    """Returns the section that says which of a run's predictions is fastest."""
+    if len(run.results) < 2:
+        return None
+    rows = sorted(_rows(run), key=lambda row: row["predicted_s"])
+    headline, sentences = verdict(rows)
+    return {
+        "headline": headline,
+        "sentences": sentences,
+        "warned": sum(bool(row["warnings"]) for row in rows),
+        "figure": figures.ranges(rows),
+    }
+
+
 def predictions(run: Run) -> Section | None:
     """Returns the section that shows a run's predictions side by side."""
-    if not run.results:
+    if not (rows := _rows(run)):
         return None
-    table = slowdown.predictions(run.results)
-    rows = [
-        result.summary | {"label": label}
-        for result, label in zip(run.results, table["label"], strict=True)
-    ]
-    has_energy = any(row["energy_j"] is not None for row in rows)
-    return {"rows": rows, "has_energy": has_energy, "figure": figures.slowdown(table, run.info)}
+    return {
+        "rows": rows,
+        "has_slowdown": all(row["slowdown"] is not None for row in rows),
+        "has_energy": any(row.get("energy_j") is not None for row in rows),
+        "figure": figures.slowdown(pd.DataFrame(rows), run.info),
+    }
 
 
 def comparisons(run: Run, given: Sequence[Comparison]) -> list[Section]:

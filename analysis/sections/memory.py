@@ -41,6 +41,16 @@ def reuse_distances(run: Run, labels: dict[int, str]) -> Section | None:
     }
 
 
+def _fitting_sizes(result: Result) -> dict[int, Section]:
+    """Returns each loop's first touches, and the cache size at which it stops missing."""
+    if "caches" not in result.tables:
+        return {}
+    first = result.table("caches").iloc[0]
+    blocks, distances = result.table("blocks"), result.table("reuse")
+    table = reuse.fitting_sizes(blocks, distances, DEFAULT_LINE, first["size"] / first["sharers"])
+    return {row["loop"]: row for row in table.reset_index().to_dict("records")}
+
+
 def misses(result: Result) -> Section | None:
     """Returns the section on the loops with the most misses, summed over all cache levels."""
     if "misses" not in result.tables or (table := result.table("misses")).empty:
@@ -57,7 +67,7 @@ def misses(result: Result) -> Section | None:
         row["source"] = quote(site, written_s, before=0, after=3)
         rows.append(row)
     caches = table.groupby("level")["cache"].first().tolist()
-    return {"caches": caches, "rows": rows} if rows else None
+    return {"caches": caches, "rows": rows, "fits": _fitting_sizes(result)} if rows else None
 
 
 def roofline(result: Result) -> Section | None:
@@ -68,5 +78,6 @@ def roofline(result: Result) -> Section | None:
     points = loops[(loops["flops"] > 0) & (loops["bytes"] > 0)]
     return {
         "loops": loops.to_dict("records"),
+        "fits": _fitting_sizes(result),
         "figure": None if points.empty else figures.roofline(points, result.table("roofs")),
     }

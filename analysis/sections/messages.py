@@ -11,27 +11,34 @@ from foretrace.analysis.links import busiest_links
 from foretrace.analysis.sections.answer import Section
 from foretrace.replay import Result, Trace
 
-_LINKS_SHOWN, _LINKS_DRAWN = 5, 800
+_LINKS_SHOWN, _LINKS_DRAWN, _PAIRS_SHOWN = 5, 800, 10
 _MEASURES = {"bytes": "bytes", "messages": "messages", "time": "transfer_s"}
 
 
 def _matrices(
     own: pd.DataFrame, pairs: pd.DataFrame, ranks: int, placed: pd.DataFrame | None
-) -> dict[tuple[str, ...], Section]:
-    parties: dict[str, Callable[..., pd.DataFrame]] = {
-        "rank": partial(communication.matrix, ranks=ranks)
-    }
-    if placed is not None and placed["node"].nunique() > 1:
-        parties["node"] = partial(communication.node_matrix, ranks=placed)
+) -> Section:
+    """Returns a matrix and a list of the busiest pairs for each choice of the menus."""
     kinds = {"without collectives": own} if len(own) else {}
     kinds |= {"with collectives": pairs} if len(pairs) > len(own) else {}
-    return {
-        (name, f"by {party}", kind): figures.matrix(cells(table, measure=measure), measure, party)
-        for name, measure in _MEASURES.items()
-        for party, cells in parties.items()
-        for kind, table in kinds.items()
-        if measure in table
-    }
+    found: Section = {"matrices": {}, "busiest": {}}
+
+    def add(
+        party: str, kind: str, cells: Callable[[str], pd.DataFrame], ends: pd.DataFrame
+    ) -> None:
+        busiest = communication.busiest_pairs(ends, _PAIRS_SHOWN)
+        for name, measure in _MEASURES.items():
+            if measure in busiest:
+                choice = (name, f"by {party}", kind)
+                found["matrices"][choice] = figures.matrix(cells(measure), measure, party)
+                found["busiest"][choice] = busiest[measure].to_dict("records")
+
+    for kind, table in kinds.items():
+        add("rank", kind, partial(communication.matrix, table, ranks), table)
+        if placed is not None and placed["node"].nunique() > 1:
+            cells = partial(communication.node_matrix, table, placed)
+            add("node", kind, cells, communication.between_nodes(table, placed))
+    return found
 
 
 def messages(run: Trace | Result, ranks: int) -> Section | None:
@@ -54,7 +61,7 @@ def messages(run: Trace | Result, ranks: int) -> Section | None:
         drawn["Hops"] = figures.hops(counts)
     placed = run.table("ranks") if isinstance(run, Result) else None
     return {
-        "matrices": _matrices(pairs[~is_step], pairs, ranks, placed),
+        **_matrices(pairs[~is_step], pairs, ranks, placed),
         "ranks_per_cell": communication.ranks_per_cell(ranks),
         "figures": drawn,
     }

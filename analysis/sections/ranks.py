@@ -1,29 +1,14 @@
 """The report's sections on how the ranks spend their time."""
 
-from functools import partial
-
 from foretrace.analysis import waiting
+from foretrace.analysis.ended_jobs import has_several_jobs, while_running
 from foretrace.analysis.figures import ranks as figures
 from foretrace.analysis.runs import Run
 from foretrace.analysis.sections.answer import Section
 from foretrace.replay import Result
 
 _ROWS_SHOWN = 12
-_MOST_BARS = 3000
 _LEAST_SHARE = 0.0005
-
-
-def timeline(result: Result) -> Section | None:
-    """Returns the timeline section: a bar for each call in a short run, or else heat maps."""
-    seconds = result.summary["predicted_s"]
-    if "timeline" not in result.tables or not seconds:
-        return None
-    path = result.table("critical_path")
-    if 0 < result.trace.get("visits", 0) <= _MOST_BARS:
-        visits = waiting.with_lines(result.table("timeline"), result)
-        return {"figures": {("",): figures.timeline(visits, path, seconds)}}
-    heat_map = partial(figures.activity, result.table("activity"), path, seconds)
-    return {"figures": {("in MPI",): heat_map("mpi"), ("waiting",): heat_map("waiting")}}
 
 
 def times(result: Result) -> Section | None:
@@ -34,9 +19,11 @@ def times(result: Result) -> Section | None:
     calls = []
     if "calls" in result.tables:
         calls = waiting.calls_by_line(result).head(_ROWS_SHOWN).to_dict("records")
-    has_ratios = "efficiencies" in result.tables and summary["ranks"] > 1
+    # The efficiencies treat a workload as one run, so they count a job that has ended as a loss.
+    is_one_parallel_job = summary["ranks"] > 1 and not has_several_jobs(summary)
+    has_ratios = "efficiencies" in result.tables and is_one_parallel_job
     return {
-        "figure": figures.times(result.table("ranks")),
+        "figure": figures.times(while_running(result.table("ranks"), summary)),
         "calls": calls,
         "efficiencies": result.table("efficiencies").to_dict("records") if has_ratios else [],
     }

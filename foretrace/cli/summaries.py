@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foretrace import replay
+from foretrace.analysis.ended_jobs import mean_times
 from foretrace.base import readable
 from foretrace.cli.terminal import print_table, print_text, warn
 
@@ -39,9 +40,9 @@ def print_predictions(summaries: Iterable[Mapping[str, Any]]) -> None:
                 readable.duration(row["predicted_s"]),
                 readable.span(row["low_s"], row["high_s"]),
                 readable.factor(row["slowdown"]),
-                *(readable.percent(row[f"{part}_s"], row["predicted_s"]) for part in parts),
+                *(readable.percent(row[f"{part}_s"], row["running_s"]) for part in parts),
             )
-            for row in summaries
+            for row in ({**each, **mean_times(each)} for each in summaries)
         ],
     )
 

@@ -5,6 +5,7 @@
 #include "replay/history/pairs.h"
 #include "replay/history/raster.h"
 #include "replay/history/recorded.h"
+#include "replay/history/spans.h"
 #include "replay/history/wait_states.h"
 #include "replay/prediction/exports/timelines.h"
 
@@ -97,6 +98,30 @@ nb::dict raster(const Outcome& outcome, Rank ranks, Rank ranks_a_row, size_t sli
   return table_of(rasterize(outcome.history, outcome.length, ranks, ranks_a_row, slices));
 }
 
+nb::dict span_table(const std::vector<Span>& rows) {
+  return Columns(rows)
+      .add("rank", &Span::rank)
+      .add("thread", &Span::thread)
+      .add("start_s", &Span::from)
+      .add("end_s", &Span::to)
+      .add("seconds", &Span::seconds)
+      .add("state", [](const Span& row) { return row.doing.state; })
+      .add("call", [](const Span& row) { return row.doing.call; })
+      .add("partner_rank", &Span::partner)
+      .add("partner", [](const Span& row) { return row.doing.partner_call; })
+      .table;
+}
+
+nb::dict spans(const Outcome& outcome, const std::vector<Rank>& first_ranks) {
+  return span_table(exact_spans(outcome.history, job_ends(outcome.history, first_ranks)));
+}
+
+nb::dict slices(const Outcome& outcome, const std::vector<Rank>& first_ranks, Rank ranks_a_row,
+                int64_t count) {
+  const std::vector<Time> ends = job_ends(outcome.history, first_ranks);
+  return span_table(sliced_spans(outcome.history, ends, outcome.length, ranks_a_row, count));
+}
+
 uint64_t visits(const Outcome& outcome) {
   uint64_t count = 0;
   for (const ThreadHistory& own : outcome.history) count += own.visits.size();
@@ -123,6 +148,8 @@ void bind_history(nb::module_& module) {
       .def("waits", &waits)
       .def("critical_path", &path)
       .def("raster", &raster)
+      .def("spans", &spans)
+      .def("slices", &slices)
       .def("visits", &visits);
   module.def("as_recorded", &as_recorded);
   module.def("export_timeline", &export_timeline);

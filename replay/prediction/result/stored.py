@@ -13,6 +13,8 @@ COLUMNS = {
     "waits": "rank thread kind function site partner_function partner_site waiting_s passed_on_s",
     "critical_path": "rank thread activity function site start_s seconds",
     "activity": "rank start_s mpi_share waiting_share",
+    "spans": "rank thread start_s end_s seconds state function site partner_rank partner_function "
+    "partner_site",
     "log": "time_s event",
     "findings": "kind function site gain_s gain finding advice",
     "efficiencies": "name efficiency",

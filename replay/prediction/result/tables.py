@@ -11,7 +11,13 @@ from foretrace.replay.ops.calls import call_names
 
 _ROWS, _CELLS, _MOST_SLICES = 128, 64_000, 4000
 _OPERATIONS = ["send", *_native.COLLECTIVES, "one_sided", "storage"]
-_KINDS = {"operation": _OPERATIONS, "kind": _native.WAITS, "activity": _native.ACTIVITIES}
+_MOST_SINGLE_CALLS = 100_000
+_KINDS = {
+    "operation": _OPERATIONS,
+    "kind": _native.WAITS,
+    "activity": _native.ACTIVITIES,
+    "state": ["compute", "MPI", *_native.WAITS],
+}
 
 
 def _kept(build: Callable[[], "pd.DataFrame"]) -> Callable[[], "pd.DataFrame"]:
@@ -76,6 +82,14 @@ def _activity(outcome: _native.Outcome, ranks: int) -> "pd.DataFrame":
     return pd.DataFrame(cells | outcome.raster(ranks, step, slices))
 
 
+def _spans(job: Job, outcome: _native.Outcome) -> "pd.DataFrame":
+    first_ranks = [ranks.start for ranks in job.members.values()]
+    if outcome.visits() <= _MOST_SINGLE_CALLS:
+        return _named(job, outcome.spans(first_ranks))
+    step = -(-job.ranks // _ROWS)
+    return _named(job, outcome.slices(first_ranks, step, _CELLS // -(-job.ranks // step)))
+
+
 def log_table(outcome: _native.Outcome) -> "pd.DataFrame":
     """Returns the debug log of the followed rank or messages, in order of time."""
 
@@ -90,4 +104,5 @@ def history_tables(job: Job, outcome: _native.Outcome) -> Tables:
         "waits": _kept(lambda: _named(job, outcome.waits())),
         "critical_path": _kept(lambda: _named(job, outcome.critical_path())),
         "activity": partial(_activity, outcome, job.ranks),
+        "spans": partial(_spans, job, outcome),
     }
