@@ -21,7 +21,7 @@ def reuse_profile(profile: pd.DataFrame) -> Figure:
     shares = 100 * profile["references"] / profile["references"].sum()
     return figure(
         [bars(names, shares, "%{y:.3f} %", colours)],
-        axis("Other data touched since the line's last use (bytes)", type="category"),
+        axis("Data touched since the line's last use (bytes)", type="category"),
         axis("References (%)"),
     )
 

@@ -36,7 +36,7 @@ def ranges(rows: Sequence[dict[str, Any]]) -> Figure:
     spans = {
         "type": "bar",
         "orientation": "h",
-        "name": "range: nine of ten real runs",
+        "name": "range",
         "y": places,
         "base": [each / scale for each in low],
         "x": [(end - start) / scale for start, end in zip(low, high, strict=True)],

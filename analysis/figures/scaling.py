@@ -10,6 +10,8 @@ from foretrace.base import readable
 
 Row = dict[str, Any]
 _MANY_DECADES = 3000
+# A longer name in a legend does not fit a phone's screen.
+_LONGEST_KEY = 46
 _MEASURES = {
     "efficiency": ("efficiency", "Efficiency (%)", 100),
     "node-hours": ("node_hours", "Node-hours", 1),
@@ -120,7 +122,7 @@ def parts(rows: Sequence[Row], listed: Sequence[Row]) -> Figure:
     bars = [
         {
             "type": "bar",
-            "name": text(name),
+            "name": text(name if len(name) <= _LONGEST_KEY else f"{name[: _LONGEST_KEY - 1]}…"),
             "x": [f"{row[key]:,}" for row in rows],
             "y": [100 * each for each in own],
             "marker": {"color": colour},

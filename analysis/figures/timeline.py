@@ -10,7 +10,7 @@ from foretrace.analysis.figures.frame import Figure, axis, colour_bar, figure, r
 from foretrace.analysis.figures.palette import PART_COLOURS
 from foretrace.base import readable
 
-_LONGEST_PATH = 2000
+_LONGEST_PATH, _LONGEST_PATH_SHOWN = 2000, 30
 _PARTS = dict(zip(("compute", "in MPI", "waiting"), PART_COLOURS.values(), strict=True))
 _WHOLE_SLICE = 2**16 - 1
 
@@ -37,7 +37,7 @@ def _path(path: pd.DataFrame, rows: "pd.Series[float]", scale: float) -> list[Fi
         "hoverinfo": "skip",
     }
     hidden = {"visible": "legendonly", "name": "critical path (click to show)"}
-    return [line | (hidden if len(spans) > _LONGEST_PATH // 10 else {})]
+    return [line | (hidden if len(spans) > _LONGEST_PATH_SHOWN else {})]
 
 
 def _over_time(series: list[Figure], seconds: float, ranks: int, step: int, rows: int) -> Figure:

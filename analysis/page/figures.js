@@ -7,7 +7,7 @@ function themed(layout) {
   const lines = { gridcolor: colour("--rule"), zerolinecolor: colour("--faint"), linecolor: colour("--faint") };
   const { xaxis, yaxis, ternary } = layout;
   for (const axis of [xaxis, yaxis, ternary?.aaxis, ternary?.baxis, ternary?.caxis]) {
-    if (axis) Object.assign(axis, lines);
+    if (axis) Object.assign(axis, lines, { title: { ...axis.title, font: { size: 13 } } });
   }
   if (ternary) ternary.bgcolor = CLEAR;
   const font = { family: "system-ui, sans-serif", size: 13, color: colour("--ink") };

@@ -21,6 +21,8 @@ def _name(row: Section, result: Result) -> Section:
         readable.call(row[f"{side}function"], result.site(row[f"{side}site"]))
         for side in ("", "partner_")
     )
+    if state == row["function"] == "compute":  # A motif's compute is a call of its own.
+        return {"part": _PART_OF_STATE[state], "where": f"at {result.site(row['site']).short}"}
     if state in _PART_OF_STATE:
         where = f"before {call}" if state == "compute" else f"in {call}"
         return {"part": _PART_OF_STATE[state], "where": where}
