@@ -1,9 +1,11 @@
 """Labels predictions and tabulates them side by side."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
+from foretrace.analysis.ended_jobs import mean_times
 from foretrace.replay import Result
 
 PARTS = ("compute", "transfer", "waiting")
@@ -40,8 +42,14 @@ def full_labels(results: Sequence[Result]) -> dict[int, str]:
     return found
 
 
+def rows(results: Sequence[Result]) -> list[dict[str, Any]]:
+    """Returns each result's label and summary. The time after a job's end is not waiting here."""
+    return [
+        {"label": label, **result.summary, **mean_times(result.summary)}
+        for result, label in zip(results, labels(results), strict=True)
+    ]
+
+
 def predictions(results: Sequence[Result]) -> pd.DataFrame:
-    """Returns a table with each result's label and summary in one row."""
-    table = pd.DataFrame(dict(result.summary) for result in results)
-    table.insert(0, "label", labels(results))
-    return table
+    """Returns `rows` as a table."""
+    return pd.DataFrame(rows(results))

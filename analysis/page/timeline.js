@@ -137,8 +137,9 @@ function described(spans, lane, from, to) {
   });
   const ranks = lane.height > 1 ? `Ranks ${lane.rank} to ${lane.rank + lane.height - 1}` : `Rank ${lane.rank}`;
   const who = lane.height < 1 ? `${ranks}, thread ${lane.thread}` : ranks;
-  const when = isSingle ? `from ${duration(met[0].start)}` : `${duration(Math.max(to - from, spans.slice_s ?? 0))} at ${duration(from)}`;
-  return [element("p", { className: "note" }, `${who}, ${when}`), ...(lines.length ? lines : ["The job has ended."])];
+  const [start, end] = isSingle || (met.length && spans.slice_s > to - from) ? [met[0].start, met.at(-1).end] : [from, to];
+  const when = `${isSingle ? "" : duration(end - start)} from ${duration(start)}`.trim();
+  return [element("p", { className: "note" }, `${who}, ${when}`), ...(lines.length ? lines : [element("p", {}, "The job has ended.")])];
 }
 
 function showTimeline(plot, packed) {

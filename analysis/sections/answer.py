@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
-
 from foretrace.analysis import slowdown
-from foretrace.analysis.ended_jobs import mean_times
 from foretrace.analysis.figures import predictions as figures
 from foretrace.analysis.ranking import verdict
 from foretrace.analysis.runs import Comparison, Run
@@ -17,18 +14,11 @@ Section = dict[str, Any]
 _MOST_PARTS = 15
 
 
-def _rows(run: Run) -> list[Section]:
-    return [
-        {**result.summary, **mean_times(result.summary), "label": label}
-        for result, label in zip(run.results, slowdown.labels(run.results), strict=True)
-    ]
-
-
 def ranking(run: Run) -> Section | None:
     """Returns the section that says which of a run's predictions is fastest."""
     if len(run.results) < 2:
         return None
-    rows = sorted(_rows(run), key=lambda row: row["predicted_s"])
+    rows = sorted(slowdown.rows(run.results), key=lambda row: row["predicted_s"])
     headline, sentences = verdict(rows)
     return {
         "headline": headline,
@@ -40,13 +30,13 @@ def ranking(run: Run) -> Section | None:
 
 def predictions(run: Run) -> Section | None:
     """Returns the section that shows a run's predictions side by side."""
-    if not (rows := _rows(run)):
+    if not (rows := slowdown.rows(run.results)):
         return None
     return {
         "rows": rows,
         "has_slowdown": all(row["slowdown"] is not None for row in rows),
         "has_energy": any(row.get("energy_j") is not None for row in rows),
-        "figure": figures.slowdown(pd.DataFrame(rows), run.info),
+        "figure": figures.slowdown(slowdown.predictions(run.results), run.info),
     }
 
 

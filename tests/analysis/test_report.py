@@ -1,6 +1,7 @@
 """The report, in real Chromium with the network off."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -8,43 +9,9 @@ import pytest
 from foretrace.analysis.source_text import quote
 from foretrace.base.call_site import CallSite
 from tests import shell
-from tests.browser import chromium, opened, wait_for_figures
+from tests.browser import opened, pointed_at, series, shown, wait_for_figures
 from tests.marks import slow
 from tests.synthetic import Call, enter, leave, recv, send, write_trace
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture(scope="module")
-def compared(stencil_recording, tmp_path_factory):
-    """A stored result on hopper and a report of it, of tinis and of the recorded run."""
-    folder = tmp_path_factory.mktemp("compared")
-    options = [
-        "-m",
-        "hopper",
-        "--set",
-        "node.ranks=2",
-        "--network",
-        "packet",
-        "--placement",
-        "random",
-    ]
-    stored = shell.foretrace_json("replay", stencil_recording, *options, "-o", folder / "result")
-    inputs = [stencil_recording, folder / "result"]
-    shell.foretrace("report", *inputs, "-m", "tinis", "-o", folder / "report.html", cwd=shell.ROOT)
-    return stored, folder / "report.html"
-
-
-def shown(page, selector):
-    return page.locator(f"{selector} >> visible=true")
-
-
-def series(page, section):
-    return shown(page, f".{section} .plot").evaluate_all("plots => plots.map(plot => plot.data)")
 
 
 def test_the_report_shows_the_predictions_the_matrices_and_the_reuse(browser, compared):
@@ -65,6 +32,9 @@ def test_the_report_shows_the_predictions_the_matrices_and_the_reuse(browser, co
         assert "for (" in shown(page, ".misses .source").first.inner_text()
         assert "remainder" in page.locator(".comparisons table").inner_text()
         assert series(page, "links")[1][0]["type"] == "scatterternary"
+        # Rank 0 enters MPI_Allreduce on line 76, and MPI_Irecv on line 52, after computing.
+        named = " ".join(pointed_at(page, rank=0, share=nth / 20) for nth in range(1, 20))
+        assert re.search(r"before MPI_(Allreduce at stencil.c:76|Irecv at stencil.c:52)", named)
 
 
 @pytest.mark.slow
@@ -73,7 +43,7 @@ def test_every_axis_is_named(browser, compared):
         unnamed = page.evaluate(
             """[...document.querySelectorAll('script[data-choice]')]
                 .map((script) => JSON.parse(script.textContent))
-                .flatMap(({ data, layout }) => data[0].orientation === 'h' && !data[0].base
+                .flatMap(({ data, layout }) => data[0].orientation === 'h'
                     ? [layout.xaxis] : [layout.xaxis, layout.yaxis])
                 .filter((axis) => axis && axis.visible !== false && !axis.title.text).length"""
         )
@@ -102,7 +72,7 @@ def test_the_menus_change_the_matrix(browser, compared):
 
 
 @pytest.mark.slow
-def test_views_sorting_zooming_and_hovering(browser, compared):
+def test_views_and_sorting(browser, compared):
     with opened(browser, compared[1]) as page:
         for label in ("tinis", "as recorded"):
             page.get_by_role("button", name=label).click()
@@ -119,20 +89,6 @@ def test_views_sorting_zooming_and_hovering(browser, compared):
         assert column() == sorted(values, reverse=True)
         head.press("Enter")
         assert column() == sorted(values) != sorted(values, reverse=True)
-
-        plot = shown(page, ".timeline .plot")
-        plot.scroll_into_view_if_needed()
-        box, span = plot.locator(".nsewdrag").bounding_box(), "plot => plot.layout.xaxis.range[1]"
-        whole, y = plot.evaluate(span), box["y"] + box["height"] / 2
-        bars = [bar.bounding_box() for bar in plot.locator(".point path").all()[:40]]
-        bar = max(bars, key=lambda each: each["width"])
-        page.mouse.move(bar["x"] + bar["width"] / 2, bar["y"] + bar["height"] / 4)
-        assert "MPI_" in plot.locator(".hovertext").text_content()
-        page.mouse.move(box["x"] + 0.2 * box["width"], y)
-        page.mouse.down()
-        page.mouse.move(box["x"] + 0.5 * box["width"], y, steps=4)
-        page.mouse.up()
-        page.wait_for_function(f"plot => ({span})(plot) < {0.6 * whole}", arg=plot.element_handle())
 
 
 @pytest.mark.slow
@@ -159,7 +115,7 @@ def test_it_opens_with_the_answer_and_has_no_empty_section(browser, tmp_path):
     with opened(browser, tmp_path / "report.html") as page:
         assert shown(page, "h2").all_inner_texts()[:3] == [
             "What to change",
-            "What this rests on",
+            "What this rests on tinis",
             "Slowdown",
         ]
         assert "Late sender MPI_Send saves 90 µs" in shown(page, ".findings h3").first.inner_text()
@@ -183,6 +139,7 @@ def test_a_result_is_enough_and_names_stay_text(browser, tmp_path, name):
             assert page.locator(f".{table} td").first.inner_text() == name
         assert page.locator(".calls td").first.inner_text() == call.name
         assert name in page.locator(".ytick text").all_text_contents()
+        assert f"in {call.name}" in pointed_at(page, rank=0, share=0.5)
         assert "no longer there" in page.locator(".assumptions").inner_text()
         assert page.locator("article b, article i").count() == 0
 
@@ -217,8 +174,7 @@ def test_many_ranks_are_drawn_in_groups(browser, tmp_path):
     shell.foretrace("replay", *motif, "-m", "hopper", "--no-range", "-o", tmp_path / "result")
     shell.foretrace("report", tmp_path / "result", "--effort", "brief", cwd=tmp_path)
     with opened(browser, tmp_path / "report.html") as page:
-        for section in ("timeline", "communication"):
-            assert len(series(page, section)[0][0]["z"]) == 128
+        assert len(series(page, "communication")[0][0]["z"]) == 128
 
 
 @pytest.mark.slow

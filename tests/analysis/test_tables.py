@@ -1,8 +1,9 @@
 import math
 
 import pandas as pd
+import pytest
 
-from foretrace.analysis import communication, reuse, slowdown
+from foretrace.analysis import communication, ranking, reuse, slowdown
 from tests.synthetic import predict
 
 TRAFFIC = pd.DataFrame(
@@ -41,6 +42,41 @@ def test_source_lines_have_their_own_percentiles():
     table = reuse.busiest_lines(blocks, REUSE, 64)
     rows = table[["line", "share", "median_bytes", "ninetieth_bytes"]].to_numpy().tolist()
     assert rows == [[3, 0.8, 64, 6 * 64], [9, 0.2, 7 * 64, math.inf]]
+
+
+def test_a_loop_stops_missing_where_95_percent_of_its_misses_fit():
+    blocks = pd.DataFrame({"block": [0, 1, 2, 3], "loop": [7, 7, 8, 9]})
+    # With 4 lines of cache, loop 7 misses 100 times besides its first touches.
+    seven = [(0, 3, 9000), (0, 9, 90), (1, 99, 6), (1, 999, 4), (1, math.inf, 500)]
+    distances = pd.DataFrame(
+        [*seven, (2, 3, 50), (2, math.inf, 1), (3, 4, 1)],
+        columns=["block", "distance_to", "references"],
+    )
+    table = reuse.fitting_sizes(blocks, distances, 64, 4 * 64).fillna(0)
+    assert table.reset_index().to_numpy().tolist() == [
+        [7, 500, 100 * 64],
+        [8, 1, 0],
+        [9, 0, 5 * 64],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("times", "headline", "words"),
+    [
+        ([(1, 0.9, 1.1), (2, 1.2, 3)], "a is fastest", ["2.00× as fast as b (2 s)", "no doubt"]),
+        ([(9, 8, 11), (10, 9, 12)], "a is fastest", ["10.0 % less than b", "b could be faster"]),
+        ([(1, 1, 2), (3, 2.5, 4), (4, 1.5, 9)], "a is fastest", ["as b", "so c could be faster"]),
+        ([(1, None, None), (2, 1.5, 3)], "a is fastest", ["not known how certain"]),
+        ([(1, 1, 2), (1, 1, 2), (4, 3, 5)], "a and b are fastest", ["4.00× as fast as c"]),
+        ([(0, 0, 0)] * 5, "a, b and 3 others are equally fast", ["Each takes 0 ns"]),
+    ],
+)
+def test_the_verdict_names_the_fastest_its_lead_and_its_rivals(times, headline, words):
+    keys = ("label", "predicted_s", "low_s", "high_s")
+    rows = [dict(zip(keys, ("abcde"[n], *own), strict=True)) for n, own in enumerate(times)]
+    found, sentences = ranking.verdict(rows)
+    assert found == headline
+    assert [each for each in words if each not in sentences] == []
 
 
 def test_results_of_one_machine_are_told_apart(stencil_recording):

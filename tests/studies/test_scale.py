@@ -96,6 +96,7 @@ def test_the_page_draws_the_curve_and_says_what_limits_it(folder, strong):
         assert page.locator(".curves tbody tr").count() == len(strong["points"])
         assert "stops scaling at" in page.inner_text(".limits")
         assert page.locator(".curves .scatterlayer .point").count() == 4
+        browser.check_frame(page)
 
 
 def test_a_weak_curve_keeps_the_tile(folder):

@@ -6,7 +6,7 @@ import pytest
 
 from foretrace import load_machine, open_trace, open_workload, predict
 from tests import public, shell
-from tests.browser import chromium, opened
+from tests.browser import check_frame, chromium, opened
 from tests.replay.conftest import RING
 
 MOTIFS = """
@@ -61,6 +61,7 @@ def test_a_recorded_run_has_the_messages_of_the_replay(mpi, tmp_path):
             "second",
         ]
         assert page.locator(".impacts .plot .box").count() == 2
+        check_frame(page)
 
 
 @pytest.mark.alone
