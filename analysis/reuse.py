@@ -85,8 +85,9 @@ def fitting_sizes(
     missing = rows[~is_first & (rows["bytes"] > smallest)]
     by_loop = missing.groupby("loop")["references"]
     is_enough = by_loop.cumsum() >= _MISSES_AVOIDED * by_loop.transform("sum")
-    table = (rows["references"] * is_first).groupby(rows["loop"]).sum().to_frame("first_touches")
-    return table.assign(fits_bytes=missing[is_enough].groupby("loop")["bytes"].first())
+    first_touches = (rows["references"] * is_first).groupby(rows["loop"]).sum()
+    fits_bytes = missing[is_enough].groupby("loop")["bytes"].first()
+    return pd.DataFrame({"first_touches": first_touches, "fits_bytes": fits_bytes})
 
 
 def _grouped(

@@ -77,11 +77,12 @@ def _single_spans(spans: pd.DataFrame, threads: "pd.Series[int]") -> Figure:
     }
 
 
-def _slices(spans: pd.DataFrame, ranks: int, step: int, seconds: float) -> Figure:
+def _slices(spans: pd.DataFrame, ranks: int, step: int) -> Figure:
     """Packs a lane for each group of ranks, with a span for each part of each slice."""
     firsts, width = np.arange(0, ranks, step), float(spans["end_s"].min())
-    shape = (len(firsts), int(np.ceil(seconds / width - 1e-9)), len(_PARTS))
-    cells = (spans["rank"] // step, (spans["start_s"] / width).round().astype(int), spans["part"])
+    columns = (spans["start_s"] / width).round().astype(int)
+    shape = (len(firsts), int(columns.max()) + 1, len(_PARTS))
+    cells = (spans["rank"] // step, columns, spans["part"])
 
     def dense(values: "pd.Series[Any]") -> dict[str, str]:
         array = np.zeros(shape, int)
@@ -115,8 +116,8 @@ def timeline(
     scale, _ = readable.time_unit(seconds)
     threads = spans.groupby("rank")["thread"].nunique()
     is_sliced = bool(spans["thread"].iloc[0] < 0)
-    step = int(threads.index[1]) if is_sliced and len(threads) > 1 else 1
-    packed = _slices(spans, ranks, step, seconds) if is_sliced else _single_spans(spans, threads)
+    step = (int(np.gcd.reduce(threads.index)) or ranks) if is_sliced else 1
+    packed = _slices(spans, ranks, step) if is_sliced else _single_spans(spans, threads)
     lanes = threads.reindex(path["rank"], fill_value=1).to_numpy()
     rows = path["rank"] - 0.5 + (np.minimum(path["thread"], lanes - 1) + 0.5) / lanes
     legend = [
@@ -142,7 +143,7 @@ def activity(cells: pd.DataFrame, path: pd.DataFrame, seconds: float, part: str)
     title = f"{'In MPI' if part == 'mpi' else 'Waiting'} (%)"
     heatmap = {
         "type": "heatmap",
-        "z": pd.DataFrame(shares).astype("Int64").to_numpy(object, na_value=None).tolist(),
+        "z": [[None if np.isnan(cell) else int(cell) for cell in row] for row in shares.tolist()],
         **{"x0": width / 2, "dx": width, "y0": (step - 1) / 2, "dy": step, "zmin": 0, "zmax": 100},
         "colorscale": [
             [0, PART_COLOURS["compute"]],

@@ -33,16 +33,19 @@ function keptZoom(figure, spec) {
   for (const { name, key, scale } of axes.filter(({ key }) => choices.has(key))) {
     Object.assign(spec.layout[name], { range: choices.get(key).map((end) => end * scale), autorange: false });
   }
+  const corners = ["aaxis", "baxis", "caxis"].filter(() => spec.layout.ternary).map((name) => [name, `ternary.${name}.min`]);
+  for (const [name, key] of corners) spec.layout.ternary[name].min = choices.get(key);
   const note = (plot, changes) => {
     for (const { name, key, scale } of axes.filter(({ name }) => `${name}.range[0]` in changes || `${name}.range[1]` in changes)) {
       choices.set(key, plot.layout[name].range.map((end) => end / scale));
     }
+    for (const [, key] of corners) if (key in changes) choices.set(key, changes[key]);
   };
   const undo = (plot) => {
     for (const { key } of axes) choices.delete(key);
     delete plot.dataset.takesTouch;
     const changes = axes.map(({ name, whole, autorange }) => (autorange ? [`${name}.autorange`, autorange] : [`${name}.range`, [...whole]]));
-    Plotly.relayout(plot, Object.fromEntries(changes));
+    Plotly.relayout(plot, Object.fromEntries([...changes, ...corners.map(([, key]) => [key, 0])]));
   };
   return { note, undo };
 }
@@ -75,6 +78,7 @@ function draw(figure) {
     displaylogo: false,
     displayModeBar: hasNoMouse || "hover",
     doubleClick: false,
+    showTips: false,
     modeBarButtons: [["zoom2d", "pan2d", reset, "toImage"]],
   });
   plot.on("plotly_doubleclick", () => zoom.undo(plot));

@@ -20,7 +20,7 @@ function listContents() {
   const links = shown(articles.length > 1 ? "h1, h2" : "h2").map((heading) => {
     const own = [...heading.childNodes].filter((node) => node.className !== "of");
     const name = heading.dataset.name ?? own.map((node) => node.textContent).join("").trim();
-    const words = heading.tagName === "H1" ? "recording" : name.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-");
+    const words = heading.tagName === "H1" ? "recording" : name.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "section";
     let nth = articles.indexOf(heading.closest("article"));
     while (document.getElementById(numbered(words, nth))) nth++;
     heading.id = numbered(words, nth);

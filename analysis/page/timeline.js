@@ -109,9 +109,9 @@ function painted(spans, { xaxis, yaxis }) {
   return { source: canvas.toDataURL(), ...place, sizing: "stretch", layer: "below" };
 }
 
-function duration(seconds) {
+function duration(seconds, digits = 4) {
   const [length, unit] = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"]].find(([length]) => seconds >= length) ?? [1e-9, "ns"];
-  return `${Number((seconds / length).toPrecision(4))} ${unit}`;
+  return `${Number((seconds / length).toPrecision(digits))} ${unit}`;
 }
 
 // Returns the lines of text that say what a lane does between two times.
@@ -138,7 +138,8 @@ function described(spans, lane, from, to) {
   const ranks = lane.height > 1 ? `Ranks ${lane.rank} to ${lane.rank + lane.height - 1}` : `Rank ${lane.rank}`;
   const who = lane.height < 1 ? `${ranks}, thread ${lane.thread}` : ranks;
   const [start, end] = isSingle || (met.length && spans.slice_s > to - from) ? [met[0].start, met.at(-1).end] : [from, to];
-  const when = `${isSingle ? "" : duration(end - start)} from ${duration(start)}`.trim();
+  const digits = Math.min(Math.max(Math.ceil(Math.log10(start / (end - start))) + 2, 4), 12);
+  const when = `${isSingle ? "" : duration(end - start)} from ${duration(start, digits)}`.trim();
   return [element("p", { className: "note" }, `${who}, ${when}`), ...(lines.length ? lines : [element("p", {}, "The job has ended.")])];
 }
 
@@ -156,8 +157,10 @@ function showTimeline(plot, packed) {
   plot.on("plotly_afterplot", paint);
   plot.on("plotly_relayout", paint);
   plot.on("plotly_legendclick", ({ data, curveNumber }) => data[curveNumber].meta !== "key");
+  plot.on("plotly_legenddoubleclick", () => false);
 
-  const tip = plot.parentNode.querySelector(".tip") ?? plot.parentNode.appendChild(element("div", { className: "tip", hidden: true }));
+  const tip = plot.parentNode.querySelector(".tip") ?? plot.parentNode.appendChild(element("div", { className: "tip" }));
+  tip.hidden = true;
   plot.onmouseleave = () => (tip.hidden = true);
   plot.onmousemove = ({ clientX, clientY, buttons }) => {
     const [{ xaxis, yaxis }, box] = [plot._fullLayout, plot.getBoundingClientRect()];

@@ -23,6 +23,7 @@ def ranking(run: Run) -> Section | None:
     return {
         "headline": headline,
         "sentences": sentences,
+        "ranks": sorted({row["ranks"] for row in rows}),
         "warned": sum(bool(row["warnings"]) for row in rows),
         "figure": figures.ranges(rows),
     }

@@ -1,5 +1,7 @@
 """The report's sections on reuse distances, the loops that miss most, and the roofline."""
 
+from typing import Any
+
 import pandas as pd
 
 from foretrace.analysis import reuse
@@ -41,7 +43,7 @@ def reuse_distances(run: Run, labels: dict[int, str]) -> Section | None:
     }
 
 
-def _fitting_sizes(result: Result) -> dict[int, Section]:
+def _fitting_sizes(result: Result) -> dict[int, Any]:
     """Returns each loop's first touches, and the cache size at which it stops missing."""
     if "caches" not in result.tables:
         return {}

@@ -1,5 +1,7 @@
 """The report's section with the timeline."""
 
+from typing import Any
+
 import pandas as pd
 
 from foretrace.analysis.ended_jobs import job_ends
@@ -14,7 +16,7 @@ _WAITING = 2
 _IDLE = {"late start": "before the rank starts", "early end": "after the rank has ended"}
 
 
-def _name(row: Section, result: Result) -> Section:
+def _name(row: dict[Any, Any], result: Result) -> Section:
     """Returns the words for a span: its part, where the rank is, and what it waits for."""
     state = row["state"]
     call, partner = (

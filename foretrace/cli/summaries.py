@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foretrace import replay
-from foretrace.analysis.ended_jobs import mean_times
 from foretrace.base import readable
 from foretrace.cli.terminal import print_table, print_text, warn
 
@@ -28,6 +27,8 @@ def note_sources(scaled_from: Iterable[str]) -> None:
 
 def print_predictions(summaries: Iterable[Mapping[str, Any]]) -> None:
     """Prints a table with one row for each result's summary."""
+    from foretrace.analysis.ended_jobs import mean_times
+
     parts = ("compute", "transfer", "waiting")
     print_table(
         ["machine", "ranks", "nodes", "recorded", "predicted", "range", "slowdown", *parts],

@@ -74,10 +74,14 @@ def test_the_job_that_suffers_most_comes_first(browser, tmp_path):
         "[JOB_NAME] <i>small\n[NID_LIST] 0,2\n[MOTIF] Incast bytes=1MB\n"
         "[JOB_NAME] large\n[NID_LIST] 1,3\n[MOTIF] Incast bytes=4MB\n"
     )
-    shell.foretrace("report", "jobs.txt", "-m", RING, cwd=tmp_path)
+    wider = RING.read_text().replace("ranks = 1", "ranks = 2").replace('"ring"', '"wider"')
+    (tmp_path / "wider.toml").write_text(wider)
+    shell.foretrace("report", "jobs.txt", "-m", RING, "-m", "wider.toml", cwd=tmp_path)
     with opened(browser, tmp_path / "report.html") as page:
+        # The jobs fill their five nodes.
+        assert "from 5 to 10 ranks, so they may not do the same work" in page.inner_text(".ranking")
         # Both messages cross from switch 2 to switch 1, at half speed until the small one ends.
-        assert "<i>small is slowed most: it takes 1.99× as long" in page.inner_text(".jobs")
+        assert "<i>small is slowed most: it takes 1.99×" in shown(page, ".jobs").inner_text()
         assert [row[0] for row in rows(page, ".jobs")] == ["<i>small", "large", "apart"]
 
 

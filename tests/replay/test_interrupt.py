@@ -100,6 +100,7 @@ def test_tables_of_a_history(outcome, table):
 
 def test_rasters(outcome):
     _assert_stops(outcome.raster, 2, 1, 100)
+    _assert_stops(outcome.slices, [], 1, 100)
 
 
 def test_profiles_and_caches(trace, tmp_path):
