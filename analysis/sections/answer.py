@@ -5,6 +5,7 @@ from typing import Any
 
 from foretrace.analysis import slowdown
 from foretrace.analysis.figures import predictions as figures
+from foretrace.analysis.ranking import verdict
 from foretrace.analysis.runs import Comparison, Run
 from foretrace.replay import Result
 
@@ -13,17 +14,31 @@ Section = dict[str, Any]
 _MOST_PARTS = 15
 
 
+def ranking(run: Run) -> Section | None:
+    """Returns the section that says which of a run's predictions is fastest."""
+    if len(run.results) < 2:
+        return None
+    rows = sorted(slowdown.rows(run.results), key=lambda row: row["predicted_s"])
+    headline, sentences = verdict(rows)
+    return {
+        "headline": headline,
+        "sentences": sentences,
+        "ranks": sorted({row["ranks"] for row in rows}),
+        "warned": sum(bool(row["warnings"]) for row in rows),
+        "figure": figures.ranges(rows),
+    }
+
+
 def predictions(run: Run) -> Section | None:
     """Returns the section that shows a run's predictions side by side."""
-    if not run.results:
+    if not (rows := slowdown.rows(run.results)):
         return None
-    table = slowdown.predictions(run.results)
-    rows = [
-        result.summary | {"label": label}
-        for result, label in zip(run.results, table["label"], strict=True)
-    ]
-    has_energy = any(row["energy_j"] is not None for row in rows)
-    return {"rows": rows, "has_energy": has_energy, "figure": figures.slowdown(table, run.info)}
+    return {
+        "rows": rows,
+        "has_slowdown": all(row["slowdown"] is not None for row in rows),
+        "has_energy": any(row.get("energy_j") is not None for row in rows),
+        "figure": figures.slowdown(slowdown.predictions(run.results), run.info),
+    }
 
 
 def comparisons(run: Run, given: Sequence[Comparison]) -> list[Section]:

@@ -27,6 +27,8 @@ def note_sources(scaled_from: Iterable[str]) -> None:
 
 def print_predictions(summaries: Iterable[Mapping[str, Any]]) -> None:
     """Prints a table with one row for each result's summary."""
+    from foretrace.analysis.ended_jobs import mean_times
+
     parts = ("compute", "transfer", "waiting")
     print_table(
         ["machine", "ranks", "nodes", "recorded", "predicted", "range", "slowdown", *parts],
@@ -39,9 +41,9 @@ def print_predictions(summaries: Iterable[Mapping[str, Any]]) -> None:
                 readable.duration(row["predicted_s"]),
                 readable.span(row["low_s"], row["high_s"]),
                 readable.factor(row["slowdown"]),
-                *(readable.percent(row[f"{part}_s"], row["predicted_s"]) for part in parts),
+                *(readable.percent(row[f"{part}_s"], row["running_s"]) for part in parts),
             )
-            for row in summaries
+            for row in ({**each, **mean_times(each)} for each in summaries)
         ],
     )
 
