@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from foretrace.analysis.figures.frame import Figure
-from foretrace.analysis.report import _article
+from foretrace.analysis.report import article
 from foretrace.analysis.runs import group_runs
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import Result, Trace
@@ -48,5 +48,5 @@ def figures(run: Trace | Result) -> dict[str, "go.Figure"]:
     (own,) = group_runs([run])
     return {
         name: go.Figure(spec["data"], spec["layout"] | {"template": "plotly_white"})
-        for name, spec in _found(_article(own, []), ())
+        for name, spec in _found(article(own, []), ())
     }

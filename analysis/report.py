@@ -44,7 +44,7 @@ def _view(result: Result, label: str) -> Section:
     }
 
 
-def _article(run: Run, comparisons: Sequence[Comparison]) -> Section:
+def article(run: Run, comparisons: Sequence[Comparison]) -> Section:
     labels = dict(zip(map(id, run.results), slowdown.labels(run.results), strict=True))
     shown = [*run.results, *([run.recorded] if run.recorded else [])]
     return {
@@ -108,7 +108,7 @@ def write_page(
     path: Path,
 ) -> None:
     """Writes the report on traces and results. `notes` maps a trace's key to a note about it."""
-    runs = [_article(run, comparisons) for run in group_runs(inputs)]
+    runs = [article(run, comparisons) for run in group_runs(inputs)]
     write_template("report.html", path, runs=runs, notes=notes)
 
 
