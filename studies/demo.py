@@ -1,16 +1,21 @@
-"""The demo: compiles, records, replays and reports on the stencil sample."""
+"""The demo: records the stencil sample, finds its bottleneck, and predicts how it scales."""
 
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from foretrace.analysis.scaling import write_scaling_page
 from foretrace.base.errors import ForetraceError
 from foretrace.base.output import check_replaceable, staged
-from foretrace.replay import Result, load_machine, open_trace, predict
+from foretrace.replay import Plan, Result, Target, load_machine, open_trace
 from foretrace.studies.executor import Executor, Progress
-from foretrace.studies.reporting import report_on
+from foretrace.studies.repeats import quietly
+from foretrace.studies.reporting import report_on, runs_of
+from foretrace.studies.scaling.curve import Question, scaling_curves
+from foretrace.studies.scaling.recording import folder_of
 from foretrace.tracer.compiler import compiler_command
 from foretrace.tracer.record import record
 from foretrace.tracer.toolchain.mpi import Mpi, named_mpi
@@ -18,9 +23,18 @@ from foretrace.tracer.toolchain.runtime import runtime_library
 from foretrace.tracer.toolchain.tools import run_tool
 
 _SOURCE = "stencil.c"
-_GRID_AND_STEPS = ("512", "200")
-# The clusters get one rank per node, so that even the demo's few ranks use the network.
-_MACHINES = {"local": [], "tinis": ["node.ranks=1"], "hopper": ["node.ranks=1"]}
+_MACHINES = ("archer2", "lumi", "fritz")
+# The points on a side of the grid, and the ranks. The last run is the one that the report explains.
+_RUNS = ((800, 4), (1600, 4), (1200, 9), (2400, 9), (3200, 16))
+_STEPS, _LARGE_SIZE, _LARGE_STEPS, _NODES = 20, 24_000, 1000, (1, 4, 16, 64)
+
+
+class Demo(NamedTuple):
+    results: list[Result]
+    report: Path
+    curves: dict[str, Any]
+    """What `foretrace scale --json` prints."""
+    curves_page: Path
 
 
 def _step(text: str) -> None:
@@ -34,8 +48,8 @@ def _launcher(mpi: Mpi, ranks: int) -> list[str]:
     return words
 
 
-def run_demo(folder: Path, progress: Progress) -> tuple[list[Result], Path]:
-    """Runs the demo in `folder`. Returns the explained results and the path of their report."""
+def run_demo(folder: Path, progress: Progress) -> Demo:
+    """Runs the demo in `folder`."""
     mpi = named_mpi(None)
     check_replaceable(folder, "folder of an earlier demo", _SOURCE)
     source, program = folder / _SOURCE, folder / "stencil"
@@ -54,15 +68,24 @@ def run_demo(folder: Path, progress: Progress) -> tuple[list[Result], Path]:
         run_tool(compiler_command("clang", flags))
         recorder.result()
 
-    ranks = 4 if len(os.sched_getaffinity(0)) >= 4 else 2
-    _step(f"Recording it on {ranks} ranks")
-    command = [*_launcher(mpi, ranks), str(program), *_GRID_AND_STEPS]
-    if status := record(command, folder / "recording", force=True, memory="sampled"):
-        raise ForetraceError(f"{program} ended with status {status}")
+    _step(f"Recording {len(_RUNS)} small runs, on up to {_RUNS[-1][1]} ranks")
+    recordings = [folder / "series" / folder_of(run) for run in _RUNS]
+    for (size, ranks), recording in zip(_RUNS, recordings, strict=True):
+        command = [*_launcher(mpi, ranks), str(program), str(size), str(_STEPS)]
+        # The model alone times the loops, so the demo says the same on a busy laptop.
+        with quietly():
+            if status := record(command, recording, force=True, memory="sampled", once=True):
+                raise ForetraceError(f"{program} ended with status {status}")
 
-    _step(f"Replaying it on {', '.join(_MACHINES)}")
-    trace = open_trace(folder / "recording")
-    results = [predict(trace, load_machine(name, keys)) for name, keys in _MACHINES.items()]
-    report = folder / "report.html"
-    _step("Explaining the predictions")
-    return report_on([trace, *results], report, "brief", Executor(progress))[0], report
+    _step(f"Explaining {recordings[-1]} on {', '.join(_MACHINES)}")
+    machines, trace = [*map(load_machine, _MACHINES)], open_trace(recordings[-1])
+    runs = runs_of([trace], [], machines, None, None, progress)
+    report, page = folder / "report.html", folder / "scaling.html"
+    results, _ = report_on(runs, report, "brief", Executor(progress))
+
+    _step(f"Scaling a grid of {_LARGE_SIZE:,} points a side to {_NODES[-1]} nodes")
+    sized = tuple((size, str(path)) for (size, _), path in zip(_RUNS, recordings, strict=True))
+    plan = Plan(sized, target=Target(_LARGE_SIZE, steps=(_STEPS, _LARGE_STEPS)))
+    curves = scaling_curves(Question(plan, machines, _NODES), None, progress, _step)
+    write_scaling_page(_SOURCE, curves, page, is_weak=False)
+    return Demo(results, report, curves, page)

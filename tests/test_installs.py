@@ -80,7 +80,7 @@ def wheel_programs(stranger, packages):
 
 
 def _runs_the_demo(stranger, programs):
-    assert "hopper" in stranger.run(programs / "foretrace", "demo", cwd=programs.parent).stdout
+    assert "archer2" in stranger.run(programs / "foretrace", "demo", cwd=programs.parent).stdout
     assert (programs.parent / "foretrace-demo/report.html").stat().st_size > 10**6
 
 

@@ -46,6 +46,8 @@ _NO_MANIFEST = Notice(
     "used, and it is not known whether the run was complete and timed without memory tracing.",
 )
 
+_OF_TIMES = ("crowded-cores", "crowded-threads", "tracer-flushes")
+
 
 class Trace(Job):
     """A recording, or another tool's trace. `info`, `table`, `table_names` and `accesses` are
@@ -182,9 +184,9 @@ class Trace(Job):
         spins = self.shares_memory and self.is_crowded
         if self.recording and self.recording.memory_parts.exists() and not self.has_memory:
             own.append(_UNFINISHED)
-        return (
-            manifest.all_warnings() + [_UNTIMED] * (not manifest.timed) + own + [_MAY_SPIN] * spins
-        )
+        every = manifest.all_warnings() + [_UNTIMED] * (not manifest.timed) + own
+        every = [each for each in every if manifest.timed or each.code not in _OF_TIMES]
+        return every + [_MAY_SPIN] * spins
 
     def info(self) -> dict[str, Any]:
         """Returns what `foretrace info --json` prints."""

@@ -30,9 +30,9 @@ class Symbols:
         frames = [self._frames[site] for site in sites if site in self._frames]
         bare = {row["object"]: 0 for row in functions.to_dict("records") if not row["file"]}
         bare |= {frame.object: frame.address for frame in reversed(frames) if not frame.file}
-        for path, address in bare.items():
-            if not PurePath(path).is_absolute():
-                continue
+        # Samples name a library by the link that was loaded, and a memory trace by its target.
+        files = {PurePath(path).name.partition(".so")[0]: path for path in bare if "/" in path}
+        for path, address in ((path, bare[path]) for path in files.values()):
             # An address in a label follows its call instruction.
             example = f"`addr2line -fiCe {shlex.quote(path)} {max(address - 1, 0):#x}`"
             yield (

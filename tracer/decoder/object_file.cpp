@@ -1,6 +1,7 @@
 #include "tracer/decoder/object_file.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Object/BuildID.h>
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
@@ -22,6 +23,12 @@ ObjectFile::ObjectFile(std::string path)
     segments_.assign(segments->begin(), segments->end());
   }
   read_functions();
+  // This finds separate debug files by build id. Those of the C library take long to read, and its
+  // lines are nothing that a user can change.
+  if (!name_.starts_with("libc.") && !name_.starts_with("libm.") && !name_.starts_with("ld-")) {
+    symbolizer_.setBuildIDFetcher(
+        std::make_unique<llvm::object::BuildIDFetcher>(std::vector<std::string>{}));
+  }
 }
 
 // Reads the sorted table of .eh_frame_hdr, in the one encoding that linkers write (the Linux

@@ -44,7 +44,7 @@ _KINDS = {
         "dependence",
         "waits in each iteration for a floating-point result of the last, which costs {saved} of "
         "its time",
-        "Keep four partial sums, or work on four independent rows at once.",
+        "Keep four partial sums, as omp simd reduction does, or work on four rows at once.",
     ),
 }
 
