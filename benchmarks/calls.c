@@ -27,11 +27,21 @@ static int collective(void) {
   return 1;
 }
 
+// The recorder checks eight callers of each call, and this path has as many.
+// NOLINTNEXTLINE(misc-no-recursion)
+__attribute__((noinline)) static int nested(int depth) {
+  volatile int calls = depth > 0 ? nested(depth - 1) : collective();
+  return calls;
+}
+
+static int deep(void) { return nested(8); }
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   int (*round)(void) = collective;
   if (strcmp(argv[1], "blocking") == 0) round = blocking;
   if (strcmp(argv[1], "non-blocking") == 0) round = non_blocking;
+  if (strcmp(argv[1], "deep") == 0) round = deep;
   double calls = 0;
   const double start = MPI_Wtime();
   for (long left = strtol(argv[2], NULL, 10); left > 0; --left) calls += round();

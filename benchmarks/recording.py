@@ -18,7 +18,12 @@ from pathlib import Path
 from benchmarks.eztrace import eztrace_command
 from benchmarks.kernels import FORETRACE
 
-PATTERNS = {"blocking": "Send, Recv", "non-blocking": "Irecv, Isend, Waitall", "all": "Allreduce"}
+PATTERNS = {
+    "blocking": "Send, Recv",
+    "non-blocking": "Irecv, Isend, Waitall",
+    "all": "Allreduce",
+    "deep": "Allreduce, ten frames deep",
+}
 MELT = ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"]
 # Enter, Leave, and the collective's begin and end.
 EVENTS_AN_ALLREDUCE = 4

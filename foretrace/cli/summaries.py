@@ -82,6 +82,9 @@ def print_findings(result: "replay.Result", title: str, *, count: int = _FINDING
         print_text("The mean rank's time goes to:")
         for row in largest:
             print_text(f"{readable.percent(row['share']):>9}  {row['kind']:<8}  {row['part']}")
+        if len(result.table("contributors")) > len(largest):
+            rest = 1 - sum(row["share"] for row in largest)
+            print_text(f"{readable.percent(rest):>9}  the rest")
 
 
 def print_overview(

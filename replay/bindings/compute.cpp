@@ -71,7 +71,7 @@ Retiming shared(const Ops& ops, const Retiming* retiming, const Outcome& unshare
 }
 
 Retiming quiet(const Ops& ops, const Retiming* retiming) {
-  return with_reader(ops, retiming, without_noise);
+  return without_noise(*ops.read(), retiming);
 }
 
 std::map<uint64_t, double> counts_before(const OpFile& file, const Profile& profile,

@@ -19,6 +19,8 @@ constexpr double kStretchShare = 0.25;
 constexpr double kFarFactor = 2.5;
 constexpr double kMuchOfTheTime = 0.25;
 constexpr double kLongPs = 2e9;
+constexpr double kSlowFaultPs = 2e7;
+constexpr double kAsManyFaults = 1.25;
 // The two-sided 99 % quantiles of Student's t, for 2 to 8 values.
 constexpr std::array kStudent{63.7, 9.92, 5.84, 4.60, 4.03, 3.71, 3.50};
 constexpr size_t kStretches = kStudent.size() + 1;
@@ -53,10 +55,15 @@ std::vector<double> factors_of(std::span<const double> own, std::span<const doub
   return factors;
 }
 
+struct Pass {
+  Time* time;
+  double faults;
+};
+
 // The intervals of several threads between the same two calls, by thread and then by visit.
 class Visits {
  public:
-  explicit Visits(const std::vector<std::vector<Time*>>& intervals)
+  explicit Visits(const std::vector<std::vector<Pass>>& intervals)
       : intervals_(intervals),
         count_(intervals.front().size()),
         stretches_(std::min(count_, kStretches)) {
@@ -65,6 +72,7 @@ class Visits {
     for (size_t visit = 0; visit < count_; ++visit, poll(across.size())) {
       for (size_t thread = 0; thread < across.size(); ++thread) across[thread] = at(thread, visit);
       medians_.push_back(lower_median(across));
+      drop_slow_faults(visit);
     }
   }
 
@@ -82,15 +90,29 @@ class Visits {
       }
       for (size_t thread = 0; thread < factors.size() && weights > 0; ++thread) {
         const double beyond = at(thread, visit) - capped(thread, visit);
-        *intervals_[thread][visit] = from_picoseconds(shared * factors[thread][stretch] / weights +
-                                                      (beyond > kLongPs ? beyond : 0));
+        *intervals_[thread][visit].time = from_picoseconds(
+            shared * factors[thread][stretch] / weights + (beyond > kLongPs ? beyond : 0));
       }
     }
   }
 
  private:
+  // A host may take many times as long as usual to find a page, above all in a virtual machine.
+  void drop_slow_faults(size_t visit) const {
+    std::vector<double> faults;
+    faults.reserve(intervals_.size());
+    for (const std::vector<Pass>& own : intervals_) faults.push_back(own[visit].faults);
+    const double usual = lower_median(faults);
+    for (size_t thread = 0; thread < faults.size(); ++thread) {
+      if (usual == 0 || faults[thread] > kAsManyFaults * usual) continue;
+      const double excess =
+          std::clamp(at(thread, visit) - medians_[visit], 0.0, usual * kSlowFaultPs);
+      *intervals_[thread][visit].time = from_picoseconds(at(thread, visit) - excess);
+    }
+  }
+
   [[nodiscard]] double at(size_t thread, size_t visit) const {
-    return static_cast<double>(intervals_[thread][visit]->count());
+    return static_cast<double>(intervals_[thread][visit].time->count());
   }
   [[nodiscard]] double capped(size_t thread, size_t visit) const {
     return std::min(at(thread, visit), kFarFactor * medians_[visit]);
@@ -134,7 +156,7 @@ class Visits {
     return sums;
   }
 
-  const std::vector<std::vector<Time*>>& intervals_;
+  const std::vector<std::vector<Pass>>& intervals_;
   size_t count_;
   size_t stretches_;
   std::vector<double> medians_;
@@ -142,26 +164,29 @@ class Visits {
 
 }  // namespace
 
-Retiming without_noise(OpReader& reader) {
+Retiming without_noise(OpReader& reader, const Retiming* retiming) {
   Retiming result;
   const size_t threads = reader.threads().size();
   result.intervals.resize(threads);
-  result.loads.resize(threads);
+  if (retiming != nullptr) result.loads = retiming->loads;
   // The keys are the calls before and after an interval, and how often a thread is between them.
-  std::map<std::tuple<uint32_t, uint32_t, size_t>, std::vector<std::vector<Time*>>> kinds;
+  std::map<std::tuple<uint32_t, uint32_t, size_t>, std::vector<std::vector<Pass>>> kinds;
   InterruptPoll poll;
   for (uint32_t thread = 0; thread < threads; ++thread) {
     std::vector<Time>& intervals = result.intervals[thread];
     std::vector<uint32_t> calls;
+    std::vector<double> faults;
     for (Op op; reader.next(thread, op); poll()) {
       if (!op.starts_call) continue;
-      intervals.push_back(op.compute.on_cpu());
-      result.loads[thread].push_back(op.compute.load);
+      faults.push_back(1e3 * to_seconds(op.compute.time) * op.compute.load.faults_per_ms);
+      const bool is_retimed = retiming != nullptr && !retiming->intervals.at(thread).empty();
+      intervals.push_back(is_retimed ? retiming->intervals[thread].at(calls.size())
+                                     : op.compute.on_cpu());
       calls.push_back(op.call);
     }
-    std::map<std::pair<uint32_t, uint32_t>, std::vector<Time*>> own;
+    std::map<std::pair<uint32_t, uint32_t>, std::vector<Pass>> own;
     for (size_t at = 1; at < calls.size(); ++at, poll())
-      own[{calls[at - 1], calls[at]}].push_back(&intervals[at]);
+      own[{calls[at - 1], calls[at]}].push_back({&intervals[at], faults[at]});
     for (auto& [around, visits] : own) {
       auto& alike = kinds[{around.first, around.second, visits.size()}];
       alike.push_back(std::move(visits));

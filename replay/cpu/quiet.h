@@ -9,6 +9,8 @@
 //
 // Intervals that differ by a factor of over 2.5 are no noise if they make up much of the time, as
 // where ranks take turns. Nothing is then changed. A rare one keeps its length if it is long.
+// First of all, a thread with no more page faults than the others loses what slow faults may have
+// added to its time.
 #pragma once
 
 #include "replay/ops/op_reader.h"
@@ -16,6 +18,7 @@
 
 namespace foretrace {
 
-Retiming without_noise(OpReader& reader);
+// Returns the intervals of `retiming` without noise, or those of `reader` if it is null.
+Retiming without_noise(OpReader& reader, const Retiming* retiming);
 
 }  // namespace foretrace

@@ -77,7 +77,9 @@ class Trace(Job):
         selection = self.selection
         with located(self.path):
             if not self.is_timed:
-                raise ForetraceError("was recorded with --once, so only MPI_Pcontrol can select")
+                raise ForetraceError(
+                    "was recorded with --once, so --window and --region have no times to go by. Select a part by calling MPI_Pcontrol"
+                )
             part = selection.within(self.ops)
         self.key += "-" + hashlib.sha256(ascii(selection).encode()).hexdigest()[:16]
         self.ops = self._imported(found, part)

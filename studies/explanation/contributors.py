@@ -1,23 +1,28 @@
 """Accounts for all of the mean rank's time, by function and by MPI call."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
 
 import pandas as pd
 
 from foretrace.analysis.waiting import calls_by_line, waits_by_line
+from foretrace.base import readable
 from foretrace.studies.explanation.candidates.evidence import CALL, Evidence
-from foretrace.studies.explanation.work import function_text
 
 _MOST_OF_A_KIND, _LEAST_SHARE = 6, 0.01
 _REST = "other"
 Part = tuple[str, float]
 
 
+def _function(row: "pd.Series[Any]") -> str:
+    place = f" ({PurePath(row['file']).name}, most at line {row['line']})" if row["file"] else ""
+    return readable.place(row["function"], None, None) + place
+
+
 def _compute(evidence: Evidence, compute_s: float) -> Iterator[Part]:
     if len(functions := evidence.work.whole()):
-        yield from (
-            (function_text(row), row["share"] * compute_s) for _, row in functions.iterrows()
-        )
+        yield from ((_function(row), row["share"] * compute_s) for _, row in functions.iterrows())
     elif "parts" in evidence.result.tables:
         loops = evidence.result.table("parts").query("kind == 'loop'")
         yield from zip(loops["part"], loops["seconds"], strict=True)

@@ -31,6 +31,7 @@ from foretrace.studies.explanation.findings import Tried, findings
 # transfers and calls, plus its packets under the packet model.
 _LARGEST_FULL, _LARGEST_WITH_CONTENTION = 300_000, 2_000_000
 _LEAST_EXPLAINED, _MUCH_LATE_START, _MUCH_NOISE, _SHOWN = 0.5, 0.05, 0.05, 3
+_MANY_SAMPLES = 200
 
 
 def _size(result: Result) -> int:
@@ -105,6 +106,11 @@ def _found(
         ratios = ratios[~ratios["name"].isin(["parallel", "transfer"])].reset_index(drop=True)
     table, notes = findings(evidence, [*map(Tried, candidates, gains)], ideal.seconds)
     notes += _noise(result, evidence)
+    if 0 < (samples := evidence.work.sample_count) < _MANY_SAMPLES:
+        notes.append(
+            f"The functions' shares rest on only {readable.counted(samples, 'sample')}. A longer "
+            "run or --memory sampled gives better ones."
+        )
     notes += evidence.symbols.advice(table["site"].head(_SHOWN), evidence.work.whole().head(1))
     return {
         "findings": table,

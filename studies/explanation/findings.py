@@ -109,7 +109,9 @@ def findings(
     if small and gain >= LEAST_GAIN * whole:
         first = small[0].candidate
         finding = f"No one change saves much. The largest are: {_listed(small, whole)}."
-        advice = " ".join(dict.fromkeys(each.candidate.advice for each in small))
+        advice = " ".join(
+            dict.fromkeys(f"{each.kind.capitalize()}: {each.advice}" for each, _ in small)
+        )
         gains = (gain, gain / whole)
         rows = [("several causes", first.function, first.site, *gains, finding, advice, first.work)]
     elif small:

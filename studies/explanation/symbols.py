@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 import pandas as pd
 
+from foretrace.base import readable
 from foretrace.base.call_site import CallSite
 from foretrace.replay import Job, call_sites
 
@@ -15,12 +16,23 @@ class Symbols:
 
     def __init__(self, job: Job) -> None:
         lines = {site.label: site.whole_line for site in call_sites(job.ops)}
-        self._frames = {
-            lines[path.site]: trace.code.frames[path.frames[path.wrappers]]
+        paths = {
+            lines[path.site]: [trace.code.frames[nth] for nth in path.frames[: path.wrappers + 1]]
             for trace in job.recordings
             for path in trace.code.paths
             if path.site in lines
         }
+        self._frames = {site: frames[-1] for site, frames in paths.items()}
+        self._wrappers = {site: frames[-2] for site, frames in paths.items() if frames[1:]}
+
+    def name(self, function: str, site: CallSite) -> str:
+        """Returns a text such as "MPI_Send at halo.c:40 in exchange (through send_row)"."""
+        text = readable.call(function, site)
+        if site.file and (caller := self.function_of(site)):
+            text += f" in {readable.place(caller, None, None)}"
+        if (wrapper := self._wrappers.get(site)) and wrapper.has_symbol:
+            text += f" (through {readable.place(wrapper.function, None, None)})"
+        return text
 
     def function_of(self, site: CallSite) -> str:
         return self._frames[site].function if site in self._frames else ""

@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 
 from foretrace.base import readable
-from foretrace.replay import Scenario, Trace, blocks_before, call_list
+from foretrace.replay import Phases, Scenario, Trace, blocks_before, call_list
 
 PLACE = ["function", "file", "line"]
 _FEWEST_SAMPLES, _MOST_RANKS_COMPARED = 10, 8
+_FEWEST_IN_A_PHASE = 3
 _WORTH_NAMING, _MOST_NAMED = 0.15, 2
 
 
@@ -91,16 +92,39 @@ class Work:
     def _sampled(self, rows: pd.DataFrame) -> pd.DataFrame:
         return by_function(rows if rows["weight"].sum() >= _FEWEST_SAMPLES else rows.head(0))
 
+    def _sampled_whole(self) -> pd.DataFrame:
+        """Where ranks share cores, a short interval may never meet a tick. So samples only divide
+        the time before each line. `error` is the standard error of a share."""
+        ops, rows = self.scenario.job.ops, self._samples
+        if rows["weight"].sum() < _FEWEST_SAMPLES:
+            return by_function(rows.head(0)).assign(error=0.0)
+        sites = [site for _, site, _ in call_list(ops)]
+        groups, _ = pd.factorize(pd.Series([site.whole_line for site in sites], dtype=object))
+        spreads = Phases(ops, self.scenario.retiming, groups.tolist()).spreads(1)
+        times = pd.Series([each.mean_s * each.threads for each in spreads])
+        phase = rows["site"].map(dict(zip((site.label for site in sites), groups, strict=True)))
+        counts = rows["weight"].groupby(phase).transform("sum")
+        each = (phase.map(times / (times.sum() or 1)) / counts).where(
+            counts >= _FEWEST_IN_A_PHASE, 0
+        )
+        table = by_function(rows.assign(weight=rows["weight"] * each))
+        variances = ((rows["weight"] + 1) * each**2).groupby(rows["function"]).sum()
+        return table.assign(share=table["weight"], error=table["function"].map(variances) ** 0.5)
+
+    @property
+    def sample_count(self) -> int:
+        return 0 if self.is_counted else int(self._samples["weight"].sum())
+
     def whole(self) -> pd.DataFrame:
         """Returns the functions of all compute. Their shares add up to what is explained."""
         if not self.is_counted:
-            return self._sampled(self._samples)
+            return self._sampled_whole()
         table = by_function(self.blocks.assign(weight=self.block_seconds(self.scenario)))
         own = self.scenario.retimings[0]
         # Code from the pass has no counts of its libraries, but its samples show them.
         is_partial = self.scenario.sources[0] and self.trace and not self.trace.memory.cores
         if is_partial and own.explained_s < own.measured_s / 2:
-            sampled = self._sampled(self._samples)
+            sampled = self._sampled_whole()
             explained = table["share"] * own.explained_s / own.measured_s
             return sampled if len(sampled) else table.assign(share=explained)
         return table

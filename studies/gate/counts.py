@@ -36,11 +36,22 @@ class _Build:
         blocks["steps"] = blocks.filter(regex="^op_").sum(axis="columns")
         blocks.loc[blocks["loop"] == 0, ["file", "line"]] = "", -1
         self.whole_s = float(blocks["seconds"].sum())
-        self.units: dict[Any, pd.DataFrame] = dict([*blocks.groupby(PLACE)])
+        self.blocks = blocks
+        self.units: dict[Any, pd.DataFrame] = {}
         self.threads = sum(map(len, self.trace.memory.files))
         self.prices: dict[int, float] = {}
 
-    def spots(self) -> list[Spot]:
+    @property
+    def without_lines(self) -> set[str]:
+        return {*self.blocks["function"][self.blocks["line"] == 0]}
+
+    def spots(self, without_lines: set[str]) -> list[Spot]:
+        """The loops of a function in `without_lines` count as one."""
+        blocks = self.blocks
+        blocks.loc[
+            blocks["function"].isin(without_lines) & (blocks["line"] > 0), ["file", "line"]
+        ] = "", 0
+        self.units = dict([*blocks.groupby(PLACE)])
         return [self._spot(*key) for key in self.units]
 
     def _spot(self, function: str, file: str, line: int) -> Spot:
@@ -93,7 +104,8 @@ def by_counts(base: Scenario, new: Scenario) -> tuple[Scenario, Scenario, float,
     """
     before, after = _Build(base), _Build(new)
     pairs: list[Pair] = []
-    for old, now in paired(before.spots(), after.spots()):
+    bare_functions = before.without_lines ^ after.without_lines
+    for old, now in paired(before.spots(bare_functions), after.spots(bare_functions)):
         priced_old = priced_now = None
         if old:
             priced_old = before.price(old, before.by_code(old)["price"])

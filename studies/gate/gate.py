@@ -1,6 +1,7 @@
 """Predicts two builds on one machine, and finds where their times differ."""
 
 import math
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -79,14 +80,13 @@ def _calls(result: Result, *, by_function: bool) -> Iterator[Spot]:
     for row in calls_by_line(result).to_dict("records"):
         call, site = row["function"], row["site"]
         waiting_s, caller = float(waits.get((call, site), 0)), symbols.function_of(site)
-        name = readable.call(call, site) + (f" in {caller}" if caller and site.file else "")
-        place = name, caller * by_function, site.file, site.line
+        place = symbols.name(call, site), caller * by_function, site.file, site.line
         for kind, seconds in (("call", row["predicted_s"] - waiting_s), ("waiting", waiting_s)):
-            yield Spot(kind, *place, seconds, row["calls"], call, mark=row["calls"])
+            yield Spot(kind, *place, seconds, row["calls"], scope=call, mark=row["calls"])
 
 
 def _functions(result: Result) -> list[Spot]:
-    compute_s, rows = result.summary["compute_s"], Work(scenario_of(result)).whole()
+    compute_s = result.summary["compute_s"]
     return [
         Spot(
             "function",
@@ -94,19 +94,18 @@ def _functions(result: Result) -> list[Spot]:
             row["function"],
             row["file"],
             row["line"],
-            seconds,
-            row["weight"],
+            compute_s * row["share"],
+            error_s=compute_s * row["error"],
         )
-        for (_, row), seconds in zip(rows.iterrows(), compute_s * rows["share"], strict=True)
+        for row in Work(scenario_of(result)).whole().to_dict("records")
     ]
 
 
 def _beyond_chance(pairs: list[Pair]) -> Iterator[Pair]:
     """Yields the functions whose times differ by over three standard errors of their samples."""
-    for pair in pairs:
-        error = math.hypot(*(each.seconds / math.sqrt(each.count) for each in pair if each))
-        old, now = (each and replace(each, count=0) for each in pair)
-        if abs((now.seconds if now else 0) - (old.seconds if old else 0)) > 3 * error:
+    for old, now in pairs:
+        error_s = math.hypot(*(each.error_s for each in (old, now) if each))
+        if abs((now.seconds if now else 0) - (old.seconds if old else 0)) > 3 * error_s:
             yield old, now
 
 
@@ -149,8 +148,11 @@ def _has_counts(jobs: list[Job], machine: Machine) -> bool:
     if len(traces) == len(jobs) and is_whole and machine.spec.node.caches:
         return True
     if untimed := next((each for each in traces if not each.is_timed), None):
+        lacking = [f"{job.path} has no memory trace" for job in jobs if not job.has_memory]
+        lacking += [f"{machine.name} has no caches"] * (not machine.spec.node.caches)
         raise ForetraceError(
-            f"{untimed.path}: has no timing run, so only block counts can compare it. {_COUNT_THEM}"
+            f"{next(iter(lacking), 'some ranks have no memory trace')}, and {untimed.path} has no "
+            f"timing run, so neither counts nor times can be compared. {_COUNT_THEM}"
         )
     return False
 
@@ -166,9 +168,17 @@ def _margin(results: list[Result]) -> float:
     return share * (_NOISE_ON_BUSY_CORES if is_busy else _NOISE_ON_IDLE_CORES)
 
 
+def _arguments(job: Job) -> list[str]:
+    return [word for word in job.info().get("command") or [] if "/" not in word]
+
+
 def _doubts(jobs: list[Job], *, has_counts: bool, margin: float) -> Iterator[Notice]:
     if jobs[0].ranks != jobs[1].ranks:
         yield Notice("unlike-runs", f"The runs have {jobs[0].ranks} and {jobs[1].ranks} ranks.")
+    old, now = map(_arguments, jobs)
+    if old != now and jobs[0].ranks == jobs[1].ranks:
+        commands = " and ".join(shlex.join(job.info()["command"] or []) for job in jobs)
+        yield Notice("unlike-runs", f"The runs' commands differ in more than paths: {commands}")
     if margin:
         yield Notice(
             "timing-noise",
@@ -213,7 +223,7 @@ def _predicted(
 
 def compare_builds(base: Job, new: Job, machine: Machine, source: Machine | None) -> Verdict:
     """Returns how `new` differs from `base` on the machine."""
-    jobs = [base, new]
+    jobs = [job.on(machine, 0) for job in (base, new)]
     has_counts = _has_counts(jobs, machine)
     results = _predicted(jobs, machine, source, None if has_counts else _timing(jobs, machine))
     scenarios, lacked_s = [*map(scenario_of, results)], 0.0

@@ -19,6 +19,8 @@ class Spot:
     seconds: float
     count: float = 0
     """A loop's operations, or a call site's calls."""
+    error_s: float = 0
+    """The standard error of a time that comes from samples."""
     scope: str = ""
     """What else two spots must share to be the same, such as the MPI function."""
     mark: Hashable = None

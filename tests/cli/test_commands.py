@@ -90,6 +90,8 @@ def test_wrong_usage_has_status_2(arguments):
 def test_the_demo_runs_the_whole_chain_and_can_run_again(tmp_path):
     for _ in range(2):
         output = shell.foretrace("demo", cwd=tmp_path).stdout
-    rows = [line.split()[0] for line in output.splitlines() if "×" in line]
-    assert rows == ["local", "tinis", "hopper"]
+    assert output.count("1. memory bandwidth, relax (stencil.c:") == 3
+    curves = [line.split()[0] for line in output.splitlines() if " 24000 " in line]
+    assert curves == ["archer2"] * 4 + ["lumi"] * 4 + ["fritz"] * 4
+    assert "What limits it on lumi" in (tmp_path / "foretrace-demo/scaling.html").read_text()
     assert "Reuse profile" in (tmp_path / "foretrace-demo/report.html").read_text()

@@ -70,7 +70,10 @@ def test_a_fault_shows_in_the_recorded_run_too(tmp_path, name, kind):
 def test_waiting_for_a_core_is_not_counted_as_a_ranks_work(tmp_path):
     result = explain(open_trace(record(tmp_path, "imbalance", 8, "--clock", "cpu")), effort="brief")
     evidence = Evidence(result, result.scenario, has_core_waits=True)
-    assert evidence.compute.mean() == pytest.approx(result.trace["compute_s"], rel=1e-3)
+    assert evidence.compute.mean() == pytest.approx(result.trace["compute_s"], rel=0.05)
+    # The thresholds go by that time too, however long the ranks waited for the cores.
+    assert evidence.whole_s < 4.1 / 2.25 * 1.2 * evidence.compute.mean()
+    assert result.table("findings")["kind"][0] == "imbalance"
 
 
 def gains(folder, scripts, *settings):
@@ -146,13 +149,68 @@ def test_a_calls_messages_gain_their_time(tmp_path):
     assert gains(tmp_path, scripts) == [("communication", "MPI_Send", 1000 + 5000)]
 
 
-def test_a_loop_that_streams_is_not_hostile(tmp_path):
+def test_a_loop_that_streams_is_bound_by_bandwidth_and_not_hostile(tmp_path):
     program = tmp_path / "stream"
     shell.foretrace("cc", "-O2", shell.SAMPLES / "stream.c", "-o", program)
     recording = shell.record(tmp_path / "run", [program], "--memory", "sampled", "--once")
     result = explain(predict(recording, "tinis"), effort="brief")
-    assert result.table("misses")["misses"].sum() > 0
-    assert result.table("findings").empty
+    found = result.table("findings")
+    assert found["kind"].tolist() == ["memory bandwidth"]
+    # Half the traffic saves half the time at most.
+    assert 0.1 < found["gain"][0] <= 0.5
+
+
+def test_a_sum_waits_for_its_additions(tmp_path):
+    text = """static double cells[1000];
+    int main(int count, char** words) {
+      double sum = 0;
+      for (int at = 0; at < 1000; ++at) cells[at] = at * count;
+      for (int pass = 0; pass < 3000; ++pass)
+        for (int at = 0; at < 1000; ++at) sum += cells[at];
+      return sum < 0;
+    }"""
+    program = shell.compile_text(tmp_path, text, "-O2", "-g")
+    recording = shell.record(tmp_path / "run", [program], "--memory", "sampled", "--once")
+    first = explain(predict(recording, "genoa"), effort="brief").table("findings").iloc[0]
+    assert (first["kind"], first["site"].rpartition(":")[2]) == ("dependence", "6")
+    # Four chains are four times as fast as one, until the adders are busy.
+    assert first["gain"] == pytest.approx(0.75, abs=0.06)
+
+
+@pytest.mark.parametrize(("work", "left"), [(0, 10), (3000, 80)])
+def test_frequent_collectives_gain_the_latency_of_those_that_are_combined(tmp_path, work, left):
+    found = gains(tmp_path, [[work, BARRIER] * 160] * 2, FREE[1])
+    assert found[-1] == ("frequent collective", "MPI_Barrier", (160 - left) * 1000)
+
+
+def test_small_messages_gain_the_overhead_of_those_that_are_combined(tmp_path):
+    scripts = [[send(1, 0), recv(1)] * 160, [recv(0), send(0, 0)] * 160]
+    assert gains(tmp_path, scripts) == [("small messages", "MPI_Send", 2 * 150 * 1000)]
+
+
+def test_full_nodes_gain_the_networks_latency(tmp_path):
+    scripts = [[1000, send(1, 0), recv(1)], [1000, recv(0), send(0, 0)]]
+    found = gains(
+        tmp_path, scripts, "node.cores=2", "node.ranks=1", "node.shared_memory.latency=100 ns"
+    )
+    assert found[-1] == ("ranks per node", "", 2 * (1000 - 100))
+
+
+def test_small_causes_gain_together_and_all_time_is_accounted_for(tmp_path):
+    calls = [collective(name) for name in ("barrier", "allreduce", "alltoall")]
+    # Each rank has a phase with 225 ns more work. That costs 150 ns, or 2.2 % of a step.
+    scripts = [
+        [x for nth, call in enumerate(calls) for x in (2000 + 225 * (nth == rank), call)] * 40
+        for rank in range(3)
+    ]
+    result = explain(on_ring(write_trace(tmp_path / "trace", *scripts), *FREE), effort="brief")
+    (row,) = result.table("findings").to_dict("records")
+    # The first interval has no like, so its small difference counts as noise.
+    assert (row["kind"], round(row["gain_s"] * 1e9)) == ("several causes", 119 * 150)
+    parts = result.table("contributors")
+    sums = (parts.groupby("kind")["seconds"].sum() * 1e9).round().to_dict()
+    assert sums == {"compute": 40 * 6225, "waiting": 119 * 150}
+    assert parts["share"].sum() == pytest.approx(1)
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from pathlib import PurePath
 
 from foretrace.base.readable import function_name
@@ -45,9 +45,10 @@ class Naming:
 
     def __init__(self, ranks: list[Part], find_places: FindPlaces) -> None:
         self._ranks, self._places = ranks, find_places(_addresses(ranks))
+        self._offsets: dict[Frame, int] = {}
         self._frames, self._path = cache(self._find_frames), cache(self._find_path)
         paths = {self._path_of(part, text) for part in ranks for text in part.paths}
-        wrappers = Wrappers(paths)
+        wrappers = Wrappers(paths, self._offsets)
         self._wrappers = {path: wrappers.count(path[1]) for path in paths}
 
     def _find_frames(self, code: Code) -> list[Frame]:
@@ -62,6 +63,9 @@ class Naming:
         # A function's traced copy has no debug information, but the pass has labelled the call.
         if not frames[0].file and (place := re.fullmatch(r"(.+):(\d{1,9})( #\d+)?", site)):
             frames[0] = frames[0]._replace(file=place[1], line=int(place[2]))
+        ends = accumulate(len(self._frames(code)) for code in _own_codes(codes))
+        for end, code in zip(ends, codes, strict=False):
+            self._offsets[frames[end - 1]] = code.address - (code.function or code.address)
         return callee, tuple(frames)
 
     def _path_of(self, part: Part, text: str) -> Path:

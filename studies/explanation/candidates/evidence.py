@@ -8,7 +8,6 @@ from functools import cached_property
 import pandas as pd
 
 from foretrace.analysis.waiting import with_lines
-from foretrace.base import readable
 from foretrace.base.call_site import CallSite
 from foretrace.replay import (
     Phases,
@@ -109,9 +108,7 @@ class Evidence:
         return scenario
 
     def name(self, call: Call) -> str:
-        """Returns a text such as "MPI_Send at halo.c:40 in exchange"."""
-        function = self.symbols.function_of(call[1])
-        return readable.call(*call) + (f" in {function}" if function and call[1].file else "")
+        return self.symbols.name(*call)
 
     def calls_of(self, group: int) -> list[bool]:
         return [each == group for each in self.group_of_call]

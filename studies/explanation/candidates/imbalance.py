@@ -16,6 +16,7 @@ from foretrace.studies.explanation.work import in_words
 
 # A rank with a tenth more work than the only other one costs 4.5 % of the compute time.
 _LEAST_GAIN = 0.025
+_FEW_VISITS = 4
 
 
 def _phase(evidence: Evidence, group: int) -> str:
@@ -40,8 +41,10 @@ def _cause(evidence: Evidence, group: int, *, stays: bool) -> tuple[str, str]:
             " The ranks run about as much traced code, so the difference is in cache misses, page "
             "faults, system calls or other code."
         )
+    elif evidence.work.trace and evidence.work.trace.manifest and spread.most_visits < _FEW_VISITS:
+        doubt = " It was measured too seldom to rule out noise; --memory sampled settles that."
     function, where = evidence.work_before(group, spread.slowest)
-    return function, f" That work is {where}.{doubt}" if where else ""
+    return function, f" That work is {where}." * bool(where) + doubt
 
 
 def imbalances(evidence: Evidence) -> Iterator[Candidate]:

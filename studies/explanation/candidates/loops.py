@@ -20,6 +20,8 @@ from foretrace.studies.explanation.candidates.evidence import (
 
 # A remedy must save this share of a loop's own time, or something else bounds the loop.
 _LEAST_OF_A_LOOP = 0.1
+# Nobody is going to rewrite the loops of these libraries.
+_RUNTIMES = r"/(?:ld-|lib(?:c|m|mvec|gfortran|stdc\+\+|c\+\+|g?omp|gcc_s)[.-])[^/]*$"
 
 
 class _Kind(NamedTuple):
@@ -44,7 +46,7 @@ _KINDS = {
         "dependence",
         "waits in each iteration for a floating-point result of the last, which costs {saved} of "
         "its time",
-        "Keep four partial sums, as omp simd reduction does, or work on four rows at once.",
+        "Keep four partial sums, as omp simd reduction does, or work on four rows at once if they do not depend on each other.",
     ),
 }
 
@@ -81,6 +83,7 @@ def slow_loops(evidence: Evidence, executor: Executor) -> Iterator[Candidate]:
     blocks = work.blocks.assign(now=work.block_seconds(evidence.scenario))
     # A loop without data is one recurrence, which nothing can be interleaved with.
     has_data = (blocks["loop"] != 0) & (blocks.groupby("loop")["bytes"].transform("sum") > 0)
+    has_data &= ~blocks["object"].str.contains(_RUNTIMES)
     if not has_data.any():
         return
 
