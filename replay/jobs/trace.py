@@ -78,7 +78,8 @@ class Trace(Job):
         with located(self.path):
             if not self.is_timed:
                 raise ForetraceError(
-                    "was recorded with --once, so --window and --region have no times to go by. Select a part by calling MPI_Pcontrol"
+                    "was recorded with --once, so --window and --region have no times to go by. "
+                    "Select a part by calling MPI_Pcontrol"
                 )
             part = selection.within(self.ops)
         self.key += "-" + hashlib.sha256(ascii(selection).encode()).hexdigest()[:16]

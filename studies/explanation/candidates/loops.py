@@ -46,7 +46,8 @@ _KINDS = {
         "dependence",
         "waits in each iteration for a floating-point result of the last, which costs {saved} of "
         "its time",
-        "Keep four partial sums, as omp simd reduction does, or work on four rows at once if they do not depend on each other.",
+        "Keep four partial sums, as omp simd reduction does, or work on four rows at once if they "
+        "do not depend on each other.",
     ),
 }
 
