@@ -95,8 +95,10 @@ def function_name(symbol: str, file: str = "") -> str:
     name = re.sub(r"( [(\[](clone )?|(?<=\w))\.[a-z_].*", "", symbol)
     if module := re.fullmatch(r"__\w+?_MOD_(\w+)|_Q(?:[MF][a-z_\d]*)*P([a-z_\d]+)", name):
         return module[1] or module[2]
+    if name in {"MAIN__", "_QQmain"}:
+        return "the main program"
     if re.search(r"(?i)\.f\d*$", file):
-        return name.removesuffix("_") if name != "MAIN__" else "the main program"
+        return name.removesuffix("_")
     bare, *rest = re.split(r"\boperator\b", name.replace("(anonymous namespace)::", ""), maxsplit=1)
     count = 1
     while count:

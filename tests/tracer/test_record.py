@@ -23,7 +23,7 @@ def test_output_and_exit_status_are_the_programs_own(endings, tmp_path):
     assert done.stdout == "the program's own output\n"
     assert shell.foretrace_json("info", tmp_path / "run")["collectives"] == {"barrier": 1}
     assert sorted(path.name for path in (tmp_path / "run").iterdir()) == [
-        "recording.json", "traces", "traces.def", "traces.otf2",
+        "profile.json", "recording.json", "traces", "traces.def", "traces.otf2",
     ]  # fmt: skip
 
 

@@ -59,6 +59,9 @@ class Naming:
         ]
 
     def _find_path(self, callee: str, site: str, codes: tuple[Code, ...]) -> Path:
+        # Foretrace's own mpi_f08 module calls MPI through these (tracer/fortran/adapters.py).
+        if codes[1:] and self._frames(codes[0])[-1].function.startswith("foretrace_"):
+            codes = codes[1:]
         frames = [frame for code in _own_codes(codes) for frame in self._frames(code)]
         # A function's traced copy has no debug information, but the pass has labelled the call.
         if not frames[0].file and (place := re.fullmatch(r"(.+):(\d{1,9})( #\d+)?", site)):

@@ -7,7 +7,6 @@ from foretrace.base import readable
 from foretrace.replay import Phases, task_calls
 from foretrace.studies.explanation.candidates.evidence import (
     LATE,
-    MOST_OF_A_KIND,
     Candidate,
     Change,
     Evidence,
@@ -16,7 +15,7 @@ from foretrace.studies.explanation.work import in_words
 
 # A rank with a tenth more work than the only other one costs 4.5 % of the compute time.
 _LEAST_GAIN = 0.025
-_FEW_VISITS = 4
+_FEW_VISITS, _MOST_PHASES = 4, 4
 
 
 def _phase(evidence: Evidence, group: int) -> str:
@@ -50,7 +49,7 @@ def _cause(evidence: Evidence, group: int, *, stays: bool) -> tuple[str, str]:
 def imbalances(evidence: Evidence) -> Iterator[Candidate]:
     """Yields candidates for the compute phases whose time differs most between ranks."""
     by_excess = sorted(enumerate(evidence.spreads), key=lambda each: -each[1].excess_s)
-    for group, spread in by_excess[:MOST_OF_A_KIND]:
+    for group, spread in by_excess[:_MOST_PHASES]:
         if spread.excess_s <= evidence.least_s:
             return
         phase, stays = _phase(evidence, group), spread.most_s - spread.mean_s >= spread.excess_s / 2
