@@ -119,6 +119,10 @@ def test_it_opens_with_the_answer_and_has_no_empty_section(browser, tmp_path):
             "Slowdown",
         ]
         assert "Late sender MPI_Send saves 90 µs" in shown(page, ".findings h3").first.inner_text()
+        shares = shown(page, ".contributors td:nth-child(2)").evaluate_all(
+            "cells => cells.map((cell) => Number(cell.dataset.value))"
+        )
+        assert sum(shares) == pytest.approx(1)
         assert page.locator(".memory, .regions, .misses, .comparisons").count() == 0
 
 
