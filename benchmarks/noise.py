@@ -68,7 +68,7 @@ def imbalances(machine: foretrace.Machine, rounds: int) -> None:
     program = built("binary", "cc")
     programs = {"balanced": [program, "0"], "10 % planted": [program, "10"], "LAMMPS melt": MELT}
     for name, words in programs.items():
-        for ranks, options in [(4, ())] if words is MELT else [(2, ()), (4, ()), (4, _MEMORY)]:
+        for ranks, options in [(4, ())] if words is MELT else [(2, ()), (4, ()), (2, _MEMORY)]:
             found = []
             for _ in range(rounds):
                 trace = recorded("run", ranks, words, *options)

@@ -170,7 +170,7 @@ class _Archive:
         return self.communicators[on]
 
     def attribute(self, name, value):
-        number = Type.UINT8 if name == "wildcard" else Type.UINT32
+        number = {"wildcard": Type.UINT8, "pace_ns": Type.UINT64}.get(name, Type.UINT32)
         kind = Type.COMM if isinstance(value, On) else number
         return self.definitions.attribute(f"foretrace:{name}", type=kind)
 

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "replay/cpu/core_speed.h"
 #include "replay/support/interrupt.h"
 
 namespace foretrace {
@@ -36,29 +37,43 @@ double sum_of(std::span<const double> values) {
 }
 
 // Returns a thread's factor in each stretch, from its times there and those of the median thread.
-std::vector<double> factors_of(std::span<const double> own, std::span<const double> usual) {
+// Its core's speed may explain any factor between the two `of_core`.
+std::vector<double> factors_of(std::span<const double> own, std::span<const double> usual,
+                               std::pair<double, double> of_core) {
+  const auto is_core = [&](double factor) {
+    return (factor - of_core.first) * (factor - of_core.second) < 0;
+  };
   const double whole = sum_of(usual);
   const double steady = whole > 0 ? sum_of(own) / whole : 1;
   const auto count = static_cast<double>(own.size());
   double squares = 0;
   for (size_t nth = 0; nth < own.size(); ++nth)
     squares += std::pow(own[nth] - steady * usual[nth], 2);
-  const bool stays = own.size() > 1 && std::abs(steady - 1) > kSteadyShare &&
+  const bool stays = own.size() > 1 && !is_core(steady) && std::abs(steady - 1) > kSteadyShare &&
                      std::abs(steady - 1) * whole >
                          kStudent.at(own.size() - 2) * std::sqrt(squares * count / (count - 1));
   const double expected = stays ? steady : 1;
   std::vector<double> factors;
   for (size_t nth = 0; nth < own.size(); ++nth) {
     const double factor = usual[nth] > 0 ? own[nth] / usual[nth] : expected;
-    factors.push_back(std::abs(factor - expected) > kStretchShare * expected ? factor : expected);
+    const bool differs = std::abs(factor - expected) > kStretchShare * expected && !is_core(factor);
+    factors.push_back(differs ? factor : expected);
   }
   return factors;
 }
 
 struct Pass {
   Time* time;
-  double faults;
+  float faults;
+  uint32_t pace_ns;  // 0 if it is unknown, or the time does not depend on it
 };
+
+Pass pass_of(const ComputeInterval& interval, uint32_t latest_pace_ns) {
+  const Load& load = interval.load;
+  const double faults = 1e3 * to_seconds(interval.time) * load.faults_per_ms;
+  const bool sleeps = load.permille > 0 && load.permille < Load::kOneCore / 2;
+  return {nullptr, static_cast<float>(faults), sleeps ? 0 : latest_pace_ns};
+}
 
 // The intervals of several threads between the same two calls, by thread and then by visit.
 class Visits {
@@ -141,18 +156,50 @@ class Visits {
     return far > kMuchOfTheTime * all && far_visits * kRare >= count_;
   }
 
+  // Returns the logarithms of the paces, or nothing if some are missing.
+  [[nodiscard]] ByVisit paces() const {
+    ByVisit paces(intervals_.size());
+    for (size_t thread = 0; thread < paces.size(); ++thread) {
+      for (const Pass& pass : intervals_[thread]) {
+        if (pass.pace_ns == 0) return {};
+        paces[thread].push_back(std::log(pass.pace_ns));
+      }
+    }
+    return paces;
+  }
+
+  [[nodiscard]] Sensitivity sensitivity(const ByVisit& paces) const {
+    ByVisit times(paces.size());
+    for (size_t thread = 0; thread < times.size(); ++thread) {
+      for (size_t visit = 0; visit < count_; ++visit)
+        times[thread].push_back(std::log1p(capped(thread, visit)));
+    }
+    return sensitivity_to_pace(std::move(times), paces);
+  }
+
   [[nodiscard]] std::vector<std::vector<double>> find_factors() const {
+    const ByVisit logs = paces();
+    const Sensitivity exponent = logs.empty() ? Sensitivity{} : sensitivity(logs);
     std::vector sums(intervals_.size(), std::vector<double>(stretches_));
     for (size_t thread = 0; thread < sums.size(); ++thread) {
       check_interrupt();
-      for (size_t visit = 0; visit < count_; ++visit)
-        sums[thread][stretch_of(visit)] += capped(thread, visit);
+      for (size_t visit = 0; visit < count_; ++visit) {
+        const double slowness = logs.empty() ? 1 : std::exp(exponent.best * logs[thread][visit]);
+        sums[thread][stretch_of(visit)] += capped(thread, visit) / slowness;
+      }
     }
     std::vector<double> totals(sums.size());
     std::ranges::transform(sums, totals.begin(), sum_of);
     const auto middle = std::ranges::find(totals, lower_median(totals)) - totals.begin();
     const std::vector<double> usual = sums[middle];
-    for (std::vector<double>& own : sums) own = factors_of(own, usual);
+    const double usual_paces = logs.empty() ? 0 : sum_of(logs[middle]);
+    for (size_t thread = 0; thread < sums.size(); ++thread) {
+      const double slower =
+          logs.empty() ? 0 : (sum_of(logs[thread]) - usual_paces) / static_cast<double>(count_);
+      sums[thread] = factors_of(sums[thread], usual,
+                                {std::exp((exponent.least - exponent.best) * slower),
+                                 std::exp((exponent.most - exponent.best) * slower)});
+    }
     return sums;
   }
 
@@ -175,18 +222,22 @@ Retiming without_noise(OpReader& reader, const Retiming* retiming) {
   for (uint32_t thread = 0; thread < threads; ++thread) {
     std::vector<Time>& intervals = result.intervals[thread];
     std::vector<uint32_t> calls;
-    std::vector<double> faults;
+    std::vector<Pass> passes;
+    uint32_t pace_ns = 0;
     for (Op op; reader.next(thread, op); poll()) {
       if (!op.starts_call) continue;
-      faults.push_back(1e3 * to_seconds(op.compute.time) * op.compute.load.faults_per_ms);
+      if (op.compute.pace_ns > 0) pace_ns = op.compute.pace_ns;
+      passes.push_back(pass_of(op.compute, pace_ns));
       const bool is_retimed = retiming != nullptr && !retiming->intervals.at(thread).empty();
       intervals.push_back(is_retimed ? retiming->intervals[thread].at(calls.size())
                                      : op.compute.on_cpu());
       calls.push_back(op.call);
     }
     std::map<std::pair<uint32_t, uint32_t>, std::vector<Pass>> own;
-    for (size_t at = 1; at < calls.size(); ++at, poll())
-      own[{calls[at - 1], calls[at]}].push_back({&intervals[at], faults[at]});
+    for (size_t at = 1; at < calls.size(); ++at, poll()) {
+      passes[at].time = &intervals[at];
+      own[{calls[at - 1], calls[at]}].push_back(passes[at]);
+    }
     for (auto& [around, visits] : own) {
       auto& alike = kinds[{around.first, around.second, visits.size()}];
       alike.push_back(std::move(visits));

@@ -7,6 +7,9 @@
 // - it differs by over 5 %, and eight stretches of the run agree on that (Student's t, at 99 %); or
 // - in one stretch, it differs by over 25 %.
 //
+// Times are first divided by the slowness of their cores (core_speed.h), and a factor within the
+// error of that step counts as 1 too.
+//
 // Intervals that differ by a factor of over 2.5 are no noise if they make up much of the time, as
 // where ranks take turns. Nothing is then changed. A rare one keeps its length if it is long.
 // First of all, a thread with no more page faults than the others loses what slow faults may have

@@ -167,6 +167,7 @@ struct ComputeInterval {
   Time accelerated{};  // the part of `time` in which an accelerator was busy
   Time core_wait{};    // how long the recorded thread also waited for a core
   Load load = {};
+  uint32_t pace_ns = 0;  // the time of the recorder's fixed loop on this core, or 0 if unknown
 
   [[nodiscard]] Time on_cpu() const { return time - accelerated; }
 };

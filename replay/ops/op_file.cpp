@@ -17,7 +17,8 @@ enum Head : uint8_t {
   auto& compute = op.compute;
   if ((head & kUnusual) != 0)
     coder(op.completion, op.nondeterminism, op.polls, compute.accelerated, compute.core_wait,
-          compute.load.permille, compute.load.system_percent, compute.load.faults_per_ms);
+          compute.load.permille, compute.load.system_percent, compute.load.faults_per_ms,
+          compute.pace_ns);
   if (op.starts_call) coder(compute.time, op.call);
   if (op.completion >= Completion::kInThread) coder(op.slot);
 }
@@ -77,7 +78,7 @@ void pack(const Op& op, Packer& out) {
                           op.nondeterminism != Nondeterminism::kNone || op.polls > 0 ||
                           op.compute.accelerated != Time{} || op.compute.core_wait != Time{} ||
                           op.compute.load.permille > 0 || op.compute.load.system_percent > 0 ||
-                          op.compute.load.faults_per_ms > 0;
+                          op.compute.load.faults_per_ms > 0 || op.compute.pace_ns > 0;
   const unsigned head = op.payload.index() | (op.starts_call ? kStartsCall : 0) |
                         (op.blocks ? kBlocks : 0) | (has_slot ? kHasSlot : 0) |
                         (is_unusual ? kUnusual : 0);

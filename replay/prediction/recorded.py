@@ -84,7 +84,7 @@ def as_recorded(job: Job) -> Result:
     # Replays of Foretrace recordings exclude the wait for a core from compute. So that wait is the
     # recorded compute time minus the replayed compute time.
     waited_s = totals["compute_s"] - info["compute_s"] if trace.manifest else 0
-    crowded = waited_s > MOST_WAITING * info["duration_s"]
+    crowded = trace.is_crowded or waited_s > MOST_WAITING * info["duration_s"]
     about = info | trace.origin() | {"visits": outcome.visits(), "crowded": crowded}
     about |= site_fields(call_sites(trace.ops))
     return Result(cast(Summary, summary), about, {}, tables, recorded_scenario(trace))

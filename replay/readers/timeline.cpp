@@ -197,7 +197,10 @@ void Timeline::seal(uint32_t name, size_t first_draft, Time compute, Gap gap,
   Op& first = drafts_[first_draft].op;
   first.starts_call = true;
   first.call = name;
-  first.compute = {.time = compute, .core_wait = cores.wait, .load = load_of(compute, cores)};
+  first.compute = {.time = compute,
+                   .core_wait = cores.wait,
+                   .load = load_of(compute, cores),
+                   .pace_ns = static_cast<uint32_t>(cores.pace_ns)};
   if (cores.asleep >= kLongSleep) sleeps_.emplace(gap.to, cores.asleep);
   gaps_.push_back(gap);
   wait_here();

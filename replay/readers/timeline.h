@@ -24,6 +24,7 @@ class Timeline {
     Time other_threads{};  // the CPU time of the rank's other threads
     Time system{};
     uint64_t faults = 0;
+    uint64_t pace_ns = 0;
   };
 
   struct Call {

@@ -4,11 +4,12 @@ import random
 
 import pytest
 
+from benchmarks.noise import busy_cores
 from foretrace import explain, load_machine, open_trace, predict
 from tests import shell
 from tests.replay.conftest import on_ring
 from tests.studies.test_findings import BARRIER, FREE, gains
-from tests.synthetic import write_trace
+from tests.synthetic import Call, Region, write_trace
 
 STEP = 100_000
 
@@ -57,6 +58,46 @@ def test_an_imbalance_that_drifts_to_another_rank_is_no_noise(tmp_path):
     # Only the stretch in which the ranks change places is evened out.
     assert kind == "imbalance"
     assert 35 * 250 <= gain <= 40 * 250
+
+
+def paced(work, slow_share, exponent, seed):
+    """The core's pace is 1.4 times the usual in this share of the stretches of ten steps."""
+    draw, barrier, script = random.Random(seed), Region("MPI_Barrier"), []
+    for _ in range(60):
+        pace = 1.4 if draw.random() < slow_share else 1
+        for _ in range(10):
+            measured = {"pace_ns": round(400 * pace * draw.gauss(1, 0.05))}
+            call = Call(None, [("enter", barrier, measured), *BARRIER.records, ("leave", barrier)])
+            script += [round(STEP * work * pace**exponent * draw.gauss(1, 0.02)), call]
+    return script
+
+
+@pytest.mark.parametrize("exponent", [0.4, 1.3])
+@pytest.mark.parametrize("slow_share", [0.8, 1])
+def test_a_slow_core_is_no_imbalance(tmp_path, exponent, slow_share):
+    scripts = [paced(1, 0.1, exponent, seed=1), paced(1, slow_share, exponent, seed=2)]
+    assert gains(tmp_path, scripts, *FREE) == []
+
+
+@pytest.mark.parametrize(
+    ("exponent", "slow_shares"), [(0.4, (0.8, 0.1)), (1.3, (0.1, 0.8)), (0, (0.1, 0.8))]
+)
+def test_an_imbalance_keeps_its_size_whichever_core_is_slow(tmp_path, exponent, slow_shares):
+    scripts = [paced(1, slow_shares[0], exponent, 1), paced(1.1, slow_shares[1], exponent, 2)]
+    ((kind, _, gain),) = gains(tmp_path, scripts, *FREE)
+    both = sum(step for script in scripts for step in script[::2])
+    assert kind == "imbalance"
+    assert gain == pytest.approx(both * (1.1 / 2.1 - 0.5), rel=0.2)
+
+
+@pytest.mark.alone
+def test_a_run_beside_a_busy_process_shows_its_imbalance_as_recorded(tmp_path):
+    program = shell.compile_mpi(shell.ROOT / "benchmarks/planted.c", tmp_path)
+    with busy_cores():
+        trace = open_trace(shell.record(tmp_path / "run", [*shell.mpirun(2), program, "50"]))
+    first = explain(trace, effort="brief").table("findings").iloc[0]
+    # The mean rank has 1.25 of the 1.5 parts of work, whatever the ranks waited for their cores.
+    assert (first["kind"], first["gain"]) == ("imbalance", pytest.approx(1 / 6, abs=0.06))
 
 
 def test_a_crowded_recording_predicts_no_waiting_and_its_range_does(tmp_path):

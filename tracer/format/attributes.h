@@ -36,6 +36,7 @@ enum Id : uint8_t {
   kBlocks,
   kSystem,
   kFaults,
+  kPace,
 };
 
 enum class SendMode : uint8_t { kStandard, kSynchronous, kBuffered };
@@ -76,6 +77,7 @@ inline constexpr auto kDefinitions = std::to_array<Definition>({
     {"foretrace:blocks", "The separate blocks of memory in a message", OTF2_TYPE_UINT32},
     {"foretrace:system_ns", "The time in the kernel since the last call", OTF2_TYPE_UINT64},
     {"foretrace:page_faults", "The page faults since the last call", OTF2_TYPE_UINT64},
+    {"foretrace:pace_ns", "The time of a fixed loop, since the last call", OTF2_TYPE_UINT64},
 });
 
 // An OTF2 attribute holds only one number, so a list is written as parameter events, one for each

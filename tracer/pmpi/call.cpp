@@ -149,10 +149,11 @@ void Call::enter() {
   const Attribute wait{attributes::kCoreWait, before_.wait_ns};
   const Attribute others{attributes::kOtherThreads, before_.other_threads_ns};
   const Attribute asleep{attributes::kAsleep, before_.asleep_ns};
-  if (before_.used_kernel()) {
+  if (before_.has_details()) {
     events_->at(entered_ns_, site, uses_cpu_clock_ ? compute : asleep, wait, others,
                 Attribute{attributes::kSystem, before_.system_ns},
-                Attribute{attributes::kFaults, before_.faults});
+                Attribute{attributes::kFaults, before_.faults},
+                Attribute{attributes::kPace, before_.pace_ns});
   } else if (uses_cpu_clock_ && before_) {
     events_->at(entered_ns_, site, compute, wait, others);
   } else if (uses_cpu_clock_) {

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "tracer/runtime/pace.h"
 #include "tracer/runtime/run_queue.h"
 
 namespace foretrace::runtime {
@@ -20,6 +21,7 @@ constexpr int kMostReadings = 3;
 // The kernel's run-queue wait leaves out the time that a hypervisor steals, so the meter's running
 // estimate of that wait drifts. The kernel's value is read again after this time.
 constexpr uint64_t kDriftingNs = 100'000'000;
+constexpr uint64_t kBetweenPacesNs = 200'000;
 constexpr uint64_t kNotYet = ~uint64_t{};
 
 // The main thread's total run-queue wait at the end of the process's first MPI call, MPI_Init.
@@ -134,6 +136,11 @@ CoreUse CoreMeter::measure_work(uint64_t now_ns) {
   const uint64_t late_ns = excess(last_.began_ns, now_ns + (looks ? survey_.cost_ns() : 0));
   carried_wait_ns_ = late_ns > kShortNs ? std::min(late_ns, use.wait_ns) : 0;
   if (!is_long) return {};
+  if (now_ns >= next_pace_ns_) {
+    next_pace_ns_ = now_ns + kBetweenPacesNs;
+    Pace::own().measure();
+    use.pace_ns = Pace::own().take();
+  }
   use.wait_ns = std::min(use.wait_ns - carried_wait_ns_, length_ns);
   use.asleep_ns = std::min(use.asleep_ns, length_ns - use.wait_ns);
 

@@ -29,9 +29,10 @@ struct CoreUse {
   uint64_t other_threads_ns = 0;  // the CPU time of the process's other threads
   uint64_t system_ns = 0;
   uint64_t faults = 0;
+  uint64_t pace_ns = 0;  // see Pace; 0 if it was not measured
 
   explicit operator bool() const { return (wait_ns | asleep_ns | other_threads_ns) != 0; }
-  [[nodiscard]] bool used_kernel() const { return (system_ns | faults) != 0; }
+  [[nodiscard]] bool has_details() const { return (system_ns | faults | pace_ns) != 0; }
 };
 
 class CoreMeter {
@@ -112,6 +113,7 @@ class CoreMeter {
   uint64_t from_ns_ = 0;
   Reading last_;
   uint64_t carried_wait_ns_ = 0;
+  uint64_t next_pace_ns_ = 0;
 
   ThreadSurvey survey_;
   Period period_;

@@ -8,6 +8,7 @@
 
 #include <cstring>
 
+#include "tracer/runtime/pace.h"
 #include "tracer/runtime/shelter.h"
 #include "tracer/runtime/signals.h"
 
@@ -87,6 +88,7 @@ Sampler::~Sampler() {
 
 void Sampler::on_tick(int /*number*/, siginfo_t* details, [[maybe_unused]] void* context) {
   if (inside || own_sampler == nullptr || details->si_code != SI_TIMER) return;
+  Pace::own().measure();
 #ifdef __x86_64__
   own_sampler->add(static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]);
 #endif

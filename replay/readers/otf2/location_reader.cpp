@@ -189,7 +189,9 @@ class LocationReader : public Callee, public WindowReader {
     return {event_.nanoseconds(kCoreWait).value_or(Time{}),
             event_.nanoseconds(kAsleep).value_or(Time{}),
             event_.nanoseconds(kOtherThreads).value_or(Time{}),
-            event_.nanoseconds(kSystem).value_or(Time{}), event_.attribute(kFaults).value_or(0)};
+            event_.nanoseconds(kSystem).value_or(Time{}),
+            event_.attribute(kFaults).value_or(0),
+            event_.attribute(kPace).value_or(0)};
   }
 
   // Reads the attributes that Foretrace's recorder attaches to a Leave event.

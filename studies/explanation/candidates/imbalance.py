@@ -15,7 +15,7 @@ from foretrace.studies.explanation.work import in_words
 
 # A rank with a tenth more work than the only other one costs 4.5 % of the compute time.
 _LEAST_GAIN = 0.025
-_FEW_VISITS, _MOST_PHASES = 4, 4
+_FEW_VISITS, _MOST_PHASES, _WITHIN_NOISE = 4, 4, 1.1
 
 
 def _phase(evidence: Evidence, group: int) -> str:
@@ -30,7 +30,7 @@ def _phase(evidence: Evidence, group: int) -> str:
 
 def _cause(evidence: Evidence, group: int, *, stays: bool) -> tuple[str, str]:
     """Returns the function that causes a phase's imbalance, and a sentence on it, if known."""
-    spread, doubt = evidence.spreads[group], ""
+    spread, trace, doubt = evidence.spreads[group], evidence.work.trace, ""
     if stays and evidence.work.is_counted:
         functions, share = evidence.work.beyond(evidence.calls_of(group), spread.slowest)
         if share >= (1 - spread.mean_s / spread.most_s) / 2:
@@ -40,8 +40,10 @@ def _cause(evidence: Evidence, group: int, *, stays: bool) -> tuple[str, str]:
             " The ranks run about as much traced code, so the difference is in cache misses, page "
             "faults, system calls or other code."
         )
-    elif evidence.work.trace and evidence.work.trace.manifest and spread.most_visits < _FEW_VISITS:
+    elif trace and trace.manifest and spread.most_visits < _FEW_VISITS:
         doubt = " It was measured too seldom to rule out noise; --memory sampled settles that."
+    elif trace and trace.is_crowded and spread.most_s < _WITHIN_NOISE * spread.mean_s:
+        doubt = " Busy cores can cause so small a difference; --memory sampled settles that."
     function, where = evidence.work_before(group, spread.slowest)
     return function, f" That work is {where}." * bool(where) + doubt
 
