@@ -263,3 +263,9 @@ def predict(trace, machine, *settings, window=None, region=None, **options):
     loaded = foretrace.load_machine(machine, settings)
     opened = foretrace.open_trace(trace, window=window, region=region)
     return foretrace.predict(opened, loaded, keep_transfers=True, **{"with_range": False} | options)
+
+
+def recorded_compute_s(trace, machine):
+    """With the host's noise, which a prediction from measured times alone may take out."""
+    scenario = predict(trace, machine, compute="measured").scenario
+    return scenario.with_retimings((), keeps_noise=True).run()[0].totals()["compute_s"]

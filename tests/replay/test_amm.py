@@ -7,7 +7,7 @@ import pytest
 from foretrace import ForetraceError, load_machine, open_trace
 from tests import shell
 from tests.replay.conftest import RING
-from tests.synthetic import predict as predict_by
+from tests.synthetic import predict as predict_by, recorded_compute_s
 
 predict = partial(predict_by, compute="amm")
 
@@ -98,9 +98,9 @@ def test_halving_a_cache_slows_only_what_no_longer_fits(
 
 def test_on_its_own_source_a_recording_keeps_its_measured_compute(stencil_recording, machine):
     """If its ranks lacked cores, their intervals share that time anew."""
-    measured = predict(stencil_recording, machine, compute="measured").summary
+    recorded_s = recorded_compute_s(stencil_recording, machine)
     retimed = predict(stencil_recording, machine, source=load_machine(machine)).summary
-    assert retimed["compute_s"] == pytest.approx(measured["compute_s"], rel=1e-4)
+    assert retimed["compute_s"] == pytest.approx(recorded_s, rel=1e-4)
     assert retimed["unmatched_share"] == 0
 
 

@@ -7,7 +7,7 @@ from tests import shell
 from tests.replay import loops
 from tests.replay.loops import MACHINE, near
 from tests.replay.programs import record_text
-from tests.synthetic import predict
+from tests.synthetic import predict, recorded_compute_s
 
 machine, loop = loops.machine, loops.loop
 
@@ -224,7 +224,8 @@ def test_overlap_is_the_default_and_says_what_it_explains(stencil_recording):
     summary = predict(stencil_recording, "genoa", source=genoa).summary
     measured = predict(stencil_recording, "genoa", compute="measured").summary
     assert summary["compute"] == "overlap"
-    assert summary["compute_s"] == pytest.approx(measured["compute_s"], rel=1e-4)
+    recorded_s = recorded_compute_s(stencil_recording, "genoa")
+    assert summary["compute_s"] == pytest.approx(recorded_s, rel=1e-4)
     assert 0 < summary["explained_share"] <= 1
     assert measured["explained_share"] is None
 
