@@ -1,4 +1,4 @@
-"""Checks that a change of structure leaves predictions as they are, to the last bit.
+"""Checks that `--exact` predicts what it did, to the last bit, and that defaults are within 1 %.
 
     python -m tests.predictions            compares with tests/predictions.txt
     python -m tests.predictions --store    rewrites it, after a model was corrected
@@ -24,6 +24,13 @@ RING = "samples/machines/ring.toml"
 NETWORKS = ("analytic", "flow", "packet")
 SPREAD = "node.ranks=1"
 STORAGE = "storage={nodes=[-1], bandwidth='1 GB/s'}"
+# These have enough messages under way for the defaults to approximate.
+CROWDS = (
+    "Halo3D bytes=32KiB compute=20us noise=2us iterations=3",
+    "Allreduce bytes=64KiB compute=20us noise=2us iterations=3",
+    "Alltoall bytes=4KiB",
+)
+CLUSTERS = ("archer2", "astra", "cori", "fritz")
 
 
 def _ring(folder, ranks):
@@ -66,6 +73,10 @@ def _cases(folder):
     for machine, network in itertools.product(("haec-box", "haec-torus", "slingshot"), NETWORKS):
         job = foretrace.open_motifs(["Alltoall bytes=2kB", "Allreduce bytes=4kB"], 27)
         yield "collectives", job, [machine, SPREAD], {"network": network}
+    for line, machine, placement in itertools.product(CROWDS, CLUSTERS, ("linear", "random")):
+        yield line, foretrace.open_motifs(line, 512), [machine], {"placement": placement}
+    for line, machine in itertools.product(CROWDS, CLUSTERS):
+        yield line, foretrace.open_motifs(line, 384), [machine], {"network": "analytic"}
 
 
 def _numbers(value):
@@ -77,25 +88,32 @@ def _numbers(value):
 
 
 def _line(name, job, machine, options):
-    """The time, and a hash of all other numbers. Texts are free to change."""
+    """The exact time with a hash of all other numbers, and how far the defaults are from it."""
     title = " ".join([name, *machine, *map(str, options.values())]).replace(STORAGE, "storage")
     target = foretrace.load_machine(machine[0], machine[1:])
-    result = foretrace.predict(job, target, keep_timeline=True, keep_links=True, **options)
+    kept = {"keep_timeline": True, "keep_links": True}
+    result = foretrace.predict(job, target, exact=True, **kept, **options)
+    exact_s = result.summary["predicted_s"]
+    usual_s = foretrace.predict(job, target, with_range=False, **options).summary["predicted_s"]
     numbers = [_numbers(result.summary)]
     for table in ("ranks", "waits", "links"):
         numbers.append(result.table(table).select_dtypes("number").to_numpy().tolist())
     digest = hashlib.sha256(repr(numbers).encode()).hexdigest()[:12]
-    return f"{title}: {result.summary['predicted_s']!r} {digest}"
+    return f"{title}: {exact_s!r} {digest}", usual_s / exact_s - 1 if exact_s else usual_s
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        lines = [_line(*case) for case in _cases(Path(folder))]
+        errors = [_line(*case) for case in _cases(Path(folder))]
+    lines = [line for line, _ in errors]
     if "--store" in sys.argv:
         STORED.write_text("\n".join([*lines, ""]))
     changed = sorted(set(lines) ^ set(STORED.read_text().splitlines()))
     print(*changed, f"{len(lines)} predictions, {len(changed)} lines differ", sep="\n")
-    return bool(changed)
+    far = [f"{line}: {100 * error:+.2f} %" for line, error in errors if abs(error) > 0.01]
+    largest = max(abs(error) for _, error in errors)
+    print(*far, f"defaults are at most {100 * largest:.2f} % from --exact", sep="\n")
+    return bool(changed or far)
 
 
 if __name__ == "__main__":
