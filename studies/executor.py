@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from foretrace.base.cores import WORKERS, usual_workers
 from foretrace.base.errors import ForetraceError
 
 Answer = TypeVar("Answer")
 Progress = Callable[[str, int, int], None]
 """A progress callback. It takes the activity's name, the tasks finished, and the total of tasks."""
 
-_MOST_WORKERS = 16
 _PR_SET_PDEATHSIG = 1
 # Forked workers inherit the tasks here, along with the traces that the tasks have mapped.
 _inherited: Sequence[Callable[[], Any]] = ()
@@ -27,6 +27,7 @@ _inherited: Sequence[Callable[[], Any]] = ()
 def _begin(tasks: Sequence[Callable[[], Any]], parent: int) -> None:
     global _inherited
     _inherited = tasks
+    os.environ[WORKERS] = "1"  # the other cores have workers of their own
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Exit with the parent. An orphaned worker would wait forever, and keep its output and locks
     # open.
@@ -37,16 +38,6 @@ def _begin(tasks: Sequence[Callable[[], Any]], parent: int) -> None:
 
 def _run(nth: int) -> Any:
     return _inherited[nth]()
-
-
-def usual_workers() -> int:
-    """Returns the number of worker processes: FORETRACE_WORKERS, or one per core up to 16."""
-    given = os.environ.get("FORETRACE_WORKERS", "")
-    if given and not (given.isascii() and given.isdigit() and int(given[:9]) > 0):
-        raise ForetraceError(
-            f"FORETRACE_WORKERS must be a whole number of at least 1, not {given!r}"
-        )
-    return int(given[:9]) if given else min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
 
 
 @contextmanager

@@ -10,8 +10,9 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from foretrace.base.cores import usual_workers
 from foretrace.base.errors import ForetraceError
-from foretrace.studies.executor import forks, usual_workers
+from foretrace.studies.executor import forks
 
 if TYPE_CHECKING:
     from distributed import Client

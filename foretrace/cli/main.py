@@ -6,8 +6,9 @@ import importlib
 
 import click
 
+from foretrace.base.progress import watched_by
 from foretrace.cli import cc
-from foretrace.cli.terminal import Command
+from foretrace.cli.terminal import Command, ReplayMeter
 
 # Each is a module that defines `command`. The help lists them in this order.
 _COMMANDS = (
@@ -40,3 +41,4 @@ def main() -> None:
     # Most objects come from imports and live until exit, so garbage collection only costs time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    click.get_current_context().with_resource(watched_by(ReplayMeter()))

@@ -2,6 +2,8 @@
 
 import io
 import json
+import math
+import os
 import sys
 import textwrap
 import time
@@ -58,6 +60,43 @@ class Progress:
         elif done < count:
             self.next_s = time.monotonic() + 5
             say(text)
+
+
+class ReplayMeter:
+    """Shows how far each replay of over two seconds is, and estimates the time that is left."""
+
+    def __init__(self) -> None:
+        self.process, self.is_shown = os.getpid(), False
+        self.started_s = self.next_s = math.inf
+
+    def __call__(self, share: float) -> None:
+        now = time.monotonic()
+        if share == 0 and self.started_s == math.inf:
+            self.started_s, self.next_s = now, now + 2
+        elif share == 1:
+            self.started_s = self.next_s = math.inf
+            if self.is_shown:
+                self.is_shown = False
+                Progress()("", 1, 1)
+        # A study reports the progress of its forked workers itself.
+        elif now >= self.next_s and os.getpid() == self.process:
+            self._show(share, now - self.started_s)
+
+    def _show(self, share: float, passed_s: float) -> None:
+        text = f"replaying: {int(100 * share)} % after {_rough(passed_s)}"
+        if share > 0:
+            text += f", about {_rough(passed_s * (1 - share) / share)} left"
+        self.is_shown = sys.stderr.isatty()
+        self.next_s = time.monotonic() + (0.25 if self.is_shown else max(5, passed_s / 4))
+        if self.is_shown:
+            Progress()(text, 0, 1)
+        else:
+            say(text)
+
+
+def _rough(seconds: float) -> str:
+    length, unit = (3600, "h") if seconds > 6000 else (60, "min") if seconds > 100 else (1, "s")
+    return f"{max(round(seconds / length), 1):,} {unit}"
 
 
 def interject(text: str) -> None:

@@ -9,9 +9,16 @@
 namespace foretrace::bindings {
 namespace {
 
-// A replay calls no Python code, so it releases the GIL.
+// A replay releases the GIL, except while it calls `watch`.
 Outcome run(const Ops& ops, const MpiCosts& costs, Fabric& fabric, const std::string& network,
-            const ReplayOptions& options) {
+            const ReplayOptions& given, nb::handle watch) {
+  ReplayOptions options = given;
+  if (!watch.is_none()) {
+    options.watch = [watch](double share) {
+      const nb::gil_scoped_acquire held;
+      watch(share);
+    };
+  }
   const nb::gil_scoped_release released;
   return replay(
       ops, costs, fabric, [&] { return make_network(network, fabric, options.usage); }, options);
@@ -124,8 +131,10 @@ void bind_replay(nb::module_& module) {
            nb::arg("followed").none(), nb::arg("retiming").none(), nb::arg("send_modes"),
            nb::arg("storage"), nb::arg("kept_times"), nb::arg("chooses"), nb::keep_alive<1, 4>(),
            nb::keep_alive<1, 6>())
-      .def_rw("shuffle", &ReplayOptions::shuffle);
-  module.def("replay", &run);
+      .def_rw("shuffle", &ReplayOptions::shuffle)
+      .def_rw("uses_passes", &ReplayOptions::uses_passes);
+  module.def("replay", &run, nb::arg("ops"), nb::arg("costs"), nb::arg("fabric"),
+             nb::arg("network"), nb::arg("options"), nb::arg("watch").none() = nb::none());
   module.def("optimize_placement", &optimize);
 }
 

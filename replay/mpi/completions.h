@@ -62,6 +62,15 @@ class Completions {
     return held;
   }
 
+  // Returns the part of a receive's `work` that fits into the actor's last idle interval. An MPI
+  // library that progresses inside its calls processes a message while it waits for something else.
+  static Time do_early(auto& actor, Time work, Time from) {
+    from = std::max(from, actor.idle_from);
+    const Time done = std::clamp(actor.idle_to - from, Time{}, work);
+    if (done > Time{}) actor.idle_from = from + done;
+    return done;
+  }
+
  private:
   struct Step {
     Request request;
@@ -92,9 +101,8 @@ class Completions {
     Step& step = add_step(request, done);
     if (message.leg != Message::Leg::kTwoSided) return noticed(message);
     const Transport& way = costs_.transports[message.transport];
-    step.work = way.cost(way.receive_overhead, message.bytes, message.is_back_to_back) +
-                way.cold(std::exchange(actor.since_receive, {}).count());
-    if (message.is_combined) step.work += local_.reducing(message);
+    step.work =
+        local_.receiving(message) + way.cold(std::exchange(actor.since_receive, {}).count());
     if (request.entry < fragments_.size() && fragments_[request.entry] > 0 &&
         message.transport != kNoCost)
       step.work += local_.packing(message.envelope.to, message.bytes, fragments_[request.entry]);
@@ -119,15 +127,6 @@ class Completions {
 
   static Time noticed(const Message& message) {
     return message.answered != kNever ? message.answered : Time{};
-  }
-
-  // Returns the part of a receive's `work` that fits into the actor's last idle interval. An MPI
-  // library that progresses inside its calls processes a message while it waits for something else.
-  static Time do_early(Actor& actor, Time work, Time from) {
-    from = std::max(from, actor.idle_from);
-    const Time done = std::clamp(actor.idle_to - from, Time{}, work);
-    if (done > Time{}) actor.idle_from = from + done;
-    return done;
   }
 
   const MpiCosts& costs_;

@@ -25,7 +25,11 @@ struct Curve {
   // The pieces are in ascending order. The last piece also covers all larger amounts.
   std::vector<Piece> pieces{{}};
 
-  [[nodiscard]] Time operator()(uint64_t amount) const {
+  [[nodiscard]] bool is_zero() const {
+    return pieces.size() == 1 && pieces[0].at_from == Time{} && pieces[0].ps_per_unit == 0;
+  }
+
+  [[nodiscard, gnu::always_inline]] Time operator()(uint64_t amount) const {
     const Piece* piece = pieces.data();
     while (amount > piece->up_to && piece != &pieces.back()) ++piece;
     if (piece->ps_per_unit == 0) return piece->at_from;

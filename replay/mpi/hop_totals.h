@@ -21,6 +21,13 @@ class HopTotals {
     hop_bytes_ += Wide{static_cast<uint64_t>(whole)} * bytes;
   }
 
+  // Adds the transfers of `other`, whose hop counts must be whole.
+  void operator+=(const HopTotals& other) {
+    transfers_ += other.transfers_;
+    hops_ += other.hops_;
+    hop_bytes_ += other.hop_bytes_;
+  }
+
   void write(Outcome& outcome) const {
     outcome.transfers = transfers_;
     outcome.hops = static_cast<double>(hops_) + mean_hops_.value();

@@ -10,6 +10,7 @@
 #include "replay/mpi/history_writer.h"
 #include "replay/mpi/replay.h"
 #include "replay/mpi/rounds.h"
+#include "replay/mpi/share_done.h"
 #include "replay/mpi/stalls.h"
 #include "replay/mpi/transfer_log.h"
 
@@ -29,8 +30,11 @@ class Interpreter {
         protocol_(costs, fabric, network, engine_, observers_),
         nondeterministic_(given_up, engine_.requests),
         waits_(costs, local_, protocol_, engine_, nondeterministic_, observers_),
-        rounds_(reader, costs, local_, fabric, protocol_, engine_, waits_, nondeterministic_,
-                observers_),
+        passes_(costs, local_, protocol_, engine_,
+                options.uses_passes && !options.keeps_history && !options.keeps_transfers &&
+                    !options.followed),
+        rounds_(reader, costs, local_, fabric, protocol_, engine_, waits_, passes_,
+                nondeterministic_, observers_),
         arrivals_(dealer, protocol_, engine_) {
     for (Actor& actor : engine_.permanent()) {
       const Thread& thread = reader.threads()[actor.thread = actor.id];
@@ -47,7 +51,10 @@ class Interpreter {
     network.expects = [this](std::span<const uint32_t> messages) { fetch(messages); };
   }
 
-  Outcome run() {
+  Outcome run(const std::function<void(double)>& watch) {
+    const AtEachCheck watching([&] {
+      if (watch) watch(share_done(engine_.permanent(), reader_));
+    });
     engine_.run(*this);
     fail_on_deadlock(engine_.permanent(), reader_, engine_.requests);
     warn_of_unmatched(protocol_.matching, outcome_.warnings);
@@ -107,6 +114,7 @@ class Interpreter {
   }
 
   bool break_stall() {
+    if (passes_.give_up()) return true;
     bool goes_on = false;
     for (Actor& actor : engine_.permanent()) {
       if (arrivals_.holds(actor.thread) || !nondeterministic_.give_up_on_sends(actor)) continue;
@@ -271,6 +279,7 @@ class Interpreter {
   Protocol protocol_;
   NondeterministicCalls nondeterministic_;
   Waits waits_;
+  Passes passes_;
   Rounds rounds_;
   Arrivals arrivals_;
   BufferedSends buffered_;

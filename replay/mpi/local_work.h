@@ -45,6 +45,26 @@ class LocalWork {
     return std::max(measured, limited(rank, bytes, core_ps, buffers, is_sparse));
   }
 
+  // Returns the time to encode, copy and pack data before a collective's round.
+  [[nodiscard]] Time before_round(Rank rank, const collectives::Running& running,
+                                  const collectives::Round& round, Buffers buffers) const {
+    Time coding{};
+    for (const collectives::Value value : round.xors)
+      coding = checked(coding + costs_.xoring(running.bytes(value)));
+    if (round.copies.empty()) return coding;
+    Time work = with_new_datatype(round.packed_blocks);
+    for (const collectives::Parts parts : round.copies)
+      work = checked(work + copying(rank, running.bytes(parts), buffers, false));
+    return coding + buffers.stretched(work);
+  }
+
+  // Returns the receive overhead of a message, and the time to reduce its data.
+  [[nodiscard, gnu::always_inline]] Time receiving(const Message& message) const {
+    const Transport& way = costs_.transports[message.transport];
+    return way.cost(way.receive_overhead, message.bytes, message.is_back_to_back) +
+           (message.is_combined ? reducing(message) : Time{});
+  }
+
   [[nodiscard]] Time reducing(const Message& message) const {
     if (!has_traffic_) {
       return costs_.reduce

@@ -18,26 +18,57 @@ bool has_sent_rts(const Message& message) {
 
 }  // namespace
 
+[[gnu::always_inline]] inline const Transport& Protocol::choose_protocol(Message& message,
+                                                                         SendMode mode) const {
+  const Envelope& envelope = message.envelope;
+  message.transport =
+      mode == SendMode::kFree ? kNoCost : transport_kind(envelope.from, envelope.to);
+  const Transport& way = transport(message);
+  if (mode >= SendMode::kAlwaysEager) return way;
+  message.rendezvous = mode == SendMode::kSynchronous || message.bytes > way.eager_limit;
+  message.is_buffered = mode == SendMode::kBuffered;
+  message.acknowledged = !message.is_buffered && message.bytes > way.acknowledged_above;
+  return way;
+}
+
+[[gnu::always_inline]] inline Time Protocol::leaves(const Message& message, Time ready) const {
+  const std::optional<Curve>& departure = transport(message).departure;
+  if (!departure) return ready;
+  return checked(message.posted[kSender] + message.buffers.stretched((*departure)(message.bytes)));
+}
+
+bool Protocol::may_have_fixed_costs() const {
+  return network_.has_fixed_times() &&
+         std::ranges::all_of(costs_.transports, [](const Transport& way) {
+           return way.cold.is_zero() && !way.stream_overhead && way.connection == Time{};
+         });
+}
+
+std::optional<Protocol::FixedCosts> Protocol::fixed_costs(Message& message, SendMode mode) {
+  const Transport& way = choose_protocol(message, mode);
+  if (message.rendezvous || message.acknowledged) return std::nullopt;
+  const Buffers buffers = message.buffers;
+  const Time overhead = buffers.stretched(way.overhead(message.bytes));
+  message.posted[kSender] = {};
+  const Time start = leaves(message, overhead) + buffers.stretched(way.staging(message.bytes));
+  const auto delivery =
+      way.uses_network ? network_.start(message.transfer(0, start)) : Delivery{0, 0, start, start};
+  if (!delivery) return std::nullopt;
+  const Time arrives = delivery->sent + buffers.stretched(delivery->arrived - delivery->sent);
+  return FixedCosts{buffers.stretched(cells.filling(message, way)), overhead, arrives,
+                    delivery->hops};
+}
+
 Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Buffers buffers,
                        Actor& sender) {
   const uint32_t id = matching.meet(envelope);
   Message& message = requests_.message(id);
-  message.transport =
-      mode == SendMode::kFree ? kNoCost : transport_kind(envelope.from, envelope.to);
-  const Transport& way = transport(message);
   message.bytes = bytes;
   message.buffers = buffers;
   message.call = sender.call;
   message.sending_thread = sender.thread;
   message.serial = sender.serial++;
-  if (mode < SendMode::kAlwaysEager) {
-    message.rendezvous = mode == SendMode::kSynchronous || bytes > way.eager_limit;
-    if (mode == SendMode::kBuffered) {
-      message.is_buffered = true;
-    } else if (bytes > way.acknowledged_above) {
-      message.acknowledged = true;
-    }
-  }
+  const Transport& way = choose_protocol(message, mode);
   const Time posted = sender.clock + way.cold(std::exchange(sender.since_send, {}).count()) +
                       buffers.stretched(cells.filling(message, way));
   message.posted[kSender] = posted;
@@ -77,15 +108,10 @@ void Protocol::make_connection(const Event& event) {
 
 void Protocol::hand_over(uint32_t id, Time ready, Time connected) {
   Message& message = requests_.message(id);
-  const Transport& way = transport(message);
   message.handed_over = std::max(ready, connected);
   if (!message.rendezvous) {
     if (!message.acknowledged) requests_.complete({id, kSender}, message.handed_over);
-    const Time leaves = way.departure
-                            ? checked(message.posted[kSender] +
-                                      message.buffers.stretched((*way.departure)(message.bytes)))
-                            : ready;
-    transmit(id, std::max(leaves, connected));
+    transmit(id, std::max(leaves(message, ready), connected));
     return;
   }
   if (message.probe != kNone) end_probe(id);

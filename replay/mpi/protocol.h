@@ -78,6 +78,16 @@ class Protocol {
   // nothing for a release.
   std::optional<Request> lock(const LockOp& op, Actor& origin);
 
+  // The times of an eager message, each counted from when it is posted, after `filling`.
+  struct FixedCosts {
+    Time filling, overhead, travel;
+    double hops;
+  };
+  // Completes the description of a message, and returns its costs if they depend on no other
+  // message and not on the time.
+  std::optional<FixedCosts> fixed_costs(Message& message, SendMode mode);
+  [[nodiscard]] bool may_have_fixed_costs() const;
+
   // Runs the network to its next deliveries, but not past `limit`. Returns false if nothing was
   // delivered.
   bool advance(Time limit);
@@ -108,6 +118,9 @@ class Protocol {
   }
   // Returns the time at which the message's RTS reaches the receiver.
   [[nodiscard]] Time rts_arrival(const Message& message);
+  const Transport& choose_protocol(Message& message, SendMode mode) const;
+  // Returns when an eager message's data leaves, if its send overhead ends at `ready`.
+  [[nodiscard]] Time leaves(const Message& message, Time ready) const;
   void connect(uint32_t id, Time ready);
   void make_connection(const Event& event);
   void hand_over(uint32_t id, Time ready, Time connected);

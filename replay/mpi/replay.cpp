@@ -30,7 +30,7 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
     if (!options.send_modes.empty()) reader = &what_if.emplace(*reader, options.send_modes);
     return Interpreter(*reader, costs, fabric, *make_network(), given_up,
                        dealer ? &*dealer : nullptr, options)
-        .run();
+        .run(options.watch);
   };
   Outcome outcome;
   try {

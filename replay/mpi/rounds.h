@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "replay/mpi/waits.h"
+#include "replay/mpi/passes.h"
 #include "replay/support/interrupt.h"
 
 namespace foretrace {
@@ -21,7 +21,7 @@ namespace foretrace {
 class Rounds {
  public:
   Rounds(const OpReader& reader, const MpiCosts& costs, const LocalWork& local,
-         const Fabric& fabric, Protocol& protocol, Engine& engine, Waits& waits,
+         const Fabric& fabric, Protocol& protocol, Engine& engine, Waits& waits, Passes& passes,
          NondeterministicCalls& nondeterministic, const Observers& observers)
       : reader_(reader),
         costs_(costs),
@@ -30,6 +30,7 @@ class Rounds {
         engine_(engine),
         requests_(engine.requests),
         waits_(waits),
+        passes_(passes),
         nondeterministic_(nondeterministic),
         observers_(observers),
         planner_(costs.rules, fabric.node_of_rank()) {}
@@ -43,17 +44,9 @@ class Rounds {
     collectives::Running& running = runner.collective;
     running.next(round_);
     poll_(round_.sends.size() + round_.receives.size() + round_.values.size());
-    for (const collectives::Value value : round_.xors) {
-      actor.clock = checked(actor.clock + costs_.xoring(running.bytes(value)));
-    }
     Buffers buffers = runner.collective_buffers;
     buffers.is_published = round_.publishes;
-    if (!round_.copies.empty()) {
-      Time work = local_.with_new_datatype(round_.packed_blocks);
-      for (const collectives::Parts parts : round_.copies)
-        work = checked(work + local_.copying(actor.rank, running.bytes(parts), buffers, false));
-      actor.clock = checked(actor.clock + buffers.stretched(work));
-    }
+    actor.clock = checked(actor.clock + local_.before_round(actor.rank, running, round_, buffers));
     if (round_.sends.size() == 1) {
       const Rank partner = running.members[round_.sends[0].to];
       if (engine_.is_permanent(partner)) prefetch(&engine_[partner]);
@@ -178,7 +171,7 @@ class Rounds {
     runner.envelope = {.communicator = call.communicator,
                        .sequence = call.sequence,
                        .collective = static_cast<uint32_t>(call.collective) + 1};
-    if (is_blocking) return;
+    if (is_blocking) return passes_.join(actor, op);
     runner.rank = actor.rank;
     runner.call = actor.call;
     runner.promised = requests_.make_promise();
@@ -245,6 +238,7 @@ class Rounds {
   Engine& engine_;
   Requests& requests_;
   Waits& waits_;
+  Passes& passes_;
   NondeterministicCalls& nondeterministic_;
   const Observers& observers_;
   collectives::Planner planner_;

@@ -34,6 +34,9 @@ class Network {
   // Announces a transfer. Returns its delivery at once if no other transfer can affect it;
   // otherwise run() reports the delivery later.
   virtual std::optional<Delivery> start(const Transfer& transfer) = 0;
+  // Returns whether start() delivers every transfer at once and keeps no record of it, after a
+  // time that does not depend on when the transfer starts.
+  [[nodiscard]] virtual bool has_fixed_times() const { return false; }
   [[nodiscard]] virtual Time now() const { return {}; }
   virtual Instant next_event() { return {}; }
   // Runs the event that next_event() has just returned. A model may also run later events before

@@ -104,6 +104,11 @@ class Grown::Reader final : public OpReader {
     return true;
   }
 
+  [[nodiscard]] Position position(uint32_t rank) const override {
+    const double step = 1.0 / static_cast<double>(std::max<size_t>(all_.schedule_.size(), 1));
+    return {step * static_cast<double>(cursors_[rank].scheduled), step};
+  }
+
  private:
   struct Cursor {
     size_t scheduled = 0;  // the segments that have been started

@@ -42,6 +42,9 @@ class Listing final : public Ops {
       return all_.calls_.at(call);
     }
     bool next(uint32_t thread, Op& op) override { return unpack(cursors_[thread], op, peers_); }
+    [[nodiscard]] Position position(uint32_t thread) const override {
+      return Position::of(cursors_[thread], all_.packed_[thread].size());
+    }
 
    private:
     const Listing& all_;

@@ -40,6 +40,9 @@ class OpFileReader final : public OpReader {
   [[nodiscard]] const CallName& call(uint32_t call) const override { return index_.calls[call]; }
 
   bool next(uint32_t thread, Op& op) override { return unpack(cursors_[thread], op, peers_); }
+  [[nodiscard]] Position position(uint32_t thread) const override {
+    return Position::of(cursors_[thread], index_.extents[thread].bytes);
+  }
 
  private:
   const OpFileIndex& index_;

@@ -1,6 +1,7 @@
 // The interfaces through which the replay reads the operations of any kind of job.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -43,6 +44,21 @@ struct CallName {
   auto operator<=>(const CallName&) const = default;
 };
 
+// How far a thread's operations have been read, in shares of all of them.
+struct Position {
+  double read = 1;
+  double step = 0;  // about how much of that the last operation stands for
+
+  // Returns the position of a cursor over `all` bytes of packed operations.
+  static Position of(const Unpacker& cursor, size_t all) {
+    constexpr size_t kTypicalBytes = 16;
+    const size_t done = all - cursor.left();
+    const auto whole = static_cast<double>(std::max<size_t>(all, 1));
+    return {static_cast<double>(done) / whole,
+            static_cast<double>(std::min(done, kTypicalBytes)) / whole};
+  }
+};
+
 class OpReader {
  public:
   virtual ~OpReader() = default;
@@ -58,6 +74,7 @@ class OpReader {
   // Reads the thread's next operation into `op`, and returns false at the thread's end. An
   // operation that does not start a call leaves `op.call` unchanged.
   virtual bool next(uint32_t thread, Op& op) = 0;
+  [[nodiscard]] virtual Position position(uint32_t thread) const = 0;
 };
 
 // The base class for a reader that only modifies the operations of another reader.
@@ -72,6 +89,9 @@ class OpTransform : public OpReader {
     return inner_.first_side(communicator);
   }
   [[nodiscard]] const CallName& call(uint32_t call) const final { return inner_.call(call); }
+  [[nodiscard]] Position position(uint32_t thread) const final {
+    return thread < inner_.threads().size() ? inner_.position(thread) : Position{};
+  }
 
  protected:
   explicit OpTransform(OpReader& inner) : inner_(inner) {}

@@ -61,6 +61,11 @@ class SideBySide::Reader final : public OpReader {
     return true;
   }
 
+  [[nodiscard]] Position position(uint32_t thread) const override {
+    const uint32_t job = job_of_thread_[thread];
+    return parts_[job].reader->position(thread - parts_[job].first_thread);
+  }
+
  private:
   struct Part {
     std::unique_ptr<OpReader> reader;

@@ -13,10 +13,11 @@ from foretrace.replay.jobs.job import Job, Tables
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.network.energy import energy_assumptions, energy_parts, needs_meter
 from foretrace.replay.ops.calls import call_sites
+from foretrace.replay.prediction.beside import replays_beside
 from foretrace.replay.prediction.caveats import machine_warnings, run_assumptions
-from foretrace.replay.prediction.impact import job_impacts
+from foretrace.replay.prediction.impact import job_impacts, start_alone
 from foretrace.replay.prediction.placement.placement import Placement, placement_name
-from foretrace.replay.prediction.ranges import Range, find_range
+from foretrace.replay.prediction.ranges import Range, RangeFinder
 from foretrace.replay.prediction.result.link_tables import LinkTables
 from foretrace.replay.prediction.result.memory_tables import cache_tables, roofline_tables
 from foretrace.replay.prediction.result.result import Result, site_fields
@@ -101,7 +102,9 @@ def predict(
     scenario = replace(scenario, is_exact=exact)
     job, nodes = scenario.job, scenario.node_of_rank
     usage = _native.Usage(keep_links) if keep_links or needs_meter(machine) else None
-    with located(f"{job.path} on {machine.origin}"):
+    with located(f"{job.path} on {machine.origin}"), replays_beside(scenario) as start:
+        finder = RangeFinder(scenario, start) if with_range else None
+        alone = start_alone(scenario, start)
         outcome, fabric = scenario.run(
             transfers=keep_transfers,
             history=keep_timeline,
@@ -109,8 +112,8 @@ def predict(
             follow=_followed(follow, job),
         )
         totals = outcome.totals()
-        ends = find_range(scenario, outcome) if with_range else Range()
-        jobs = job_impacts(scenario, outcome)
+        ends = finder.find(outcome) if finder else Range()
+        jobs = job_impacts(scenario, outcome, alone)
 
     info, described = job.info(), machine.info()
     recorded = info["duration_s"] if info["timed"] else None

@@ -10,6 +10,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from foretrace.replay import _native
@@ -17,6 +18,7 @@ from foretrace.replay.machine.changed import ideal, with_keys, with_keys_of
 from foretrace.replay.machine.faults import Key
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.machine.varied import vary
+from foretrace.replay.prediction.beside import Seconds, Start
 from foretrace.replay.prediction.guesses import alternatives
 from foretrace.replay.prediction.model_errors import (
     Doubt,
@@ -99,17 +101,19 @@ def range_scenarios(scenario: Scenario) -> Iterator[Scenario]:
         yield varied
 
 
-def _communication_share(scenario: Scenario, totals: dict[str, Any]) -> float:
+def _with_free_messages(scenario: Scenario) -> Scenario:
+    free = ideal(scenario.machine, max(scenario.node_of_rank) + 1)
+    free = with_keys_of(free, scenario.machine, ["node.cores", "mpi.network_coding", "mpi.poll"])
+    return replace(scenario, machine=with_keys(free, {"mpi.collectives": {}}), network="analytic")
+
+
+def _communication_share(totals: dict[str, Any], free: Seconds) -> float:
     """Returns the share of the run that would go if messages took no time. It is at least the share
     of a rank's busy time, because overlapped messages may come to show when they are slower."""
     transfer_s, compute_s = totals["transfer_s"], totals["compute_s"]
     if not (transfer_s and compute_s) or totals["file_bytes"]:
         return float(transfer_s / ((transfer_s + compute_s) or 1))
-    free = ideal(scenario.machine, max(scenario.node_of_rank) + 1)
-    free = with_keys_of(free, scenario.machine, ["node.cores", "mpi.network_coding", "mpi.poll"])
-    free = with_keys(free, {"mpi.collectives": {}})
-    left_s = replace(scenario, machine=free, network="analytic").seconds()
-    return float(max(1 - left_s / totals["predicted_s"], transfer_s / (transfer_s + compute_s)))
+    return float(max(1 - free() / totals["predicted_s"], transfer_s / (transfer_s + compute_s)))
 
 
 def _together(parts: list[Part]) -> Doubt:
@@ -120,8 +124,8 @@ def _together(parts: list[Part]) -> Doubt:
     return Doubt(largest.doubt.cause, low, sum(part.share * part.doubt.high for part in parts))
 
 
-def _figures_doubt(scenario: Scenario, predicted_s: float) -> Doubt:
-    ratios = [1, *(each.seconds() / predicted_s for each in range_scenarios(scenario))]
+def _figures_doubt(scenario: Scenario, predicted_s: float, varied: list[Seconds]) -> Doubt:
+    ratios = [1, *(seconds() / predicted_s for seconds in varied)]
     cause = (
         f"the assumed and the varying figures of {scenario.machine.name}, which `foretrace "
         "machine` lists"
@@ -145,32 +149,52 @@ def _promise(scenario: Scenario, totals: dict[str, Any]) -> str:
     return "The range is set to hold nine of ten real runs."
 
 
-def find_range(scenario: Scenario, outcome: _native.Outcome) -> Range:
-    """Returns the range of a prediction. `outcome` is the replay of the scenario."""
-    totals = outcome.totals()
-    if not (predicted := totals["predicted_s"]):
-        return Range(predicted, predicted)
-    share = _communication_share(scenario, totals)
-    parts = communication_errors(scenario, outcome, max(Counter(scenario.node_of_rank).values()))
-    doubts = [each.on_share(share) for each in (_together(parts), *traffic_errors(scenario))]
-    doubts += (each.doubt.on_share(each.share * (1 - share)) for each in compute_errors(scenario))
-    if scenario.noisy:
-        noisy_s = scenario.with_retimings(scenario.retimings, keeps_noise=True).seconds()
-        doubts.append(Doubt(_NOISE, 1, max(noisy_s / predicted, 1)))
-    open_share = 1 - share * sum(part.share for part in parts if part.is_measured)
-    if open_share > 0.01:
-        doubts.append(_figures_doubt(scenario, predicted).on_share(open_share))
-    low = math.exp(-math.hypot(*(math.log(each.low) for each in doubts)))
-    high = math.exp(math.hypot(*(math.log(each.high) for each in doubts)))
-    if low == high:
-        return Range(predicted, predicted)
-    cause = max(doubts, key=lambda each: each.high / each.low).cause
-    for other in alternatives(scenario) if share > 0.01 else ():
-        if (weight := open_share if other.is_logged else 1) > 0.01:
-            seconds = replace(scenario, machine=other.machine).seconds()
-            ratio = 1 + weight * (seconds / predicted - 1)
+class RangeFinder:
+    """Finds the range of a prediction. Its replays start before the scenario's own has ended."""
+
+    def __init__(self, scenario: Scenario, start: Start) -> None:
+        self.scenario, self.start = scenario, start
+        self.free = start(_with_free_messages(scenario))
+        self.noisy: Seconds | None = None
+        if scenario.noisy:
+            self.noisy = start(scenario.with_retimings(scenario.retimings, keeps_noise=True))
+        self.varied = cache(lambda: [start(each) for each in range_scenarios(scenario)])
+        # With corrections, the measured collectives may leave the figures no share of the run.
+        if not scenario.machine.spec.mpi.corrections:
+            self.varied()
+
+    def find(self, outcome: _native.Outcome) -> Range:
+        """Returns the range. `outcome` is the replay of the scenario."""
+        scenario = self.scenario
+        totals = outcome.totals()
+        if not (predicted := totals["predicted_s"]):
+            return Range(predicted, predicted)
+        share = _communication_share(totals, self.free)
+        parts = communication_errors(
+            scenario, outcome, max(Counter(scenario.node_of_rank).values())
+        )
+        doubts = [each.on_share(share) for each in (_together(parts), *traffic_errors(scenario))]
+        doubts += (
+            each.doubt.on_share(each.share * (1 - share)) for each in compute_errors(scenario)
+        )
+        if self.noisy:
+            doubts.append(Doubt(_NOISE, 1, max(self.noisy() / predicted, 1)))
+        open_share = 1 - share * sum(part.share for part in parts if part.is_measured)
+        if open_share > 0.01:
+            doubts.append(_figures_doubt(scenario, predicted, self.varied()).on_share(open_share))
+        low = math.exp(-math.hypot(*(math.log(each.low) for each in doubts)))
+        high = math.exp(math.hypot(*(math.log(each.high) for each in doubts)))
+        if low == high:
+            return Range(predicted, predicted)
+        cause = max(doubts, key=lambda each: each.high / each.low).cause
+        others = [
+            (other.cause, weight, self.start(replace(scenario, machine=other.machine)))
+            for other in (alternatives(scenario) if share > 0.01 else ())
+            if (weight := open_share if other.is_logged else 1) > 0.01
+        ]
+        for guess, weight, seconds in others:
+            ratio = 1 + weight * (seconds() / predicted - 1)
             if not low <= ratio <= high:
-                low, high = min(low, ratio / _MARGIN), max(high, ratio * _MARGIN)
-                cause = other.cause
-    sentence = f"{_promise(scenario, totals)} It comes mostly from {cause}."
-    return Range(predicted * low, predicted * high, [sentence])
+                low, high, cause = min(low, ratio / _MARGIN), max(high, ratio * _MARGIN), guess
+        sentence = f"{_promise(scenario, totals)} It comes mostly from {cause}."
+        return Range(predicted * low, predicted * high, [sentence])

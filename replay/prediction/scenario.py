@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from foretrace.base.errors import ForetraceError
+from foretrace.base.progress import current_watch
 from foretrace.replay import _native
 from foretrace.replay.jobs.job import Job, TracedRanks
 from foretrace.replay.jobs.trace import Trace
@@ -228,7 +229,16 @@ class Scenario:
         fabric = native.fabric(self.machine, self.node_of_rank + servers, self.seed, threads)
         fabric.is_exact = self.is_exact
         costs = native.mpi_costs(self.machine, self.node_of_rank)
-        replay = partial(_native.replay, ops, costs, fabric, self.network)
+
+        def replay(options: _native.ReplayOptions) -> _native.Outcome:
+            watch = current_watch()
+            if watch:
+                watch(0)
+            outcome = _native.replay(ops, costs, fabric, self.network, options, watch)
+            if watch:
+                watch(1)
+            return outcome
+
         retiming, node = self.retiming, spec.node
         if (cores := self.cores) and self.crowding():
             # This first replay keeps the recorded message order, so that the visits in its history

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <stop_token>
+#include <utility>
 
 namespace foretrace {
 
@@ -16,7 +18,27 @@ inline thread_local bool is_worker = false;
 inline thread_local std::stop_token worker_stop;
 struct Stopped : std::exception {};
 
-inline void check_interrupt() {
+// Has check_interrupt() call a function on this thread, for as long as the object lasts.
+class AtEachCheck {
+ public:
+  explicit AtEachCheck(std::function<void()> call)
+      : call_(std::move(call)), outer_(std::exchange(current_, this)) {}
+  AtEachCheck(const AtEachCheck&) = delete;
+  AtEachCheck& operator=(const AtEachCheck&) = delete;
+  ~AtEachCheck() { current_ = outer_; }
+
+  static void call() {
+    if (current_ != nullptr) current_->call_();
+  }
+
+ private:
+  static inline thread_local const AtEachCheck* current_ = nullptr;
+  std::function<void()> call_;
+  const AtEachCheck* outer_;
+};
+
+[[gnu::noinline]] inline void check_interrupt() {
+  AtEachCheck::call();
   if (!is_worker) return interrupt_check();
   if (worker_stop.stop_requested()) throw Stopped();
 }

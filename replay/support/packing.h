@@ -84,6 +84,7 @@ class Unpacker {
     (get(values), ...);
   }
   [[nodiscard]] bool at_end() const { return at_ == end_; }
+  [[nodiscard]] size_t left() const { return end_ - at_; }
   void prefetch_ahead() const { __builtin_prefetch(at_ + std::min<ptrdiff_t>(96, end_ - at_)); }
 
   static void require(bool sound) {

@@ -50,6 +50,13 @@ class MotifJob::Reader final : public OpReader {
     return false;
   }
 
+  [[nodiscard]] Position position(uint32_t thread) const override {
+    const Place& place = places_[thread];
+    const double step = 1.0 / static_cast<double>(std::max<uint64_t>(job_.first_steps_.back(), 1));
+    const uint64_t begun = job_.first_steps_[place.motif] + place.step + (place.op > 0 ? 1 : 0);
+    return {step * static_cast<double>(begun), step};
+  }
+
  private:
   struct Place {
     uint32_t motif = 0;

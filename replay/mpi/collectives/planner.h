@@ -98,6 +98,20 @@ class Running {
     schedule_->fill(call_, number_++, round);
   }
 
+  // Goes to a round as another rank sees it. The sizes must be the same on all ranks.
+  void move_to(uint32_t position, uint32_t number) {
+    call_.self = position;
+    number_ = number;
+  }
+  void skip() { number_ = rounds_; }
+  [[nodiscard]] uint32_t rounds() const { return rounds_; }
+  [[nodiscard]] const Schedule* schedule() const { return schedule_; }
+  [[nodiscard]] bool is_between_groups() const { return call_.first_side > 0; }
+  // Returns the share of the rounds that is left, if `of_round` is left of the current one.
+  [[nodiscard]] double share_left(double of_round) const {
+    return (rounds_ - number_ + of_round) / std::max(rounds_, 1U);
+  }
+
   [[nodiscard]] Bytes bytes(const Round& round, const Round::Send& send) const {
     if (send.action != Action::kDecode) return sizes_.bytes(send.parts);
     Bytes sum = 0;

@@ -27,6 +27,9 @@ class AnalyticNetwork final : public Network {
     return deliver_alone(transfer, fabric_.path(transfer.from, transfer.to, transfer.bytes));
   }
 
+  // Where there are several routes, the start time chooses among them.
+  [[nodiscard]] bool has_fixed_times() const override { return !needs_routes_; }
+
  private:
   [[gnu::noinline]] Delivery routed(const Transfer& transfer) {
     if (pieces_.count(transfer) > 1) return in_pieces(transfer);

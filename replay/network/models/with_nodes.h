@@ -64,6 +64,9 @@ class WithNodes final : public Network {
     return std::nullopt;
   }
 
+  [[nodiscard]] bool has_fixed_times() const override {
+    return !has_contention_ && between_->has_fixed_times();
+  }
   [[nodiscard]] Time now() const override { return std::max(now_, between_->now()); }
 
   Instant next_event() override {

@@ -1,0 +1,254 @@
+// Runs a collective that repeats as one pass over the clocks of all its ranks, without messages.
+//
+// No rank leaves an Allreduce, Allgather, Alltoall or barrier before all have entered it, so the
+// ranks can wait for the last one. Where each message's costs depend neither on other traffic nor
+// on the time, they are worked out once, as a list of turns. A turn is one rank's round:
+//
+//   posted = clock + lead         clock = posted + overhead         arrives = posted + travel
+//   clock = max(clock + copying, arrives of the source's turn) + work
+//
+// This gives the same times as rounds.h, which runs all other collectives: those with a rendezvous,
+// an acknowledgement, or a round in which a rank sends or receives several messages.
+#pragma once
+
+#include <map>
+#include <ranges>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "replay/mpi/waits.h"
+
+namespace foretrace {
+
+class Passes {
+ public:
+  Passes(const MpiCosts& costs, const LocalWork& local, Protocol& protocol, Engine& engine,
+         bool is_allowed)
+      : costs_(costs),
+        local_(local),
+        protocol_(protocol),
+        engine_(engine),
+        is_allowed_(is_allowed && protocol.may_have_fixed_costs()) {}
+
+  // Takes over the blocking collective that the thread has just started, if a pass can run it. The
+  // thread then waits for the other ranks, unless it is the last.
+  void join(Actor& actor, const Op& op) {
+    const CollectiveOp& call = *op.as<CollectiveOp>();
+    if (!is_allowed_ || !holds_all(call) || !actor.collective.is_active()) return;
+    const Key key{call.communicator, call.collective, call.bytes,
+                  call.root,         call.mode,       actor.collective.schedule()};
+    const auto [entry, is_first] = meetings_.try_emplace(call.instance());
+    Meeting& meeting = entry->second;
+    const size_t ranks = actor.collective.members.size();
+    const bool can_wait = op.blocks && actor.awaited.empty() && actor.missing == 0 && !actor.drives;
+    if (is_first) meeting = {key, can_wait ? plan_for(key, call, actor) : nullptr};
+    if (!can_wait || key != meeting.key) dissolve(meeting);
+    if (meeting.plan != nullptr) {
+      meeting.actors.resize(ranks, kNone);
+      meeting.actors[call.position] = actor.id;
+      ++actor.missing;
+    }
+    if (++meeting.entered < ranks) return;
+    if (meeting.plan != nullptr) run(meeting);
+    dissolve(meeting, actor.id);
+    meetings_.erase(entry);
+  }
+
+  // Lets all waiting threads run their collectives as messages. Returns false if none waited.
+  bool give_up() {
+    bool any_waited = false;
+    for (auto& [instance, meeting] : meetings_) {
+      any_waited |= meeting.plan != nullptr;
+      dissolve(meeting);
+    }
+    return any_waited;
+  }
+
+ private:
+  using Key = std::tuple<uint32_t, Collective, Bytes, uint32_t, SendMode, const void*>;
+  using Picoseconds = std::chrono::duration<uint32_t, std::pico>;
+
+  struct Turn {
+    uint32_t position : 31 = 0;
+    bool copies_early : 1 = false;  // see Completions::do_early()
+    uint32_t source = kNone;        // the position of the rank from which this one receives
+    Picoseconds local{};            // the part of `lead` before the receive is posted
+    Picoseconds lead{}, overhead{}, travel{}, copying{}, work{};
+  };
+  struct Plan {
+    uint32_t uses = 0;
+    std::vector<std::vector<Turn>> rounds;  // empty if no pass can run the collective
+    HopTotals hops;
+  };
+  // The ranks that have entered one call of a collective.
+  struct Meeting {
+    Key key;
+    const Plan* plan = nullptr;
+    uint32_t entered = 0;
+    std::vector<uint32_t> actors = {};  // by position
+  };
+  struct Clock {
+    Time now, posted, arrives, waiting, idle_from, idle_to;
+  };
+
+  // A plan costs about as much as one run with messages, so it is made for a collective's second.
+  static constexpr uint32_t kUsesForPlan = 2;
+  static constexpr size_t kMostPlans = 1 << 12;
+  static constexpr size_t kMostTurns = 1 << 21;
+
+  static bool holds_all(const CollectiveOp& call) {
+    using enum Collective;
+    constexpr collectives::CollectiveSet kHolding{kBarrier, kAllreduce, kAllgather, kAlltoall};
+    return kHolding.contains(call.collective) && !call.has_peers;
+  }
+
+  void dissolve(Meeting& meeting, uint32_t running = kNone) {
+    meeting.plan = nullptr;
+    const std::vector<uint32_t> actors = std::exchange(meeting.actors, {});
+    for (const uint32_t id : std::views::reverse(actors)) {
+      if (id == kNone) continue;
+      --engine_[id].missing;
+      if (id != running) engine_.make_ready(engine_[id]);
+    }
+  }
+
+  const Plan* plan_for(const Key& key, const CollectiveOp& call, const Actor& actor) {
+    if (plans_.size() == kMostPlans && !plans_.contains(key)) return nullptr;
+    Plan& plan = plans_[key];
+    if (plan.uses < kUsesForPlan && ++plan.uses == kUsesForPlan && !fill(plan, call, actor))
+      plan.rounds = {};
+    return plan.rounds.empty() ? nullptr : &plan;
+  }
+
+  bool fill(Plan& plan, const CollectiveOp& call, const Actor& actor) {
+    collectives::Running running = actor.collective;
+    const size_t ranks = running.members.size();
+    if (running.is_between_groups() || ranks * running.rounds() > turns_left_) return false;
+    for (uint32_t number = 0; number < running.rounds(); ++number) {
+      turns_.assign(ranks, {});
+      links_.assign(ranks, {});
+      for (uint32_t position = 0; position < ranks; ++position, poll_()) {
+        Buffers buffers = local_.buffers_of(running.members[position], call, actor.collective);
+        buffers.stretch = actor.collective_buffers.stretch;
+        running.move_to(position, number);
+        if (!add_turn(plan, position, running, call.mode, buffers)) return false;
+      }
+      std::vector<Turn>& round = plan.rounds.emplace_back();
+      for (uint32_t position = 0; position < ranks; ++position) {
+        const Link& link = links_[position];
+        if (link.expected != link.sent) return false;
+        if (link.is_busy) round.push_back(turns_[position]);
+      }
+    }
+    turns_left_ -= ranks * running.rounds();
+    return true;
+  }
+
+  bool add_turn(Plan& plan, uint32_t position, collectives::Running& running, SendMode mode,
+                Buffers buffers) {
+    running.next(round_);
+    if (round_.sends.size() > 1 || round_.receives.size() > 1 || round_.publishes) return false;
+    bool fits = true;
+    const auto narrow = [&](Time time) {
+      fits &= time >= Time{} && time <= Picoseconds::max();
+      return Picoseconds(time);
+    };
+    const Rank rank = running.members[position];
+    const Time local = local_.before_round(rank, running, round_, buffers);
+    Turn& turn = turns_[position];
+    turn.position = position;
+    turn.lead = turn.local = narrow(local);
+    links_[position].is_busy = local > Time{} || !round_.sends.empty() || !round_.receives.empty();
+    for (const auto [from, nth] : round_.receives)
+      links_[position].expected = {turn.source = from, round_.tag(nth)};
+    for (const collectives::Round::Send& send : round_.sends) {
+      Message message{.envelope = {rank, running.members[send.to]},
+                      .bytes = running.bytes(round_, send),
+                      .buffers = buffers,
+                      .is_combined = send.action == collectives::Action::kCombine,
+                      .is_sparse = round_.is_sparse};
+      const auto fixed = protocol_.fixed_costs(message, mode);
+      if (!fixed || links_[send.to].sent.first != kNone) return false;
+      links_[send.to].sent = {position, round_.tag(send.nth)};
+      turn.lead = narrow(local + fixed->filling);
+      turn.overhead = narrow(fixed->overhead);
+      turn.travel = narrow(fixed->travel);
+      const Transport& way = costs_.transports[message.transport];
+      turns_[send.to].copying = narrow(protocol_.cells.emptying(message, way));
+      turns_[send.to].copies_early = way.progress != Needs::kNobody;
+      turns_[send.to].work = narrow(buffers.stretched(local_.receiving(message)));
+      plan.hops.add(fixed->hops, message.bytes);
+    }
+    return fits;
+  }
+
+  void run(const Meeting& meeting) {
+    clocks_.clear();
+    for (const uint32_t id : meeting.actors) {
+      const Actor& actor = engine_[id];
+      clocks_.push_back({actor.clock, {}, {}, actor.waiting, actor.idle_from, actor.idle_to});
+    }
+    for (const std::vector<Turn>& round : meeting.plan->rounds) {
+      for (const Turn& turn : round) {
+        Clock& own = clocks_[turn.position];
+        own.posted = own.now + turn.lead;
+        own.arrives = own.posted + turn.travel;
+        own.now = own.posted + turn.overhead;
+      }
+      for (const Turn& turn : round) {
+        if (turn.source != kNone) receive(turn);
+      }
+      poll_(round.size());
+    }
+    for (size_t position = 0; position < clocks_.size(); ++position) {
+      Actor& actor = engine_[meeting.actors[position]];
+      const Clock& own = clocks_[position];
+      actor.clock = checked(own.now);
+      actor.waiting = own.waiting;
+      actor.idle_from = own.idle_from;
+      actor.idle_to = own.idle_to;
+      actor.collective.skip();
+    }
+    protocol_.hops += meeting.plan->hops;
+  }
+
+  [[gnu::always_inline]] void receive(const Turn& turn) {
+    Clock& own = clocks_[turn.position];
+    const Clock& source = clocks_[turn.source];
+    own.waiting += std::max(source.posted - own.now, Time{});
+    const Time done = std::max(source.arrives, own.posted - turn.lead + turn.local);
+    if (const Time copying = turn.copying; copying > Time{}) {
+      own.now += copying;
+      if (turn.copies_early) own.now -= Completions::do_early(own, copying, done - copying);
+    }
+    const bool idles = done > own.now;
+    own.idle_from = idles ? own.now : own.idle_from;
+    own.idle_to = idles ? done : own.idle_to;
+    own.now = std::max(own.now, done) + turn.work;
+  }
+
+  // The source and the tag of the message that a rank expects in a round, and of the one sent to
+  // it.
+  struct Link {
+    std::pair<uint32_t, uint32_t> expected{kNone, 0}, sent{kNone, 0};
+    bool is_busy = false;
+  };
+
+  const MpiCosts& costs_;
+  const LocalWork& local_;
+  Protocol& protocol_;
+  Engine& engine_;
+  bool is_allowed_;
+  std::unordered_map<uint64_t, Meeting> meetings_;
+  std::map<Key, Plan> plans_;
+  size_t turns_left_ = kMostTurns;
+  // Scratch space.
+  collectives::Round round_;
+  std::vector<Turn> turns_;
+  std::vector<Link> links_;
+  std::vector<Clock> clocks_;
+  InterruptPoll poll_;
+};
+
+}  // namespace foretrace
