@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "replay/support/notice.h"
-#include "replay/support/units.h"
+#include "replay/support/packing.h"
 
 namespace foretrace {
 
@@ -23,6 +23,10 @@ struct Tally {
   void add(Time more, uint64_t times = 1) {
     count += times;
     seconds += to_seconds(more);
+  }
+  void operator+=(const Tally& other) {
+    count += other.count;
+    seconds += other.seconds;
   }
 };
 
@@ -68,6 +72,20 @@ struct Omissions {
   uint64_t cut_through = 0;
   uint64_t accelerators = 0;
   double accelerated_s = 0;
+
+  // The counts that reading a single rank can raise.
+  FORETRACE_FIELDS(silent_calls, mixed_waits, polling, polling_gaps_s, files, file_bytes, flushes,
+                   measurement_off, records_outside_calls, completions_without_start,
+                   starts_without_completion, uneven_collectives, unknown_send_modes,
+                   threaded_ranks, unfinished_ranks, unfinished_accesses, accumulates_in_elements)
+
+  // Adds what was left out of one rank.
+  void operator+=(const Omissions& rank) {
+    [&]<size_t... kNth>(std::index_sequence<kNth...>) {
+      ((std::get<kNth>(fields()) += std::get<kNth>(rank.fields())), ...);
+    }(std::make_index_sequence<std::tuple_size_v<decltype(fields())>>());
+    for (const auto& [function, tally] : rank.unmodelled) unmodelled[function] += tally;
+  }
 
   // Returns the warnings for all counts. `rank_seconds` is the run's duration times its rank count.
   [[nodiscard]] std::vector<Notice> warnings(double rank_seconds, bool uses_cpu_clock) const;

@@ -2,71 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <vector>
-
-#include "replay/readers/joins.h"
-#include "replay/readers/partitions.h"
-#include "replay/readers/shared_windows.h"
 
 namespace foretrace {
 namespace {
-
-// A rank runs from its exit from MPI_Init to its entry into MPI_Finalize. If the trace lacks these
-// calls, the rank's first and last events take their place.
-struct Lifetime {
-  std::optional<Time> initialised, finalised;
-  Time start_delay{};
-  Time first = kNever;
-  Time last = Time::min();
-
-  explicit Lifetime(std::span<const Timeline> threads) {
-    for (const Timeline& thread : threads) {
-      if (!initialised) initialised = thread.initialised();
-      start_delay = std::max(start_delay, thread.start_delay());
-      if (!finalised) finalised = thread.finalised();
-      if (const auto event = thread.first_event()) {
-        first = std::min(first, *event);
-        last = std::max(last, thread.last_event());
-      }
-    }
-  }
-};
-
-// Returns the intervals in which recording was on, or nothing if MPI_Pcontrol never switched it
-// off.
-std::optional<Intervals> switched_on(std::span<const Timeline> threads) {
-  std::vector<std::pair<Time, bool>> switches;
-  for (const Timeline& thread : threads) {
-    switches.insert(switches.end(), thread.switches().begin(), thread.switches().end());
-  }
-  std::ranges::stable_sort(switches, {}, &std::pair<Time, bool>::first);
-  std::vector<Intervals::Span> spans{{-kLongestTime, kLongestTime}};
-  for (const auto& [time, on] : switches) {
-    const bool is_on = spans.back().second == kLongestTime;
-    if (on && !is_on) spans.emplace_back(time, kLongestTime);
-    if (!on && is_on) spans.back().second = time;
-  }
-  if (spans.front().second == kLongestTime) return std::nullopt;
-  return Intervals(std::move(spans));
-}
-
-Drafts with_insertions(const Insertions& insertions, Drafts drafts) {
-  if (insertions.empty()) return drafts;
-  Drafts all;
-  for (const Draft& draft : drafts) {
-    all.push_back(draft);
-    const auto found = insertions.find(draft.request);
-    if (draft.role != Draft::Role::kWhole || found == insertions.end()) continue;
-    all.back().op.blocks = false;
-    for (Draft inserted : found->second) {
-      inserted.at = draft.at;
-      inserted.left_out = draft.left_out;
-      all.push_back(inserted);
-    }
-    all.back().op.blocks = draft.op.blocks;
-  }
-  return all;
-}
 
 Bytes bytes_of(const Op& op) {
   if (const auto* send = op.as<SendOp>()) return send->bytes;
@@ -87,32 +27,16 @@ OpFileBuilder::OpFileBuilder(const std::string& path, Import& import)
       across_(import.can_switch_off || import.selection.window || !import.selection.region.empty()),
       totals_(import) {}
 
-std::optional<Intervals> OpFileBuilder::select(std::span<Timeline> threads, Time start, Time end) {
-  const Selection& selection = import_.selection;
-  std::optional<Intervals> selected = switched_on(threads);
-  index_.summary.is_switched |= selected.has_value();
-  const auto narrow = [&](const Intervals& to) { selected = selected ? *selected & to : to; };
-  std::vector<Intervals::Span> inside;
-  for (Timeline& thread : threads) {
-    const auto spans = thread.regions().finish(thread.last_event());
-    inside.insert(inside.end(), spans.begin(), spans.end());
-  }
-  if (!selection.region.empty()) narrow(Intervals(std::move(inside)));
-  if (selection.window) {
-    const Time shift = import_.clocks_agree ? Time{} : start;
-    narrow(Intervals({{selection.window->first + shift, selection.window->second + shift}}));
-  }
-  most_selected_ = std::max(most_selected_, selected ? selected->overlap(start, end) : end - start);
-  if (selected) across_.note_cut();
-  return selected;
-}
-
-void OpFileBuilder::write_ops(std::span<Draft> drafts, Rank rank, bool is_first_thread) {
+void OpFileBuilder::write_ops(std::span<Draft> drafts, Rank rank, bool is_first_thread,
+                              std::span<const uint32_t> call_numbers) {
   uint32_t call = 0;
   for (Draft& draft : drafts) {
     import_.poll();
     across_.note(draft, rank);
-    if (draft.op.starts_call) call = draft.op.call;
+    if (draft.op.starts_call) {
+      if (!call_numbers.empty()) draft.op.call = call_numbers[draft.op.call];
+      call = draft.op.call;
+    }
     if (auto* collective = draft.op.as<CollectiveOp>()) totals_.note(*collective, call, rank);
     if (!draft.left_out) count_for_call(call, draft);
     write(draft.op, is_first_thread);
@@ -121,45 +45,38 @@ void OpFileBuilder::write_ops(std::span<Draft> drafts, Rank rank, bool is_first_
 
 void OpFileBuilder::add_rank(std::span<Timeline> threads, const Intervals& accelerated,
                              const Insertions& insertions) {
-  const Rank rank = index_.summary.ranks++;
-  const Lifetime life(threads);
-  if (life.first == kNever) {
+  RankDrafts rank = finish_rank(index_.summary.ranks, threads, accelerated, insertions, import_);
+  add_rank(rank);
+  rank.give_memory_to(import_);
+}
+
+void OpFileBuilder::add_rank(RankDrafts& rank, std::span<const uint32_t> call_numbers) {
+  ++index_.summary.ranks;
+  if (rank.threads.empty()) {
     first_end_ = Time::min();
     return;
   }
-  const Time start = life.initialised.value_or(life.first);
-  const Time end = life.finalised.value_or(life.last);
-  const Time origin = import_.clocks_agree ? Time{} : start;
-  first_start_ = std::min(first_start_, start - origin);
-  last_end_ = std::max(last_end_, end - origin);
-  if (!life.finalised) first_end_ = std::min(first_end_, end - origin);
-  const std::optional<Intervals> selected = select(threads, start, end);
-
-  const bool calls_mpi = std::ranges::any_of(threads, &Timeline::calls_mpi);
-  std::vector<DraftThread> callers;
-  for (uint32_t thread = 0; thread < threads.size(); ++thread) {
-    if (calls_mpi ? !threads[thread].calls_mpi() : thread > 0) continue;
-    const bool runs_to_end = callers.empty() && !life.finalised;
-    const Timeline::Frame frame{start, runs_to_end ? std::optional(end) : std::nullopt,
-                                selected ? &*selected : nullptr, accelerated};
-    callers.push_back({{rank, thread, start - origin - life.start_delay},
-                       with_insertions(insertions, threads[thread].finish(frame)),
-                       threads[thread].sleeps()});
+  first_start_ = std::min(first_start_, rank.start - rank.origin);
+  last_end_ = std::max(last_end_, rank.end - rank.origin);
+  if (!rank.is_finalised) first_end_ = std::min(first_end_, rank.end - rank.origin);
+  index_.summary.is_switched |= rank.is_switched;
+  most_selected_ = std::max(most_selected_, rank.selected);
+  if (rank.is_cut) across_.note_cut();
+  std::vector<uint32_t>& shared = index_.shared_groups;
+  for (const uint32_t group : rank.shared_groups) {
+    const auto place = std::ranges::lower_bound(shared, group);
+    if (place == shared.end() || *place != group) shared.insert(place, group);
   }
-  if (life.initialised && !life.finalised) ++import_.omissions.unfinished_ranks;
-  if (callers.size() > 1) ++import_.omissions.threaded_ranks;
-  note_shared_windows(callers, import_, index_.shared_groups);
-  fold_partition_threads(callers, import_.calls.values());
-  resolve(callers, import_.omissions, surplus_);
-  join_threads(callers);
-  for (DraftThread& thread : callers) {
-    write_ops(thread.drafts, rank, &thread == callers.data());
+  for (const auto& [channel, count] : rank.surplus) {
+    const auto entry = surplus_.try_emplace(channel).first;
+    if ((entry->second += count) == 0) surplus_.erase(entry);
+  }
+  for (DraftThread& thread : rank.threads) {
+    write_ops(thread.drafts, thread.thread.rank, &thread == rank.threads.data(), call_numbers);
     index_.threads.push_back(thread.thread);
     index_.extents.push_back(file_.append(packer_));
-    write_measured(thread.drafts, origin);
+    write_measured(thread.drafts, rank.origin);
   }
-  import_.spare_drafts = std::move(callers.front().drafts);
-  import_.spare_drafts.clear();
 }
 
 void OpFileBuilder::write_measured(const Drafts& drafts, Time origin) {
@@ -273,7 +190,7 @@ void OpFileBuilder::finish() {
   measure_run();
   if (totals_.solve() || across_.needs_second_pass()) second_pass();
   if (!across_.is_cut()) {
-    for (const auto& [channel, count] : surplus_) {
+    for (const auto& [channel, count] : std::map(surplus_.begin(), surplus_.end())) {
       (count > 0 ? omissions.unreceived : omissions.unsent).add(channel[0], channel[1], count);
     }
   }

@@ -1,14 +1,13 @@
-// Writes an OpFile rank by rank, so that only one rank's events are in memory at a time.
+// Writes an OpFile rank by rank, so that only a few ranks' events are in memory at a time.
 #pragma once
 
-#include <map>
-#include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 
 #include "replay/ops/op_file.h"
 #include "replay/readers/across_ranks.h"
-#include "replay/readers/timeline.h"
+#include "replay/readers/rank_drafts.h"
 #include "replay/readers/totals.h"
 #include "replay/support/registry.h"
 
@@ -22,13 +21,16 @@ class OpFileBuilder {
   // `accelerated` holds the intervals in which the rank's accelerators were busy.
   void add_rank(std::span<Timeline> threads, const Intervals& accelerated = {},
                 const Insertions& insertions = {});
+  // Writes a rank that was read with a copy of the import. `call_numbers` then gives the builder's
+  // number of each of the copy's calls.
+  void add_rank(RankDrafts& rank, std::span<const uint32_t> call_numbers = {});
   // Completes the file. Call it once, after the last rank.
   void finish();
 
  private:
-  std::optional<Intervals> select(std::span<Timeline> threads, Time start, Time end);
   void count_for_call(uint32_t call, const Draft& draft);
-  void write_ops(std::span<Draft> drafts, Rank rank, bool is_first_thread);
+  void write_ops(std::span<Draft> drafts, Rank rank, bool is_first_thread,
+                 std::span<const uint32_t> call_numbers);
   void write(const Op& op, bool is_first_thread);
   void write_measured(const Drafts& drafts, Time origin);
   void measure_run();
@@ -42,7 +44,7 @@ class OpFileBuilder {
   Packer packer_;
   AcrossRanks across_;
   Totals totals_;
-  std::map<Channel, int64_t> surplus_;
+  std::unordered_map<Channel, int64_t, ChannelHash> surplus_;
   Time first_start_ = kNever;
   Time last_end_ = Time::min();
   Time first_end_ = kNever;

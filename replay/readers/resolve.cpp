@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <deque>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "replay/support/hashing.h"
 #include "replay/support/interrupt.h"
 #include "replay/support/pool.h"
+#include "replay/support/remembered.h"
 
 namespace foretrace {
 namespace {
@@ -59,22 +60,30 @@ void join(Entry& start, const Entry& end) {
 }
 
 void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
-  std::unordered_map<uint64_t, Entry*> open;
+  IdTable open;  // the entries that have started a request
   InterruptPoll poll;
   for (Entry& entry : entries) {
     poll();
     Op& op = entry.draft->op;
-    if (entry.draft->role == Role::kStarts) {
+    const Role role = entry.draft->role;
+    if (role != Role::kStarts && role != Role::kCompletes) continue;
+    const uint64_t request = entry.draft->request;
+    const auto hash = static_cast<uint32_t>(mix(0, request));
+    IdTable::Entry& found =
+        open.find(hash, [&](uint32_t id) { return entries[id].draft->request == request; });
+    Entry* start = found.id != kNone ? &entries[found.id] : nullptr;
+    if (role == Role::kStarts) {
       op.completion = Completion::kNever;
-      open[entry.draft->request] = &entry;
-    } else if (entry.draft->role == Role::kCompletes) {
-      const auto start = open.extract(entry.draft->request);
-      if (start && (op.is<PauseOp>() || op.kind() == start.mapped()->draft->op.kind())) {
-        join(*start.mapped(), entry);
-      } else {
-        ++omissions.completions_without_start;
-        op.make_idle();
-      }
+      const auto id = static_cast<uint32_t>(&entry - entries.data());
+      start == nullptr ? open.put(found, {hash, id}) : void(found.id = id);
+      continue;
+    }
+    if (start != nullptr) open.erase(found);
+    if (start != nullptr && (op.is<PauseOp>() || op.kind() == start->draft->op.kind())) {
+      join(*start, entry);
+    } else {
+      ++omissions.completions_without_start;
+      op.make_idle();
     }
   }
   for (const Entry& entry : entries) {
@@ -168,11 +177,9 @@ Probed pair_probes(const std::vector<Entry>& entries, Rank rank) {
 
 // Assigns sequence numbers to messages and collectives. MPI messages do not overtake each other, so
 // the nth send on a channel matches the nth receive.
-void assign_sequences(const std::vector<Entry>& entries, Rank rank,
-                      std::map<Channel, int64_t>& surplus) {
-  // Messages are counted by channel and direction (true for sends), and collectives by
-  // communicator.
-  std::map<std::pair<Channel, bool>, uint32_t> messages;
+Surplus assign_sequences(const std::vector<Entry>& entries, Rank rank) {
+  // Messages are counted by side and channel, and collectives by communicator.
+  std::array<Remembered<Channel, uint32_t>, 2> messages;
   std::map<uint32_t, uint32_t> collectives;
   InterruptPoll poll;
   for (const Entry& entry : entries) {
@@ -185,16 +192,17 @@ void assign_sequences(const std::vector<Entry>& entries, Rank rank,
       if (skips) op.make_idle();
     };
     if (auto* message = op.as<MessageOp>()) {
-      number(message->sequence, messages[{channel_of(op, rank), op.is<SendOp>()}]);
+      auto& side = messages[op.is<SendOp>() ? kSender : kReceiver];
+      number(message->sequence, side(channel_of(op, rank), [] { return 0U; }));
     } else if (auto* collective = op.as<CollectiveOp>()) {
       number(collective->sequence, collectives[collective->communicator]);
     }
   }
-  for (const auto& [key, count] : messages) {
-    const auto entry = surplus.try_emplace(key.first).first;
-    entry->second += key.second ? int64_t{count} : -int64_t{count};
-    if (entry->second == 0) surplus.erase(entry);
-  }
+  Surplus surplus;
+  for (const auto& [channel, count] : messages[kSender].all()) surplus.emplace_back(channel, count);
+  for (const auto& [channel, count] : messages[kReceiver].all())
+    surplus.emplace_back(channel, -int64_t{count});
+  return surplus;
 }
 
 void drop_what_is_left_out(std::vector<Entry>& entries) {
@@ -227,14 +235,13 @@ void assign_slots(const std::vector<Entry>& entries, size_t threads) {
 
 }  // namespace
 
-void resolve(std::span<DraftThread> threads, Omissions& omissions,
-             std::map<Channel, int64_t>& surplus) {
+Surplus resolve(std::span<DraftThread> threads, Omissions& omissions) {
   const Rank rank = threads.front().thread.rank;
   for (DraftThread& thread : threads) name_probes(thread.drafts);
   std::vector<Entry> entries = in_posting_order(threads);
   pair_requests(entries, omissions);
   const Probed probed = pair_probes(entries, rank);
-  assign_sequences(entries, rank, surplus);
+  Surplus surplus = assign_sequences(entries, rank);
   for (auto [probe, asked, receive] : probed) {
     asked.is_probe = true;
     asked.sequence = receive->op.as<ReceiveOp>()->sequence;
@@ -243,6 +250,7 @@ void resolve(std::span<DraftThread> threads, Omissions& omissions,
   check_interrupt();
   drop_what_is_left_out(entries);
   assign_slots(entries, threads.size());
+  return surplus;
 }
 
 }  // namespace foretrace

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <map>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "replay/ops/envelope.h"
 #include "replay/readers/draft.h"
@@ -20,10 +22,17 @@ inline Channel channel_of(const Op& op, Rank rank) {
   return {all.from, all.to, all.communicator, all.tag};
 }
 
+struct ChannelHash {
+  size_t operator()(const Channel& channel) const {
+    return Envelope{channel[0], channel[1], channel[2], channel[3]}.hash();
+  }
+};
+
+// A rank's number of sends on each channel, and the negative of its number of receives.
+using Surplus = std::vector<std::pair<Channel, int64_t>>;
+
 // Pairs the start of each request with its completion, copies the completion's details to the
-// start, and assigns request slots and sequence numbers. `surplus` accumulates the number of sends
-// minus the number of receives for each channel where the two differ.
-void resolve(std::span<DraftThread> threads, Omissions& omissions,
-             std::map<Channel, int64_t>& surplus);
+// start, and assigns request slots and sequence numbers.
+Surplus resolve(std::span<DraftThread> threads, Omissions& omissions);
 
 }  // namespace foretrace

@@ -1,7 +1,6 @@
 // Finds the windows that MPI_Win_allocate_shared creates. The ranks of each must be on one node.
 #pragma once
 
-#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -11,10 +10,11 @@
 
 namespace foretrace {
 
-// Adds the group of each shared-memory window to the sorted list `groups`. Call it before resolve()
+// Returns the group of each shared-memory window. Call it before resolve()
 // drops the calls outside the selection, which may have created such windows.
-inline void note_shared_windows(std::span<const DraftThread> threads, const Import& import,
-                                std::vector<uint32_t>& groups) {
+inline std::vector<uint32_t> shared_windows(std::span<const DraftThread> threads,
+                                            const Import& import) {
+  std::vector<uint32_t> groups;
   for (const DraftThread& thread : threads) {
     uint32_t call = 0;
     for (const Draft& draft : thread.drafts) {
@@ -23,11 +23,10 @@ inline void note_shared_windows(std::span<const DraftThread> threads, const Impo
       const auto* creation = op.as<CollectiveOp>();
       if (creation == nullptr || creation->collective != Collective::kCreate) continue;
       if (bare_name(import.calls.values()[call].function) != "win_allocate_shared") continue;
-      const uint32_t group = import.communicators.communicators[creation->communicator].group;
-      const auto place = std::ranges::lower_bound(groups, group);
-      if (place == groups.end() || *place != group) groups.insert(place, group);
+      groups.push_back(import.communicators.communicators[creation->communicator].group);
     }
   }
+  return groups;
 }
 
 }  // namespace foretrace

@@ -31,7 +31,7 @@ concept Record = requires(Value& value) { value.fields(); };
 class Packer {
  public:
   template <class... Values>
-  void operator()(const Values&... values) {
+  [[gnu::always_inline]] void operator()(const Values&... values) {
     (put(values), ...);
   }
   [[nodiscard]] size_t size() const { return used_; }
@@ -45,14 +45,19 @@ class Packer {
   }
 
  private:
-  uint8_t* room(size_t bytes) {
-    if (used_ + bytes > buffer_.size()) buffer_.resize(2 * (used_ + bytes));
+  [[gnu::noinline]] void grow(size_t bytes) { buffer_.resize(2 * (used_ + bytes)); }
+  [[gnu::always_inline]] uint8_t* room(size_t bytes) {
+    if (used_ + bytes > buffer_.size()) grow(bytes);
     return buffer_.data() + used_;
   }
 
-  void put(Number auto number) {
-    used_ = static_cast<size_t>(put_varint(room(kMaxVarintBytes), static_cast<uint64_t>(number)) -
-                                buffer_.data());
+  [[gnu::always_inline]] void put(Number auto number) {
+    if (static_cast<uint64_t>(number) >= 0x80 || used_ == buffer_.size())
+      return put_long(static_cast<uint64_t>(number));
+    buffer_[used_++] = static_cast<uint8_t>(number);
+  }
+  [[gnu::noinline]] void put_long(uint64_t number) {
+    used_ = static_cast<size_t>(put_varint(room(kMaxVarintBytes), number) - buffer_.data());
   }
   void put(Time time) { put(time.count()); }
   void put(const std::string& text) {

@@ -6,9 +6,11 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "replay/readers/otf2/definitions.h"
+#include "replay/support/remembered.h"
 
 namespace foretrace::otf2 {
 
@@ -19,8 +21,12 @@ struct Reading {
   // The first timestamp that was read, from which all times count. Raw timestamps can be months
   // from zero, which would overflow a time in picoseconds.
   std::optional<OTF2_TimeStamp> origin;
-  // Caches the indices in Import::calls, by MPI region and call site, and then by enclosing region.
-  std::unordered_map<uint64_t, std::unordered_map<uint32_t, uint32_t>> calls;
+  // Returns the origin, given the first timestamp that this reading has met.
+  std::function<OTF2_TimeStamp(OTF2_TimeStamp)> find_origin = std::identity();
+  // Caches the indices in Import::calls, by MPI region, call site and enclosing region.
+  Remembered<std::array<uint32_t, 3>, uint32_t> calls = {};
+  Remembered<std::array<uint32_t, 1>, const Region*> regions = {};
+  Remembered<std::array<uint32_t, 1>, const Handle*> communicators = {};
 };
 
 class Event {
@@ -29,7 +35,7 @@ class Event {
       : rank(own),
         import(reading.import),
         definitions(reading.definitions),
-        origin_(reading.origin),
+        reading_(reading),
         ps_per_tick_(1e12L / static_cast<long double>(definitions.ticks_per_second)) {}
 
   void begin(OTF2_AttributeList* list) {
@@ -43,8 +49,9 @@ class Event {
   Time to_time(OTF2_TimeStamp ticks) {
     // Consecutive records often have the same timestamp, so the last conversion is cached.
     if (ticks == converted_.first) return converted_.second;
-    if (!origin_) origin_ = ticks;
-    const long double picoseconds = static_cast<int64_t>(ticks - *origin_) * ps_per_tick_;
+    std::optional<OTF2_TimeStamp>& origin = reading_.origin;
+    if (!origin) origin = reading_.find_origin(ticks);
+    const long double picoseconds = static_cast<int64_t>(ticks - *origin) * ps_per_tick_;
     if (2 * std::abs(picoseconds) > kLongestTime.count()) {
       fail("the event's time is more than 6 days from the trace's first event");
     }
@@ -69,15 +76,17 @@ class Event {
   }
 
   [[nodiscard]] const Region& region(OTF2_RegionRef id) const {
-    return definition_of(definitions.regions, id, "region");
+    return *reading_.regions({id},
+                             [&] { return &definition_of(definitions.regions, id, "region"); });
   }
 
   [[nodiscard]] const Handle& communicator(uint64_t id) const {
-    const auto found = definitions.communicators.find(static_cast<uint32_t>(id));
-    if (found == definitions.communicators.end()) {
-      fail("communicator ", id, " is not defined for MPI");
-    }
-    return found->second;
+    return *reading_.communicators({static_cast<uint32_t>(id)}, [&] {
+      const auto found = definitions.communicators.find(static_cast<uint32_t>(id));
+      if (found == definitions.communicators.end())
+        fail("communicator ", id, " is not defined for MPI");
+      return &found->second;
+    });
   }
 
   [[nodiscard]] Communicators::View view(const Handle& handle) const {
@@ -122,7 +131,7 @@ class Event {
     return type == OTF2_TYPE_UINT64 ? value.uint64 : value.uint32;
   }
 
-  std::optional<OTF2_TimeStamp>& origin_;
+  Reading& reading_;
   long double ps_per_tick_;
   OTF2_AttributeList* attributes_ = nullptr;
   // A bit mask of the event's attribute ids, modulo 64. It rules out most absent attributes without

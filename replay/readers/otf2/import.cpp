@@ -1,5 +1,6 @@
 // Imports an OTF2 archive that Foretrace or another tool wrote. The first file is the anchor file.
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <filesystem>
 #include <fstream>
@@ -7,9 +8,10 @@
 #include <vector>
 
 #include "replay/readers/op_file_builder.h"
-#include "replay/readers/otf2/accelerator_reader.h"
 #include "replay/readers/otf2/eztrace.h"
-#include "replay/readers/otf2/location_reader.h"
+#include "replay/readers/otf2/rank_reader.h"
+#include "replay/support/in_order.h"
+#include "replay/support/workers.h"
 
 namespace foretrace::otf2 {
 namespace {
@@ -38,36 +40,30 @@ void read_in_place_list(const std::string& path, Import& import) {
   }
 }
 
-// One pass over the whole archive.
+// One pass over the whole archive. `matched` is null until a survey has turned out to be needed.
 class Pass {
  public:
-  Pass(const std::string& anchor, const Selection& selection, MatchedReceives& matched)
-      : archive_(anchor),
-        import_(selection),
-        reading_{import_, Definitions::read(archive_, import_)},
-        matched_(matched) {
-    import_.creator = archive_.creator();
+  Pass(const std::string& anchor, const Selection& selection, MatchedReceives* matched)
+      : import_(selection) {
+    Archive archive(anchor);
+    const Definitions definitions = Definitions::read(archive, import_);
+    ranks_ = definitions.ranks.size();
+    import_.creator = archive.creator();
     read_in_place_list(std::filesystem::path(anchor).replace_extension(".in_place"), import_);
-    std::vector<OTF2_LocationRef> selected;
-    for (const Process& process : reading_.definitions.ranks) {
-      for (const Location& location : process.threads) selected.push_back(location.id);
-      for (const Location& location : process.accelerators) selected.push_back(location.id);
-    }
-    archive_.select(selected);
+    const size_t threads = matched == nullptr ? threads_for(definitions) : 1;
+    while (readers_.size() < threads) readers_.emplace_back(anchor, import_, definitions, matched);
   }
 
-  // Writes the OpFile. Returns early if a receive lacks its sender or tag, which needs a survey
-  // pass.
-  void write(const std::string& op_file) {
+  // Writes the OpFile. Returns false if a receive lacks its sender or tag, which needs a survey.
+  bool write(const std::string& op_file) {
     OpFileBuilder builder(op_file, import_);
-    for (Rank rank = 0; rank < reading_.definitions.ranks.size(); ++rank) {
-      auto [timelines, insertions] = read_threads(rank);
-      if (matched_.stage == Stage::kNeeded) return;
-      builder.add_rank(timelines, read_accelerators(rank), insertions);
-    }
-    if (reading_.definitions.is_eztrace) eztrace::conclude(import_);
-    import_.omissions.guessed_receives = matched_.guesses;
-    if (const uint64_t guessed = matched_.open.guessed_senders) {
+    in_parallel(readers_.size(), [&](size_t nth) { take_ranks(readers_[nth], builder); });
+    if (needs_survey_) return false;
+    for (RankReader& reader : readers_) reader.copy.report_regions();
+    const RankReader& first = readers_.front();
+    if (first.reading.definitions.is_eztrace) eztrace::conclude(import_);
+    import_.omissions.guessed_receives = first.matched.guesses;
+    if (const uint64_t guessed = first.matched.open.guessed_senders) {
       import_.omissions.remarks.push_back(
           {"guessed-wildcards",
            concat("MPI did not say who sent to ", count_phrase(guessed, "call", "calls"),
@@ -75,62 +71,86 @@ class Pass {
                   "earliest matching message.")});
     }
     builder.finish();
+    return true;
   }
 
   // Collects all sends and receives, from which the missing senders and tags can be inferred.
   void survey() {
-    matched_.stage = Stage::kSurveying;
-    for (Rank rank = 0; rank < reading_.definitions.ranks.size(); ++rank) read_threads(rank);
+    readers_.front().matched.stage = Stage::kSurveying;
+    for (Rank rank = 0; rank < ranks_; ++rank) readers_.front().read_threads(rank);
   }
 
  private:
-  std::pair<std::vector<Timeline>, Insertions> read_threads(Rank rank) {
-    const std::vector<Location>& threads = reading_.definitions.ranks[rank].threads;
-    std::vector<Timeline> timelines;
-    std::deque<Epochs> epochs;
-    std::vector<const Epochs*> all;
-    timelines.reserve(threads.size());
-    CollectiveReader::Started started;
-    for (const Location& location : threads) {
-      const auto number = static_cast<uint32_t>(timelines.size());
-      Timeline& timeline = timelines.emplace_back(import_);
-      if (!has_events(archive_, location)) continue;
-      all.push_back(&epochs.emplace_back(timeline, number));
-      if (threads.size() > 1) epochs.back().share();
-      // Most calls have three events: an Enter, a record and a Leave. The estimate is capped, since
-      // a damaged archive can declare any number of events.
-      constexpr uint64_t kMostExpected = 1 << 20;
-      timeline.expect(std::min(location.declared_events / 2, kMostExpected));
-      read_thread(archive_, reading_,
-                  {location.id, rank, number, timeline, started, epochs.back(), matched_});
+  // A thread holds a whole rank, at some 100 bytes an event, and ranks are written one at a time.
+  static size_t threads_for(const Definitions& definitions) {
+    constexpr uint64_t kMostHeld = 1 << 24;
+    constexpr uint64_t kMostThreads = 8;
+    uint64_t largest = 1;
+    for (const Process& process : definitions.ranks) {
+      uint64_t events = 0;
+      for (const Location& location : process.threads)
+        events += std::min(location.declared_events, kMostHeld);
+      largest = std::max(largest, events);
     }
-    return {std::move(timelines), Epochs::hand_over(all, import_.omissions)};
+    const auto most =
+        std::min<uint64_t>({usable_cores(), definitions.ranks.size(), kMostHeld / largest});
+    return std::clamp<uint64_t>(most, 1, kMostThreads);
   }
 
-  Intervals read_accelerators(Rank rank) {
-    std::vector<Intervals::Span> busy;
-    for (const Location& location : reading_.definitions.ranks[rank].accelerators) {
-      if (!has_events(archive_, location)) continue;
-      AcceleratorReader::read(archive_, reading_, location.id, busy);
+  void take_ranks(RankReader& reader, OpFileBuilder& builder) {
+    try {
+      for (Rank rank = next_++; rank < ranks_; rank = next_++) take_rank(rank, reader, builder);
+    } catch (const Stopped&) {
+      order_.stop();
+    } catch (...) {
+      order_.stop();
+      throw;
     }
-    return Intervals(std::move(busy));
   }
 
-  Archive archive_;
+  void take_rank(Rank rank, RankReader& reader, OpFileBuilder& builder) {
+    reader.reading.find_origin = [this, rank](OTF2_TimeStamp first) {
+      order_.wait_for(rank, [&] { return origin_.has_value(); });
+      order_.announce([&] { origin_ = first = origin_.value_or(first); });
+      return first;
+    };
+    try {
+      auto [timelines, insertions] = reader.read_threads(rank);
+      if (reader.matched.stage == Stage::kNeeded) {
+        order_.wait_for(rank);
+        needs_survey_ = true;
+        throw Stopped();
+      }
+      RankDrafts drafts = finish_rank(rank, timelines, reader.read_accelerators(rank), insertions,
+                                      reader.copy.import);
+      order_.wait_for(rank);
+      builder.add_rank(drafts, reader.copy.report_rank());
+      order_.finish();
+      drafts.give_memory_to(reader.copy.import);
+    } catch (const Error&) {
+      // Of several damaged ranks, the first is reported.
+      order_.wait_for(rank);
+      throw;
+    }
+  }
+
   Import import_;
-  Reading reading_;
-  MatchedReceives& matched_;
+  Rank ranks_ = 0;
+  std::deque<RankReader> readers_;
+  std::atomic<Rank> next_ = 0;
+  InOrder order_;
+  std::optional<OTF2_TimeStamp> origin_;
+  bool needs_survey_ = false;
 };
 
 void import_archive(const std::vector<std::string>& files, const Selection& selection,
                     const std::string& op_file) {
   const std::string& anchor = files.at(0);
+  if (Pass(anchor, selection, nullptr).write(op_file)) return;
   MatchedReceives matched;
-  Pass(anchor, selection, matched).write(op_file);
-  if (matched.stage != Stage::kNeeded) return;
-  Pass(anchor, selection, matched).survey();
+  Pass(anchor, selection, &matched).survey();
   matched.solve();
-  Pass(anchor, selection, matched).write(op_file);
+  Pass(anchor, selection, &matched).write(op_file);
 }
 
 const Registration<TraceFormat> kOtf2Format{{"OTF2", ".otf2", import_archive}};

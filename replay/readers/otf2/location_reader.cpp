@@ -43,16 +43,14 @@ class LocationReader : public Callee, public WindowReader {
     const auto site = static_cast<OTF2_StringRef>(
         event_.attribute(attributes::kCallSite).value_or(OTF2_UNDEFINED_STRING));
     const uint32_t around = timeline_.regions().innermost();
-    const auto [entry, added] = reading_.calls[uint64_t{id} << 32 | site].try_emplace(around);
     Import& import = event_.import;
-    if (added) {
-      entry->second =
-          import.calls({entered.name, decode_call_site(event_.definitions.strings[site]),
-                        import.regions.profiles[around].name});
-    }
+    const uint32_t call = reading_.calls({id, site, around}, [&] {
+      return import.calls({entered.name, decode_call_site(event_.definitions.strings[site]),
+                           import.regions.profiles[around].name});
+    });
     const auto compute = event_.nanoseconds(attributes::kCompute);
     import.uses_cpu_clock |= compute.has_value();
-    timeline_.enter(now_, {entered.kind, entry->second, &entered.name, compute, core_use()});
+    timeline_.enter(now_, {entered.kind, call, &entered.name, compute, core_use()});
   }
 
   void on_leave(OTF2_RegionRef id) {
