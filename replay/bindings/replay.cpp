@@ -112,6 +112,7 @@ void bind_replay(nb::module_& module) {
   nb::class_<Outcome>(module, "Outcome")
       .def("repeat", &repeat)
       .def("totals", &totals)
+      .def_ro("passes", &Outcome::passes)
       .def_prop_ro("warnings", [](const Outcome& self) { return coded(self.warnings); })
       .def("debug_log", &debug_log)
       .def("thread_times", [](const Outcome& self) { return table_of(self.threads); })
@@ -131,8 +132,7 @@ void bind_replay(nb::module_& module) {
            nb::arg("followed").none(), nb::arg("retiming").none(), nb::arg("send_modes"),
            nb::arg("storage"), nb::arg("kept_times"), nb::arg("chooses"), nb::keep_alive<1, 4>(),
            nb::keep_alive<1, 6>())
-      .def_rw("shuffle", &ReplayOptions::shuffle)
-      .def_rw("uses_passes", &ReplayOptions::uses_passes);
+      .def_rw("shuffle", &ReplayOptions::shuffle);
   module.def("replay", &run, nb::arg("ops"), nb::arg("costs"), nb::arg("fabric"),
              nb::arg("network"), nb::arg("options"), nb::arg("watch").none() = nb::none());
   module.def("optimize_placement", &optimize);

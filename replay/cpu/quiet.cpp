@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "replay/cpu/core_speed.h"
-#include "replay/support/interrupt.h"
+#include "replay/support/remembered.h"
+#include "replay/support/workers.h"
 
 namespace foretrace {
 namespace {
@@ -114,6 +115,8 @@ class Visits {
  private:
   // A host may take many times as long as usual to find a page, above all in a virtual machine.
   void drop_slow_faults(size_t visit) const {
+    const auto has_faults = [&](const std::vector<Pass>& own) { return own[visit].faults > 0; };
+    if (std::ranges::none_of(intervals_, has_faults)) return;
     std::vector<double> faults;
     faults.reserve(intervals_.size());
     for (const std::vector<Pass>& own : intervals_) faults.push_back(own[visit].faults);
@@ -218,11 +221,13 @@ Retiming without_noise(OpReader& reader, const Retiming* retiming) {
   if (retiming != nullptr) result.loads = retiming->loads;
   // The keys are the calls before and after an interval, and how often a thread is between them.
   std::map<std::tuple<uint32_t, uint32_t, size_t>, std::vector<std::vector<Pass>>> kinds;
+  std::vector<uint32_t> calls;
+  std::vector<Pass> passes;
   InterruptPoll poll;
   for (uint32_t thread = 0; thread < threads; ++thread) {
     std::vector<Time>& intervals = result.intervals[thread];
-    std::vector<uint32_t> calls;
-    std::vector<Pass> passes;
+    calls.clear();
+    passes.clear();
     uint32_t pace_ns = 0;
     for (Op op; reader.next(thread, op); poll()) {
       if (!op.starts_call) continue;
@@ -233,19 +238,19 @@ Retiming without_noise(OpReader& reader, const Retiming* retiming) {
                                      : op.compute.on_cpu());
       calls.push_back(op.call);
     }
-    std::map<std::pair<uint32_t, uint32_t>, std::vector<Pass>> own;
+    Remembered<std::array<uint32_t, 2>, std::vector<Pass>> own;
     for (size_t at = 1; at < calls.size(); ++at, poll()) {
       passes[at].time = &intervals[at];
-      own[{calls[at - 1], calls[at]}].push_back(passes[at]);
+      own({calls[at - 1], calls[at]}, [] { return std::vector<Pass>(); }).push_back(passes[at]);
     }
-    for (auto& [around, visits] : own) {
-      auto& alike = kinds[{around.first, around.second, visits.size()}];
-      alike.push_back(std::move(visits));
-    }
+    for (const auto& [around, visits] : own.all())
+      kinds[{around[0], around[1], visits.size()}].push_back(visits);
   }
+  std::vector<const std::vector<std::vector<Pass>>*> shared;
   for (const auto& [kind, alike] : kinds) {
-    if (alike.size() > 1) Visits(alike).share();
+    if (alike.size() > 1) shared.push_back(&alike);
   }
+  in_parallel(shared.size(), [&](size_t nth) { Visits(*shared[nth]).share(); });
   return result;
 }
 

@@ -71,6 +71,7 @@ struct Outcome {
   Bytes bytes = 0;
   Bytes file_bytes = 0;
   uint64_t transfers = 0;  // all transfers, including the steps of collectives
+  uint64_t passes = 0;     // the collectives that ran without messages (mpi/passes.h)
   double hops = 0;
   double hop_bytes = 0;
   // These three times are means over the ranks. Each rank is represented by its first thread.

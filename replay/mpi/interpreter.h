@@ -31,8 +31,7 @@ class Interpreter {
         nondeterministic_(given_up, engine_.requests),
         waits_(costs, local_, protocol_, engine_, nondeterministic_, observers_),
         passes_(costs, local_, protocol_, engine_,
-                options.uses_passes && !options.keeps_history && !options.keeps_transfers &&
-                    !options.followed),
+                !options.keeps_history && !options.keeps_transfers && !options.followed),
         rounds_(reader, costs, local_, fabric, protocol_, engine_, waits_, passes_,
                 nondeterministic_, observers_),
         arrivals_(dealer, protocol_, engine_) {
@@ -63,6 +62,7 @@ class Interpreter {
       totals.push_back({actor.clock, actor.compute, actor.waiting});
     sum_up(totals, reader_, outcome_);
     protocol_.hops.write(outcome_);
+    outcome_.passes = passes_.count();
     outcome_.log = transfers_.take();
     for (const Wide time : call_ps_) outcome_.call_ps.push_back(static_cast<double>(time));
     for (const auto& [basis, time] : collective_ps_)
@@ -208,7 +208,8 @@ class Interpreter {
       waits_.keep(actor, op,
                   receive->is_probe
                       ? protocol_.probe(envelope)
-                      : waits_.receive(envelope, actor.thread, actor, receive->fragment));
+                      : waits_.receive(envelope, actor.thread, actor, receive->fragment,
+                                       op.completion == Completion::kInCall));
     } else if (op.is<CollectiveOp>()) {
       rounds_.start(actor, op);
     } else if (op.is<PauseOp>()) {

@@ -65,6 +65,8 @@ class Passes {
     return any_waited;
   }
 
+  [[nodiscard]] uint64_t count() const { return count_; }
+
  private:
   using Key = std::tuple<uint32_t, Collective, Bytes, uint32_t, SendMode, const void*>;
   using Picoseconds = std::chrono::duration<uint32_t, std::pico>;
@@ -184,6 +186,7 @@ class Passes {
   }
 
   void run(const Meeting& meeting) {
+    ++count_;
     clocks_.clear();
     for (const uint32_t id : meeting.actors) {
       const Actor& actor = engine_[id];
@@ -243,6 +246,7 @@ class Passes {
   std::unordered_map<uint64_t, Meeting> meetings_;
   std::map<Key, Plan> plans_;
   size_t turns_left_ = kMostTurns;
+  uint64_t count_ = 0;
   // Scratch space.
   collectives::Round round_;
   std::vector<Turn> turns_;

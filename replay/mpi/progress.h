@@ -3,11 +3,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <deque>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "replay/support/fifo.h"
 #include "replay/support/pool.h"
 #include "replay/support/units.h"
 
@@ -24,28 +23,28 @@ class Progress {
   }
 
   void computes(uint32_t thread, Time from, Time to) {
-    std::deque<Absence>& absences = absences_of(thread);
-    if (from < to) absences.emplace_back(from, to);
+    if (from < to) absences_of(thread).push({from, to});
   }
 
   // Returns the first time from `time` on at which the thread is inside an MPI call. `time` must
   // not decrease from one query to the next, and the thread must have run until it blocked.
   Time next_in_call(uint32_t thread, Time time) {
     now_ = std::max(now_, time);
-    const std::deque<Absence>& absences = absences_of(thread);
+    const Fifo<Absence>& absences = absences_of(thread);
     return !absences.empty() && absences.front().first < time ? absences.front().second : time;
   }
 
  private:
   using Absence = std::pair<Time, Time>;
 
-  std::deque<Absence>& absences_of(uint32_t thread) {
-    std::deque<Absence>& absences = absences_[thread];
-    while (!absences.empty() && absences.front().second <= now_) absences.pop_front();
+  Fifo<Absence>& absences_of(uint32_t thread) {
+    if (thread >= absences_.size()) absences_.resize(thread + 1);
+    Fifo<Absence>& absences = absences_[thread];
+    while (!absences.empty() && absences.front().second <= now_) absences.pop();
     return absences;
   }
 
-  std::unordered_map<uint32_t, std::deque<Absence>> absences_;
+  std::vector<Fifo<Absence>> absences_;
   std::vector<uint32_t> first_threads_;
   Time now_{};
 };

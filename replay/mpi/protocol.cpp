@@ -118,13 +118,14 @@ void Protocol::hand_over(uint32_t id, Time ready, Time connected) {
   if (message.posted[kReceiver] != kNever) match_rts(id);
 }
 
-Request Protocol::receive(const Envelope& envelope, uint32_t thread, const Actor& receiver) {
+Request Protocol::receive(const Envelope& envelope, uint32_t thread, const Actor& receiver,
+                          bool is_blocking) {
   const uint32_t id = matching.meet(envelope);
   Message& message = requests_.message(id);
   message.posted[kReceiver] = receiver.clock;
   message.receiving_thread = thread;
   if (!unanswered_.empty()) unanswered_.erase(pair_of(receiver.thread, envelope.from));
-  if (has_sent_rts(message)) match_rts(id);
+  if (has_sent_rts(message)) match_rts(id, is_blocking);
   return {id, kReceiver};
 }
 
@@ -228,14 +229,21 @@ void Protocol::serve_lock(const Event& event) {
   if (releases(step)) requests_.release(event.subject);
 }
 
-void Protocol::match_rts(uint32_t id) {
+// A receiver that already waits for this message is sure to be in a call, so no event has to find
+// that out. A few such messages still get one, because Progress forgets the past only at events.
+void Protocol::match_rts(uint32_t id, bool is_blocking) {
+  constexpr uint32_t kBetweenEvents = 16;
   const Message& message = requests_.message(id);
-  const Time matched = std::max(rts_arrival(message), message.posted[kReceiver]);
-  if (transport(message).progress != Needs::kNobody && message.receiving_thread != kNone) {
-    post(matched, kRtsEvent, id);
-  } else {
-    send_cts(id, matched);
-  }
+  const Time arrival = rts_arrival(message);
+  const Time matched = std::max(arrival, message.posted[kReceiver]);
+  const uint32_t thread = message.receiving_thread;
+  if (transport(message).progress == Needs::kNobody || thread == kNone)
+    return send_cts(id, matched);
+  const bool waits = is_blocking || (requests_.waiter({id, kReceiver}) == thread &&
+                                     engine_[thread].entered <= matched);
+  waits&& arrival > message.handed_over&& message.serial % kBetweenEvents != 0
+      ? send_cts(id, matched)
+      : post(matched, kRtsEvent, id);
 }
 
 void Protocol::send_cts(uint32_t id, Time time) {

@@ -67,7 +67,9 @@ class Protocol {
   Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Buffers buffers,
                Actor& sender);
   // Posts a receive. `thread` is the thread that must be in an MPI call to send the CTS, or kNone.
-  Request receive(const Envelope& envelope, uint32_t thread, const Actor& receiver);
+  // `is_blocking` says that the thread stays in its call until the receive is complete.
+  Request receive(const Envelope& envelope, uint32_t thread, const Actor& receiver,
+                  bool is_blocking);
   // Posts a probe, whose request completes when an eager message or the RTS of a rendezvous
   // arrives.
   Request probe(const Envelope& envelope);
@@ -125,7 +127,7 @@ class Protocol {
   void make_connection(const Event& event);
   void hand_over(uint32_t id, Time ready, Time connected);
   void end_probe(uint32_t id);
-  void match_rts(uint32_t id);
+  void match_rts(uint32_t id, bool is_blocking = false);
   void send_cts(uint32_t id, Time time);
   void receive_cts(uint32_t id, Time time);
   void acknowledge(uint32_t id, Time time);

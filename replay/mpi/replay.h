@@ -31,7 +31,6 @@ struct ReplayOptions {
   bool chooses = true;  // whether wildcards may match other messages than they did when recorded
   // If set, it is called now and then with the share of the replay that is done.
   std::function<void(double)> watch = {};
-  bool uses_passes = true;  // the tests compare passes.h with its twin, rounds.h
   // For the tests: a non-zero value seeds a random order of the threads, on which no result may
   // depend.
   uint64_t shuffle = 0;

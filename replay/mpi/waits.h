@@ -36,8 +36,8 @@ class Waits {
   }
 
   Request receive(const Envelope& envelope, uint32_t thread, const Actor& actor,
-                  uint32_t fragment = 0) {
-    const Request request = protocol_.receive(envelope, thread, actor);
+                  uint32_t fragment = 0, bool is_blocking = false) {
+    const Request request = protocol_.receive(envelope, thread, actor, is_blocking);
     if (fragment > 0 || completions_.may_unpack()) completions_.will_unpack(request, fragment);
     return posted(actor, request, actor.clock);
   }

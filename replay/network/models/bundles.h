@@ -65,12 +65,15 @@ class Bundles {
     lane.lanes.clear();
     lanes_[lane.bundle].lanes.push_back(id);
     lanes_[lane.bundle].weighed = 0;
-    share_.add(id);
-    for (const Hop& hop : route) {
-      const Bandwidth bandwidth = links_.goodput(hop);
-      if (bandwidth.is_limited()) share_.cross(id, hop.link, bandwidth);
-    }
+    lay(id, route);
     return id;
+  }
+
+  // Moves a lane to another route, from the next solve on. A flow must be added right afterwards.
+  void reroute(uint32_t id, std::span<const Hop> route) {
+    share_.remove(id);
+    lay(id, route);
+    lanes_[lanes_[id].bundle].weighed = 0;
   }
 
   [[nodiscard]] std::span<const uint32_t> lanes_of(uint32_t bundle) const {
@@ -135,6 +138,14 @@ class Bundles {
       moved += bytes_per_ps * static_cast<double>((now - std::exchange(updated, now)).count());
     }
   };
+
+  [[gnu::always_inline]] void lay(uint32_t id, std::span<const Hop> route) {
+    share_.add(id);
+    for (const Hop& hop : route) {
+      const Bandwidth bandwidth = links_.goodput(hop);
+      if (bandwidth.is_limited()) share_.cross(id, hop.link, bandwidth);
+    }
+  }
 
   [[nodiscard]] bool approximates() const { return flows_ > kMostExact && !is_exact_; }
 

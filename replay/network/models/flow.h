@@ -5,7 +5,8 @@
 //
 // With an adaptive routing and several ranks on each node, all traffic from one NIC to another is
 // one bundle (bundles.h). Its first messages each choose routes, and all its messages then share
-// those routes, as their packets would.
+// those routes, as their packets would. A busy bundle may never empty, so a route that has more
+// backlog than the NIC is chosen anew, at most once in the time that its backlog takes.
 //
 // Left out: acknowledgements, buffers, queueing delay, and back-pressure.
 #pragma once
@@ -79,7 +80,9 @@ class FlowNetwork : public Network {
   struct Lane {
     Node bucket = kNone;  // the node whose token bucket the lane's flows wait for
     LinkId first_link = 0;
-    uint64_t nics = 0;       // for the bundle between two NICs, its key in between_nics_
+    uint64_t nics = 0;  // for the bundle between two NICs, its key in between_nics_
+    Bytes bytes = 0;    // of its flows
+    Time kept_until{};
     std::vector<Hop> route;  // kept only for an adaptive routing
   };
 
@@ -136,9 +139,12 @@ class FlowNetwork : public Network {
       start_flow(id, lane, lanes_[lane].route, bytes);
     };
     const size_t open = bundle == kNone ? 0 : bundles_.lanes_of(bundle).size();
-    if (open == Bundles::kMostLanes)
-      return join(bundles_.lanes_of(bundle)[(first_packet(transfer) + transfer.from) % open],
-                  transfer.bytes);
+    if (open == Bundles::kMostLanes) {
+      const uint32_t lane =
+          bundles_.lanes_of(bundle)[(first_packet(transfer) + transfer.from) % open];
+      if (now_ >= lanes_[lane].kept_until) reconsider(lane, transfer);
+      return join(lane, transfer.bytes);
+    }
     const auto open_lane = [&](std::span<const Hop> route, Bytes bytes) {
       const uint32_t lane = bundles_.add_lane(route, bundle);
       describe(lane, route).nics = nics;
@@ -148,6 +154,25 @@ class FlowNetwork : public Network {
     pieces_.each(transfer, open_lane, Bundles::kMostLanes - open);
   }
 
+  // Gives a lane another route if its own has become the bottleneck.
+  void reconsider(uint32_t id, const Transfer& transfer) {
+    Lane& lane = lanes_[id];
+    const double leaving_ps = pieces_.held_ps(lane.route.front(), transfer.bytes);
+    double longest_ps = 0;
+    for (const Hop& hop : std::span(lane.route).first(lane.route.size() - 1))
+      longest_ps = std::max(longest_ps, pieces_.held_ps(hop));
+    if (longest_ps <= leaving_ps) return;
+    lane.kept_until = now_ + from_picoseconds(longest_ps);
+    pieces_.release(lane.route, lane.bytes);
+    const auto take = [&](std::span<const Hop> route, Bytes) {
+      if (std::ranges::equal(route, lane.route, {}, &Hop::link, &Hop::link)) return;
+      lane.route.assign(route.begin(), route.end());
+      bundles_.reroute(id, route);
+    };
+    pieces_.each(transfer, take, 1);
+    pieces_.hold(lane.route, lane.bytes);
+  }
+
   Lane& describe(uint32_t id, std::span<const Hop> route) {
     const Links& links = fabric_.links();
     if (id >= lanes_.size()) lanes_.resize(id + 1);
@@ -155,6 +180,7 @@ class FlowNetwork : public Network {
     lane.bucket = links.can_burst(route) ? links.ends(route.front()).from : kNone;
     lane.first_link = route.front().link;
     lane.nics = 0;
+    lane.kept_until = {};
     if (fabric_.routing().adapts()) lane.route.assign(route.begin(), route.end());
     return lane;
   }
@@ -167,6 +193,7 @@ class FlowNetwork : public Network {
 
   void start_flow(uint32_t id, uint32_t lane, std::span<const Hop> route, Bytes bytes) {
     pieces_.hold(lanes_[lane].route, bytes);
+    lanes_[lane].bytes += bytes;
     ++transfers_[id].progress.flows;
     const double shared_bytes = static_cast<double>(bytes) * ++flows_from_[route.front().link];
     const double expected_ps = shared_bytes / fabric_.links().goodput(route.front()).bytes_per_ps;
@@ -175,7 +202,8 @@ class FlowNetwork : public Network {
 
   // Returns how long the flow took.
   Time end_flow(const Bundles::Flow& flow, uint32_t bundle, bool is_last) {
-    const Lane& lane = lanes_[flow.lane];
+    Lane& lane = lanes_[flow.lane];
+    lane.bytes -= flow.bytes;
     const Time duration = now_ - transfers_[flow.transfer].progress.departed;
     pieces_.release(lane.route, flow.bytes);
     --flows_from_[lane.first_link];
