@@ -25,7 +25,7 @@ PIP := $(BIN)/pip install --quiet --no-compile
 .venv/%: export FORETRACE_BUILD := build/native
 .venv/%: export CCACHE_DEPEND := 1
 
-.PHONY: demo build-ahead test test-full benchmark format lint analyze typecheck sanitize
+.PHONY: demo build-ahead test test-full benchmark format lint analyze typecheck sanitize races
 
 demo: install-demo
 	$(BIN)/foretrace demo
@@ -38,7 +38,7 @@ test: install-test
 test-full: install-test-full
 	@scripts/install-newer-mpis.sh
 	@scripts/install-other-llvms.sh
-	$(MAKE) test analyze sanitize
+	$(MAKE) test analyze sanitize races
 	$(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile -m 'slow and not alone'
 	$(BIN)/pytest -m 'slow and alone'
 
@@ -129,3 +129,12 @@ sanitize:
 	  LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
 	  $(BIN)/pytest --numprocesses=$(JOBS) --dist=loadfile --import-mode=append tests/replay \
 	  -m ''
+
+# The tests of work on several cores, on a core built with ThreadSanitizer. Its shadow memory does not
+# fit the randomised addresses of newer kernels.
+races:
+	FORETRACE_BUILD=build/races/objects CMAKE_ARGS=-DFORETRACE_SANITIZE=thread \
+	  $(BIN)/python setup.py --quiet build --force --build-lib build/races/site
+	PYTHONPATH=build/races/site TSAN_OPTIONS=halt_on_error=1 FORETRACE_TEST_SANITIZED=1 \
+	  setarch --addr-no-randomize env LD_PRELOAD="$$(c++ -print-file-name=libtsan.so)" \
+	  $(BIN)/python -m pytest --capture=sys --import-mode=append tests/replay/test_cores.py

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -36,7 +37,7 @@ BESIDE_SIMGRID = (
     Case("halo", _TORUS, 20),
     Case("halo", Shape("fat tree", (16, 16, 16)), 20),
     Case("wavefront", _TORUS, 128),
-    Case("alltoall", Shape("torus", (8, 8, 4)), 4),
+    Case("alltoall", Shape("torus", (16, 8, 8)), 1),
     Case(workloads.LAMMPS, _SMALL, 1000),
 )
 BESIDE_LOGGOPSIM = (
@@ -68,11 +69,18 @@ def _replay(network: str, *settings: str) -> list[object]:
     return [*words, *(f"--set={setting}" for setting in settings)]
 
 
-def _print_row(name: object, ours: Runs, theirs: list[Runs], their_prediction_s: float) -> None:
+def _on_one_core(command: list[object]) -> list[object]:
+    return ["taskset", "--cpu-list", min(os.sched_getaffinity(0)), *command]
+
+
+def _print_row(
+    name: object, ours: Runs, one_core: Runs, theirs: list[Runs], their_prediction_s: float
+) -> None:
     summary, seconds = json.loads(ours.output), sum(each.seconds for each in theirs)
     print(
         f"| {name} | {summary['transfers'] / 1e6:.1f} | {seconds:.1f} | {ours.seconds:.2f} "
-        f"| {seconds / ours.seconds:.1f} | {max(each.peak_bytes for each in theirs) / 1e6:,.0f} "
+        f"| {seconds / ours.seconds:.1f} | {seconds / one_core.seconds:.1f} "
+        f"| {max(each.peak_bytes for each in theirs) / 1e6:,.0f} "
         f"| {ours.peak_bytes / 1e6:.0f} | {their_prediction_s * 1e3:.3f} "
         f"| {summary['predicted_s'] * 1e3:.3f} |",
         flush=True,
@@ -81,21 +89,22 @@ def _print_row(name: object, ours: Runs, theirs: list[Runs], their_prediction_s:
 
 def _print_head(peer: str, network: str) -> None:
     print(
-        f"\n| `{network}` | messages, millions | {peer}, s | ours, s | ratio | its MB | ours "
-        f"| its prediction, ms | ours |\n| --- |{' ---: |' * 8}"
+        f"\n| `{network}` | messages, millions | {peer}, s | ours, s | ratio | on one core "
+        f"| its MB | ours | its prediction, ms | ours |\n| --- |{' ---: |' * 9}"
     )
 
 
-def beside_simgrid(case: Case, rounds: int) -> tuple[Runs, Runs, float]:
-    """Our runs, SimGrid's, and its prediction."""
+def beside_simgrid(case: Case, rounds: int) -> tuple[dict[str, Runs], float]:
+    """The runs of both tools, and SimGrid's prediction."""
     case.write()
     open_trace("otf2")
     simgrid = f"smpirun -np {case.shape.nodes} -platform platform.xml -hostfile hosts "
     simgrid += f"-replay simgrid.txt --cfg={' --cfg='.join(_SIMGRID_OPTIONS)} 2>&1"
     commands: dict[str, list[object]] = {"ours": _replay("flow"), "theirs": ["sh", "-c", simgrid]}
-    runs = take_turns(commands, ["ours", "ours", "theirs", "ours"] * rounds)
+    commands["one core"] = _on_one_core(commands["ours"])
+    runs = take_turns(commands, ["ours", "ours", "theirs", "ours", "one core"] * rounds)
     predicted = re.findall(r"Simulation time (\S+)", runs["theirs"].output)[0]
-    return runs["ours"], runs["theirs"], float(predicted)
+    return runs, float(predicted)
 
 
 def beside_loggopsim(case: Case, rounds: int, programs: Path) -> None:
@@ -109,12 +118,16 @@ def beside_loggopsim(case: Case, rounds: int, programs: Path) -> None:
         "import": ["sh", "-c", 'FORETRACE_CACHE=$(mktemp -d -p "$PWD") exec "$@"', "sh", *ours],
         "ours": ours,
     }
-    runs = take_turns(commands, ["import", "convert", "ours", "ours", "theirs", "ours"] * rounds)
+    commands |= {f"{name}, one core": _on_one_core(commands[name]) for name in ("import", "ours")}
+    order = ["import", "import, one core", "convert", "ours", "ours", "theirs", "ours"]
+    runs = take_turns(commands, [*order, "ours, one core"] * rounds)
     ticks = re.findall(r"(?:finishing time at host|Host) \d+: (\d+)", runs["theirs"].output)
     predicted = max(map(int, ticks)) / _TICKS_A_SECOND
-    _print_row(case, runs["ours"], [runs["theirs"]], predicted)
+    _print_row(case, runs["ours"], runs["ours, one core"], [runs["theirs"]], predicted)
     both = [runs["convert"], runs["theirs"]]
-    _print_row("… with import and conversion", runs["import"], both, predicted)
+    _print_row(
+        "… with import and conversion", runs["import"], runs["import, one core"], both, predicted
+    )
 
 
 def main() -> None:
@@ -140,8 +153,8 @@ def main() -> None:
         _print_head("SimGrid", "flow")
         for case in chosen(BESIDE_SIMGRID):
             with scratch_folder():
-                ours, theirs, predicted = beside_simgrid(case, options.rounds)
-            _print_row(case, ours, [theirs], predicted)
+                runs, predicted = beside_simgrid(case, options.rounds)
+            _print_row(case, runs["ours"], runs["one core"], [runs["theirs"]], predicted)
     if options.peer == "simgrid":
         return
     if not programs:

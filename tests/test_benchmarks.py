@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 )
 def test_the_benchmark_predicts_what_simgrid_does(workload, topology):
     with scratch_folder():
-        ours, _, theirs = beside_simgrid(Case(workload, Shape(topology, (4, 4, 4)), 5), rounds=1)
+        runs, theirs = beside_simgrid(Case(workload, Shape(topology, (4, 4, 4)), 5), rounds=1)
     # On the tree, each chooses its uplinks by its own rule.
     tolerance = 1e-3 if topology == "torus" else 1e-2
-    assert json.loads(ours.output)["predicted_s"] == pytest.approx(theirs, rel=tolerance)
+    assert json.loads(runs["ours"].output)["predicted_s"] == pytest.approx(theirs, rel=tolerance)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings, strategies as st
 
+import foretrace
 from tests.replay.conftest import ends, nanoseconds, on_ring
 from tests.synthetic import irecv, isend, received, recv, send, sent, wait, write_trace
 
@@ -143,3 +144,15 @@ def test_random_traffic_agrees_with_plain_max_min_sharing(messages):
     )
     # Each finish is rounded to a picosecond, which the flows after it inherit.
     assert [row[3] * 1e9 for row in found] == pytest.approx([row[3] for row in expected], abs=0.1)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_busy_flow_between_two_nics_leaves_a_slow_route(exact):
+    """On an 8 × 8 × 8 grid, a node has half a plane. Its link carries 2 × 32 + 8 halos a step, and
+    the dragonfly has routes enough for that. A picosecond must not decide whether they are used."""
+    job = foretrace.open_motifs("Halo3D bytes=64KiB compute=20us noise=2us iterations=12", 512)
+    least_s = 12 * 72 * 65_536 / 10e9
+    for picoseconds in range(8):
+        cori = foretrace.load_machine("cori", [f"network.link.latency={120_000 + picoseconds} ps"])
+        found = foretrace.predict(job, cori, exact=exact, with_range=False).summary["predicted_s"]
+        assert least_s < found < 1.1 * least_s

@@ -1,0 +1,64 @@
+"""A repeated collective runs as a pass over clocks. Its twin sends messages, as it does for observers."""
+
+import pytest
+
+from foretrace import ForetraceError, load_machine, open_motifs, open_trace
+from foretrace.replay import Scenario, algorithms
+from tests.synthetic import collective, recv, send, write_trace
+
+RING = "samples/machines/ring.toml"
+PLAIN = (RING, "network.shape=[16]", "mpi.overhead=100 ns", "mpi.collectives.allreduce=ring")
+
+
+def _both(job, machine, *settings):
+    """The outcome with passes, after checking that the one with messages is the same."""
+    target = load_machine(machine, settings)
+    scenario, _ = Scenario.build(job, target, "analytic", "measured", None, "linear", 1)
+    passed, sent = (scenario.run(transfers=observed)[0] for observed in (False, True))
+    assert sent.passes == 0
+    assert passed.totals() == sent.totals()
+    assert passed.call_seconds() == sent.call_seconds()
+    for name, column in passed.thread_times().items():
+        assert column.tolist() == sent.thread_times()[name].tolist(), name
+    return passed
+
+
+@pytest.mark.parametrize("kind", ["allreduce", "allgather", "alltoall", "barrier"])
+@pytest.mark.parametrize(
+    "machine",
+    [PLAIN, ("astra", "node.ranks=4"), ("astra", "node.ranks=40", "mpi.library=mpich")],
+    ids=["plain", "open mpi", "mpich"],
+)
+def test_a_pass_gives_the_times_of_messages(kind, machine):
+    passes = 0
+    for name in algorithms()[kind]:
+        for ranks, size in ((2, 8), (13, 2000), (16, 200), (16, 50_000)):
+            line = f"{kind} compute=2us noise=500ns iterations=5"
+            halo = "Halo2D bytes=3kB compute=1us noise=300ns"
+            line += "" if kind == "barrier" else f" bytes={size}"
+            job = open_motifs([line, halo, line], ranks)
+            passes += _both(job, *machine, f"mpi.collectives.{kind}={name}").passes
+    assert passes >= 9
+
+
+def test_every_call_but_the_first_is_a_pass():
+    job = open_motifs("Allreduce bytes=8 compute=1us iterations=7", 8)
+    assert _both(job, *PLAIN).passes == 6
+
+
+def test_a_call_on_whose_size_the_ranks_disagree_is_sent_as_messages(tmp_path):
+    def script(rank):
+        sizes = [8, 8, 8 if rank else 800, 8]
+        return [
+            x for n in sizes for x in (1000 * (3 - rank), collective("allreduce", 3 * n, 3 * n))
+        ]
+
+    trace = open_trace(write_trace(tmp_path, *map(script, range(3))))
+    assert _both(trace, *PLAIN).passes == 2
+
+
+def test_a_rank_that_never_enters_is_a_deadlock_in_that_collective(tmp_path):
+    barrier = collective("barrier")
+    trace = write_trace(tmp_path, [barrier, barrier, send(1, 8)], [barrier, recv(0), barrier])
+    with pytest.raises(ForetraceError, match=r"(?s)deadlock.*MPI_Barrier"):
+        _both(open_trace(trace), *PLAIN)
