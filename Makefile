@@ -133,8 +133,8 @@ sanitize:
 # The tests of work on several cores, on a core built with ThreadSanitizer. Its shadow memory does not
 # fit the randomised addresses of newer kernels.
 races:
-	FORETRACE_BUILD=build/races/objects CMAKE_ARGS=-DFORETRACE_SANITIZE=thread \
-	  $(BIN)/python setup.py --quiet build --force --build-lib build/races/site
-	PYTHONPATH=build/races/site TSAN_OPTIONS=halt_on_error=1 FORETRACE_TEST_SANITIZED=1 \
+	FORETRACE_BUILD=build/sanitize/races/objects CMAKE_ARGS=-DFORETRACE_SANITIZE=thread \
+	  $(BIN)/python setup.py --quiet build --force --build-lib build/sanitize/races/site
+	PYTHONPATH=build/sanitize/races/site TSAN_OPTIONS=halt_on_error=1 FORETRACE_TEST_SANITIZED=1 \
 	  setarch --addr-no-randomize env LD_PRELOAD="$$(c++ -print-file-name=libtsan.so)" \
-	  $(BIN)/python -m pytest --capture=sys --import-mode=append tests/replay/test_cores.py
+	  $(BIN)/pytest --capture=sys --import-mode=append tests/replay/test_cores.py

@@ -73,6 +73,10 @@ def _cases(folder):
     for machine, network in itertools.product(("haec-box", "haec-torus", "slingshot"), NETWORKS):
         job = foretrace.open_motifs(["Alltoall bytes=2kB", "Allreduce bytes=4kB"], 27)
         yield "collectives", job, [machine, SPREAD], {"network": network}
+    yield from _crowds()
+
+
+def _crowds():
     for line, machine, placement in itertools.product(CROWDS, CLUSTERS, ("linear", "random")):
         yield line, foretrace.open_motifs(line, 512), [machine], {"placement": placement}
     for line, machine in itertools.product(CROWDS, CLUSTERS):

@@ -79,7 +79,7 @@ class Passes {
     Picoseconds lead{}, overhead{}, travel{}, copying{}, work{};
   };
   struct Plan {
-    uint32_t uses = 0;
+    uint64_t uses = 0;
     std::vector<std::vector<Turn>> rounds;  // empty if no pass can run the collective
     HopTotals hops;
   };
@@ -118,8 +118,8 @@ class Passes {
   const Plan* plan_for(const Key& key, const CollectiveOp& call, const Actor& actor) {
     if (plans_.size() == kMostPlans && !plans_.contains(key)) return nullptr;
     Plan& plan = plans_[key];
-    if (plan.uses < kUsesForPlan && ++plan.uses == kUsesForPlan && !fill(plan, call, actor))
-      plan.rounds = {};
+    ++plan.uses;
+    if (plan.uses == kUsesForPlan && !fill(plan, call, actor)) plan.rounds = {};
     return plan.rounds.empty() ? nullptr : &plan;
   }
 

@@ -69,7 +69,8 @@ void OpFileBuilder::add_rank(RankDrafts& rank, std::span<const uint32_t> call_nu
   }
   for (const auto& [channel, count] : rank.surplus) {
     const auto entry = surplus_.try_emplace(channel).first;
-    if ((entry->second += count) == 0) surplus_.erase(entry);
+    entry->second += count;
+    if (entry->second == 0) surplus_.erase(entry);
   }
   for (DraftThread& thread : rank.threads) {
     write_ops(thread.drafts, thread.thread.rank, &thread == rank.threads.data(), call_numbers);

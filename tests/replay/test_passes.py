@@ -1,4 +1,4 @@
-"""A repeated collective runs as a pass over clocks. Its twin sends messages, as it does for observers."""
+"""A repeated collective runs as a pass over clocks, unless an observer needs its messages."""
 
 import pytest
 

@@ -1,11 +1,13 @@
 """The host's noise reaches neither a finding nor a prediction."""
 
 import random
+import re
 
 import pytest
 
 from benchmarks.noise import busy_cores
-from foretrace import explain, load_machine, open_trace, predict
+from foretrace import Trace, explain, load_machine, open_trace, predict
+from foretrace.replay import export
 from tests import shell
 from tests.replay.conftest import on_ring
 from tests.studies.test_findings import BARRIER, FREE, gains
@@ -108,3 +110,15 @@ def test_a_crowded_recording_predicts_no_waiting_and_its_range_does(tmp_path):
     noisy_s = scenario.with_retimings(scenario.retimings, keeps_noise=True).seconds()
     assert result.summary["predicted_s"] < noisy_s < result.summary["high_s"]
     assert any("taken for noise" in each for each in result.summary["assumptions"])
+
+
+def test_a_crowded_recording_is_exported_without_its_noise(tmp_path, monkeypatch):
+    monkeypatch.setattr(Trace, "is_crowded", True)
+    export(open_trace(write_trace(tmp_path / "run", *noisy([1] * 4))), "simgrid", tmp_path / "out")
+    steps = [
+        re.findall(r"compute (\S+)", (tmp_path / f"out/{rank}.txt").read_text())
+        for rank in range(4)
+    ]
+    assert len(steps[0]) >= 200
+    # In the recording, four ranks agree in (3/4)⁴ + (1/4)⁴ of the steps, which is 64 of 200.
+    assert sum(len({*step}) == 1 for step in zip(*steps, strict=True)) > 150
