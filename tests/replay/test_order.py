@@ -37,9 +37,9 @@ def assert_order_is_free(job, machine, network, *, history):
         kept = {"keep_transfers": True, "keep_links": True, "keep_timeline": history}
         replay = _native.replay
 
-        def shuffled_replay(*arguments):
-            arguments[-1].shuffle = shuffle
-            return replay(*arguments)
+        def shuffled_replay(ops, costs, fabric, network, options, *rest):
+            options.shuffle = shuffle
+            return replay(ops, costs, fabric, network, options, *rest)
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(_native, "replay", shuffled_replay)
