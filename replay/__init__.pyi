@@ -120,6 +120,7 @@ from .prediction.result.result import (
 from .prediction.result.summary import Summary as Summary
 from .prediction.scaled import describes_processor as describes_processor
 from .prediction.scenario import Scenario as Scenario
+from .prediction.shards import Processes as Processes, failing_together as failing_together
 from .prediction.source_machine import scaled_from as scaled_from, source_among as source_among
 from .readers.events import read_events as read_events
 from .readers.selection import parse_window as parse_window

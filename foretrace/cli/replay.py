@@ -1,6 +1,7 @@
 """The `foretrace replay` command."""
 
 import re
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from foretrace import replay
 from foretrace.base import readable
 from foretrace.cli import options
 from foretrace.cli.jobs import JOB, job_name, job_options
+from foretrace.cli.processes import mpi_processes
 from foretrace.cli.summaries import print_findings, print_jobs, print_predictions
 from foretrace.cli.terminal import Progress, print_json, print_table, warn
 
@@ -119,7 +121,8 @@ def _follow(
     callback=_follow,
     help="Log the events of one rank, or the messages between two ranks, to standard error.",
 )
-@click.option("--exact", is_flag=True, help="Solve the flow network after every change; slower.")
+@click.option("--exact", is_flag=True, help="Approximate nothing for speed.")
+@click.option("--mpi", is_flag=True, help="Split the replay over the processes of mpirun.")
 @click.option("--explain", is_flag=True, help="Run more replays to find what would save time.")
 @options.effort
 @click.option(
@@ -137,6 +140,7 @@ def command(
     seed: int,
     no_range: bool,
     exact: bool,
+    mpi: bool,
     follow: list[int] | None,
     explain: bool,
     effort: str,
@@ -161,28 +165,32 @@ def command(
     name = job_name(trace, job)
     if effort != "auto" and not explain:
         raise click.UsageError("--effort needs --explain")
-    target = replay.load_machine(machines[0], settings)
-    recorded_on = replay.load_machine(source) if source else None
-    if output:
-        replay.check_result_folder(output)
     keeps = explain or output is not None
-    progress = Progress()
-    progress("predicting", 0, 1)
-    result = replay.predict(
-        replay.open_job(name),
-        target,
-        network=network,
-        compute=compute,
-        source=recorded_on,
-        placement=placement,
-        seed=seed,
-        keep_transfers=keeps,
-        keep_links=keeps,
-        keep_timeline=keeps,
-        with_range=not no_range,
-        exact=exact,
-        follow=follow,
-    )
+    if mpi and (keeps or follow or exact):
+        raise click.UsageError("--mpi does not go with -o, --explain, --follow or --exact")
+    with mpi_processes() if mpi else nullcontext() as processes:
+        target = replay.load_machine(machines[0], settings)
+        recorded_on = replay.load_machine(source) if source else None
+        if output:
+            replay.check_result_folder(output)
+        progress = Progress()
+        progress("predicting", 0, 1)
+        result = replay.predict(
+            replay.open_job(name),
+            target,
+            network=network,
+            compute=compute,
+            source=recorded_on,
+            placement=placement,
+            seed=seed,
+            keep_transfers=keeps,
+            keep_links=keeps,
+            keep_timeline=keeps,
+            with_range=not no_range,
+            exact=exact,
+            follow=follow,
+            processes=processes,
+        )
     progress("predicting", 1, 1)
     if follow and result.table("log").empty:
         warn(["--follow matches no message."])

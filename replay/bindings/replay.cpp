@@ -5,14 +5,16 @@
 #include "replay/history/repeated.h"
 #include "replay/mpi/choices/plan.h"
 #include "replay/prediction/placement/optimize.h"
+#include "replay/support/thread_post.h"
 
 namespace foretrace::bindings {
 namespace {
 
 // A replay releases the GIL, except while it calls `watch`.
 Outcome run(const Ops& ops, const MpiCosts& costs, Fabric& fabric, const std::string& network,
-            const ReplayOptions& given, nb::handle watch) {
+            const ReplayOptions& given, nb::handle watch, Post* post) {
   ReplayOptions options = given;
+  options.post = post;
   if (!watch.is_none()) {
     options.watch = [watch](double share) {
       const nb::gil_scoped_acquire held;
@@ -20,8 +22,50 @@ Outcome run(const Ops& ops, const MpiCosts& costs, Fabric& fabric, const std::st
     };
   }
   const nb::gil_scoped_release released;
-  return replay(
-      ops, costs, fabric, [&] { return make_network(network, fabric, options.usage); }, options);
+  try {
+    return replay(
+        ops, costs, fabric, [&] { return make_network(network, fabric, options.usage); }, options);
+  } catch (...) {
+    if (post != nullptr) post->abandon();
+    throw;
+  }
+}
+
+// A post whose mail a Python function carries: it takes and returns a list of bytes, by shard.
+class CarriedPost final : public Post {
+ public:
+  CarriedPost(uint32_t own, uint32_t shards, nb::callable carry)
+      : Post(own, shards), carry_(std::move(carry)) {}
+
+  void exchange() override {
+    const nb::gil_scoped_acquire held;
+    nb::list sent;
+    for (Mail& mail : out) {
+      sent.append(nb::bytes(mail.bytes().data(), mail.bytes().size()));
+      mail.clear();
+    }
+    const nb::object received = carry_(sent);
+    for (size_t from = 0; from < in.size(); ++from) {
+      const auto bytes = nb::cast<nb::bytes>(received[from]);
+      in[from].clear();
+      in[from].append(bytes.data(), bytes.size());
+    }
+  }
+
+ private:
+  nb::callable carry_;
+};
+
+void bind_shards(nb::module_& module) {
+  nb::class_<Post>(module, "Post").def("abandon", &Post::abandon);
+  nb::class_<CarriedPost, Post>(module, "CarriedPost")
+      .def(nb::init<uint32_t, uint32_t, nb::callable>());
+  nb::class_<MailRoom>(module, "MailRoom")
+      .def(nb::init<uint32_t>())
+      .def("post", &MailRoom::post, nb::keep_alive<0, 1>());
+  module.def("runs_in_windows", [](Fabric& fabric, const std::string& network) {
+    return make_network(network, fabric, nullptr)->in_windows() != nullptr;
+  });
 }
 
 void make_phases(Phases* self, const Ops& ops, const Retiming* retiming,
@@ -112,6 +156,7 @@ void bind_replay(nb::module_& module) {
   nb::class_<Outcome>(module, "Outcome")
       .def("repeat", &repeat)
       .def("totals", &totals)
+      .def_ro("shards", &Outcome::shards)
       .def_ro("passes", &Outcome::passes)
       .def_prop_ro("warnings", [](const Outcome& self) { return coded(self.warnings); })
       .def("debug_log", &debug_log)
@@ -132,9 +177,12 @@ void bind_replay(nb::module_& module) {
            nb::arg("followed").none(), nb::arg("retiming").none(), nb::arg("send_modes"),
            nb::arg("storage"), nb::arg("kept_times"), nb::arg("chooses"), nb::keep_alive<1, 4>(),
            nb::keep_alive<1, 6>())
+      .def_rw("least_work", &ReplayOptions::least_work)
       .def_rw("shuffle", &ReplayOptions::shuffle);
+  bind_shards(module);
   module.def("replay", &run, nb::arg("ops"), nb::arg("costs"), nb::arg("fabric"),
-             nb::arg("network"), nb::arg("options"), nb::arg("watch").none() = nb::none());
+             nb::arg("network"), nb::arg("options"), nb::arg("watch").none() = nb::none(),
+             nb::arg("post").none() = nb::none());
   module.def("optimize_placement", &optimize);
 }
 

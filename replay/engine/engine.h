@@ -95,6 +95,11 @@ class Engine {
 
   // Runs the simulation until no actor can proceed, whether or not all actors have ended.
   void run(auto& model) {
+    for (run_until(model, kNever); model.break_stall();) run_until(model, kNever);
+  }
+
+  // Runs all that happens before `horizon`. Actors may get further.
+  void run_until(auto& model, Time horizon) {
     do {
       // The actor that was woken last goes first, because its data is still in the cache.
       for (wake(model); !ready_.empty(); wake(model)) {
@@ -106,7 +111,12 @@ class Engine {
         ready_.pop_back();
         model.resume(id);
       }
-    } while (advance(model) || model.break_stall());
+    } while (advance(model, horizon));
+  }
+  // Returns the time of the next event, or of the next actor that was set aside.
+  [[nodiscard]] Time next() const {
+    return std::min(ahead_.empty() ? kNever : ahead_.top().first,
+                    events_.empty() ? kNever : events_.top().time);
   }
 
   ModelRequests requests;
@@ -127,10 +137,10 @@ class Engine {
     requests.woken.clear();
   }
 
-  // Advances simulated time, and returns false if nothing is left to happen. At equal times, actors
-  // that were set aside go first, then the model's resources, then events.
-  bool advance(auto& model) {
-    const Time actor_at = ahead_.empty() ? kNever : ahead_.top().first;
+  // Advances simulated time, and returns false if nothing is left to happen before `horizon`. At
+  // equal times, actors that were set aside go first, then the model's resources, then events.
+  bool advance(auto& model, Time horizon) {
+    const Time actor_at = std::min(ahead_.empty() ? kNever : ahead_.top().first, horizon);
     const Time event_at = events_.empty() ? kNever : events_.top().time;
     if (model.advance(std::min(event_at, actor_at - Time{1}))) return true;
     if (event_at < actor_at) {
@@ -139,7 +149,7 @@ class Engine {
       model.happen(event);
       return true;
     }
-    if (ahead_.empty()) return false;
+    if (actor_at == horizon) return false;
     ready_.push_back(ahead_.top().second);
     ahead_.pop();
     return true;

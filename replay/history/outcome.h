@@ -72,6 +72,7 @@ struct Outcome {
   Bytes file_bytes = 0;
   uint64_t transfers = 0;  // all transfers, including the steps of collectives
   uint64_t passes = 0;     // the collectives that ran without messages (mpi/passes.h)
+  uint32_t shards = 1;
   double hops = 0;
   double hop_bytes = 0;
   // These three times are means over the ranks. Each rank is represented by its first thread.

@@ -21,13 +21,16 @@ class HopTotals {
     hop_bytes_ += Wide{static_cast<uint64_t>(whole)} * bytes;
   }
 
-  // Adds the transfers of `other`, whose hop counts must be whole.
+  // Adds the transfers of `other`.
   void operator+=(const HopTotals& other) {
     transfers_ += other.transfers_;
     hops_ += other.hops_;
     hop_bytes_ += other.hop_bytes_;
+    mean_hops_ += other.mean_hops_;
+    mean_hop_bytes_ += other.mean_hop_bytes_;
   }
 
+  [[nodiscard]] uint64_t transfers() const { return transfers_; }
   void write(Outcome& outcome) const {
     outcome.transfers = transfers_;
     outcome.hops = static_cast<double>(hops_) + mean_hops_.value();

@@ -4,14 +4,13 @@
 #include <algorithm>
 #include <ranges>
 
-#include "replay/history/thread_totals.h"
 #include "replay/mpi/arrivals.h"
 #include "replay/mpi/buffered_sends.h"
 #include "replay/mpi/history_writer.h"
 #include "replay/mpi/replay.h"
 #include "replay/mpi/rounds.h"
 #include "replay/mpi/share_done.h"
-#include "replay/mpi/stalls.h"
+#include "replay/mpi/tally.h"
 #include "replay/mpi/transfer_log.h"
 
 namespace foretrace {
@@ -31,7 +30,8 @@ class Interpreter {
         nondeterministic_(given_up, engine_.requests),
         waits_(costs, local_, protocol_, engine_, nondeterministic_, observers_),
         passes_(costs, local_, protocol_, engine_,
-                !options.keeps_history && !options.keeps_transfers && !options.followed),
+                !options.keeps_history && !options.keeps_transfers && !options.followed &&
+                    fabric.shard == nullptr),
         rounds_(reader, costs, local_, fabric, protocol_, engine_, waits_, passes_,
                 nondeterministic_, observers_),
         arrivals_(dealer, protocol_, engine_) {
@@ -51,24 +51,38 @@ class Interpreter {
   }
 
   Outcome run(const std::function<void(double)>& watch) {
-    const AtEachCheck watching([&] {
-      if (watch) watch(share_done(engine_.permanent(), reader_));
-    });
+    const AtEachCheck watching = watched_by(watch);
     engine_.run(*this);
     fail_on_deadlock(engine_.permanent(), reader_, engine_.requests);
-    warn_of_unmatched(protocol_.matching, outcome_.warnings);
-    std::vector<ThreadTotals> totals;
-    for (const Actor& actor : engine_.permanent())
-      totals.push_back({actor.clock, actor.compute, actor.waiting});
-    sum_up(totals, reader_, outcome_);
-    protocol_.hops.write(outcome_);
     outcome_.passes = passes_.count();
     outcome_.log = transfers_.take();
-    for (const Wide time : call_ps_) outcome_.call_ps.push_back(static_cast<double>(time));
-    for (const auto& [basis, time] : collective_ps_)
-      outcome_.collective_ps[basis] = static_cast<double>(time);
-    nondeterministic_.warn(outcome_);
+    take_tally().write(reader_, outcome_);
     return std::move(outcome_);
+  }
+
+  // A shard is run through these, by shards.cpp.
+
+  [[nodiscard]] AtEachCheck watched_by(const std::function<void(double)>& watch) {
+    return AtEachCheck([this, &watch] {
+      if (watch) watch(share_done(engine_.permanent(), reader_));
+    });
+  }
+  // Returns the time of the engine's next event.
+  Time run_until(Time horizon) {
+    engine_.run_until(*this, horizon);
+    return engine_.next();
+  }
+  Protocol& protocol() { return protocol_; }
+  [[nodiscard]] bool has_finished() {
+    return std::ranges::all_of(engine_.permanent(), &Actor::finished);
+  }
+  Tally take_tally() {
+    for (const Actor& actor : engine_.permanent())
+      tally_.threads.push_back({actor.clock, actor.compute, actor.waiting});
+    tally_.sums.hops = protocol_.hops;
+    tally_.sums.unmatched = Unmatched::of(protocol_.matching);
+    tally_.sums.doubts = nondeterministic_.doubts;
+    return std::move(tally_);
   }
 
   // The engine calls the five methods below; replay/engine/engine.h describes them.
@@ -187,11 +201,11 @@ class Interpreter {
 
   [[gnu::always_inline]] void leave_call(Actor& actor) {
     if (actor.has_called) observers_.tell<&Observer::leaves_call>(actor);
-    if (actor.call >= call_ps_.size()) call_ps_.resize(actor.call + 1);
+    if (actor.call >= tally_.call_ps.size()) tally_.call_ps.resize(actor.call + 1);
     const auto inside_ps = static_cast<uint64_t>((actor.clock - actor.entered).count());
-    call_ps_[actor.call] += inside_ps;
+    tally_.call_ps[actor.call] += inside_ps;
     if (!actor.basis) return;
-    collective_ps_[*actor.basis] += inside_ps;
+    tally_.collective_ps[*actor.basis] += inside_ps;
     actor.basis.reset();
   }
 
@@ -229,8 +243,8 @@ class Interpreter {
 
   Request start(Actor& actor, const SendOp& send) {
     if (engine_.is_permanent(send.peer)) prefetch(&engine_[send.peer]);
-    outcome_.messages += send.is_control ? 0 : 1;
-    add_bytes(outcome_.bytes, send.bytes);
+    tally_.sums.messages += send.is_control ? 0 : 1;
+    add_bytes(tally_.sums.bytes, send.bytes);
     if (send.fragment > 0 && send.mode != SendMode::kFree)
       actor.clock = checked(actor.clock + local_.packing(actor.rank, send.bytes, send.fragment));
     const Request sent = waits_.send(envelope_of(send, true, actor.rank), send.bytes, send.mode,
@@ -244,7 +258,7 @@ class Interpreter {
   [[gnu::noinline]] void pause(Actor& actor, const Op& op) {
     spend(actor, op.as<PauseOp>()->duration);
     if (const auto* file = op.as<FileOp>())
-      add_bytes(outcome_.file_bytes, file->bytes + file->fetched);
+      add_bytes(tally_.sums.file_bytes, file->bytes + file->fetched);
     const bool is_thread_end = op.completion == Completion::kInRank && !op.is<BufferOp>();
     if (op.completion != Completion::kInCall)
       waits_.keep(actor, op, waits_.completed(actor, is_thread_end));
@@ -284,8 +298,7 @@ class Interpreter {
   Rounds rounds_;
   Arrivals arrivals_;
   BufferedSends buffered_;
-  std::vector<Wide> call_ps_;
-  std::map<Basis, Wide> collective_ps_;
+  Tally tally_;
   InterruptPoll poll_;
   Op op_;  // scratch space
   std::optional<HistoryWriter> history_;

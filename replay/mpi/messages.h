@@ -67,6 +67,12 @@ struct Message {
   }
 };
 
+// The part that a message plays in its collective. See Message.
+struct Role {
+  bool is_combined = false;
+  bool is_sparse = false;
+};
+
 // The cause of a request that is not one end of a message.
 struct Promise {
   // kCollective marks a non-blocking collective, and also any request that waits for no partner.

@@ -18,6 +18,35 @@ namespace foretrace {
 // The envelopes of the sends that have stalled a replay, and that the replay no longer waits for.
 using GivenUp = std::unordered_set<Envelope, Envelope::Hash>;
 
+struct Doubts {
+  uint64_t sends_given_up = 0;
+  Time most_in_doubt{};  // of any thread
+
+  void operator+=(const Doubts& other) {
+    sends_given_up += other.sends_given_up;
+    most_in_doubt = std::max(most_in_doubt, other.most_in_doubt);
+  }
+
+  void warn(Outcome& outcome) const {
+    if (sends_given_up > 0) {
+      outcome.warnings.push_back(
+          {"sends-given-up",
+           concat(sends_given_up, sends_given_up == 1 ? " send" : " sends",
+                  " that a Test or a Waitany found complete in the recorded run cannot complete "
+                  "that early on this machine, whose mpi.eager_limit is lower. The replay does not "
+                  "wait for such sends, so the prediction is rough.")});
+    }
+    if (most_in_doubt <= outcome.length / 20) return;
+    outcome.warnings.push_back(
+        {"waiting-in-tests",
+         concat("A rank spends ",
+                std::lround(100 * to_seconds(most_in_doubt) / to_seconds(outcome.length)),
+                " % of the predicted time in Tests, waiting for messages that those Tests found in "
+                "the recorded run. If the real program would do other work or serve other messages "
+                "meanwhile, the predicted time is too long.")});
+  }
+};
+
 class NondeterministicCalls {
  public:
   NondeterministicCalls(GivenUp& given_up, Requests& requests)
@@ -56,7 +85,7 @@ class NondeterministicCalls {
       return true;
     });
     actor.awaited.resize(actor.awaited.size() - given_up.size());
-    sends_given_up_ += given_up.size();
+    doubts.sends_given_up += given_up.size();
     return !given_up.empty() && actor.missing == 0;
   }
 
@@ -69,28 +98,11 @@ class NondeterministicCalls {
     const Envelope* envelope = application_envelope(request);
     if (envelope == nullptr || !given_up_.contains(*envelope)) return false;
     requests_.release(request.entry);
-    ++sends_given_up_;
+    ++doubts.sends_given_up;
     return true;
   }
 
-  void warn(Outcome& outcome) const {
-    if (sends_given_up_ > 0) {
-      outcome.warnings.push_back(
-          {"sends-given-up",
-           concat(sends_given_up_, sends_given_up_ == 1 ? " send" : " sends",
-                  " that a Test or a Waitany found complete in the recorded run cannot complete "
-                  "that early on this machine, whose mpi.eager_limit is lower. The replay does not "
-                  "wait for such sends, so the prediction is rough.")});
-    }
-    if (most_in_doubt_ <= outcome.length / 20) return;
-    outcome.warnings.push_back(
-        {"waiting-in-tests",
-         concat("A rank spends ",
-                std::lround(100 * to_seconds(most_in_doubt_) / to_seconds(outcome.length)),
-                " % of the predicted time in Tests, waiting for messages that those Tests found in "
-                "the recorded run. If the real program would do other work or serve other messages "
-                "meanwhile, the predicted time is too long.")});
-  }
+  Doubts doubts;
 
  private:
   // Returns the envelope if the request belongs to one of the application's point-to-point
@@ -101,13 +113,11 @@ class NondeterministicCalls {
   }
 
   void add(Actor& actor, Time doubtful) {
-    most_in_doubt_ = std::max(most_in_doubt_, actor.in_doubt += doubtful);
+    doubts.most_in_doubt = std::max(doubts.most_in_doubt, actor.in_doubt += doubtful);
   }
 
   GivenUp& given_up_;
   Requests& requests_;
-  uint64_t sends_given_up_ = 0;
-  Time most_in_doubt_{};
 };
 
 }  // namespace foretrace

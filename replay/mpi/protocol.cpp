@@ -60,9 +60,12 @@ std::optional<Protocol::FixedCosts> Protocol::fixed_costs(Message& message, Send
 }
 
 Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Buffers buffers,
-                       Actor& sender) {
-  const uint32_t id = matching.meet(envelope);
+                       Actor& sender, Role role) {
+  const uint32_t id =
+      fabric_.is_elsewhere(envelope.to) ? add_outgoing(envelope) : matching.meet(envelope);
   Message& message = requests_.message(id);
+  message.is_combined = role.is_combined;
+  message.is_sparse = role.is_sparse;
   message.bytes = bytes;
   message.buffers = buffers;
   message.call = sender.call;
@@ -93,17 +96,22 @@ Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Buf
   if (connection.made != kNever) return hand_over(id, ready, connection.made);
   connection.held.emplace_back(id, ready);
   if (const Time posted = message.posted[kSender]; posted < connection.first_send) {
+    const uint64_t pair = rank_pair(message.envelope);
+    if (fabric_.is_elsewhere(message.envelope.to)) {
+      write(message.envelope.to, posted + fabric_.shard->window, Letter::kConnect, pair, posted);
+      return connect_shards(pair, posted);
+    }
     connection.first_send = posted;
-    engine_.schedule({posted, kConnectEvent, 0, rank_pair(message.envelope), 0});
+    engine_.schedule({posted, kConnectEvent, 0, pair, 0});
   }
 }
 
 void Protocol::make_connection(const Event& event) {
   Connection& connection = connections_[event.order];
-  for (const auto& [id, ready] : std::exchange(connection.held, {})) {
-    connection.made = checked(connection.first_send + transport(requests_.message(id)).connection);
+  const Transport& way = costs_.transports[transport_kind(event.order >> 32, event.order)];
+  connection.made = checked(connection.first_send + way.connection);
+  for (const auto& [id, ready] : std::exchange(connection.held, {}))
     hand_over(id, ready, connection.made);
-  }
 }
 
 void Protocol::hand_over(uint32_t id, Time ready, Time connected) {
@@ -112,8 +120,15 @@ void Protocol::hand_over(uint32_t id, Time ready, Time connected) {
   if (!message.rendezvous) {
     if (!message.acknowledged) requests_.complete({id, kSender}, message.handed_over);
     transmit(id, std::max(leaves(message, ready), connected));
-    return;
+  } else if (fabric_.is_elsewhere(message.envelope.to)) {
+    write(message.envelope.to, rts_arrival(message), Letter::kRts, message, id);
+  } else {
+    receive_rts(id);
   }
+}
+
+void Protocol::receive_rts(uint32_t id) {
+  const Message& message = requests_.message(id);
   if (message.probe != kNone) end_probe(id);
   if (message.posted[kReceiver] != kNever) match_rts(id);
 }
@@ -152,6 +167,7 @@ void Protocol::end_probe(uint32_t id) {
 }
 
 uint32_t Protocol::access(const AccessOp& op, Buffers buffers, Actor& origin) {
+  refuse_in_shards();
   const uint32_t id = requests_.create<Message, Message::kHolders>();
   Message& message = requests_.message(id);
   Time& clock = origin.clock;
@@ -204,6 +220,7 @@ void Protocol::serve_access(uint32_t id, Time time) {
 }
 
 std::optional<Request> Protocol::lock(const LockOp& op, Actor& origin) {
+  refuse_in_shards();
   const Request promised = requests_.make_promise(
       {Promise::Kind::kLock, {origin.rank, op.target, op.window, static_cast<uint32_t>(op.step)}});
   origin.clock =
@@ -250,10 +267,17 @@ void Protocol::send_cts(uint32_t id, Time time) {
   const Message& message = requests_.message(id);
   const Time back = checked(
       time + message.buffers.stretched(latency(message.envelope.to, message.envelope.from)));
+  if (!fabric_.is_elsewhere(message.envelope.from)) return pass_cts(id, back);
+  write(message.envelope.from, back, Letter::kCts, twin_of(id), id, message.posted[kReceiver],
+        back);
+}
+
+void Protocol::pass_cts(uint32_t id, Time arrival) {
+  const Message& message = requests_.message(id);
   if (transport(message).progress == Needs::kBoth && message.sending_thread != kNone) {
-    post(back, kCtsEvent, id);
+    post(arrival, kCtsEvent, id);
   } else {
-    receive_cts(id, back);
+    receive_cts(id, arrival);
   }
 }
 
@@ -271,9 +295,13 @@ void Protocol::receive_cts(uint32_t id, Time time) {
 void Protocol::acknowledge(uint32_t id, Time time) {
   Message& message = requests_.message(id);
   if (!message.rendezvous) message.answered = time;
-  requests_.complete({id, kSender},
-                     checked(time + transport(message).receive_overhead(message.bytes) +
-                             latency(message.envelope.to, message.envelope.from)));
+  const Time back = checked(time + transport(message).receive_overhead(message.bytes) +
+                            latency(message.envelope.to, message.envelope.from));
+  if (fabric_.is_elsewhere(message.envelope.from)) {
+    write(message.envelope.from, back, Letter::kAcknowledgement, twin_of(id), time);
+  } else {
+    requests_.complete({id, kSender}, back);
+  }
   requests_.release(id);
 }
 
@@ -321,8 +349,11 @@ void Protocol::transmit(uint32_t id, Time start) {
   const Message& message = requests_.message(id);
   start += message.buffers.stretched(transport(message).staging(message.bytes));
   observers_.tell<&Observer::transmits>(message, start);
-  if (!transport(message).uses_network) return deliver({id, 0, start, start});
-  if (const auto delivery = network_.start(message.transfer(id, start))) deliver(*delivery);
+  const std::optional<Delivery> delivery = transport(message).uses_network
+                                               ? network_.start(message.transfer(id, start))
+                                               : Delivery{id, 0, start, start};
+  if (fabric_.is_elsewhere(message.envelope.to)) return write_data(id, delivery);
+  if (delivery) deliver(*delivery);
 }
 
 void Protocol::end_send(uint32_t id, Time time) {
@@ -335,7 +366,10 @@ void Protocol::deliver(Delivery delivery) {
   FORETRACE_ASSERT(message.posted[kSender] <= delivery.sent && delivery.sent <= delivery.arrived);
   if (message.leg != Message::Leg::kBack && message.to_fetch == 0 && !message.acknowledged)
     end_send(id, delivery.sent);
-  if (delivery.arrived == kNever) return;
+  if (delivery.arrived == kNever) {
+    if (fabric_.is_elsewhere(message.envelope.to) && !message.acknowledged) requests_.release(id);
+    return;
+  }
   if (message.buffers.stretch != 0) [[unlikely]] {
     const Time travel = message.buffers.stretched(delivery.arrived - delivery.sent);
     delivery.arrived = std::max(checked(delivery.sent + travel), network_.now());

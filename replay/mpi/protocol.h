@@ -54,7 +54,7 @@ class Protocol {
  public:
   Protocol(const MpiCosts& costs, Fabric& fabric, Network& network, Engine& engine,
            const Observers& observers)
-      : matching(engine.requests, fabric.node_of_rank().size()),
+      : matching(engine.requests, engine.permanent().size()),
         cells(fabric),
         costs_(costs),
         fabric_(fabric),
@@ -64,8 +64,8 @@ class Protocol {
         observers_(observers) {}
 
   // Posts a send, and advances the sender's clock by the send overhead.
-  Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Buffers buffers,
-               Actor& sender);
+  Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Buffers buffers, Actor& sender,
+               Role role);
   // Posts a receive. `thread` is the thread that must be in an MPI call to send the CTS, or kNone.
   // `is_blocking` says that the thread stays in its call until the receive is complete.
   Request receive(const Envelope& envelope, uint32_t thread, const Actor& receiver,
@@ -94,6 +94,8 @@ class Protocol {
   // delivered.
   bool advance(Time limit);
   void happen(const engine::Event& event);
+  // Reads a letter that the protocol wrote in another shard.
+  void open(Mail& mail);
 
   Matching matching;
   Cells cells;
@@ -127,8 +129,10 @@ class Protocol {
   void make_connection(const Event& event);
   void hand_over(uint32_t id, Time ready, Time connected);
   void end_probe(uint32_t id);
+  void receive_rts(uint32_t id);
   void match_rts(uint32_t id, bool is_blocking = false);
   void send_cts(uint32_t id, Time time);
+  void pass_cts(uint32_t id, Time arrival);
   void receive_cts(uint32_t id, Time time);
   void acknowledge(uint32_t id, Time time);
   void post(Time time, EventKind kind, uint32_t id);
@@ -141,6 +145,20 @@ class Protocol {
   void deliver(Delivery delivery);
   void end_send(uint32_t id, Time time);
   Time latency(Rank from, Rank to) { return fabric_.latency(from, to); }
+
+  // protocol_shards.cpp has these.
+  enum class Letter : uint8_t { kConnect, kRts, kCts, kData, kAcknowledgement };
+  void write(Rank to, Time effect, Letter kind, const auto&... values) {
+    fabric_.shard->write(fabric_.shard->owner_of(to), effect, Addressee::kProtocol, kind,
+                         values...);
+  }
+  uint32_t add_outgoing(const Envelope& envelope);
+  uint32_t add_incoming(const Message& sent, uint32_t twin);
+  uint32_t& twin_of(uint32_t id);
+  void write_data(uint32_t id, const std::optional<Delivery>& delivery);
+  void read_data(Mail& mail);
+  void connect_shards(uint64_t pair, Time first_send);
+  void refuse_in_shards() const;
 
   const MpiCosts& costs_;
   Fabric& fabric_;
@@ -155,6 +173,7 @@ class Protocol {
   // from that rank since. A further eager send is then back-to-back.
   std::unordered_set<uint64_t> unanswered_;
   std::vector<Delivery> deliveries_;
+  std::vector<uint32_t> twins_;  // by entry, the same message's entry in the other shard
 };
 
 }  // namespace foretrace

@@ -1,6 +1,7 @@
 #include "replay/mpi/replay.h"
 
 #include "replay/mpi/interpreter.h"
+#include "replay/mpi/shards.h"
 #include "replay/ops/retimed.h"
 #include "replay/ops/send_modes.h"
 
@@ -9,6 +10,8 @@ namespace foretrace {
 Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
                const MakeNetwork& make_network, const ReplayOptions& options) {
   auto plan = options.chooses && ops.has_choices() ? choices::make_plan(ops) : choices::Plan{};
+  if (options.post != nullptr && !plan.runs.empty())
+    fail("the job has wildcard receives that match in the order of arrival");
   Reordered reordered;
   GivenUp given_up;
   const auto attempt = [&] {
@@ -28,6 +31,7 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
       reader = &dealer.emplace(*reader, plan, options.keeps_history ? &reordered : nullptr);
     if (options.storage.nodes > 0) reader = &stored.emplace(*reader, options.storage);
     if (!options.send_modes.empty()) reader = &what_if.emplace(*reader, options.send_modes);
+    if (options.post != nullptr) return replay_shard(*reader, costs, fabric, make_network, options);
     return Interpreter(*reader, costs, fabric, *make_network(), given_up,
                        dealer ? &*dealer : nullptr, options)
         .run(options.watch);

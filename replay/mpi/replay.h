@@ -31,6 +31,10 @@ struct ReplayOptions {
   bool chooses = true;  // whether wildcards may match other messages than they did when recorded
   // If set, it is called now and then with the share of the replay that is done.
   std::function<void(double)> watch = {};
+  // If set, this call runs one shard of the replay. shards.h says when that is refused.
+  Post* post = nullptr;
+  // Shards give up if their first windows have fewer events than this, on average.
+  uint64_t least_work = 0;
   // For the tests: a non-zero value seeds a random order of the threads, on which no result may
   // depend.
   uint64_t shuffle = 0;

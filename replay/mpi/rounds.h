@@ -33,7 +33,9 @@ class Rounds {
         passes_(passes),
         nondeterministic_(nondeterministic),
         observers_(observers),
-        planner_(costs.rules, fabric.node_of_rank()) {}
+        is_shard_(fabric.shard != nullptr),
+        planner_(costs.rules, fabric.node_of_rank(),
+                 [&fabric](Rank rank) { return !fabric.is_elsewhere(rank); }) {}
 
   void start(Actor& actor, const Op& op) {
     is_estimated(*op.as<CollectiveOp>()) ? postpone(actor, op) : start_now(actor, op);
@@ -70,11 +72,9 @@ class Rounds {
       envelope.to = running.members[step.to];
       envelope.tag = round_.tag(step.nth);
       if (round_.publishes) actor.clock = posted;
-      const Request sent = waits_.send(envelope, running.bytes(round_, step), mode, buffers, actor);
-      Message& message = requests_.message(sent.entry);
-      message.is_combined = step.action == collectives::Action::kCombine;
-      message.is_sparse = round_.is_sparse;
-      engine_.await(runner, sent);
+      const Role role{step.action == collectives::Action::kCombine, round_.is_sparse};
+      engine_.await(runner,
+                    waits_.send(envelope, running.bytes(round_, step), mode, buffers, actor, role));
     }
     runner.blocks = true;
   }
@@ -145,6 +145,7 @@ class Rounds {
 
   // Delays the operation until simulated time has reached the thread's clock.
   [[gnu::noinline]] void postpone(Actor& driver, const Op& op) {
+    if (is_shard_) fail("the job has an Allgatherv or Reduce_scatter whose sizes are estimated");
     postponed_[driver.thread] = op;
     driver.blocks = true;
     ++driver.missing;
@@ -241,6 +242,7 @@ class Rounds {
   Passes& passes_;
   NondeterministicCalls& nondeterministic_;
   const Observers& observers_;
+  bool is_shard_;
   collectives::Planner planner_;
   // Both maps are keyed by thread.
   std::unordered_map<uint32_t, Driven> driven_;

@@ -64,21 +64,26 @@ void fail_on_deadlock(std::span<const Actor> threads, const OpReader& reader, Re
                  : "\nThe trace may lack messages that the real run sent."));
 }
 
-void warn_of_unmatched(const Matching& matching, std::vector<Notice>& warnings) {
-  uint64_t count = 0;
-  std::pair<Rank, Rank> example{kNoRank, kNoRank};
+Unmatched Unmatched::of(const Matching& matching) {
+  Unmatched all;
   matching.each_unmatched([&](const Message& message) {
-    if (message.envelope.collective == 0) return;
-    ++count;
-    example = std::min(example, {message.envelope.from, message.envelope.to});
+    if (message.envelope.collective != 0) all += {1, {message.envelope.from, message.envelope.to}};
   });
+  return all;
+}
+
+void Unmatched::operator+=(const Unmatched& other) {
+  count += other.count;
+  example = std::min(example, other.example);
+}
+
+void Unmatched::warn(std::vector<Notice>& warnings) const {
   if (count == 0) return;
   warnings.push_back(
       {"unmatched-steps",
        concat(count, count == 1 ? " message" : " messages",
-              " of collectives or RMA epochs found no partner (such as one from rank ",
-              example.first, " to rank ", example.second,
-              "). The replay does not wait for such messages.")});
+              " of collectives or RMA epochs found no partner (such as one from rank ", example[0],
+              " to rank ", example[1], "). The replay does not wait for such messages.")});
 }
 
 }  // namespace foretrace

@@ -20,8 +20,15 @@ struct Deadlock : Error {
 // and what they wait for.
 void fail_on_deadlock(std::span<const Actor> threads, const OpReader& reader, Requests& requests);
 
-// Warns of unmatched messages of collectives and RMA epochs. The import has already reported the
+// The unmatched messages of collectives and RMA epochs. The import has already reported the
 // application's own unmatched messages.
-void warn_of_unmatched(const Matching& matching, std::vector<Notice>& warnings);
+struct Unmatched {
+  uint64_t count = 0;
+  std::array<Rank, 2> example{kNoRank, kNoRank};
+
+  static Unmatched of(const Matching& matching);
+  void operator+=(const Unmatched& other);
+  void warn(std::vector<Notice>& warnings) const;
+};
 
 }  // namespace foretrace

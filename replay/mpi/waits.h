@@ -28,10 +28,10 @@ class Waits {
     return request;
   }
 
-  Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Buffers buffers,
-               Actor& actor) {
+  Request send(const Envelope& envelope, Bytes bytes, SendMode mode, Buffers buffers, Actor& actor,
+               Role role = {}) {
     ++actor.sends;
-    const Request request = protocol_.send(envelope, bytes, mode, buffers, actor);
+    const Request request = protocol_.send(envelope, bytes, mode, buffers, actor, role);
     return posted(actor, request, requests_.message(request.entry).posted[kSender]);
   }
 

@@ -19,6 +19,7 @@
 #include "replay/network/means.h"
 #include "replay/network/routing/routing.h"
 #include "replay/network/routing/shortest.h"
+#include "replay/network/shard.h"
 #include "replay/network/topology/wiring.h"
 #include "replay/support/zeroed_array.h"
 
@@ -125,7 +126,10 @@ class Fabric final : private Delays {
   }
   Time latency(Rank from, Rank to) { return path(from, to, 0).latency; }
 
-  bool is_exact = false;  // whether the network models must not approximate for speed
+  [[nodiscard]] bool is_elsewhere(Rank rank) const { return shard != nullptr && !shard->has(rank); }
+
+  bool is_exact = false;   // whether the network models must not approximate for speed
+  Shard* shard = nullptr;  // set while this fabric serves one shard of a replay
 
  private:
   [[nodiscard]] double of(std::span<const Hop> hops) override {

@@ -169,6 +169,15 @@ class Links {
     return {cost(hop).bandwidth.bytes_per_ps * (has_headers(hop) ? payload_share_ : 1)};
   }
 
+  // Returns the shortest latency of any link outside the nodes.
+  [[nodiscard]] Time shortest_latency() const {
+    Time shortest = kLongestTime;
+    for (const LinkCost& each : std::span(costs_.by_class).first(host_class_ + 1))
+      shortest = std::min(shortest, each.latency);
+    for (const auto& [link, each] : costs_.changed) shortest = std::min(shortest, each.latency);
+    return shortest;
+  }
+
   // Returns whether a route's Path depends only on the classes of its links.
   [[nodiscard]] bool are_alike() const {
     return costs_.changed.empty() && costs_.failed.empty() && packets().cut_through &&

@@ -24,6 +24,22 @@ struct Instant {
   auto operator<=>(const Instant&) const = default;
 };
 
+// What a model offers that runs in windows of time, and so can be split into shards (shard.h).
+class InWindows {
+ public:
+  virtual ~InWindows() = default;
+
+  // Windows start at the multiples of this length.
+  [[nodiscard]] virtual Time window() const = 0;
+  // Starts a transfer that asks for its turn at the receiver's NIC at `asked`. That NIC may be in
+  // another shard, so waiting for it delays the arrival and not the start.
+  virtual void start_in_turn(const Transfer& transfer, Time asked) = 0;
+  // Announces a transfer that another shard has started, and that ends in this one.
+  virtual void expect(const Transfer& transfer) = 0;
+  // Reads a letter that the same model wrote in another shard.
+  virtual void open(Mail& mail) = 0;
+};
+
 // A network model. Ranks run ahead of the network until they block, so transfers are announced out
 // of time order, but no transfer starts before now(). A model without contention only has to
 // implement start().
@@ -37,6 +53,9 @@ class Network {
   // Returns whether start() delivers every transfer at once and keeps no record of it, after a
   // time that does not depend on when the transfer starts.
   [[nodiscard]] virtual bool has_fixed_times() const { return false; }
+  [[nodiscard]] virtual bool has_contention() const { return true; }
+  // Returns null unless the model runs in windows.
+  virtual InWindows* in_windows() { return nullptr; }
   [[nodiscard]] virtual Time now() const { return {}; }
   virtual Instant next_event() { return {}; }
   // Runs the event that next_event() has just returned. A model may also run later events before
@@ -69,7 +88,6 @@ struct NetworkModel {
   // protocol. `usage` may be null.
   std::unique_ptr<Network> (*reliable)(Fabric& fabric, Usage* usage);
   std::unique_ptr<Network> (*lossy)(Fabric& fabric, Usage* usage);
-  bool has_contention = true;
 };
 
 std::unique_ptr<Network> make_network(const std::string& name, Fabric& fabric, Usage* usage);

@@ -50,7 +50,7 @@ class _Replay:
 def replays_beside(main: Scenario) -> Iterator[Start]:
     """Yields a function that starts a replay. Those still running at the end are stopped."""
     threads = min(usual_workers(), _MOST_RANKS_AT_ONCE // max(main.job.ranks, 1))
-    if threads < 2:
+    if threads < 2 or main.threads > 1 or main.processes:
         yield in_turn
         return
     pool, over = ThreadPoolExecutor(threads), threading.Event()

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import cast
 
+from foretrace.base.cores import usual_workers
 from foretrace.base.errors import ForetraceError, located
 from foretrace.base.notices import Notice
 from foretrace.replay import _native
@@ -29,7 +31,9 @@ from foretrace.replay.prediction.result.tables import (
     transfer_tables,
 )
 from foretrace.replay.prediction.scenario import Scenario
+from foretrace.replay.prediction.shards import Processes, failing_together
 
+_FEWEST_NODES_A_THREAD = 64
 _WITHOUT_NOISE = (
     "The ranks lacked cores while recording, so differences in compute time that do not stay with "
     "a rank are taken for noise, and evened out."
@@ -73,6 +77,12 @@ def _followed(follow: Sequence[int] | None, job: Job) -> _native.Followed | None
     return _native.Followed(*follow)
 
 
+def _threads(scenario: Scenario) -> int:
+    """Returns over how many threads the replays are best split, one after another."""
+    threads = min(usual_workers(), len(set(scenario.node_of_rank)) // _FEWEST_NODES_A_THREAD)
+    return threads if threads > 1 and scenario.runs_in_windows() else 1
+
+
 def predict(
     trace: Job,
     machine: Machine,
@@ -88,8 +98,12 @@ def predict(
     with_range: bool = True,
     exact: bool = False,
     follow: Sequence[int] | None = None,
+    processes: Processes | None = None,
 ) -> Result:
-    """Predicts the job's run on the machine. The options are those of `foretrace replay`."""
+    """Predicts the job's run on the machine. The options are those of `foretrace replay`.
+
+    `processes` is an mpi4py communicator, all of whose processes make the same call.
+    """
     if type(seed) is not int or not 0 <= seed < 2**63:
         raise ForetraceError(f"the seed must be a whole number from 0 to 2^63 - 1, not {seed!r}")
     if not (isinstance(machine, Machine) and isinstance(source, Machine | None)):
@@ -99,10 +113,16 @@ def predict(
     placement = trace.usual_placement if placement is None else placement
     trace, machine = trace.whole() if exact else trace, trace.filling(machine)
     scenario, timing = Scenario.build(trace, machine, network, compute, source, placement, seed)
-    scenario = replace(scenario, is_exact=exact)
+    scenario = replace(scenario, is_exact=exact, processes=processes)
     job, nodes = scenario.job, scenario.node_of_rank
     usage = _native.Usage(keep_links) if keep_links or needs_meter(machine) else None
-    with located(f"{job.path} on {machine.origin}"), replays_beside(scenario) as start:
+    if not (keep_transfers or keep_timeline or follow or usage or processes):
+        scenario = replace(scenario, threads=_threads(scenario))
+    with (
+        failing_together(processes) if processes else nullcontext(),
+        located(f"{job.path} on {machine.origin}"),
+        replays_beside(scenario) as start,
+    ):
         finder = RangeFinder(scenario, start) if with_range else None
         alone = start_alone(scenario, start)
         outcome, fabric = scenario.run(
@@ -177,5 +197,5 @@ def predict(
             "source": timing.source and timing.source.document,
         },
         tables,
-        scenario,
+        replace(scenario, threads=1, processes=None),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from foretrace.base.cores import usual_workers
 from foretrace.base.errors import ForetraceError
 from foretrace.base.progress import current_watch
 from foretrace.replay import _native
@@ -25,6 +26,10 @@ from foretrace.replay.prediction.compute import (
 from foretrace.replay.prediction.placement.node_aware import check_node_groups
 from foretrace.replay.prediction.placement.placement import Placement, place
 from foretrace.replay.prediction.self_timed import SelfTimed
+from foretrace.replay.prediction.shards import Processes, on_processes, on_threads
+
+# With fewer events in a window, threads lose more by meeting than they gain.
+_LEAST_WORK = 128
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,10 @@ class Scenario:
     is_exact: bool = False
     """Whether the network model must not approximate for speed."""
     tuning: Tuning = field(default_factory=Tuning)
+    threads: int = 1
+    """The most threads over which a replay is split."""
+    processes: Processes | None = None
+    """The MPI processes over which a replay is split. All of them must run it."""
 
     @staticmethod
     def build(
@@ -207,6 +216,32 @@ class Scenario:
         is_untimed = isinstance(self.job, Trace) and not self.job.is_timed
         return _native.KeptTimes.OF_FILES if is_untimed else _native.KeptTimes.ALL
 
+    def _fabric(self) -> _native.Fabric:
+        has_traffic = self.machine.spec.node.memory_traffic
+        threads = round(max(self.job.most_threads or [1])) if has_traffic else 1
+        nodes = self.node_of_rank + native.storage_nodes(self.machine)
+        fabric = native.fabric(self.machine, nodes, self.seed, threads)
+        fabric.is_exact = self.is_exact
+        return fabric
+
+    def runs_in_windows(self) -> bool:
+        return self.network == "packet" and _native.runs_in_windows(self._fabric(), self.network)
+
+    def _replay(self, options: _native.ReplayOptions, fabric: _native.Fabric) -> _native.Outcome:
+        ops = self.job.alone(self.member) if self.member else self.job.ops
+        costs = native.mpi_costs(self.machine, self.node_of_rank)
+
+        def run(fabric: _native.Fabric, post: _native.Post | None = None) -> _native.Outcome:
+            return _native.replay(ops, costs, fabric, self.network, options, current_watch(), post)
+
+        if self.processes:
+            return on_processes(run, fabric, self.processes)
+        if (threads := min(self.threads, usual_workers())) > 1:
+            options.least_work = _LEAST_WORK
+            if outcome := on_threads(run, [fabric, *(self._fabric() for _ in range(1, threads))]):
+                return outcome
+        return run(fabric)
+
     def run(
         self,
         *,
@@ -225,16 +260,13 @@ class Scenario:
             storage=storage,
             kept_times=self._kept_times,
         )
-        threads = round(max(self.job.most_threads or [1])) if spec.node.memory_traffic else 1
-        fabric = native.fabric(self.machine, self.node_of_rank + servers, self.seed, threads)
-        fabric.is_exact = self.is_exact
-        costs = native.mpi_costs(self.machine, self.node_of_rank)
+        fabric = self._fabric()
 
         def replay(options: _native.ReplayOptions) -> _native.Outcome:
             watch = current_watch()
             if watch:
                 watch(0)
-            outcome = _native.replay(ops, costs, fabric, self.network, options, watch)
+            outcome = self._replay(options, fabric)
             if watch:
                 watch(1)
             return outcome

@@ -23,6 +23,15 @@ class Fifo {
     items_[pushed_++ & (capacity_ - 1)] = item;
   }
 
+  // Pushes an item, and keeps a queue that is sorted by `key` so.
+  void insert(Item item, auto key) {
+    push(item);
+    uint32_t place = pushed_ - 1;
+    for (; place != popped_ && item.*key < at(place - 1).*key; --place)
+      items_[place & (capacity_ - 1)] = at(place - 1);
+    items_[place & (capacity_ - 1)] = item;
+  }
+
  private:
   using Items = std::unique_ptr<Item[]>;  // NOLINT(*-avoid-c-arrays)
 

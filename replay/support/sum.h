@@ -30,6 +30,12 @@ class Sum {
     if (below + 1 < kPlaces) digits_[below + 1] += static_cast<uint64_t>(two_digits);
   }
 
+  void operator+=(const Sum& other) {
+    for (; highest_ < other.highest_; ++highest_) digits_ = {0, digits_[0], digits_[1]};
+    for (int nth = 0, below = highest_ - other.highest_; below < kPlaces; ++nth, ++below)
+      digits_[below] += other.digits_[nth];
+  }
+
   void multiply(double factor) {
     const double product = factor * value();
     *this = {};

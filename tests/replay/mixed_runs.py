@@ -113,13 +113,19 @@ def _renumbered(step, new):
 class Program:
     """Each rank has two threads, and the first makes the collective calls."""
 
-    def __init__(self, random, ranks, steps, *, gives_up=False, arbitrates=True):
+    def __init__(self, random, ranks, steps, *, gives_up=False, arbitrates=True, splits=False):
+        """With `splits`, the program has only calls that shards can run."""
         self.random, self.ranks = random, range(ranks)
         self.scripts = [[[] for _ in self.ranks] for _ in range(2)]
         self.numbers, self.open = itertools.count(1), []
         kinds = [self.message, self.burst, self.shift, self.hand_over, self.accesses, self.group]
         kinds += [self.blocking, self.non_blocking, self.finish, self.locks] * arbitrates
         kinds += [self.poll] + [self.give_up] * gives_up
+        self.names = ["barrier", "bcast", "allreduce", "alltoall"] + ["reduce_scatter"] * (
+            not splits
+        )
+        if splits:
+            kinds = [each for each in kinds if each not in (self.accesses, self.group, self.locks)]
         for _ in range(steps):
             for script in itertools.chain(*self.scripts):
                 script += random.choice([[], [], [1000], [2000], [30_000]])
@@ -190,7 +196,7 @@ class Program:
 
     def _collectives(self):
         """Each rank's call. The sizes of a Reduce_scatter lie on both sides of MPICH's limit."""
-        name = self.random.choice(["barrier", "bcast", "allreduce", "alltoall", "reduce_scatter"])
+        name = self.random.choice(self.names)
         whole = self.size * len(self.ranks)
         if name == "bcast":
             return name, [collective(name, self.size, self.size, root=self.one)] * len(self.ranks)

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <tuple>
@@ -138,9 +139,14 @@ class Running {
 
 class Planner {
  public:
-  // `rules` must outlive the planner.
-  Planner(const Rules& rules, std::span<const Node> node_of_rank)
-      : rules_(rules), groupings_(rules_.coding), node_of_rank_(node_of_rank) {}
+  // `rules` must outlive the planner. `calls` says which ranks will call start().
+  Planner(
+      const Rules& rules, std::span<const Node> node_of_rank,
+      std::function<bool(Rank)> calls = [](Rank) { return true; })
+      : rules_(rules),
+        groupings_(rules_.coding),
+        node_of_rank_(node_of_rank),
+        calls_(std::move(calls)) {}
 
   // Chooses the collective's algorithm, and sets `running` to its first round. `members` must last
   // as long as the planner.
@@ -165,6 +171,7 @@ class Planner {
   using Answers = std::map<Question, std::vector<Choice>>;
   struct Shape {
     Nodes nodes;
+    uint32_t callers = 0;
     // For each kind of collective, the entry of asked_ that this communicator used last.
     std::array<const Answers::value_type*, kCollectiveNames.size()> answers{};
   };
@@ -188,6 +195,7 @@ class Planner {
       nodes.members[node].push_back(position);
       nodes.largest = std::max(nodes.largest, nodes.place_of.back() + 1);
     }
+    entry->second.callers = std::ranges::count_if(members, calls_);
     nodes.are_equal_blocks = std::ranges::is_sorted(nodes.node_of) &&
                              nodes.members.size() * nodes.largest == members.size();
     return entry->second;
@@ -218,7 +226,8 @@ class Planner {
     const auto [entry, is_first] = under_way_.try_emplace(op.instance());
     Agreed& agreed = entry->second;
     if (is_first)
-      agreed = {kind, std::find_if(choices.begin(), choices.end() - 1, fits)->schedule, ranks};
+      agreed = {kind, std::find_if(choices.begin(), choices.end() - 1, fits)->schedule,
+                shape.callers};
     // In a damaged trace, ranks can be in different collectives under one sequence number. Those
     // ranks then deadlock.
     const Schedule* schedule =
@@ -230,6 +239,7 @@ class Planner {
   const Rules& rules_;
   Groupings groupings_;
   std::span<const Node> node_of_rank_;
+  std::function<bool(Rank)> calls_;
   std::unordered_map<const Rank*, Shape> shapes_;
   Answers asked_;
   std::unordered_map<uint64_t, Agreed> under_way_;

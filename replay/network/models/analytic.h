@@ -27,6 +27,7 @@ class AnalyticNetwork final : public Network {
     return deliver_alone(transfer, fabric_.path(transfer.from, transfer.to, transfer.bytes));
   }
 
+  [[nodiscard]] bool has_contention() const override { return false; }
   // Where there are several routes, the start time chooses among them.
   [[nodiscard]] bool has_fixed_times() const override { return !needs_routes_; }
 

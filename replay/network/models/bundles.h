@@ -4,7 +4,7 @@
 // one. A bundle is served by one lane, which is a route, or by several lanes whose rates add up.
 //
 // With more than kMostExact flows under way, the rates are not solved after every change, unless
-// the fabric asks for exact results. A bundle keeps its total rate while its number of flows stays
+// exact results are asked for. A bundle keeps its total rate while its number of flows stays
 // within an eighth of the number that the solver knows. Any other change waits for at most 1/128 of
 // its flow's duration, so that changes close in time share one solve. Meanwhile a new bundle does
 // not move, and an ended bundle's bandwidth is idle, so no link ever exceeds its bandwidth.
@@ -33,8 +33,8 @@ class Bundles {
     double end = 0;  // the value of Lane::moved at which this flow ends
   };
 
-  explicit Bundles(const Fabric& fabric)
-      : links_(fabric.links()), is_exact_(fabric.is_exact), share_(links_.count()) {}
+  Bundles(const Links& links, bool is_exact)
+      : links_(links), is_exact_(is_exact), share_(links_.count()) {}
 
   // Returns the one-lane bundle of a route, and opens it if there is none. A bundle whose rate is
   // capped at `most` is never shared.

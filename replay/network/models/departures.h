@@ -33,11 +33,17 @@ class Departures {
 
   Entry& operator[](uint32_t id) { return entries_[id]; }
 
-  void announce(const Transfer& transfer, Progress progress = {}) {
-    const uint32_t id = entries_.take();
-    entries_[id] = {transfer, std::move(progress), kNone};
+  uint32_t announce(const Transfer& transfer, Progress progress = {}) {
+    const uint32_t id = keep(transfer, std::move(progress));
     starts_.push(transfer.start.count(), {transfer.from, id});
     senders_ |= transfer.from;
+    return id;
+  }
+  // Adds an entry for a transfer that does not leave from here.
+  uint32_t keep(const Transfer& transfer, Progress progress = {}) {
+    const uint32_t id = entries_.take();
+    entries_[id] = {transfer, std::move(progress), kNone};
+    return id;
   }
 
   [[nodiscard]] Time next(Time now) const {

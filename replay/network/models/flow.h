@@ -29,12 +29,12 @@ namespace foretrace {
 
 class FlowNetwork : public Network {
  public:
-  FlowNetwork(Fabric& fabric, Usage* usage)
+  FlowNetwork(Fabric& fabric, Usage* usage, bool is_exact = false)
       : fabric_(fabric),
         usage_(usage),
         merges_nics_(fabric.routing().adapts() &&
                      fabric.node_of_rank().size() >= kFewestMerged * fabric.seats().nodes()),
-        bundles_(fabric),
+        bundles_(fabric.links(), is_exact || fabric.is_exact),
         flows_from_(fabric.links().count()),
         pieces_(fabric),
         buckets_(fabric.links().node_limit()) {}

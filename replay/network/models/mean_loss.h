@@ -20,6 +20,7 @@ class MeanAnalytic final : public Network {
     return Delivery{transfer.message, static_cast<double>(circuit.hops()),
                     transfer.start + mean.sending, checked(transfer.start + mean.arriving)};
   }
+  [[nodiscard]] bool has_contention() const override { return false; }
 
  private:
   Fabric& fabric_;

@@ -17,7 +17,12 @@ PacketNetwork::PacketNetwork(Fabric& fabric, Usage* usage)
       shares_routes_(!adapts_ && fabric.routing().pieces() == 1),
       channels_per_class_(
           std::max(format_.virtual_channels / fabric.routing().channel_classes(), 1U)),
-      ports_(links_) {}
+      window_(adapts_ || fabric.is_exact
+                  ? Time{}
+                  : std::min(links_.shortest_latency(), Windows<Event>::kLongest)),
+      ports_(links_, fabric.shard),
+      windows_(std::max(window_, Time{1})),
+      nic_free_(links_.count()) {}
 
 std::optional<Delivery> PacketNetwork::start(const Transfer& transfer) {
   format_.check_packets(transfer.bytes);
@@ -60,8 +65,14 @@ void PacketNetwork::wake(uint32_t port_id, Time time) {
   time = std::max({time, port.free_at, now_});
   if (time >= port.wakes_at) return;
   port.wakes_at = time;
-  events_.push(key_of(time, port.is_at_node ? Phase::kNodeWakes : Phase::kSwitchWakes),
-               {port_id, kNone});
+  schedule(time, port.is_at_node ? Phase::kNodeWakes : Phase::kSwitchWakes, port.cell,
+           {port_id, kNone});
+}
+
+void PacketNetwork::schedule(Time time, Phase phase, uint32_t cell, Event event) {
+  if (window_ == Time{} || phase == Phase::kNodeWakes)
+    return events_.push(key_of(time, phase), event);
+  windows_.push(cell, time, phase == Phase::kSwitchWakes, event);
 }
 
 void PacketNetwork::depart(uint32_t id) {
@@ -115,7 +126,6 @@ uint32_t PacketNetwork::cut_packet(Port& port, Cargo cargo) {
   Progress& progress = transfers_[transfer_id].progress;
   const uint32_t id =
       new_packet(transfer_id, first_packet(transfer) + progress.sent_packets++, cargo);
-  ++progress.under_way;
   progress.sent_bytes += cargo.payload;
   if (progress.sent_bytes < transfer.bytes) {
     port.transfers.push(transfer_id);
@@ -124,6 +134,11 @@ uint32_t PacketNetwork::cut_packet(Port& port, Cargo cargo) {
   progress.left = checked(now_ + ports_.time_on(ports_.wire(port.wire), cargo));
   delivered_.push_back({transfer.message, 0, progress.left, kNever});
   transfers_.has_left(transfer_id);
+  if (fabric_.is_elsewhere(transfer.to)) {
+    write(fabric_.shard->owner_of(transfer.to), kNever, Letter::kLeft, ticket_of(transfer),
+          progress.left);
+    forget(transfer_id);
+  }
   return id;
 }
 
@@ -135,10 +150,9 @@ uint32_t PacketNetwork::new_packet(uint32_t transfer_id, uint64_t number, Cargo 
     route_id = routes_.take();
     Route& route = routes_[route_id];
     route.steps.clear();
-    route.from = transfer.from;
-    route.to = transfer.to;
-    if (cargo.is_acknowledgement != 0) std::swap(route.from, route.to);
-    route.number = number;
+    route.name = {transfer.from, transfer.to, number, transfer.order,
+                  cargo.is_acknowledgement != 0};
+    if (cargo.is_acknowledgement != 0) std::swap(route.name.from, route.name.to);
     route.users = shares_routes_ ? 1 : 0;
     if (shares_routes_) shared = route_id;
   }
@@ -148,23 +162,35 @@ uint32_t PacketNetwork::new_packet(uint32_t transfer_id, uint64_t number, Cargo 
   return id;
 }
 
-[[gnu::noinline]] void PacketNetwork::choose_route(Route& route, bool is_acknowledgement) {
-  for (const Hop& hop : fabric_.route(route.from, route.to, route.number, this)) {
-    const uint32_t port = ports_.of(hop);
+[[gnu::noinline]] void PacketNetwork::choose_route(Route& route) {
+  const Route::Name& name = route.name;
+  for (const Hop& hop :
+       fabric_.route(name.from, name.to, name.number, this).subspan(name.first_step)) {
+    const uint32_t id = ports_.of(hop);
+    const Port& port = ports_[id];
     route.steps.push_back(
-        {port, ports_[port].wire, channel_set(hop.channel_class, is_acknowledgement)});
+        {id, port.wire, channel_set(hop.channel_class, name.is_acknowledgement), port.cell});
+    if (port.abroad != Port::kHere && route.steps.size() > 1) return;
   }
 }
 
 void PacketNetwork::release_route(uint32_t route) {
-  if (route != kNone && --routes_[route].users == 0) routes_.give_back(route);
+  if (route == kNone || --routes_[route].users > 0) return;
+  if (const Route::Name& name = routes_[route].name; name.first_step > 0)
+    visiting_.erase(hash_of(name), route);
+  routes_.give_back(route);
 }
 
-void PacketNetwork::become_ready(uint32_t port_id, uint32_t id) {
+void PacketNetwork::forget(uint32_t transfer) {
+  for (const uint32_t route : transfers_[transfer].progress.routes) release_route(route);
+  transfers_.forget(transfer);
+}
+
+void PacketNetwork::become_ready(uint32_t port_id, uint32_t id, bool is_alone) {
   Port& port = ports_[port_id];
   // Fast path: most packets find an idle port, and no other packet that is ready at the same time.
   const Packet& packet = packets_[id];
-  if (port.lanes.empty() && port.free_at <= now_ && events_.next() > key_of(now_, Phase::kReady) &&
+  if (port.lanes.empty() && port.free_at <= now_ && is_alone &&
       (format_.output_queues || ports_[packet.came_by].read_until <= now_)) {
     port.take_credits(now_);
     const uint32_t set = routes_[packet.route].steps[packet.next_step].set;
@@ -183,7 +209,8 @@ void PacketNetwork::line_up(Port& port, uint32_t id) {
   Port::Lane* lane = port.lanes.begin();
   while (lane != port.lanes.end() && (lane->input != packet.came_by || lane->set != set)) ++lane;
   if (lane == port.lanes.end()) {
-    port.lanes.push_back({.input = packet.came_by, .set = set});
+    port.lanes.push_back(
+        {.input = packet.came_by, .set = set, .link = ports_[packet.came_by].link});
     lane = &port.lanes.back();
   }
   lane->last_round = std::max(lane->last_round, port.round) + 1;
@@ -228,7 +255,7 @@ void PacketNetwork::defer_blocked_inputs(uint32_t port_id) {
     const Turn turn = lane->turn;
     const uint32_t id = take_first(port, lane);
     packets_[id].turn = turn;
-    events_.push(key_of(readable, Phase::kReady), {port_id, id});
+    schedule(readable, Phase::kReady, port.cell, {port_id, id});
   }
 }
 
@@ -258,16 +285,27 @@ void PacketNetwork::forward(uint32_t port_id, uint32_t id, uint32_t channel) {
   port.queued -= adapts_ ? sending : Time{};
   Port& input = ports_[packet.came_by];
   const Wire& wire = ports_.wire(input.wire);
-  input.read_until = std::max(
-      {input.read_until, packet.tail, now_ + std::min(packet.tail - packet.head, sending)});
-  const Time credited = checked(input.read_until + wire.cost.latency);
-  input.credits.push({credited, packet.channel, ports_.size_on(wire, packet.cargo)});
-  if (input.stalled_since != kNever) wake(packet.came_by, credited);
+  Time read = std::max(packet.tail, now_ + std::min(packet.tail - packet.head, sending));
+  if (window_ == Time{} || !format_.output_queues)
+    read = input.read_until = std::max(input.read_until, read);
+  const Port::Credit credit{checked(read + wire.cost.latency), packet.channel,
+                            ports_.size_on(wire, packet.cargo)};
+  if (input.abroad == Port::kHere) {
+    give_credit(packet.came_by, credit);
+  } else {
+    write(input.abroad, credit.arrives, Letter::kCredit, input.link, credit);
+  }
   if (!format_.output_queues) {
     input.channels[packet.channel].first = packet.behind;
     if (packet.behind != kNone) wait_for_port(packet.behind);
   }
   send(port_id, id, channel);
+}
+
+void PacketNetwork::give_credit(uint32_t port_id, Port::Credit credit) {
+  Port& port = ports_[port_id];
+  port.credits.insert(credit, &Port::Credit::arrives);
+  if (port.stalled_since != kNever) wake(port_id, credit.arrives);
 }
 
 // Sends a packet over a port's link. Invalidates references to ports and packets.
@@ -295,6 +333,8 @@ void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
   // arrival time. Otherwise it can join now, which saves an event.
   if (adapts_) {
     events_.push(key_of(packet.head, Phase::kArrives), {kNone, id});
+  } else if (port.abroad != Port::kHere) {
+    send_abroad(port.abroad, id);
   } else {
     enter_switch(id);
   }
@@ -303,7 +343,7 @@ void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
 void PacketNetwork::enter_switch(uint32_t id) {
   Packet& packet = packets_[id];
   Route& route = routes_[packet.route];
-  if (route.steps.empty()) choose_route(route, packet.cargo.is_acknowledgement != 0);
+  if (route.steps.empty()) choose_route(route);
   if (adapts_) {
     const Route::Step& step = route.steps[packet.next_step];
     ports_[step.port].queued += ports_.time_on(ports_.wire(step.wire), packet.cargo);
@@ -327,30 +367,32 @@ void PacketNetwork::wait_for_port(uint32_t id) {
   const Time sending = ports_.time_on(ports_.wire(step.wire), packet.cargo);
   const Time ready =
       format_.cut_through ? std::max(packet.head, packet.tail - sending) : packet.tail;
-  packet.turn.serial = serial_++;
-  events_.push(key_of(std::max(ready, now_), Phase::kReady), {step.port, id});
+  packet.turn.serial = window_ == Time{} ? serial_++ : std::max(packet.head, now_).count();
+  schedule(std::max(ready, now_), Phase::kReady, step.cell, {step.port, id});
 }
 
 [[gnu::noinline]] void PacketNetwork::enter_node(uint32_t id) {
   const Packet packet = packets_[id];
-  const uint64_t number = routes_[packet.route].number;
+  const Route::Name name = routes_[packet.route].name;
   packets_.give_back(id);
   release_route(packet.route);
   if (packet.cargo.is_acknowledgement != 0) return;
   auto& [transfer, progress, next] = transfers_[packet.transfer];
   if (format_.acknowledgement > 0) {
-    const uint32_t answer = new_packet(packet.transfer, number, {0, 1});
+    const uint32_t answer = new_packet(packet.transfer, name.number, {0, 1});
     const uint32_t port = ports_.of(fabric_.link_from(transfer.to));
     packets_[answer].head = packet.tail;
     ports_[port].acknowledgements.push(answer);
     wake(port, packet.tail);
   }
-  progress.hop_bytes += (packet.next_step - 2.0) * std::max<uint32_t>(packet.cargo.payload, 1);
-  if (--progress.under_way > 0 || progress.sent_bytes < transfer.bytes) return;
+  progress.hop_bytes +=
+      (name.first_step + packet.next_step - 2.0) * std::max<uint32_t>(packet.cargo.payload, 1);
+  if (++progress.arrived_packets * format_.payload < transfer.bytes) return;
   const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
-  delivered_.push_back({transfer.message, progress.hop_bytes / bytes, progress.left, packet.tail});
-  for (const uint32_t route : progress.routes) release_route(route);
-  transfers_.forget(packet.transfer);
+  delivered_.push_back({transfer.message, progress.hop_bytes / bytes, progress.left,
+                        std::max(packet.tail, progress.not_before)});
+  if (fabric_.is_elsewhere(transfer.from)) expected_.erase(expected(ticket_of(transfer)));
+  forget(packet.transfer);
 }
 
 // Prefetches the data for upcoming events. This takes several passes, because each pass loads the
@@ -405,7 +447,7 @@ void PacketNetwork::wait_for_port(uint32_t id) {
     if (port == kNone) {
       enter_switch(packet);
     } else if (packet != kNone) {
-      become_ready(port, packet);
+      become_ready(port, packet, events_.next() > key_of(now_, Phase::kReady));
     } else if (ports_[port].wakes_at == now_) {
       serve(port);
     }
@@ -413,18 +455,52 @@ void PacketNetwork::wait_for_port(uint32_t id) {
   }
 }
 
+// Runs the switches through their next window. All that happens in it was scheduled before it, and
+// reaches the nodes after it. So it runs at the window's start, ahead of the nodes.
+[[gnu::flatten]] void PacketNetwork::run_window() {
+  constexpr size_t kPortsInCache = 1 << 11;
+  const Time start = now_ = windows_.next();
+  if (!turns_.empty()) give_turns();
+  const auto soon = [&](std::span<const Events::Event> events) {
+    if (ports_.size() > kPortsInCache) fetch(events);
+  };
+  // Only the events of one input, and the wake-ups of ports that compete for one, depend on their
+  // order. The order of two ports changes from window to window, so that none is favoured.
+  const auto is_before = [&](Event one, Event other) {
+    if (format_.output_queues) return false;
+    if (one.packet != kNone) return packets_[one.packet].channel < packets_[other.packet].channel;
+    return mix(start.count(), ports_[one.port].link) < mix(start.count(), ports_[other.port].link);
+  };
+  const size_t events = windows_.run(soon, is_before, [&](Time time, Event event, bool is_alone) {
+    now_ = time;
+    if (event.packet != kNone) {
+      become_ready(event.port, event.packet, is_alone);
+    } else if (ports_[event.port].wakes_at == now_) {
+      serve(event.port);
+    }
+  });
+  now_ = start;
+  if (fabric_.shard != nullptr) fabric_.shard->work += events;
+  poll_(events);
+}
+
 Instant PacketNetwork::next_event() {
   const uint64_t key = events_.next();
   const Time packet =
       key == Events::kEmpty ? kNever : Time{key / static_cast<uint64_t>(Phase::kCount)};
-  return {std::min(packet, transfers_.next(now_)), Instant::kAfterNodes};
+  return {std::min({packet, transfers_.next(now_), windows_.next()}), Instant::kAfterNodes};
 }
 
 // If a message starts at the same time as a packet event, the message goes first.
 void PacketNetwork::run(Instant end, std::vector<Delivery>& deliveries) {
   const Time departure = transfers_.next(now_);
-  run_until(std::min(departure, end.time));
-  if (delivered_.empty() && departure < end.time) {
+  const Time window = windows_.next();
+  // The nodes may schedule a window before that one, but not before their next event's has ended.
+  if (window_ > Time{}) end.time = std::min(end.time, (next_event().time / window_ + 1) * window_);
+  run_until(std::min({departure, window, end.time}));
+  if (delivered_.empty() && window <= departure && window < end.time) {
+    run_window();
+  } else if (delivered_.empty() && departure < end.time) {
     now_ = std::max(now_, departure);
     transfers_.release(now_, [&](uint32_t id) { depart(id); }, expects);
   }

@@ -15,7 +15,13 @@
 // no message waits for one.
 //
 // The network cannot deadlock, because the routing's channel classes have no cyclic dependency.
-// Events at the same time run in the order in which they were scheduled.
+//
+// The exact method runs all events in the order of time, and simultaneous ones in the order in
+// which they were scheduled. By default, the switches run in windows of the shortest link latency
+// instead (windows.h), and can be split into shards (packet_shards.cpp). Three things then differ:
+// ties between packets are broken by their links; with virtual output queues a credit does not wait
+// for earlier ones of its input; and see InWindows::start_in_turn(). An adaptive routing reads
+// distant queues at once, so it has no windows.
 //
 // Left out: lost packets (see stochastic.h), output buffers, congestion control, and classes of
 // service.
@@ -24,17 +30,19 @@
 #include "replay/network/models/departures.h"
 #include "replay/network/models/pieces.h"
 #include "replay/network/models/ports.h"
+#include "replay/network/models/windows.h"
 #include "replay/network/network.h"
 #include "replay/support/event_queue.h"
 #include "replay/support/interrupt.h"
 
 namespace foretrace {
 
-class PacketNetwork final : public Network, private Backlog {
+class PacketNetwork final : public Network, private InWindows, private Backlog {
  public:
   PacketNetwork(Fabric& fabric, Usage* usage);
 
   std::optional<Delivery> start(const Transfer& transfer) override;
+  InWindows* in_windows() override { return window_ > Time{} ? this : nullptr; }
   [[nodiscard]] Time now() const override { return now_; }
   Instant next_event() override;
   void run(Instant end, std::vector<Delivery>& deliveries) override;
@@ -43,8 +51,9 @@ class PacketNetwork final : public Network, private Backlog {
   struct Progress {
     Bytes sent_bytes = 0;
     uint64_t sent_packets = 0;
-    uint64_t under_way = 0;
+    uint64_t arrived_packets = 0;
     Time left{};
+    Time not_before{};  // the earliest arrival that the receiver's NIC allows
     double hop_bytes = 0;
     // The routes of the data and of the acknowledgements, if all packets of the transfer share
     // them.
@@ -56,13 +65,26 @@ class PacketNetwork final : public Network, private Backlog {
       uint32_t port;
       uint32_t wire;
       uint32_t set;  // the set of virtual channels, from channel_set()
+      uint32_t cell;
     };
 
-    SmallVector<Step, 7> steps;  // empty until a packet reaches the first switch
+    // What another shard needs to find the route again.
+    struct Name {
+      Rank from = 0;
+      Rank to = 0;
+      uint64_t number = 0;
+      uint64_t order = 0;  // of the transfer
+      bool is_acknowledgement = false;
+      uint32_t first_step = 0;  // where the route enters this shard
+
+      bool operator==(const Name&) const = default;
+    };
+
+    // They are empty until a packet reaches the first switch, and end where they leave the shard.
+    SmallVector<Step, 8> steps;
+    Name name;
     uint32_t users = 0;
-    Rank from = 0;
-    Rank to = 0;
-    uint64_t number = 0;
+    uint32_t transfer = kNone;  // for a route from another shard, if it ends in this one
   };
 
   struct alignas(64) Packet {
@@ -98,6 +120,8 @@ class PacketNetwork final : public Network, private Backlog {
     return time.count() * static_cast<uint64_t>(Phase::kCount) + static_cast<uint64_t>(phase);
   }
   void run_until(Time time);
+  void run_window();
+  void schedule(Time time, Phase phase, uint32_t cell, Event event);
   void fetch(std::span<const Events::Event> events);
 
   [[nodiscard]] double picoseconds(std::span<const Hop> hops) override;
@@ -115,20 +139,55 @@ class PacketNetwork final : public Network, private Backlog {
   Time serve_switch(uint32_t port_id);
   Time stall(Port& port);
 
-  void become_ready(uint32_t port_id, uint32_t id);
+  void become_ready(uint32_t port_id, uint32_t id, bool is_alone);
   void line_up(Port& port, uint32_t id);
   uint32_t take_first(Port& port, Port::Lane* lane);
   void defer_blocked_inputs(uint32_t port_id);
 
   uint32_t cut_packet(Port& port, Cargo cargo);
   uint32_t new_packet(uint32_t transfer_id, uint64_t number, Cargo cargo);
-  void choose_route(Route& route, bool is_acknowledgement);
+  void choose_route(Route& route);
   void release_route(uint32_t route);
   void forward(uint32_t port_id, uint32_t id, uint32_t channel);
+  void give_credit(uint32_t port_id, Port::Credit credit);
   void send(uint32_t port_id, uint32_t id, uint32_t channel);
   void enter_switch(uint32_t id);
   void wait_for_port(uint32_t id);
   void enter_node(uint32_t id);
+  void forget(uint32_t transfer);
+
+  // packet_shards.cpp has these.
+  enum class Letter : uint8_t { kPacket, kCredit, kTurn, kLeft };
+  // Identifies a transfer in all shards.
+  struct Ticket {
+    Rank from;
+    Rank to;
+    uint64_t order;
+
+    [[nodiscard]] uint32_t hash() const { return mix(uint64_t{from} << 32 | to, order); }
+    auto operator<=>(const Ticket&) const = default;
+  };
+  struct NicTurn {
+    Time asked;
+    Ticket ticket;
+    Time start;
+    uint32_t transfer;
+  };
+  static Ticket ticket_of(const Transfer& transfer) {
+    return {transfer.from, transfer.to, transfer.order};
+  }
+  static uint32_t hash_of(const Route::Name& name);
+  [[nodiscard]] Time window() const override { return window_; }
+  void start_in_turn(const Transfer& transfer, Time asked) override;
+  void expect(const Transfer& transfer) override;
+  void open(Mail& mail) override;
+  void give_turns();
+  IdTable::Entry& expected(const Ticket& ticket);
+  void write(uint32_t to, Time effect, Letter kind, const auto&... values) {
+    fabric_.shard->write(to, effect, Addressee::kNetwork, kind, values...);
+  }
+  void send_abroad(uint32_t to, uint32_t id);
+  void take_in(Mail& mail);
 
   Fabric& fabric_;
   const Links& links_;
@@ -137,11 +196,17 @@ class PacketNetwork final : public Network, private Backlog {
   const bool adapts_;
   const bool shares_routes_;
   const uint32_t channels_per_class_;
+  const Time window_;  // 0 for the exact method
   Departures<Progress> transfers_;
   Pool<Packet> packets_;
   Pool<Route> routes_;
   Ports ports_;
-  Events events_;
+  Events events_;  // with windows, only those of the nodes' ports
+  Windows<Event> windows_;
+  IdTable expected_;  // the transfers from other shards, by ticket
+  IdTable visiting_;  // the routes from other shards, by name
+  std::vector<NicTurn> turns_;
+  ZeroedArray<int64_t> nic_free_;  // by link, in picoseconds
   uint64_t serial_ = 0;
   std::vector<Delivery> delivered_;
   Time now_{};

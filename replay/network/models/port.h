@@ -4,6 +4,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <utility>
 
 #include "replay/network/links.h"
 #include "replay/support/fifo.h"
@@ -24,7 +25,7 @@ struct Wire {
 
 // A packet's position in an output port's round robin. The packets from each input get consecutive
 // rounds, starting after the round being served. Within a round, the packet that was scheduled for
-// the port first (the lower `serial`) goes first.
+// the port first (the lower `serial`) goes first, and then the one from the lower link.
 struct Turn {
   uint64_t round = 0;
   uint64_t serial = 0;
@@ -35,6 +36,7 @@ struct Turn {
 struct alignas(64) Port {
   // Forwarding a packet through an idle port touches only this many leading bytes of the Port.
   static constexpr size_t kBytesOfIdleUse = 192;
+  static constexpr uint16_t kHere = 0xFFFF;
 
   // A virtual channel. `taken` is the buffer space for which the sender has no credit. With FIFO
   // queues, `first` and `last` are the ends of the channel's list of packets.
@@ -59,6 +61,12 @@ struct alignas(64) Port {
     uint32_t set = 0;
     uint32_t first = kNone;
     uint32_t last = kNone;
+    LinkId link = 0;  // of the input
+
+    [[nodiscard]] bool precedes(const Lane& other) const {
+      return turn != other.turn ? turn < other.turn
+                                : std::pair(link, set) < std::pair(other.link, other.set);
+    }
   };
 
   // The time at which the switch at the far end finishes reading a packet out of this link's
@@ -69,6 +77,7 @@ struct alignas(64) Port {
   uint32_t wire = 0;
   bool is_at_node = false;
   bool ends_at_node = false;
+  uint16_t abroad = kHere;  // the shard that has the link's other end
   Time free_at{};
   Time wakes_at = kNever;
 
@@ -76,6 +85,8 @@ struct alignas(64) Port {
   // The time to send all packets that the switch holds for this port. Only adaptive routings use
   // it.
   Time queued{};
+  LinkId link = 0;
+  uint32_t cell = 0;  // for Windows
   SmallVector<Channel, 4> channels;
   SmallVector<Lane, 2> lanes;  // sorted by turn
 
@@ -87,8 +98,8 @@ struct alignas(64) Port {
   // Restores the sort order of `lanes` after one lane's turn has changed.
   void sort(Lane* lane) {
     const Lane moved = *lane;
-    for (; lane != lanes.begin() && moved.turn < lane[-1].turn; --lane) *lane = lane[-1];
-    for (; lane + 1 != lanes.end() && lane[1].turn < moved.turn; ++lane) *lane = lane[1];
+    for (; lane != lanes.begin() && moved.precedes(lane[-1]); --lane) *lane = lane[-1];
+    for (; lane + 1 != lanes.end() && lane[1].precedes(moved); ++lane) *lane = lane[1];
     *lane = moved;
   }
 

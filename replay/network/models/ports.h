@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "replay/network/models/port.h"
+#include "replay/network/shard.h"
 #include "replay/support/zeroed_array.h"
 
 namespace foretrace {
@@ -17,8 +18,9 @@ struct Cargo {
 
 class Ports {
  public:
-  explicit Ports(const Links& links)
-      : links_(links), format_(links.packets()), port_after_(links.count()) {}
+  // `shard` is null if the replay is not split.
+  Ports(const Links& links, const Shard* shard)
+      : links_(links), shard_(shard), format_(links.packets()), port_after_(links.count()) {}
 
   Port& operator[](uint32_t id) { return ports_[id]; }
   [[nodiscard]] size_t size() const { return ports_.size(); }
@@ -53,6 +55,16 @@ class Ports {
     port.wire = wire_like({links_.cost(hop), links_.has_headers(hop)});
     port.is_at_node = links_.leaves_node(hop);
     port.ends_at_node = links_.enters_node(hop);
+    port.link = hop.link;
+    const LinkEnds ends = links_.ends(hop);
+    // With FIFO queues, the ports of a switch compete for its inputs.
+    port.cell = format_.output_queues ? ports_.size() : ends.from;
+    if (shard_ != nullptr && !port.is_at_node && !port.ends_at_node) {
+      for (const Switch end : {ends.from, ends.to}) {
+        if (const uint32_t owner = shard_->owner_of_switch(end); owner != shard_->number())
+          port.abroad = owner;
+      }
+    }
     return ports_.size();
   }
 
@@ -77,6 +89,7 @@ class Ports {
   }
 
   const Links& links_;
+  const Shard* shard_;
   const PacketFormat format_;
   ZeroedArray<uint32_t> port_after_;  // a link's index in ports_ plus one, or 0
   LargeVector<Port> ports_;

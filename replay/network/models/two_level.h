@@ -17,6 +17,8 @@ class TwoLevelNetwork final : public Network {
     return fabric_.share_node(transfer.from, transfer.to) ? inside_.start(transfer)
                                                           : between_.start(transfer);
   }
+  [[nodiscard]] bool has_contention() const override { return between_.has_contention(); }
+  InWindows* in_windows() override { return between_.in_windows(); }
   [[nodiscard]] Time now() const override { return std::max(inside_.now(), between_.now()); }
   Instant next_event() override {
     next_inside_ = inside_.next_event();

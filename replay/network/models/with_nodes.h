@@ -21,17 +21,17 @@ namespace foretrace {
 
 class WithNodes final : public Network {
  public:
-  // Without `has_contention`, every message has the node to itself.
-  WithNodes(Fabric& fabric, Usage* usage, std::unique_ptr<Network> between, bool has_contention)
+  // If `between` has no contention, every message has the node to itself too.
+  WithNodes(Fabric& fabric, Usage* usage, std::unique_ptr<Network> between)
       : fabric_(fabric),
         usage_(usage),
         between_(std::move(between)),
-        has_contention_(has_contention),
+        has_contention_(between_->has_contention()),
         // A token bucket stands for a rate limiter between the ranks, and not for memory.
         copies_(fabric.seats().design().has_inner_costs() &&
                 fabric.links().node_limit().burst == 0),
-        gap_(has_contention ? fabric.seats().design().message_gap : Time{}),
-        io_ps_per_byte_(has_contention ? fabric.seats().design().io_ps_per_byte : 0),
+        gap_(has_contention_ ? fabric.seats().design().message_gap : Time{}),
+        io_ps_per_byte_(has_contention_ ? fabric.seats().design().io_ps_per_byte : 0),
         parts_(fabric.seats().parts()),
         core_free_(fabric.node_of_rank().size()),
         nic_free_(fabric.links().count()),
@@ -66,6 +66,11 @@ class WithNodes final : public Network {
 
   [[nodiscard]] bool has_fixed_times() const override {
     return !has_contention_ && between_->has_fixed_times();
+  }
+  [[nodiscard]] bool has_contention() const override { return has_contention_; }
+  // The I/O systems of both nodes hold a message back without any latency between them.
+  InWindows* in_windows() override {
+    return io_ps_per_byte_ == 0 ? between_->in_windows() : nullptr;
   }
   [[nodiscard]] Time now() const override { return std::max(now_, between_->now()); }
 
@@ -127,8 +132,9 @@ class WithNodes final : public Network {
       free = checked(turn + duration).count();
       transfer.start = std::max(transfer.start, turn);
     };
-    for (const Hop hop : {fabric_.link_from(transfer.from), fabric_.link_to(transfer.to)})
-      take_turn(nic_free_[hop.link], gap_);
+    take_turn(nic_free_[fabric_.link_from(transfer.from).link], gap_);
+    if (InWindows* windows = in_windows()) return windows->start_in_turn(transfer, now_);
+    take_turn(nic_free_[fabric_.link_to(transfer.to).link], gap_);
     const Time io = from_picoseconds(static_cast<double>(transfer.bytes) * io_ps_per_byte_);
     for (const Rank rank : {transfer.from, transfer.to})
       take_turn(io_free_[fabric_.node_of_rank()[rank]], io);

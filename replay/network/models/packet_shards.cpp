@@ -1,0 +1,113 @@
+// What the packet model does where two shards meet (network/shard.h).
+//
+// Both shards have a Port for a link between them. The sender's sends packets and gets credits as
+// letters, and the receiver's holds the link's buffers. A route is a function of its name, so a
+// shard works out its own stretch when the first packet comes, and keeps it while packets use it.
+#include <algorithm>
+
+#include "replay/network/models/packet.h"
+
+namespace foretrace {
+
+uint32_t PacketNetwork::hash_of(const Route::Name& name) {
+  return mix(Ticket{name.from, name.to, name.order}.hash() + name.number, name.first_step);
+}
+
+IdTable::Entry& PacketNetwork::expected(const Ticket& ticket) {
+  return expected_.find(ticket.hash(),
+                        [&](uint32_t id) { return ticket_of(transfers_[id].transfer) == ticket; });
+}
+
+void PacketNetwork::expect(const Transfer& transfer) {
+  IdTable::Entry& entry = expected(ticket_of(transfer));
+  if (entry.id != kNone) fail("two of its messages cannot be told apart");
+  expected_.put(entry, {ticket_of(transfer).hash(), transfers_.keep(transfer)});
+}
+
+void PacketNetwork::start_in_turn(const Transfer& transfer, Time asked) {
+  format_.check_packets(transfer.bytes);
+  const NicTurn turn{asked, ticket_of(transfer), transfer.start, transfers_.announce(transfer)};
+  if (!fabric_.is_elsewhere(transfer.to)) return turns_.push_back(turn);
+  write(fabric_.shard->owner_of(transfer.to), kNever, Letter::kTurn, turn);
+}
+
+// Serves those who asked for a turn before this window, which are now known from all shards. A
+// transfer arrives no sooner than it would if it started at its turn and met no other.
+[[gnu::noinline]] void PacketNetwork::give_turns() {
+  std::ranges::sort(turns_, {}, [](const NicTurn& turn) {
+    return std::tuple(turn.asked, turn.ticket.from, turn.ticket.order, turn.ticket.to);
+  });
+  const auto later = std::ranges::lower_bound(turns_, now_, {}, &NicTurn::asked);
+  for (const NicTurn& turn : std::span(turns_.begin(), later)) {
+    int64_t& free = nic_free_[fabric_.link_to(turn.ticket.to).link];
+    const Time given = std::max(Time{free}, turn.asked);
+    free = checked(given + links_.node().message_gap).count();
+    if (given <= turn.start) continue;
+    auto& [transfer, progress, next] = transfers_[turn.transfer];
+    const Path path = fabric_.path(transfer.from, transfer.to, transfer.bytes);
+    progress.not_before = checked(given + transfer.bytes / path.narrowest + path.latency);
+  }
+  turns_.erase(turns_.begin(), later);
+}
+
+[[gnu::noinline]] void PacketNetwork::send_abroad(uint32_t to, uint32_t id) {
+  const Packet& packet = packets_[id];
+  Route::Name name = routes_[packet.route].name;
+  name.first_step += packet.next_step - 1;
+  write(to, packet.head, Letter::kPacket, name, packet.transfer, packet.cargo, packet.channel,
+        packet.head, packet.tail);
+  release_route(packet.route);
+  packets_.give_back(id);
+}
+
+void PacketNetwork::take_in(Mail& mail) {
+  const auto name = mail.take<Route::Name>();
+  const uint32_t hash = hash_of(name);
+  IdTable::Entry& entry =
+      visiting_.find(hash, [&](uint32_t other) { return routes_[other].name == name; });
+  uint32_t route_id = entry.id;
+  if (route_id == kNone) {
+    visiting_.put(entry, {hash, route_id = routes_.take()});
+    Route& route = routes_[route_id];
+    route.steps.clear();
+    route.name = name;
+    route.users = 0;
+    const bool is_expected = !name.is_acknowledgement && fabric_.is_elsewhere(name.from) &&
+                             !fabric_.is_elsewhere(name.to);
+    route.transfer = is_expected ? expected({name.from, name.to, name.order}).id : kNone;
+    choose_route(route);
+  }
+  Route& route = routes_[route_id];
+  ++route.users;
+  const uint32_t id = packets_.take();
+  // A braced list is evaluated in order.
+  Packet& packet = packets_[id] = {
+      mail.take<uint32_t>(), mail.take<Cargo>(),    route_id,          1,
+      route.steps[0].port,   mail.take<uint32_t>(), mail.take<Time>(), mail.take<Time>()};
+  if (route.transfer != kNone) packet.transfer = route.transfer;
+  Port& input = ports_[packet.came_by];
+  if (input.channels.size() <= packet.channel) input.channels.resize(packet.channel + 1);
+  enter_switch(id);
+}
+
+void PacketNetwork::open(Mail& mail) {
+  switch (mail.take<Letter>()) {
+    case Letter::kPacket:
+      return take_in(mail);
+    case Letter::kCredit: {
+      const uint32_t port = ports_.of({mail.take<LinkId>(), 0});
+      return give_credit(port, mail.take<Port::Credit>());
+    }
+    case Letter::kTurn: {
+      NicTurn& turn = turns_.emplace_back(mail.take<NicTurn>());
+      turn.transfer = expected(turn.ticket).id;
+      return;
+    }
+    case Letter::kLeft: {
+      const uint32_t id = expected(mail.take<Ticket>()).id;
+      transfers_[id].progress.left = mail.take<Time>();
+    }
+  }
+}
+
+}  // namespace foretrace

@@ -1,0 +1,82 @@
+"""Splits a replay into shards, which threads or MPI processes run in step."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, Protocol
+
+from foretrace.base.errors import ForetraceError
+from foretrace.replay import _native
+
+RunShard = Callable[[_native.Fabric, _native.Post], _native.Outcome]
+
+
+class Processes(Protocol):
+    """The part of an mpi4py communicator that a replay uses."""
+
+    @property
+    def rank(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    def alltoall(self, sendobj: Any, /) -> list[Any]: ...
+
+
+class _FailedElsewhere(Exception):
+    """The text of an error came in place of a process's mail."""
+
+
+class _CommonError(ForetraceError):
+    """All processes raise this one."""
+
+
+def on_threads(run: RunShard, fabrics: list[_native.Fabric]) -> _native.Outcome | None:
+    """Runs a shard on each fabric. Returns None if the replay has to run as a whole."""
+    room = _native.MailRoom(len(fabrics))
+    own, others = room.post(0), []
+    with ThreadPoolExecutor(len(fabrics) - 1) as pool:
+        try:
+            others = [pool.submit(run, fabrics[n], room.post(n)) for n in range(1, len(fabrics))]
+            with suppress(ForetraceError):
+                return run(fabrics[0], own)
+        finally:
+            own.abandon()
+    for other in others:
+        with suppress(ForetraceError):
+            other.result()
+    return None
+
+
+def _carry(processes: Processes, mail: list[bytes] | list[str]) -> list[bytes]:
+    received = processes.alltoall(mail)
+    for each in received:
+        if isinstance(each, str):
+            raise _FailedElsewhere(each)
+    return received
+
+
+@contextmanager
+def failing_together(processes: Processes) -> Iterator[None]:
+    """Raises an error of one process in all of them, which would otherwise wait for its mail."""
+    try:
+        try:
+            yield
+        except (_FailedElsewhere, _CommonError):
+            raise
+        except Exception as error:
+            is_plain = isinstance(error, ForetraceError | OSError)
+            text = str(error) if is_plain else f"process {processes.rank}: {error!r}"
+            _carry(processes, [text] * processes.size)
+        _carry(processes, [b""] * processes.size)
+    except _FailedElsewhere as failure:
+        raise _CommonError(str(failure)) from None
+
+
+def on_processes(run: RunShard, fabric: _native.Fabric, processes: Processes) -> _native.Outcome:
+    """Runs this process's shard. Every process gets the whole outcome."""
+    post = _native.CarriedPost(processes.rank, processes.size, lambda mail: _carry(processes, mail))
+    try:
+        return run(fabric, post)
+    except ForetraceError as error:
+        raise ForetraceError(
+            f"the replay cannot be split over processes, because {error}; run it in one"
+        ) from None
