@@ -12,8 +12,9 @@ class Fifo {
  public:
   [[nodiscard]] bool empty() const { return pushed_ == popped_; }
   [[nodiscard]] const Item& front() const { return at(popped_); }
-  // Returns an address to prefetch before a push.
-  [[nodiscard]] const Item* next_place() const { return empty() ? items_.get() : &at(pushed_); }
+  // These two return the addresses to prefetch before a pop and before a push.
+  [[nodiscard]] const Item* first_place() const { return capacity_ == 0 ? nullptr : &at(popped_); }
+  [[nodiscard]] const Item* next_place() const { return capacity_ == 0 ? nullptr : &at(pushed_); }
   Item pop() { return at(popped_++); }
 
   void push(Item item) {

@@ -65,14 +65,13 @@ void PacketNetwork::wake(uint32_t port_id, Time time) {
   time = std::max({time, port.free_at, now_});
   if (time >= port.wakes_at) return;
   port.wakes_at = time;
-  schedule(time, port.is_at_node ? Phase::kNodeWakes : Phase::kSwitchWakes, port.cell,
-           {port_id, kNone});
+  schedule(time, port.is_at_node ? Phase::kNodeWakes : Phase::kSwitchWakes, {port_id, kNone});
 }
 
-void PacketNetwork::schedule(Time time, Phase phase, uint32_t cell, Event event) {
+void PacketNetwork::schedule(Time time, Phase phase, Event event) {
   if (window_ == Time{} || phase == Phase::kNodeWakes)
     return events_.push(key_of(time, phase), event);
-  windows_.push(cell, time, phase == Phase::kSwitchWakes, event);
+  windows_.push(ports_.cell_of(event.port), time, phase == Phase::kSwitchWakes, event);
 }
 
 void PacketNetwork::depart(uint32_t id) {
@@ -97,15 +96,15 @@ Time PacketNetwork::stall(Port& port) {
 
 Time PacketNetwork::serve_node(uint32_t port_id) {
   const auto next_acknowledgement = [&] {
-    const Fifo<uint32_t>& waiting = ports_[port_id].acknowledgements;
-    return waiting.empty() ? kNever : packets_[waiting.front()].head;
+    const auto& waiting = ports_[port_id].acknowledgements;
+    return waiting.empty() ? kNever : waiting.front().due;
   };
   Port& port = ports_[port_id];
   const bool acknowledges = next_acknowledgement() <= now_;
   uint32_t channel = acknowledges ? channel_for(port, channel_set(0, true), {0, 1}) : kNone;
   uint32_t id = kNone;
   if (channel != kNone) {
-    id = port.acknowledgements.pop();
+    id = new_packet(port.acknowledgements.pop().route, {0, 1});
   } else {
     if (port.transfers.empty()) return acknowledges ? stall(port) : next_acknowledgement();
     const auto& [transfer, progress, next] = transfers_[port.transfers.front()];
@@ -124,8 +123,8 @@ uint32_t PacketNetwork::cut_packet(Port& port, Cargo cargo) {
   const uint32_t transfer_id = port.transfers.pop();
   const Transfer& transfer = transfers_[transfer_id].transfer;
   Progress& progress = transfers_[transfer_id].progress;
-  const uint32_t id =
-      new_packet(transfer_id, first_packet(transfer) + progress.sent_packets++, cargo);
+  const uint64_t number = first_packet(transfer) + progress.sent_packets++;
+  const uint32_t id = new_packet(take_route(transfer_id, number, false), cargo);
   progress.sent_bytes += cargo.payload;
   if (progress.sent_bytes < transfer.bytes) {
     port.transfers.push(transfer_id);
@@ -142,23 +141,27 @@ uint32_t PacketNetwork::cut_packet(Port& port, Cargo cargo) {
   return id;
 }
 
-uint32_t PacketNetwork::new_packet(uint32_t transfer_id, uint64_t number, Cargo cargo) {
+uint32_t PacketNetwork::take_route(uint32_t transfer_id, uint64_t number, bool is_acknowledgement) {
   auto& [transfer, progress, next] = transfers_[transfer_id];
-  uint32_t& shared = progress.routes.at(cargo.is_acknowledgement);
-  uint32_t route_id = shared;
-  if (route_id == kNone) {
-    route_id = routes_.take();
-    Route& route = routes_[route_id];
+  uint32_t& shared = progress.routes.at(is_acknowledgement ? 1 : 0);
+  uint32_t id = shared;
+  if (id == kNone) {
+    id = routes_.take();
+    Route& route = routes_[id];
     route.steps.clear();
-    route.name = {transfer.from, transfer.to, number, transfer.order,
-                  cargo.is_acknowledgement != 0};
-    if (cargo.is_acknowledgement != 0) std::swap(route.name.from, route.name.to);
+    route.name = {transfer.from, transfer.to, number, transfer.order, is_acknowledgement};
+    if (is_acknowledgement) std::swap(route.name.from, route.name.to);
+    route.transfer = transfer_id;
     route.users = shares_routes_ ? 1 : 0;
-    if (shares_routes_) shared = route_id;
+    if (shares_routes_) shared = id;
   }
-  ++routes_[route_id].users;
+  ++routes_[id].users;
+  return id;
+}
+
+uint32_t PacketNetwork::new_packet(uint32_t route, Cargo cargo) {
   const uint32_t id = packets_.take();
-  packets_[id] = {transfer_id, cargo, route_id};
+  packets_[id] = {cargo, route};
   return id;
 }
 
@@ -167,10 +170,9 @@ uint32_t PacketNetwork::new_packet(uint32_t transfer_id, uint64_t number, Cargo 
   for (const Hop& hop :
        fabric_.route(name.from, name.to, name.number, this).subspan(name.first_step)) {
     const uint32_t id = ports_.of(hop);
-    const Port& port = ports_[id];
-    route.steps.push_back(
-        {id, port.wire, channel_set(hop.channel_class, name.is_acknowledgement), port.cell});
-    if (port.abroad != Port::kHere && route.steps.size() > 1) return;
+    route.steps.push_back({id, channel_set(hop.channel_class, name.is_acknowledgement)});
+    if (fabric_.shard != nullptr && ports_[id].abroad != Port::kHere && route.steps.size() > 1)
+      return;
   }
 }
 
@@ -193,8 +195,7 @@ void PacketNetwork::become_ready(uint32_t port_id, uint32_t id, bool is_alone) {
   if (port.lanes.empty() && port.free_at <= now_ && is_alone &&
       (format_.output_queues || ports_[packet.came_by].read_until <= now_)) {
     port.take_credits(now_);
-    const uint32_t set = routes_[packet.route].steps[packet.next_step].set;
-    if (const uint32_t channel = channel_for(port, set, packet.cargo); channel != kNone) {
+    if (const uint32_t channel = channel_for(port, packet.set, packet.cargo); channel != kNone) {
       ++port.round;
       return forward(port_id, id, channel);
     }
@@ -205,7 +206,7 @@ void PacketNetwork::become_ready(uint32_t port_id, uint32_t id, bool is_alone) {
 
 void PacketNetwork::line_up(Port& port, uint32_t id) {
   const Packet& packet = packets_[id];
-  const uint32_t set = routes_[packet.route].steps[packet.next_step].set;
+  const uint32_t set = packet.set;
   Port::Lane* lane = port.lanes.begin();
   while (lane != port.lanes.end() && (lane->input != packet.came_by || lane->set != set)) ++lane;
   if (lane == port.lanes.end()) {
@@ -237,6 +238,7 @@ uint32_t PacketNetwork::take_first(Port& port, Port::Lane* lane) {
     return id;
   }
   lane->first = is_last ? kNone : packets_[id].next;
+  if (!is_last) prefetch(&packets_[packets_[lane->first].next]);
   lane->turn = is_last ? Port::Lane::kEmpty : packets_[id].turn;
   port.sort(lane);
   return id;
@@ -255,7 +257,7 @@ void PacketNetwork::defer_blocked_inputs(uint32_t port_id) {
     const Turn turn = lane->turn;
     const uint32_t id = take_first(port, lane);
     packets_[id].turn = turn;
-    schedule(readable, Phase::kReady, port.cell, {port_id, id});
+    schedule(readable, Phase::kReady, {port_id, id});
   }
 }
 
@@ -323,7 +325,8 @@ void PacketNetwork::send(uint32_t port_id, uint32_t id, uint32_t channel) {
   if (usage_ != nullptr) [[unlikely]] {
     usage_->send(links_, port.hop, ports_.size_on(wire, packet.cargo), sending, port.free_at);
     if (packet.cargo.is_acknowledgement == 0) {
-      usage_->carry(port.hop, transfers_[packet.transfer].transfer, packet.cargo.payload);
+      usage_->carry(port.hop, transfers_[routes_[packet.route].transfer].transfer,
+                    packet.cargo.payload);
     }
   }
   if (port.ends_at_node) return enter_node(id);
@@ -346,7 +349,7 @@ void PacketNetwork::enter_switch(uint32_t id) {
   if (route.steps.empty()) choose_route(route);
   if (adapts_) {
     const Route::Step& step = route.steps[packet.next_step];
-    ports_[step.port].queued += ports_.time_on(ports_.wire(step.wire), packet.cargo);
+    ports_[step.port].queued += ports_.time_on(ports_.wire_of(step.port), packet.cargo);
   }
   if (!format_.output_queues) {
     packet.behind = kNone;
@@ -364,25 +367,25 @@ void PacketNetwork::enter_switch(uint32_t id) {
 void PacketNetwork::wait_for_port(uint32_t id) {
   Packet& packet = packets_[id];
   const Route::Step& step = routes_[packet.route].steps[packet.next_step];
-  const Time sending = ports_.time_on(ports_.wire(step.wire), packet.cargo);
+  packet.set = step.set;
+  const Time sending = ports_.time_on(ports_.wire_of(step.port), packet.cargo);
   const Time ready =
       format_.cut_through ? std::max(packet.head, packet.tail - sending) : packet.tail;
   packet.turn.serial = window_ == Time{} ? serial_++ : std::max(packet.head, now_).count();
-  schedule(std::max(ready, now_), Phase::kReady, step.cell, {step.port, id});
+  schedule(std::max(ready, now_), Phase::kReady, {step.port, id});
 }
 
 [[gnu::noinline]] void PacketNetwork::enter_node(uint32_t id) {
   const Packet packet = packets_[id];
   const Route::Name name = routes_[packet.route].name;
+  const uint32_t transfer_id = routes_[packet.route].transfer;
   packets_.give_back(id);
   release_route(packet.route);
   if (packet.cargo.is_acknowledgement != 0) return;
-  auto& [transfer, progress, next] = transfers_[packet.transfer];
+  auto& [transfer, progress, next] = transfers_[transfer_id];
   if (format_.acknowledgement > 0) {
-    const uint32_t answer = new_packet(packet.transfer, name.number, {0, 1});
     const uint32_t port = ports_.of(fabric_.link_from(transfer.to));
-    packets_[answer].head = packet.tail;
-    ports_[port].acknowledgements.push(answer);
+    ports_[port].acknowledgements.push({packet.tail, take_route(transfer_id, name.number, true)});
     wake(port, packet.tail);
   }
   progress.hop_bytes +=
@@ -392,17 +395,22 @@ void PacketNetwork::wait_for_port(uint32_t id) {
   delivered_.push_back({transfer.message, progress.hop_bytes / bytes, progress.left,
                         std::max(packet.tail, progress.not_before)});
   if (fabric_.is_elsewhere(transfer.from)) expected_.erase(expected(ticket_of(transfer)));
-  forget(packet.transfer);
+  forget(transfer_id);
+}
+
+void PacketNetwork::fetch_node(const Port& port, bool is_loaded) {
+  if (!port.acknowledgements.empty()) {
+    const Port::Acknowledgement& first = port.acknowledgements.front();
+    is_loaded ? prefetch<2 * kCacheLine>(&routes_[first.route]) : prefetch(&first);
+  }
+  if (port.transfers.empty()) return;
+  const uint32_t& first = port.transfers.front();
+  is_loaded ? prefetch<sizeof(transfers_[0])>(&transfers_[first]) : prefetch(&first);
 }
 
 // Prefetches the data for upcoming events. This takes several passes, because each pass loads the
 // addresses that the next pass needs.
 [[gnu::noinline]] void PacketNetwork::fetch(std::span<const Events::Event> events) {
-  const auto packet_of = [&](Event event) {
-    if (event.packet != kNone) return event.packet;
-    const Port& port = ports_[event.port];
-    return port.lanes.empty() ? kNone : port.lanes[0].first;
-  };
   for (const auto& [key, event] : events) {
     if (event.packet == kNone) {
       prefetch<sizeof(Port)>(&ports_[event.port]);
@@ -411,25 +419,35 @@ void PacketNetwork::wait_for_port(uint32_t id) {
     prefetch(&packets_[event.packet]);
     if (event.port != kNone) prefetch<Port::kBytesOfIdleUse>(&ports_[event.port]);
   }
+  fetched_.clear();
   for (const auto& [key, event] : events) {
-    if (event.port == kNone) continue;
+    if (event.packet != kNone) {
+      fetched_.push_back(event.packet);
+      if (event.port != kNone) prefetch(ports_[event.port].credits.first_place());
+      continue;
+    }
     const Port& port = ports_[event.port];
-    if (!port.credits.empty()) prefetch(&port.credits.front());
-    if (const uint32_t id = packet_of(event); id != kNone) prefetch(&packets_[id]);
+    prefetch(port.credits.first_place());
+    if (port.is_at_node) fetch_node(port, false);
+    for (const Port::Lane& lane : port.lanes) {
+      if (lane.first == kNone) break;
+      prefetch(&packets_[lane.first]);
+      fetched_.push_back(lane.first);
+    }
   }
-  for (const auto& [key, event] : events) {
-    const uint32_t id = packet_of(event);
-    if (id == kNone) continue;
-    prefetch(&routes_[packets_[id].route]);
-    prefetch(&ports_[packets_[id].came_by]);
-  }
-  for (const auto& [key, event] : events) {
-    const uint32_t id = event.port != kNone ? packet_of(event) : kNone;
-    if (id == kNone) continue;
+  for (const uint32_t id : fetched_) {
     const Packet& packet = packets_[id];
-    const Route::Step* step = &routes_[packet.route].steps[packet.next_step];
-    prefetch(step);
-    prefetch(step + 1);
+    prefetch<2 * kCacheLine>(&routes_[packet.route]);
+    prefetch(&ports_[packet.came_by]);
+    prefetch(&packets_[packet.next]);
+  }
+  for (const auto& [key, event] : events) {
+    if (event.packet == kNone && ports_[event.port].is_at_node)
+      fetch_node(ports_[event.port], true);
+  }
+  for (const uint32_t id : fetched_) {
+    const Packet& packet = packets_[id];
+    prefetch(routes_[packet.route].steps.begin() + packet.next_step + 1);
     prefetch(ports_[packet.came_by].credits.next_place());
   }
 }
@@ -458,7 +476,7 @@ void PacketNetwork::wait_for_port(uint32_t id) {
 // Runs the switches through their next window. All that happens in it was scheduled before it, and
 // reaches the nodes after it. So it runs at the window's start, ahead of the nodes.
 [[gnu::flatten]] void PacketNetwork::run_window() {
-  constexpr size_t kPortsInCache = 1 << 11;
+  constexpr size_t kPortsInCache = 1 << 9;
   const Time start = now_ = windows_.next();
   if (!turns_.empty()) give_turns();
   const auto soon = [&](std::span<const Events::Event> events) {

@@ -63,9 +63,7 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
   struct alignas(64) Route {
     struct Step {
       uint32_t port;
-      uint32_t wire;
       uint32_t set;  // the set of virtual channels, from channel_set()
-      uint32_t cell;
     };
 
     // What another shard needs to find the route again.
@@ -80,18 +78,18 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
       bool operator==(const Name&) const = default;
     };
 
-    // They are empty until a packet reaches the first switch, and end where they leave the shard.
-    SmallVector<Step, 8> steps;
     Name name;
     uint32_t users = 0;
-    uint32_t transfer = kNone;  // for a route from another shard, if it ends in this one
+    uint32_t transfer = kNone;  // only valid in the shards where the data starts and ends
+    // They are empty until a packet reaches the first switch, and end where they leave the shard.
+    SmallVector<Step, 17> steps;
   };
 
   struct alignas(64) Packet {
-    uint32_t transfer;
     Cargo cargo;
     uint32_t route;
     uint32_t next_step;
+    uint32_t set;  // of that step
     // The packet's location: the port that sent it last, and its virtual channel on that port's
     // link.
     uint32_t came_by;
@@ -121,7 +119,8 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
   }
   void run_until(Time time);
   void run_window();
-  void schedule(Time time, Phase phase, uint32_t cell, Event event);
+  void schedule(Time time, Phase phase, Event event);
+  void fetch_node(const Port& port, bool is_loaded);
   void fetch(std::span<const Events::Event> events);
 
   [[nodiscard]] double picoseconds(std::span<const Hop> hops) override;
@@ -145,7 +144,8 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
   void defer_blocked_inputs(uint32_t port_id);
 
   uint32_t cut_packet(Port& port, Cargo cargo);
-  uint32_t new_packet(uint32_t transfer_id, uint64_t number, Cargo cargo);
+  uint32_t take_route(uint32_t transfer_id, uint64_t number, bool is_acknowledgement);
+  uint32_t new_packet(uint32_t route, Cargo cargo);
   void choose_route(Route& route);
   void release_route(uint32_t route);
   void forward(uint32_t port_id, uint32_t id, uint32_t channel);
@@ -209,6 +209,7 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
   ZeroedArray<int64_t> nic_free_;  // by link, in picoseconds
   uint64_t serial_ = 0;
   std::vector<Delivery> delivered_;
+  SmallVector<uint32_t, 1> fetched_;  // scratch space
   Time now_{};
   InterruptPoll poll_;
 };

@@ -54,14 +54,15 @@ void PacketNetwork::start_in_turn(const Transfer& transfer, Time asked) {
   const Packet& packet = packets_[id];
   Route::Name name = routes_[packet.route].name;
   name.first_step += packet.next_step - 1;
-  write(to, packet.head, Letter::kPacket, name, packet.transfer, packet.cargo, packet.channel,
-        packet.head, packet.tail);
+  write(to, packet.head, Letter::kPacket, name, routes_[packet.route].transfer, packet.cargo,
+        packet.channel, packet.head, packet.tail);
   release_route(packet.route);
   packets_.give_back(id);
 }
 
 void PacketNetwork::take_in(Mail& mail) {
   const auto name = mail.take<Route::Name>();
+  const auto at_source = mail.take<uint32_t>();
   const uint32_t hash = hash_of(name);
   IdTable::Entry& entry =
       visiting_.find(hash, [&](uint32_t other) { return routes_[other].name == name; });
@@ -74,17 +75,20 @@ void PacketNetwork::take_in(Mail& mail) {
     route.users = 0;
     const bool is_expected = !name.is_acknowledgement && fabric_.is_elsewhere(name.from) &&
                              !fabric_.is_elsewhere(name.to);
-    route.transfer = is_expected ? expected({name.from, name.to, name.order}).id : kNone;
+    route.transfer = is_expected ? expected({name.from, name.to, name.order}).id : at_source;
     choose_route(route);
   }
   Route& route = routes_[route_id];
   ++route.users;
   const uint32_t id = packets_.take();
   // A braced list is evaluated in order.
-  Packet& packet = packets_[id] = {
-      mail.take<uint32_t>(), mail.take<Cargo>(),    route_id,          1,
-      route.steps[0].port,   mail.take<uint32_t>(), mail.take<Time>(), mail.take<Time>()};
-  if (route.transfer != kNone) packet.transfer = route.transfer;
+  const Packet& packet = packets_[id] = {.cargo = mail.take<Cargo>(),
+                                         .route = route_id,
+                                         .next_step = 1,
+                                         .came_by = route.steps[0].port,
+                                         .channel = mail.take<uint32_t>(),
+                                         .head = mail.take<Time>(),
+                                         .tail = mail.take<Time>()};
   Port& input = ports_[packet.came_by];
   if (input.channels.size() <= packet.channel) input.channels.resize(packet.channel + 1);
   enter_switch(id);

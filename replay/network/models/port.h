@@ -50,6 +50,10 @@ struct alignas(64) Port {
     uint32_t channel;
     uint32_t bytes;
   };
+  struct Acknowledgement {
+    Time due;
+    uint32_t route;
+  };
   // A linked list of the packets that are ready to go from one input to one set of virtual
   // channels.
   struct Lane {
@@ -86,13 +90,12 @@ struct alignas(64) Port {
   // it.
   Time queued{};
   LinkId link = 0;
-  uint32_t cell = 0;  // for Windows
   SmallVector<Channel, 4> channels;
   SmallVector<Lane, 2> lanes;  // sorted by turn
 
   // A node's port has these two queues instead of lanes. Its transfers take turns, one packet each.
   Fifo<uint32_t> transfers;
-  Fifo<uint32_t> acknowledgements;
+  Fifo<Acknowledgement> acknowledgements;
   Hop hop{};
 
   // Restores the sort order of `lanes` after one lane's turn has changed.

@@ -26,6 +26,13 @@ class Ports {
   [[nodiscard]] size_t size() const { return ports_.size(); }
   [[nodiscard]] const Wire& wire(uint32_t id) const { return wires_[id]; }
 
+  // These two do not load the port itself.
+  [[nodiscard]] const Wire& wire_of(uint32_t port) const { return wires_[wire_of_[port]]; }
+  // Returns the port's cell for Windows. With FIFO queues, a switch's ports compete for its inputs.
+  [[nodiscard]] uint32_t cell_of(uint32_t port) const {
+    return format_.output_queues ? port : switch_of_[port];
+  }
+
   // Returns a link's port, or null if no route has used the link yet.
   [[nodiscard]] const Port* find(LinkId link) const {
     return port_after_[link] != 0 ? &ports_[port_after_[link] - 1] : nullptr;
@@ -57,8 +64,8 @@ class Ports {
     port.ends_at_node = links_.enters_node(hop);
     port.link = hop.link;
     const LinkEnds ends = links_.ends(hop);
-    // With FIFO queues, the ports of a switch compete for its inputs.
-    port.cell = format_.output_queues ? ports_.size() : ends.from;
+    wire_of_.push_back(port.wire);
+    if (!format_.output_queues) switch_of_.push_back(ends.from);
     if (shard_ != nullptr && !port.is_at_node && !port.ends_at_node) {
       for (const Switch end : {ends.from, ends.to}) {
         if (const uint32_t owner = shard_->owner_of_switch(end); owner != shard_->number())
@@ -94,6 +101,8 @@ class Ports {
   ZeroedArray<uint32_t> port_after_;  // a link's index in ports_ plus one, or 0
   LargeVector<Port> ports_;
   std::vector<Wire> wires_;
+  std::vector<uint32_t> wire_of_;
+  std::vector<Switch> switch_of_;
 };
 
 }  // namespace foretrace
