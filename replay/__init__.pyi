@@ -102,7 +102,10 @@ from .prediction.placement.node_aware import (
     group_alike as group_alike,
     is_node_aware as is_node_aware,
 )
-from .prediction.placement.placement import PLACEMENTS as PLACEMENTS
+from .prediction.placement.placement import (
+    PLACEMENTS as PLACEMENTS,
+    absolute_placement as absolute_placement,
+)
 from .prediction.predict import outcome_tables as outcome_tables, predict as predict
 from .prediction.recorded import as_recorded as as_recorded, recorded_trace as recorded_trace
 from .prediction.reopened import (

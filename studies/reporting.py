@@ -3,14 +3,25 @@
 import itertools
 import os
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from foretrace.analysis.report import check_report_path, write_page
 from foretrace.analysis.runs import Comparison
 from foretrace.base.errors import ForetraceError
 from foretrace.base.notices import Notice
-from foretrace.replay import Job, Machine, Result, Trace, predict, recorded_trace, source_among
+from foretrace.replay import (
+    Job,
+    JobName,
+    Machine,
+    Result,
+    Trace,
+    load_result,
+    open_job,
+    predict,
+    recorded_trace,
+    source_among,
+)
 from foretrace.studies.executor import Executor, Progress
 from foretrace.studies.explanation.comparison import compared
 from foretrace.studies.explanation.explain import check_effort, explained
@@ -95,15 +106,27 @@ def runs_of(
     return runs
 
 
-def report_on(
-    inputs: Iterable[Trace | Result], path: Path, effort: str, executor: Executor
-) -> tuple[list[Result], list[Comparison]]:
-    """Explains and compares the inputs, and writes the report.
+@dataclass(frozen=True)
+class Explained:
+    """What a report shows."""
 
-    Returns the results and the comparisons that the report shows.
-    """
-    check_effort(effort)
-    check_report_path(path)
+    runs: list[Trace | Result]
+    comparisons: list[Comparison]
+    notes: dict[str, str]
+    """For each trace that could not be analysed, the reason."""
+
+    @property
+    def results(self) -> list[Result]:
+        return [each for each in self.runs if isinstance(each, Result)]
+
+    def write(self, path: Path, progress: Progress) -> None:
+        progress("writing the report", 0, 1)
+        write_page(self.runs, self.comparisons, self.notes, path)
+        progress("writing the report", 1, 1)
+
+
+def explain_all(inputs: Iterable[Trace | Result], effort: str, executor: Executor) -> Explained:
+    """Explains and compares a report's inputs."""
     shown: list[Trace | Result] = []
     notes = {}
     for run in _checked(inputs):
@@ -115,10 +138,33 @@ def report_on(
     results = [each for each in shown if isinstance(each, Result)]
     alike = [each for each in results if not each.is_recorded] or results
     comparisons = [_comparison(alike[0], other, effort, executor) for other in alike[1:]]
-    executor.progress("writing the report", 0, 1)
-    write_page(shown, comparisons, notes, path)
-    executor.progress("writing the report", 1, 1)
-    return results, comparisons
+    return Explained(shown, comparisons, notes)
+
+
+def report_on(
+    inputs: Iterable[Trace | Result], path: Path, effort: str, executor: Executor
+) -> tuple[list[Result], list[Comparison]]:
+    """Writes the report on the inputs. Returns the results and the comparisons that it shows."""
+    check_effort(effort)
+    check_report_path(path)
+    found = explain_all(inputs, effort, executor)
+    found.write(path, executor.progress)
+    return found.results, found.comparisons
+
+
+def report_study(
+    names: list[JobName],
+    stored: list[Path],
+    targets: list[Machine],
+    source: Machine | None,
+    placement: str | None,
+    effort: str,
+    executor: Executor,
+) -> Explained:
+    """Opens, predicts and explains all that `foretrace report` was given."""
+    jobs, results = [*map(open_job, names)], [*map(load_result, stored)]
+    runs = runs_of(jobs, results, targets, source, placement, executor.progress)
+    return explain_all(runs, effort, executor)
 
 
 def write_report(

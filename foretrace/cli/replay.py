@@ -2,6 +2,7 @@
 
 import re
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from foretrace.cli import options
 from foretrace.cli.jobs import JOB, job_name, job_options
 from foretrace.cli.processes import mpi_processes
 from foretrace.cli.summaries import print_findings, print_jobs, print_predictions
-from foretrace.cli.terminal import Progress, print_json, print_table, warn
+from foretrace.cli.terminal import Progress, interject, print_json, print_table, warn
 
 _LINKS_SHOWN = 5
 
@@ -125,6 +126,7 @@ def _follow(
 @click.option("--mpi", is_flag=True, help="Split the replay over the processes of mpirun.")
 @click.option("--explain", is_flag=True, help="Run more replays to find what would save time.")
 @options.effort
+@options.scheduler
 @click.option(
     "-o", "--output", type=options.PATH, metavar="DIR", help="Store the result in this folder."
 )
@@ -144,6 +146,7 @@ def command(
     follow: list[int] | None,
     explain: bool,
     effort: str,
+    scheduler: str | None,
     output: Path | None,
     as_json: bool,
     **job: Any,
@@ -165,6 +168,8 @@ def command(
     name = job_name(trace, job)
     if effort != "auto" and not explain:
         raise click.UsageError("--effort needs --explain")
+    if scheduler and not explain:
+        raise click.UsageError("--scheduler needs --explain; one replay is split with --mpi")
     keeps = explain or output is not None
     if mpi and (keeps or follow or exact):
         raise click.UsageError("--mpi does not go with -o, --explain, --follow or --exact")
@@ -175,33 +180,31 @@ def command(
             replay.check_result_folder(output)
         progress = Progress()
         progress("predicting", 0, 1)
-        result = replay.predict(
-            replay.open_job(name),
-            target,
-            network=network,
-            compute=compute,
-            source=recorded_on,
-            placement=placement,
-            seed=seed,
-            keep_transfers=keeps,
-            keep_links=keeps,
-            keep_timeline=keeps,
-            with_range=not no_range,
-            exact=exact,
-            follow=follow,
-            processes=processes,
-        )
+        how: dict[str, Any] = {
+            "network": network,
+            "compute": compute,
+            "source": recorded_on,
+            "placement": placement,
+            "seed": seed,
+            **dict.fromkeys(["keep_transfers", "keep_links", "keep_timeline"], keeps),
+            "with_range": not no_range,
+            "exact": exact,
+        }
+        opened = replay.open_job(name)
+        result = replay.predict(opened, target, **how, follow=follow, processes=processes)
     progress("predicting", 1, 1)
     if follow and result.table("log").empty:
         warn(["--follow matches no message."])
     for seconds, event in result.table("log").to_numpy() if follow else ():
         click.echo(f"{1e6 * seconds:14.3f} µs  {readable.plain(event)}", err=True)
     if explain:
-        from foretrace.studies.executor import Executor
-        from foretrace.studies.explanation.explain import explained
+        from foretrace.studies.cluster_executor import executor_for
+        from foretrace.studies.explanation.explain import explain_study, explained
 
         effort = effort if output or effort == "full" else "brief"
-        result = explained(result, effort, Executor(progress))
+        how |= {"placement": replay.absolute_placement(placement), "with_range": False}
+        study = partial(explain_study, name.absolute(), target, how, effort)
+        result = explained(result, effort, executor_for(study, scheduler, progress, interject))
     if output:
         result.save(output)
     warn(result.summary["warnings"])

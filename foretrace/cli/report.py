@@ -1,5 +1,6 @@
 """The `foretrace report` command."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from foretrace import replay
 from foretrace.cli import options
 from foretrace.cli.jobs import JOB, job_names, job_options
 from foretrace.cli.summaries import note_sources, print_overview
-from foretrace.cli.terminal import Progress, warn
+from foretrace.cli.terminal import Progress, interject, warn
 
 
 @click.command("report")
@@ -23,6 +24,7 @@ from foretrace.cli.terminal import Progress, warn
 @options.source
 @options.selection
 @options.effort
+@options.scheduler
 @click.option(
     "-o", "--output", type=options.PATH, metavar="FILE", default="report.html", show_default=True
 )
@@ -33,6 +35,7 @@ def command(
     placement: str | None,
     source: str | None,
     effort: str,
+    scheduler: str | None,
     output: Path,
     **job: Any,
 ) -> None:
@@ -60,14 +63,20 @@ def command(
         raise click.UsageError("--source is only for a trace")
     # These imports load pandas, which is slow, so the inputs are checked first.
     from foretrace.analysis.report import check_report_path
-    from foretrace.studies.executor import Executor
-    from foretrace.studies.reporting import report_on, runs_of
+    from foretrace.studies.cluster_executor import executor_for
+    from foretrace.studies.reporting import report_on, report_study, runs_of
 
     check_report_path(output)
     progress = Progress()
-    results = [replay.load_result(path) for path in inputs if replay.is_result(path)]
+    stored = [path for path in inputs if replay.is_result(path)]
+    results = [*map(replay.load_result, stored)]
     runs = runs_of(jobs, results, targets, recorded_on, placement, progress)
-    shown, comparisons = report_on(runs, output, effort, Executor(progress))
+    places = [name.absolute() for name in names], [path.absolute() for path in stored]
+    study = partial(
+        report_study, *places, targets, recorded_on, replay.absolute_placement(placement), effort
+    )
+    executor = executor_for(study, scheduler, progress, interject)
+    shown, comparisons = report_on(runs, output, effort, executor)
     warn(dict.fromkeys(warning for result in shown for warning in result.summary["warnings"]))
     note_sources(replay.scaled_from(result.summary) for result in shown)
     print_overview(shown, comparisons)

@@ -214,9 +214,10 @@ void bind_network(nb::module_& module) {
       .def(nb::init<const Topology&, const std::string&, LinkCosts, std::vector<Node>, uint64_t>(),
            nb::keep_alive<1, 2>())
       .def_rw("is_exact", &Fabric::is_exact)
+      .def_rw("has_windows", &Fabric::has_windows)
       .def("route", &route);
   nb::class_<Usage>(module, "Usage")
-      .def(nb::init<bool>(), nb::arg("by_link"))
+      .def(nb::init<bool, bool>(), nb::arg("by_link"), nb::arg("has_meter") = true)
       .def_prop_ro("joules", &joules)
       .def_prop_ro("port_s", [](const Usage& self) { return self.meter.port_ps.value() / 1e12; })
       .def_prop_ro("needed_packets", [](const Usage& self) { return self.meter.needed_packets; })

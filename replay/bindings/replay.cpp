@@ -157,6 +157,7 @@ void bind_replay(nb::module_& module) {
       .def("repeat", &repeat)
       .def("totals", &totals)
       .def_ro("shards", &Outcome::shards)
+      .def_ro("is_express", &Outcome::is_express)
       .def_ro("passes", &Outcome::passes)
       .def_prop_ro("warnings", [](const Outcome& self) { return coded(self.warnings); })
       .def("debug_log", &debug_log)

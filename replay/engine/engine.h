@@ -88,7 +88,8 @@ class Engine {
     return last;
   }
 
-  void make_ready(const Actor& actor) { ready_.push_back(actor.id); }
+  void make_ready(const Actor& actor) { make_ready(actor.id); }
+  void make_ready(uint32_t id) { ready_.push_back(id); }
   // Suspends the actor until simulated time has reached the actor's clock.
   void set_aside(const Actor& actor) { ahead_.emplace(actor.clock, actor.id); }
   void schedule(const Event& event) { events_.push(event); }

@@ -73,6 +73,7 @@ struct Outcome {
   uint64_t transfers = 0;  // all transfers, including the steps of collectives
   uint64_t passes = 0;     // the collectives that ran without messages (mpi/passes.h)
   uint32_t shards = 1;
+  bool is_express = false;  // whether mpi/express.h ran the messages
   double hops = 0;
   double hop_bytes = 0;
   // These three times are means over the ranks. Each rank is represented by its first thread.

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <bit>
-#include <unordered_map>
 #include <vector>
 
 #include "replay/history/outcome.h"
 #include "replay/support/hashing.h"
+#include "replay/support/id_table.h"
 #include "replay/support/interrupt.h"
 
 namespace foretrace {
@@ -34,7 +34,7 @@ inline std::vector<Pair> sum_pairs(const std::vector<LoggedTransfer>& log) {
     return mix(mix(uint64_t{key.sender} << 32 | key.receiver, key.call),
                uint64_t{key.hops} << 8 | key.size_bits);
   };
-  std::unordered_map<Pair::Key, size_t, decltype(hash)> rows;
+  IdTable rows;
   std::vector<Pair> pairs;
   InterruptPoll poll;
   for (const LoggedTransfer& each : log) {
@@ -42,8 +42,11 @@ inline std::vector<Pair> sum_pairs(const std::vector<LoggedTransfer>& log) {
     const Pair::Key key{each.sender,     each.receiver,
                         each.call,       each.hops,
                         each.collective, static_cast<uint8_t>(std::bit_width(each.bytes))};
-    const auto [entry, added] = rows.try_emplace(key, pairs.size());
-    Pair& pair = added ? pairs.emplace_back(key) : pairs[entry->second];
+    const auto hashed = static_cast<uint32_t>(hash(key));
+    IdTable::Entry& entry = rows.find(hashed, [&](uint32_t row) { return pairs[row].key == key; });
+    const bool is_new = entry.id == kNone;
+    Pair& pair = is_new ? pairs.emplace_back(key) : pairs[entry.id];
+    if (is_new) rows.put(entry, {hashed, static_cast<uint32_t>(pairs.size() - 1)});
     ++pair.messages;
     add_bytes(pair.bytes, each.bytes);
     pair.transfer_s += to_seconds(each.arrived - each.started);

@@ -7,6 +7,7 @@
 
 #include "replay/history/thread_totals.h"
 #include "replay/ops/envelope.h"
+#include "replay/support/id_table.h"
 #include "replay/support/interrupt.h"
 
 namespace foretrace {
@@ -34,7 +35,8 @@ std::vector<Visit> measured_visits(const OpFile& file, uint32_t thread) {
 // The times at which the two sides of a communication entered their calls. The sides are a
 // message's sender and receiver, or a collective's root and its last rank to enter.
 struct Meeting {
-  std::array<Moment, 2> ends;
+  Envelope envelope;
+  std::array<Moment, 2> ends{};
   Bytes bytes = 0;
   bool is_control = false;
 };
@@ -79,9 +81,12 @@ class Reader {
 
  private:
   uint32_t meeting_of(const Envelope& envelope) {
-    const auto [entry, added] = numbers_.try_emplace(envelope, meetings_.size());
-    if (added) meetings_.emplace_back();
-    return entry->second;
+    IdTable::Entry& entry = numbers_.find(
+        envelope.hash(), [&](uint32_t id) { return meetings_[id].envelope == envelope; });
+    if (entry.id != kNone) return entry.id;
+    numbers_.put(entry, {envelope.hash(), static_cast<uint32_t>(meetings_.size())});
+    meetings_.push_back({envelope});
+    return meetings_.size() - 1;
   }
 
   Part take_part(const Op& op, Rank rank, const Moment& now) {
@@ -208,7 +213,7 @@ class Reader {
   const OpFile& file_;
   std::unique_ptr<OpReader> reader_;
   Outcome outcome_;
-  std::unordered_map<Envelope, uint32_t, Envelope::Hash> numbers_;
+  IdTable numbers_;
   std::vector<Meeting> meetings_;
   std::vector<std::vector<Ending>> endings_;
   std::unordered_map<uint64_t, Part> shared_;

@@ -4,7 +4,7 @@ import ast
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from foretrace import replay
@@ -27,6 +27,10 @@ class JobName:
     @property
     def kind(self) -> "JobKind":
         return next(kind for kind in KINDS if kind.matches(self))
+
+    def absolute(self) -> "JobName":
+        """Returns the name by which a process in another folder finds the job."""
+        return replace(self, path=self.path and self.path.absolute())
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ struct alignas(64) Actor : engine::Actor {
   uint32_t serial = 0;  // the serial number of the actor's next message
   SendMode collective_mode = SendMode::kStandard;
   Buffers collective_buffers;
+  bool is_light = false;  // whether the messages of the current collective are
   bool awaits_handovers = false;
   Bytes unwaited_bytes = 0;  // of the sends that the actor has posted since it last waited
   uint32_t last_access = kNone;

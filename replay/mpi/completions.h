@@ -20,6 +20,14 @@ class Completions {
     Time until;
   };
 
+  struct Step {
+    Request request;
+    Time comes_up;
+    Time earliest;
+    Time work{};
+    Time copying{};  // work that is part of the transfer, and so may precede `earliest`
+  };
+
   Completions(const MpiCosts& costs, const LocalWork& local, const Cells& cells)
       : costs_(costs), local_(local), cells_(cells) {}
 
@@ -38,6 +46,28 @@ class Completions {
                                      : add_receive(request, *message, done, actor);
     add_step(request, done);
     return std::get_if<Promise>(&cause)->partners_ready;
+  }
+
+  // Builds the step in place, because copying a struct that was just written field by field stalls
+  // the processor.
+  Step& add_step(Request request, Time at) {
+    steps_.push_back({});
+    Step& step = steps_.back();
+    step.request = request;
+    step.comes_up = step.earliest = at;
+    return step;
+  }
+
+  // Adds the work on a received message. With `is_early`, see do_early().
+  [[gnu::always_inline]] void add_work(Request request, Time done, Time copying, Time work,
+                                       bool is_early, Actor& actor) {
+    Step& step = add_step(request, done);
+    if (is_early) {
+      if (copying > Time{}) copying -= do_early(actor, copying, done - copying);
+      work -= do_early(actor, work, done);
+    }
+    step.copying = copying;
+    step.work = work;
   }
 
   // Advances the actor's clock through all added work. Returns the last request for which the actor
@@ -72,14 +102,6 @@ class Completions {
   }
 
  private:
-  struct Step {
-    Request request;
-    Time comes_up;
-    Time earliest;
-    Time work{};
-    Time copying{};  // work that is part of the transfer, and so may precede `earliest`
-  };
-
   Time add_send(Request request, const Message& message, Time done) {
     add_step(request, done);
     if (!message.rendezvous)
@@ -98,31 +120,19 @@ class Completions {
   Time add_receive(Request request, const Message& message, Time done, Actor& actor) {
     // Another thread may wait for a receive before it is posted.
     done = std::max(done, message.posted[kReceiver]);
-    Step& step = add_step(request, done);
-    if (message.leg != Message::Leg::kTwoSided) return noticed(message);
+    if (message.leg != Message::Leg::kTwoSided) {
+      add_step(request, done);
+      return noticed(message);
+    }
     const Transport& way = costs_.transports[message.transport];
-    step.work =
+    Time work =
         local_.receiving(message) + way.cold(std::exchange(actor.since_receive, {}).count());
     if (request.entry < fragments_.size() && fragments_[request.entry] > 0 &&
         message.transport != kNoCost)
-      step.work += local_.packing(message.envelope.to, message.bytes, fragments_[request.entry]);
-    step.work = message.buffers.stretched(step.work);
-    step.copying = cells_.emptying(message, way);
-    if (way.progress != Needs::kNobody) {
-      if (step.copying > Time{}) step.copying -= do_early(actor, step.copying, done - step.copying);
-      step.work -= do_early(actor, step.work, done);
-    }
+      work += local_.packing(message.envelope.to, message.bytes, fragments_[request.entry]);
+    add_work(request, done, cells_.emptying(message, way), message.buffers.stretched(work),
+             way.progress != Needs::kNobody, actor);
     return message.posted[kSender];
-  }
-
-  // Builds the step in place, because copying a struct that was just written field by field stalls
-  // the processor.
-  Step& add_step(Request request, Time at) {
-    steps_.push_back({});
-    Step& step = steps_.back();
-    step.request = request;
-    step.comes_up = step.earliest = at;
-    return step;
   }
 
   static Time noticed(const Message& message) {

@@ -6,6 +6,7 @@
 
 #include "replay/mpi/arrivals.h"
 #include "replay/mpi/buffered_sends.h"
+#include "replay/mpi/express.h"
 #include "replay/mpi/history_writer.h"
 #include "replay/mpi/replay.h"
 #include "replay/mpi/rounds.h"
@@ -19,7 +20,8 @@ class Interpreter {
  public:
   // `dealer` is the Dealer in the chain of readers behind `reader`, or null if there is none.
   Interpreter(OpReader& reader, const MpiCosts& costs, Fabric& fabric, Network& network,
-              GivenUp& given_up, choices::Dealer* dealer, const ReplayOptions& options)
+              GivenUp& given_up, choices::Dealer* dealer, const ReplayOptions& options,
+              bool tries_express = false)
       : reader_(reader),
         costs_(costs),
         depends_on_calls_(costs.depends_on_calls()),
@@ -29,7 +31,7 @@ class Interpreter {
         protocol_(costs, fabric, network, engine_, observers_),
         nondeterministic_(given_up, engine_.requests),
         waits_(costs, local_, protocol_, engine_, nondeterministic_, observers_),
-        passes_(costs, local_, protocol_, engine_,
+        passes_(costs, local_, fabric, protocol_, engine_,
                 !options.keeps_history && !options.keeps_transfers && !options.followed &&
                     fabric.shard == nullptr),
         rounds_(reader, costs, local_, fabric, protocol_, engine_, waits_, passes_,
@@ -47,13 +49,21 @@ class Interpreter {
     if (options.followed)
       observers_.push_back(
           &debug_log_.emplace(*options.followed, reader, engine_.requests, outcome_));
+    if (tries_express && observers_.empty() && protocol_.may_have_fixed_costs() &&
+        Express::may_run(costs, reader)) {
+      express_.emplace(costs, local_, fabric, protocol_, engine_);
+      depends_on_calls_ = false;
+    }
     network.expects = [this](std::span<const uint32_t> messages) { fetch(messages); };
+    network.delivers_soon = [this](uint32_t message) { engine_.requests.prefetch(message); };
   }
 
   Outcome run(const std::function<void(double)>& watch) {
     const AtEachCheck watching = watched_by(watch);
     engine_.run(*this);
+    if (express_ && !has_finished()) throw NeedsProtocol();
     fail_on_deadlock(engine_.permanent(), reader_, engine_.requests);
+    outcome_.is_express = express_.has_value();
     outcome_.passes = passes_.count();
     outcome_.log = transfers_.take();
     take_tally().write(reader_, outcome_);
@@ -87,21 +97,23 @@ class Interpreter {
 
   // The engine calls the five methods below; replay/engine/engine.h describes them.
 
+  void resume(uint32_t id) { express_ ? resume<true>(id) : resume<false>(id); }
+
+  template <bool kIsExpress>
   [[gnu::noinline]] void resume(uint32_t id) {
     Actor& actor = engine_[id];
     const bool is_thread = engine_.is_permanent(id);
     prefetch<Actor::kBusiestBytes>(&actor);
-    for (const Request request : actor.awaited) engine_.requests.prefetch(request.entry);
-    protocol_.matching.prefetch_unmatched(actor.rank);
+    if constexpr (!kIsExpress) {
+      for (const Request request : actor.awaited | std::views::take(kMostFetched))
+        engine_.requests.prefetch(request.entry);
+      protocol_.matching.prefetch_unmatched(actor.rank);
+    }
     const uint32_t at_once =
         shuffle_ == 0 ? kMostSendsAtOnce : 1 << (shuffle_ = mix(shuffle_, 1)) % 4;
     const uint32_t most_sends = std::min(actor.sends + at_once, kMostSendsAhead);
     for (;; poll_()) {
-      if (actor.blocks) {
-        if (actor.drives) return rounds_.set_alarm(is_thread ? actor : engine_[actor.driver]);
-        if (actor.missing > 0) return;
-        waits_.finish_waiting(actor, actor.clock);
-      }
+      if (actor.blocks && !finish_waiting<kIsExpress>(actor)) return;
       if (actor.sends >= most_sends && actor.missing == 0) {
         actor.sends = 0;
         return engine_.set_aside(actor);
@@ -111,7 +123,7 @@ class Interpreter {
       } else if (!is_thread) {
         return rounds_.finish(actor);
       } else if (reader_.next(id, op_)) {
-        perform(actor, op_);
+        kIsExpress ? perform_express(actor, op_) : perform(actor, op_);
       } else if (!hold_or_finish(actor)) {
         return;
       }
@@ -143,6 +155,7 @@ class Interpreter {
   // sends since it was last set aside.
   static constexpr uint32_t kMostSendsAtOnce = 32;
   static constexpr uint32_t kMostSendsAhead = 2048;
+  static constexpr uint32_t kMostFetched = 16;
 
   // Prefetches the data that the delivery of these messages will need. Each pass loads the
   // addresses that the next pass uses.
@@ -169,6 +182,37 @@ class Interpreter {
     });
   }
 
+  template <bool kIsExpress>
+  [[gnu::always_inline]] bool finish_waiting(Actor& actor) {
+    if (actor.drives) {
+      rounds_.set_alarm(engine_.is_permanent(actor.id) ? actor : engine_[actor.driver]);
+      return false;
+    }
+    if (actor.missing > 0) return false;
+    const Time began = actor.clock;
+    if (kIsExpress && express().has_requests(actor)) {
+      if (!express().finish(actor)) return false;
+      nondeterministic_.waited(actor, began);
+    }
+    waits_.finish_waiting(actor, began);
+    return true;
+  }
+
+  Express& express() { return *express_; }  // NOLINT(*-optional-access)
+
+  [[gnu::always_inline]] void perform_express(Actor& actor, const Op& op) {
+    if (op.starts_call) enter_call(actor, op);
+    actor.blocks = op.blocks;
+    if (op.is<WaitOp>()) return express().wait_for_slot(actor, op);
+    if (const auto* receive = op.as<ReceiveOp>()) return express().receive(actor, op, *receive);
+    if (const auto* send = op.as<SendOp>()) {
+      prepare(actor, *send);
+      return express().send(actor, op, *send);
+    }
+    express().allow(actor, op);
+    op.is<CollectiveOp>() ? rounds_.start(actor, op) : pause(actor, op);
+  }
+
   // Handles a thread that has no next operation. Returns true if the thread waits for a wildcard
   // match, and false if it has ended.
   [[gnu::noinline]] bool hold_or_finish(Actor& actor) {
@@ -182,7 +226,7 @@ class Interpreter {
     return false;
   }
 
-  void enter_call(Actor& actor, const Op& op) {
+  [[gnu::always_inline]] void enter_call(Actor& actor, const Op& op) {
     const Time compute = costs_.compute(op);
     if (depends_on_calls_)
       protocol_.progress.computes(actor.thread, actor.clock, actor.clock + compute);
@@ -233,22 +277,28 @@ class Interpreter {
     }
   }
 
-  // A rank is taken to receive as much as it sends. Only a rank that never computes, as in a
-  // benchmark, sends the same data again and again.
-  Buffers buffers_of(Actor& actor, Bytes bytes) const {
-    if (!local_.has_traffic()) return {};
-    actor.unwaited_bytes = std::min(actor.unwaited_bytes + bytes, kLargestMessage);
-    return {local_.missed(actor.rank, 2 * actor.unwaited_bytes), actor.compute > Time{}};
+  void count_unwaited(Actor& actor, Bytes bytes) const {
+    if (local_.has_traffic())
+      actor.unwaited_bytes = std::min(actor.unwaited_bytes + bytes, kLargestMessage);
+  }
+  [[nodiscard]] Buffers buffers_of(const Actor& actor) const {
+    return local_.buffers_of(actor.rank, actor.unwaited_bytes, actor.compute);
   }
 
-  Request start(Actor& actor, const SendOp& send) {
-    if (engine_.is_permanent(send.peer)) prefetch(&engine_[send.peer]);
+  // Counts and packs a message.
+  [[gnu::always_inline]] void prepare(Actor& actor, const SendOp& send) {
     tally_.sums.messages += send.is_control ? 0 : 1;
     add_bytes(tally_.sums.bytes, send.bytes);
     if (send.fragment > 0 && send.mode != SendMode::kFree)
       actor.clock = checked(actor.clock + local_.packing(actor.rank, send.bytes, send.fragment));
+    count_unwaited(actor, send.bytes);
+  }
+
+  Request start(Actor& actor, const SendOp& send) {
+    if (engine_.is_permanent(send.peer)) prefetch(&engine_[send.peer]);
+    prepare(actor, send);
     const Request sent = waits_.send(envelope_of(send, true, actor.rank), send.bytes, send.mode,
-                                     buffers_of(actor, send.bytes), actor);
+                                     buffers_of(actor), actor);
     if (send.mode != SendMode::kBuffered || !engine_.requests.message(sent.entry).rendezvous)
       return sent;
     buffered_.add(actor, send.communicator, sent, engine_.requests);
@@ -268,8 +318,8 @@ class Interpreter {
 
   [[gnu::noinline]] void use_window(Actor& actor, const Op& op) {
     if (const auto* access = op.as<AccessOp>()) {
-      actor.last_access =
-          protocol_.access(*access, buffers_of(actor, access->bytes + access->fetched), actor);
+      count_unwaited(actor, access->bytes + access->fetched);
+      actor.last_access = protocol_.access(*access, buffers_of(actor), actor);
       waits_.keep(actor, op, waits_.posted(actor, {actor.last_access, kSender}, actor.clock));
     } else if (op.is<AcknowledgeOp>()) {
       waits_.keep(actor, op, {actor.last_access, kReceiver});
@@ -298,6 +348,7 @@ class Interpreter {
   Rounds rounds_;
   Arrivals arrivals_;
   BufferedSends buffered_;
+  std::optional<Express> express_;
   Tally tally_;
   InterruptPoll poll_;
   Op op_;  // scratch space

@@ -24,6 +24,12 @@ class LocalWork {
     return static_cast<uint8_t>(Buffers::kAll * seats_.missed(rank, buffers));
   }
 
+  // A rank is taken to receive as much as it sends. Only a rank that never computes, as in a
+  // benchmark, sends the same data again and again.
+  [[nodiscard]] Buffers buffers_of(Rank rank, Bytes unwaited, Time computed) const {
+    return has_traffic_ ? Buffers{missed(rank, 2 * unwaited), computed > Time{}} : Buffers{};
+  }
+
   // An Allgather or a broadcast fills one buffer, and an Alltoall uses two. A reduction receives
   // into a third. Only the root of a gather or scatter holds all blocks.
   [[nodiscard]] Buffers buffers_of(Rank rank, const CollectiveOp& op,

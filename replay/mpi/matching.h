@@ -51,6 +51,13 @@ class Matching {
     return id;
   }
 
+  // Many messages of one round overflow their mailboxes. These two prefetch what meet() then needs:
+  // first the place in the table, and later the message there.
+  void prefetch_place(const Envelope& envelope) const { overflow_.prefetch_place(envelope.hash()); }
+  void prefetch_message(const Envelope& envelope) {
+    const uint32_t id = overflow_.find(envelope.hash(), [](uint32_t) { return true; }).id;
+    if (id != kNone) requests_.prefetch(id);
+  }
   void prefetch_mailbox(Rank rank) const { prefetch(&mailboxes_[box_of(rank)]); }
   void prefetch_unmatched(Rank rank) const {
     const Mailbox& box = mailboxes_[box_of(rank)];

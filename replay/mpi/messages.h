@@ -38,7 +38,8 @@ struct Message {
   uint32_t call = 0;       // the sender's call
   uint32_t serial = 0;     // the message's number among those of its sending actor
   Buffers buffers;
-  TransportKind transport = kBetweenNodes;
+  TransportKind transport : 2 = kBetweenNodes;
+  bool is_light : 1 = false;  // see Transfer
   Leg leg : 2 = Leg::kTwoSided;
   bool rendezvous : 1 = false;
   bool acknowledged : 1 = false;
@@ -63,7 +64,8 @@ struct Message {
   [[nodiscard]] Transfer transfer(uint32_t id, Time start) const {
     const Bytes load =
         buffers.stretch == 0 ? bytes : std::llround(static_cast<double>(bytes) * buffers.factor());
-    return {id, envelope.from, envelope.to, call, !rendezvous, buffers, load, start, order()};
+    return {id,       envelope.from, envelope.to, call,  !rendezvous,
+            is_light, buffers,       load,        start, order()};
   }
 };
 
@@ -71,6 +73,7 @@ struct Message {
 struct Role {
   bool is_combined = false;
   bool is_sparse = false;
+  bool is_light = false;
 };
 
 // The cause of a request that is not one end of a message.

@@ -9,6 +9,10 @@
 //
 // This gives the same times as rounds.h, which runs all other collectives: those with a rendezvous,
 // an acknowledgement, or a round in which a rank sends or receives several messages.
+//
+// With contention, this holds only for a light collective: one of all ranks, whose messages of a
+// round would delay each other by under 1/256 of their time. They then meet no other traffic, also
+// where they run as messages.
 #pragma once
 
 #include <map>
@@ -23,26 +27,34 @@ namespace foretrace {
 
 class Passes {
  public:
-  Passes(const MpiCosts& costs, const LocalWork& local, Protocol& protocol, Engine& engine,
-         bool is_allowed)
+  Passes(const MpiCosts& costs, const LocalWork& local, Fabric& fabric, Protocol& protocol,
+         Engine& engine, bool is_allowed)
       : costs_(costs),
         local_(local),
+        fabric_(fabric),
         protocol_(protocol),
         engine_(engine),
-        is_allowed_(is_allowed && protocol.may_have_fixed_costs()) {}
+        needs_light_(protocol.may_have_light_messages()),
+        is_allowed_(is_allowed && (needs_light_ || protocol.may_have_fixed_costs())) {}
 
   // Takes over the blocking collective that the thread has just started, if a pass can run it. The
   // thread then waits for the other ranks, unless it is the last.
   void join(Actor& actor, const Op& op) {
     const CollectiveOp& call = *op.as<CollectiveOp>();
-    if (!is_allowed_ || !holds_all(call) || !actor.collective.is_active()) return;
+    if (!holds_all(call) || !actor.collective.is_active()) return;
+    if (needs_light_ ? !may_be_light(call, actor) : !is_allowed_) return;
     const Key key{call.communicator, call.collective, call.bytes,
                   call.root,         call.mode,       actor.collective.schedule()};
     const auto [entry, is_first] = meetings_.try_emplace(call.instance());
     Meeting& meeting = entry->second;
     const size_t ranks = actor.collective.members.size();
-    const bool can_wait = op.blocks && actor.awaited.empty() && actor.missing == 0 && !actor.drives;
-    if (is_first) meeting = {key, can_wait ? plan_for(key, call, actor) : nullptr};
+    const bool can_wait =
+        is_allowed_ && op.blocks && actor.awaited.empty() && actor.missing == 0 && !actor.drives;
+    if (is_first) {
+      const Plan* plan = plan_for(key, call, actor);
+      meeting = {key, plan, needs_light_ && plan != nullptr};
+    }
+    actor.is_light = meeting.is_light && key == meeting.key;
     if (!can_wait || key != meeting.key) dissolve(meeting);
     if (meeting.plan != nullptr) {
       meeting.actors.resize(ranks, kNone);
@@ -87,6 +99,7 @@ class Passes {
   struct Meeting {
     Key key;
     const Plan* plan = nullptr;
+    bool is_light = false;
     uint32_t entered = 0;
     std::vector<uint32_t> actors = {};  // by position
   };
@@ -103,6 +116,26 @@ class Passes {
     using enum Collective;
     constexpr collectives::CollectiveSet kHolding{kBarrier, kAllreduce, kAllgather, kAlltoall};
     return kHolding.contains(call.collective) && !call.has_peers;
+  }
+
+  // Smaller communicators may run side by side, and their loads would add up.
+  [[nodiscard]] bool may_be_light(const CollectiveOp& call, const Actor& actor) const {
+    constexpr Bytes kMostBytes = 256;
+    return call.bytes <= kMostBytes && actor.collective_buffers.stretch == 0 &&
+           actor.collective.members.size() == fabric_.node_of_rank().size();
+  }
+
+  // Adds a message to the round's load on its links. Returns whether each link could send all of
+  // its load within a small share of the message's time, apart from the message itself.
+  bool stays_light(const Message& message, Time travel) {
+    constexpr int kShare = 256;
+    bool is_light = true;
+    for (const Hop& hop : fabric_.route(message.envelope.from, message.envelope.to)) {
+      Time& load = loads_[hop.link];
+      is_light &= load <= travel / kShare;
+      load += message.bytes / fabric_.links().goodput(hop);
+    }
+    return is_light;
   }
 
   void dissolve(Meeting& meeting, uint32_t running = kNone) {
@@ -130,6 +163,7 @@ class Passes {
     for (uint32_t number = 0; number < running.rounds(); ++number) {
       turns_.assign(ranks, {});
       links_.assign(ranks, {});
+      loads_.clear();
       for (uint32_t position = 0; position < ranks; ++position, poll_()) {
         Buffers buffers = local_.buffers_of(running.members[position], call, actor.collective);
         buffers.stretch = actor.collective_buffers.stretch;
@@ -171,7 +205,8 @@ class Passes {
                       .is_combined = send.action == collectives::Action::kCombine,
                       .is_sparse = round_.is_sparse};
       const auto fixed = protocol_.fixed_costs(message, mode);
-      if (!fixed || links_[send.to].sent.first != kNone) return false;
+      if (!fixed || message.rendezvous || links_[send.to].sent.first != kNone) return false;
+      if (needs_light_ && !stays_light(message, fixed->travel)) return false;
       links_[send.to].sent = {position, round_.tag(send.nth)};
       turn.lead = narrow(local + fixed->filling);
       turn.overhead = narrow(fixed->overhead);
@@ -240,8 +275,10 @@ class Passes {
 
   const MpiCosts& costs_;
   const LocalWork& local_;
+  Fabric& fabric_;
   Protocol& protocol_;
   Engine& engine_;
+  bool needs_light_;
   bool is_allowed_;
   std::unordered_map<uint64_t, Meeting> meetings_;
   std::map<Key, Plan> plans_;
@@ -252,6 +289,7 @@ class Passes {
   std::vector<Turn> turns_;
   std::vector<Link> links_;
   std::vector<Clock> clocks_;
+  std::unordered_map<LinkId, Time> loads_;
   InterruptPoll poll_;
 };
 

@@ -37,26 +37,54 @@ bool has_sent_rts(const Message& message) {
   return checked(message.posted[kSender] + message.buffers.stretched((*departure)(message.bytes)));
 }
 
+bool Protocol::has_plain_transports() const {
+  return std::ranges::all_of(costs_.transports, [](const Transport& way) {
+    return way.cold.is_zero() && !way.stream_overhead && way.connection == Time{};
+  });
+}
+
 bool Protocol::may_have_fixed_costs() const {
-  return network_.has_fixed_times() &&
-         std::ranges::all_of(costs_.transports, [](const Transport& way) {
-           return way.cold.is_zero() && !way.stream_overhead && way.connection == Time{};
-         });
+  return network_.has_fixed_times() && has_plain_transports();
+}
+
+bool Protocol::may_have_light_messages() const {
+  return network_.spares_light() && has_plain_transports();
+}
+
+Delivery Protocol::alone(const Message& message, Time start) {
+  if (!transport(message).uses_network) return {0, 0, start, start};
+  const auto [from, to] = std::pair(message.envelope.from, message.envelope.to);
+  const Transfer transfer = message.transfer(0, start);
+  // Only inside a node does a model with fixed times add anything to the path.
+  if (fabric_.share_node(from, to)) {
+    if (const auto delivery = network_.start(transfer)) return *delivery;
+  }
+  return deliver_alone(transfer, fabric_.path(from, to, transfer.bytes));
 }
 
 std::optional<Protocol::FixedCosts> Protocol::fixed_costs(Message& message, SendMode mode) {
   const Transport& way = choose_protocol(message, mode);
-  if (message.rendezvous || message.acknowledged) return std::nullopt;
+  if (message.acknowledged) return std::nullopt;
+  if (message.rendezvous) return fixed_rendezvous(message);
   const Buffers buffers = message.buffers;
   const Time overhead = buffers.stretched(way.overhead(message.bytes));
   message.posted[kSender] = {};
-  const Time start = leaves(message, overhead) + buffers.stretched(way.staging(message.bytes));
-  const auto delivery =
-      way.uses_network ? network_.start(message.transfer(0, start)) : Delivery{0, 0, start, start};
-  if (!delivery) return std::nullopt;
-  const Time arrives = delivery->sent + buffers.stretched(delivery->arrived - delivery->sent);
+  const Delivery delivery =
+      alone(message, leaves(message, overhead) + buffers.stretched(way.staging(message.bytes)));
+  const Time arrives = delivery.sent + buffers.stretched(delivery.arrived - delivery.sent);
   return FixedCosts{buffers.stretched(cells.filling(message, way)), overhead, arrives,
-                    delivery->hops};
+                    delivery.hops};
+}
+
+std::optional<Protocol::FixedCosts> Protocol::fixed_rendezvous(const Message& message) {
+  const Transport& way = transport(message);
+  if (way.request_overhead || way.send_buffer > 0 || message.buffers.stretch != 0)
+    return std::nullopt;
+  const auto [from, to] = std::pair(message.envelope.from, message.envelope.to);
+  const Time overhead = way.overhead(message.bytes);
+  const Delivery delivery = alone(message, latency(to, from) + way.staging(message.bytes));
+  return FixedCosts{
+      {}, overhead, overhead + latency(from, to), delivery.hops, delivery.sent, delivery.arrived};
 }
 
 Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Buffers buffers,
@@ -66,6 +94,7 @@ Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Buf
   Message& message = requests_.message(id);
   message.is_combined = role.is_combined;
   message.is_sparse = role.is_sparse;
+  message.is_light = role.is_light;
   message.bytes = bytes;
   message.buffers = buffers;
   message.call = sender.call;

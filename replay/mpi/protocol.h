@@ -80,15 +80,19 @@ class Protocol {
   // nothing for a release.
   std::optional<Request> lock(const LockOp& op, Actor& origin);
 
-  // The times of an eager message, each counted from when it is posted, after `filling`.
+  // The times of a message, each counted from when it is posted, after `filling`. For a rendezvous,
+  // `travel` is the RTS's, and the last two are the data's, from when the RTS meets its receive.
   struct FixedCosts {
     Time filling, overhead, travel;
     double hops;
+    Time sending{}, arriving{};
   };
   // Completes the description of a message, and returns its costs if they depend on no other
   // message and not on the time.
   std::optional<FixedCosts> fixed_costs(Message& message, SendMode mode);
+  // These two say whether fixed_costs() may be asked, about any message and about light ones.
   [[nodiscard]] bool may_have_fixed_costs() const;
+  [[nodiscard]] bool may_have_light_messages() const;
 
   // Runs the network to its next deliveries, but not past `limit`. Returns false if nothing was
   // delivered.
@@ -122,9 +126,12 @@ class Protocol {
   }
   // Returns the time at which the message's RTS reaches the receiver.
   [[nodiscard]] Time rts_arrival(const Message& message);
+  [[nodiscard]] bool has_plain_transports() const;
   const Transport& choose_protocol(Message& message, SendMode mode) const;
   // Returns when an eager message's data leaves, if its send overhead ends at `ready`.
   [[nodiscard]] Time leaves(const Message& message, Time ready) const;
+  std::optional<FixedCosts> fixed_rendezvous(const Message& message);
+  Delivery alone(const Message& message, Time start);
   void connect(uint32_t id, Time ready);
   void make_connection(const Event& event);
   void hand_over(uint32_t id, Time ready, Time connected);

@@ -14,7 +14,7 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
     fail("the job has wildcard receives that match in the order of arrival");
   Reordered reordered;
   GivenUp given_up;
-  const auto attempt = [&] {
+  const auto attempt = [&](bool tries_express = false) {
     reordered.clear();
     if (options.usage != nullptr) options.usage->clear();
     const auto recorded = ops.read();
@@ -33,12 +33,19 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
     if (!options.send_modes.empty()) reader = &what_if.emplace(*reader, options.send_modes);
     if (options.post != nullptr) return replay_shard(*reader, costs, fabric, make_network, options);
     return Interpreter(*reader, costs, fabric, *make_network(), given_up,
-                       dealer ? &*dealer : nullptr, options)
+                       dealer ? &*dealer : nullptr, options, tries_express)
         .run(options.watch);
+  };
+  const auto first_attempt = [&] {
+    try {
+      return attempt(!fabric.is_exact && plan.runs.empty());
+    } catch (const NeedsProtocol&) {
+      return attempt();
+    }
   };
   Outcome outcome;
   try {
-    outcome = attempt();
+    outcome = first_attempt();
   } catch (const Deadlock&) {
     if (plan.runs.empty()) throw;
     // The program depends on the order of its senders in a way that the plan missed, so replay it

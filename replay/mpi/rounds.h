@@ -56,9 +56,14 @@ class Rounds {
     }
     Envelope envelope = runner.envelope;
     envelope.to = actor.rank;
-    for (const auto [from, nth] : round_.receives) {
-      envelope.tag = round_.tag(nth);
+    const auto address_receive = [&](size_t nth) {
+      const auto [from, number] = round_.receives[nth];
+      envelope.tag = round_.tag(number);
       envelope.from = running.members[from];
+    };
+    for (size_t nth = 0; nth < round_.receives.size(); ++nth) {
+      fetch_ahead(nth, round_.receives.size(), address_receive, envelope);
+      address_receive(nth);
       engine_.await(runner,
                     waits_.receive(envelope, &actor == &runner ? kNone : actor.thread, actor));
     }
@@ -68,11 +73,17 @@ class Rounds {
     const SendMode mode = round_.publishes
                               ? std::max(runner.collective_mode, SendMode::kAlwaysEager)
                               : runner.collective_mode;
-    for (const collectives::Round::Send& step : round_.sends) {
-      envelope.to = running.members[step.to];
-      envelope.tag = round_.tag(step.nth);
+    const auto address_send = [&](size_t nth) {
+      envelope.to = running.members[round_.sends[nth].to];
+      envelope.tag = round_.tag(round_.sends[nth].nth);
+    };
+    for (size_t nth = 0; nth < round_.sends.size(); ++nth) {
+      const collectives::Round::Send& step = round_.sends[nth];
+      fetch_ahead(nth, round_.sends.size(), address_send, envelope);
+      address_send(nth);
       if (round_.publishes) actor.clock = posted;
-      const Role role{step.action == collectives::Action::kCombine, round_.is_sparse};
+      const Role role{step.action == collectives::Action::kCombine, round_.is_sparse,
+                      runner.is_light};
       engine_.await(runner,
                     waits_.send(envelope, running.bytes(round_, step), mode, buffers, actor, role));
     }
@@ -139,6 +150,18 @@ class Rounds {
            !op.has_peers;
   }
 
+  // `address(n)` makes `envelope` that of the round's nth message.
+  void fetch_ahead(size_t nth, size_t count, const auto& address, const Envelope& envelope) {
+    constexpr size_t kAhead = 6;
+    if (nth + kAhead >= count) return;
+    address(nth + kAhead);
+    matching_.prefetch_message(envelope);
+    if (nth + 2 * kAhead >= count) return;
+    address(nth + 2 * kAhead);
+    matching_.prefetch_place(envelope);
+    matching_.prefetch_mailbox(envelope.to);
+  }
+
   void wake_at(Actor& driver, Time time) {
     engine_.schedule({driver.alarm = time, kDriveEvent, 0, driver.id, driver.id});
   }
@@ -169,6 +192,7 @@ class Rounds {
     actor.clock =
         checked(actor.clock + buffers.stretched(local_.setting_up(actor.rank, call, buffers)));
     runner.collective_mode = call.mode;
+    runner.is_light = false;
     runner.envelope = {.communicator = call.communicator,
                        .sequence = call.sequence,
                        .collective = static_cast<uint32_t>(call.collective) + 1};

@@ -30,7 +30,8 @@ class Horizons {
     }
     if (network.has_contention()) {
       fail(
-          "only the analytic and the packet model have shards, and packet has none with --exact, "
+          "only the analytic and the packet model have shards, and packet has none on under 128 "
+          "nodes, or with "
           "an adaptive routing, a link protocol, node.io_bandwidth or a link without latency");
     }
     const auto connects = [](const Transport& way) { return way.connection > Time{}; };

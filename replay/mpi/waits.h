@@ -81,7 +81,7 @@ class Waits {
     }
   }
 
-  void finish_waiting(Actor& actor, Time began) {
+  [[gnu::always_inline]] void finish_waiting(Actor& actor, Time began) {
     actor.blocks = false;
     actor.unwaited_bytes = 0;
     if (actor.awaited.empty()) return;
@@ -96,7 +96,9 @@ class Waits {
   void work_off(Actor& actor, Actor& owner, Time began) {
     Time partners_ready{};
     Request latest{};
-    for (const Request request : owner.awaited) {
+    for (const Request& request : owner.awaited) {
+      constexpr ptrdiff_t kAhead = 8;
+      if (owner.awaited.end() - &request > kAhead) requests_.prefetch((&request)[kAhead].entry);
       const Time done = requests_.done(request);
       FORETRACE_ASSERT(done != kNever);
       const Time ready = completions_.add(request, requests_.cause(request.entry), done, actor);

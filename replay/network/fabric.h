@@ -118,18 +118,24 @@ class Fabric final : private Delays {
   // Returns the latency, bandwidth and hop count of the first packet's route in an idle network.
   Path path(Rank from, Rank to, Bytes bytes) {
     if (!caches_paths_) return find_path(from, to, bytes);
-    const Node one = node_of_rank_[from];
-    const Node other = node_of_rank_[to];
-    uint32_t& known = path_of_kind_[one == other ? 0 : 1 + routing_->kind_of_route(one, other)];
+    uint32_t& known = path_of_kind_[kind_of_path(from, to)];
     if (known == 0) known = learn_path(from, to);
     return paths_[known - 1];
+  }
+  // Returns a number that pairs of ranks share only if they have the same paths, or kNone.
+  [[nodiscard]] uint32_t kind_of_path(Rank from, Rank to) const {
+    if (!caches_paths_) return kNone;
+    const Node one = node_of_rank_[from];
+    const Node other = node_of_rank_[to];
+    return one == other ? 0 : 1 + routing_->kind_of_route(one, other);
   }
   Time latency(Rank from, Rank to) { return path(from, to, 0).latency; }
 
   [[nodiscard]] bool is_elsewhere(Rank rank) const { return shard != nullptr && !shard->has(rank); }
 
-  bool is_exact = false;   // whether the network models must not approximate for speed
-  Shard* shard = nullptr;  // set while this fabric serves one shard of a replay
+  bool is_exact = false;     // whether the network models must not approximate for speed
+  bool has_windows = false;  // whether the packet model may run in windows
+  Shard* shard = nullptr;    // set while this fabric serves one shard of a replay
 
  private:
   [[nodiscard]] double of(std::span<const Hop> hops) override {

@@ -178,6 +178,17 @@ class Links {
     return shortest;
   }
 
+  // Returns a bandwidth that stands for none: a link with it could only fill up with a million
+  // flows.
+  [[nodiscard]] Bandwidth ample() const {
+    double fastest = 0;
+    for (const LinkCost& each : std::span(costs_.by_class).first(host_class_))
+      fastest = std::max(fastest, each.bandwidth.bytes_per_ps);
+    for (const auto& [link, each] : costs_.changed)
+      fastest = std::max(fastest, each.bandwidth.bytes_per_ps);
+    return {std::max(0x1p20 * fastest, Bandwidth::per_second(1e15).bytes_per_ps)};
+  }
+
   // Returns whether a route's Path depends only on the classes of its links.
   [[nodiscard]] bool are_alike() const {
     return costs_.changed.empty() && costs_.failed.empty() && packets().cut_through &&

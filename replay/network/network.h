@@ -53,6 +53,9 @@ class Network {
   // Returns whether start() delivers every transfer at once and keeps no record of it, after a
   // time that does not depend on when the transfer starts.
   [[nodiscard]] virtual bool has_fixed_times() const { return false; }
+  // Returns whether start() delivers light transfers at once, as deliver_alone() does. Each rank
+  // then has a node of its own, and one route to each other rank.
+  [[nodiscard]] virtual bool spares_light() const { return false; }
   [[nodiscard]] virtual bool has_contention() const { return true; }
   // Returns null unless the model runs in windows.
   virtual InWindows* in_windows() { return nullptr; }
@@ -74,6 +77,8 @@ class Network {
   // The model calls this with the ids of messages that are about to leave, so that the MPI model
   // can prefetch the data that their delivery needs.
   std::function<void(std::span<const uint32_t>)> expects = [](std::span<const uint32_t>) {};
+  // The same for a message that is about to be delivered.
+  std::function<void(uint32_t)> delivers_soon = [](uint32_t) {};
 };
 
 // Returns the delivery of a transfer that meets no contention on `path`.

@@ -63,7 +63,8 @@ struct Seat {
   uint32_t cache;
   uint32_t domain;
   uint32_t socket;
-  uint32_t nic;  // among the NICs of the rank's node
+  uint32_t nic;   // among the NICs of the rank's node
+  uint32_t kind;  // the same for the same place in nodes with equally many ranks
 };
 
 class Seats {
@@ -79,6 +80,7 @@ class Seats {
   [[nodiscard]] const NodeDesign& design() const { return design_; }
   [[nodiscard]] const Seat& operator[](Rank rank) const { return seats_[rank]; }
   [[nodiscard]] uint32_t nic_of(Rank rank) const { return design_.nics > 1 ? seats_[rank].nic : 0; }
+  [[nodiscard]] uint32_t kind_of(Rank rank) const { return seats_.empty() ? 0 : seats_[rank].kind; }
   [[nodiscard]] size_t nodes() const { return nodes_; }
   [[nodiscard]] size_t parts() const { return ranks_on_.size(); }
   [[nodiscard]] uint32_t ranks_on(uint32_t part) const { return ranks_on_[part]; }
@@ -119,6 +121,7 @@ class Seats {
     uint32_t ranks = 0;
     uint32_t seated = 0;
     uint32_t first_part = 0;
+    uint32_t first_kind = 0;
   };
 
   // Ranks take consecutive cores. If they are dealt to the sockets in turn, two ranks still stay
@@ -129,6 +132,8 @@ class Seats {
     const uint32_t caches = (cores + design_.cores_per_cache - 1) / design_.cores_per_cache;
     if (node.seated == 0) {
       node.first_part = ranks_on_.size();
+      node.first_kind = first_kinds_.try_emplace(node.ranks, kinds_).first->second;
+      kinds_ = std::max(kinds_, node.first_kind + node.ranks);
       ranks_on_.resize(ranks_on_.size() + 1 + caches + design_.domains + design_.sockets);
     }
     const uint64_t place = node.seated++;
@@ -141,14 +146,18 @@ class Seats {
       return static_cast<uint32_t>(first + nth);
     };
     const uint32_t first_domain = node.first_part + 1 + caches;
-    return {node.first_part, part(node.first_part + 1, core / design_.cores_per_cache),
+    return {node.first_part,
+            part(node.first_part + 1, core / design_.cores_per_cache),
             part(first_domain, core * design_.domains / cores),
             part(first_domain + design_.domains, core * design_.sockets / cores),
-            static_cast<uint32_t>(in_core_order * design_.nics / node.ranks)};
+            static_cast<uint32_t>(in_core_order * design_.nics / node.ranks),
+            static_cast<uint32_t>(node.first_kind + place)};
   }
 
   NodeDesign design_;
   size_t nodes_ = 0;
+  uint32_t kinds_ = 0;
+  std::unordered_map<uint32_t, uint32_t> first_kinds_;  // by the ranks on a node
   std::vector<Seat> seats_;
   std::vector<uint32_t> ranks_on_;  // by part
 };

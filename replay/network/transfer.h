@@ -34,6 +34,8 @@ struct Transfer {
   // If set, the transfer leaves only after earlier in-order transfers between the same two ranks
   // have left. Eager messages are in order.
   bool in_order;
+  // If set, the transfer is so small that what it waits for others, and they for it, is negligible.
+  bool is_light;
   Buffers buffers;
   Bytes bytes;
   Time start;

@@ -12,6 +12,7 @@
 #include "replay/network/meter.h"
 #include "replay/network/transfer.h"
 #include "replay/support/hashing.h"
+#include "replay/support/id_table.h"
 
 namespace foretrace {
 
@@ -44,9 +45,10 @@ class Usage {
     }
   };
 
-  explicit Usage(bool by_link) : by_link_(by_link) {}
+  // Without `has_meter`, the meter leaves out what the analytic and flow models send.
+  Usage(bool by_link, bool has_meter) : by_link_(by_link), has_meter_(has_meter) {}
 
-  void clear() { *this = Usage(by_link_); }
+  void clear() { *this = Usage(by_link_, has_meter_); }
 
   [[gnu::noinline]] void stall(const Hop& hop, Time time) {
     if (by_link_) of(hop).stalled += time;
@@ -70,13 +72,15 @@ class Usage {
   [[gnu::noinline]] void carry_fluid(const Links& costs, std::span<const Hop> route,
                                      const Transfer& transfer, Bytes bytes) {
     constexpr size_t kMostRoutes = 1 << 19;
-    meter.count_message(costs, route, bytes);
+    if (has_meter_) meter.count_message(costs, route, bytes);
     if (!by_link_) return;
     uint64_t hash = mix(transfer.from, transfer.call);
     for (const Hop& hop : route) hash = mix(hash, hop.link);
-    const auto [entry, is_new] = unsettled_.try_emplace(hash);
-    if (is_new) entry->second = {transfer, {route.begin(), route.end()}};
-    add_bytes(entry->second.bytes, bytes);
+    IdTable::Entry& entry =
+        routes_.find(hash, [&](uint32_t id) { return unsettled_[id].hash == hash; });
+    if (entry.id != kNone) return add_bytes(unsettled_[entry.id].bytes, bytes);
+    routes_.put(entry, {static_cast<uint32_t>(hash), static_cast<uint32_t>(unsettled_.size())});
+    unsettled_.push_back({hash, bytes, transfer, {route.begin(), route.end()}});
     if (unsettled_.size() > kMostRoutes) settle();
   }
 
@@ -106,7 +110,8 @@ class Usage {
 
   // Adds the per-route sums of carry_fluid() to the per-link counts.
   void settle() {
-    for (const auto& [hash, sum] : std::exchange(unsettled_, {})) {
+    routes_ = {};
+    for (const OnRoute& sum : std::exchange(unsettled_, {})) {
       for (const Hop& hop : sum.route) {
         carry(hop, sum.first, sum.bytes);
         of(hop).fluid_bytes += sum.bytes;
@@ -142,12 +147,15 @@ class Usage {
   }
 
   bool by_link_;
+  bool has_meter_;
   struct OnRoute {
+    uint64_t hash;
+    Bytes bytes;
     Transfer first;
     std::vector<Hop> route;
-    Bytes bytes = 0;
   };
-  std::unordered_map<uint64_t, OnRoute> unsettled_;
+  std::vector<OnRoute> unsettled_;
+  IdTable routes_;  // finds them by hash
 };
 
 }  // namespace foretrace

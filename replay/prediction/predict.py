@@ -115,7 +115,8 @@ def predict(
     scenario, timing = Scenario.build(trace, machine, network, compute, source, placement, seed)
     scenario = replace(scenario, is_exact=exact, processes=processes)
     job, nodes = scenario.job, scenario.node_of_rank
-    usage = _native.Usage(keep_links) if keep_links or needs_meter(machine) else None
+    has_meter = needs_meter(machine)
+    usage = _native.Usage(keep_links, has_meter) if keep_links or has_meter else None
     if not (keep_transfers or keep_timeline or follow or usage or processes):
         scenario = replace(scenario, threads=_threads(scenario))
     with (

@@ -30,6 +30,8 @@ from foretrace.replay.prediction.shards import Processes, on_processes, on_threa
 
 # With fewer events in a window, threads lose more by meeting than they gain.
 _LEAST_WORK = 128
+# On fewer nodes, the exact order of packets is as fast.
+_FEWEST_NODES_FOR_WINDOWS = 128
 
 
 @dataclass(frozen=True)
@@ -216,16 +218,22 @@ class Scenario:
         is_untimed = isinstance(self.job, Trace) and not self.job.is_timed
         return _native.KeptTimes.OF_FILES if is_untimed else _native.KeptTimes.ALL
 
+    @property
+    def _may_have_windows(self) -> bool:
+        is_usual = self.network == "packet" and not self.is_exact
+        return is_usual and len(set(self.node_of_rank)) >= _FEWEST_NODES_FOR_WINDOWS
+
     def _fabric(self) -> _native.Fabric:
         has_traffic = self.machine.spec.node.memory_traffic
         threads = round(max(self.job.most_threads or [1])) if has_traffic else 1
         nodes = self.node_of_rank + native.storage_nodes(self.machine)
         fabric = native.fabric(self.machine, nodes, self.seed, threads)
         fabric.is_exact = self.is_exact
+        fabric.has_windows = self._may_have_windows
         return fabric
 
     def runs_in_windows(self) -> bool:
-        return self.network == "packet" and _native.runs_in_windows(self._fabric(), self.network)
+        return self._may_have_windows and _native.runs_in_windows(self._fabric(), self.network)
 
     def _replay(self, options: _native.ReplayOptions, fabric: _native.Fabric) -> _native.Outcome:
         ops = self.job.alone(self.member) if self.member else self.job.ops

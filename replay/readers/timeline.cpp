@@ -79,7 +79,11 @@ void Timeline::enter(Time time, const Call& call) {
 void Timeline::add(const OpPayload& payload, Draft::Role role, uint64_t request) {
   // The draft gets the time of the latest event, not that of the call's entry: another thread may
   // have started the request during this call, and a completion must sort after its start.
-  drafts_.push_back({.op = {payload}, .role = role, .request = request, .at = last_});
+  Draft& draft = drafts_.emplace_back();
+  draft.op.payload = payload;
+  draft.role = role;
+  draft.request = request;
+  draft.at = last_;
 }
 
 void Timeline::wait_here() { drafts_.back().op.blocks = true; }

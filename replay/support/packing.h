@@ -99,6 +99,10 @@ class Unpacker {
  private:
   [[gnu::always_inline]] uint64_t number() {
     if (at_ != end_ && *at_ < 0x80) return *at_++;
+    if (end_ - at_ >= 2 && at_[1] < 0x80) {
+      at_ += 2;
+      return (at_[-2] & 0x7FU) | uint64_t{at_[-1]} << 7;
+    }
     const auto [value, after] = long_number(at_, end_);
     at_ = after;
     return value;

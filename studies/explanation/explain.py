@@ -10,6 +10,8 @@ import pandas as pd
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import (
+    JobName,
+    Machine,
     Result,
     Scenario,
     Trace,
@@ -17,6 +19,8 @@ from foretrace.replay import (
     call_sites,
     check_repeats,
     in_detail,
+    open_job,
+    predict,
     scenario_of,
     site_fields,
 )
@@ -199,6 +203,13 @@ def explained(run: Trace | Result, effort: str, executor: Executor) -> Result:
         summary=result.summary | {"notes": notes},
         tables={**result.tables, **{name: table.copy for name, table in tables.items()}},
     )
+
+
+def explain_study(
+    name: JobName, machine: Machine, options: dict[str, Any], effort: str, executor: Executor
+) -> Result:
+    """Predicts a job with the `options` of `predict`, and explains the result."""
+    return explained(predict(open_job(name), machine, **options), effort, executor)
 
 
 def explain(run: Trace | Result, *, effort: str = "auto") -> Result:

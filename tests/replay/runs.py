@@ -57,3 +57,10 @@ def programs(draw):
     for _ in range(draw(st.integers(1, 6))):
         draw(_step(scripts))
     return [[*script, draw(st.integers(1, 5000))] for script in scripts]
+
+
+def everything(outcome):
+    """All numbers and warnings of a native outcome."""
+    threads = {name: column.tolist() for name, column in outcome.thread_times().items()}
+    collectives = [seconds for _, seconds in outcome.collective_seconds()]
+    return outcome.totals(), threads, outcome.call_seconds(), collectives, outcome.warnings

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.replay.conftest import ends, nanoseconds, on_ring
+from foretrace import load_machine, open_motifs, predict
+from tests.replay.conftest import RING, ends, nanoseconds, on_ring
 from tests.replay.networks import run, shaped
 from tests.synthetic import recv, send
 
@@ -12,6 +13,12 @@ PACKETS = "network.packet.payload=100 B"
 
 def one_way(size, hops, *settings, network="packet"):
     return run(f"Stream bytes={size}", 2, PACKETS, *settings, network=network, placement=[0, hops])
+
+
+@pytest.fixture(autouse=True, params=[0, 128], ids=["in windows", "as usual"])
+def _fewest_nodes_for_windows(request, monkeypatch):
+    name = "foretrace.replay.prediction.scenario._FEWEST_NODES_FOR_WINDOWS"
+    monkeypatch.setattr(name, request.param)
 
 
 def link(result, start, end):
@@ -112,3 +119,26 @@ def test_a_message_spreads_over_parallel_links(network, routing):
     spread = one_way(size, 1, *settings, f"network.routing={routing}", network=network)
     assert nanoseconds(spread) == pytest.approx(HOP + size / 2, abs=100)
     assert nanoseconds(one_way(size, 1, *settings, network=network)) == HOP + size
+
+
+@pytest.mark.parametrize("queueing", ["virtual-output", "fifo"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Uniform bytes=2000 interval=20us iterations=30",
+        "Uniform bytes=8 interval=1us iterations=60",
+    ],
+    ids=["links", "turns at the NICs"],
+)
+def test_on_many_nodes_each_rank_ends_when_it_does_with_the_exact_method(queueing, line):
+    settings = [
+        "network.shape=[8,4,4]",
+        "network.host_link={latency='300 ns', bandwidth='2 GB/s'}",
+        f"network.packet={{payload='500 B', buffer='4 kB', queueing='{queueing}'}}",
+        "network.message_gap=400 ns",
+        "node.ranks=2",
+    ]
+    job, machine = open_motifs(line, 256), load_machine(RING, settings)
+    usual, exact = (predict(job, machine, network="packet", exact=exact) for exact in (False, True))
+    assert usual.scenario.runs_in_windows()
+    assert ends(usual) == pytest.approx(ends(exact), rel=0.01)

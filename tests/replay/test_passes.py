@@ -2,24 +2,22 @@
 
 import pytest
 
-from foretrace import ForetraceError, load_machine, open_motifs, open_trace
+from foretrace import ForetraceError, load_machine, open_motifs, open_trace, predict
 from foretrace.replay import Scenario, algorithms
+from tests.replay.runs import everything
 from tests.synthetic import collective, recv, send, write_trace
 
 RING = "samples/machines/ring.toml"
 PLAIN = (RING, "network.shape=[16]", "mpi.overhead=100 ns", "mpi.collectives.allreduce=ring")
 
 
-def _both(job, machine, *settings):
+def _both(job, machine, *settings, network="analytic"):
     """The outcome with passes, after checking that the one with messages is the same."""
     target = load_machine(machine, settings)
-    scenario, _ = Scenario.build(job, target, "analytic", "measured", None, "linear", 1)
+    scenario, _ = Scenario.build(job, target, network, "measured", None, "linear", 1)
     passed, sent = (scenario.run(transfers=observed)[0] for observed in (False, True))
     assert sent.passes == 0
-    assert passed.totals() == sent.totals()
-    assert passed.call_seconds() == sent.call_seconds()
-    for name, column in passed.thread_times().items():
-        assert column.tolist() == sent.thread_times()[name].tolist(), name
+    assert everything(passed) == everything(sent)
     return passed
 
 
@@ -62,3 +60,16 @@ def test_a_rank_that_never_enters_is_a_deadlock_in_that_collective(tmp_path):
     trace = write_trace(tmp_path, [barrier, barrier, send(1, 8)], [barrier, recv(0), barrier])
     with pytest.raises(ForetraceError, match=r"(?s)deadlock.*MPI_Barrier"):
         _both(open_trace(trace), *PLAIN)
+
+
+@pytest.mark.parametrize(("size", "passes"), [(1, 5), (64, 0)])
+def test_with_contention_only_a_light_collective_is_a_pass(size, passes):
+    """Up to 8 messages of a round share a link, on a route of 8000 ns: 7 x 1 ns is under 1/256 of
+    that, and 7 x 64 ns is not."""
+    settings = ["network.shape=[16]", "mpi.collectives.allreduce=recursive-doubling"]
+    lines = [f"Allreduce bytes={size} compute=1us noise=100ns iterations=3", "Halo2D bytes=3kB"] * 2
+    job = open_motifs(lines, 16)
+    outcome = _both(job, RING, *settings, network="flow")
+    exact_s = predict(job, load_machine(RING, settings), exact=True, seed=1).summary["predicted_s"]
+    assert outcome.passes == passes
+    assert outcome.totals()["predicted_s"] == pytest.approx(exact_s, rel=1 / 256)

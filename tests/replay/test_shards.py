@@ -13,6 +13,7 @@ from tests import shell
 from tests.replay.conftest import RING
 from tests.replay.mixed_runs import Program, mpi_settings
 from tests.replay.networks import shaped
+from tests.replay.runs import everything
 from tests.replay.test_order import LOADED_NODE
 from tests.replay.windows import FENCE, put
 from tests.synthetic import recv, send
@@ -36,6 +37,7 @@ SEEDS = [*range(QUICK), *(pytest.param(n, marks=pytest.mark.slow) for n in range
 
 @pytest.fixture(autouse=True)
 def _many_workers(monkeypatch):
+    monkeypatch.setattr("foretrace.replay.prediction.scenario._FEWEST_NODES_FOR_WINDOWS", 0)
     monkeypatch.setenv("FORETRACE_WORKERS", "8")
 
 
@@ -44,19 +46,13 @@ def _scenario(job, settings, network, **options):
     return predict(job, machine, network=network, with_range=False, **options).scenario
 
 
-def _everything(outcome):
-    threads = {name: column.tolist() for name, column in outcome.thread_times().items()}
-    collectives = [seconds for _, seconds in outcome.collective_seconds()]
-    return outcome.totals(), threads, outcome.call_seconds(), collectives, outcome.warnings
-
-
 def _assert_splits_alike(scenario):
-    whole = _everything(scenario.run()[0])
+    whole = everything(scenario.run()[0])
     for threads in (2, 3, 7):
         with mock.patch("foretrace.replay.prediction.scenario._LEAST_WORK", 0):
             outcome, _ = replace(scenario, threads=threads).run()
         assert outcome.shards == threads
-        assert _everything(outcome) == whole
+        assert everything(outcome) == whole
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -114,7 +110,13 @@ def _replay(processes, *arguments, status=0):
 
 @pytest.mark.parametrize("network", ["analytic", "packet"])
 def test_processes_print_once_what_one_process_prints(network):
-    job = ["--motif", "Halo3D bytes=16KiB compute=9us noise=1us", "--ranks", 512]
+    job = [
+        "--motif",
+        "Halo3D bytes=16KiB compute=9us noise=1us",
+        "--ranks",
+        512,
+        "--set=node.ranks=4",
+    ]
     alone, split = (_replay(count, *job, "--network", network).stdout for count in (0, 3))
     assert json.loads(split) == json.loads(alone)
 

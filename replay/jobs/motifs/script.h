@@ -94,14 +94,22 @@ class Script {
     op.slot = line.slot;
     op.call = step_.first_call + line.call;
     op.polls = 0;
-    op.compute = {line.call == kCompute ? draw() + interrupted() : Time{}};
-    const MessageOp message{0, line.peer, line.tag, step_.sequence};
+    op.compute = {};
+    if (line.call == kCompute) op.compute.time = draw() + interrupted();
+    // Copying a payload that was just written field by field would stall the processor.
+    const auto address = [&](MessageOp& message) {
+      message.peer = line.peer;
+      message.tag = line.tag;
+      message.sequence = step_.sequence;
+    };
     if (line.kind == OpKind::kWait) {
       op.payload.emplace<WaitOp>();
     } else if (line.kind == OpKind::kSend) {
-      op.payload = SendOp{message, line.bytes};
+      auto& send = op.payload.emplace<SendOp>();
+      address(send);
+      send.bytes = line.bytes;
     } else if (line.kind == OpKind::kReceive) {
-      op.payload = ReceiveOp{message};
+      address(op.payload.emplace<ReceiveOp>());
     } else if (line.kind == OpKind::kCollective) {
       op.payload =
           CollectiveOp{.collective = collective_,

@@ -28,21 +28,25 @@ class Bundles {
 
   struct Flow {
     uint32_t transfer;
-    uint32_t lane;  // the lane under which the flow's bytes are counted
+    uint32_t lane;     // the lane under which the flow's bytes are counted
+    uint32_t message;  // for prefetching
     Bytes bytes;
     double end = 0;  // the value of Lane::moved at which this flow ends
   };
 
-  Bundles(const Links& links, bool is_exact)
-      : links_(links), is_exact_(is_exact), share_(links_.count()) {}
+  // Links with a bandwidth of `ample` or more hold no flow up.
+  Bundles(const Links& links, bool is_exact, Bandwidth ample)
+      : links_(links), is_exact_(is_exact), ample_(ample), share_(links_.count()) {}
+
+  [[nodiscard]] bool can_limit(const Hop& hop) const { return links_.cost(hop).bandwidth < ample_; }
+  FairShare& share() { return share_; }
 
   // Returns the one-lane bundle of a route, and opens it if there is none. A bundle whose rate is
   // capped at `most` is never shared.
   uint32_t on_route(std::span<const Hop> route, Bandwidth most) {
     uint64_t hash = 0;
     for (const Hop& hop : route) hash = mix(hash, hop.link);
-    const auto rivals = share_.on_route(
-        route, [&](const Hop& hop) { return links_.cost(hop).bandwidth.is_limited(); });
+    const auto rivals = share_.on_route(route, [&](const Hop& hop) { return can_limit(hop); });
     const auto same =
         std::ranges::find(rivals, hash, [&](uint32_t other) { return lanes_[other].route_hash; });
     if (same != rivals.end()) return *same;
@@ -80,12 +84,12 @@ class Bundles {
     return lanes_[bundle].lanes;
   }
 
-  // Starts a flow that will take about `expected`.
-  void add(Flow flow, Time now, Time expected) {
+  // Starts a flow that will take about `expected`, or the last `share` of one.
+  void add(Flow flow, Time now, Time expected, double share) {
     const uint32_t id = lanes_[flow.lane].bundle;
     Lane& bundle = lanes_[id];
     bundle.catch_up(now);
-    flow.end = bundle.moved + static_cast<double>(flow.bytes);
+    flow.end = bundle.moved + share * static_cast<double>(flow.bytes);
     bundle.flows.push_back(flow);
     if (bundle.flows.size() > 1) std::ranges::push_heap(bundle.flows, std::greater{}, &Flow::end);
     ++flows_;
@@ -98,8 +102,9 @@ class Bundles {
     return std::min(ends_.next(), solve_at_);
   }
 
-  // Ends the flows that are due. `ended(flow, bundle, is_last)` returns the flow's duration.
-  void end_due(Time now, const auto& ended) {
+  // Ends the flows that are due. `ended(flow, bundle, is_last)` returns the flow's duration, and
+  // `soon` is told of the flow that is then the next of its bundle.
+  void end_due(Time now, const auto& soon, const auto& ended) {
     while (ends_.next() == now) {
       const uint32_t id = ends_.pop();
       Lane& bundle = lanes_[id];
@@ -110,6 +115,7 @@ class Bundles {
       if (bundle.flows.empty()) {
         close(id, now, duration);
       } else {
+        soon(bundle.flows[0]);
         bundle.catch_up(now);
         reweigh(id, now, duration);
         if (bundle.flows[0].end == flow.end) ends_.set(id, now);
@@ -142,8 +148,7 @@ class Bundles {
   [[gnu::always_inline]] void lay(uint32_t id, std::span<const Hop> route) {
     share_.add(id);
     for (const Hop& hop : route) {
-      const Bandwidth bandwidth = links_.goodput(hop);
-      if (bandwidth.is_limited()) share_.cross(id, hop.link, bandwidth);
+      if (can_limit(hop)) share_.cross(id, hop.link, links_.goodput(hop));
     }
   }
 
@@ -205,6 +210,7 @@ class Bundles {
 
   const Links& links_;
   bool is_exact_;
+  Bandwidth ample_;
   FairShare share_;
   Pool<Lane> lanes_;
   Deadlines ends_;

@@ -86,6 +86,8 @@ class Departures {
       last_in_order_.erase(hash_of(id), id);
     }
   }
+  // Prefetches what has_left() needs of a loaded entry.
+  void prefetch_order(uint32_t id) const { last_in_order_.prefetch_place(hash_of(id)); }
   void forget(uint32_t id) { entries_.give_back(id); }
 
  private:

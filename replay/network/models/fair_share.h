@@ -113,6 +113,15 @@ class FairShare {
     return fewest;
   }
 
+  // A link that no flow crosses can be reserved, for a flow that the solver does not know.
+  [[nodiscard]] bool is_free(LinkId link) const { return place_of_link_[link] == 0; }
+  void reserve(LinkId link, uint32_t holder) { place_of_link_[link] = kReserved | holder; }
+  void set_free(LinkId link) { place_of_link_[link] = 0; }
+  [[nodiscard]] uint32_t reserved_for(LinkId link) const {
+    return place_of_link_[link] >= kReserved ? place_of_link_[link] - kReserved : kNone;
+  }
+  void prefetch_link(LinkId link) const { prefetch(&place_of_link_[link]); }
+
   [[nodiscard]] bool has_changed() const { return !set_.empty() || !changed_links_.empty(); }
   // Returns the flows whose rate may have changed since the last solve.
   std::span<const FlowId> solve() {
@@ -139,6 +148,8 @@ class FairShare {
   }
 
  private:
+  static constexpr uint32_t kReserved = 1U << 31;
+
   struct Flow {
     SmallVector<uint32_t, 10> links;
     double rate = 0;

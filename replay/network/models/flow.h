@@ -20,6 +20,7 @@
 #include "replay/network/models/buckets.h"
 #include "replay/network/models/bundles.h"
 #include "replay/network/models/departures.h"
+#include "replay/network/models/lone_flows.h"
 #include "replay/network/models/pieces.h"
 #include "replay/network/network.h"
 #include "replay/support/assert.h"
@@ -34,7 +35,12 @@ class FlowNetwork : public Network {
         usage_(usage),
         merges_nics_(fabric.routing().adapts() &&
                      fabric.node_of_rank().size() >= kFewestMerged * fabric.seats().nodes()),
-        bundles_(fabric.links(), is_exact || fabric.is_exact),
+        has_shortcuts_(!is_exact && !fabric.is_exact && fabric.routing().pieces() == 1 &&
+                       !fabric.routing().adapts() && fabric.links().node_limit().burst == 0 &&
+                       fabric.links().packets().protocol == nullptr),
+        bundles_(fabric.links(), is_exact || fabric.is_exact,
+                 has_shortcuts_ ? fabric.links().ample() : Bandwidth{}),
+        lone_(bundles_.share()),
         flows_from_(fabric.links().count()),
         pieces_(fabric),
         buckets_(fabric.links().node_limit()) {}
@@ -45,8 +51,20 @@ class FlowNetwork : public Network {
         usage_->carry_empty(fabric_.links(), fabric_.route(transfer.from, transfer.to));
       return deliver_alone(transfer, fabric_.path(transfer.from, transfer.to, 0));
     }
+    if (transfer.is_light) {
+      const Path path = fabric_.path(transfer.from, transfer.to, transfer.bytes);
+      if (usage_ != nullptr) {
+        usage_->carry_fluid(fabric_.links(), fabric_.route(transfer.from, transfer.to), transfer,
+                            transfer.bytes);
+      }
+      return deliver_alone(transfer, path);
+    }
     transfers_.announce(transfer);
     return std::nullopt;
+  }
+
+  [[nodiscard]] bool spares_light() const override {
+    return has_shortcuts_ && fabric_.seats().nodes() == fabric_.node_of_rank().size();
   }
 
   [[nodiscard]] Time now() const final { return now_; }
@@ -55,14 +73,22 @@ class FlowNetwork : public Network {
   Instant next_event() final {
     if (transfers_.next(now_) <= now_)
       transfers_.release(now_, [&](uint32_t id) { depart(id); }, expects);
-    next_ = delivered_.empty() ? std::min(transfers_.next(now_), bundles_.next(now_)) : now_;
+    next_ = delivered_.empty()
+                ? std::min({transfers_.next(now_), bundles_.next(now_), lone_.next()})
+                : now_;
     return {next_, Instant::kInsideNodes};
   }
 
   void run(Instant /*end*/, std::vector<Delivery>& deliveries) final {
     FORETRACE_ASSERT(next_ >= now_);
     now_ = next_;
-    bundles_.end_due(now_, [&](const Bundles::Flow& flow, uint32_t bundle, bool is_last) {
+    lone_.end_due(
+        now_, [&](const auto& ends) { fetch(ends); }, [&](uint32_t id) { finish_flow(id); });
+    const auto soon = [&](const Bundles::Flow& flow) {
+      prefetch<sizeof(transfers_[0])>(&transfers_[flow.transfer]);
+      delivers_soon(flow.message);
+    };
+    bundles_.end_due(now_, soon, [&](const Bundles::Flow& flow, uint32_t bundle, bool is_last) {
       return end_flow(flow, bundle, is_last);
     });
     deliveries.swap(delivered_);
@@ -111,11 +137,45 @@ class FlowNetwork : public Network {
     if (merges_nics_ && !fabric_.share_node(transfer.from, transfer.to) &&
         fabric_.links().cost(fabric_.link_from(transfer.from)).bandwidth.is_limited())
       return join_nics(id);
+    if (has_shortcuts_) return add_whole(id);
     pieces_.each(transfer, [&](std::span<const Hop> route, Bytes bytes) {
       const Path path = count_piece(id, route, bytes);
       if (fabric_.links().can_burst(route)) return add_burst(id, route, bytes);
       if (path.narrowest.is_limited()) add_flow(id, route, bytes);
     });
+  }
+
+  // Adds a transfer that has one route, as a lone flow if it can.
+  void add_whole(uint32_t id) {
+    const Transfer& transfer = transfers_[id].transfer;
+    std::span<const Hop> route = fabric_.route(transfer.from, transfer.to, first_packet(transfer));
+    const Path path = count_piece(id, route, transfer.bytes);
+    limits_.clear();
+    for (const Hop& hop : route) {
+      if (bundles_.can_limit(hop)) limits_.push_back(hop.link);
+    }
+    if (limits_.empty()) return;
+    const Time end = checked(now_ + std::max(transfer.bytes / path.narrowest, Time{1}));
+    const auto share_links = [&](LoneFlows::Rest rest) {
+      if (route.data() != kept_route_.data()) {
+        kept_route_.assign(route.begin(), route.end());
+        route = kept_route_;
+      }
+      auto& [other, progress, next] = transfers_[rest.transfer];
+      --progress.flows;
+      add_flow(rest.transfer, fabric_.route(other.from, other.to, first_packet(other)), other.bytes,
+               {}, rest.share);
+    };
+    if (!lone_.add(id, limits_, now_, end, share_links)) return add_flow(id, route, transfer.bytes);
+    ++transfers_[id].progress.flows;
+  }
+
+  void fetch(const auto& ends) {
+    for (const auto& [time, end] : ends) prefetch<sizeof(transfers_[0])>(&transfers_[end.transfer]);
+    for (const auto& [time, end] : ends) {
+      transfers_.prefetch_order(end.transfer);
+      delivers_soon(transfers_[end.transfer].transfer.message);
+    }
   }
 
   Path count_piece(uint32_t id, std::span<const Hop> route, Bytes bytes) {
@@ -185,19 +245,22 @@ class FlowNetwork : public Network {
     return lane;
   }
 
-  void add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes, Bandwidth most = {}) {
+  void add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes, Bandwidth most = {},
+                double share = 1) {
     const uint32_t lane = bundles_.on_route(route, most);
     describe(lane, route);
-    start_flow(id, lane, route, bytes);
+    start_flow(id, lane, route, bytes, share);
   }
 
-  void start_flow(uint32_t id, uint32_t lane, std::span<const Hop> route, Bytes bytes) {
+  void start_flow(uint32_t id, uint32_t lane, std::span<const Hop> route, Bytes bytes,
+                  double share = 1) {
     pieces_.hold(lanes_[lane].route, bytes);
     lanes_[lane].bytes += bytes;
     ++transfers_[id].progress.flows;
     const double shared_bytes = static_cast<double>(bytes) * ++flows_from_[route.front().link];
     const double expected_ps = shared_bytes / fabric_.links().goodput(route.front()).bytes_per_ps;
-    bundles_.add({id, lane, bytes}, now_, from_picoseconds(std::min(expected_ps, 1e15)));
+    bundles_.add({id, lane, transfers_[id].transfer.message, bytes}, now_,
+                 from_picoseconds(std::min(expected_ps, 1e15)), share);
   }
 
   // Returns how long the flow took.
@@ -227,7 +290,9 @@ class FlowNetwork : public Network {
   Fabric& fabric_;
   Usage* usage_;
   bool merges_nics_;
+  bool has_shortcuts_;  // whether there are lone flows, light transfers and ample links
   Bundles bundles_;
+  LoneFlows lone_;
   ZeroedArray<uint32_t> flows_from_;  // by the first link of their routes
   Pieces pieces_;
   Buckets buckets_;
@@ -235,6 +300,9 @@ class FlowNetwork : public Network {
   LargeVector<Lane> lanes_;
   std::unordered_map<uint64_t, uint32_t> between_nics_;
   std::vector<Delivery> delivered_;
+  // Scratch space.
+  SmallVector<LinkId, 16> limits_;
+  std::vector<Hop> kept_route_;
   Time now_{};
   Time next_{};
   InterruptPoll poll_;

@@ -17,7 +17,7 @@ PacketNetwork::PacketNetwork(Fabric& fabric, Usage* usage)
       shares_routes_(!adapts_ && fabric.routing().pieces() == 1),
       channels_per_class_(
           std::max(format_.virtual_channels / fabric.routing().channel_classes(), 1U)),
-      window_(adapts_ || fabric.is_exact
+      window_(adapts_ || !fabric.has_windows
                   ? Time{}
                   : std::min(links_.shortest_latency(), Windows<Event>::kLongest)),
       ports_(links_, fabric.shard),
@@ -87,6 +87,7 @@ void PacketNetwork::serve(uint32_t port_id) {
   const Time since = std::exchange(port.stalled_since, kNever);
   if (since != kNever && usage_ != nullptr) usage_->stall(port.hop, now_ - since);
   wake(port_id, port.is_at_node ? serve_node(port_id) : serve_switch(port_id));
+  if (needs_stamps()) ports_[port_id].stamp = new_stamp();
 }
 
 Time PacketNetwork::stall(Port& port) {
@@ -201,6 +202,7 @@ void PacketNetwork::become_ready(uint32_t port_id, uint32_t id, bool is_alone) {
     }
   }
   line_up(port, id);
+  if (needs_stamps() && std::max(now_, port.free_at) < port.wakes_at) port.stamp = new_stamp();
   wake(port_id, now_);
 }
 
@@ -238,7 +240,7 @@ uint32_t PacketNetwork::take_first(Port& port, Port::Lane* lane) {
     return id;
   }
   lane->first = is_last ? kNone : packets_[id].next;
-  if (!is_last) prefetch(&packets_[packets_[lane->first].next]);
+  if (!is_last && lane->first != lane->last) prefetch(&packets_[packets_[lane->first].next]);
   lane->turn = is_last ? Port::Lane::kEmpty : packets_[id].turn;
   port.sort(lane);
   return id;
@@ -257,6 +259,7 @@ void PacketNetwork::defer_blocked_inputs(uint32_t port_id) {
     const Turn turn = lane->turn;
     const uint32_t id = take_first(port, lane);
     packets_[id].turn = turn;
+    if (needs_stamps()) packets_[id].set_stamp(new_stamp());
     schedule(readable, Phase::kReady, {port_id, id});
   }
 }
@@ -372,6 +375,10 @@ void PacketNetwork::wait_for_port(uint32_t id) {
   const Time ready =
       format_.cut_through ? std::max(packet.head, packet.tail - sending) : packet.tail;
   packet.turn.serial = window_ == Time{} ? serial_++ : std::max(packet.head, now_).count();
+  if (needs_stamps()) {
+    const Time sent = packet.head - ports_.wire_of(packet.came_by).cost.latency;
+    packet.set_stamp(now_ < packet.head ? Stamp{sent} : new_stamp());
+  }
   schedule(std::max(ready, now_), Phase::kReady, {step.port, id});
 }
 
@@ -439,7 +446,7 @@ void PacketNetwork::fetch_node(const Port& port, bool is_loaded) {
     const Packet& packet = packets_[id];
     prefetch<2 * kCacheLine>(&routes_[packet.route]);
     prefetch(&ports_[packet.came_by]);
-    prefetch(&packets_[packet.next]);
+    if (format_.output_queues) prefetch(&packets_[packet.next]);
   }
   for (const auto& [key, event] : events) {
     if (event.packet == kNone && ports_[event.port].is_at_node)
@@ -473,6 +480,16 @@ void PacketNetwork::fetch_node(const Port& port, bool is_loaded) {
   }
 }
 
+// With FIFO queues, the first of several simultaneous events gets the input. This comes close to
+// the order of the exact method, from what one switch knows.
+bool PacketNetwork::was_scheduled_before(Event one, Event other) {
+  if (one.packet == kNone) return ports_[one.port].stamp < ports_[other.port].stamp;
+  const auto key = [&](const Packet& packet) {
+    return std::tuple(packet.stamp(), ports_[packet.came_by].link, packet.channel);
+  };
+  return key(packets_[one.packet]) < key(packets_[other.packet]);
+}
+
 // Runs the switches through their next window. All that happens in it was scheduled before it, and
 // reaches the nodes after it. So it runs at the window's start, ahead of the nodes.
 [[gnu::flatten]] void PacketNetwork::run_window() {
@@ -482,12 +499,9 @@ void PacketNetwork::fetch_node(const Port& port, bool is_loaded) {
   const auto soon = [&](std::span<const Events::Event> events) {
     if (ports_.size() > kPortsInCache) fetch(events);
   };
-  // Only the events of one input, and the wake-ups of ports that compete for one, depend on their
-  // order. The order of two ports changes from window to window, so that none is favoured.
+  stamps_ = 0;
   const auto is_before = [&](Event one, Event other) {
-    if (format_.output_queues) return false;
-    if (one.packet != kNone) return packets_[one.packet].channel < packets_[other.packet].channel;
-    return mix(start.count(), ports_[one.port].link) < mix(start.count(), ports_[other.port].link);
+    return !format_.output_queues && was_scheduled_before(one, other);
   };
   const size_t events = windows_.run(soon, is_before, [&](Time time, Event event, bool is_alone) {
     now_ = time;

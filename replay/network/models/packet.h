@@ -17,11 +17,11 @@
 // The network cannot deadlock, because the routing's channel classes have no cyclic dependency.
 //
 // The exact method runs all events in the order of time, and simultaneous ones in the order in
-// which they were scheduled. By default, the switches run in windows of the shortest link latency
-// instead (windows.h), and can be split into shards (packet_shards.cpp). Three things then differ:
-// ties between packets are broken by their links; with virtual output queues a credit does not wait
-// for earlier ones of its input; and see InWindows::start_in_turn(). An adaptive routing reads
-// distant queues at once, so it has no windows.
+// which they were scheduled. In a large job, the switches run in windows of the shortest link
+// latency instead (windows.h), and can be split into shards (packet_shards.cpp). Three things then
+// differ: ties between packets are broken by their links; with virtual output queues a credit does
+// not wait for earlier ones of its input; and see InWindows::start_in_turn(). An adaptive routing
+// reads distant queues at once, so it has no windows.
 //
 // Left out: lost packets (see stochastic.h), output buffers, congestion control, and classes of
 // service.
@@ -98,9 +98,15 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
     Time tail;        // when the last byte arrives
     uint32_t behind;  // the next packet in the same virtual channel
     // The next packet in this packet's lane, and that next packet's turn. Until this packet joins a
-    // lane, turn.serial holds its own serial number.
+    // lane, turn.serial holds its own serial number, and `next` and turn.round its Stamp.
     uint32_t next;
     Turn turn;
+
+    [[nodiscard]] Stamp stamp() const { return {Time{turn.round}, next}; }
+    void set_stamp(Stamp given) {
+      turn.round = given.time.count();
+      next = given.number;
+    }
   };
 
   // The order of events at the same time: nodes send, packets reach switches, packets become ready
@@ -119,6 +125,9 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
   }
   void run_until(Time time);
   void run_window();
+  [[nodiscard]] bool needs_stamps() const { return window_ > Time{} && !format_.output_queues; }
+  Stamp new_stamp() { return {now_, ++stamps_}; }
+  bool was_scheduled_before(Event one, Event other);
   void schedule(Time time, Phase phase, Event event);
   void fetch_node(const Port& port, bool is_loaded);
   void fetch(std::span<const Events::Event> events);
@@ -208,6 +217,7 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
   std::vector<NicTurn> turns_;
   ZeroedArray<int64_t> nic_free_;  // by link, in picoseconds
   uint64_t serial_ = 0;
+  uint32_t stamps_ = 0;  // of this window
   std::vector<Delivery> delivered_;
   SmallVector<uint32_t, 1> fetched_;  // scratch space
   Time now_{};

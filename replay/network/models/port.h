@@ -33,6 +33,14 @@ struct Turn {
   auto operator<=>(const Turn&) const = default;
 };
 
+// When an event was scheduled, and its number among those that its own switch scheduled then.
+struct Stamp {
+  Time time{};
+  uint32_t number = 0;
+
+  auto operator<=>(const Stamp&) const = default;
+};
+
 struct alignas(64) Port {
   // Forwarding a packet through an idle port touches only this many leading bytes of the Port.
   static constexpr size_t kBytesOfIdleUse = 192;
@@ -97,6 +105,7 @@ struct alignas(64) Port {
   Fifo<uint32_t> transfers;
   Fifo<Acknowledgement> acknowledgements;
   Hop hop{};
+  Stamp stamp;  // of the wake-up
 
   // Restores the sort order of `lanes` after one lane's turn has changed.
   void sort(Lane* lane) {

@@ -51,7 +51,7 @@ class Windows {
   }
 
   // Runs that window, and returns its number of events. `happen(time, item, is_alone)` is told
-  // whether the cell has no other event with this key. `soon` gets upcoming events to prefetch.
+  // whether the cell has no other event at this time. `soon` gets upcoming events to prefetch.
   size_t run(const auto& soon, const auto& is_before, const auto& happen) {
     take_next();
     is_running_ = true;
@@ -167,7 +167,7 @@ class Windows {
       } else {
         events = events.subspan(1);
       }
-      const bool is_alone = event.key != last && event.key != std::min(listed(), pushed());
+      const bool is_alone = event.key != last && event.key / 2 != std::min(listed(), pushed()) / 2;
       last = event.key;
       happen(start_ + Time{static_cast<uint32_t>(event.key) / 2}, event.item, is_alone);
     }

@@ -37,6 +37,7 @@ class WithNodes final : public Network {
         nic_free_(fabric.links().count()),
         io_free_(fabric.links().count()) {
     between_->expects = [this](std::span<const uint32_t> messages) { expects(messages); };
+    between_->delivers_soon = [this](uint32_t message) { delivers_soon(message); };
   }
 
   std::optional<Delivery> start(const Transfer& transfer) override {

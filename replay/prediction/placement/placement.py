@@ -85,6 +85,12 @@ def place(placement: Placement, machine: Machine, job: Job, seed: int) -> list[i
     return nodes
 
 
+def absolute_placement(placement: str | None) -> str | None:
+    """Returns the placement's name, or its file's path from the root."""
+    is_file = placement is not None and placement.lower() not in _BY_NAME
+    return str(Path(str(placement)).absolute()) if is_file else placement
+
+
 def _nodes(placement: Placement, machine: Machine, job: Job, seed: int) -> list[int]:
     linear = native.place_ranks(machine, job.ranks)
     if not isinstance(placement, str | os.PathLike):
