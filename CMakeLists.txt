@@ -23,6 +23,8 @@ endif()
 # GCC would spend a good part of its time on its own garbage, and on two passes that gain us nothing.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(--param=ggc-min-heapsize=262144 -fno-schedule-insns2 -fno-ipa-icf)
+  # It would read two fields that were just written one by one as a vector, which stalls the core.
+  add_compile_options(-fno-tree-slp-vectorize)
   # It would clear a small struct with `rep stos`, which is slow to start.
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     add_compile_options(-mstringop-strategy=libcall)

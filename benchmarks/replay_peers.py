@@ -36,15 +36,15 @@ _TORUS, _SMALL = Shape("torus", (16, 16, 16)), Shape("torus", (4, 4, 4))
 BESIDE_SIMGRID = (
     Case("halo", _TORUS, 20),
     Case("halo", Shape("fat tree", (16, 16, 16)), 20),
-    Case("wavefront", _TORUS, 128),
+    Case("wavefront", _TORUS, 512),
     Case("alltoall", Shape("torus", (16, 8, 8)), 1),
-    Case(workloads.LAMMPS, _SMALL, 1000),
+    Case(workloads.LAMMPS, _SMALL, 3000),
 )
 BESIDE_LOGGOPSIM = (
-    Case("halo", _TORUS, 100),
-    Case("wavefront", _TORUS, 512),
-    Case("alltoall", _TORUS, 4),
-    Case(workloads.LAMMPS, _SMALL, 1000),
+    Case("halo", _TORUS, 250),
+    Case("wavefront", _TORUS, 3072),
+    Case("alltoall", _TORUS, 16),
+    Case(workloads.LAMMPS, _SMALL, 20_000),
 )
 
 # The plain max-min model, without correction factors.

@@ -13,7 +13,9 @@ def main() -> None:
     modules = {
         "replay_peers": [f"--loggopsim={options.loggopsim}"] if options.loggopsim else [],
         "packet_speed": [f"--booksim={options.booksim}"] if options.booksim else [],
-        **{name: [] for name in ("events", "reuse", "start", "presets", "scale", "astra")},
+        **{
+            name: [] for name in ("events", "reuse", "start", "presets", "shards", "scale", "astra")
+        },
     }
     for name, arguments in modules.items():
         print(f"\n# {name}\n", flush=True)

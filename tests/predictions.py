@@ -81,6 +81,11 @@ def _crowds():
         yield line, foretrace.open_motifs(line, 512), [machine], {"placement": placement}
     for line, machine in itertools.product(CROWDS, CLUSTERS):
         yield line, foretrace.open_motifs(line, 384), [machine], {"network": "analytic"}
+    for line, machine in itertools.product(
+        (*CROWDS[:2], "Alltoall bytes=256"), ("fritz", "hopper")
+    ):
+        options = {"network": "packet", "placement": "random"}
+        yield line, foretrace.open_motifs(line, 256), [machine, "node.ranks=2"], options
 
 
 def _numbers(value):

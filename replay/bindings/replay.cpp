@@ -179,6 +179,7 @@ void bind_replay(nb::module_& module) {
            nb::arg("storage"), nb::arg("kept_times"), nb::arg("chooses"), nb::keep_alive<1, 4>(),
            nb::keep_alive<1, 6>())
       .def_rw("least_work", &ReplayOptions::least_work)
+      .def_rw("must_be_express", &ReplayOptions::must_be_express)
       .def_rw("shuffle", &ReplayOptions::shuffle);
   bind_shards(module);
   module.def("replay", &run, nb::arg("ops"), nb::arg("costs"), nb::arg("fabric"),

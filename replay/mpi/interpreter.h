@@ -33,7 +33,7 @@ class Interpreter {
         waits_(costs, local_, protocol_, engine_, nondeterministic_, observers_),
         passes_(costs, local_, fabric, protocol_, engine_,
                 !options.keeps_history && !options.keeps_transfers && !options.followed &&
-                    fabric.shard == nullptr),
+                    (fabric.shard == nullptr || options.least_work > 0)),
         rounds_(reader, costs, local_, fabric, protocol_, engine_, waits_, passes_,
                 nondeterministic_, observers_),
         arrivals_(dealer, protocol_, engine_) {
@@ -54,6 +54,7 @@ class Interpreter {
       express_.emplace(costs, local_, fabric, protocol_, engine_);
       depends_on_calls_ = false;
     }
+    if (options.must_be_express && !express_) throw NeedsProtocol();
     network.expects = [this](std::span<const uint32_t> messages) { fetch(messages); };
     network.delivers_soon = [this](uint32_t message) { engine_.requests.prefetch(message); };
   }

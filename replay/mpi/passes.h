@@ -45,6 +45,11 @@ class Passes {
     if (needs_light_ ? !may_be_light(call, actor) : !is_allowed_) return;
     const Key key{call.communicator, call.collective, call.bytes,
                   call.root,         call.mode,       actor.collective.schedule()};
+    if (fabric_.shard != nullptr) {
+      if (actor.id == 0 && plan_for(key, call, actor) != nullptr)
+        fail("passes, which need all ranks, gain more than shards");
+      return;
+    }
     const auto [entry, is_first] = meetings_.try_emplace(call.instance());
     Meeting& meeting = entry->second;
     const size_t ranks = actor.collective.members.size();

@@ -40,6 +40,7 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
     try {
       return attempt(!fabric.is_exact && plan.runs.empty());
     } catch (const NeedsProtocol&) {
+      if (options.must_be_express) fail("its messages cannot run express");
       return attempt();
     }
   };

@@ -33,8 +33,10 @@ struct ReplayOptions {
   std::function<void(double)> watch = {};
   // If set, this call runs one shard of the replay. shards.h says when that is refused.
   Post* post = nullptr;
-  // Shards give up if their first windows have fewer events than this, on average.
+  // Shards give up if their first windows have fewer events than this, on average. Unless it is 0,
+  // they also give way to passes.
   uint64_t least_work = 0;
+  bool must_be_express = false;  // whether to throw an Error where express.h does not apply
   // For the tests: a non-zero value seeds a random order of the threads, on which no result may
   // depend.
   uint64_t shuffle = 0;

@@ -21,6 +21,7 @@
 #include "replay/network/routing/shortest.h"
 #include "replay/network/shard.h"
 #include "replay/network/topology/wiring.h"
+#include "replay/support/prefetch.h"
 #include "replay/support/zeroed_array.h"
 
 namespace foretrace {
@@ -56,6 +57,8 @@ class Fabric final : private Delays {
   [[nodiscard]] bool share_node(Rank one, Rank other) const {
     return node_of_rank_[one] == node_of_rank_[other];
   }
+
+  void prefetch_node_of(Rank rank) const { prefetch(&node_of_rank_[rank]); }
 
   // These two return the host links of the rank's NIC.
   [[nodiscard]] Hop link_from(Rank rank) const {

@@ -33,7 +33,7 @@ from foretrace.replay.prediction.result.tables import (
 from foretrace.replay.prediction.scenario import Scenario
 from foretrace.replay.prediction.shards import Processes, failing_together
 
-_FEWEST_NODES_A_THREAD = 64
+_FEWEST_NODES_A_THREAD, _FEWEST_RANKS_A_THREAD = 64, 4096
 _WITHOUT_NOISE = (
     "The ranks lacked cores while recording, so differences in compute time that do not stay with "
     "a rank are taken for noise, and evened out."
@@ -78,7 +78,9 @@ def _followed(follow: Sequence[int] | None, job: Job) -> _native.Followed | None
 
 
 def _threads(scenario: Scenario) -> int:
-    """Returns over how many threads the replays are best split, one after another."""
+    """Returns over how many threads the replay is best split."""
+    if scenario.network == "analytic":
+        return max(min(usual_workers(), scenario.job.ranks // _FEWEST_RANKS_A_THREAD), 1)
     threads = min(usual_workers(), len(set(scenario.node_of_rank)) // _FEWEST_NODES_A_THREAD)
     return threads if threads > 1 and scenario.runs_in_windows() else 1
 
@@ -117,8 +119,10 @@ def predict(
     job, nodes = scenario.job, scenario.node_of_rank
     has_meter = needs_meter(machine)
     usage = _native.Usage(keep_links, has_meter) if keep_links or has_meter else None
-    if not (keep_transfers or keep_timeline or follow or usage or processes):
-        scenario = replace(scenario, threads=_threads(scenario))
+    may_split = not (keep_transfers or keep_timeline or follow or usage or processes)
+    main = replace(scenario, threads=_threads(scenario) if may_split else 1)
+    # Packets keep all cores busy, so their further replays are split too, and run in turn.
+    scenario = main if network == "packet" else scenario
     with (
         failing_together(processes) if processes else nullcontext(),
         located(f"{job.path} on {machine.origin}"),
@@ -126,7 +130,7 @@ def predict(
     ):
         finder = RangeFinder(scenario, start) if with_range else None
         alone = start_alone(scenario, start)
-        outcome, fabric = scenario.run(
+        outcome, fabric = main.run(
             transfers=keep_transfers,
             history=keep_timeline,
             usage=usage,

@@ -1,6 +1,7 @@
 """Defines the scenario: a job that is placed and timed on a machine, ready to replay."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -245,7 +246,12 @@ class Scenario:
         if self.processes:
             return on_processes(run, fabric, self.processes)
         if (threads := min(self.threads, usual_workers())) > 1:
-            options.least_work = _LEAST_WORK
+            # On one thread, express is faster than the shards are on two.
+            if self.network == "analytic":
+                options.must_be_express = True
+                with suppress(ForetraceError):
+                    return run(fabric)
+            options.must_be_express, options.least_work = False, _LEAST_WORK
             if outcome := on_threads(run, [fabric, *(self._fabric() for _ in range(1, threads))]):
                 return outcome
         return run(fabric)

@@ -48,6 +48,8 @@ def _scenario(job, settings, network, **options):
 
 def _assert_splits_alike(scenario):
     whole = everything(scenario.run()[0])
+    # The exact method does not run express, which would take the place of the shards.
+    scenario = replace(scenario, is_exact=scenario.network == "analytic")
     for threads in (2, 3, 7):
         with mock.patch("foretrace.replay.prediction.scenario._LEAST_WORK", 0):
             outcome, _ = replace(scenario, threads=threads).run()
@@ -71,6 +73,20 @@ def test_ranks_in_lockstep_on_a_congested_network(settings, node):
     lines = ["Uniform bytes=3000 iterations=6", "Alltoall bytes=100", "Allreduce bytes=9000"]
     keys = [*settings, *node, "node.ranks=4", "mpi.eager_limit=2000 B"]
     _assert_splits_alike(_scenario(open_motifs(lines, 32), keys, "packet"))
+
+
+@pytest.mark.parametrize(("size", "shards"), [("2kB", 1), ("20kB", 2)])
+def test_analytic_is_split_unless_it_runs_express(size, shards):
+    job = open_motifs(f"Halo2D bytes={size} compute=9us iterations=2", 16)
+    scenario = _scenario(job, ["mpi.eager_limit=8 kB", "node.ranks=2"], "analytic")
+    assert replace(scenario, threads=2).run()[0].shards == shards
+
+
+def test_shards_give_way_to_passes():
+    job = open_motifs(["Halo2D bytes=20kB", "Allreduce bytes=8 iterations=4"], 16)
+    scenario = _scenario(job, ["mpi.eager_limit=8 kB", "node.ranks=2"], "analytic")
+    outcome, _ = replace(scenario, threads=2).run()
+    assert (outcome.shards, outcome.passes) == (1, 3)
 
 
 def test_a_replay_that_shards_cannot_run_is_run_whole(write):

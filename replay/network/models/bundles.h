@@ -39,6 +39,7 @@ class Bundles {
       : links_(links), is_exact_(is_exact), ample_(ample), share_(links_.count()) {}
 
   [[nodiscard]] bool can_limit(const Hop& hop) const { return links_.cost(hop).bandwidth < ample_; }
+  [[nodiscard]] bool is_idle() const { return flows_ == 0; }
   FairShare& share() { return share_; }
 
   // Returns the one-lane bundle of a route, and opens it if there is none. A bundle whose rate is

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "replay/network/fabric.h"
 #include "replay/network/transfer.h"
 #include "replay/support/event_queue.h"
 #include "replay/support/hashing.h"
@@ -25,11 +26,18 @@ namespace foretrace {
 template <class Progress>
 class Departures {
  public:
+  struct Order {
+    uint32_t next = kNone;
+    bool is_listed = false;
+  };
   struct Entry {
     Transfer transfer;
     Progress progress;
-    uint32_t next_in_order;
+    Order order;
   };
+
+  // If `lists_all` is false, the network model calls is_first_in_order() itself where it must.
+  explicit Departures(bool lists_all = true) : lists_all_(lists_all) {}
 
   Entry& operator[](uint32_t id) { return entries_[id]; }
 
@@ -42,7 +50,7 @@ class Departures {
   // Adds an entry for a transfer that does not leave from here.
   uint32_t keep(const Transfer& transfer, Progress progress = {}) {
     const uint32_t id = entries_.take();
-    entries_[id] = {transfer, std::move(progress), kNone};
+    entries_[id] = {transfer, std::move(progress), {}};
     return id;
   }
 
@@ -55,7 +63,7 @@ class Departures {
   // Calls `depart(id)` for each transfer that may leave by `now`. Also passes the next few message
   // ids to `expects`, for prefetching.
   template <class Depart, class Expects>
-  void release(Time now, const Depart& depart, const Expects& expects) {
+  void release(const Fabric& fabric, Time now, const Depart& depart, const Expects& expects) {
     // NOLINTNEXTLINE(modernize-loop-convert): depart() can append to unblocked_.
     for (size_t nth = 0; nth < unblocked_.size(); ++nth) depart(unblocked_[nth]);
     unblocked_.clear();
@@ -63,8 +71,11 @@ class Departures {
       for (const Event& start : starts) prefetch<sizeof(Entry)>(&entries_[start.item.id]);
       expected_.clear();
       for (const Event& start : starts) {
-        expected_.push_back(entries_[start.item.id].transfer.message);
-        last_in_order_.prefetch_place(hash_of(start.item.id));
+        const Transfer& transfer = entries_[start.item.id].transfer;
+        expected_.push_back(transfer.message);
+        fabric.prefetch_node_of(transfer.from);
+        fabric.prefetch_node_of(transfer.to);
+        if (lists_all_) last_in_order_.prefetch_place(hash_of(start.item.id));
       }
       expects(expected_);
     };
@@ -73,21 +84,37 @@ class Departures {
       if (due.size() > 1) radix_sort(due, sender_of, senders_, spare_);
       for (size_t sorted = 0; !due.empty(); --sorted, due = due.subspan(1)) {
         if (sorted == 0) sorted = sort_first_senders(due);
-        if (const uint32_t id = starts_.pop(soon).id; is_first_in_order(id)) depart(id);
+        if (const uint32_t id = starts_.pop(soon).id; !lists_all_ || is_first_in_order(id))
+          depart(id);
       }
     }
   }
 
+  // Returns whether the transfer may leave. If not, it is released again once the one before it has
+  // left. Only transfers for which this was called hold later ones back.
+  bool is_first_in_order(uint32_t id) {
+    if (!entries_[id].transfer.in_order || std::exchange(entries_[id].order.is_listed, true))
+      return true;
+    const uint64_t ranks = ranks_of(id);
+    const auto hash = hash_of(id);
+    IdTable::Entry& last =
+        last_in_order_.find(hash, [&](uint32_t other) { return ranks_of(other) == ranks; });
+    if (last.id == kNone) {
+      last_in_order_.put(last, {hash, id});
+      return true;
+    }
+    entries_[std::exchange(last.id, id)].order.next = id;
+    return false;
+  }
+
   // Records that a transfer's last byte has left, which unblocks the next in-order transfer.
   void has_left(uint32_t id) {
-    if (entries_[id].next_in_order != kNone) {
-      unblocked_.push_back(entries_[id].next_in_order);
-    } else if (entries_[id].transfer.in_order) {
+    if (entries_[id].order.next != kNone) {
+      unblocked_.push_back(entries_[id].order.next);
+    } else if (entries_[id].order.is_listed) {
       last_in_order_.erase(hash_of(id), id);
     }
   }
-  // Prefetches what has_left() needs of a loaded entry.
-  void prefetch_order(uint32_t id) const { last_in_order_.prefetch_place(hash_of(id)); }
   void forget(uint32_t id) { entries_.give_back(id); }
 
  private:
@@ -118,20 +145,7 @@ class Departures {
 
   [[nodiscard]] uint32_t hash_of(uint32_t id) const { return mix(0, ranks_of(id)); }
 
-  bool is_first_in_order(uint32_t id) {
-    if (!entries_[id].transfer.in_order) return true;
-    const uint64_t ranks = ranks_of(id);
-    const auto hash = hash_of(id);
-    IdTable::Entry& last =
-        last_in_order_.find(hash, [&](uint32_t other) { return ranks_of(other) == ranks; });
-    if (last.id == kNone) {
-      last_in_order_.put(last, {hash, id});
-      return true;
-    }
-    entries_[std::exchange(last.id, id)].next_in_order = id;
-    return false;
-  }
-
+  bool lists_all_;
   Pool<Entry> entries_;
   Starts starts_;
   Rank senders_ = 0;  // bitwise OR of all sending ranks, for the radix sort

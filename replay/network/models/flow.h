@@ -43,7 +43,8 @@ class FlowNetwork : public Network {
         lone_(bundles_.share()),
         flows_from_(fabric.links().count()),
         pieces_(fabric),
-        buckets_(fabric.links().node_limit()) {}
+        buckets_(fabric.links().node_limit()),
+        transfers_(!has_shortcuts_) {}
 
   std::optional<Delivery> start(const Transfer& transfer) override {
     if (transfer.bytes == 0) {
@@ -71,8 +72,14 @@ class FlowNetwork : public Network {
   // Rates are recomputed once for all changes at the same time, including the transfers that
   // deliveries at that time trigger.
   Instant next_event() final {
+    // The messages of lone flows are fetched when those end.
+    const auto soon = [&](std::span<const uint32_t> messages) {
+      if (!has_shortcuts_ || !bundles_.is_idle()) expects(messages);
+    };
     if (transfers_.next(now_) <= now_)
-      transfers_.release(now_, [&](uint32_t id) { depart(id); }, expects);
+      transfers_.release(
+          fabric_, now_, [&](uint32_t id) { has_shortcuts_ ? depart_whole(id) : depart(id); },
+          soon);
     next_ = delivered_.empty()
                 ? std::min({transfers_.next(now_), bundles_.next(now_), lone_.next()})
                 : now_;
@@ -137,7 +144,6 @@ class FlowNetwork : public Network {
     if (merges_nics_ && !fabric_.share_node(transfer.from, transfer.to) &&
         fabric_.links().cost(fabric_.link_from(transfer.from)).bandwidth.is_limited())
       return join_nics(id);
-    if (has_shortcuts_) return add_whole(id);
     pieces_.each(transfer, [&](std::span<const Hop> route, Bytes bytes) {
       const Path path = count_piece(id, route, bytes);
       if (fabric_.links().can_burst(route)) return add_burst(id, route, bytes);
@@ -145,41 +151,55 @@ class FlowNetwork : public Network {
     });
   }
 
-  // Adds a transfer that has one route, as a lone flow if it can.
-  void add_whole(uint32_t id) {
-    const Transfer& transfer = transfers_[id].transfer;
+  // Lets a transfer with one route leave, as a lone flow if it can. One that has to wait for an
+  // earlier transfer finds that transfer on its links, so lone flows need not be listed in order.
+  void depart_whole(uint32_t id) {
+    poll_();
+    auto& [transfer, progress, order] = transfers_[id];
     std::span<const Hop> route = fabric_.route(transfer.from, transfer.to, first_packet(transfer));
-    const Path path = count_piece(id, route, transfer.bytes);
     limits_.clear();
     for (const Hop& hop : route) {
       if (bundles_.can_limit(hop)) limits_.push_back(hop.link);
     }
-    if (limits_.empty()) return;
-    const Time end = checked(now_ + std::max(transfer.bytes / path.narrowest, Time{1}));
-    const auto share_links = [&](LoneFlows::Rest rest) {
-      if (route.data() != kept_route_.data()) {
-        kept_route_.assign(route.begin(), route.end());
-        route = kept_route_;
-      }
-      auto& [other, progress, next] = transfers_[rest.transfer];
-      --progress.flows;
-      add_flow(rest.transfer, fabric_.route(other.from, other.to, first_packet(other)), other.bytes,
-               {}, rest.share);
-    };
-    if (!lone_.add(id, limits_, now_, end, share_links)) return add_flow(id, route, transfer.bytes);
-    ++transfers_[id].progress.flows;
+    const bool is_alone = lone_.are_free(limits_);
+    if (!is_alone) {
+      lone_.meet(limits_, now_, [&](LoneFlows::Rest rest) {
+        if (route.data() != kept_route_.data()) {
+          kept_route_.assign(route.begin(), route.end());
+          route = kept_route_;
+        }
+        share_links(rest);
+      });
+      if (!transfers_.is_first_in_order(id)) return;
+    }
+    progress = {.departed = now_, .flows = is_alone ? 1U : 0U};
+    const Path path = count_piece(id, route, transfer.bytes);
+    if (!is_alone) return add_flow(id, route, transfer.bytes);
+    if (limits_.empty()) return finish_flow(id);
+    lone_.add(id, limits_, now_,
+              checked(now_ + std::max(transfer.bytes / path.narrowest, Time{1})));
+  }
+
+  // Hands a flow that was alone to the solver.
+  void share_links(LoneFlows::Rest rest) {
+    auto& [transfer, progress, order] = transfers_[rest.transfer];
+    transfers_.is_first_in_order(rest.transfer);
+    progress.flows = 0;
+    add_flow(rest.transfer, fabric_.route(transfer.from, transfer.to, first_packet(transfer)),
+             transfer.bytes, {}, rest.share);
   }
 
   void fetch(const auto& ends) {
     for (const auto& [time, end] : ends) prefetch<sizeof(transfers_[0])>(&transfers_[end.transfer]);
+    ending_.clear();
     for (const auto& [time, end] : ends) {
-      transfers_.prefetch_order(end.transfer);
-      delivers_soon(transfers_[end.transfer].transfer.message);
+      ending_.push_back(transfers_[end.transfer].transfer.message);
     }
+    expects(ending_);
   }
 
   Path count_piece(uint32_t id, std::span<const Hop> route, Bytes bytes) {
-    auto& [transfer, progress, next] = transfers_[id];
+    auto& [transfer, progress, order] = transfers_[id];
     const Path path = fabric_.links().path(route, bytes);
     progress.latency = std::max(progress.latency, path.latency);
     progress.hop_bytes += static_cast<double>(bytes) * path.hops;
@@ -303,6 +323,7 @@ class FlowNetwork : public Network {
   // Scratch space.
   SmallVector<LinkId, 16> limits_;
   std::vector<Hop> kept_route_;
+  SmallVector<uint32_t, 1> ending_;
   Time now_{};
   Time next_{};
   InterruptPoll poll_;

@@ -19,13 +19,12 @@ class LoneFlows {
 
   explicit LoneFlows(FairShare& share) : share_(share) {}
 
-  // Starts a flow if no other uses its links. Otherwise this returns false, after handing each lone
-  // flow on those links to `met`.
-  bool add(uint32_t transfer, std::span<const LinkId> links, Time now, Time end, const auto& met) {
-    if (std::ranges::any_of(links, [&](LinkId link) { return !share_.is_free(link); })) {
-      meet(links, now, met);
-      return false;
-    }
+  [[nodiscard]] bool are_free(std::span<const LinkId> links) const {
+    return std::ranges::all_of(links, [&](LinkId link) { return share_.is_free(link); });
+  }
+
+  // Starts a flow on free links.
+  void add(uint32_t transfer, std::span<const LinkId> links, Time now, Time end) {
     const uint32_t id = flows_.take();
     Flow& flow = flows_[id];
     flow.transfer = transfer;
@@ -37,9 +36,9 @@ class LoneFlows {
       share_.reserve(link, id);
     }
     ends_.push(end.count(), {id, transfer});
-    return true;
   }
 
+  // Takes the lone flows off these links, and hands each to `met`.
   void meet(std::span<const LinkId> links, Time now, const auto& met) {
     for (const LinkId link : links) {
       const uint32_t other = share_.reserved_for(link);

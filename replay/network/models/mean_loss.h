@@ -45,7 +45,7 @@ class MeanFlow final : public FlowNetwork {
   // Losses leave fewer packets on the later links of a route, so the flow's size is the mean over
   // its links, weighted by each link's time per byte.
   void add_flows(uint32_t id) override {
-    auto& [transfer, progress, next] = transfers_[id];
+    auto& [transfer, progress, order] = transfers_[id];
     if (fabric_.share_node(transfer.from, transfer.to)) return FlowNetwork::add_flows(id);
     const Links& links = fabric_.links();
     const Circuit& circuit = pieces_.circuit(transfer);

@@ -108,7 +108,7 @@ Time PacketNetwork::serve_node(uint32_t port_id) {
     id = new_packet(port.acknowledgements.pop().route, {0, 1});
   } else {
     if (port.transfers.empty()) return acknowledges ? stall(port) : next_acknowledgement();
-    const auto& [transfer, progress, next] = transfers_[port.transfers.front()];
+    const auto& [transfer, progress, order] = transfers_[port.transfers.front()];
     const Bytes payload = std::min(transfer.bytes - progress.sent_bytes, format_.payload);
     const Cargo cargo{static_cast<uint32_t>(payload), 0};
     channel = channel_for(port, 0, cargo);
@@ -143,7 +143,7 @@ uint32_t PacketNetwork::cut_packet(Port& port, Cargo cargo) {
 }
 
 uint32_t PacketNetwork::take_route(uint32_t transfer_id, uint64_t number, bool is_acknowledgement) {
-  auto& [transfer, progress, next] = transfers_[transfer_id];
+  auto& [transfer, progress, order] = transfers_[transfer_id];
   uint32_t& shared = progress.routes.at(is_acknowledgement ? 1 : 0);
   uint32_t id = shared;
   if (id == kNone) {
@@ -389,7 +389,7 @@ void PacketNetwork::wait_for_port(uint32_t id) {
   packets_.give_back(id);
   release_route(packet.route);
   if (packet.cargo.is_acknowledgement != 0) return;
-  auto& [transfer, progress, next] = transfers_[transfer_id];
+  auto& [transfer, progress, order] = transfers_[transfer_id];
   if (format_.acknowledgement > 0) {
     const uint32_t port = ports_.of(fabric_.link_from(transfer.to));
     ports_[port].acknowledgements.push({packet.tail, take_route(transfer_id, name.number, true)});
@@ -534,7 +534,7 @@ void PacketNetwork::run(Instant end, std::vector<Delivery>& deliveries) {
     run_window();
   } else if (delivered_.empty() && departure < end.time) {
     now_ = std::max(now_, departure);
-    transfers_.release(now_, [&](uint32_t id) { depart(id); }, expects);
+    transfers_.release(fabric_, now_, [&](uint32_t id) { depart(id); }, expects);
   }
   deliveries.swap(delivered_);
 }

@@ -43,7 +43,7 @@ void PacketNetwork::start_in_turn(const Transfer& transfer, Time asked) {
     const Time given = std::max(Time{free}, turn.asked);
     free = checked(given + links_.node().message_gap).count();
     if (given <= turn.start) continue;
-    auto& [transfer, progress, next] = transfers_[turn.transfer];
+    auto& [transfer, progress, order] = transfers_[turn.transfer];
     const Path path = fabric_.path(transfer.from, transfer.to, transfer.bytes);
     progress.not_before = checked(given + transfer.bytes / path.narrowest + path.latency);
   }

@@ -49,7 +49,7 @@ class StochasticNetwork final : public Network, private Backlog {
     if (next.turn == Instant::kBeforeNodes) {
       take(events_.pop());
     } else {
-      transfers_.release(now_, [&](uint32_t id) { depart(id); }, expects);
+      transfers_.release(fabric_, now_, [&](uint32_t id) { depart(id); }, expects);
     }
     poll_(format_.batch);
     deliveries.swap(delivered_);
@@ -94,7 +94,7 @@ class StochasticNetwork final : public Network, private Backlog {
   void at(Time time, const Event& event) { events_.push(checked(time).count(), event); }
 
   void depart(uint32_t id) {
-    auto& [transfer, progress, next] = transfers_[id];
+    auto& [transfer, progress, order] = transfers_[id];
     progress.circuit =
         fabric_.circuit(transfer.from, transfer.to,
                         fabric_.route(transfer.from, transfer.to, first_packet(transfer), this));
@@ -140,7 +140,7 @@ class StochasticNetwork final : public Network, private Backlog {
   // Sends the round's next packet, if there is one. A packet's slot ends before its acknowledgement
   // can arrive, so this always runs before the round ends.
   void end_slot(uint32_t id) {
-    auto& [transfer, progress, next] = transfers_[id];
+    auto& [transfer, progress, order] = transfers_[id];
     if (progress.to_send > 0) return send(id);
     if (progress.later_packets > 0 || progress.left != kNever) return;
     progress.left = now_;
@@ -174,7 +174,7 @@ class StochasticNetwork final : public Network, private Backlog {
   }
 
   void receive(const Event& event) {
-    auto& [transfer, progress, next] = transfers_[event.transfer];
+    auto& [transfer, progress, order] = transfers_[event.transfer];
     at(now_ + format_.signing,
        {event.transfer, Step::kCrossBack, 0, progress.batch->receive(event.content)});
     if (progress.later_packets > 0 || !progress.batch->is_received()) return;

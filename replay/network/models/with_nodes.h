@@ -86,7 +86,7 @@ class WithNodes final : public Network {
     now_ = next_own_.time;
     while (parts_.next() == now_) serve(parts_.pop(), deliveries);
     if (transfers_.next(now_) <= now_)
-      transfers_.release(now_, [&](uint32_t id) { depart(id, deliveries); }, expects);
+      transfers_.release(fabric_, now_, [&](uint32_t id) { depart(id, deliveries); }, expects);
   }
 
  private:
@@ -102,7 +102,7 @@ class WithNodes final : public Network {
 
   void depart(uint32_t id, std::vector<Delivery>& deliveries) {
     poll_();
-    auto& [transfer, progress, next] = transfers_[id];
+    auto& [transfer, progress, order] = transfers_[id];
     Transfer ordered = transfer;
     ordered.in_order = progress.in_order;
     if (!fabric_.share_node(transfer.from, transfer.to)) {
@@ -120,7 +120,7 @@ class WithNodes final : public Network {
 
   // Counts one of a copy's demands as met, and delivers the message after the last.
   void serve(uint32_t id, std::vector<Delivery>& deliveries) {
-    auto& [transfer, progress, next] = transfers_[id];
+    auto& [transfer, progress, order] = transfers_[id];
     if (--progress.demands > 0) return;
     const Time sent = std::max(now_, progress.copied);
     deliveries.push_back({transfer.message, 0, sent, checked(sent + progress.latency)});
