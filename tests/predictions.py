@@ -82,7 +82,7 @@ def _crowds():
     for line, machine in itertools.product(CROWDS, CLUSTERS):
         yield line, foretrace.open_motifs(line, 384), [machine], {"network": "analytic"}
     for line, machine in itertools.product(
-        (*CROWDS[:2], "Alltoall bytes=256"), ("fritz", "hopper")
+        (*CROWDS[:2], "Alltoall bytes=256"), ("tinis", "hopper")
     ):
         options = {"network": "packet", "placement": "random"}
         yield line, foretrace.open_motifs(line, 256), [machine, "node.ranks=2"], options

@@ -39,6 +39,7 @@ class Requests {
     entries_[entry] = kFresh;
     return entry;
   }
+  void reserve(size_t entries) { entries_.reserve(entries); }
   void hold(uint32_t entry) { ++entries_[entry].holders; }
   void release(uint32_t entry) {
     FORETRACE_ASSERT(entries_[entry].holders > 0);

@@ -28,6 +28,7 @@ class Express {
         engine_(engine),
         known_(costs, local, protocol, fabric),
         completions_(costs, local, protocol.cells),
+        has_copies_(local.has_traffic()),
         ranks_(engine.permanent().size()) {}
 
   // Returns whether it is worth trying. Each rank must have one thread.
@@ -73,6 +74,7 @@ class Express {
   }
 
   [[gnu::always_inline]] void receive(const Actor& actor, const Op& op, const ReceiveOp& receive) {
+    prefetch(&ranks_[receive.peer]);  // to which this rank often goes on to send
     need(!receive.is_probe && !receive.is_control && op.completion != Completion::kInRank);
     keep(ranks_[actor.id], op,
          {receive.peer,
@@ -85,7 +87,9 @@ class Express {
   [[gnu::always_inline]] void wait_for_slot(const Actor& actor, const Op& op) {
     Own& own = ranks_[actor.id];
     need(op.completion == Completion::kInThread);
-    await(own, own.slots[op.slot]);
+    // An eager send is complete, but can change the order of copies that tie.
+    const Receive& kept = own.slots[op.slot];
+    if (kept.from != kNoRank || has_copies_) await(own, kept);
   }
 
   // Checks an operation that the interpreter is going to perform itself.
@@ -260,6 +264,7 @@ class Express {
   Engine& engine_;
   KnownCosts known_;
   Completions completions_;
+  bool has_copies_;
   LargeVector<Own> ranks_;
   Pool<Note> notes_;
 };

@@ -43,6 +43,7 @@ class Interpreter {
       actor.clock = actor.waiting = actor.entered = thread.start;
       protocol_.progress.add_thread(actor.rank, actor.thread);
     }
+    engine_.requests.reserve(kUsualUnderWay * reader.threads().size());
     if (options.keeps_history)
       observers_.push_back(&history_.emplace(outcome_.history, reader, engine_.requests, fabric));
     if (options.keeps_transfers) observers_.push_back(&transfers_);
@@ -263,6 +264,8 @@ class Interpreter {
     } else if (const auto* send = op.as<SendOp>()) {
       waits_.keep(actor, op, start(actor, *send));
     } else if (const auto* receive = op.as<ReceiveOp>()) {
+      // A rank often goes on to send to those from which it receives.
+      protocol_.matching.prefetch_mailbox(receive->peer);
       const Envelope envelope = envelope_of(*receive, false, actor.rank);
       waits_.keep(actor, op,
                   receive->is_probe

@@ -6,10 +6,16 @@
 namespace foretrace {
 namespace {
 
+// A single switch, as in the ideal network of the range, would otherwise be one shard.
+bool cuts_nodes(const Fabric& fabric) {
+  return !fabric.has_windows && fabric.links().topology().size().switches == 1;
+}
+
 // Gives the fabric a shard for as long as this object lasts.
 struct OwnShard : Shard {
   OwnShard(Post& post, Fabric& served)
-      : Shard(post, served.links().topology(), served.node_of_rank()), fabric(served) {
+      : Shard(post, served.links().topology(), served.node_of_rank(), cuts_nodes(served)),
+        fabric(served) {
     fabric.shard = this;
   }
   OwnShard(const OwnShard&) = delete;
@@ -22,7 +28,7 @@ struct OwnShard : Shard {
 // Chooses where each window ends. All shards get the same answers.
 class Horizons {
  public:
-  Horizons(const MpiCosts& costs, const Links& links, Network& network, uint64_t least_work)
+  Horizons(const MpiCosts& costs, const Fabric& fabric, Network& network, uint64_t least_work)
       : least_work_(least_work) {
     if (const InWindows* windows = network.in_windows()) {
       length_ = windows->window();
@@ -37,7 +43,9 @@ class Horizons {
     const auto connects = [](const Transport& way) { return way.connection > Time{}; };
     are_binding_ = costs.depends_on_calls() || std::ranges::any_of(costs.transports, connects);
     if (!are_binding_) return;
-    length_ = 2 * links.cost(links.from_node(0, 0)).latency + links.shortest_latency();
+    const Links& links = fabric.links();
+    length_ = 2 * links.cost(links.from_node(0, 0)).latency;
+    if (!cuts_nodes(fabric)) length_ += links.shortest_latency();
     // A correction can make a collective's messages 16 times as fast.
     if (!costs.corrections.empty()) length_ /= 16;
     if (length_ == Time{}) fail("the machine's links have no latency");
@@ -101,7 +109,7 @@ Outcome replay_shard(OpReader& reader, const MpiCosts& costs, Fabric& fabric,
   Post& post = *options.post;
   OwnShard shard(post, fabric);
   const std::unique_ptr<Network> network = make_network();
-  Horizons horizons(costs, fabric.links(), *network, options.least_work);
+  Horizons horizons(costs, fabric, *network, options.least_work);
   shard.window = horizons.length();
   SomeThreads own(reader, [&](Rank rank) { return shard.has(rank); });
   GivenUp given_up;

@@ -22,16 +22,17 @@ enum class Addressee : uint8_t { kProtocol, kNetwork, kEnd };
 class Shard {
  public:
   // Switches with nodes are cut into runs that have about equally many ranks. The others are dealt
-  // out in turn.
-  Shard(Post& post, const Topology& topology, std::span<const Node> node_of_rank)
+  // out in turn. With `cuts_nodes`, the nodes are cut into runs instead.
+  Shard(Post& post, const Topology& topology, std::span<const Node> node_of_rank, bool cuts_nodes)
       : post_(post), topology_(topology) {
-    std::vector<Switch> switches;
-    for (const Node node : node_of_rank) switches.push_back(topology.switch_of(node));
-    std::vector<Switch> sorted = switches;
+    std::vector<uint32_t> places;
+    for (const Node node : node_of_rank)
+      places.push_back(cuts_nodes ? node : topology.switch_of(node));
+    std::vector<uint32_t> sorted = places;
     std::ranges::sort(sorted);
     for (size_t nth = 1; nth < post.out.size(); ++nth)
       firsts_.push_back(sorted[nth * sorted.size() / post.out.size()]);
-    for (const Switch at : switches) owner_of_rank_.push_back(owner_of_switch(at));
+    for (const uint32_t place : places) owner_of_rank_.push_back(run_of(place));
   }
 
   [[nodiscard]] Post& post() { return post_; }
@@ -40,7 +41,7 @@ class Shard {
   [[nodiscard]] bool has(Rank rank) const { return owner_of(rank) == number(); }
   [[nodiscard]] uint32_t owner_of_switch(Switch at) const {
     if (topology_.nodes_of(at).count == 0) return at % post_.out.size();
-    return std::ranges::upper_bound(firsts_, at) - firsts_.begin();
+    return run_of(at);
   }
 
   // Sends a letter whose first effect is at `effect`, or kNever if it only informs.
@@ -54,9 +55,13 @@ class Shard {
   uint64_t work = 0;           // about how many events the shard has handled
 
  private:
+  [[nodiscard]] uint32_t run_of(uint32_t place) const {
+    return std::ranges::upper_bound(firsts_, place) - firsts_.begin();
+  }
+
   Post& post_;
   const Topology& topology_;
-  std::vector<Switch> firsts_;  // of each shard after the first
+  std::vector<uint32_t> firsts_;  // of each shard after the first
   std::vector<uint16_t> owner_of_rank_;
 };
 

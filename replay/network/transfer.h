@@ -26,6 +26,9 @@ struct Buffers {
   }
 };
 
+// How many transfers of a rank are often under way at once, as in a halo exchange.
+inline constexpr size_t kUsualUnderWay = 8;
+
 struct Transfer {
   uint32_t message;
   Rank from;

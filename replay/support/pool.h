@@ -25,6 +25,8 @@ class Pool {
     free_.pop_back();
     return index;
   }
+  // Growing copies all objects. Room that is not used takes no memory.
+  void reserve(size_t count) { items_.reserve(count); }
   void give_back(uint32_t index) { free_.push_back(index); }
 
   Item& operator[](uint32_t index) { return items_[index]; }

@@ -27,6 +27,7 @@ NETWORKS = [
     shaped("torus", [4, 4], SMALL_BUFFERS, "network.packet.virtual_channels=4", FIFO),
     shaped("fattree", "2,2:2,2:4", SMALL_BUFFERS),
     shaped("dragonfly", [1, 4, 1, 5], "network.routing=valiant", SMALL_BUFFERS),
+    shaped("mesh", [1], "network.nodes_per_switch=16"),
     shaped("mesh", [4, 4], SMALL_BUFFERS, FIFO, "network.packet.switching=store-and-forward"),
 ]
 HOSTS = "network.host_link={latency='300 ns', bandwidth='2 GB/s'}"
@@ -84,7 +85,9 @@ def test_analytic_is_split_unless_it_runs_express(size, shards):
 
 def test_shards_give_way_to_passes():
     job = open_motifs(["Halo2D bytes=20kB", "Allreduce bytes=8 iterations=4"], 16)
-    scenario = _scenario(job, ["mpi.eager_limit=8 kB", "node.ranks=2"], "analytic")
+    scenario = _scenario(
+        job, ["mpi.eager_limit=8 kB", "mpi.collectives.allreduce=ring", "node.ranks=2"], "analytic"
+    )
     outcome, _ = replace(scenario, threads=2).run()
     assert (outcome.shards, outcome.passes) == (1, 3)
 

@@ -39,6 +39,7 @@ class Departures {
   // If `lists_all` is false, the network model calls is_first_in_order() itself where it must.
   explicit Departures(bool lists_all = true) : lists_all_(lists_all) {}
 
+  void reserve(size_t entries) { entries_.reserve(entries); }
   Entry& operator[](uint32_t id) { return entries_[id]; }
 
   uint32_t announce(const Transfer& transfer, Progress progress = {}) {

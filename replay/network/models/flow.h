@@ -44,7 +44,9 @@ class FlowNetwork : public Network {
         flows_from_(fabric.links().count()),
         pieces_(fabric),
         buckets_(fabric.links().node_limit()),
-        transfers_(!has_shortcuts_) {}
+        transfers_(!has_shortcuts_) {
+    transfers_.reserve(kUsualUnderWay * fabric.node_of_rank().size());
+  }
 
   std::optional<Delivery> start(const Transfer& transfer) override {
     if (transfer.bytes == 0) {
