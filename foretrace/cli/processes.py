@@ -12,7 +12,7 @@ from foretrace.base.progress import watched_by
 
 @contextmanager
 def mpi_processes() -> Iterator["replay.Processes"]:
-    """Yields all processes. Only the first shows progress and errors, and goes on after the block."""
+    """Yields all processes. Only the first shows progress and errors, and goes on afterwards."""
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:

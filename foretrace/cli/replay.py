@@ -79,6 +79,13 @@ def _print_result(result: "replay.Result", *, with_links: bool) -> None:
     print_findings(result, "What to change")
 
 
+def _print_log(result: "replay.Result") -> None:
+    if result.table("log").empty:
+        warn(["--follow matches no message."])
+    for seconds, event in result.table("log").to_numpy():
+        click.echo(f"{1e6 * seconds:14.3f} µs  {readable.plain(event)}", err=True)
+
+
 def _explanation(result: "replay.Result") -> dict[str, Any]:
     names = [name for name in ("findings", "contributors", "efficiencies") if name in result.tables]
     return {name: result.table(name).to_dict("records") for name in names}
@@ -193,10 +200,8 @@ def command(
         opened = replay.open_job(name)
         result = replay.predict(opened, target, **how, follow=follow, processes=processes)
     progress("predicting", 1, 1)
-    if follow and result.table("log").empty:
-        warn(["--follow matches no message."])
-    for seconds, event in result.table("log").to_numpy() if follow else ():
-        click.echo(f"{1e6 * seconds:14.3f} µs  {readable.plain(event)}", err=True)
+    if follow:
+        _print_log(result)
     if explain:
         from foretrace.studies.cluster_executor import executor_for
         from foretrace.studies.explanation.explain import explain_study, explained

@@ -164,10 +164,10 @@ class Express {
   };
   struct alignas(64) Own {
     Rank waits_for = kNoRank;
-    uint16_t found = 0;
-    bool has_rendezvous = false;
+    uint32_t found = 0;
     SmallVector<Lane, 3> lanes;
     SmallVector<Receive, 2> awaited;
+    bool has_rendezvous = false;
     Rendezvous rendezvous;
     SmallVector<Receive, 2> slots;
   };

@@ -6,6 +6,32 @@
 #include "replay/ops/send_modes.h"
 
 namespace foretrace {
+namespace {
+
+// A job's operations, with the changes that the options ask for.
+struct Readers {
+  Readers(const Ops& ops, const ReplayOptions& options, const choices::Plan& plan,
+          Reordered& reordered)
+      : recorded(ops.read()), last(recorded.get()) {
+    if (options.retiming != nullptr) last = &retimed.emplace(*last, *options.retiming);
+    if (options.kept_times != KeptTimes::kAll)
+      last = &unmeasured.emplace(*last, options.kept_times);
+    if (!plan.runs.empty())
+      last = &dealer.emplace(*last, plan, options.keeps_history ? &reordered : nullptr);
+    if (options.storage.nodes > 0) last = &stored.emplace(*last, options.storage);
+    if (!options.send_modes.empty()) last = &what_if.emplace(*last, options.send_modes);
+  }
+
+  std::unique_ptr<OpReader> recorded;
+  std::optional<Retimed> retimed;
+  std::optional<Unmeasured> unmeasured;
+  std::optional<choices::Dealer> dealer;
+  std::optional<WithStorage> stored;
+  std::optional<WithSendModes> what_if;
+  OpReader* last;
+};
+
+}  // namespace
 
 Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
                const MakeNetwork& make_network, const ReplayOptions& options) {
@@ -17,23 +43,11 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
   const auto attempt = [&](bool tries_express = false) {
     reordered.clear();
     if (options.usage != nullptr) options.usage->clear();
-    const auto recorded = ops.read();
-    OpReader* reader = recorded.get();
-    std::optional<Retimed> retimed;
-    std::optional<Unmeasured> unmeasured;
-    std::optional<choices::Dealer> dealer;
-    std::optional<WithStorage> stored;
-    std::optional<WithSendModes> what_if;
-    if (options.retiming != nullptr) reader = &retimed.emplace(*reader, *options.retiming);
-    if (options.kept_times != KeptTimes::kAll)
-      reader = &unmeasured.emplace(*reader, options.kept_times);
-    if (!plan.runs.empty())
-      reader = &dealer.emplace(*reader, plan, options.keeps_history ? &reordered : nullptr);
-    if (options.storage.nodes > 0) reader = &stored.emplace(*reader, options.storage);
-    if (!options.send_modes.empty()) reader = &what_if.emplace(*reader, options.send_modes);
-    if (options.post != nullptr) return replay_shard(*reader, costs, fabric, make_network, options);
-    return Interpreter(*reader, costs, fabric, *make_network(), given_up,
-                       dealer ? &*dealer : nullptr, options, tries_express)
+    Readers readers(ops, options, plan, reordered);
+    if (options.post != nullptr)
+      return replay_shard(*readers.last, costs, fabric, make_network, options);
+    return Interpreter(*readers.last, costs, fabric, *make_network(), given_up,
+                       readers.dealer ? &*readers.dealer : nullptr, options, tries_express)
         .run(options.watch);
   };
   const auto first_attempt = [&] {

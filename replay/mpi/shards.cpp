@@ -60,7 +60,8 @@ class Horizons {
   Time after(Time next, uint64_t work) {
     constexpr uint64_t kWorkWanted = 1 << 13;
     constexpr uint64_t kWindowsTried = 1 << 12;
-    if (++windows_ == kWindowsTried && work < least_work_ * windows_)
+    ++windows_;
+    if (windows_ == kWindowsTried && work < least_work_ * windows_)
       fail("too little happens at once");
     if (are_binding_) return (next / length_ + 1) * length_;
     const uint64_t last = work - std::exchange(work_, work);

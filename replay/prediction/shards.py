@@ -21,7 +21,7 @@ class Processes(Protocol):
     def alltoall(self, sendobj: Any, /) -> list[Any]: ...
 
 
-class _FailedElsewhere(Exception):
+class _ElsewhereError(Exception):
     """The text of an error came in place of a process's mail."""
 
 
@@ -50,7 +50,7 @@ def _carry(processes: Processes, mail: list[bytes] | list[str]) -> list[bytes]:
     received = processes.alltoall(mail)
     for each in received:
         if isinstance(each, str):
-            raise _FailedElsewhere(each)
+            raise _ElsewhereError(each)
     return received
 
 
@@ -60,14 +60,14 @@ def failing_together(processes: Processes) -> Iterator[None]:
     try:
         try:
             yield
-        except (_FailedElsewhere, _CommonError):
+        except (_ElsewhereError, _CommonError):
             raise
         except Exception as error:
             is_plain = isinstance(error, ForetraceError | OSError)
             text = str(error) if is_plain else f"process {processes.rank}: {error!r}"
             _carry(processes, [text] * processes.size)
         _carry(processes, [b""] * processes.size)
-    except _FailedElsewhere as failure:
+    except _ElsewhereError as failure:
         raise _CommonError(str(failure)) from None
 
 

@@ -415,6 +415,16 @@ void PacketNetwork::fetch_node(const Port& port, bool is_loaded) {
   is_loaded ? prefetch<sizeof(transfers_[0])>(&transfers_[first]) : prefetch(&first);
 }
 
+void PacketNetwork::fetch_queues(const Port& port) {
+  prefetch(port.credits.first_place());
+  if (port.is_at_node) fetch_node(port, false);
+  for (const Port::Lane& lane : port.lanes) {
+    if (lane.first == kNone) break;
+    prefetch(&packets_[lane.first]);
+    fetched_.push_back(lane.first);
+  }
+}
+
 // Prefetches the data for upcoming events. This takes several passes, because each pass loads the
 // addresses that the next pass needs.
 [[gnu::noinline]] void PacketNetwork::fetch(std::span<const Events::Event> events) {
@@ -433,14 +443,7 @@ void PacketNetwork::fetch_node(const Port& port, bool is_loaded) {
       if (event.port != kNone) prefetch(ports_[event.port].credits.first_place());
       continue;
     }
-    const Port& port = ports_[event.port];
-    prefetch(port.credits.first_place());
-    if (port.is_at_node) fetch_node(port, false);
-    for (const Port::Lane& lane : port.lanes) {
-      if (lane.first == kNone) break;
-      prefetch(&packets_[lane.first]);
-      fetched_.push_back(lane.first);
-    }
+    fetch_queues(ports_[event.port]);
   }
   for (const uint32_t id : fetched_) {
     const Packet& packet = packets_[id];

@@ -130,6 +130,7 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
   bool was_scheduled_before(Event one, Event other);
   void schedule(Time time, Phase phase, Event event);
   void fetch_node(const Port& port, bool is_loaded);
+  void fetch_queues(const Port& port);
   void fetch(std::span<const Events::Event> events);
 
   [[nodiscard]] double picoseconds(std::span<const Hop> hops) override;

@@ -26,7 +26,7 @@ class Windows {
  public:
   // The key's upper half is the cell. Its lower half is twice the time since the window's start,
   // plus one for an event that is late within its instant.
-  using Event = typename EventQueue<Item>::Event;
+  using Event = EventQueue<Item>::Event;
   static constexpr Time kLongest{1 << 25};
 
   explicit Windows(Time length) : length_(static_cast<uint32_t>(length.count())) {}
