@@ -81,8 +81,8 @@ endfunction()
 compile_together(engine -O3 mpi mpi/collectives network network/topology network/routing network/lossy
                  network/models)
 compile_together(compute -O3 memory cpu mpi/choices jobs/motifs prediction/placement)
-compile_together(readers -O2 ops readers readers/otf2 readers/dumpi)
-compile_together(bindings -O1 bindings prediction/exports history)
+compile_together(readers -O2 ops history readers readers/otf2 readers/dumpi)
+compile_together(bindings -O1 bindings prediction/exports)
 
 file(GLOB format_sources CONFIGURE_DEPENDS tracer/format/*.cpp)
 foretrace_module(format foretrace/tracer/format ${format_sources})

@@ -70,10 +70,6 @@ Retiming shared(const Ops& ops, const Retiming* retiming, const Outcome& unshare
   });
 }
 
-Retiming quiet(const Ops& ops, const Retiming* retiming) {
-  return without_noise(*ops.read(), retiming);
-}
-
 std::map<uint64_t, double> counts_before(const OpFile& file, const Profile& profile,
                                          const Callees& callees, const std::vector<bool>& is_chosen,
                                          Rank rank) {
@@ -129,7 +125,7 @@ void bind_compute(nb::module_& module) {
              nb::arg("source").none(), nb::arg("carrying"), nb::arg("callees"),
              nb::arg("earlier").none());
   module.def("carry", &carry);
-  module.def("without_noise", &quiet, nb::arg("ops"), nb::arg("retiming").none());
+  module.def("without_noise", &without_noise, nb::arg("ops"), nb::arg("retiming").none());
   module.def("blocks_before", &counts_before);
 }
 

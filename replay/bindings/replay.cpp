@@ -171,6 +171,9 @@ void bind_replay(nb::module_& module) {
       .value("ALL", KeptTimes::kAll)
       .value("OF_FILES", KeptTimes::kOfFiles)
       .value("NONE", KeptTimes::kNone);
+  nb::enum_<ExpressUse>(module, "ExpressUse")
+      .value("ONLY_FIXED", ExpressUse::kOnlyFixed)
+      .value("NOT_FIXED", ExpressUse::kNotFixed);
   nb::class_<ReplayOptions>(module, "ReplayOptions")
       .def(nb::init<bool, bool, Usage*, std::optional<Followed>, const Retiming*,
                     std::vector<SendMode>, Storage, KeptTimes, bool>(),
@@ -178,8 +181,8 @@ void bind_replay(nb::module_& module) {
            nb::arg("followed").none(), nb::arg("retiming").none(), nb::arg("send_modes"),
            nb::arg("storage"), nb::arg("kept_times"), nb::arg("chooses"), nb::keep_alive<1, 4>(),
            nb::keep_alive<1, 6>())
-      .def_rw("least_work", &ReplayOptions::least_work)
-      .def_rw("must_be_express", &ReplayOptions::must_be_express)
+      .def_rw("may_give_up", &ReplayOptions::may_give_up)
+      .def_rw("express", &ReplayOptions::express)
       .def_rw("shuffle", &ReplayOptions::shuffle);
   bind_shards(module);
   module.def("replay", &run, nb::arg("ops"), nb::arg("costs"), nb::arg("fabric"),

@@ -6,10 +6,11 @@
 #include <map>
 #include <numeric>
 #include <span>
-#include <tuple>
+#include <stdexcept>
 #include <vector>
 
 #include "replay/cpu/core_speed.h"
+#include "replay/support/huge_pages.h"
 #include "replay/support/remembered.h"
 #include "replay/support/workers.h"
 
@@ -27,7 +28,8 @@ constexpr double kAsManyFaults = 1.25;
 constexpr std::array kStudent{63.7, 9.92, 5.84, 4.60, 4.03, 3.71, 3.50};
 constexpr size_t kStretches = kStudent.size() + 1;
 
-double lower_median(std::vector<double> values) {
+// Reorders the values.
+double lower_median(std::span<double> values) {
   const auto middle = values.begin() + static_cast<ptrdiff_t>((values.size() - 1) / 2);
   std::ranges::nth_element(values, middle);
   return *middle;
@@ -63,74 +65,113 @@ std::vector<double> factors_of(std::span<const double> own, std::span<const doub
   return factors;
 }
 
-struct Pass {
-  Time* time;
+// What the recorder has measured of an interval besides its time.
+struct Circumstances {
   float faults;
   uint32_t pace_ns;  // 0 if it is unknown, or the time does not depend on it
 };
 
-Pass pass_of(const ComputeInterval& interval, uint32_t latest_pace_ns) {
+Circumstances circumstances_of(const ComputeInterval& interval, uint32_t latest_pace_ns) {
   const Load& load = interval.load;
-  const double faults = 1e3 * to_seconds(interval.time) * load.faults_per_ms;
+  const double faults =
+      load.faults_per_ms > 0 ? 1e3 * to_seconds(interval.time) * load.faults_per_ms : 0;
   const bool sleeps = load.permille > 0 && load.permille < Load::kOneCore / 2;
-  return {nullptr, static_cast<float>(faults), sleeps ? 0 : latest_pace_ns};
+  return {static_cast<float>(faults), sleeps ? 0 : latest_pace_ns};
 }
 
-// The intervals of several threads between the same two calls, by thread and then by visit.
+// One thread's intervals between the same two calls.
+struct Series {
+  std::array<uint32_t, 2> calls;
+  std::span<Time> times;  // all of the thread's
+  std::vector<uint32_t> places;
+  std::vector<Circumstances> circumstances;  // without the last ones that are all zero
+
+  [[nodiscard]] Circumstances of(size_t visit) const {
+    return visit < circumstances.size() ? circumstances[visit] : Circumstances{};
+  }
+};
+
+// The equally long series of several threads between the same two calls.
 class Visits {
  public:
-  explicit Visits(const std::vector<std::vector<Pass>>& intervals)
-      : intervals_(intervals),
-        count_(intervals.front().size()),
-        stretches_(std::min(count_, kStretches)) {
-    std::vector<double> across(intervals.size());
+  explicit Visits(const std::vector<const Series*>& series)
+      : series_(series),
+        threads_(series.size()),
+        count_(series.front()->places.size()),
+        stretches_(std::min(count_, kStretches)),
+        times_(threads_ * count_) {
+    std::vector<bool> has_faults(count_);
+    each_interval([&](const Time& time, double& own) { own = static_cast<double>(time.count()); });
+    for (const Series* own : series) {
+      for (size_t visit = 0; visit < own->circumstances.size(); ++visit)
+        if (own->circumstances[visit].faults > 0) has_faults[visit] = true;
+    }
+    std::vector<double> across(threads_);
     InterruptPoll poll;
-    for (size_t visit = 0; visit < count_; ++visit, poll(across.size())) {
-      for (size_t thread = 0; thread < across.size(); ++thread) across[thread] = at(thread, visit);
+    for (size_t visit = 0; visit < count_; ++visit, poll(threads_)) {
+      std::copy_n(&at(0, visit), threads_, across.begin());
       medians_.push_back(lower_median(across));
-      drop_slow_faults(visit);
+      if (has_faults[visit]) drop_slow_faults(visit);
     }
   }
 
-  void share() const {
-    if (differ_widely()) return;
-    const std::vector<std::vector<double>> factors = find_factors();
-    InterruptPoll poll;
-    for (size_t visit = 0; visit < count_; ++visit, poll(factors.size())) {
-      const size_t stretch = stretch_of(visit);
-      double shared = 0;
-      double weights = 0;
-      for (size_t thread = 0; thread < factors.size(); ++thread) {
-        shared += capped(thread, visit);
-        weights += factors[thread][stretch];
-      }
-      for (size_t thread = 0; thread < factors.size() && weights > 0; ++thread) {
-        const double beyond = at(thread, visit) - capped(thread, visit);
-        *intervals_[thread][visit].time = from_picoseconds(
-            shared * factors[thread][stretch] / weights + (beyond > kLongPs ? beyond : 0));
-      }
-    }
+  void take_out_noise() {
+    if (!differ_widely()) share();
+    each_interval([](Time& time, double own) { time = from_picoseconds(own); });
   }
 
  private:
-  // A host may take many times as long as usual to find a page, above all in a virtual machine.
-  void drop_slow_faults(size_t visit) const {
-    const auto has_faults = [&](const std::vector<Pass>& own) { return own[visit].faults > 0; };
-    if (std::ranges::none_of(intervals_, has_faults)) return;
-    std::vector<double> faults;
-    faults.reserve(intervals_.size());
-    for (const std::vector<Pass>& own : intervals_) faults.push_back(own[visit].faults);
-    const double usual = lower_median(faults);
-    for (size_t thread = 0; thread < faults.size(); ++thread) {
-      if (usual == 0 || faults[thread] > kAsManyFaults * usual) continue;
-      const double excess =
-          std::clamp(at(thread, visit) - medians_[visit], 0.0, usual * kSlowFaultPs);
-      *intervals_[thread][visit].time = from_picoseconds(at(thread, visit) - excess);
+  // Goes through the intervals in tiles, within which both layouts stay in the cache.
+  void each_interval(const auto& visit_it) {
+    constexpr size_t kTile = 64;
+    InterruptPoll poll;
+    for (size_t first = 0; first < count_; first += kTile) {
+      const size_t end = std::min(first + kTile, count_);
+      for (size_t thread = 0; thread < threads_; ++thread, poll(kTile)) {
+        const Series& own = *series_[thread];
+        for (size_t visit = first; visit < end; ++visit)
+          visit_it(own.times[own.places[visit]], at(thread, visit));
+      }
     }
   }
 
+  void share() {
+    const std::vector<std::vector<double>> factors = find_factors();
+    std::vector<double> of_stretch(threads_);
+    double weights = 0;
+    InterruptPoll poll;
+    for (size_t visit = 0; visit < count_; ++visit, poll(threads_)) {
+      if (const size_t stretch = stretch_of(visit);
+          visit == 0 || stretch != stretch_of(visit - 1)) {
+        for (size_t thread = 0; thread < threads_; ++thread)
+          of_stretch[thread] = factors[thread][stretch];
+        weights = sum_of(of_stretch);
+      }
+      double shared = 0;
+      for (size_t thread = 0; thread < threads_; ++thread) shared += capped(thread, visit);
+      for (size_t thread = 0; thread < threads_ && weights > 0; ++thread) {
+        const double beyond = at(thread, visit) - capped(thread, visit);
+        at(thread, visit) = shared * of_stretch[thread] / weights + (beyond > kLongPs ? beyond : 0);
+      }
+    }
+  }
+
+  // A host may take many times as long as usual to find a page, above all in a virtual machine.
+  void drop_slow_faults(size_t visit) {
+    std::vector<double> faults;
+    faults.reserve(threads_);
+    for (const Series* own : series_) faults.push_back(own->of(visit).faults);
+    const double usual = lower_median(faults);
+    for (size_t thread = 0; thread < threads_; ++thread) {
+      if (usual == 0 || series_[thread]->of(visit).faults > kAsManyFaults * usual) continue;
+      double& time = at(thread, visit);
+      time = std::rint(time - std::clamp(time - medians_[visit], 0.0, usual * kSlowFaultPs));
+    }
+  }
+
+  double& at(size_t thread, size_t visit) { return times_[visit * threads_ + thread]; }
   [[nodiscard]] double at(size_t thread, size_t visit) const {
-    return static_cast<double>(intervals_[thread][visit].time->count());
+    return times_[visit * threads_ + thread];
   }
   [[nodiscard]] double capped(size_t thread, size_t visit) const {
     return std::min(at(thread, visit), kFarFactor * medians_[visit]);
@@ -143,10 +184,10 @@ class Visits {
     double all = 0;
     size_t far_visits = 0;
     InterruptPoll poll;
-    for (size_t visit = 0; visit < count_; ++visit, poll(intervals_.size())) {
+    for (size_t visit = 0; visit < count_; ++visit, poll(threads_)) {
       double least = medians_[visit];
       double most = least;
-      for (size_t thread = 0; thread < intervals_.size(); ++thread) {
+      for (size_t thread = 0; thread < threads_; ++thread) {
         least = std::min(least, at(thread, visit));
         most = std::max(most, at(thread, visit));
       }
@@ -161,11 +202,12 @@ class Visits {
 
   // Returns the logarithms of the paces, or nothing if some are missing.
   [[nodiscard]] ByVisit paces() const {
-    ByVisit paces(intervals_.size());
+    ByVisit paces(threads_);
     for (size_t thread = 0; thread < paces.size(); ++thread) {
-      for (const Pass& pass : intervals_[thread]) {
-        if (pass.pace_ns == 0) return {};
-        paces[thread].push_back(std::log(pass.pace_ns));
+      for (size_t visit = 0; visit < count_; ++visit) {
+        const uint32_t pace_ns = series_[thread]->of(visit).pace_ns;
+        if (pace_ns == 0) return {};
+        paces[thread].push_back(std::log(pace_ns));
       }
     }
     return paces;
@@ -183,17 +225,19 @@ class Visits {
   [[nodiscard]] std::vector<std::vector<double>> find_factors() const {
     const ByVisit logs = paces();
     const Sensitivity exponent = logs.empty() ? Sensitivity{} : sensitivity(logs);
-    std::vector sums(intervals_.size(), std::vector<double>(stretches_));
-    for (size_t thread = 0; thread < sums.size(); ++thread) {
-      check_interrupt();
-      for (size_t visit = 0; visit < count_; ++visit) {
+    std::vector sums(threads_, std::vector<double>(stretches_));
+    InterruptPoll poll;
+    for (size_t visit = 0; visit < count_; ++visit, poll(threads_)) {
+      const size_t stretch = stretch_of(visit);
+      for (size_t thread = 0; thread < threads_; ++thread) {
         const double slowness = logs.empty() ? 1 : std::exp(exponent.best * logs[thread][visit]);
-        sums[thread][stretch_of(visit)] += capped(thread, visit) / slowness;
+        sums[thread][stretch] += capped(thread, visit) / slowness;
       }
     }
     std::vector<double> totals(sums.size());
     std::ranges::transform(sums, totals.begin(), sum_of);
-    const auto middle = std::ranges::find(totals, lower_median(totals)) - totals.begin();
+    std::vector<double> reordered = totals;
+    const auto middle = std::ranges::find(totals, lower_median(reordered)) - totals.begin();
     const std::vector<double> usual = sums[middle];
     const double usual_paces = logs.empty() ? 0 : sum_of(logs[middle]);
     for (size_t thread = 0; thread < sums.size(); ++thread) {
@@ -206,51 +250,73 @@ class Visits {
     return sums;
   }
 
-  const std::vector<std::vector<Pass>>& intervals_;
+  const std::vector<const Series*>& series_;
+  size_t threads_;
   size_t count_;
   size_t stretches_;
+  LargeVector<double> times_;  // in picoseconds, by visit and then by thread
   std::vector<double> medians_;
 };
 
+// Cuts a thread's intervals into series. If `times` is empty, it gets the job's own intervals.
+std::vector<Series> read_series(OpReader& reader, uint32_t thread, std::vector<Time>& times) {
+  const bool is_retimed = !times.empty();
+  std::vector<Series> all;
+  Remembered<std::array<uint32_t, 2>, size_t> number_of;
+  uint32_t place = 0;
+  uint32_t before = 0;
+  uint32_t pace_ns = 0;
+  InterruptPoll poll;
+  for (Op op; reader.next(thread, op); poll()) {
+    if (!op.starts_call) continue;
+    if (op.compute.pace_ns > 0) pace_ns = op.compute.pace_ns;
+    if (!is_retimed) times.push_back(op.compute.on_cpu());
+    const std::array calls{std::exchange(before, op.call), op.call};
+    if (place++ == 0) continue;
+    const size_t number = number_of(calls, [&] { return all.size(); });
+    Series& series =
+        number < all.size() ? all[number] : all.emplace_back(Series{calls, {}, {}, {}});
+    if (const auto more = circumstances_of(op.compute, pace_ns);
+        more.faults > 0 || more.pace_ns > 0) {
+      series.circumstances.resize(series.places.size());
+      series.circumstances.push_back(more);
+    }
+    series.places.push_back(place - 1);
+  }
+  if (place > times.size()) throw std::out_of_range("the compute intervals are not this job's");
+  for (Series& series : all) series.times = times;
+  return all;
+}
+
 }  // namespace
 
-Retiming without_noise(OpReader& reader, const Retiming* retiming) {
+Retiming without_noise(const Ops& ops, const Retiming* retiming) {
+  constexpr size_t kParts = 32;
+  const size_t threads = ops.read()->threads().size();
   Retiming result;
-  const size_t threads = reader.threads().size();
+  if (retiming != nullptr) result = {retiming->intervals, retiming->loads};
   result.intervals.resize(threads);
-  if (retiming != nullptr) result.loads = retiming->loads;
-  // The keys are the calls before and after an interval, and how often a thread is between them.
-  std::map<std::tuple<uint32_t, uint32_t, size_t>, std::vector<std::vector<Pass>>> kinds;
-  std::vector<uint32_t> calls;
-  std::vector<Pass> passes;
-  InterruptPoll poll;
-  for (uint32_t thread = 0; thread < threads; ++thread) {
-    std::vector<Time>& intervals = result.intervals[thread];
-    calls.clear();
-    passes.clear();
-    uint32_t pace_ns = 0;
-    for (Op op; reader.next(thread, op); poll()) {
-      if (!op.starts_call) continue;
-      if (op.compute.pace_ns > 0) pace_ns = op.compute.pace_ns;
-      passes.push_back(pass_of(op.compute, pace_ns));
-      const bool is_retimed = retiming != nullptr && !retiming->intervals.at(thread).empty();
-      intervals.push_back(is_retimed ? retiming->intervals[thread].at(calls.size())
-                                     : op.compute.on_cpu());
-      calls.push_back(op.call);
+  std::vector<std::vector<Series>> series(threads);
+  in_parallel(kParts, [&](size_t part) {
+    const std::unique_ptr<OpReader> reader = ops.read();
+    size_t expected = 0;  // threads are often alike
+    for (size_t thread = part * threads / kParts; thread < (part + 1) * threads / kParts;
+         ++thread) {
+      std::vector<Time>& times = result.intervals[thread];
+      times.reserve(expected);
+      series[thread] = read_series(*reader, thread, times);
+      expected = times.size();
     }
-    Remembered<std::array<uint32_t, 2>, std::vector<Pass>> own;
-    for (size_t at = 1; at < calls.size(); ++at, poll()) {
-      passes[at].time = &intervals[at];
-      own({calls[at - 1], calls[at]}, [] { return std::vector<Pass>(); }).push_back(passes[at]);
-    }
-    for (const auto& [around, visits] : own.all())
-      kinds[{around[0], around[1], visits.size()}].push_back(visits);
+  });
+  std::map<std::pair<std::array<uint32_t, 2>, size_t>, std::vector<const Series*>> kinds;
+  for (const std::vector<Series>& of_thread : series) {
+    for (const Series& own : of_thread) kinds[{own.calls, own.places.size()}].push_back(&own);
   }
-  std::vector<const std::vector<std::vector<Pass>>*> shared;
+  std::vector<const std::vector<const Series*>*> shared;
   for (const auto& [kind, alike] : kinds) {
     if (alike.size() > 1) shared.push_back(&alike);
   }
-  in_parallel(shared.size(), [&](size_t nth) { Visits(*shared[nth]).share(); });
+  in_parallel(shared.size(), [&](size_t nth) { Visits(*shared[nth]).take_out_noise(); });
   return result;
 }
 

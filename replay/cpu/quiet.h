@@ -21,7 +21,7 @@
 
 namespace foretrace {
 
-// Returns the intervals of `retiming` without noise, or those of `reader` if it is null.
-Retiming without_noise(OpReader& reader, const Retiming* retiming);
+// Returns the intervals of `retiming` without noise, or those of `ops` if it is null.
+Retiming without_noise(const Ops& ops, const Retiming* retiming);
 
 }  // namespace foretrace

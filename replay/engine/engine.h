@@ -88,8 +88,9 @@ class Engine {
     return last;
   }
 
-  void make_ready(const Actor& actor) { make_ready(actor.id); }
-  void make_ready(uint32_t id) { ready_.push_back(id); }
+  void make_ready(const Actor& actor) { ready_.push_back(actor.id); }
+  // Returns the actor that is likely to run next, or kNone.
+  [[nodiscard]] uint32_t upcoming() const { return ready_.empty() ? kNone : ready_.end()[-1]; }
   // Suspends the actor until simulated time has reached the actor's clock.
   void set_aside(const Actor& actor) { ahead_.emplace(actor.clock, actor.id); }
   void schedule(const Event& event) { events_.push(event); }
@@ -126,7 +127,7 @@ class Engine {
   template <class Item>
   using EarliestFirst = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
 
-  void wake(auto& model) {
+  [[gnu::always_inline]] void wake(auto& model) {
     for (const uint32_t id : requests.woken) {
       if (id >= kFirstWatch) [[unlikely]] {
         model.notice(id - kFirstWatch);

@@ -41,12 +41,12 @@ struct Meeting {
   bool is_control = false;
 };
 
-enum class Role : uint8_t { kNone, kSends, kReceives, kProbes, kJoins };
+enum class Involvement : uint8_t { kNone, kSends, kReceives, kProbes, kJoins };
 
 // The role of one operation in a Meeting.
 struct Part {
   uint32_t meeting = kNone;
-  Role role = Role::kNone;
+  Involvement role = Involvement::kNone;
 };
 
 // Records that a visit completes an operation. The operation is `part`, or, if `shared` is set, the
@@ -62,6 +62,8 @@ class Reader {
   explicit Reader(const OpFile& file) : file_(file), reader_(file.read()) {}
 
   Outcome read() {
+    meetings_.reserve(file_.index().summary.counts.messages * 9 / 8);
+    outcome_.log.reserve(file_.index().summary.counts.messages);
     for (uint32_t thread = 0; thread < reader_->threads().size(); ++thread) read_thread(thread);
     std::vector<ThreadTotals> totals;
     for (uint32_t thread = 0; thread < endings_.size(); ++thread) {
@@ -96,18 +98,20 @@ class Reader {
       auto& [root, last] = meetings_[id].ends;
       if (has_root(call->collective) && call->is_root()) root = now;
       if (last.thread == kNone || now.time > last.time) last = now;
-      return {id, Role::kJoins};
+      return {id, Involvement::kJoins};
     }
     const auto* message = op.as<MessageOp>();
     if (message == nullptr) return {};
     const bool sends = op.is<SendOp>();
     const uint32_t id = meeting_of(envelope_of(*message, sends, rank));
-    if (op.is_probe()) return {id, Role::kProbes};
+    if (op.is_probe()) return {id, Involvement::kProbes};
     Meeting& meeting = meetings_[id];
     meeting.ends.at(sends ? kSender : kReceiver) = now;
     meeting.is_control = message->is_control;
     if (sends) meeting.bytes = op.as<SendOp>()->bytes;
-    return {id, sends ? Role::kSends : Role::kReceives};
+    if (meeting.ends.at(sends ? kReceiver : kSender).thread != kNone)
+      numbers_.erase(meeting.envelope.hash(), id);
+    return {id, sends ? Involvement::kSends : Involvement::kReceives};
   }
 
   void read_thread(uint32_t thread) {
@@ -115,6 +119,7 @@ class Reader {
     std::vector<Ending>& endings = endings_.emplace_back();
     std::vector<Part> slots;
     own.visits = measured_visits(file_, thread);
+    endings.reserve(own.visits.size());
     own.thread.start = own.visits.front().entered;
     uint32_t visit = kNone;
     bool has_polled = false;
@@ -160,10 +165,10 @@ class Reader {
                             completing.left});
   }
 
-  static WaitKind kind_of(Role role, const Meeting& meeting) {
-    if (role == Role::kJoins) return WaitKind::kCollective;
+  static WaitKind kind_of(Involvement role, const Meeting& meeting) {
+    if (role == Involvement::kJoins) return WaitKind::kCollective;
     if (meeting.is_control) return WaitKind::kOneSided;
-    return role == Role::kSends ? WaitKind::kLateReceiver : WaitKind::kLateSender;
+    return role == Involvement::kSends ? WaitKind::kLateReceiver : WaitKind::kLateSender;
   }
 
   // Records that the visit waited for `partner`. If a visit completes several requests, only the
@@ -186,14 +191,14 @@ class Reader {
     for (const Ending& ending : std::exchange(endings_[thread], {})) {
       poll_();
       const auto [id, role] = ending.shared ? shared_[*ending.shared] : ending.part;
-      if (role == Role::kNone) continue;
+      if (role == Involvement::kNone) continue;
       const Meeting& meeting = meetings_[id];
       const WaitKind kind = kind_of(role, meeting);
-      if (role != Role::kSends) note_wait(own, ending.visit, kind, meeting.ends[0]);
-      if (role == Role::kSends || role == Role::kJoins) {
+      if (role != Involvement::kSends) note_wait(own, ending.visit, kind, meeting.ends[0]);
+      if (role == Involvement::kSends || role == Involvement::kJoins) {
         note_wait(own, ending.visit, kind, meeting.ends[1]);
       }
-      if (role == Role::kReceives) log(meeting, own, ending.visit);
+      if (role == Involvement::kReceives) log(meeting, own, ending.visit);
     }
   }
 
@@ -213,8 +218,8 @@ class Reader {
   const OpFile& file_;
   std::unique_ptr<OpReader> reader_;
   Outcome outcome_;
-  IdTable numbers_;
-  std::vector<Meeting> meetings_;
+  IdTable numbers_;  // of the collectives, and of the messages that lack an end
+  LargeVector<Meeting> meetings_;
   std::vector<std::vector<Ending>> endings_;
   std::unordered_map<uint64_t, Part> shared_;
   uint64_t too_early_ = 0;

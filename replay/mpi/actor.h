@@ -14,7 +14,7 @@ namespace foretrace {
 // Threads are the engine's permanent actors, in the job's order. The most used fields come first,
 // so that a prefetch of kBusiestBytes covers them.
 struct alignas(64) Actor : engine::Actor {
-  static constexpr size_t kBusiestBytes = 320;
+  static constexpr size_t kBusiestBytes = 384;
 
   Rank rank = 0;
   uint32_t thread = kNone;  // the thread's id, or kNone for a non-blocking collective
@@ -46,11 +46,12 @@ struct alignas(64) Actor : engine::Actor {
   Buffers collective_buffers;
   bool is_light = false;  // whether the messages of the current collective are
   bool awaits_handovers = false;
-  Bytes unwaited_bytes = 0;  // of the sends that the actor has posted since it last waited
+  bool awaits_notes = false;  // whether the awaited requests are those of express.h
+  Bytes unwaited_bytes = 0;   // of the sends that the actor has posted since it last waited
+  SmallVector<Request, 12> slots;
+  collectives::Running collective;
   uint32_t last_access = kNone;
   Envelope envelope;  // for the current collective's messages, without their ranks and tag
-  collectives::Running collective;
-  SmallVector<Request, 12> slots;
   // The last interval in which the actor waited in a call whose result depends on timing.
   std::pair<Time, Time> nondeterministic_wait;
   // The total waiting in polls that the real program might have spent on other work.

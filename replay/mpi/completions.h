@@ -50,7 +50,7 @@ class Completions {
 
   // Builds the step in place, because copying a struct that was just written field by field stalls
   // the processor.
-  Step& add_step(Request request, Time at) {
+  [[gnu::always_inline]] Step& add_step(Request request, Time at) {
     steps_.push_back({});
     Step& step = steps_.back();
     step.request = request;
@@ -72,10 +72,10 @@ class Completions {
 
   // Advances the actor's clock through all added work. Returns the last request for which the actor
   // sat idle, if any.
-  std::optional<Held> work_off(Actor& actor) {
+  [[gnu::always_inline]] std::optional<Held> work_off(Actor& actor) {
     std::optional<Held> held;
     if (steps_.size() > 2) {
-      std::ranges::sort(steps_, {}, &Step::comes_up);
+      sort_steps();
     } else if (steps_.size() == 2 && steps_[1].comes_up < steps_[0].comes_up) {
       std::swap(steps_[0], steps_[1]);
     }
@@ -102,6 +102,8 @@ class Completions {
   }
 
  private:
+  [[gnu::noinline]] void sort_steps() { std::ranges::sort(steps_, {}, &Step::comes_up); }
+
   Time add_send(Request request, const Message& message, Time done) {
     add_step(request, done);
     if (!message.rendezvous)

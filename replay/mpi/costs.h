@@ -96,7 +96,20 @@ struct MpiCosts {
   std::vector<Correction> corrections;
 
   [[nodiscard]] Time compute(const Op& op) const {
+    if (compute_scale == 1 && gpu_scale == 1) return op.compute.time;
     return scaled(op.compute.on_cpu(), compute_scale) + scaled(op.compute.accelerated, gpu_scale);
+  }
+
+  // Returns whether no message's costs depend on the messages before it.
+  [[nodiscard]] bool are_plain() const {
+    return std::ranges::all_of(transports, [](const Transport& way) {
+      return way.cold.is_zero() && !way.stream_overhead && way.connection == Time{};
+    });
+  }
+
+  [[nodiscard]] bool are_all_eager(Bytes largest) const {
+    return std::ranges::all_of(transports,
+                               [&](const Transport& way) { return largest <= way.eager_limit; });
   }
 
   [[nodiscard]] bool depends_on_calls() const {

@@ -1,9 +1,10 @@
-// Runs the application's messages without requests and events, where their costs depend neither on
-// other traffic nor on the time.
+// Runs the application's messages with less state than protocol.h, and without its events, where
+// their CPU costs depend neither on other messages nor on the time.
 //
-// A send works out when its message arrives, and leaves a note of that with the receiver. A receive
-// is only looked up when its call waits for it. A rendezvous needs the receiver's answer, so both
-// ends must be blocking calls: the receiver is then sure to be in a call, and works out both times.
+// A send and its receive meet in a note, which takes one cache line. If the network has fixed
+// times, the send works out at once when its message arrives. A rendezvous then needs no events
+// either, if it progresses by itself or both its ends are blocking calls. Any other network gets
+// each message as a transfer, and all messages must be eager.
 //
 // This gives the times of protocol.h. On meeting anything else it throws NeedsProtocol, and the
 // replay starts again without it.
@@ -11,6 +12,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <unordered_map>
 
 #include "replay/mpi/completions.h"
 #include "replay/mpi/known_costs.h"
@@ -21,155 +23,163 @@ struct NeedsProtocol : std::exception {};
 
 class Express {
  public:
-  Express(const MpiCosts& costs, const LocalWork& local, Fabric& fabric, Protocol& protocol,
-          Engine& engine)
+  Express(const MpiCosts& costs, const LocalWork& local, Fabric& fabric, Network& network,
+          Protocol& protocol, Engine& engine)
       : local_(local),
+        network_(network),
         protocol_(protocol),
         engine_(engine),
-        known_(costs, local, protocol, fabric),
+        known_(costs, local, protocol, fabric, network.has_fixed_times()),
         completions_(costs, local, protocol.cells),
         has_copies_(local.has_traffic()),
-        ranks_(engine.permanent().size()) {}
+        inboxes_(engine.permanent().size()) {
+    notes_.reserve(kUsualUnderWay * inboxes_.size());
+  }
 
   // Returns whether it is worth trying. Each rank must have one thread.
   static bool may_run(const MpiCosts& costs, const OpReader& reader) {
     const auto is_simple = [](const Transport& way) { return way.acknowledged_above == kNoLimit; };
     const auto is_first = [](const Thread& thread) { return thread.number == 0; };
-    return std::ranges::all_of(costs.transports, is_simple) &&
+    return costs.are_plain() && std::ranges::all_of(costs.transports, is_simple) &&
            reader.threads().size() == reader.ranks() &&
            std::ranges::all_of(reader.threads(), is_first);
   }
 
   [[gnu::always_inline]] void send(Actor& actor, const Op& op, const SendOp& send) {
-    Own& receiver = ranks_[send.peer];
-    prefetch(&receiver);
+    prefetch<sizeof(Inbox)>(&inboxes_[send.peer]);
     const KnownCosts::Costs* costs = known_.of(actor, send);
     need(costs != nullptr && !send.is_control && op.completion != Completion::kInRank);
-    const uint32_t id = notes_.take();
+    const auto [id, has_met] = meet<kSender>(actor.rank, send.peer, send);
     Note& note = notes_[id];
-    note.label = {send.communicator, send.tag, send.sequence};
-    note.next = kNone;
     note.posted = actor.clock + costs->filling;
-    note.arrives = checked(note.posted + costs->travel);
     note.copying = costs->copying;
     note.work = costs->work;
-    note.packed = costs->is_free ? kNoLimit : send.bytes;
+    note.bytes = send.bytes;
+    note.sending = kNone;
     note.is_early = costs->is_early;
-    note.is_rendezvous = costs->is_rendezvous;
+    note.is_free = costs->is_free;
     actor.clock = checked(note.posted + costs->overhead);
     ++actor.sends;
-    protocol_.hops.add(costs->hops, send.bytes);
-    Own& own = ranks_[actor.id];
-    if (costs->is_rendezvous) {
-      need(op.completion == Completion::kInCall && !own.has_rendezvous);
-      own.has_rendezvous = true;
-      own.rendezvous = {costs->sending, costs->arriving};
+    const uint32_t serial = actor.serial++;
+    const Time travelled = checked(note.posted + costs->travel);
+    if (costs->is_carried) {
+      carry({id | kIsNote, actor.rank, send.peer, actor.call, true, false, costs->buffers,
+             send.bytes, travelled, uint64_t{actor.thread} << 32 | serial});
+    } else {
+      protocol_.hops.add(costs->hops, send.bytes);
+      if (costs->is_rendezvous) return start_rendezvous(actor, op, *costs, note, has_met);
+      arrive(note, travelled);
     }
-    // An eager send that its call waits for alone is already complete.
-    const bool is_done = op.completion == Completion::kInCall && op.blocks && own.awaited.empty();
-    if (!is_done || costs->is_rendezvous)
-      keep(own, op, {.posted = costs->is_rendezvous ? kNever : actor.clock});
-    leave(receiver, actor.rank, id);
-    if (receiver.waits_for == actor.rank) wake(send.peer);
-  }
-
-  [[gnu::always_inline]] void receive(const Actor& actor, const Op& op, const ReceiveOp& receive) {
-    prefetch(&ranks_[receive.peer]);  // to which this rank often goes on to send
-    need(!receive.is_probe && !receive.is_control && op.completion != Completion::kInRank);
-    keep(ranks_[actor.id], op,
-         {receive.peer,
-          {receive.communicator, receive.tag, receive.sequence},
-          actor.clock,
-          receive.fragment,
-          op.completion == Completion::kInCall ? kBlocking : kNone});
-  }
-
-  [[gnu::always_inline]] void wait_for_slot(const Actor& actor, const Op& op) {
-    Own& own = ranks_[actor.id];
-    need(op.completion == Completion::kInThread);
     // An eager send is complete, but can change the order of copies that tie.
-    const Receive& kept = own.slots[op.slot];
-    if (kept.from != kNoRank || has_copies_) await(own, kept);
+    const bool is_alone = op.completion == Completion::kInCall && op.blocks && !actor.awaits_notes;
+    if (has_copies_ && !is_alone && op.completion != Completion::kNever) {
+      keep(actor, op, {add_sending({.done = actor.clock}), kSender});
+    } else if (op.completion == Completion::kInThread) {
+      keep(actor, op, {kComplete, kSender});
+    }
+  }
+
+  [[gnu::always_inline]] void receive(Actor& actor, const Op& op, const ReceiveOp& receive) {
+    prefetch(&inboxes_[receive.peer]);  // to which this rank often goes on to send
+    need(!receive.is_probe && !receive.is_control &&
+         (op.completion == Completion::kInCall || op.completion == Completion::kInThread));
+    const auto [id, has_met] = meet<kReceiver>(receive.peer, actor.rank, receive);
+    Note& note = notes_[id];
+    note.expected = actor.clock;
+    note.is_packed = receive.fragment > 0;
+    if (note.is_packed) fragments_[id] = receive.fragment;
+    note.is_blocking = op.completion == Completion::kInCall;
+    if (has_met && note.sending != kNone) answer(note);
+    keep(actor, op, {id, kReceiver});
+  }
+
+  [[gnu::always_inline]] void wait_for_slot(Actor& actor, const Op& op) {
+    need(op.completion == Completion::kInThread);
+    if (const Request request = actor.slots[op.slot]; request.entry != kComplete)
+      await(actor, request);
   }
 
   // Checks an operation that the interpreter is going to perform itself.
-  void allow(const Actor& actor, const Op& op) const {
+  static void allow(const Actor& actor, const Op& op) {
     need(op.completion == Completion::kInCall &&
-         (op.is<PauseOp>() || (op.is<CollectiveOp>() && !has_requests(actor))));
+         (op.is<PauseOp>() || (op.is<CollectiveOp>() && !actor.awaits_notes)));
   }
 
-  [[nodiscard]] bool has_requests(const Actor& actor) const {
-    return !ranks_[actor.id].awaited.empty();
-  }
-
-  // Ends the actor's wait. If it cannot end yet, this returns false, and the actor is woken later.
-  [[gnu::always_inline]] bool finish(Actor& actor) {
-    Own& own = ranks_[actor.id];
-    for (; own.found < own.awaited.size(); ++own.found) {
-      Receive& receive = own.awaited[own.found];
-      if (receive.from == kNoRank) continue;
-      const uint32_t id = take(own, receive);
-      if (id == kNone) {
-        own.waits_for = receive.from;
-        return false;
+  // Ends the wait of an actor whose requests are all complete.
+  [[gnu::always_inline]] void work_off(Actor& actor) {
+    Time partners_ready{};
+    for (const Request request : actor.awaited) {
+      if (request.side == kSender) {
+        const Sending& sending = sendings_[request.entry];
+        completions_.add_step({}, sending.done);
+        partners_ready = std::max(partners_ready, sending.expected);
+        sendings_.give_back(request.entry);
+        continue;
       }
-      if (notes_[id].is_rendezvous) answer(receive, notes_[id]);
-      receive.note = id;
+      const Note& note = notes_[request.entry];
+      Time work = note.work;
+      if (note.is_packed && !note.is_free)
+        work += local_.packing(actor.rank, note.bytes, fragments_[request.entry]);
+      completions_.add_work({}, std::max(note.arrives, note.expected), note.copying, work,
+                            note.is_early, actor);
+      partners_ready = std::max(partners_ready, note.posted);
+      notes_.give_back(request.entry);
     }
-    if (own.has_rendezvous && own.rendezvous.sent == kNever) {
-      own.waits_for = kAnswer;
-      return false;
-    }
-    work_off(actor, own);
-    return true;
+    actor.waiting += std::max(partners_ready - actor.clock, Time{});
+    completions_.work_off(actor);
+    actor.awaited.clear();
+    actor.awaits_notes = false;
   }
+
+  // The rest of these methods take the numbers that the network has for messages.
+
+  static bool is_note(uint32_t message) { return message >= kIsNote; }
+
+  void deliver(const Delivery& delivery) {
+    if (delivery.arrived == kNever) return;
+    Note& note = notes_[delivery.message - kIsNote];
+    protocol_.hops.add(delivery.hops, note.bytes);
+    arrive(note, delivery.arrived);
+  }
+
+  void prefetch_note(uint32_t message) const { prefetch(&notes_[message - kIsNote]); }
+  // Returns the actor that waits for the message, or kNone.
+  [[nodiscard]] uint32_t waiter(uint32_t message) const { return notes_[message - kIsNote].waiter; }
+  void prefetch_inbox(Rank rank) const { prefetch(&inboxes_[rank]); }
 
  private:
-  static constexpr uint32_t kBlocking = kNone - 1;
-  static constexpr Rank kAnswer = kNoRank - 1;
+  static constexpr uint32_t kIsNote = 1U << 31;
+  static constexpr uint32_t kComplete = kIsNote - 1;
   // Lists are searched from their start, which is only fast while they are short.
   static constexpr uint32_t kLongestSearch = 512;
 
-  struct Label {
-    uint32_t communicator, tag, sequence;
-    bool operator==(const Label&) const = default;
-  };
   struct alignas(64) Note {
-    Label label;
-    uint32_t next;
-    Time posted;
-    Time arrives;  // the data, or the RTS of a rendezvous that is not yet answered
-    Time copying, work;
-    Bytes packed;  // kNoLimit if unpacking is free
-    bool is_early, is_rendezvous;
+    uint32_t communicator, tag, sequence;
+    uint32_t next;          // in its lane
+    Time posted, expected;  // by the sender and by the receiver
+    Time arrives;           // kNever until it is known
+    ShortTime copying, work;
+    uint32_t bytes;
+    uint32_t waiter;
+    uint32_t sending;  // kNone unless it is a rendezvous
+    bool is_early, is_free, is_blocking, is_packed;
   };
-  // A send is kept as a receive without a source. `posted` is then when it is complete, or kNever
-  // for a rendezvous.
-  struct Receive {
-    Rank from = kNoRank;
-    Label label{};
-    Time posted{};
-    uint32_t fragment = 0;
-    uint32_t note = kNone;  // or kBlocking, until it is found
+  static_assert(sizeof(Note) == kCacheLine);
+  // The request of a send.
+  struct Sending {
+    Time done = kNever;
+    uint32_t waiter = kNone;
+    // The rest is for a rendezvous. The last two count from when the RTS meets its receive.
+    bool is_blocking = false;
+    Time expected{}, rts_arrives{}, sending{}, arriving{};
   };
-  // The notes from one sender, oldest first.
+  // The unmatched sends of one sender, or the unmatched receives from it, oldest first.
   struct Lane {
-    Rank from;
+    uint32_t key;  // twice the sender, plus the Side
     uint32_t first, last;
   };
-  struct Rendezvous {
-    Time sending{}, arriving{};  // counted from when the RTS meets its receive
-    Time sent = kNever;
-    Time receive_posted{};
-  };
-  struct alignas(64) Own {
-    Rank waits_for = kNoRank;
-    uint32_t found = 0;
-    SmallVector<Lane, 3> lanes;
-    SmallVector<Receive, 2> awaited;
-    bool has_rendezvous = false;
-    Rendezvous rendezvous;
-    SmallVector<Receive, 2> slots;
+  struct alignas(64) Inbox {
+    SmallVector<Lane, 9> lanes;
   };
 
   static void need(bool holds) {
@@ -177,96 +187,139 @@ class Express {
       throw NeedsProtocol();
   }
 
-  [[gnu::always_inline]] static void await(Own& own, const Receive& receive) {
-    own.awaited.push_back(receive);
-    need(own.awaited.size() <= kLongestSearch);
-  }
-
-  [[gnu::always_inline]] static void keep(Own& own, const Op& op, const Receive& receive) {
-    if (op.completion == Completion::kInCall) return await(own, receive);
-    if (op.completion == Completion::kNever) return;
-    if (op.slot >= own.slots.size()) own.slots.resize(op.slot + 1);
-    own.slots[op.slot] = receive;
-  }
-
-  void wake(Rank rank) {
-    ranks_[rank].waits_for = kNoRank;
-    engine_.make_ready(rank);
-  }
-
-  [[gnu::always_inline]] void leave(Own& receiver, Rank from, uint32_t id) {
-    Lane* lane = std::ranges::find(receiver.lanes, from, &Lane::from);
-    if (lane != receiver.lanes.end()) {
-      notes_[std::exchange(lane->last, id)].next = id;
-      return;
+  // Returns the message's note, and whether its other end was there first.
+  template <Side kSide>
+  [[gnu::always_inline]] std::pair<uint32_t, bool> meet(Rank from, Rank to, const MessageOp& op) {
+    auto& lanes = inboxes_[to].lanes;
+    const uint32_t key = 2 * from + kSide;
+    Lane* own = nullptr;
+    for (Lane& lane : lanes) {
+      if (lane.key == key) own = &lane;
+      if (lane.key != (key ^ 1)) continue;
+      if (const uint32_t id = lane.first; id == lane.last && fits(notes_[id], op)) {
+        if (&lane != &lanes.back()) lane = lanes.back();
+        lanes.pop_back();
+        return {id, true};
+      }
+      if (const uint32_t id = take(lane, op); id != kNone) return {id, true};
     }
-    receiver.lanes.push_back({from, id, id});
-    need(receiver.lanes.size() <= kLongestSearch);
+    const uint32_t id = add_note(op);
+    if (own != nullptr) {
+      notes_[std::exchange(own->last, id)].next = id;
+    } else {
+      lanes.push_back({key, id, id});
+      need(lanes.size() <= kLongestSearch);
+    }
+    return {id, false};
   }
 
-  [[gnu::always_inline]] uint32_t take(Own& own, const Receive& receive) {
-    Lane* lane = std::ranges::find(own.lanes, receive.from, &Lane::from);
-    if (lane == own.lanes.end()) return kNone;
+  [[gnu::always_inline]] uint32_t add_note(const MessageOp& op) {
+    const uint32_t id = notes_.take();
+    Note& note = notes_[id];
+    note.communicator = op.communicator;
+    note.tag = op.tag;
+    note.sequence = op.sequence;
+    note.next = note.waiter = kNone;
+    note.arrives = kNever;
+    return id;
+  }
+
+  [[gnu::always_inline]] static bool fits(const Note& note, const MessageOp& op) {
+    return ((note.communicator ^ op.communicator) | (note.tag ^ op.tag) |
+            (note.sequence ^ op.sequence)) == 0;
+  }
+
+  // Unlinks the operation's note, which must not be the lane's only one.
+  [[gnu::always_inline]] uint32_t take(Lane& lane, const MessageOp& op) {
     uint32_t before = kNone;
-    uint32_t id = lane->first;
-    for (uint32_t passed = 0; notes_[id].label != receive.label; need(++passed < kLongestSearch)) {
+    uint32_t id = lane.first;
+    for (uint32_t passed = 0; !fits(notes_[id], op); need(++passed < kLongestSearch)) {
       before = std::exchange(id, notes_[id].next);
       if (id == kNone) return kNone;
     }
-    const uint32_t next = (before == kNone ? lane->first : notes_[before].next) = notes_[id].next;
+    const uint32_t next = (before == kNone ? lane.first : notes_[before].next) = notes_[id].next;
     if (next != kNone) {
       prefetch(&notes_[next]);
-    } else if (before != kNone) {
-      lane->last = before;
     } else {
-      *lane = own.lanes.back();
-      own.lanes.pop_back();
+      lane.last = before;
     }
     return id;
   }
 
-  void answer(const Receive& receive, Note& note) {
-    need(receive.note == kBlocking);
-    Own& sender = ranks_[receive.from];
-    const Time matched = std::max(note.arrives, receive.posted);
-    note.arrives = checked(matched + sender.rendezvous.arriving);
-    sender.rendezvous.sent = matched + sender.rendezvous.sending;
-    sender.rendezvous.receive_posted = receive.posted;
-    if (sender.waits_for == kAnswer) wake(receive.from);
+  [[gnu::always_inline]] void keep(Actor& actor, const Op& op, Request request) {
+    if (op.completion == Completion::kInCall) return await(actor, request);
+    if (op.slot >= actor.slots.size()) actor.slots.resize(op.slot + 1);
+    actor.slots[op.slot] = request;
   }
 
-  [[gnu::always_inline]] void work_off(Actor& actor, Own& own) {
-    Time partners_ready{};
-    if (own.has_rendezvous) partners_ready = own.rendezvous.receive_posted;
-    for (const Receive& receive : own.awaited) {
-      if (receive.from == kNoRank) {
-        completions_.add_step({}, receive.posted == kNever ? own.rendezvous.sent : receive.posted);
-        continue;
-      }
-      const Note& note = notes_[receive.note];
-      Time work = note.work;
-      if (receive.fragment > 0 && note.packed != kNoLimit)
-        work += local_.packing(actor.rank, note.packed, receive.fragment);
-      completions_.add_work({}, std::max(note.arrives, receive.posted), note.copying, work,
-                            note.is_early, actor);
-      partners_ready = std::max(partners_ready, note.posted);
-      notes_.give_back(receive.note);
+  [[gnu::always_inline]] void await(Actor& actor, Request request) {
+    actor.awaited.push_back(request);
+    actor.awaits_notes = true;
+    if (request.side == kSender) {
+      Sending& sending = sendings_[request.entry];
+      if (sending.done != kNever) return;
+      sending.waiter = actor.id;
+    } else {
+      Note& note = notes_[request.entry];
+      if (note.arrives != kNever) return;
+      note.waiter = actor.id;
     }
-    actor.waiting += std::max(partners_ready - actor.clock, Time{});
-    completions_.work_off(actor);
-    own.awaited.clear();
-    own.found = 0;
-    own.has_rendezvous = false;
+    ++actor.missing;
+  }
+
+  [[gnu::always_inline]] void wake(uint32_t waiter) {
+    if (waiter != kNone) engine_.requests.woken.push_back(waiter);
+  }
+  [[gnu::always_inline]] void arrive(Note& note, Time time) {
+    note.arrives = time;
+    wake(note.waiter);
+  }
+
+  void carry(const Transfer& transfer) {
+    if (const auto delivery = network_.start(transfer)) deliver(*delivery);
+  }
+
+  [[gnu::always_inline]] uint32_t add_sending(Sending sending) {
+    const uint32_t id = sendings_.take();
+    sendings_[id] = sending;
+    return id;
+  }
+
+  [[gnu::always_inline]] void start_rendezvous(Actor& actor, const Op& op,
+                                               const KnownCosts::Costs& costs, Note& note,
+                                               bool has_met) {
+    need(op.completion != Completion::kNever);
+    const uint32_t id = add_sending({.is_blocking = op.completion == Completion::kInCall,
+                                     .rts_arrives = note.posted + costs.travel,
+                                     .sending = costs.sending,
+                                     .arriving = costs.arriving});
+    note.sending = id;
+    if (has_met) answer(note);
+    keep(actor, op, {id, kSender});
+  }
+
+  [[gnu::always_inline]] void answer(Note& note) {
+    Sending& sending = sendings_[note.sending];
+    // A library that does no work early needs no call to progress.
+    need(!note.is_early || (sending.is_blocking && note.is_blocking));
+    const Time matched = std::max(sending.rts_arrives, note.expected);
+    sending.done = matched + sending.sending;
+    sending.expected = note.expected;
+    wake(sending.waiter);
+    arrive(note, checked(matched + sending.arriving));
   }
 
   const LocalWork& local_;
+  Network& network_;
   Protocol& protocol_;
   Engine& engine_;
   KnownCosts known_;
   Completions completions_;
   bool has_copies_;
-  LargeVector<Own> ranks_;
+  LargeVector<Inbox> inboxes_;
   Pool<Note> notes_;
+  Pool<Sending> sendings_;
+  std::unordered_map<uint32_t, uint32_t> fragments_;  // of the notes whose receive is packed
 };
 
 }  // namespace foretrace

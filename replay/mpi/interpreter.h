@@ -2,12 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <ranges>
 
 #include "replay/mpi/arrivals.h"
 #include "replay/mpi/buffered_sends.h"
 #include "replay/mpi/express.h"
 #include "replay/mpi/history_writer.h"
+#include "replay/mpi/prefetcher.h"
 #include "replay/mpi/replay.h"
 #include "replay/mpi/rounds.h"
 #include "replay/mpi/share_done.h"
@@ -21,9 +21,10 @@ class Interpreter {
   // `dealer` is the Dealer in the chain of readers behind `reader`, or null if there is none.
   Interpreter(OpReader& reader, const MpiCosts& costs, Fabric& fabric, Network& network,
               GivenUp& given_up, choices::Dealer* dealer, const ReplayOptions& options,
-              bool tries_express = false)
+              bool is_express = false)
       : reader_(reader),
         costs_(costs),
+        network_(network),
         depends_on_calls_(costs.depends_on_calls()),
         local_(costs, fabric.seats()),
         shuffle_(options.shuffle),
@@ -31,9 +32,8 @@ class Interpreter {
         protocol_(costs, fabric, network, engine_, observers_),
         nondeterministic_(given_up, engine_.requests),
         waits_(costs, local_, protocol_, engine_, nondeterministic_, observers_),
-        passes_(costs, local_, fabric, protocol_, engine_,
-                !options.keeps_history && !options.keeps_transfers && !options.followed &&
-                    (fabric.shard == nullptr || options.least_work > 0)),
+        passes_(costs, local_, fabric, network, protocol_, engine_,
+                !options.is_observed() && (fabric.shard == nullptr || options.may_give_up)),
         rounds_(reader, costs, local_, fabric, protocol_, engine_, waits_, passes_,
                 nondeterministic_, observers_),
         arrivals_(dealer, protocol_, engine_) {
@@ -50,14 +50,9 @@ class Interpreter {
     if (options.followed)
       observers_.push_back(
           &debug_log_.emplace(*options.followed, reader, engine_.requests, outcome_));
-    if (tries_express && observers_.empty() && protocol_.may_have_fixed_costs() &&
-        Express::may_run(costs, reader)) {
-      express_.emplace(costs, local_, fabric, protocol_, engine_);
-      depends_on_calls_ = false;
-    }
-    if (options.must_be_express && !express_) throw NeedsProtocol();
-    network.expects = [this](std::span<const uint32_t> messages) { fetch(messages); };
-    network.delivers_soon = [this](uint32_t message) { engine_.requests.prefetch(message); };
+    if (is_express) express_.emplace(costs, local_, fabric, network, protocol_, engine_);
+    network.expects = [this](std::span<const uint32_t> messages) { prefetcher_.expect(messages); };
+    network.delivers_soon = [this](uint32_t message) { prefetcher_.fetch_message(message); };
   }
 
   Outcome run(const std::function<void(double)>& watch) {
@@ -103,14 +98,10 @@ class Interpreter {
 
   template <bool kIsExpress>
   [[gnu::noinline]] void resume(uint32_t id) {
-    Actor& actor = engine_[id];
-    const bool is_thread = engine_.is_permanent(id);
-    prefetch<Actor::kBusiestBytes>(&actor);
-    if constexpr (!kIsExpress) {
-      for (const Request request : actor.awaited | std::views::take(kMostFetched))
-        engine_.requests.prefetch(request.entry);
-      protocol_.matching.prefetch_unmatched(actor.rank);
-    }
+    // Express has no actors but the threads.
+    Actor& actor = kIsExpress ? engine_.permanent()[id] : engine_[id];
+    const bool is_thread = kIsExpress || engine_.is_permanent(id);
+    prefetcher_.resume<kIsExpress>(actor);
     const uint32_t at_once =
         shuffle_ == 0 ? kMostSendsAtOnce : 1 << (shuffle_ = mix(shuffle_, 1)) % 4;
     const uint32_t most_sends = std::min(actor.sends + at_once, kMostSendsAhead);
@@ -133,7 +124,14 @@ class Interpreter {
   }
 
   void notice(uint32_t watch) { arrivals_.arrived(watch); }
-  bool advance(Time limit) { return protocol_.advance(limit); }
+
+  bool advance(Time limit) {
+    deliveries_.clear();
+    network_.advance(limit, deliveries_);
+    for (const Delivery& each : deliveries_)
+      Express::is_note(each.message) ? express().deliver(each) : protocol_.deliver(each);
+    return !deliveries_.empty();
+  }
 
   void happen(const engine::Event& event) {
     if (event.kind == kDriveEvent) return rounds_.on_alarm(engine_[event.subject], event.time);
@@ -143,6 +141,7 @@ class Interpreter {
 
   bool break_stall() {
     if (passes_.give_up()) return true;
+    if (express_) return false;
     bool goes_on = false;
     for (Actor& actor : engine_.permanent()) {
       if (arrivals_.holds(actor.thread) || !nondeterministic_.give_up_on_sends(actor)) continue;
@@ -157,32 +156,6 @@ class Interpreter {
   // sends since it was last set aside.
   static constexpr uint32_t kMostSendsAtOnce = 32;
   static constexpr uint32_t kMostSendsAhead = 2048;
-  static constexpr uint32_t kMostFetched = 16;
-
-  // Prefetches the data that the delivery of these messages will need. Each pass loads the
-  // addresses that the next pass uses.
-  void fetch(std::span<const uint32_t> messages) {
-    Requests& requests = engine_.requests;
-    const auto each_waiter = [&](const auto& visit) {
-      for (const uint32_t id : messages) {
-        for (const uint32_t waiter :
-             {requests.waiter({id, kSender}), requests.waiter({id, kReceiver})}) {
-          if (waiter < engine::kFirstWatch) visit(engine_[waiter]);
-        }
-      }
-    };
-    for (const uint32_t id : messages) requests.prefetch(id);
-    each_waiter([](const Actor& actor) { prefetch<Actor::kBusiestBytes>(&actor); });
-    for (const uint32_t id : messages) {
-      const Envelope& envelope = requests.message(id).envelope;
-      protocol_.matching.prefetch_mailbox(envelope.from);
-      protocol_.matching.prefetch_mailbox(envelope.to);
-    }
-    each_waiter([&](const Actor& actor) {
-      for (const Request request : actor.awaited | std::views::take(2))
-        requests.prefetch(request.entry);
-    });
-  }
 
   template <bool kIsExpress>
   [[gnu::always_inline]] bool finish_waiting(Actor& actor) {
@@ -192,8 +165,8 @@ class Interpreter {
     }
     if (actor.missing > 0) return false;
     const Time began = actor.clock;
-    if (kIsExpress && express().has_requests(actor)) {
-      if (!express().finish(actor)) return false;
+    if (kIsExpress && actor.awaits_notes) {
+      express().work_off(actor);
       nondeterministic_.waited(actor, began);
     }
     waits_.finish_waiting(actor, began);
@@ -203,7 +176,7 @@ class Interpreter {
   Express& express() { return *express_; }  // NOLINT(*-optional-access)
 
   [[gnu::always_inline]] void perform_express(Actor& actor, const Op& op) {
-    if (op.starts_call) enter_call(actor, op);
+    if (op.starts_call) enter_call<true>(actor, op);
     actor.blocks = op.blocks;
     if (op.is<WaitOp>()) return express().wait_for_slot(actor, op);
     if (const auto* receive = op.as<ReceiveOp>()) return express().receive(actor, op, *receive);
@@ -211,7 +184,7 @@ class Interpreter {
       prepare(actor, *send);
       return express().send(actor, op, *send);
     }
-    express().allow(actor, op);
+    Express::allow(actor, op);
     op.is<CollectiveOp>() ? rounds_.start(actor, op) : pause(actor, op);
   }
 
@@ -228,25 +201,29 @@ class Interpreter {
     return false;
   }
 
+  template <bool kIsExpress = false>
   [[gnu::always_inline]] void enter_call(Actor& actor, const Op& op) {
     const Time compute = costs_.compute(op);
-    if (depends_on_calls_)
+    if (!kIsExpress && depends_on_calls_)
       protocol_.progress.computes(actor.thread, actor.clock, actor.clock + compute);
-    leave_call(actor);
+    leave_call<kIsExpress>(actor);
     actor.has_called = true;
     actor.call = op.call;
     actor.nondeterminism = op.nondeterminism;
     spend(actor, compute);
     actor.entered = actor.clock;
-    observers_.tell<&Observer::enters_call>(actor);
-    actor.since_send += compute;
-    actor.since_receive += compute;
+    if constexpr (!kIsExpress) {
+      observers_.tell<&Observer::enters_call>(actor);
+      actor.since_send += compute;
+      actor.since_receive += compute;
+    }
     if (op.polls > 0)
       actor.clock += from_picoseconds(static_cast<double>(costs_.poll.count()) * op.polls);
   }
 
+  template <bool kIsExpress = false>
   [[gnu::always_inline]] void leave_call(Actor& actor) {
-    if (actor.has_called) observers_.tell<&Observer::leaves_call>(actor);
+    if (!kIsExpress && actor.has_called) observers_.tell<&Observer::leaves_call>(actor);
     if (actor.call >= tally_.call_ps.size()) tally_.call_ps.resize(actor.call + 1);
     const auto inside_ps = static_cast<uint64_t>((actor.clock - actor.entered).count());
     tally_.call_ps[actor.call] += inside_ps;
@@ -339,6 +316,7 @@ class Interpreter {
 
   OpReader& reader_;
   const MpiCosts& costs_;
+  Network& network_;
   bool depends_on_calls_;
   LocalWork local_;
   uint64_t shuffle_;
@@ -353,6 +331,8 @@ class Interpreter {
   Arrivals arrivals_;
   BufferedSends buffered_;
   std::optional<Express> express_;
+  Prefetcher prefetcher_{reader_, engine_, protocol_.matching, express_};
+  std::vector<Delivery> deliveries_;
   Tally tally_;
   InterruptPoll poll_;
   Op op_;  // scratch space

@@ -27,15 +27,16 @@ namespace foretrace {
 
 class Passes {
  public:
-  Passes(const MpiCosts& costs, const LocalWork& local, Fabric& fabric, Protocol& protocol,
-         Engine& engine, bool is_allowed)
+  Passes(const MpiCosts& costs, const LocalWork& local, Fabric& fabric, const Network& network,
+         Protocol& protocol, Engine& engine, bool is_allowed)
       : costs_(costs),
         local_(local),
         fabric_(fabric),
         protocol_(protocol),
         engine_(engine),
-        needs_light_(protocol.may_have_light_messages()),
-        is_allowed_(is_allowed && (needs_light_ || protocol.may_have_fixed_costs())) {}
+        needs_light_(costs.are_plain() && network.spares_light()),
+        is_allowed_(is_allowed &&
+                    (needs_light_ || (costs.are_plain() && network.has_fixed_times()))) {}
 
   // Takes over the blocking collective that the thread has just started, if a pass can run it. The
   // thread then waits for the other ranks, unless it is the last.
@@ -86,14 +87,13 @@ class Passes {
 
  private:
   using Key = std::tuple<uint32_t, Collective, Bytes, uint32_t, SendMode, const void*>;
-  using Picoseconds = std::chrono::duration<uint32_t, std::pico>;
 
   struct Turn {
     uint32_t position : 31 = 0;
     bool copies_early : 1 = false;  // see Completions::do_early()
     uint32_t source = kNone;        // the position of the rank from which this one receives
-    Picoseconds local{};            // the part of `lead` before the receive is posted
-    Picoseconds lead{}, overhead{}, travel{}, copying{}, work{};
+    ShortTime local{};              // the part of `lead` before the receive is posted
+    ShortTime lead{}, overhead{}, travel{}, copying{}, work{};
   };
   struct Plan {
     uint64_t uses = 0;
@@ -192,8 +192,8 @@ class Passes {
     if (round_.sends.size() > 1 || round_.receives.size() > 1 || round_.publishes) return false;
     bool fits = true;
     const auto narrow = [&](Time time) {
-      fits &= time >= Time{} && time <= Picoseconds::max();
-      return Picoseconds(time);
+      fits &= time >= Time{} && time <= ShortTime::max();
+      return ShortTime(time);
     };
     const Rank rank = running.members[position];
     const Time local = local_.before_round(rank, running, round_, buffers);

@@ -37,20 +37,6 @@ bool has_sent_rts(const Message& message) {
   return checked(message.posted[kSender] + message.buffers.stretched((*departure)(message.bytes)));
 }
 
-bool Protocol::has_plain_transports() const {
-  return std::ranges::all_of(costs_.transports, [](const Transport& way) {
-    return way.cold.is_zero() && !way.stream_overhead && way.connection == Time{};
-  });
-}
-
-bool Protocol::may_have_fixed_costs() const {
-  return network_.has_fixed_times() && has_plain_transports();
-}
-
-bool Protocol::may_have_light_messages() const {
-  return network_.spares_light() && has_plain_transports();
-}
-
 Delivery Protocol::alone(const Message& message, Time start) {
   if (!transport(message).uses_network) return {0, 0, start, start};
   const auto [from, to] = std::pair(message.envelope.from, message.envelope.to);
@@ -62,18 +48,23 @@ Delivery Protocol::alone(const Message& message, Time start) {
   return deliver_alone(transfer, fabric_.path(from, to, transfer.bytes));
 }
 
-std::optional<Protocol::FixedCosts> Protocol::fixed_costs(Message& message, SendMode mode) {
+std::optional<Protocol::FixedCosts> Protocol::costs_of_leaving(Message& message, SendMode mode) {
   const Transport& way = choose_protocol(message, mode);
-  if (message.acknowledged) return std::nullopt;
-  if (message.rendezvous) return fixed_rendezvous(message);
+  if (message.acknowledged || message.rendezvous) return std::nullopt;
   const Buffers buffers = message.buffers;
   const Time overhead = buffers.stretched(way.overhead(message.bytes));
   message.posted[kSender] = {};
-  const Delivery delivery =
-      alone(message, leaves(message, overhead) + buffers.stretched(way.staging(message.bytes)));
-  const Time arrives = delivery.sent + buffers.stretched(delivery.arrived - delivery.sent);
-  return FixedCosts{buffers.stretched(cells.filling(message, way)), overhead, arrives,
-                    delivery.hops};
+  return FixedCosts{buffers.stretched(cells.filling(message, way)), overhead,
+                    leaves(message, overhead) + buffers.stretched(way.staging(message.bytes))};
+}
+
+std::optional<Protocol::FixedCosts> Protocol::fixed_costs(Message& message, SendMode mode) {
+  std::optional<FixedCosts> costs = costs_of_leaving(message, mode);
+  if (!costs) return message.acknowledged ? std::nullopt : fixed_rendezvous(message);
+  const Delivery delivery = alone(message, costs->travel);
+  costs->travel = delivery.sent + message.buffers.stretched(delivery.arrived - delivery.sent);
+  costs->hops = delivery.hops;
+  return costs;
 }
 
 std::optional<Protocol::FixedCosts> Protocol::fixed_rendezvous(const Message& message) {
@@ -416,13 +407,6 @@ void Protocol::deliver(Delivery delivery) {
   requests_.complete({id, kReceiver}, delivery.arrived);
   if (message.probe != kNone) end_probe(id);
   requests_.release(id);
-}
-
-bool Protocol::advance(Time limit) {
-  deliveries_.clear();
-  network_.advance(limit, deliveries_);
-  for (const Delivery& delivery : deliveries_) deliver(delivery);
-  return !deliveries_.empty();
 }
 
 }  // namespace foretrace

@@ -84,19 +84,16 @@ class Protocol {
   // `travel` is the RTS's, and the last two are the data's, from when the RTS meets its receive.
   struct FixedCosts {
     Time filling, overhead, travel;
-    double hops;
+    double hops = 0;
     Time sending{}, arriving{};
   };
-  // Completes the description of a message, and returns its costs if they depend on no other
-  // message and not on the time.
+  // Completes the description of a message, and returns its costs in an idle network, if they
+  // depend on nothing else. See MpiCosts::are_plain().
   std::optional<FixedCosts> fixed_costs(Message& message, SendMode mode);
-  // These two say whether fixed_costs() may be asked, about any message and about light ones.
-  [[nodiscard]] bool may_have_fixed_costs() const;
-  [[nodiscard]] bool may_have_light_messages() const;
+  // The same for an eager message, but `travel` ends where the network takes over.
+  std::optional<FixedCosts> costs_of_leaving(Message& message, SendMode mode);
 
-  // Runs the network to its next deliveries, but not past `limit`. Returns false if nothing was
-  // delivered.
-  bool advance(Time limit);
+  void deliver(Delivery delivery);
   void happen(const engine::Event& event);
   // Reads a letter that the protocol wrote in another shard.
   void open(Mail& mail);
@@ -126,7 +123,6 @@ class Protocol {
   }
   // Returns the time at which the message's RTS reaches the receiver.
   [[nodiscard]] Time rts_arrival(const Message& message);
-  [[nodiscard]] bool has_plain_transports() const;
   const Transport& choose_protocol(Message& message, SendMode mode) const;
   // Returns when an eager message's data leaves, if its send overhead ends at `ready`.
   [[nodiscard]] Time leaves(const Message& message, Time ready) const;
@@ -149,7 +145,6 @@ class Protocol {
   void serve_access(uint32_t id, Time time);
   void serve_lock(const Event& event);
   void transmit(uint32_t id, Time start);
-  void deliver(Delivery delivery);
   void end_send(uint32_t id, Time time);
   Time latency(Rank from, Rank to) { return fabric_.latency(from, to); }
 
@@ -179,7 +174,6 @@ class Protocol {
   // The pairs (thread, rank) in which the thread has sent to the rank, and has not posted a receive
   // from that rank since. A further eager send is then back-to-back.
   std::unordered_set<uint64_t> unanswered_;
-  std::vector<Delivery> deliveries_;
   std::vector<uint32_t> twins_;  // by entry, the same message's entry in the other shard
 };
 

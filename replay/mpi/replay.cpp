@@ -31,6 +31,14 @@ struct Readers {
   OpReader* last;
 };
 
+bool suits_express(const Ops& ops, const OpReader& reader, const MpiCosts& costs,
+                   const Network& network, const ReplayOptions& options) {
+  if (options.is_observed() || !Express::may_run(costs, reader)) return false;
+  if (network.has_fixed_times()) return options.express != ExpressUse::kNotFixed;
+  // With contention, a late start over would cost more than express gains.
+  return options.express != ExpressUse::kOnlyFixed && costs.are_all_eager(ops.largest_send());
+}
+
 }  // namespace
 
 Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
@@ -46,15 +54,19 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
     Readers readers(ops, options, plan, reordered);
     if (options.post != nullptr)
       return replay_shard(*readers.last, costs, fabric, make_network, options);
-    return Interpreter(*readers.last, costs, fabric, *make_network(), given_up,
-                       readers.dealer ? &*readers.dealer : nullptr, options, tries_express)
+    const std::unique_ptr<Network> network = make_network();
+    const bool is_express =
+        tries_express && suits_express(ops, *readers.last, costs, *network, options);
+    if (options.express == ExpressUse::kOnlyFixed && !is_express)
+      fail("its messages cannot run express");
+    return Interpreter(*readers.last, costs, fabric, *network, given_up,
+                       readers.dealer ? &*readers.dealer : nullptr, options, is_express)
         .run(options.watch);
   };
   const auto first_attempt = [&] {
     try {
       return attempt(!fabric.is_exact && plan.runs.empty());
     } catch (const NeedsProtocol&) {
-      if (options.must_be_express) fail("its messages cannot run express");
       return attempt();
     }
   };

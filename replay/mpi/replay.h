@@ -18,6 +18,10 @@
 
 namespace foretrace {
 
+// With kOnlyFixed, a replay throws an Error unless it can run express on a network with fixed
+// times. kNotFixed is for a replay that has failed so.
+enum class ExpressUse : uint8_t { kAny, kOnlyFixed, kNotFixed };
+
 struct ReplayOptions {
   bool keeps_transfers = false;
   bool keeps_history = false;
@@ -33,13 +37,15 @@ struct ReplayOptions {
   std::function<void(double)> watch = {};
   // If set, this call runs one shard of the replay. shards.h says when that is refused.
   Post* post = nullptr;
-  // Shards give up if their first windows have fewer events than this, on average. Unless it is 0,
-  // they also give way to passes.
-  uint64_t least_work = 0;
-  bool must_be_express = false;  // whether to throw an Error where express.h does not apply
+  // Whether shards give up where one thread is faster: where too little happens at once, or where
+  // passes.h applies.
+  bool may_give_up = false;
+  ExpressUse express = ExpressUse::kAny;
   // For the tests: a non-zero value seeds a random order of the threads, on which no result may
   // depend.
   uint64_t shuffle = 0;
+
+  [[nodiscard]] bool is_observed() const { return keeps_history || keeps_transfers || followed; }
 };
 
 // Makes a network that has carried no traffic yet. replay() takes a factory because it may have to

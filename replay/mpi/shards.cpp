@@ -28,8 +28,8 @@ struct OwnShard : Shard {
 // Chooses where each window ends. All shards get the same answers.
 class Horizons {
  public:
-  Horizons(const MpiCosts& costs, const Fabric& fabric, Network& network, uint64_t least_work)
-      : least_work_(least_work) {
+  Horizons(const MpiCosts& costs, const Fabric& fabric, Network& network, bool may_give_up)
+      : may_give_up_(may_give_up) {
     if (const InWindows* windows = network.in_windows()) {
       length_ = windows->window();
       return;
@@ -60,8 +60,10 @@ class Horizons {
   Time after(Time next, uint64_t work) {
     constexpr uint64_t kWorkWanted = 1 << 13;
     constexpr uint64_t kWindowsTried = 1 << 12;
+    // With fewer events in a window, threads lose more by meeting than they gain.
+    constexpr uint64_t kLeastWork = 128;
     ++windows_;
-    if (windows_ == kWindowsTried && work < least_work_ * windows_)
+    if (may_give_up_ && windows_ == kWindowsTried && work < kLeastWork * windows_)
       fail("too little happens at once");
     if (are_binding_) return (next / length_ + 1) * length_;
     const uint64_t last = work - std::exchange(work_, work);
@@ -70,7 +72,7 @@ class Horizons {
   }
 
  private:
-  uint64_t least_work_;
+  bool may_give_up_;
   bool are_binding_ = true;
   Time length_{1000};
   uint64_t windows_ = 0;
@@ -102,7 +104,7 @@ Outcome replay_shard(OpReader& reader, const MpiCosts& costs, Fabric& fabric,
                      const MakeNetwork& make_network, const ReplayOptions& options) {
   // A message costs about as much as this many events of packets.
   constexpr uint64_t kWorkOfMessage = 4;
-  if (options.keeps_history || options.keeps_transfers || options.followed)
+  if (options.is_observed())
     fail("its messages are to be kept, as -o, --explain, --follow and shared cores need");
   if (options.usage != nullptr) fail("the traffic on its links is to be counted, as energy needs");
   if (fabric.links().node_limit().bandwidth.is_limited())
@@ -110,7 +112,7 @@ Outcome replay_shard(OpReader& reader, const MpiCosts& costs, Fabric& fabric,
   Post& post = *options.post;
   OwnShard shard(post, fabric);
   const std::unique_ptr<Network> network = make_network();
-  Horizons horizons(costs, fabric, *network, options.least_work);
+  Horizons horizons(costs, fabric, *network, options.may_give_up);
   shard.window = horizons.length();
   SomeThreads own(reader, [&](Rank rank) { return shard.has(rank); });
   GivenUp given_up;

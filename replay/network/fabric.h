@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <iomanip>
 #include <limits>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -21,6 +22,7 @@
 #include "replay/network/routing/shortest.h"
 #include "replay/network/shard.h"
 #include "replay/network/topology/wiring.h"
+#include "replay/support/append.h"
 #include "replay/support/prefetch.h"
 #include "replay/support/zeroed_array.h"
 
@@ -90,10 +92,10 @@ class Fabric final : private Delays {
                     packet,
                     *this,
                     draws};
-    hops_.push_back(link_from(from));
+    add_hop(link_from(from));
     routing_->route(trip, hops_);
     if (!links_.failed().empty()) avoid_failures(trip);
-    hops_.push_back(link_to(to));
+    add_hop(link_to(to));
     return hops_;
   }
 
@@ -120,17 +122,16 @@ class Fabric final : private Delays {
   }
   // Returns the latency, bandwidth and hop count of the first packet's route in an idle network.
   Path path(Rank from, Rank to, Bytes bytes) {
-    if (!caches_paths_) return find_path(from, to, bytes);
-    uint32_t& known = path_of_kind_[kind_of_path(from, to)];
-    if (known == 0) known = learn_path(from, to);
-    return paths_[known - 1];
+    return caches_paths_ ? paths_[number_of_path(from, to)] : find_path(from, to, bytes);
   }
-  // Returns a number that pairs of ranks share only if they have the same paths, or kNone.
-  [[nodiscard]] uint32_t kind_of_path(Rank from, Rank to) const {
+  // Returns a number that pairs of ranks share only if their paths are alike, or kNone.
+  [[gnu::always_inline]] uint32_t number_of_path(Rank from, Rank to) {
     if (!caches_paths_) return kNone;
     const Node one = node_of_rank_[from];
     const Node other = node_of_rank_[to];
-    return one == other ? 0 : 1 + routing_->kind_of_route(one, other);
+    uint32_t& known = path_of_kind_[one == other ? 0 : 1 + routing_->kind_of_route(one, other)];
+    if (known == 0) known = learn_path(from, to) + 1;
+    return known - 1;
   }
   Time latency(Rank from, Rank to) { return path(from, to, 0).latency; }
 
@@ -141,6 +142,8 @@ class Fabric final : private Delays {
   Shard* shard = nullptr;    // set while this fabric serves one shard of a replay
 
  private:
+  [[gnu::always_inline]] void add_hop(Hop hop) { append(hops_, hop.link, hop.link_class); }
+
   [[nodiscard]] double of(std::span<const Hop> hops) override {
     double delay = backlog_ != nullptr ? backlog_->picoseconds(hops) : 0;
     for (const Hop& hop : hops) {
@@ -157,8 +160,10 @@ class Fabric final : private Delays {
   }
 
   [[gnu::noinline]] uint32_t learn_path(Rank from, Rank to) {
-    paths_.push_back(links_.path(route(from, to), 0));
-    return paths_.size();
+    const Path path = links_.path(route(from, to), 0);
+    const auto [entry, is_new] = number_of_path_.try_emplace(path, paths_.size());
+    if (is_new) paths_.push_back(path);
+    return entry->second;
   }
 
   void avoid_failures(Trip trip) {
@@ -224,6 +229,7 @@ class Fabric final : private Delays {
   // known. Kind 0 is a message within a node.
   ZeroedArray<uint32_t> path_of_kind_;
   std::vector<Path> paths_;
+  std::map<Path, uint32_t> number_of_path_;
   lossy::Circuit circuit_;
   lossy::Means means_;
 };

@@ -87,6 +87,8 @@ struct Path {
   Time latency{};
   Bandwidth narrowest;
   uint32_t hops = 0;
+
+  auto operator<=>(const Path&) const = default;
 };
 
 class Links {
@@ -156,9 +158,7 @@ class Links {
   }
 
   [[nodiscard]] const LinkCost& cost(const Hop& hop) const {
-    if (costs_.changed.empty()) return costs_.by_class[hop.link_class];
-    const auto own = costs_.changed.find(hop.link);
-    return own != costs_.changed.end() ? own->second : costs_.by_class[hop.link_class];
+    return costs_.changed.empty() ? costs_.by_class[hop.link_class] : changed_cost(hop);
   }
   [[nodiscard]] bool has_headers(const Hop& hop) const {
     return hop.link_class < host_class_ + (packets().host_headers ? 1 : 0);
@@ -211,6 +211,11 @@ class Links {
   }
 
  private:
+  [[nodiscard, gnu::noinline]] const LinkCost& changed_cost(const Hop& hop) const {
+    const auto own = costs_.changed.find(hop.link);
+    return own != costs_.changed.end() ? own->second : costs_.by_class[hop.link_class];
+  }
+
   const Topology& topology_;
   LinkCosts costs_;
   uint32_t host_class_;

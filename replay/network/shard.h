@@ -3,8 +3,7 @@
 //
 // All shards run the same window of simulated time, and then exchange letters. A window is no
 // longer than the shortest latency between two shards, so no letter has an effect within the window
-// in which it is written. This is the conservative method of Nicol, "The Cost of Conservative
-// Synchronization in Parallel Discrete Event Simulations".
+// in which it is written.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +34,6 @@ class Shard {
     for (const uint32_t place : places) owner_of_rank_.push_back(run_of(place));
   }
 
-  [[nodiscard]] Post& post() { return post_; }
   [[nodiscard]] uint32_t number() const { return post_.number; }
   [[nodiscard]] uint32_t owner_of(Rank rank) const { return owner_of_rank_[rank]; }
   [[nodiscard]] bool has(Rank rank) const { return owner_of(rank) == number(); }

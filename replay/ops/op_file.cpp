@@ -23,6 +23,64 @@ enum Head : uint8_t {
   if (op.completion >= Completion::kInThread) coder(op.slot);
 }
 
+// Two further kinds stand for the messages whose other fields all have their defaults.
+constexpr unsigned kPlainSend = std::variant_size_v<OpPayload>;
+constexpr unsigned kPlainReceive = kPlainSend + 1;
+
+[[gnu::always_inline]] inline void code_plain(auto& message, auto& coder) {
+  coder(message.communicator, message.peer, message.tag, message.sequence);
+}
+
+unsigned packed_kind(const Op& op) {
+  const auto* message = op.as<MessageOp>();
+  if (message == nullptr || message->is_control || message->fragment > 0) return op.payload.index();
+  if (const auto* receive = op.as<ReceiveOp>()) {
+    return receive->wildcard == Wildcard::kNone && !receive->is_probe ? kPlainReceive
+                                                                      : op.payload.index();
+  }
+  return op.as<SendOp>()->mode == SendMode::kStandard ? kPlainSend : op.payload.index();
+}
+
+[[gnu::noinline]] void unpack_payload(Unpacker& from, unsigned kind, Op& op,
+                                      std::vector<PeerBytes>& peers) {
+  op.emplace(kind, [&](auto& payload) { from(payload); });
+  if (auto* collective = op.as<CollectiveOp>(); collective != nullptr && collective->has_peers) {
+    from(peers);
+    collective->peers = peers;
+  }
+}
+
+[[gnu::always_inline]] inline bool unpack_next(Unpacker& from, Op& op,
+                                               std::vector<PeerBytes>& peers) {
+  Unpacker cursor = from;
+  if (cursor.at_end()) return false;
+  unsigned head = 0;
+  cursor(head);
+  op.completion = (head & kHasSlot) != 0 ? Completion::kInThread : Completion::kInCall;
+  op.starts_call = (head & kStartsCall) != 0;
+  op.blocks = (head & kBlocks) != 0;
+  op.compute = {};
+  op.polls = 0;
+  op.nondeterminism = Nondeterminism::kNone;
+  code_header(op, head, cursor);
+  cursor.prefetch_ahead();
+  const unsigned kind = head % kStartsCall;
+  if (kind == kPlainSend) {
+    SendOp& send = op.payload.emplace<SendOp>();
+    code_plain(send, cursor);
+    cursor(send.bytes);
+  } else if (kind == kPlainReceive) {
+    code_plain(op.payload.emplace<ReceiveOp>(), cursor);
+  } else if (kind == static_cast<unsigned>(OpKind::kWait)) {
+    op.payload.emplace<WaitOp>();
+  } else {
+    unpack_payload(from = cursor, kind, op, peers);
+    return true;
+  }
+  from = cursor;
+  return true;
+}
+
 class OpFileReader final : public OpReader {
  public:
   OpFileReader(const CachedFile& file, const OpFileIndex& index) : index_(index) {
@@ -39,7 +97,8 @@ class OpFileReader final : public OpReader {
   }
   [[nodiscard]] const CallName& call(uint32_t call) const override { return index_.calls[call]; }
 
-  bool next(uint32_t thread, Op& op) override { return unpack(cursors_[thread], op, peers_); }
+  bool next(uint32_t thread, Op& op) override { return unpack_next(cursors_[thread], op, peers_); }
+  void expect(uint32_t thread) const override { cursors_[thread].prefetch_next(); }
   [[nodiscard]] Position position(uint32_t thread) const override {
     return Position::of(cursors_[thread], index_.extents[thread].bytes);
   }
@@ -53,40 +112,27 @@ class OpFileReader final : public OpReader {
 }  // namespace
 
 bool unpack(Unpacker& from, Op& op, std::vector<PeerBytes>& peers) {
-  Unpacker cursor = from;
-  if (cursor.at_end()) return false;
-  unsigned head = 0;
-  cursor(head);
-  op.completion = (head & kHasSlot) != 0 ? Completion::kInThread : Completion::kInCall;
-  op.starts_call = (head & kStartsCall) != 0;
-  op.blocks = (head & kBlocks) != 0;
-  op.compute = {};
-  op.polls = 0;
-  op.nondeterminism = Nondeterminism::kNone;
-  code_header(op, head, cursor);
-  op.emplace(head % kStartsCall,
-             [&](auto& payload) __attribute__((always_inline)) { cursor(payload); });
-  cursor.prefetch_ahead();
-  from = cursor;
-  if (auto* collective = op.as<CollectiveOp>(); collective != nullptr && collective->has_peers) {
-    from(peers);
-    collective->peers = peers;
-  }
-  return true;
+  return unpack_next(from, op, peers);
 }
 
 void pack(const Op& op, Packer& out) {
+  constexpr size_t kMostNumbers = 20;  // of a header and a plain message
   const bool has_slot = op.completion == Completion::kInThread;
   const bool is_unusual = (!has_slot && op.completion != Completion::kInCall) ||
                           op.nondeterminism != Nondeterminism::kNone || op.polls > 0 ||
                           op.compute.accelerated != Time{} || op.compute.core_wait != Time{} ||
                           op.compute.load.permille > 0 || op.compute.load.system_percent > 0 ||
                           op.compute.load.faults_per_ms > 0 || op.compute.pace_ns > 0;
-  const unsigned head = op.payload.index() | (op.starts_call ? kStartsCall : 0) |
-                        (op.blocks ? kBlocks : 0) | (has_slot ? kHasSlot : 0) |
-                        (is_unusual ? kUnusual : 0);
-  out(head);
-  code_header(op, head, out);
+  const unsigned kind = packed_kind(op);
+  const unsigned head = kind | (op.starts_call ? kStartsCall : 0) | (op.blocks ? kBlocks : 0) |
+                        (has_slot ? kHasSlot : 0) | (is_unusual ? kUnusual : 0);
+  out.up_to(kMostNumbers, [&](auto& put) __attribute__((always_inline)) {
+    put(head);
+    code_header(op, head, put);
+    if (kind >= kPlainSend) code_plain(*op.as<MessageOp>(), put);
+    if (kind == kPlainSend) put(op.as<SendOp>()->bytes);
+  });
+  if (kind >= kPlainSend || op.is<WaitOp>()) return;
   std::visit([&](const auto& payload) { out(payload); }, op.payload);
   if (const auto* collective = op.as<CollectiveOp>();
       collective != nullptr && collective->has_peers)

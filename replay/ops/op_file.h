@@ -20,13 +20,14 @@ struct Counts {
   uint64_t accelerated_ns = 0;
   uint64_t messages = 0;
   Bytes bytes = 0;
+  Bytes largest_send = 0;
   uint64_t accesses = 0;
   Bytes access_bytes = 0;
   bool has_choices = false;
   std::vector<uint64_t> collectives = std::vector<uint64_t>(kCollectiveNames.size());
 
-  FORETRACE_FIELDS(compute_ns, accelerated_ns, messages, bytes, accesses, access_bytes, has_choices,
-                   collectives)
+  FORETRACE_FIELDS(compute_ns, accelerated_ns, messages, bytes, largest_send, accesses,
+                   access_bytes, has_choices, collectives)
 };
 
 struct TraceSummary {
@@ -89,6 +90,7 @@ class OpFile final : public Ops {
   [[nodiscard]] const OpFileIndex& index() const { return index_; }
   [[nodiscard]] const std::vector<CallName>& calls() const override { return index().calls; }
   [[nodiscard]] bool has_choices() const override { return index_.summary.counts.has_choices; }
+  [[nodiscard]] Bytes largest_send() const override { return index_.summary.counts.largest_send; }
   [[nodiscard]] std::unique_ptr<OpReader> read() const override;
   // Returns a cursor over the thread's measured times, in the format of OpFileIndex::measured.
   [[nodiscard]] Unpacker measured(uint32_t thread) const {

@@ -74,6 +74,8 @@ class OpReader {
   // Reads the thread's next operation into `op`, and returns false at the thread's end. An
   // operation that does not start a call leaves `op.call` unchanged.
   virtual bool next(uint32_t thread, Op& op) = 0;
+  // Says that the thread will be read soon, so that its operations can be prefetched.
+  virtual void expect(uint32_t /*thread*/) const {}
   [[nodiscard]] virtual Position position(uint32_t thread) const = 0;
 };
 
@@ -89,14 +91,20 @@ class OpTransform : public OpReader {
     return inner_.first_side(communicator);
   }
   [[nodiscard]] const CallName& call(uint32_t call) const final { return inner_.call(call); }
+  void expect(uint32_t thread) const override {
+    if (thread < inner_threads_) inner_.expect(thread);
+  }
   [[nodiscard]] Position position(uint32_t thread) const final {
-    return thread < inner_.threads().size() ? inner_.position(thread) : Position{};
+    return thread < inner_threads_ ? inner_.position(thread) : Position{};
   }
 
  protected:
-  explicit OpTransform(OpReader& inner) : inner_(inner) {}
+  explicit OpTransform(OpReader& inner) : inner_(inner), inner_threads_(inner.threads().size()) {}
 
   OpReader& inner_;
+
+ private:
+  size_t inner_threads_;
 };
 
 // A job's operations, which can be read any number of times.
@@ -107,6 +115,8 @@ class Ops {
   [[nodiscard]] virtual const std::vector<CallName>& calls() const = 0;
   // Returns whether some wildcard receive or Waitany may match another message on another machine.
   [[nodiscard]] virtual bool has_choices() const { return false; }
+  // Returns the size of the largest message outside collectives, or 0 if that is not known.
+  [[nodiscard]] virtual Bytes largest_send() const { return 0; }
   // Returns a reader that starts at each thread's first operation. This object must outlive the
   // reader.
   [[nodiscard]] virtual std::unique_ptr<OpReader> read() const = 0;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <stdexcept>
 #include <vector>
 
 #include "replay/ops/op_reader.h"
@@ -13,7 +14,12 @@ namespace foretrace {
 class Retimed final : public OpTransform {
  public:
   Retimed(OpReader& measured, const Retiming& retiming)
-      : OpTransform(measured), retiming_(retiming), calls_(measured.threads().size()) {}
+      : OpTransform(measured), places_(measured.threads().size()) {
+    for (size_t thread = 0; thread < places_.size(); ++thread) {
+      places_[thread].intervals = retiming.intervals.at(thread);
+      if (!retiming.loads.empty()) places_[thread].loads = retiming.loads.at(thread);
+    }
+  }
   Retimed(std::unique_ptr<OpReader> measured, const Retiming& retiming)
       : Retimed(*measured, retiming) {
     owned_ = std::move(measured);
@@ -21,17 +27,26 @@ class Retimed final : public OpTransform {
 
   bool next(uint32_t thread, Op& op) override {
     if (!inner_.next(thread, op)) return false;
-    if (op.starts_call && !retiming_.intervals.at(thread).empty()) {
-      if (!retiming_.loads.empty() && !retiming_.loads.at(thread).empty())
-        op.compute.load = retiming_.loads[thread].at(calls_[thread]);
-      op.compute.time = retiming_.intervals[thread].at(calls_[thread]++) + op.compute.accelerated;
-    }
+    auto& [intervals, loads, call] = places_[thread];
+    if (!op.starts_call || intervals.empty()) return true;
+    if (call >= intervals.size() || (!loads.empty() && call >= loads.size()))
+      throw std::out_of_range("the compute intervals are not those of this job");
+    if (!loads.empty()) op.compute.load = loads[call];
+    op.compute.time = intervals[call++] + op.compute.accelerated;
+    prefetch(&intervals[std::min(call + kAhead, intervals.size() - 1)]);
     return true;
   }
 
  private:
-  const Retiming& retiming_;
-  std::vector<size_t> calls_;
+  static constexpr size_t kAhead = 16;
+
+  struct Place {
+    std::span<const Time> intervals;
+    std::span<const Load> loads;
+    size_t call = 0;
+  };
+
+  std::vector<Place> places_;
   std::unique_ptr<OpReader> owned_;
 };
 

@@ -1,5 +1,6 @@
 """Runs the further replays of a prediction on threads, beside its main replay."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
@@ -46,6 +47,12 @@ class _Replay:
         return self.future.result()
 
 
+def _give_way() -> None:
+    """Leaves the main replay, which is often the longest, a core of its own. On Linux, this call
+    affects only its thread."""
+    os.nice(4)
+
+
 @contextmanager
 def replays_beside(main: Scenario) -> Iterator[Start]:
     """Yields a function that starts a replay. Those still running at the end are stopped."""
@@ -53,7 +60,7 @@ def replays_beside(main: Scenario) -> Iterator[Start]:
     if threads < 2 or main.threads > 1 or main.processes:
         yield in_turn
         return
-    pool, over = ThreadPoolExecutor(threads), threading.Event()
+    pool, over = ThreadPoolExecutor(threads, initializer=_give_way), threading.Event()
     try:
         yield lambda scenario: _Replay(scenario, pool, over).seconds
     finally:

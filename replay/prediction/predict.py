@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-from foretrace.base.cores import usual_workers
 from foretrace.base.errors import ForetraceError, located
 from foretrace.base.notices import Notice
 from foretrace.replay import _native
@@ -33,7 +32,6 @@ from foretrace.replay.prediction.result.tables import (
 from foretrace.replay.prediction.scenario import Scenario
 from foretrace.replay.prediction.shards import Processes, failing_together
 
-_FEWEST_NODES_A_THREAD, _FEWEST_RANKS_A_THREAD = 64, 4096
 _WITHOUT_NOISE = (
     "The ranks lacked cores while recording, so differences in compute time that do not stay with "
     "a rank are taken for noise, and evened out."
@@ -77,14 +75,6 @@ def _followed(follow: Sequence[int] | None, job: Job) -> _native.Followed | None
     return _native.Followed(*follow)
 
 
-def _threads(scenario: Scenario) -> int:
-    """Returns over how many threads the replay is best split."""
-    if scenario.network == "analytic":
-        return max(min(usual_workers(), scenario.job.ranks // _FEWEST_RANKS_A_THREAD), 1)
-    threads = min(usual_workers(), len(set(scenario.node_of_rank)) // _FEWEST_NODES_A_THREAD)
-    return threads if threads > 1 and scenario.runs_in_windows() else 1
-
-
 def predict(
     trace: Job,
     machine: Machine,
@@ -120,7 +110,7 @@ def predict(
     has_meter = needs_meter(machine)
     usage = _native.Usage(keep_links, has_meter) if keep_links or has_meter else None
     may_split = not (keep_transfers or keep_timeline or follow or usage or processes)
-    main = replace(scenario, threads=_threads(scenario) if may_split else 1)
+    main = replace(scenario, threads=scenario.best_threads() if may_split else 1)
     # Packets keep all cores busy, so their further replays are split too, and run in turn.
     scenario = main if network == "packet" else scenario
     with (

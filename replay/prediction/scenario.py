@@ -1,7 +1,6 @@
 """Defines the scenario: a job that is placed and timed on a machine, ready to replay."""
 
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -27,12 +26,11 @@ from foretrace.replay.prediction.compute import (
 from foretrace.replay.prediction.placement.node_aware import check_node_groups
 from foretrace.replay.prediction.placement.placement import Placement, place
 from foretrace.replay.prediction.self_timed import SelfTimed
-from foretrace.replay.prediction.shards import Processes, on_processes, on_threads
+from foretrace.replay.prediction.shards import Processes, in_fastest_way, on_processes
 
-# With fewer events in a window, threads lose more by meeting than they gain.
-_LEAST_WORK = 128
 # On fewer nodes, the exact order of packets is as fast.
 _FEWEST_NODES_FOR_WINDOWS = 128
+_FEWEST_NODES_A_THREAD, _FEWEST_RANKS_A_THREAD = 64, 4096
 
 
 @dataclass(frozen=True)
@@ -219,22 +217,27 @@ class Scenario:
         is_untimed = isinstance(self.job, Trace) and not self.job.is_timed
         return _native.KeptTimes.OF_FILES if is_untimed else _native.KeptTimes.ALL
 
-    @property
-    def _may_have_windows(self) -> bool:
-        is_usual = self.network == "packet" and not self.is_exact
-        return is_usual and len(set(self.node_of_rank)) >= _FEWEST_NODES_FOR_WINDOWS
-
     def _fabric(self) -> _native.Fabric:
         has_traffic = self.machine.spec.node.memory_traffic
         threads = round(max(self.job.most_threads or [1])) if has_traffic else 1
         nodes = self.node_of_rank + native.storage_nodes(self.machine)
         fabric = native.fabric(self.machine, nodes, self.seed, threads)
         fabric.is_exact = self.is_exact
-        fabric.has_windows = self._may_have_windows
+        if self.network == "packet" and not self.is_exact:
+            fabric.has_windows = len(set(self.node_of_rank)) >= _FEWEST_NODES_FOR_WINDOWS
         return fabric
 
+    def best_threads(self) -> int:
+        """Returns over how many threads the replay is best split."""
+        if self.network == "analytic":
+            return max(min(usual_workers(), self.job.ranks // _FEWEST_RANKS_A_THREAD), 1)
+        if self.network != "packet":
+            return 1
+        threads = min(usual_workers(), len(set(self.node_of_rank)) // _FEWEST_NODES_A_THREAD)
+        return threads if threads > 1 and self.runs_in_windows() else 1
+
     def runs_in_windows(self) -> bool:
-        return self._may_have_windows and _native.runs_in_windows(self._fabric(), self.network)
+        return bool(_native.runs_in_windows(self._fabric(), self.network))
 
     def _replay(self, options: _native.ReplayOptions, fabric: _native.Fabric) -> _native.Outcome:
         ops = self.job.alone(self.member) if self.member else self.job.ops
@@ -245,16 +248,10 @@ class Scenario:
 
         if self.processes:
             return on_processes(run, fabric, self.processes)
-        if (threads := min(self.threads, usual_workers())) > 1:
-            # On one thread, express is faster than the shards are on two.
-            if self.network == "analytic":
-                options.must_be_express = True
-                with suppress(ForetraceError):
-                    return run(fabric)
-            options.must_be_express, options.least_work = False, _LEAST_WORK
-            if outcome := on_threads(run, [fabric, *(self._fabric() for _ in range(1, threads))]):
-                return outcome
-        return run(fabric)
+        if (threads := min(self.threads, usual_workers())) == 1:
+            return run(fabric)
+        others = (self._fabric() for _ in range(1, threads))
+        return in_fastest_way(run, options, fabric, others)
 
     def run(
         self,

@@ -1,6 +1,6 @@
 """Splits a replay into shards, which threads or MPI processes run in step."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
@@ -8,7 +8,13 @@ from typing import Any, Protocol
 from foretrace.base.errors import ForetraceError
 from foretrace.replay import _native
 
-RunShard = Callable[[_native.Fabric, _native.Post], _native.Outcome]
+
+class RunShard(Protocol):
+    """Runs one shard of a replay, or without a post the whole replay."""
+
+    def __call__(
+        self, fabric: _native.Fabric, post: _native.Post | None = None
+    ) -> _native.Outcome: ...
 
 
 class Processes(Protocol):
@@ -29,7 +35,7 @@ class _CommonError(ForetraceError):
     """All processes raise this one."""
 
 
-def on_threads(run: RunShard, fabrics: list[_native.Fabric]) -> _native.Outcome | None:
+def _on_threads(run: RunShard, fabrics: list[_native.Fabric]) -> _native.Outcome | None:
     """Runs a shard on each fabric. Returns None if the replay has to run as a whole."""
     room = _native.MailRoom(len(fabrics))
     own, others = room.post(0), []
@@ -44,6 +50,23 @@ def on_threads(run: RunShard, fabrics: list[_native.Fabric]) -> _native.Outcome 
         with suppress(ForetraceError):
             other.result()
     return None
+
+
+def in_fastest_way(
+    run: RunShard,
+    options: _native.ReplayOptions,
+    fabric: _native.Fabric,
+    others: Iterable[_native.Fabric],
+) -> _native.Outcome:
+    """Runs a replay that may be split over threads, each of which needs a fabric of its own.
+
+    Express with fixed times is faster on one thread than shards are on two, so it comes first.
+    """
+    options.express = _native.ExpressUse.ONLY_FIXED
+    with suppress(ForetraceError):
+        return run(fabric)
+    options.express, options.may_give_up = _native.ExpressUse.NOT_FIXED, True
+    return _on_threads(run, [fabric, *others]) or run(fabric)
 
 
 def _carry(processes: Processes, mail: list[bytes] | list[str]) -> list[bytes]:

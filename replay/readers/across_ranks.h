@@ -26,23 +26,8 @@ class AcrossRanks {
 
   // Notes an operation in the first pass. The draft that follows a kFile collective must be the
   // pause of the same call.
-  void note(const Draft& draft, Rank rank) {
-    const Op& op = draft.op;
-    if (const Draft* call = std::exchange(open_file_call_, is_file_call(op) ? &draft : nullptr)) {
-      FileCall& all = files_[instance(call->op)];
-      all.last_entered = std::max(all.last_entered, call->at);
-      all.first_left = std::min(all.first_left, draft.at);
-      // The wait for a core was already subtracted from the pause, so the entry time is derived
-      // from the pause. Otherwise that wait would be subtracted twice.
-      all.entered[rank] = draft.at - (op.is<PauseOp>() ? op.as<PauseOp>()->duration : Time{});
-    }
-    if (!may_be_cut_ || op.is_probe()) return;
-    if (op.is<CollectiveOp>()) ++present_[instance(op)];
-    const auto* message = op.as<MessageOp>();
-    if (message == nullptr) return;
-    Ranges& ranges = (op.is<SendOp>() ? sends_ : receives_)[channel_of(op, rank)];
-    const bool extends = !ranges.empty() && ranges.rbegin()->second == message->sequence;
-    (extends ? ranges.rbegin()->second : ranges[message->sequence]) = message->sequence + 1;
+  [[gnu::always_inline]] void note(const Draft& draft, Rank rank) {
+    if (may_be_cut_ || open_file_call_ != nullptr || is_file_call(draft.op)) keep(draft, rank);
   }
 
   void note_cut() { is_cut_ = true; }
@@ -76,6 +61,25 @@ class AcrossRanks {
     Time first_left = kNever;
     std::unordered_map<Rank, Time> entered;
   };
+
+  void keep(const Draft& draft, Rank rank) {
+    const Op& op = draft.op;
+    if (const Draft* call = std::exchange(open_file_call_, is_file_call(op) ? &draft : nullptr)) {
+      FileCall& all = files_[instance(call->op)];
+      all.last_entered = std::max(all.last_entered, call->at);
+      all.first_left = std::min(all.first_left, draft.at);
+      // The wait for a core was already subtracted from the pause, so the entry time is derived
+      // from the pause. Otherwise that wait would be subtracted twice.
+      all.entered[rank] = draft.at - (op.is<PauseOp>() ? op.as<PauseOp>()->duration : Time{});
+    }
+    if (!may_be_cut_ || op.is_probe()) return;
+    if (op.is<CollectiveOp>()) ++present_[instance(op)];
+    const auto* message = op.as<MessageOp>();
+    if (message == nullptr) return;
+    Ranges& ranges = (op.is<SendOp>() ? sends_ : receives_)[channel_of(op, rank)];
+    const bool extends = !ranges.empty() && ranges.rbegin()->second == message->sequence;
+    (extends ? ranges.rbegin()->second : ranges[message->sequence]) = message->sequence + 1;
+  }
 
   [[nodiscard]] bool has_partners(const Op& op, Rank rank, size_t members) {
     if (op.is<CollectiveOp>()) return present_[instance(op)] >= members;

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <vector>
 
 namespace foretrace {
 namespace {
 
-Bytes bytes_of(const Op& op) {
+[[gnu::always_inline]] inline Bytes bytes_of(const Op& op) {
   if (const auto* send = op.as<SendOp>()) return send->bytes;
   if (const auto* access = op.as<AccessOp>()) return access->bytes + access->fetched;
   const auto* collective = op.as<CollectiveOp>();
@@ -26,6 +25,18 @@ OpFileBuilder::OpFileBuilder(const std::string& path, Import& import)
       import_(import),
       across_(import.can_switch_off || import.selection.window || !import.selection.region.empty()),
       totals_(import) {}
+
+[[gnu::always_inline]] inline void OpFileBuilder::count_for_call(uint32_t call,
+                                                                 const Draft& draft) {
+  if (call >= index_.call_totals.size()) index_.call_totals.resize(call + 1);
+  CallTotals& totals = index_.call_totals[call];
+  const Op& op = draft.op;
+  if (op.starts_call) {
+    ++totals.visits;
+    totals.measured_ns += std::chrono::round<std::chrono::nanoseconds>(draft.took).count();
+  }
+  add_bytes(totals.bytes, bytes_of(op));
+}
 
 void OpFileBuilder::write_ops(std::span<Draft> drafts, Rank rank, bool is_first_thread,
                               std::span<const uint32_t> call_numbers) {
@@ -67,11 +78,7 @@ void OpFileBuilder::add_rank(RankDrafts& rank, std::span<const uint32_t> call_nu
     const auto place = std::ranges::lower_bound(shared, group);
     if (place == shared.end() || *place != group) shared.insert(place, group);
   }
-  for (const auto& [channel, count] : rank.surplus) {
-    const auto entry = surplus_.try_emplace(channel).first;
-    entry->second += count;
-    if (entry->second == 0) surplus_.erase(entry);
-  }
+  unpaired_.add(rank.surplus);
   for (DraftThread& thread : rank.threads) {
     write_ops(thread.drafts, thread.thread.rank, &thread == rank.threads.data(), call_numbers);
     index_.threads.push_back(thread.thread);
@@ -80,25 +87,14 @@ void OpFileBuilder::add_rank(RankDrafts& rank, std::span<const uint32_t> call_nu
   }
 }
 
-void OpFileBuilder::write_measured(const Drafts& drafts, Time origin) {
+[[gnu::flatten]] void OpFileBuilder::write_measured(const Drafts& drafts, Time origin) {
   Time now = origin;
   for (const Draft& draft : drafts) {
     if (!draft.op.starts_call) continue;
-    packer_(draft.entered - now, draft.left - draft.entered);
+    packer_.up_to(2, [&](auto& put) { put(draft.entered - now, draft.left - draft.entered); });
     now = draft.left;
   }
   index_.measured.push_back(file_.append(packer_));
-}
-
-void OpFileBuilder::count_for_call(uint32_t call, const Draft& draft) {
-  if (call >= index_.call_totals.size()) index_.call_totals.resize(call + 1);
-  CallTotals& totals = index_.call_totals[call];
-  const Op& op = draft.op;
-  if (op.starts_call) {
-    ++totals.visits;
-    totals.measured_ns += std::chrono::round<std::chrono::nanoseconds>(draft.took).count();
-  }
-  add_bytes(totals.bytes, bytes_of(op));
 }
 
 void OpFileBuilder::write(const Op& op, bool is_first_thread) {
@@ -112,6 +108,7 @@ void OpFileBuilder::write(const Op& op, bool is_first_thread) {
     counts.has_choices |= receive->wildcard != Wildcard::kNone;
   } else if (const auto* send = op.as<SendOp>(); send != nullptr && !send->is_control) {
     ++counts.messages;
+    counts.largest_send = std::max(counts.largest_send, send->bytes);
     add_bytes(counts.bytes, send->bytes);
   } else if (const auto* call = op.as<CollectiveOp>()) {
     ++counts.collectives[static_cast<size_t>(call->collective)];
@@ -191,7 +188,7 @@ void OpFileBuilder::finish() {
   measure_run();
   if (totals_.solve() || across_.needs_second_pass()) second_pass();
   if (!across_.is_cut()) {
-    for (const auto& [channel, count] : std::map(surplus_.begin(), surplus_.end())) {
+    for (const auto& [channel, count] : unpaired_.all()) {
       (count > 0 ? omissions.unreceived : omissions.unsent).add(channel[0], channel[1], count);
     }
   }

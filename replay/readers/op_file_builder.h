@@ -3,12 +3,12 @@
 
 #include <span>
 #include <string>
-#include <unordered_map>
 
 #include "replay/ops/op_file.h"
 #include "replay/readers/across_ranks.h"
 #include "replay/readers/rank_drafts.h"
 #include "replay/readers/totals.h"
+#include "replay/readers/unpaired.h"
 #include "replay/support/registry.h"
 
 namespace foretrace {
@@ -44,7 +44,7 @@ class OpFileBuilder {
   Packer packer_;
   AcrossRanks across_;
   Totals totals_;
-  std::unordered_map<Channel, int64_t, ChannelHash> surplus_;
+  Unpaired unpaired_;
   Time first_start_ = kNever;
   Time last_end_ = Time::min();
   Time first_end_ = kNever;

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "replay/support/hashing.h"
+#include "replay/support/append.h"
 #include "replay/support/interrupt.h"
 #include "replay/support/pool.h"
 #include "replay/support/remembered.h"
@@ -27,7 +27,7 @@ std::vector<Entry> in_posting_order(std::span<DraftThread> threads) {
   std::vector<Entry> entries;
   entries.reserve(threads.front().drafts.size());
   for (size_t thread = 0; thread < threads.size(); ++thread) {
-    for (Draft& draft : threads[thread].drafts) entries.push_back({&draft, thread});
+    for (Draft& draft : threads[thread].drafts) append(entries, &draft, thread);
   }
   if (threads.size() > 1) {
     InterruptPoll poll;
@@ -61,6 +61,7 @@ void join(Entry& start, const Entry& end) {
 
 void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
   IdTable open;  // the entries that have started a request
+  size_t unpaired = 0;
   InterruptPoll poll;
   for (Entry& entry : entries) {
     poll();
@@ -68,12 +69,13 @@ void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
     const Role role = entry.draft->role;
     if (role != Role::kStarts && role != Role::kCompletes) continue;
     const uint64_t request = entry.draft->request;
-    const auto hash = static_cast<uint32_t>(mix(0, request));
+    const auto hash = static_cast<uint32_t>(request * 0x9E3779B97F4A7C15 >> 32);
     IdTable::Entry& found =
         open.find(hash, [&](uint32_t id) { return entries[id].draft->request == request; });
     Entry* start = found.id != kNone ? &entries[found.id] : nullptr;
     if (role == Role::kStarts) {
       op.completion = Completion::kNever;
+      ++unpaired;
       const auto id = static_cast<uint32_t>(&entry - entries.data());
       start == nullptr ? open.put(found, {hash, id}) : void(found.id = id);
       continue;
@@ -81,11 +83,13 @@ void pair_requests(std::vector<Entry>& entries, Omissions& omissions) {
     if (start != nullptr) open.erase(found);
     if (start != nullptr && (op.is<PauseOp>() || op.kind() == start->draft->op.kind())) {
       join(*start, entry);
+      --unpaired;
     } else {
       ++omissions.completions_without_start;
       op.make_idle();
     }
   }
+  if (unpaired == 0) return;
   for (const Entry& entry : entries) {
     Op& op = entry.draft->op;
     if (op.completion != Completion::kNever || !is_known_at_completion(op)) continue;
@@ -237,10 +241,21 @@ void assign_slots(const std::vector<Entry>& entries, size_t threads) {
 
 Surplus resolve(std::span<DraftThread> threads, Omissions& omissions) {
   const Rank rank = threads.front().thread.rank;
-  for (DraftThread& thread : threads) name_probes(thread.drafts);
+  // A rank's drafts are often larger than the caches, so one pass saves those that have no work.
+  bool has_probes = false;
+  bool is_cut = false;
+  for (const DraftThread& thread : threads) {
+    for (const Draft& draft : thread.drafts) {
+      has_probes |= draft.role == Role::kProbes;
+      is_cut |= draft.left_out;
+    }
+  }
+  for (DraftThread& thread : threads) {
+    if (has_probes) name_probes(thread.drafts);
+  }
   std::vector<Entry> entries = in_posting_order(threads);
   pair_requests(entries, omissions);
-  const Probed probed = pair_probes(entries, rank);
+  const Probed probed = has_probes ? pair_probes(entries, rank) : Probed{};
   Surplus surplus = assign_sequences(entries, rank);
   for (auto [probe, asked, receive] : probed) {
     asked.is_probe = true;
@@ -248,7 +263,7 @@ Surplus resolve(std::span<DraftThread> threads, Omissions& omissions) {
     probe->op.payload = asked;
   }
   check_interrupt();
-  drop_what_is_left_out(entries);
+  if (is_cut) drop_what_is_left_out(entries);
   assign_slots(entries, threads.size());
   return surplus;
 }

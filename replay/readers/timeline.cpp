@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "replay/support/append.h"
+
 namespace foretrace {
 namespace {
 
@@ -49,41 +51,33 @@ Timeline::Timeline(Import& import)
   drafts_.push_back({{.starts_call = true, .blocks = true, .call = import.edge_call}});
 }
 
-Time Timeline::see(Time time) {
-  if (!first_) first_ = returned_ = last_ = time;
-  return last_ = std::max(last_, time);
-}
-
-bool Timeline::takes_records() const {
-  if (!open_) return false;
-  const Kind kind = open_->kind.kind;
-  return kind != Kind::kInit && kind != Kind::kFinalize && kind != Kind::kUnmodelled;
-}
-
-void Timeline::enter(Time time, const Call& call) {
-  has_sessions_ |= call.function->starts_with("MPI_Session_");
+void Timeline::enter(Time time, CallClass kind, uint32_t name, const std::string& function) {
+  has_sessions_ |= function.starts_with("MPI_Session_");
   if (finalised_ && !has_sessions_) return;
   // With MPI sessions, only the first initialisation and the last finalisation bound the run. The
   // initialisations and finalisations in between keep their measured time.
   if (const auto entered = std::exchange(finalised_, std::nullopt)) {
     drafts_.back().took = net(*entered, returned_);
     auto* pause = drafts_.back().op.as<PauseOp>();
-    if (call.kind.kind != Kind::kFinalize && pause != nullptr)
-      pause->duration = drafts_.back().took;
+    if (kind.kind != Kind::kFinalize && pause != nullptr) pause->duration = drafts_.back().took;
   }
   calls_mpi_ = true;
-  open_ = {call, time, drafts_.size()};
-  open_marks_ = {call.kind.kind == Kind::kUnmodelled, call.kind.kind == Kind::kFile};
+  is_open_ = true;
+  call_.kind = kind;
+  call_.name = name;
+  call_.function = &function;
+  call_.entered = time;
+  call_.first_draft = drafts_.size();
+  mark_compute({}, {});
+  static constexpr Marks kNoMarks;
+  open_marks_ = kNoMarks;
+  open_marks_.unmodelled = kind.kind == Kind::kUnmodelled;
+  open_marks_.file_access = kind.kind == Kind::kFile;
 }
 
-void Timeline::add(const OpPayload& payload, Draft::Role role, uint64_t request) {
-  // The draft gets the time of the latest event, not that of the call's entry: another thread may
-  // have started the request during this call, and a completion must sort after its start.
-  Draft& draft = drafts_.emplace_back();
-  draft.op.payload = payload;
-  draft.role = role;
-  draft.request = request;
-  draft.at = last_;
+[[gnu::flatten]] Draft& Timeline::add_draft() {
+  static constexpr Draft kBlank;
+  return drafts_.emplace_back(kBlank);
 }
 
 void Timeline::wait_here() { drafts_.back().op.blocks = true; }
@@ -103,7 +97,7 @@ void Timeline::mark_file_access(Bytes bytes, bool reads, bool is_blocking) {
   moved = std::min(moved + std::min(bytes, kLargestMessage), kLargestMessage);
 }
 
-Time Timeline::net(Time from, Time to) const {
+[[gnu::always_inline]] inline Time Timeline::net(Time from, Time to) const {
   Time length = to - from;
   for (const auto& [start, stop] : flushes_) {
     length -= std::max(std::min(stop, to) - std::max(start, from), Time{});
@@ -188,7 +182,7 @@ void Timeline::account_for_time(const OpenCall& call, Time duration) {
 // not record the buffer's communicator, so in their traces the buffer counts as the whole
 // process's.
 void Timeline::note_buffer(const OpenCall& call) {
-  if (call.kind.buffer == BufferStep::kNone || open_marks_.unmodelled) return;
+  if (open_marks_.unmodelled) return;
   Draft& draft = drafts_[call.first_draft];
   const bool lacks_request = draft.role != Draft::Role::kStarts &&
                              bare_name(*call.function).find("iflush") != std::string::npos;
@@ -196,24 +190,24 @@ void Timeline::note_buffer(const OpenCall& call) {
     draft.op.payload = BufferOp{*pause, call.kind.buffer, open_marks_.buffer};
 }
 
-void Timeline::seal(uint32_t name, size_t first_draft, Time compute, Gap gap,
-                    const CoreUse& cores) {
+[[gnu::always_inline]] inline void Timeline::seal(uint32_t name, size_t first_draft, Time compute,
+                                                  Gap gap, const CoreUse& cores) {
   Op& first = drafts_[first_draft].op;
   first.starts_call = true;
   first.call = name;
-  first.compute = {.time = compute,
-                   .core_wait = cores.wait,
-                   .load = load_of(compute, cores),
-                   .pace_ns = static_cast<uint32_t>(cores.pace_ns)};
+  first.compute.time = compute;
+  first.compute.core_wait = cores.wait;
+  first.compute.pace_ns = static_cast<uint32_t>(cores.pace_ns);
+  if (cores.faults > 0 || cores.system + cores.asleep + cores.other_threads > Time{})
+    first.compute.load = load_of(compute, cores);
   if (cores.asleep >= kLongSleep) sleeps_.emplace(gap.to, cores.asleep);
-  gaps_.push_back(gap);
+  append(gaps_, gap.from, gap.to);
   wait_here();
 }
 
 void Timeline::leave(Time time) {
-  if (!open_) return;
-  const OpenCall call = *open_;
-  open_.reset();
+  if (!std::exchange(is_open_, false)) return;
+  const OpenCall& call = call_;
   const Kind kind = call.kind.kind;
   const Gap gap{std::exchange(returned_, time), call.entered};
   const Time duration = less(net(call.entered, time), open_marks_.core_wait);
@@ -238,15 +232,16 @@ void Timeline::leave(Time time) {
   const bool failed =
       kind == Kind::kPoll && own.empty() && !open_marks_.unmodelled && !open_marks_.file_access;
   const bool ends_loop = continues_loop(call, compute);
-  if (absorb_poll(call, failed, duration, compute)) return;
+  if ((failed || ends_loop) && absorb_poll(call, failed, duration, compute)) return;
   if (!failed && polling_.in_streak()) {
     polling_.end_streak(call.name, kind == Kind::kPoll, std::ranges::any_of(own, awaits_message),
                         drafts_);
   }
   const bool is_lone_test = kind == Kind::kPoll && !ends_loop;
-  if (!failed) move_tested(call, is_lone_test);
-  account_for_time(call, duration);
-  note_buffer(call);
+  if (!failed && (is_lone_test || !tested_.empty())) move_tested(call, is_lone_test);
+  if (own.empty() || open_marks_.unmodelled || open_marks_.file_access)
+    account_for_time(call, duration);
+  if (call.kind.buffer != BufferStep::kNone) note_buffer(call);
   if (!failed && call.kind.detail == CallClass::Detail::kAny) {
     drafts_[call.first_draft].op.nondeterminism =
         is_lone_test ? Nondeterminism::kLoneTest : Nondeterminism::kAny;
@@ -271,7 +266,7 @@ void Timeline::measure(Time time, bool on) {
 
 void Timeline::control(Time time, int level) {
   if (level == 0 || level == 1)
-    switches_.emplace_back(level == 0 && open_ ? open_->entered : time, level);
+    switches_.emplace_back(level == 0 && is_open_ ? call_.entered : time, level);
   if (level < kFirstRegionLevel && level > -kFirstRegionLevel) return;
   const uint32_t region = import_.regions.id(concat("pcontrol-", std::abs(int64_t{level})));
   level > 0 ? regions_.enter(time, region) : regions_.leave(time, region);

@@ -1,6 +1,7 @@
 // Cuts one thread's time into compute intervals and MPI calls, whatever the trace's format.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -27,16 +28,6 @@ class Timeline {
     uint64_t pace_ns = 0;
   };
 
-  struct Call {
-    CallClass kind;
-    uint32_t name;
-    // The MPI function's name. The string must outlive the call.
-    const std::string* function;
-    // The compute time before the call, if the trace has it from a CPU clock.
-    std::optional<Time> compute = {};
-    CoreUse cores = {};
-  };
-
   // What finish() needs to know about the thread's rank.
   struct Frame {
     Time start;
@@ -57,19 +48,36 @@ class Timeline {
 
   // Advances the clock to an event's time, and must be called for every event. Returns that time,
   // or the previous event's time if that is later.
-  Time see(Time time);
+  Time see(Time time) {
+    if (!first_) first_ = returned_ = last_ = time;
+    return last_ = std::max(last_, time);
+  }
 
-  // Starts an MPI call, which stays open until leave().
-  void enter(Time time, const Call& call);
+  // Starts an MPI call, which stays open until leave(). `function` must outlive the call.
+  void enter(Time time, CallClass kind, uint32_t name, const std::string& function);
   void leave(Time time);
-  [[nodiscard]] bool in_call() const { return open_.has_value(); }
+  [[nodiscard]] bool in_call() const { return is_open_; }
   // Returns whether a call is open whose records count. Records inside MPI_Init, MPI_Finalize or an
   // unmodelled call are ignored.
-  [[nodiscard]] bool takes_records() const;
-  [[nodiscard]] CallClass open_kind() const { return open_ ? open_->kind : CallClass{}; }
+  [[nodiscard]] bool takes_records() const {
+    using enum CallClass::Kind;
+    const CallClass::Kind kind = call_.kind.kind;
+    return is_open_ && kind != kInit && kind != kFinalize && kind != kUnmodelled;
+  }
+  [[nodiscard]] CallClass open_kind() const { return is_open_ ? call_.kind : CallClass{}; }
 
   // Adds an operation to the open call.
-  void add(const OpPayload& payload, Draft::Role role = Draft::Role::kWhole, uint64_t request = 0);
+  template <class Payload = PauseOp>
+  [[gnu::always_inline]] void add(const Payload& payload, Draft::Role role = Draft::Role::kWhole,
+                                  uint64_t request = 0) {
+    // The draft gets the time of the latest event, not that of the call's entry: another thread may
+    // have started the request during this call, and a completion must sort after its start.
+    Draft& draft = add_draft();
+    draft.op.payload = payload;
+    draft.role = role;
+    draft.request = request;
+    draft.at = last_;
+  }
   // Makes the open call's later operations wait for the operations added so far.
   void wait_here();
   // Stores a collective's per-peer sizes, and returns a view that is valid as long as the timeline.
@@ -88,6 +96,11 @@ class Timeline {
   // Notes that the open call acts on this communicator's buffer for MPI_Bsend.
   void mark_buffer(uint32_t communicator) { open_marks_.buffer = communicator; }
 
+  // Notes what the recorder has measured since the last call. `compute` is from a CPU clock.
+  void mark_compute(std::optional<Time> compute, const CoreUse& cores) {
+    call_.compute = compute;
+    call_.cores = cores;
+  }
   // Notes how long the open call waited for a CPU core.
   void mark_core_wait(Time wait) { open_marks_.core_wait = wait; }
   // Notes the CPU use after the last MPI call, in a program that never reaches MPI_Finalize.
@@ -119,9 +132,14 @@ class Timeline {
   Drafts finish(const Frame& frame);
 
  private:
-  struct OpenCall : Call {
-    Time entered;
-    size_t first_draft;
+  struct OpenCall {
+    CallClass kind;
+    uint32_t name = 0;
+    const std::string* function = nullptr;
+    Time entered{};
+    size_t first_draft = 0;
+    std::optional<Time> compute;
+    CoreUse cores;
   };
   struct Marks {
     bool unmodelled = false;
@@ -138,6 +156,7 @@ class Timeline {
     Time to;
   };
 
+  Draft& add_draft();
   // Returns the time from `from` to `to`, less the tracer's flushes.
   [[nodiscard]] Time net(Time from, Time to) const;
   void add_pause(Time duration) { add(PauseOp{duration}); }
@@ -154,7 +173,8 @@ class Timeline {
   std::vector<Gap> gaps_;
   Sleeps sleeps_;
   std::deque<std::vector<PeerBytes>> peers_;
-  std::optional<OpenCall> open_;
+  OpenCall call_;
+  bool is_open_ = false;
   Marks open_marks_;
   Polling polling_;
   // The drafts that Tests outside polling loops have completed, with only polls since.

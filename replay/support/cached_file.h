@@ -14,6 +14,7 @@
 #include "replay/support/interrupt.h"
 #include "replay/support/mapped_file.h"
 #include "replay/support/packing.h"
+#include "replay/support/workers.h"
 
 namespace foretrace {
 
@@ -28,6 +29,22 @@ class Checksum {
       check_interrupt();
     }
     add_words(bytes);
+  }
+  // Returns the checksum of many bytes, and uses all cores.
+  static Checksum of(std::span<const uint8_t> bytes) {
+    constexpr size_t kPart = 1 << 23;
+    const auto part = [&](size_t nth) {
+      return bytes.subspan(nth * kPart, std::min(kPart, bytes.size() - nth * kPart));
+    };
+    std::vector<Checksum> parts((bytes.size() + kPart - 1) / kPart);
+    in_parallel(parts.size(), [&](size_t nth) { parts[nth].add(part(nth)); });
+    Checksum all;
+    for (size_t nth = 0; nth < parts.size(); ++nth) {
+      const uint64_t words = part(nth).size() / sizeof(uint64_t);
+      all.sum_of_sums_ += parts[nth].sum_of_sums_ + words * (all.sum_ - 1);
+      all.sum_ += parts[nth].sum_ - 1;
+    }
+    return all;
   }
   bool operator==(const Checksum&) const = default;
 
@@ -68,9 +85,7 @@ class CachedFile {
     Unpacker::require(file_.bytes().size() >= sizeof tail_);
     body_ = file_.bytes().first(file_.bytes().size() - sizeof tail_);
     std::memcpy(&tail_, body_.data() + body_.size(), sizeof tail_);
-    Checksum found;
-    found.add(body_);
-    Unpacker::require(found == tail_.checksum);
+    Unpacker::require(Checksum::of(body_) == tail_.checksum);
   }
 
   [[nodiscard]] Unpacker section(Extent extent) const { return Unpacker(bytes(extent)); }

@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "replay/support/append.h"
+
 namespace foretrace {
 
 template <class Item>
@@ -28,10 +30,7 @@ class EventQueue {
   void push(uint64_t key, Item item) { file({std::max(key, last_), item}); }
 
   // Returns the smallest key, or kEmpty if the queue is empty.
-  [[nodiscard]] uint64_t next() const {
-    if (taken_ < due_.size()) return last_;
-    return levels_ == 0 ? kEmpty : buckets_[lowest()].least;
-  }
+  [[nodiscard]] uint64_t next() const { return taken_ < due_.size() ? last_ : least_; }
 
   // Returns the events with the smallest key, in the order in which pop() will return them. The
   // caller may reorder them. `soon` is called with upcoming events, a few at a time, so that the
@@ -79,13 +78,14 @@ class EventQueue {
     return level * kDigits + std::countr_zero(digits_[level]);
   }
 
-  [[gnu::always_inline]] void file(const Event& event) {
-    if (event.key == last_) return due_.push_back(event);
+  [[gnu::always_inline]] void file(Event event) {
+    if (event.key == last_) return append(due_, event.key, event.item);
     const unsigned level = (63U - std::countl_zero(event.key ^ last_)) / kDigitBits;
     const unsigned digit = (event.key >> level * kDigitBits) % kDigits;
     Bucket& bucket = buckets_[level * kDigits + digit];
-    bucket.events.push_back(event);
+    append(bucket.events, event.key, event.item);
     bucket.least = std::min(bucket.least, event.key);
+    least_ = std::min(least_, event.key);
     digits_[level] |= uint64_t{1} << digit;
     levels_ |= 1U << level;
   }
@@ -117,12 +117,14 @@ class EventQueue {
     last_ = std::exchange(least, kEmpty);
     if (last_ > shown_up_to_ && events.size() <= kMostShown) show(level, events, soon);
     shown_ = last_ <= shown_up_to_ ? ~size_t{0} : 0;
+    least_ = levels_ == 0 ? kEmpty : buckets_[lowest()].least;
     for (const Event& event : events) file(event);
     events.clear();
     if (events.capacity() > kMostRoomKept) events.shrink_to_fit();
   }
 
   uint64_t last_ = 0;
+  uint64_t least_ = kEmpty;  // of all buckets
   uint64_t shown_up_to_ = 0;
   // The events whose key equals `last_`.
   std::vector<Event> due_;

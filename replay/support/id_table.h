@@ -19,7 +19,7 @@ class IdTable {
   // Returns the entry whose id satisfies `has_key`, or else an empty entry to pass to put(). The
   // reference is valid until the table changes.
   template <class HasKey>
-  Entry& find(uint32_t hash, const HasKey& has_key) {
+  [[gnu::always_inline]] Entry& find(uint32_t hash, const HasKey& has_key) {
     for (size_t place = hash & mask_;; place = (place + 1) & mask_) {
       Entry& entry = entries_[place];
       if (entry.id == kNone || (entry.hash == hash && has_key(entry.id))) return entry;

@@ -4,7 +4,8 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -17,23 +18,35 @@ from foretrace.replay import _native
 LIMIT_BYTES = 4 * 2**30
 # A file changed this recently could change again without its timestamps showing it.
 _SETTLED_NS = 2 * 10**9
+_BLOCK_BYTES = 2**20
 
 Opened = TypeVar("Opened")
 
 
+def _blocks(path: str) -> Iterator[bytes]:
+    try:
+        if not stat.S_ISREG((status := os.stat(path)).st_mode):
+            raise ForetraceError(f"{path}: not a regular file")
+        with open(path, "rb", buffering=0) as file:
+            yield os.fsencode(f"{os.path.basename(path)}\0{status.st_size}\0")
+            while block := file.read(min(status.st_size + 1, _BLOCK_BYTES)):
+                yield block
+    except OSError as error:
+        raise ForetraceError(f"{path}: cannot read ({error.strerror})") from error
+
+
 def _hash_contents(files: Sequence[str]) -> str:
-    digest = hashlib.sha256()
-    for path in files:
-        try:
-            if not stat.S_ISREG(os.stat(path).st_mode):
-                raise ForetraceError(f"{path}: not a regular file")
-            with open(path, "rb", buffering=0) as file:
-                size = os.fstat(file.fileno()).st_size
-                digest.update(os.fsencode(f"{os.path.basename(path)}\0{size}\0"))
-                while block := file.read(min(size + 1, 2**20)):
-                    digest.update(block)
-        except OSError as error:
-            raise ForetraceError(f"{path}: cannot read ({error.strerror})") from error
+    """A second thread hashes one batch of blocks while this one reads the next."""
+    digest, batch = hashlib.sha256(), bytearray()
+    with ThreadPoolExecutor(1) as pool:
+        hashing = pool.submit(digest.update, b"")
+        for path in files:
+            for block in _blocks(path):
+                batch += block
+                if len(batch) >= 2 * _BLOCK_BYTES:
+                    hashing.result()
+                    hashing, batch = pool.submit(digest.update, batch), bytearray()
+    digest.update(batch)
     return digest.hexdigest()[:32]
 
 

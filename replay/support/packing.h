@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "replay/support/prefetch.h"
 #include "replay/support/units.h"
 #include "tracer/format/varint.h"
 
@@ -34,6 +35,13 @@ class Packer {
   [[gnu::always_inline]] void operator()(const Values&... values) {
     (put(values), ...);
   }
+  // Calls `write(put)`. Like this packer, `put` packs values, but only up to
+  // `numbers` numbers and times. In return it needs no checks.
+  [[gnu::always_inline]] void up_to(size_t numbers, const auto& write) {
+    Unchecked put{room(numbers * kMaxVarintBytes)};
+    write(put);
+    used_ = static_cast<size_t>(put.at - buffer_.data());
+  }
   [[nodiscard]] size_t size() const { return used_; }
   [[nodiscard]] std::span<const uint8_t> bytes() const { return {buffer_.data(), used_}; }
 
@@ -45,6 +53,16 @@ class Packer {
   }
 
  private:
+  struct Unchecked {
+    uint8_t* at;
+
+    [[gnu::always_inline]] void operator()(const auto&... values) { (put(values), ...); }
+    [[gnu::always_inline]] void put(Number auto number) {
+      at = put_varint(at, static_cast<uint64_t>(number));
+    }
+    [[gnu::always_inline]] void put(Time time) { put(time.count()); }
+  };
+
   [[gnu::noinline]] void grow(size_t bytes) { buffer_.resize(2 * (used_ + bytes)); }
   [[gnu::always_inline]] uint8_t* room(size_t bytes) {
     if (used_ + bytes > buffer_.size()) grow(bytes);
@@ -90,6 +108,7 @@ class Unpacker {
   }
   [[nodiscard]] bool at_end() const { return at_ == end_; }
   [[nodiscard]] size_t left() const { return end_ - at_; }
+  void prefetch_next() const { prefetch<2 * kCacheLine>(at_); }
   void prefetch_ahead() const { __builtin_prefetch(at_ + std::min<ptrdiff_t>(96, end_ - at_)); }
 
   static void require(bool sound) {

@@ -16,11 +16,8 @@ inline constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
 template <class Item>
 class Pool {
  public:
-  uint32_t take() {
-    if (free_.empty()) {
-      items_.emplace_back();
-      return static_cast<uint32_t>(items_.size() - 1);
-    }
+  [[gnu::always_inline]] uint32_t take() {
+    if (free_.empty()) return add();
     const uint32_t index = free_.back();
     free_.pop_back();
     return index;
@@ -29,10 +26,17 @@ class Pool {
   void reserve(size_t count) { items_.reserve(count); }
   void give_back(uint32_t index) { free_.push_back(index); }
 
+  // Returns how many objects are in use.
+  [[nodiscard]] size_t size() const { return items_.size() - free_.size(); }
   Item& operator[](uint32_t index) { return items_[index]; }
   const Item& operator[](uint32_t index) const { return items_[index]; }
 
  private:
+  [[gnu::noinline]] uint32_t add() {
+    items_.emplace_back();
+    return static_cast<uint32_t>(items_.size() - 1);
+  }
+
   LargeVector<Item> items_;
   SmallVector<uint32_t, 1> free_;
 };

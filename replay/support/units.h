@@ -12,6 +12,7 @@
 namespace foretrace {
 
 using Time = std::chrono::duration<int64_t, std::pico>;
+using ShortTime = std::chrono::duration<uint32_t, std::pico>;  // up to 4 ms
 using Bytes = uint64_t;
 using Rank = uint32_t;
 using Node = uint32_t;

@@ -98,7 +98,7 @@ def _found(
     if not (is_known or result.is_recorded) and scenario.network == result.summary["network"]:
         check_repeats(result, scenario.seconds())
     is_unknown = _may_hold_core_waits(result)
-    evidence = Evidence(result, scenario, has_core_waits=is_unknown)
+    evidence = Evidence(result, scenario, has_core_waits=is_unknown, is_small=is_small)
     candidates = _candidates(evidence, executor, with_layout=is_small)
     tasks: list[Callable[[], Any]] = [
         partial(on_ideal_network, evidence.scenario if is_unknown else scenario)

@@ -70,14 +70,16 @@ bool sum(Random& random) {
 }
 
 bool radix(Random& random) {
-  std::vector<uint32_t> spare;
+  using Item = std::pair<uint32_t, uint32_t>;
+  const auto key = [](const Item& item) { return item.first; };
+  std::vector<Item> spare;
   for (uint32_t step = 0; step < 300; ++step) {
     const auto largest = static_cast<uint32_t>(any_size(random, 32));
-    std::vector<uint32_t> items(step);
-    for (uint32_t& item : items) item = static_cast<uint32_t>(random()) & largest;
-    std::vector<uint32_t> twin = items;
-    std::ranges::sort(twin);
-    radix_sort(std::span(items), std::identity{}, largest, spare);
+    std::vector<Item> items(step);
+    for (Item& item : items) item = {random() & largest, random()};
+    std::vector<Item> twin = items;
+    std::ranges::stable_sort(twin, {}, key);
+    radix_sort(std::span(items), key, largest, spare);
     if (items != twin) return false;
   }
   return true;

@@ -1,4 +1,4 @@
-"""Messages with fixed costs give the same bits without requests and events as with them."""
+"""Messages give the same bits when they run express as with requests and events."""
 
 import itertools
 from dataclasses import replace
@@ -35,8 +35,8 @@ def _express(job, machine, *settings):
     return usual.is_express
 
 
-def _program(random, ranks):
-    """Only blocking calls have messages above the eager limits, of 100 B or more."""
+def _program(random, ranks, unblocked_bytes=96):
+    """The eager limits are 100 B or more."""
     scripts, numbers = [[] for _ in range(ranks)], itertools.count(1)
     for tag in range(60):
         for script in scripts:
@@ -57,7 +57,10 @@ def _program(random, ranks):
                 ends = []
                 for shift in shifts:
                     coming, going = next(numbers), next(numbers)
-                    script += [irecv(coming), isend(going, (rank + shift) % ranks, 96, tag)]
+                    script += [
+                        irecv(coming),
+                        isend(going, (rank + shift) % ranks, unblocked_bytes, tag),
+                    ]
                     ends += [received(coming, (rank - shift) % ranks, tag), sent(going)]
                 script += [*random.choice([[], [5000]]), wait(*random.sample(ends, len(ends)))]
         else:
@@ -77,6 +80,47 @@ def test_random_programs_on_random_machines(write, seed):
             if not any(name in key for name in UNFIXED)
         ]
         assert _express(trace, RING, *keys, *node, f"node.ranks={random.randint(1, 4)}")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rendezvous_that_progresses_by_itself_need_not_block(write, seed):
+    trace = open_trace(write(*_program(Random(seed), 5, unblocked_bytes=5000)))
+    settings = ["mpi.eager_limit=1 kB", "mpi.progress=async", "mpi.overhead=300 ns"]
+    assert _express(trace, RING, *settings, *LOADED_NODE[3:] * (seed % 2), "node.ranks=2")
+
+
+def _contended(job, network, *settings):
+    """The same for a network with contention, whose messages run as requests if they are kept."""
+    scenario, _ = Scenario.build(
+        job, load_machine(RING, settings), network, "measured", None, "linear", 1
+    )
+    (usual, _), (kept, _) = scenario.run(), scenario.run(transfers=True)
+    assert not kept.is_express
+    assert usual.totals() == kept.totals()
+    assert usual.call_seconds() == kept.call_seconds()
+    assert [*usual.thread_times()["end_s"]] == [*kept.thread_times()["end_s"]]
+    return usual.is_express
+
+
+@pytest.mark.parametrize("network", ["flow", "packet"])
+@pytest.mark.parametrize("seed", range(6))
+def test_eager_messages_that_contend(network, seed):
+    random = Random(seed)
+    lines = [
+        "Halo3D bytes=90 compute=3us noise=1us iterations=3",
+        "Allreduce bytes=20kB",
+        "Uniform bytes=64 interval=20ns iterations=30 window=4",
+        "Sweep3D compute=1us nx=2 ny=2 nz=2 kba=1 cellbytes=8",
+    ]
+    keys = [key for key in mpi_settings(random) if not any(name in key for name in UNFIXED)]
+    keys += [*LOADED_NODE[3:] * (seed % 2), "network.shape=[8,8,5]", f"node.ranks={1 + seed % 3}"]
+    assert _contended(open_motifs(lines, random.choice([12, 300])), network, *keys)
+
+
+def test_a_contended_rendezvous_does_not_run_express(write):
+    trace = open_trace(write([send(1, 8), 3000, send(1, 5000)], [recv(0), recv(0)]))
+    assert _contended(trace, "flow", "mpi.eager_limit=5 kB")
+    assert not _contended(trace, "flow", "mpi.eager_limit=1 kB")
 
 
 @pytest.mark.parametrize("machine", ["astra", "hopper", "fritz"])

@@ -9,6 +9,7 @@ import pytest
 
 from foretrace import ForetraceError, load_machine, open_motifs, open_trace, predict
 from foretrace.base.progress import watched_by
+from foretrace.replay import _native
 from tests import shell
 from tests.replay.conftest import RING
 from tests.replay.mixed_runs import Program, mpi_settings
@@ -30,6 +31,7 @@ NETWORKS = [
     shaped("mesh", [1], "network.nodes_per_switch=16"),
     shaped("mesh", [4, 4], SMALL_BUFFERS, FIFO, "network.packet.switching=store-and-forward"),
 ]
+IN_CALLS = ("mpi.eager_limit=8 kB", "mpi.progress=in-call")
 HOSTS = "network.host_link={latency='300 ns', bandwidth='2 GB/s'}"
 NODES = [("node.shared_memory={latency='100 ns', bandwidth='3 GB/s'}",), LOADED_NODE[3:-1]]
 QUICK = 2 * len(NETWORKS)
@@ -52,7 +54,7 @@ def _assert_splits_alike(scenario):
     # The exact method does not run express, which would take the place of the shards.
     scenario = replace(scenario, is_exact=scenario.network == "analytic")
     for threads in (2, 3, 7):
-        with mock.patch("foretrace.replay.prediction.scenario._LEAST_WORK", 0):
+        with mock.patch.object(_native.ReplayOptions, "may_give_up", mock.PropertyMock()):
             outcome, _ = replace(scenario, threads=threads).run()
         assert outcome.shards == threads
         assert everything(outcome) == whole
@@ -79,14 +81,14 @@ def test_ranks_in_lockstep_on_a_congested_network(settings, node):
 @pytest.mark.parametrize(("size", "shards"), [("2kB", 1), ("20kB", 2)])
 def test_analytic_is_split_unless_it_runs_express(size, shards):
     job = open_motifs(f"Halo2D bytes={size} compute=9us iterations=2", 16)
-    scenario = _scenario(job, ["mpi.eager_limit=8 kB", "node.ranks=2"], "analytic")
+    scenario = _scenario(job, [*IN_CALLS, "node.ranks=2"], "analytic")
     assert replace(scenario, threads=2).run()[0].shards == shards
 
 
 def test_shards_give_way_to_passes():
     job = open_motifs(["Halo2D bytes=20kB", "Allreduce bytes=8 iterations=4"], 16)
     scenario = _scenario(
-        job, ["mpi.eager_limit=8 kB", "mpi.collectives.allreduce=ring", "node.ranks=2"], "analytic"
+        job, [*IN_CALLS, "mpi.collectives.allreduce=ring", "node.ranks=2"], "analytic"
     )
     outcome, _ = replace(scenario, threads=2).run()
     assert (outcome.shards, outcome.passes) == (1, 3)

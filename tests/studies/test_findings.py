@@ -69,7 +69,7 @@ def test_a_fault_shows_in_the_recorded_run_too(tmp_path, name, kind):
 
 def test_waiting_for_a_core_is_not_counted_as_a_ranks_work(tmp_path):
     result = explain(open_trace(record(tmp_path, "imbalance", 8, "--clock", "cpu")), effort="brief")
-    evidence = Evidence(result, result.scenario, has_core_waits=True)
+    evidence = Evidence(result, result.scenario, has_core_waits=True, is_small=True)
     assert evidence.compute.mean() == pytest.approx(result.trace["compute_s"], rel=0.05)
     # The thresholds go by that time too, however long the ranks waited for the cores.
     assert evidence.whole_s < 4.1 / 2.25 * 1.2 * evidence.compute.mean()

@@ -60,6 +60,8 @@ template <std::unsigned_integral Number>
 // have no length byte.
 template <uint8_t Mark, bool Sized, class... Fields>
 struct Record {
+  static constexpr uint8_t kMark = Mark;
+
   [[gnu::always_inline]] static uint8_t* put(uint8_t* out, Fields... fields) {
     *out++ = Mark;
     uint8_t* end = out + (Sized ? 1 : 0);
@@ -78,8 +80,10 @@ using U32 = uint32_t;
 using U64 = uint64_t;
 
 struct BufferFlush {
+  static constexpr uint8_t kMark = 10;
+
   static uint8_t* put(uint8_t* out, U64 stop) {
-    *out++ = 10;
+    *out++ = kMark;
     *out++ = sizeof stop;
     std::memcpy(out, &stop, sizeof stop);
     return out + sizeof stop;

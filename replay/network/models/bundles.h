@@ -5,9 +5,10 @@
 //
 // With more than kMostExact flows under way, the rates are not solved after every change, unless
 // exact results are asked for. A bundle keeps its total rate while its number of flows stays
-// within an eighth of the number that the solver knows. Any other change waits for at most 1/128 of
-// its flow's duration, so that changes close in time share one solve. Meanwhile a new bundle does
-// not move, and an ended bundle's bandwidth is idle, so no link ever exceeds its bandwidth.
+// within 1/32 of the number that the solver knows. Any other change waits for at most 1/64 of
+// its flow's duration, so that changes close in time share one solve. The new rates are then
+// backdated, so that waiting favours no direction: a new bundle's to its start, and the others' to
+// the mean time of the changes.
 #pragma once
 
 #include <algorithm>
@@ -89,6 +90,7 @@ class Bundles {
   void add(Flow flow, Time now, Time expected, double share) {
     const uint32_t id = lanes_[flow.lane].bundle;
     Lane& bundle = lanes_[id];
+    if (bundle.flows.empty()) bundle.opened = now;
     bundle.catch_up(now);
     flow.end = bundle.moved + share * static_cast<double>(flow.bytes);
     bundle.flows.push_back(flow);
@@ -118,8 +120,7 @@ class Bundles {
       } else {
         soon(bundle.flows[0]);
         bundle.catch_up(now);
-        reweigh(id, now, duration);
-        if (bundle.flows[0].end == flow.end) ends_.set(id, now);
+        bundle.flows[0].end == flow.end ? ends_.set(id, now) : reweigh(id, now, duration);
       }
       --flows_;
     }
@@ -127,6 +128,8 @@ class Bundles {
 
  private:
   static constexpr uint32_t kMostExact = 256;
+  static constexpr int kSolvesPerFlow = 64;
+  static constexpr uint32_t kStepsOfWeight = 32;
 
   // A bundle's first lane also holds the state of the whole bundle.
   struct Lane {
@@ -138,6 +141,7 @@ class Bundles {
     double total_bytes_per_ps = 0;  // of all lanes
     double own_bytes_per_ps = 0;    // of this lane
     Time updated{};
+    Time opened{};
     SmallVector<Flow, 1> flows;  // a min-heap by Flow::end
     SmallVector<uint32_t, 2> lanes;
 
@@ -156,14 +160,16 @@ class Bundles {
   [[nodiscard]] bool approximates() const { return flows_ > kMostExact && !is_exact_; }
 
   void solve_within(Time now, Time duration) {
-    solve_at_ = std::min(solve_at_, approximates() ? now + duration / 128 : now);
+    if (changes_++ == 0) first_change_ = now;
+    later_ps_ += static_cast<double>((now - first_change_).count());
+    solve_at_ = std::min(solve_at_, approximates() ? now + duration / kSolvesPerFlow : now);
   }
 
   void reweigh(uint32_t id, Time now, Time duration) {
     Lane& bundle = lanes_[id];
     const uint32_t count = bundle.flows.size();
     const auto [fewer, more] = std::minmax(count, bundle.weighed);
-    if (!approximates() || 8 * (more - fewer) > bundle.weighed) {
+    if (!approximates() || kStepsOfWeight * (more - fewer) > bundle.weighed) {
       bundle.weighed = count;
       for (const uint32_t lane : bundle.lanes)
         share_.set_weight(lane, kMostLanes * count / bundle.lanes.size());
@@ -191,8 +197,10 @@ class Bundles {
   void solve(Time now) {
     solve_at_ = kNever;
     poll_();
+    const double since_changes_ps = static_cast<double>((now - first_change_).count()) -
+                                    std::exchange(later_ps_, 0) / std::exchange(changes_, 0);
     changed_.clear();
-    for (const uint32_t id : share_.solve()) {
+    for (const uint32_t id : share_.solve(approximates())) {
       Lane& lane = lanes_[id];
       lane.own_bytes_per_ps = share_.total_rate(id).bytes_per_ps;
       // A negative total marks the bundle as listed.
@@ -205,6 +213,9 @@ class Bundles {
       for (const uint32_t lane : bundle.lanes)
         bundle.total_bytes_per_ps += lanes_[lane].own_bytes_per_ps;
       bundle.catch_up(now);
+      const auto open_ps = static_cast<double>((now - bundle.opened).count());
+      const double gain = bundle.total_bytes_per_ps / bundle.flows.size() - bundle.bytes_per_ps;
+      bundle.moved += gain * (bundle.bytes_per_ps > 0 ? since_changes_ps : open_ps);
       schedule(id, now);
     }
   }
@@ -217,6 +228,10 @@ class Bundles {
   Deadlines ends_;
   uint64_t flows_ = 0;
   Time solve_at_ = kNever;
+  // The changes since the last solve, and how much later than the first they came in all.
+  double changes_ = 0;
+  Time first_change_{};
+  double later_ps_ = 0;
   SmallVector<uint32_t, 1> changed_;
   InterruptPoll poll_;
 };

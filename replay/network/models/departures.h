@@ -36,20 +36,17 @@ class Departures {
     Order order;
   };
 
-  // If `lists_all` is false, the network model calls is_first_in_order() itself where it must.
-  explicit Departures(bool lists_all = true) : lists_all_(lists_all) {}
-
   void reserve(size_t entries) { entries_.reserve(entries); }
   Entry& operator[](uint32_t id) { return entries_[id]; }
 
-  uint32_t announce(const Transfer& transfer, Progress progress = {}) {
+  [[gnu::always_inline]] uint32_t announce(const Transfer& transfer, Progress progress = {}) {
     const uint32_t id = keep(transfer, std::move(progress));
     starts_.push(transfer.start.count(), {transfer.from, id});
     senders_ |= transfer.from;
     return id;
   }
   // Adds an entry for a transfer that does not leave from here.
-  uint32_t keep(const Transfer& transfer, Progress progress = {}) {
+  [[gnu::always_inline]] uint32_t keep(const Transfer& transfer, Progress progress = {}) {
     const uint32_t id = entries_.take();
     entries_[id] = {transfer, std::move(progress), {}};
     return id;
@@ -62,8 +59,8 @@ class Departures {
   }
 
   // Calls `depart(id)` for each transfer that may leave by `now`. Also passes the next few message
-  // ids to `expects`, for prefetching.
-  template <class Depart, class Expects>
+  // ids to `expects`, for prefetching. Without `kInOrder`, depart() must ask is_first_in_order().
+  template <bool kInOrder = true, class Depart, class Expects>
   void release(const Fabric& fabric, Time now, const Depart& depart, const Expects& expects) {
     // NOLINTNEXTLINE(modernize-loop-convert): depart() can append to unblocked_.
     for (size_t nth = 0; nth < unblocked_.size(); ++nth) depart(unblocked_[nth]);
@@ -76,7 +73,7 @@ class Departures {
         expected_.push_back(transfer.message);
         fabric.prefetch_node_of(transfer.from);
         fabric.prefetch_node_of(transfer.to);
-        if (lists_all_) last_in_order_.prefetch_place(hash_of(start.item.id));
+        if (kInOrder) last_in_order_.prefetch_place(hash_of(start.item.id));
       }
       expects(expected_);
     };
@@ -85,7 +82,7 @@ class Departures {
       if (due.size() > 1) radix_sort(due, sender_of, senders_, spare_);
       for (size_t sorted = 0; !due.empty(); --sorted, due = due.subspan(1)) {
         if (sorted == 0) sorted = sort_first_senders(due);
-        if (const uint32_t id = starts_.pop(soon).id; !lists_all_ || is_first_in_order(id))
+        if (const uint32_t id = starts_.pop(soon).id; !kInOrder || is_first_in_order(id))
           depart(id);
       }
     }
@@ -146,7 +143,6 @@ class Departures {
 
   [[nodiscard]] uint32_t hash_of(uint32_t id) const { return mix(0, ranks_of(id)); }
 
-  bool lists_all_;
   Pool<Entry> entries_;
   Starts starts_;
   Rank senders_ = 0;  // bitwise OR of all sending ranks, for the radix sort

@@ -4,7 +4,8 @@
 // Rates are max-min fair exactly when every flow has a bottleneck: a full link on which no other
 // flow is faster (Bertsekas and Gallager, Data Networks). After a change, a small set of flows is
 // solved by progressive filling while all other rates stay fixed. Any flow that thereby loses its
-// bottleneck joins the set, and the set is solved again until no more flows join.
+// bottleneck joins the set, and the set is solved again until no more flows join. Where that
+// has lately cost more than solving all flows once, all are solved.
 #pragma once
 
 #include <algorithm>
@@ -48,6 +49,7 @@ class FairShare {
     flows_[flow].links.clear();
     flows_[flow].weight = 1;
     flows_[flow].bottleneck = kNone;
+    ++count_;
     join_set(flow);
   }
 
@@ -94,6 +96,8 @@ class FairShare {
         changed_links_.push_back(place);
       }
     }
+    flows_[flow].links.clear();
+    --count_;
   }
 
   // Returns the flows on the route's bandwidth-limited link that has the fewest flows. They include
@@ -123,19 +127,10 @@ class FairShare {
   void prefetch_link(LinkId link) const { prefetch(&place_of_link_[link]); }
 
   [[nodiscard]] bool has_changed() const { return !set_.empty() || !changed_links_.empty(); }
-  // Returns the flows whose rate may have changed since the last solve.
-  std::span<const FlowId> solve() {
-    for (const uint32_t place : changed_links_) {
-      if (!std::exchange(links_[place].touched, true)) join_bottlenecked(place);
-    }
-    for (const uint32_t place : changed_links_) links_[place].touched = false;
-    changed_links_.clear();
-
-    for (size_t solved = 0; solved < set_.size();) {
-      solved = set_.size();
-      fill(prepare_links());
-      join_unsettled();
-    }
+  // Returns the flows whose rate may have changed since the last solve. `may_solve_all` affects
+  // only the rates' rounding errors.
+  std::span<const FlowId> solve(bool may_solve_all) {
+    may_solve_all&& whole_solves_ > 0 ? solve_all() : solve_changed();
     for (const FlowId flow : set_) flows_[flow].in_set = false;
     solved_.swap(set_);
     set_.clear();
@@ -149,6 +144,7 @@ class FairShare {
 
  private:
   static constexpr uint32_t kReserved = 1U << 31;
+  static constexpr size_t kFewChanges = 256;
 
   struct Flow {
     SmallVector<uint32_t, 10> links;
@@ -169,6 +165,34 @@ class FairShare {
     double spare = 0;
     double fastest_in_set = 0;
   };
+
+  void solve_changed() {
+    constexpr uint32_t kBetweenTrials = 15;
+    for (const uint32_t place : changed_links_) {
+      if (!std::exchange(links_[place].touched, true)) join_bottlenecked(place);
+    }
+    for (const uint32_t place : changed_links_) links_[place].touched = false;
+    changed_links_.clear();
+
+    size_t work = 0;
+    for (size_t solved = 0; solved < set_.size(); work += solved) {
+      solved = set_.size();
+      fill(prepare_links());
+      join_unsettled();
+    }
+    whole_solves_ = work > count_ ? kBetweenTrials : 0;
+  }
+
+  void solve_all() {
+    // After a solve that few changes have led to, the next is a trial again.
+    whole_solves_ =
+        kFewChanges * (set_.size() + changed_links_.size()) < count_ ? 0 : whole_solves_ - 1;
+    changed_links_.clear();
+    for (FlowId flow = 0; flow < flows_.size(); ++flow) {
+      if (!flows_[flow].links.empty()) join_set(flow);
+    }
+    fill(prepare_links());
+  }
 
   void join_set(FlowId flow) {
     if (!std::exchange(flows_[flow].in_set, true)) set_.push_back(flow);
@@ -287,6 +311,8 @@ class FairShare {
   std::vector<FlowId> set_;  // the flows to be solved
   std::vector<FlowId> solved_;
   std::vector<std::pair<double, uint32_t>> levels_;
+  size_t count_ = 0;
+  uint32_t whole_solves_ = 0;  // how many of the next solves take all flows
   InterruptPoll poll_;
 };
 

@@ -23,6 +23,7 @@
 #include "replay/network/models/lone_flows.h"
 #include "replay/network/models/pieces.h"
 #include "replay/network/network.h"
+#include "replay/support/append.h"
 #include "replay/support/assert.h"
 #include "replay/support/interrupt.h"
 
@@ -43,8 +44,7 @@ class FlowNetwork : public Network {
         lone_(bundles_.share()),
         flows_from_(fabric.links().count()),
         pieces_(fabric),
-        buckets_(fabric.links().node_limit()),
-        transfers_(!has_shortcuts_) {
+        buckets_(fabric.links().node_limit()) {
     transfers_.reserve(kUsualUnderWay * fabric.node_of_rank().size());
   }
 
@@ -74,14 +74,15 @@ class FlowNetwork : public Network {
   // Rates are recomputed once for all changes at the same time, including the transfers that
   // deliveries at that time trigger.
   Instant next_event() final {
-    // The messages of lone flows are fetched when those end.
+    // If there are many lone flows, their messages are fetched when they end.
     const auto soon = [&](std::span<const uint32_t> messages) {
-      if (!has_shortcuts_ || !bundles_.is_idle()) expects(messages);
+      if (!has_shortcuts_ || !bundles_.is_idle() || lone_.are_few()) expects(messages);
     };
-    if (transfers_.next(now_) <= now_)
-      transfers_.release(
-          fabric_, now_, [&](uint32_t id) { has_shortcuts_ ? depart_whole(id) : depart(id); },
-          soon);
+    if (const bool is_due = transfers_.next(now_) <= now_; is_due && has_shortcuts_) {
+      transfers_.release<false>(fabric_, now_, [&](uint32_t id) { depart_whole(id); }, soon);
+    } else if (is_due) {
+      transfers_.release(fabric_, now_, [&](uint32_t id) { depart(id); }, soon);
+    }
     next_ = delivered_.empty()
                 ? std::min({transfers_.next(now_), bundles_.next(now_), lone_.next()})
                 : now_;
@@ -155,15 +156,17 @@ class FlowNetwork : public Network {
 
   // Lets a transfer with one route leave, as a lone flow if it can. One that has to wait for an
   // earlier transfer finds that transfer on its links, so lone flows need not be listed in order.
-  void depart_whole(uint32_t id) {
+  [[gnu::flatten]] void depart_whole(uint32_t id) {
     poll_();
     auto& [transfer, progress, order] = transfers_[id];
     std::span<const Hop> route = fabric_.route(transfer.from, transfer.to, first_packet(transfer));
     limits_.clear();
+    bool is_alone = true;
     for (const Hop& hop : route) {
-      if (bundles_.can_limit(hop)) limits_.push_back(hop.link);
+      if (!bundles_.can_limit(hop)) continue;
+      limits_.push_back(hop.link);
+      is_alone &= bundles_.share().is_free(hop.link);
     }
-    const bool is_alone = lone_.are_free(limits_);
     if (!is_alone) {
       lone_.meet(limits_, now_, [&](LoneFlows::Rest rest) {
         if (route.data() != kept_route_.data()) {
@@ -174,7 +177,8 @@ class FlowNetwork : public Network {
       });
       if (!transfers_.is_first_in_order(id)) return;
     }
-    progress = {.departed = now_, .flows = is_alone ? 1U : 0U};
+    progress.departed = now_;
+    progress.flows = is_alone ? 1 : 0;
     const Path path = count_piece(id, route, transfer.bytes);
     if (!is_alone) return add_flow(id, route, transfer.bytes);
     if (limits_.empty()) return finish_flow(id);
@@ -183,7 +187,7 @@ class FlowNetwork : public Network {
   }
 
   // Hands a flow that was alone to the solver.
-  void share_links(LoneFlows::Rest rest) {
+  [[gnu::noinline]] void share_links(LoneFlows::Rest rest) {
     auto& [transfer, progress, order] = transfers_[rest.transfer];
     transfers_.is_first_in_order(rest.transfer);
     progress.flows = 0;
@@ -267,8 +271,8 @@ class FlowNetwork : public Network {
     return lane;
   }
 
-  void add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes, Bandwidth most = {},
-                double share = 1) {
+  [[gnu::noinline]] void add_flow(uint32_t id, std::span<const Hop> route, Bytes bytes,
+                                  Bandwidth most = {}, double share = 1) {
     const uint32_t lane = bundles_.on_route(route, most);
     describe(lane, route);
     start_flow(id, lane, route, bytes, share);
@@ -303,8 +307,8 @@ class FlowNetwork : public Network {
     Progress& progress = transfers_[id].progress;
     if (--progress.flows > 0) return;
     const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
-    delivered_.push_back(
-        {transfer.message, progress.hop_bytes / bytes, now_, checked(now_ + progress.latency)});
+    append(delivered_, transfer.message, progress.hop_bytes / bytes, now_,
+           checked(now_ + progress.latency));
     transfers_.has_left(id);
     transfers_.forget(id);
   }

@@ -19,9 +19,8 @@ class LoneFlows {
 
   explicit LoneFlows(FairShare& share) : share_(share) {}
 
-  [[nodiscard]] bool are_free(std::span<const LinkId> links) const {
-    return std::ranges::all_of(links, [&](LinkId link) { return share_.is_free(link); });
-  }
+  // Returns whether so few are under way that the caches hold what is fetched at their start.
+  [[nodiscard]] bool are_few() const { return flows_.size() < 64; }
 
   // Starts a flow on free links.
   void add(uint32_t transfer, std::span<const LinkId> links, Time now, Time end) {
@@ -57,6 +56,7 @@ class LoneFlows {
   // Ends the flows that are due. `soon` is told of transfers that will end next.
   void end_due(Time now, const auto& soon, const auto& ended) {
     const auto fetch = [&](std::span<const Ends::Event> ends) {
+      if (are_few()) return;
       for (const auto& [time, end] : ends) prefetch(&flows_[end.flow]);
       soon(ends);
       for (const auto& [time, end] : ends) {

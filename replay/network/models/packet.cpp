@@ -1,3 +1,4 @@
+// The switches' side of the packet model: queues, credits and arbitration.
 #include "replay/network/models/packet.h"
 
 #include <algorithm>
@@ -23,12 +24,6 @@ PacketNetwork::PacketNetwork(Fabric& fabric, Usage* usage)
       ports_(links_, fabric.shard),
       windows_(std::max(window_, Time{1})),
       nic_free_(links_.count()) {}
-
-std::optional<Delivery> PacketNetwork::start(const Transfer& transfer) {
-  format_.check_packets(transfer.bytes);
-  transfers_.announce(transfer);
-  return std::nullopt;
-}
 
 // Returns the time to send everything that is queued for the links in `hops`, plus one packet's
 // time on the narrowest link.
@@ -74,12 +69,6 @@ void PacketNetwork::schedule(Time time, Phase phase, Event event) {
   windows_.push(ports_.cell_of(event.port), time, phase == Phase::kSwitchWakes, event);
 }
 
-void PacketNetwork::depart(uint32_t id) {
-  const uint32_t port = ports_.of(fabric_.link_from(transfers_[id].transfer.from));
-  ports_[port].transfers.push(id);
-  wake(port, now_);
-}
-
 void PacketNetwork::serve(uint32_t port_id) {
   Port& port = ports_[port_id];
   port.wakes_at = kNever;
@@ -93,77 +82,6 @@ void PacketNetwork::serve(uint32_t port_id) {
 Time PacketNetwork::stall(Port& port) {
   port.stalled_since = now_;
   return port.credits.empty() ? kNever : port.credits.front().arrives;
-}
-
-Time PacketNetwork::serve_node(uint32_t port_id) {
-  const auto next_acknowledgement = [&] {
-    const auto& waiting = ports_[port_id].acknowledgements;
-    return waiting.empty() ? kNever : waiting.front().due;
-  };
-  Port& port = ports_[port_id];
-  const bool acknowledges = next_acknowledgement() <= now_;
-  uint32_t channel = acknowledges ? channel_for(port, channel_set(0, true), {0, 1}) : kNone;
-  uint32_t id = kNone;
-  if (channel != kNone) {
-    id = new_packet(port.acknowledgements.pop().route, {0, 1});
-  } else {
-    if (port.transfers.empty()) return acknowledges ? stall(port) : next_acknowledgement();
-    const auto& [transfer, progress, order] = transfers_[port.transfers.front()];
-    const Bytes payload = std::min(transfer.bytes - progress.sent_bytes, format_.payload);
-    const Cargo cargo{static_cast<uint32_t>(payload), 0};
-    channel = channel_for(port, 0, cargo);
-    if (channel == kNone)
-      return std::min(stall(port), acknowledges ? kNever : next_acknowledgement());
-    id = cut_packet(port, cargo);
-  }
-  send(port_id, id, channel);
-  return ports_[port_id].transfers.empty() ? next_acknowledgement() : now_;
-}
-
-uint32_t PacketNetwork::cut_packet(Port& port, Cargo cargo) {
-  const uint32_t transfer_id = port.transfers.pop();
-  const Transfer& transfer = transfers_[transfer_id].transfer;
-  Progress& progress = transfers_[transfer_id].progress;
-  const uint64_t number = first_packet(transfer) + progress.sent_packets++;
-  const uint32_t id = new_packet(take_route(transfer_id, number, false), cargo);
-  progress.sent_bytes += cargo.payload;
-  if (progress.sent_bytes < transfer.bytes) {
-    port.transfers.push(transfer_id);
-    return id;
-  }
-  progress.left = checked(now_ + ports_.time_on(ports_.wire(port.wire), cargo));
-  delivered_.push_back({transfer.message, 0, progress.left, kNever});
-  transfers_.has_left(transfer_id);
-  if (fabric_.is_elsewhere(transfer.to)) {
-    write(fabric_.shard->owner_of(transfer.to), kNever, Letter::kLeft, ticket_of(transfer),
-          progress.left);
-    forget(transfer_id);
-  }
-  return id;
-}
-
-uint32_t PacketNetwork::take_route(uint32_t transfer_id, uint64_t number, bool is_acknowledgement) {
-  auto& [transfer, progress, order] = transfers_[transfer_id];
-  uint32_t& shared = progress.routes.at(is_acknowledgement ? 1 : 0);
-  uint32_t id = shared;
-  if (id == kNone) {
-    id = routes_.take();
-    Route& route = routes_[id];
-    route.steps.clear();
-    route.name = {transfer.from, transfer.to, number, transfer.order, is_acknowledgement};
-    if (is_acknowledgement) std::swap(route.name.from, route.name.to);
-    route.transfer = transfer_id;
-    route.users = shares_routes_ ? 1 : 0;
-    if (shares_routes_) shared = id;
-  }
-  ++routes_[id].users;
-  return id;
-}
-
-uint32_t PacketNetwork::new_packet(uint32_t route, Cargo cargo) {
-  const uint32_t id = packets_.take();
-  packets_[id] = {cargo, route};
-  return id;
 }
 
 [[gnu::noinline]] void PacketNetwork::choose_route(Route& route) {
@@ -182,11 +100,6 @@ void PacketNetwork::release_route(uint32_t route) {
   if (const Route::Name& name = routes_[route].name; name.first_step > 0)
     visiting_.erase(hash_of(name), route);
   routes_.give_back(route);
-}
-
-void PacketNetwork::forget(uint32_t transfer) {
-  for (const uint32_t route : transfers_[transfer].progress.routes) release_route(route);
-  transfers_.forget(transfer);
 }
 
 void PacketNetwork::become_ready(uint32_t port_id, uint32_t id, bool is_alone) {
@@ -380,166 +293,6 @@ void PacketNetwork::wait_for_port(uint32_t id) {
     packet.set_stamp(now_ < packet.head ? Stamp{sent} : new_stamp());
   }
   schedule(std::max(ready, now_), Phase::kReady, {step.port, id});
-}
-
-[[gnu::noinline]] void PacketNetwork::enter_node(uint32_t id) {
-  const Packet packet = packets_[id];
-  const Route::Name name = routes_[packet.route].name;
-  const uint32_t transfer_id = routes_[packet.route].transfer;
-  packets_.give_back(id);
-  release_route(packet.route);
-  if (packet.cargo.is_acknowledgement != 0) return;
-  auto& [transfer, progress, order] = transfers_[transfer_id];
-  if (format_.acknowledgement > 0) {
-    const uint32_t port = ports_.of(fabric_.link_from(transfer.to));
-    ports_[port].acknowledgements.push({packet.tail, take_route(transfer_id, name.number, true)});
-    wake(port, packet.tail);
-  }
-  progress.hop_bytes +=
-      (name.first_step + packet.next_step - 2.0) * std::max<uint32_t>(packet.cargo.payload, 1);
-  if (++progress.arrived_packets * format_.payload < transfer.bytes) return;
-  const auto bytes = static_cast<double>(std::max<Bytes>(transfer.bytes, 1));
-  delivered_.push_back({transfer.message, progress.hop_bytes / bytes, progress.left,
-                        std::max(packet.tail, progress.not_before)});
-  if (fabric_.is_elsewhere(transfer.from)) expected_.erase(expected(ticket_of(transfer)));
-  forget(transfer_id);
-}
-
-void PacketNetwork::fetch_node(const Port& port, bool is_loaded) {
-  if (!port.acknowledgements.empty()) {
-    const Port::Acknowledgement& first = port.acknowledgements.front();
-    is_loaded ? prefetch<2 * kCacheLine>(&routes_[first.route]) : prefetch(&first);
-  }
-  if (port.transfers.empty()) return;
-  const uint32_t& first = port.transfers.front();
-  is_loaded ? prefetch<sizeof(transfers_[0])>(&transfers_[first]) : prefetch(&first);
-}
-
-void PacketNetwork::fetch_queues(const Port& port) {
-  prefetch(port.credits.first_place());
-  if (port.is_at_node) fetch_node(port, false);
-  for (const Port::Lane& lane : port.lanes) {
-    if (lane.first == kNone) break;
-    prefetch(&packets_[lane.first]);
-    fetched_.push_back(lane.first);
-  }
-}
-
-// Prefetches the data for upcoming events. This takes several passes, because each pass loads the
-// addresses that the next pass needs.
-[[gnu::noinline]] void PacketNetwork::fetch(std::span<const Events::Event> events) {
-  for (const auto& [key, event] : events) {
-    if (event.packet == kNone) {
-      prefetch<sizeof(Port)>(&ports_[event.port]);
-      continue;
-    }
-    prefetch(&packets_[event.packet]);
-    if (event.port != kNone) prefetch<Port::kBytesOfIdleUse>(&ports_[event.port]);
-  }
-  fetched_.clear();
-  for (const auto& [key, event] : events) {
-    if (event.packet != kNone) {
-      fetched_.push_back(event.packet);
-      if (event.port != kNone) prefetch(ports_[event.port].credits.first_place());
-      continue;
-    }
-    fetch_queues(ports_[event.port]);
-  }
-  for (const uint32_t id : fetched_) {
-    const Packet& packet = packets_[id];
-    prefetch<2 * kCacheLine>(&routes_[packet.route]);
-    prefetch(&ports_[packet.came_by]);
-    if (format_.output_queues) prefetch(&packets_[packet.next]);
-  }
-  for (const auto& [key, event] : events) {
-    if (event.packet == kNone && ports_[event.port].is_at_node)
-      fetch_node(ports_[event.port], true);
-  }
-  for (const uint32_t id : fetched_) {
-    const Packet& packet = packets_[id];
-    prefetch(routes_[packet.route].steps.begin() + packet.next_step + 1);
-    prefetch(ports_[packet.came_by].credits.next_place());
-  }
-}
-
-// Runs the events before `time`, and stops early if an event produces a delivery.
-[[gnu::flatten]] void PacketNetwork::run_until(Time time) {
-  constexpr size_t kPortsInCache = 1 << 9;
-  const uint64_t end = time == kNever ? Events::kEmpty : key_of(time, Phase::kNodeWakes);
-  const auto soon = [&](std::span<const Events::Event> events) {
-    if (ports_.size() > kPortsInCache) fetch(events);
-  };
-  for (uint64_t key = events_.next(); key < end && delivered_.empty(); key = events_.next()) {
-    now_ = Time{key / static_cast<uint64_t>(Phase::kCount)};
-    const auto [port, packet] = events_.pop(soon);
-    if (port == kNone) {
-      enter_switch(packet);
-    } else if (packet != kNone) {
-      become_ready(port, packet, events_.next() > key_of(now_, Phase::kReady));
-    } else if (ports_[port].wakes_at == now_) {
-      serve(port);
-    }
-    poll_();
-  }
-}
-
-// With FIFO queues, the first of several simultaneous events gets the input. This comes close to
-// the order of the exact method, from what one switch knows.
-bool PacketNetwork::was_scheduled_before(Event one, Event other) {
-  if (one.packet == kNone) return ports_[one.port].stamp < ports_[other.port].stamp;
-  const auto key = [&](const Packet& packet) {
-    return std::tuple(packet.stamp(), ports_[packet.came_by].link, packet.channel);
-  };
-  return key(packets_[one.packet]) < key(packets_[other.packet]);
-}
-
-// Runs the switches through their next window. All that happens in it was scheduled before it, and
-// reaches the nodes after it. So it runs at the window's start, ahead of the nodes.
-[[gnu::flatten]] void PacketNetwork::run_window() {
-  constexpr size_t kPortsInCache = 1 << 9;
-  const Time start = now_ = windows_.next();
-  if (!turns_.empty()) give_turns();
-  const auto soon = [&](std::span<const Events::Event> events) {
-    if (ports_.size() > kPortsInCache) fetch(events);
-  };
-  stamps_ = 0;
-  const auto is_before = [&](Event one, Event other) {
-    return !format_.output_queues && was_scheduled_before(one, other);
-  };
-  const size_t events = windows_.run(soon, is_before, [&](Time time, Event event, bool is_alone) {
-    now_ = time;
-    if (event.packet != kNone) {
-      become_ready(event.port, event.packet, is_alone);
-    } else if (ports_[event.port].wakes_at == now_) {
-      serve(event.port);
-    }
-  });
-  now_ = start;
-  if (fabric_.shard != nullptr) fabric_.shard->work += events;
-  poll_(events);
-}
-
-Instant PacketNetwork::next_event() {
-  const uint64_t key = events_.next();
-  const Time packet =
-      key == Events::kEmpty ? kNever : Time{key / static_cast<uint64_t>(Phase::kCount)};
-  return {std::min({packet, transfers_.next(now_), windows_.next()}), Instant::kAfterNodes};
-}
-
-// If a message starts at the same time as a packet event, the message goes first.
-void PacketNetwork::run(Instant end, std::vector<Delivery>& deliveries) {
-  const Time departure = transfers_.next(now_);
-  const Time window = windows_.next();
-  // The nodes may schedule a window before that one, but not before their next event's has ended.
-  if (window_ > Time{}) end.time = std::min(end.time, (next_event().time / window_ + 1) * window_);
-  run_until(std::min({departure, window, end.time}));
-  if (delivered_.empty() && window <= departure && window < end.time) {
-    run_window();
-  } else if (delivered_.empty() && departure < end.time) {
-    now_ = std::max(now_, departure);
-    transfers_.release(fabric_, now_, [&](uint32_t id) { depart(id); }, expects);
-  }
-  deliveries.swap(delivered_);
 }
 
 }  // namespace foretrace

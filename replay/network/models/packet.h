@@ -140,6 +140,8 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
   uint32_t channel_for(Port& port, uint32_t set, Cargo cargo);
   void wake(uint32_t port_id, Time time);
 
+  void start_in_turn(const Transfer& transfer, Time asked) override;
+  void give_turns();
   void depart(uint32_t id);
   void serve(uint32_t port_id);
   // These three functions return the time at which to serve the port again, if no other event wakes
@@ -188,10 +190,8 @@ class PacketNetwork final : public Network, private InWindows, private Backlog {
   }
   static uint32_t hash_of(const Route::Name& name);
   [[nodiscard]] Time window() const override { return window_; }
-  void start_in_turn(const Transfer& transfer, Time asked) override;
   void expect(const Transfer& transfer) override;
   void open(Mail& mail) override;
-  void give_turns();
   IdTable::Entry& expected(const Ticket& ticket);
   void write(uint32_t to, Time effect, Letter kind, const auto&... values) {
     fabric_.shard->write(to, effect, Addressee::kNetwork, kind, values...);

@@ -3,8 +3,6 @@
 // Both shards have a Port for a link between them. The sender's sends packets and gets credits as
 // letters, and the receiver's holds the link's buffers. A route is a function of its name, so a
 // shard works out its own stretch when the first packet comes, and keeps it while packets use it.
-#include <algorithm>
-
 #include "replay/network/models/packet.h"
 
 namespace foretrace {
@@ -22,32 +20,6 @@ void PacketNetwork::expect(const Transfer& transfer) {
   IdTable::Entry& entry = expected(ticket_of(transfer));
   if (entry.id != kNone) fail("two of its messages cannot be told apart");
   expected_.put(entry, {ticket_of(transfer).hash(), transfers_.keep(transfer)});
-}
-
-void PacketNetwork::start_in_turn(const Transfer& transfer, Time asked) {
-  format_.check_packets(transfer.bytes);
-  const NicTurn turn{asked, ticket_of(transfer), transfer.start, transfers_.announce(transfer)};
-  if (!fabric_.is_elsewhere(transfer.to)) return turns_.push_back(turn);
-  write(fabric_.shard->owner_of(transfer.to), kNever, Letter::kTurn, turn);
-}
-
-// Serves those who asked for a turn before this window, which are now known from all shards. A
-// transfer arrives no sooner than it would if it started at its turn and met no other.
-[[gnu::noinline]] void PacketNetwork::give_turns() {
-  std::ranges::sort(turns_, {}, [](const NicTurn& turn) {
-    return std::tuple(turn.asked, turn.ticket.from, turn.ticket.order, turn.ticket.to);
-  });
-  const auto later = std::ranges::lower_bound(turns_, now_, {}, &NicTurn::asked);
-  for (const NicTurn& turn : std::span(turns_.begin(), later)) {
-    int64_t& free = nic_free_[fabric_.link_to(turn.ticket.to).link];
-    const Time given = std::max(Time{free}, turn.asked);
-    free = checked(given + links_.node().message_gap).count();
-    if (given <= turn.start) continue;
-    auto& [transfer, progress, order] = transfers_[turn.transfer];
-    const Path path = fabric_.path(transfer.from, transfer.to, transfer.bytes);
-    progress.not_before = checked(given + transfer.bytes / path.narrowest + path.latency);
-  }
-  turns_.erase(turns_.begin(), later);
 }
 
 [[gnu::noinline]] void PacketNetwork::send_abroad(uint32_t to, uint32_t id) {

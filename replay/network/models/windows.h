@@ -10,13 +10,13 @@
 #include <array>
 #include <bit>
 #include <map>
-#include <numeric>
 #include <span>
 #include <vector>
 
 #include "replay/support/assert.h"
 #include "replay/support/divisor.h"
 #include "replay/support/event_queue.h"
+#include "replay/support/radix_sort.h"
 #include "replay/support/units.h"
 
 namespace foretrace {
@@ -114,24 +114,11 @@ class Windows {
     sort_by_cell();
   }
 
-  // A stable radix sort.
   void sort_by_cell() {
-    constexpr size_t kFewest = 32;
-    constexpr unsigned kDigitBits = 9;
-    if (due_.size() < kFewest) return insert_in_order(due_, [](auto, auto) { return false; });
-    uint64_t differing = 0;
-    for (const Event& event : due_) differing |= event.key ^ due_[0].key;
-    spare_.resize(due_.size());
-    for (unsigned shift = 32; shift < 64 && differing >> shift != 0; shift += kDigitBits) {
-      const auto digit = [&](const Event& event) {
-        return (event.key >> shift) % (1 << kDigitBits);
-      };
-      std::array<uint32_t, 1 << kDigitBits> places{};
-      for (const Event& event : due_) ++places[digit(event)];
-      std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
-      for (const Event& event : due_) spare_[places[digit(event)]++] = event;
-      due_.swap(spare_);
-    }
+    const auto cell_of = [](const Event& event) { return static_cast<uint32_t>(event.key >> 32); };
+    uint32_t cells = 0;
+    for (const Event& event : due_) cells |= cell_of(event);
+    radix_sort(std::span(due_), cell_of, cells, spare_);
   }
 
   static void insert_in_order(std::span<Event> events, const auto& is_before) {

@@ -14,12 +14,13 @@ namespace foretrace {
 
 class DimensionOrder final : public Routing {
  public:
-  DimensionOrder(const Grid& grid, Pick pick) : Routing(pick, even_pieces(grid)), grid_(grid) {}
+  DimensionOrder(const Grid& grid, Pick pick)
+      : Routing(pick, even_pieces(grid)), grid_(grid), classes_(grid.channel_classes()) {}
 
   void route(const Trip& trip, std::vector<Hop>& hops) override {
     Switch at = grid_.switch_of(trip.from);
     const Switch goal = grid_.switch_of(trip.to);
-    const uint32_t spare_class = static_cast<uint32_t>(mix(trip.from, trip.to) % channel_classes());
+    const uint32_t spare_class = mix(trip.from, trip.to) & (classes_ - 1);
     for (uint32_t axis = 0; at != goal; ++axis) {
       const Grid::Dimension& line = grid_.dimensions()[axis];
       const uint32_t there = line.coordinate(goal);
@@ -40,7 +41,7 @@ class DimensionOrder final : public Routing {
     }
   }
 
-  [[nodiscard]] uint32_t channel_classes() const override { return grid_.channel_classes(); }
+  [[nodiscard]] uint32_t channel_classes() const override { return classes_; }
 
   // Returns the number of the switch whose coordinates are the distances between the two nodes'
   // coordinates.
@@ -49,7 +50,6 @@ class DimensionOrder final : public Routing {
     Switch other = grid_.switch_of(to);
     Switch apart = 0;
     for (const Grid::Dimension& line : grid_.dimensions()) {
-      if (one == other) break;
       const auto gap = static_cast<int32_t>(one % line.by_length - other % line.by_length);
       apart += std::abs(gap) * line.stride;
       one = one / line.by_length;
@@ -71,6 +71,7 @@ class DimensionOrder final : public Routing {
   }
 
   const Grid& grid_;
+  uint32_t classes_;  // 1 or 2
 };
 
 }  // namespace foretrace

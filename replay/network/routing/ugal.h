@@ -5,6 +5,8 @@
 // Left out: a real switch has only delayed and approximate knowledge of other switches' queues.
 #pragma once
 
+#include <bitset>
+
 #include "replay/network/routing/group_routing.h"
 
 namespace foretrace {
@@ -17,10 +19,17 @@ class Ugal final : public GroupRouting {
   void between(Switch from, Switch to, const Trip& trip, std::vector<Hop>& hops) override {
     const uint32_t each_kind = trip.draws * groups_.candidates();
     double least = 0;
+    const uint32_t minimal_routes = groups_.minimal_routes(from, to);
+    std::bitset<64> is_compared;  // among few minimal routes, most draws repeat an earlier one
     for (uint32_t nth = 0; nth < 2 * each_kind; ++nth) {
+      const uint64_t random = trip.random(nth);
+      if (nth < each_kind && minimal_routes <= is_compared.size()) {
+        if (is_compared[random % minimal_routes]) continue;
+        is_compared[random % minimal_routes] = true;
+      }
       candidate_.clear();
-      nth < each_kind ? minimal(from, to, trip.random(nth), candidate_)
-                      : valiant(from, to, trip.random(nth), candidate_);
+      nth < each_kind ? minimal(from, to, random, candidate_)
+                      : valiant(from, to, random, candidate_);
       const double delay = trip.delays.of(candidate_);
       if (nth > 0 && delay >= least) continue;
       least = delay;

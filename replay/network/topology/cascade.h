@@ -5,6 +5,7 @@
 #pragma once
 
 #include "replay/network/topology/groups.h"
+#include "replay/support/append.h"
 
 namespace foretrace {
 
@@ -44,12 +45,14 @@ class Cascade final : public Groups {
   void local_route(Switch from, Switch to, uint32_t way, std::vector<Hop>& hops) const override {
     const Switch corner =
         way == 0 ? from - from % kColumns + to % kColumns : to - to % kColumns + from % kColumns;
-    for (const auto& [here, there] : {std::pair{from, corner}, {corner, to}}) {
-      if (here == there) continue;
+    const auto go = [&](Switch here, Switch there) {
+      if (here == there) return;
       const bool in_row = here / kColumns == there / kColumns;
       const uint32_t port = in_row ? there % kColumns : kColumns + there / kColumns;
-      hops.push_back({here * kPorts + port, in_row ? 0U : 1U});
-    }
+      append(hops, here * kPorts + port, in_row ? 0U : 1U);
+    };
+    go(from, corner);
+    go(corner, to);
   }
 
   [[nodiscard]] std::optional<LinkEnds> local_ends(LinkId link) const override {

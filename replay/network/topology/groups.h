@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "replay/network/topology/topology.h"
+#include "replay/support/divisor.h"
 
 namespace foretrace {
 
@@ -66,11 +67,11 @@ class Groups : public Topology {
   [[nodiscard]] Switch intermediate(Switch from, Switch to, uint32_t number) const {
     uint32_t group = group_of(from);
     if (has_third_group(from, to)) {
-      group = number / layout_.leaves;
+      group = number / by_leaves_;
       group += group >= std::min(group_of(from), group_of(to)) ? 1 : 0;
       group += group >= std::max(group_of(from), group_of(to)) ? 1 : 0;
     }
-    return group * layout_.switches + number % layout_.leaves;
+    return group * layout_.switches + number % by_leaves_;
   }
 
   // Returns upper bounds on the numbers of minimal routes and of Valiant routes between the first
@@ -138,6 +139,8 @@ class Groups : public Topology {
     const uint64_t per_pair = others > 0 ? layout.global_ports / others : 0;
     size_.link_ids =
         grow(layout.local_link_ids + per_pair * others, layout.groups, kMostLinks, "links");
+    by_switches_ = Divisor(layout.switches);
+    by_leaves_ = Divisor(layout.leaves);
     links_per_pair_ = per_pair;
     used_ports_ = per_pair * others;
     links_per_group_ = size_.link_ids / layout.groups;
@@ -150,7 +153,7 @@ class Groups : public Topology {
   [[nodiscard]] virtual std::optional<LinkEnds> local_ends(LinkId link) const = 0;
 
  private:
-  [[nodiscard]] uint32_t group_of(Switch at) const { return at / layout_.switches; }
+  [[nodiscard]] uint32_t group_of(Switch at) const { return at / by_switches_; }
   [[nodiscard]] bool has_third_group(Switch from, Switch to) const {
     return layout_.groups > 2 && group_of(from) != group_of(to);
   }
@@ -169,11 +172,12 @@ class Groups : public Topology {
   void within_group(Switch from, Switch to, uint32_t way, std::vector<Hop>& hops) const {
     if (from == to) return;
     const size_t before = hops.size();
-    local_route(from % layout_.switches, to % layout_.switches, way, hops);
+    local_route(from % by_switches_, to % by_switches_, way, hops);
     for (Hop& hop : std::span(hops).subspan(before)) hop.link += group_of(from) * links_per_group_;
   }
 
   Layout layout_;
+  Divisor by_switches_, by_leaves_;
   uint32_t links_per_pair_ = 0;
   uint32_t used_ports_ = 0;
   uint32_t links_per_group_ = 0;

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "replay/network/topology/grid.h"
+#include "replay/support/append.h"
 
 namespace foretrace {
 
@@ -31,7 +32,7 @@ class Torus final : public Grid {
     if (up != (there > here)) channel_class = 1;
     while (here != there) {
       const bool closes = here == (up ? line.length - 1 : 0);
-      hops.push_back({link(corner + here * line.stride, line, up ? 0 : 1), axis, channel_class});
+      append(hops, link(corner + here * line.stride, line, up ? 0 : 1), axis, channel_class);
       if (closes) {
         here = line.length - 1 - here;
       } else {

@@ -73,9 +73,8 @@ def export(job: Job, form: str, path: Path, machine: Machine | None = None) -> l
         if not machine:
             raise ForetraceError(f"{job.path}: has compute times only on a machine; add -m MACHINE")
         ops = _native.RetimedOps(ops, job.prepared(machine, nodes, None, None)[1].retimings[0])
-    elif crowded := [each for each in job.traces if each.trace.is_crowded]:
-        quiet = {each.ranks.start: _native.without_noise(each.trace.ops, None) for each in crowded}
-        ops = _native.RetimedOps(ops, job.joined(quiet) or quiet[0])
+    elif quiet := recorded_scenario(job).with_retimings(()).retiming:
+        ops = _native.RetimedOps(ops, quiet)
     spec = machine.spec if machine else MachineFile.model_construct()
     rules = native.collective_rules(spec)
     with _new(path, is_folder=form == "simgrid") as draft:

@@ -16,7 +16,8 @@ from foretrace.replay.machine.load import Machine
 VERSION = 1
 _LARGEST_FILE_MIB, _LONGEST_LINE = 64, 10_000
 _COLUMNS = ("rank", "node")
-_NUMBER = re.compile("[0-9]{1,12}")
+_NUMBER, _WORD = re.compile("[0-9]{1,12}"), re.compile(r"""[^\s,;"']+""")
+_COMMENT, _VERSION_LINE = re.compile(r"(^|\s)#.*"), re.compile("version[ =]+([0-9]{1,9})")
 
 Nodes = Sequence[tuple[str, int]]
 """A pair for each rank: where the user gave its node (for error messages), and the node."""
@@ -30,8 +31,8 @@ def _lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
             raise ForetraceError(
                 f"{path}:{number}: is longer than the limit of {_LONGEST_LINE:,} characters"
             )
-        words = re.findall(r"""[^\s,;"']+""", re.sub(r"(^|\s)#.*", "", line).lower())
-        if version := re.fullmatch(r"version[ =]+([0-9]{1,9})", " ".join(words)):
+        words = _WORD.findall(_COMMENT.sub("", line).lower())
+        if version := _VERSION_LINE.fullmatch(" ".join(words)):
             check_version(f"{path}:{number}", "placement", int(version[1]), VERSION)
         elif words:
             yield f"{path}:{number}", line, words

@@ -52,7 +52,7 @@ class Translator {
     const auto [call, added] = function.calls.try_emplace(around);
     if (added)
       call->second = import_.calls({function.name, {}, import_.regions.profiles[around].name});
-    timeline.enter(start, {function.kind, call->second, &function.name});
+    timeline.enter(start, function.kind, call->second, function.name);
     if (timeline.takes_records()) perform(record, function, thread);
     timeline.leave(timeline.see(time_of(record.stop)));
   }

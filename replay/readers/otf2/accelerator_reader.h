@@ -3,56 +3,35 @@
 
 #include <vector>
 
-#include "replay/readers/otf2/archive.h"
-#include "replay/readers/otf2/event.h"
+#include "replay/readers/otf2/event_file.h"
 
 namespace foretrace::otf2 {
 
-class AcceleratorReader : public Callee {
- public:
-  static void read(Archive& archive, Reading& reading, OTF2_LocationRef location,
-                   std::vector<Intervals::Span>& busy) {
-    const EventCallbacks callbacks(OTF2_EvtReaderCallbacks_New(), OTF2_EvtReaderCallbacks_Delete);
-    OTF2_EvtReaderCallbacks* table = callbacks.get();
-    OTF2_EvtReaderCallbacks_SetEnterCallback(table, on_event<true, false>);
-    OTF2_EvtReaderCallbacks_SetLeaveCallback(table, on_event<false, false>);
-    OTF2_EvtReaderCallbacks_SetCallingContextEnterCallback(table, on_event<true, true, uint32_t>);
-    OTF2_EvtReaderCallbacks_SetCallingContextLeaveCallback(table, on_event<false, true>);
-    AcceleratorReader reader(reading, busy);
-    reader.place = [&] { return archive.path_of(location, ".evt"); };
-    archive.read_events(location, table, reader);
-  }
-
- private:
-  AcceleratorReader(Reading& reading, std::vector<Intervals::Span>& busy)
-      : event_(reading, 0), busy_(busy) {}
-
-  // Handles the entry into or exit from a region. With `IsContext`, `id` is a calling context.
-  template <bool Enters, bool IsContext, class... Distance>
-  static OTF2_CallbackCode on_event(OTF2_LocationRef /*location*/, OTF2_TimeStamp ticks,
-                                    uint64_t /*position*/, void* user,
-                                    OTF2_AttributeList* /*attributes*/, uint32_t id,
-                                    Distance... /*distance*/) {
-    auto& self = from<AcceleratorReader>(user);
-    const Definitions& definitions = self.event_.definitions;
-    return self.guard(
-        [&] { self.pass(Enters, ticks, IsContext ? definitions.region_of(id) : id); });
-  }
-
-  void pass(bool enters, OTF2_TimeStamp ticks, OTF2_RegionRef id) {
-    event_.import.poll();
+inline void read_accelerator(Archive& archive, Reading& reading, OTF2_LocationRef location,
+                             std::vector<Intervals::Span>& busy) {
+  using namespace record;
+  Event event(reading, 0);
+  EventFile file(archive, location, event);
+  uint64_t depth = 0;
+  const auto pass = [&](bool enters, OTF2_RegionRef id) {
     // Score-P can also record the idle time between kernels as a region.
-    if (event_.region(id).name.ends_with(" IDLE")) return;
-    const Time time = event_.to_time(ticks);
-    if (enters && depth_++ == 0) busy_.emplace_back(time, time);
-    if (enters || depth_ == 0) return;
-    --depth_;
-    busy_.back().second = time;
-  }
-
-  Event event_;
-  std::vector<Intervals::Span>& busy_;
-  uint64_t depth_ = 0;
-};
+    if (event.region(id).name.ends_with(" IDLE")) return;
+    const Time time = event.to_time(file.time());
+    if (enters && depth++ == 0) busy.emplace_back(time, time);
+    if (enters || depth == 0) return;
+    --depth;
+    busy.back().second = time;
+  };
+  const auto handle = [&](uint8_t mark) {
+    event.import.poll();
+    if (mark == Enter::kMark || mark == Leave::kMark) {
+      pass(mark == Enter::kMark, file.id(OTF2_MAPPING_REGION));
+    } else if (mark == kCallingContextEnter || mark == kCallingContextLeave) {
+      pass(mark == kCallingContextEnter,
+           event.definitions.region_of(file.id(OTF2_MAPPING_CALLING_CONTEXT)));
+    }
+  };
+  file.read(handle, [&] { return archive.path_of(location, ".evt"); });
+}
 
 }  // namespace foretrace::otf2

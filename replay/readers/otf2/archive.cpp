@@ -125,7 +125,8 @@ void Archive::open() {
   check(OTF2_Reader_GetChunkSize(reader_.get(), &event_chunk_bytes_, &definition_chunk_bytes_),
         what);
   check(OTF2_Reader_GetFileSubstrate(reader_.get(), &substrate), what);
-  if (std::min(event_chunk_bytes_, definition_chunk_bytes_) < OTF2_CHUNK_SIZE_MIN) fail(what);
+  const auto [least, most] = std::minmax(event_chunk_bytes_, definition_chunk_bytes_);
+  if (least < OTF2_CHUNK_SIZE_MIN || most > OTF2_CHUNK_SIZE_MAX) fail(what);
   if (substrate != OTF2_SUBSTRATE_POSIX) fail(anchor_, ": SION containers are not supported");
 }
 
@@ -207,6 +208,23 @@ void Archive::read_local_definitions(OTF2_LocationRef location) {
   check(OTF2_Reader_ReadLocalDefinitions(reader_.get(), definitions, limit, &read), what);
   if (read == limit) refuse_truncated(path);
   check(OTF2_Reader_CloseDefReader(reader_.get(), definitions), what);
+}
+
+RecordFile Archive::records(OTF2_LocationRef location, const char* suffix) {
+  check_interrupt();
+  const bool has_events = std::string_view(suffix) == ".evt";
+  return {path_of(location, suffix), has_events ? event_chunk_bytes_ : definition_chunk_bytes_,
+          chunk_};
+}
+
+LocalDefinitions Archive::local_definitions(OTF2_LocationRef location) {
+  LocalDefinitions local;
+  // A location without events need not have the file.
+  std::error_code ignored;
+  if (has_local_definitions_ &&
+      (std::filesystem::exists(path_of(location, ".def"), ignored) || count_events(location) > 0))
+    local.read(records(location, ".def"));
+  return local;
 }
 
 void Archive::read_events(OTF2_LocationRef location, const OTF2_EvtReaderCallbacks* callbacks,

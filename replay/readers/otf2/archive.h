@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "replay/readers/otf2/callback.h"
+#include "replay/readers/otf2/local_definitions.h"
 
 namespace foretrace::otf2 {
 
@@ -37,6 +38,10 @@ class Archive {
   void read_events(OTF2_LocationRef location, const OTF2_EvtReaderCallbacks* callbacks,
                    Callee& callee);
 
+  // These two read a selected location without libotf2. Only one file can be open at a time.
+  RecordFile records(OTF2_LocationRef location, const char* suffix);
+  LocalDefinitions local_definitions(OTF2_LocationRef location);
+
  private:
   void open();
   void open_batch_of(OTF2_LocationRef location);
@@ -51,6 +56,7 @@ class Archive {
   std::vector<OTF2_LocationRef> selected_;
   std::unordered_map<OTF2_LocationRef, size_t> batch_of_;
   std::optional<size_t> open_batch_;
+  std::vector<uint8_t> chunk_;
 };
 
 }  // namespace foretrace::otf2

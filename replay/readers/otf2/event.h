@@ -27,6 +27,7 @@ struct Reading {
   Remembered<std::array<uint32_t, 3>, uint32_t> calls = {};
   Remembered<std::array<uint32_t, 1>, const Region*> regions = {};
   Remembered<std::array<uint32_t, 1>, const Handle*> communicators = {};
+  Remembered<std::array<uint32_t, 1>, size_t> attributes = {};
 };
 
 class Event {
@@ -36,36 +37,31 @@ class Event {
         import(reading.import),
         definitions(reading.definitions),
         reading_(reading),
-        ps_per_tick_(1e12L / static_cast<long double>(definitions.ticks_per_second)) {}
+        ps_per_tick_(1e12L / static_cast<long double>(definitions.ticks_per_second)),
+        whole_ps_per_tick_(ps_per_tick_ == std::floor(ps_per_tick_) ? std::llrint(ps_per_tick_)
+                                                                    : 0) {}
 
-  void begin(OTF2_AttributeList* list) {
-    attributes_ = list;
-    const uint32_t count = list != nullptr ? OTF2_AttributeList_GetNumberOfElements(list) : 0;
-    present_ = count > 0 ? bits_of_ids(count) : 0;
+  [[gnu::always_inline]] void set_attribute(OTF2_AttributeRef id, uint64_t value) {
+    const auto& ids = definitions.attributes;
+    const size_t ours =
+        reading_.attributes({id}, [&] { return std::ranges::find(ids, id) - ids.begin(); });
+    if (ours == ids.size()) return;
+    values_[ours] = value;
+    present_ |= uint64_t{1} << ours;
   }
-
+  void clear_attributes() { present_ = 0; }
+  // Only Foretrace's own attributes count.
   [[nodiscard]] bool has_attributes() const { return present_ != 0; }
 
-  Time to_time(OTF2_TimeStamp ticks) {
+  [[gnu::always_inline]] Time to_time(OTF2_TimeStamp ticks) {
     // Consecutive records often have the same timestamp, so the last conversion is cached.
-    if (ticks == converted_.first) return converted_.second;
-    std::optional<OTF2_TimeStamp>& origin = reading_.origin;
-    if (!origin) origin = reading_.find_origin(ticks);
-    const long double picoseconds = static_cast<int64_t>(ticks - *origin) * ps_per_tick_;
-    if (2 * std::abs(picoseconds) > kLongestTime.count()) {
-      fail("the event's time is more than 6 days from the trace's first event");
-    }
-    converted_ = {ticks, Time{std::llrint(picoseconds)}};
+    if (ticks != converted_.first) converted_ = {ticks, convert(ticks)};
     return converted_.second;
   }
 
   [[nodiscard, gnu::always_inline]] std::optional<uint64_t> attribute(attributes::Id ours) const {
-    const std::optional<OTF2_AttributeRef>& id = definitions.attributes[ours];
-    if (!id || (present_ & bit_of(*id)) == 0 ||
-        !OTF2_AttributeList_TestAttributeByID(attributes_, *id)) {
-      return std::nullopt;
-    }
-    return value_of(*id);
+    if ((present_ >> ours & 1) == 0) return std::nullopt;
+    return values_[ours];
   }
 
   [[nodiscard, gnu::always_inline]] std::optional<Time> nanoseconds(attributes::Id ours) const {
@@ -75,12 +71,12 @@ class Event {
     return std::chrono::nanoseconds(*count);
   }
 
-  [[nodiscard]] const Region& region(OTF2_RegionRef id) const {
+  [[nodiscard, gnu::always_inline]] const Region& region(OTF2_RegionRef id) const {
     return *reading_.regions({id},
                              [&] { return &definition_of(definitions.regions, id, "region"); });
   }
 
-  [[nodiscard]] const Handle& communicator(uint64_t id) const {
+  [[nodiscard, gnu::always_inline]] const Handle& communicator(uint64_t id) const {
     return *reading_.communicators({static_cast<uint32_t>(id)}, [&] {
       const auto found = definitions.communicators.find(static_cast<uint32_t>(id));
       if (found == definitions.communicators.end())
@@ -105,38 +101,24 @@ class Event {
   Definitions& definitions;
 
  private:
-  static uint64_t bit_of(OTF2_AttributeRef id) { return uint64_t{1} << id % 64; }
-
-  [[nodiscard, gnu::noinline]] uint64_t bits_of_ids(uint32_t count) const {
-    // libotf2's attribute list is a linked list, so visiting a long list by index takes quadratic
-    // time.
-    constexpr uint32_t kFew = 8;
-    if (count > kFew) return ~uint64_t{};
-    uint64_t bits = 0;
-    for (uint32_t nth = 0; nth < count; ++nth) {
-      OTF2_AttributeRef id = 0;
-      OTF2_Type type = OTF2_TYPE_NONE;
-      OTF2_AttributeValue value{};
-      OTF2_AttributeList_GetAttributeByIndex(attributes_, nth, &id, &type, &value);
-      bits |= bit_of(id);
+  Time convert(OTF2_TimeStamp ticks) {
+    std::optional<OTF2_TimeStamp>& origin = reading_.origin;
+    if (!origin) origin = reading_.find_origin(ticks);
+    const auto since = static_cast<int64_t>(ticks - *origin);
+    const __int128_t whole = __int128_t{since} * whole_ps_per_tick_;
+    if (whole > 0 && 2 * whole <= kLongestTime.count()) return Time{static_cast<int64_t>(whole)};
+    const long double picoseconds = since * ps_per_tick_;
+    if (2 * std::abs(picoseconds) > kLongestTime.count()) {
+      fail("the event's time is more than 6 days from the trace's first event");
     }
-    return bits;
-  }
-
-  [[nodiscard, gnu::noinline]] uint64_t value_of(OTF2_AttributeRef id) const {
-    OTF2_Type type = OTF2_TYPE_NONE;
-    OTF2_AttributeValue value{};
-    OTF2_AttributeList_GetAttributeByID(attributes_, id, &type, &value);
-    if (type == OTF2_TYPE_UINT8) return value.uint8;
-    return type == OTF2_TYPE_UINT64 ? value.uint64 : value.uint32;
+    return Time{std::llrint(picoseconds)};
   }
 
   Reading& reading_;
   long double ps_per_tick_;
-  OTF2_AttributeList* attributes_ = nullptr;
-  // A bit mask of the event's attribute ids, modulo 64. It rules out most absent attributes without
-  // a search.
-  uint64_t present_ = 0;
+  int64_t whole_ps_per_tick_;  // 0 if a tick is no whole number of picoseconds
+  uint64_t present_ = 0;       // a bit for each of our attributes that the event has
+  std::array<uint64_t, attributes::kDefinitions.size()> values_{};
   std::pair<OTF2_TimeStamp, Time> converted_{OTF2_UNDEFINED_TIMESTAMP, {}};
 };
 

@@ -5,6 +5,7 @@
 #include "replay/readers/call_site.h"
 #include "replay/readers/otf2/call_paths.h"
 #include "replay/readers/otf2/eztrace.h"
+#include "replay/readers/otf2/record_fields.h"
 #include "replay/readers/otf2/silent_calls.h"
 #include "replay/readers/otf2/window_reader.h"
 
@@ -15,7 +16,7 @@ using Role = Draft::Role;
 using Kind = CallClass::Kind;
 
 // Handles one thread's OTF2 records. The base class WindowReader handles RMA and file records.
-class LocationReader : public Callee, public WindowReader {
+class LocationReader : public WindowReader {
  public:
   LocationReader(Reading& reading, Event& event, const Thread& thread)
       : WindowReader(event, thread.timeline, thread.epochs),
@@ -27,11 +28,9 @@ class LocationReader : public Callee, public WindowReader {
         silent_(event, thread.timeline, thread.epochs, thread.matched, thread.number),
         paths_(event, thread.timeline) {}
 
-  void begin_event(OTF2_TimeStamp time, uint64_t position, OTF2_AttributeList* list) {
+  [[gnu::always_inline]] void begin_event(OTF2_TimeStamp time) {
     event_.import.poll();
-    last_position = position;
     ++events_;
-    event_.begin(list);
     now_ = timeline_.see(event_.to_time(time));
   }
 
@@ -39,7 +38,11 @@ class LocationReader : public Callee, public WindowReader {
     const Region& entered = event_.region(id);
     if (entered.profile != 0 && depth_ == 0) timeline_.regions().enter(now_, entered.profile);
     if (entered.kind.kind == Kind::kCompute || depth_++ > 0) return;
-    open_ = {&entered, now_, events_};
+    open_.region = &entered;
+    open_.id = id;
+    open_.entered = now_;
+    open_.events = events_;
+    open_.made = OTF2_UNDEFINED_COMM;
     const auto site = static_cast<OTF2_StringRef>(
         event_.attribute(attributes::kCallSite).value_or(OTF2_UNDEFINED_STRING));
     const uint32_t around = timeline_.regions().innermost();
@@ -48,21 +51,24 @@ class LocationReader : public Callee, public WindowReader {
       return import.calls({entered.name, decode_call_site(event_.definitions.strings[site]),
                            import.regions.profiles[around].name});
     });
+    timeline_.enter(now_, entered.kind, call, entered.name);
+    if (!event_.has_attributes()) return;
     const auto compute = event_.nanoseconds(attributes::kCompute);
     import.uses_cpu_clock |= compute.has_value();
-    timeline_.enter(now_, {entered.kind, call, &entered.name, compute, core_use()});
+    timeline_.mark_compute(compute, core_use());
   }
 
   void on_leave(OTF2_RegionRef id) {
-    const Region& left = event_.region(id);
+    const Region& left =
+        open_.region != nullptr && id == open_.id ? *open_.region : event_.region(id);
     if (left.profile != 0 && depth_ == 0) timeline_.regions().leave(now_, left.profile);
     if (left.kind.kind == Kind::kCompute || depth_ == 0) return;
     if (event_.has_attributes() && timeline_.takes_records()) read_outcome(left);
     if (const auto wait = event_.nanoseconds(attributes::kCoreWait))
       timeline_.mark_core_wait(*wait);
     if (--depth_ > 0) return;
-    const Open open = std::exchange(open_, {});
-    silent_.leave(*open.region, open.entered, now_, events_ == open.events + 1);
+    silent_.leave(*std::exchange(open_.region, nullptr), open_.entered, now_,
+                  events_ == open_.events + 1);
   }
 
   // With stack unwinding, Score-P writes calling-context records instead of Enter and Leave.
@@ -78,8 +84,7 @@ class LocationReader : public Callee, public WindowReader {
     paths_.move_to(now_, context, 1);
     paths_.leave(now_);
   }
-  void on_sample(OTF2_CallingContextRef context, uint32_t distance,
-                 OTF2_InterruptGeneratorRef /*generator*/) {
+  void on_sample(OTF2_CallingContextRef context, uint32_t distance) {
     pass_over();
     if (depth_ == 0) paths_.move_to(now_, context, distance);
   }
@@ -114,7 +119,7 @@ class LocationReader : public Callee, public WindowReader {
   template <OpKind Way, Role Part>
   void on_request(uint64_t request) {
     if (Way == OpKind::kCollective) collectives_.start(request);
-    Op().emplace(static_cast<size_t>(Way), [&](const auto& blank) { add(blank, Part, request); });
+    add(std::variant_alternative_t<static_cast<size_t>(Way), OpPayload>{}, Part, request);
   }
 
   void on_collective_begin() {
@@ -152,7 +157,7 @@ class LocationReader : public Callee, public WindowReader {
     }
   }
 
-  void on_program_end(int64_t /*status*/) { timeline_.end_program(core_use()); }
+  void on_program_end() { timeline_.end_program(core_use()); }
   void on_flush(OTF2_TimeStamp stop) {
     pass_over();
     timeline_.flush(now_, event_.to_time(stop));
@@ -161,12 +166,11 @@ class LocationReader : public Callee, public WindowReader {
     if (!event_.import.can_switch_off) timeline_.measure(now_, mode == OTF2_MEASUREMENT_ON);
   }
 
-  uint64_t last_position = 0;
-
  private:
   // The outermost MPI call that the thread is in.
   struct Open {
     const Region* region = nullptr;
+    OTF2_RegionRef id = 0;
     Time entered{};
     uint64_t events = 0;
     OTF2_CommRef made = OTF2_UNDEFINED_COMM;
@@ -182,7 +186,7 @@ class LocationReader : public Callee, public WindowReader {
     return event_.definitions.communicators.contains(open_.made) ? open_.made : OTF2_UNDEFINED_COMM;
   }
 
-  [[nodiscard]] Timeline::CoreUse core_use() const {
+  [[nodiscard, gnu::always_inline]] Timeline::CoreUse core_use() const {
     using namespace attributes;
     return {event_.nanoseconds(kCoreWait).value_or(Time{}),
             event_.nanoseconds(kAsleep).value_or(Time{}),
@@ -212,8 +216,8 @@ class LocationReader : public Callee, public WindowReader {
     }
   }
 
-  [[nodiscard]] MessageOp message(uint64_t peer, uint64_t communicator, uint64_t tag,
-                                  Bytes bytes = 0) const {
+  [[nodiscard, gnu::always_inline]] MessageOp message(uint64_t peer, uint64_t communicator,
+                                                      uint64_t tag, Bytes bytes = 0) const {
     const Handle& on = event_.communicator(communicator);
     const uint64_t blocks = event_.attribute(attributes::kBlocks).value_or(0);
     const Bytes fragment = blocks > 0 && bytes > 0
@@ -225,7 +229,7 @@ class LocationReader : public Callee, public WindowReader {
             .fragment = static_cast<uint32_t>(fragment)};
   }
 
-  [[nodiscard]] ReceiveOp receive(const MessageOp& message) const {
+  [[nodiscard, gnu::always_inline]] ReceiveOp receive(const MessageOp& message) const {
     const uint64_t wildcard = event_.attribute(attributes::kWildcard).value_or(0);
     if (wildcard > static_cast<uint64_t>(Wildcard::kSourceAndTag))
       fail("unknown wildcard code ", wildcard);
@@ -258,12 +262,12 @@ class LocationReader : public Callee, public WindowReader {
   void enter_unnamed() {
     static const std::string unnamed = "an unnamed MPI call";
     if (timeline_.in_call()) return;
-    timeline_.enter(now_, {{Kind::kMessages}, event_.import.calls({unnamed}), &unnamed});
+    timeline_.enter(now_, {Kind::kMessages}, event_.import.calls({unnamed}), unnamed);
   }
 
   // Adds an operation to the open call, or marks the call as unmodelled if `op` is empty. A record
   // outside any MPI region becomes a call of its own.
-  void add(const std::optional<OpPayload>& op, Role role, uint64_t request = 0) {
+  [[gnu::noinline]] void add(const std::optional<OpPayload>& op, Role role, uint64_t request = 0) {
     if (!timeline_.in_call()) {
       ++event_.import.omissions.records_outside_calls;
       enter_unnamed();
@@ -279,6 +283,13 @@ class LocationReader : public Callee, public WindowReader {
     }
     if (depth_ == 0) timeline_.leave(now_);
   }
+  // Spares the usual message its copies.
+  template <std::derived_from<MessageOp> Payload>
+  [[gnu::always_inline]] void add(Payload op, Role role, uint64_t request = 0) {
+    const bool is_usual = depth_ > 0 && timeline_.takes_records() &&
+                          matched_.stage != MatchedReceives::Stage::kSurveying;
+    is_usual ? timeline_.add(op, role, request) : add(OpPayload(op), role, request);
+  }
 
   Reading& reading_;
   Event& event_;
@@ -293,77 +304,18 @@ class LocationReader : public Callee, public WindowReader {
   uint64_t depth_ = 0;
 };
 
-// The libotf2 callback that notes an event's time and passes its fields to `Method`, if given.
-template <auto... Method>
-constexpr auto kCall = [](OTF2_LocationRef, OTF2_TimeStamp time, uint64_t position, void* user,
-                          OTF2_AttributeList* list, auto... fields) {
-  auto& reader = Callee::from<LocationReader>(user);
-  return reader.guard([&] {
-    reader.begin_event(time, position, list);
-    [[maybe_unused]] const auto call = [&](auto method) { (reader.*method)(fields...); };
-    (call(Method), ...);
-  });
-};
-
-OTF2_EvtReaderCallbacks* make_callbacks() {
-  using Reader = LocationReader;
-  using enum OpKind;
-  using enum Draft::Role;
-  OTF2_EvtReaderCallbacks* table = OTF2_EvtReaderCallbacks_New();
-#define ON(record, ...) OTF2_EvtReaderCallbacks_Set##record##Callback(table, kCall<__VA_ARGS__>)
-  ON(Enter, &Reader::on_enter);
-  ON(Leave, &Reader::on_leave);
-  ON(CallingContextEnter, &Reader::on_enter_context);
-  ON(CallingContextLeave, &Reader::on_leave_context);
-  ON(CallingContextSample, &Reader::on_sample);
-  ON(CommCreate, &Reader::on_create);
-  ON(MpiSend, &Reader::on_message<kSend, kWhole>);
-  ON(MpiIsend, &Reader::on_message<kSend, kStarts, uint64_t>);
-  ON(MpiRecv, &Reader::on_message<kReceive, kWhole>);
-  ON(MpiIrecv, &Reader::on_message<kReceive, kCompletes, uint64_t>);
-  ON(MpiIrecvRequest, &Reader::on_request<kReceive, kStarts>);
-  ON(MpiIsendComplete, &Reader::on_request<kSend, kCompletes>);
-  ON(MpiRequestCancelled, &Reader::on_request<kPause, kCompletes>);
-  ON(NonBlockingCollectiveRequest, &Reader::on_request<kCollective, kStarts>);
-  ON(NonBlockingCollectiveComplete, &Reader::on_collective_complete);
-  ON(MpiCollectiveBegin, &Reader::on_collective_begin);
-  ON(MpiCollectiveEnd, &Reader::on_collective_end);
-  ON(ParameterUnsignedInt, &Reader::on_parameter);
-  ON(RmaPut, &Reader::on_put);
-  ON(RmaGet, &Reader::on_get);
-  ON(RmaAtomic, &Reader::on_atomic);
-  ON(RmaOpCompleteBlocking, &Reader::on_complete<false>);
-  ON(RmaOpCompleteNonBlocking, &Reader::on_complete<false>);
-  ON(RmaOpCompleteRemote, &Reader::on_complete<true>);
-  ON(RmaCollectiveEnd, &Reader::on_window_collective);
-  ON(RmaGroupSync, &Reader::on_group_sync);
-  ON(RmaRequestLock, &Reader::on_lock);
-  ON(RmaReleaseLock, &Reader::on_unlock);
-  ON(IoCreateHandle, &Reader::on_open);
-  ON(IoDestroyHandle, &Reader::on_close);
-  ON(IoOperationBegin, &Reader::on_file_begin);
-  ON(IoOperationComplete, &Reader::on_file_complete);
-  ON(BufferFlush, &Reader::on_flush);
-  ON(MeasurementOnOff, &Reader::on_measurement);
-  ON(ProgramBegin);
-  ON(ProgramEnd, &Reader::on_program_end);
-  ON(ThreadBegin);
-  ON(ThreadEnd);
-#undef ON
-  return table;
-}
-
 }  // namespace
 
 void read_thread(Archive& archive, Reading& reading, const Thread& thread) {
-  static const EventCallbacks callbacks(make_callbacks(), OTF2_EvtReaderCallbacks_Delete);
   Event event(reading, thread.rank);
   LocationReader reader(reading, event, thread);
-  reader.place = [&] {
-    return concat(archive.path_of(thread.location, ".evt"), ": event ", reader.last_position,
-                  " of rank ", thread.rank);
-  };
-  archive.read_events(thread.location, callbacks.get(), reader);
+  EventFile file(archive, thread.location, event);
+  RecordFields records(file, reader);
+  file.read([&](uint8_t mark) __attribute__((always_inline)) { records.handle(mark); },
+            [&] {
+              return concat(archive.path_of(thread.location, ".evt"), ": event ", file.position(),
+                            " of rank ", thread.rank);
+            });
   thread.timeline.leave(thread.timeline.last_event());
 }
 

@@ -57,7 +57,7 @@ class RankReader {
     std::vector<Intervals::Span> busy;
     for (const Location& location : reading.definitions.ranks[rank].accelerators) {
       if (!has_events(archive_, location)) continue;
-      AcceleratorReader::read(archive_, reading, location.id, busy);
+      read_accelerator(archive_, reading, location.id, busy);
     }
     return Intervals(std::move(busy));
   }

@@ -39,8 +39,8 @@ class WindowReader {
     if (const Handle* on = window(id)) epochs_.complete(event_.view(*on), set, AtTarget);
   }
 
-  void on_window_collective(OTF2_CollectiveOp code, OTF2_RmaSyncLevel /*level*/, OTF2_RmaWinRef id,
-                            uint32_t /*root*/, uint64_t /*sent*/, uint64_t /*received*/) {
+  void on_window_collective(OTF2_CollectiveOp code, OTF2_RmaSyncLevel /*level*/,
+                            OTF2_RmaWinRef id) {
     const bool creates = code == OTF2_COLLECTIVE_OP_CREATE_HANDLE ||
                          code == OTF2_COLLECTIVE_OP_CREATE_HANDLE_AND_ALLOCATE;
     if (const Handle* on = window(id)) {
@@ -63,24 +63,18 @@ class WindowReader {
       epochs_.lock(event_.view(*on), target(*on, peer), type == OTF2_LOCK_EXCLUSIVE);
     }
   }
-  void on_unlock(OTF2_RmaWinRef id, uint32_t peer, uint64_t /*lock*/) {
+  void on_unlock(OTF2_RmaWinRef id, uint32_t peer) {
     if (const Handle* on = window(id)) epochs_.unlock(event_.view(*on), target(*on, peer));
   }
 
-  void on_open(OTF2_IoHandleRef id, OTF2_IoAccessMode /*mode*/, OTF2_IoCreationFlag /*creation*/,
-               OTF2_IoStatusFlag /*status*/) {
-    on_file(id, true);
-  }
-  void on_close(OTF2_IoHandleRef id) { on_file(id, true); }
+  void on_open_or_close(OTF2_IoHandleRef id) { on_file(id, true); }
   void on_file_begin(OTF2_IoHandleRef id, OTF2_IoOperationMode mode, OTF2_IoOperationFlag flags,
-                     uint64_t bytes, uint64_t /*matching*/) {
+                     uint64_t bytes) {
     if (!on_file(id, flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE)) return;
     timeline_.mark_file_access(bytes, mode == OTF2_IO_OPERATION_MODE_READ,
                                (flags & OTF2_IO_OPERATION_FLAG_NON_BLOCKING) == 0);
   }
-  void on_file_complete(OTF2_IoHandleRef id, uint64_t /*bytes*/, uint64_t /*matching*/) {
-    on_file(id, false);
-  }
+  void on_file_complete(OTF2_IoHandleRef id) { on_file(id, false); }
 
  private:
   // Returns whether the peer is OTF2's "all ranks" or MPI_PROC_NULL.

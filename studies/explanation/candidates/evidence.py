@@ -67,12 +67,22 @@ class Evidence:
     group's calls.
     """
 
-    def __init__(self, result: Result, scenario: Scenario, *, has_core_waits: bool) -> None:
+    def __init__(
+        self, result: Result, scenario: Scenario, *, has_core_waits: bool, is_small: bool
+    ) -> None:
         is_measured = any(each.trace.is_timed for each in scenario.job.traces)
         self.scenario = scenario = scenario.tuned(is_quiet=True) if is_measured else scenario
         # Neither noise nor a wait for a core is the program's doing, and this replay has neither.
         keeps = has_core_waits or (is_measured and not result.is_recorded)
-        outcome, _ = scenario.run(transfers=keeps, history=keeps)
+        if keeps and not (is_small or has_core_waits):
+            # The history of a large run is costly, so the first replay's serves if that is close.
+            outcome, _ = scenario.run()
+            whole_s = result.summary["predicted_s"]
+            keeps = abs(outcome.totals()["predicted_s"] - whole_s) > LEAST_GAIN * whole_s
+            if keeps:
+                outcome, _ = scenario.run(transfers=True, history=True)
+        else:
+            outcome, _ = scenario.run(transfers=keeps, history=keeps)
         tables = outcome_tables(scenario, outcome, transfers=True, history=True) if keeps else {}
         self.result = replace(result, tables={**result.tables, **tables})
         self.baseline_s = float(outcome.totals()["predicted_s"])
