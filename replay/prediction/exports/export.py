@@ -20,6 +20,7 @@ from foretrace.replay.prediction.recorded import (
     as_recorded,
     recorded_nodes,
     recorded_outcome,
+    recorded_scenario,
     recorded_trace,
 )
 from foretrace.replay.prediction.reopened import check_repeats, scenario_of
