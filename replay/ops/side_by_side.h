@@ -17,10 +17,12 @@ class SideBySide final : public Ops {
     jobs_.push_back({&job, static_cast<uint32_t>(calls_.size()), is_idle});
     calls_.insert(calls_.end(), job.calls().begin(), job.calls().end());
     has_choices_ |= job.has_choices() && !is_idle;
+    if (!is_idle) largest_send_ = std::max(largest_send_, job.largest_send());
   }
 
   [[nodiscard]] const std::vector<CallName>& calls() const override { return calls_; }
   [[nodiscard]] bool has_choices() const override { return has_choices_; }
+  [[nodiscard]] Bytes largest_send() const override { return largest_send_; }
   [[nodiscard]] std::unique_ptr<OpReader> read() const override;
   // Concatenates the jobs' retimings. A job whose retiming is null keeps its own intervals.
   [[nodiscard]] Retiming joined(const std::vector<const Retiming*>& retimings) const;
@@ -36,6 +38,7 @@ class SideBySide final : public Ops {
   std::vector<Job> jobs_;
   std::vector<CallName> calls_;
   bool has_choices_ = false;
+  Bytes largest_send_ = 0;
 };
 
 }  // namespace foretrace

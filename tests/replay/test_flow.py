@@ -1,14 +1,16 @@
 """Sharing of links: by hand, and against a plain max-min simulation in exact fractions."""
 
+import itertools
 import tempfile
 from fractions import Fraction
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given, settings, strategies as st
 
 import foretrace
-from tests.replay.conftest import ends, nanoseconds, on_ring
+from tests.replay.conftest import RING, ends, nanoseconds, on_ring
 from tests.synthetic import irecv, isend, received, recv, send, sent, wait, write_trace
 
 HOP = 1000
@@ -156,3 +158,28 @@ def test_a_busy_flow_between_two_nics_leaves_a_slow_route(exact):
         cori = foretrace.load_machine("cori", [f"network.link.latency={120_000 + picoseconds} ps"])
         found = foretrace.predict(job, cori, exact=exact, with_range=False).summary["predicted_s"]
         assert least_s < found < 1.1 * least_s
+
+
+def test_each_of_many_long_and_short_messages_stays_close_to_the_exact_method(write):
+    random, ranks, numbers = Random(1), range(320), itertools.count(1)
+    receives, sends, waits = ([[] for _ in ranks] for _ in range(3))
+    for tag in range(6):
+        for one, other in enumerate(random.sample(ranks, len(ranks))):
+            going, coming = next(numbers), next(numbers)
+            size = random.choice([2000, 20_000, 2_000_000])
+            sends[one] += [random.randrange(1, 30_000), isend(going, other, size, tag)]
+            receives[other].append(irecv(coming))
+            waits[one].append(sent(going))
+            waits[other].append(received(coming, one, tag))
+    trace = foretrace.open_trace(
+        write(*([*receives[n], *sends[n], wait(*waits[n])] for n in ranks))
+    )
+    machine = foretrace.load_machine(RING, ["network.shape=[8,8,5]", "mpi.eager_limit=10 MB"])
+    usual, exact = (
+        foretrace.predict(trace, machine, exact=exact, keep_transfers=True, with_range=False)
+        .table("transfers")["transfer_s"]
+        .tolist()
+        for exact in (False, True)
+    )
+    assert usual != exact
+    assert usual == pytest.approx(exact, rel=0.01)

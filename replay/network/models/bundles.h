@@ -5,7 +5,7 @@
 //
 // With more than kMostExact flows under way, the rates are not solved after every change, unless
 // exact results are asked for. A bundle keeps its total rate while its number of flows stays
-// within 1/32 of the number that the solver knows. Any other change waits for at most 1/64 of
+// within 1/32 of the number that the solver knows. Any other change waits for at most 1/128 of
 // its flow's duration, so that changes close in time share one solve. The new rates are then
 // backdated, so that waiting favours no direction: a new bundle's to its start, and the others' to
 // the mean time of the changes.
@@ -128,7 +128,7 @@ class Bundles {
 
  private:
   static constexpr uint32_t kMostExact = 256;
-  static constexpr int kSolvesPerFlow = 64;
+  static constexpr int kSolvesPerFlow = 128;
   static constexpr uint32_t kStepsOfWeight = 32;
 
   // A bundle's first lane also holds the state of the whole bundle.
@@ -150,6 +150,25 @@ class Bundles {
     }
   };
 
+  // The changes since the last solve.
+  struct Changes {
+    double count = 0;
+    Time first{};
+    double later_ps = 0;  // than the first, in all
+    Time least_wait = kNever;
+
+    void add(Time now, Time wait) {
+      if (count++ == 0) first = now;
+      later_ps += static_cast<double>((now - first).count());
+      least_wait = std::min(least_wait, wait);
+    }
+    // A long flow's change may be older than the whole life of a short flow, hence the limit.
+    [[nodiscard]] double mean_age_ps(Time now) const {
+      return std::min(static_cast<double>((now - first).count()) - later_ps / count,
+                      static_cast<double>(least_wait.count()));
+    }
+  };
+
   [[gnu::always_inline]] void lay(uint32_t id, std::span<const Hop> route) {
     share_.add(id);
     for (const Hop& hop : route) {
@@ -160,9 +179,9 @@ class Bundles {
   [[nodiscard]] bool approximates() const { return flows_ > kMostExact && !is_exact_; }
 
   void solve_within(Time now, Time duration) {
-    if (changes_++ == 0) first_change_ = now;
-    later_ps_ += static_cast<double>((now - first_change_).count());
-    solve_at_ = std::min(solve_at_, approximates() ? now + duration / kSolvesPerFlow : now);
+    const Time wait = approximates() ? duration / kSolvesPerFlow : Time{};
+    changes_.add(now, wait);
+    solve_at_ = std::min(solve_at_, now + wait);
   }
 
   void reweigh(uint32_t id, Time now, Time duration) {
@@ -197,8 +216,7 @@ class Bundles {
   void solve(Time now) {
     solve_at_ = kNever;
     poll_();
-    const double since_changes_ps = static_cast<double>((now - first_change_).count()) -
-                                    std::exchange(later_ps_, 0) / std::exchange(changes_, 0);
+    const double since_changes_ps = std::exchange(changes_, {}).mean_age_ps(now);
     changed_.clear();
     for (const uint32_t id : share_.solve(approximates())) {
       Lane& lane = lanes_[id];
@@ -228,10 +246,7 @@ class Bundles {
   Deadlines ends_;
   uint64_t flows_ = 0;
   Time solve_at_ = kNever;
-  // The changes since the last solve, and how much later than the first they came in all.
-  double changes_ = 0;
-  Time first_change_{};
-  double later_ps_ = 0;
+  Changes changes_;
   SmallVector<uint32_t, 1> changed_;
   InterruptPoll poll_;
 };

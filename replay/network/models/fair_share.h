@@ -130,7 +130,8 @@ class FairShare {
   // Returns the flows whose rate may have changed since the last solve. `may_solve_all` affects
   // only the rates' rounding errors.
   std::span<const FlowId> solve(bool may_solve_all) {
-    may_solve_all&& whole_solves_ > 0 ? solve_all() : solve_changed();
+    if (!may_solve_all) whole_solves_ = 0;
+    whole_solves_ > 0 ? solve_all() : solve_changed();
     for (const FlowId flow : set_) flows_[flow].in_set = false;
     solved_.swap(set_);
     set_.clear();

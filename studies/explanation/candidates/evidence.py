@@ -1,5 +1,6 @@
 """Defines a candidate, and the evidence from which all searches for candidates start."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -74,15 +75,14 @@ class Evidence:
         self.scenario = scenario = scenario.tuned(is_quiet=True) if is_measured else scenario
         # Neither noise nor a wait for a core is the program's doing, and this replay has neither.
         keeps = has_core_waits or (is_measured and not result.is_recorded)
-        if keeps and not (is_small or has_core_waits):
-            # The history of a large run is costly, so the first replay's serves if that is close.
-            outcome, _ = scenario.run()
-            whole_s = result.summary["predicted_s"]
-            keeps = abs(outcome.totals()["predicted_s"] - whole_s) > LEAST_GAIN * whole_s
-            if keeps:
-                outcome, _ = scenario.run(transfers=True, history=True)
-        else:
-            outcome, _ = scenario.run(transfers=keeps, history=keeps)
+        # The history of a large run is costly, so the first replay's serves if that is close.
+        may_reuse = keeps and not (is_small or has_core_waits)
+        keeps &= not may_reuse
+        outcome, _ = scenario.run(transfers=keeps, history=keeps)
+        if may_reuse and not math.isclose(
+            outcome.totals()["predicted_s"], result.summary["predicted_s"], rel_tol=LEAST_GAIN
+        ):
+            keeps, (outcome, _) = True, scenario.run(transfers=True, history=True)
         tables = outcome_tables(scenario, outcome, transfers=True, history=True) if keeps else {}
         self.result = replace(result, tables={**result.tables, **tables})
         self.baseline_s = float(outcome.totals()["predicted_s"])
