@@ -6,6 +6,7 @@
 #include "replay/cpu/shared_cores.h"
 #include "replay/history/outcome.h"
 #include "replay/ops/op_file.h"
+#include "replay/ops/retiming_file.h"
 
 namespace foretrace::bindings {
 namespace {
@@ -125,6 +126,8 @@ void bind_compute(nb::module_& module) {
              nb::arg("source").none(), nb::arg("carrying"), nb::arg("callees"),
              nb::arg("earlier").none());
   module.def("carry", &carry);
+  module.def("write_intervals", &write_intervals);
+  module.def("read_intervals", &read_intervals);
   module.def("without_noise", &without_noise, nb::arg("ops"), nb::arg("retiming").none());
   module.def("blocks_before", &counts_before);
 }

@@ -89,6 +89,16 @@ class Trace(Job):
         write = partial(_native.import_trace, found.format, found.files, part)
         return cached(f"{self.key}.ops", write, _native.OpFile)
 
+    def without_noise(self, retiming: _native.Retiming | None) -> _native.Retiming:
+        """Returns these compute intervals, or the measured ones, without the host's noise."""
+        if retiming:
+            return _native.without_noise(self.ops, retiming)
+
+        def write(path: str) -> None:
+            _native.write_intervals(_native.without_noise(self.ops, None), path)
+
+        return cached(f"{self.key}.quiet", write, _native.read_intervals)
+
     def on(self, machine: "Machine | None", seed: int) -> Self:
         self.require_replayable()
         return self

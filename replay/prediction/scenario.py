@@ -134,7 +134,7 @@ class Scenario:
         """Returns the scenario with these compute intervals, one set for each modelled trace."""
         own = dict(zip((each.ranks.start for each in self.modelled), retimings, strict=True))
         for each in () if keeps_noise else self.noisy:
-            own[each.ranks.start] = _native.without_noise(each.trace.ops, own.get(each.ranks.start))
+            own[each.ranks.start] = each.trace.without_noise(own.get(each.ranks.start))
         return replace(self, retimings=retimings, retiming=self.job.joined(own))
 
     def tuned(self, **changes: Any) -> "Scenario":

@@ -4,7 +4,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <tuple>
@@ -130,6 +132,18 @@ class Unpacker {
   // registers.
   [[gnu::noinline]] static std::pair<uint64_t, const uint8_t*> long_number(const uint8_t* at,
                                                                            const uint8_t* end) {
+    if (end - at >= 8) {
+      // Times often have three to five bytes, at random, so this takes no branch for the length.
+      uint64_t word = 0;
+      std::memcpy(&word, at, sizeof word);
+      if (const uint64_t last = ~word & 0x8080808080808080; last != 0) {
+        word &= (last ^ (last - 1)) & 0x7F7F7F7F7F7F7F7F;
+        word = (word & 0x007F007F007F007F) | (word & 0x7F007F007F007F00) >> 1;
+        word = (word & 0x00003FFF00003FFF) | (word & 0x3FFF00003FFF0000) >> 2;
+        word = (word & 0x000000000FFFFFFF) | (word & 0x0FFFFFFF00000000) >> 4;
+        return {word, at + std::countr_zero(last) / 8 + 1};
+      }
+    }
     uint64_t value = 0;
     require(get_varint(at, end, value));
     return {value, at};
@@ -153,7 +167,9 @@ class Unpacker {
   template <class Item>
   void get(std::vector<Item>& items) {
     items.resize(length());
-    for (Item& item : items) get(item);
+    Unpacker cursor = *this;  // which the items cannot alias
+    for (Item& item : items) cursor.get(item);
+    *this = cursor;
   }
   template <Record Value>
   [[gnu::always_inline]] void get(Value& record) {

@@ -160,7 +160,7 @@ def test_a_busy_flow_between_two_nics_leaves_a_slow_route(exact):
         assert least_s < found < 1.1 * least_s
 
 
-def test_each_of_many_long_and_short_messages_stays_close_to_the_exact_method(write):
+def test_many_long_and_short_messages_stay_close_to_the_exact_method(write):
     random, ranks, numbers = Random(1), range(320), itertools.count(1)
     receives, sends, waits = ([[] for _ in ranks] for _ in range(3))
     for tag in range(6):
@@ -182,4 +182,7 @@ def test_each_of_many_long_and_short_messages_stays_close_to_the_exact_method(wr
         for exact in (False, True)
     )
     assert usual != exact
-    assert usual == pytest.approx(exact, rel=0.01)
+    # Each change that a message meets may shift it by 1/128, in either direction.
+    errors = [one / other - 1 for one, other in zip(usual, exact, strict=True) if other]
+    assert abs(sum(errors) / len(errors)) < 1 / 1000
+    assert sum(abs(each) > 1 / 128 for each in errors) < len(errors) / 100

@@ -68,9 +68,11 @@ class Departures {
     const auto soon = [&](std::span<const Event> starts) {
       for (const Event& start : starts) prefetch<sizeof(Entry)>(&entries_[start.item.id]);
       expected_.clear();
+      upcoming_.clear();
       for (const Event& start : starts) {
         const Transfer& transfer = entries_[start.item.id].transfer;
         expected_.push_back(transfer.message);
+        upcoming_.push_back({transfer.from, transfer.to});
         fabric.prefetch_node_of(transfer.from);
         fabric.prefetch_node_of(transfer.to);
         if (kInOrder) last_in_order_.prefetch_place(hash_of(start.item.id));
@@ -87,6 +89,9 @@ class Departures {
       }
     }
   }
+
+  // Returns the senders and receivers of the messages that `expects` got last.
+  [[nodiscard]] std::span<const std::array<Rank, 2>> upcoming() const { return upcoming_; }
 
   // Returns whether the transfer may leave. If not, it is released again once the one before it has
   // left. Only transfers for which this was called hold later ones back.
@@ -149,7 +154,8 @@ class Departures {
   std::vector<Event> spare_;
   IdTable last_in_order_;
   std::vector<uint32_t> unblocked_;
-  std::vector<uint32_t> expected_;
+  SmallVector<uint32_t, 1> expected_;
+  SmallVector<std::array<Rank, 2>, 1> upcoming_;
 };
 
 }  // namespace foretrace

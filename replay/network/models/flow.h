@@ -20,6 +20,7 @@
 #include "replay/network/models/buckets.h"
 #include "replay/network/models/bundles.h"
 #include "replay/network/models/departures.h"
+#include "replay/network/models/known_routes.h"
 #include "replay/network/models/lone_flows.h"
 #include "replay/network/models/pieces.h"
 #include "replay/network/network.h"
@@ -42,6 +43,10 @@ class FlowNetwork : public Network {
         bundles_(fabric.links(), is_exact || fabric.is_exact,
                  has_shortcuts_ ? fabric.links().ample() : Bandwidth{}),
         lone_(bundles_.share()),
+        // With store-and-forward switching, a path depends on the message's size.
+        known_(has_shortcuts_ && usage == nullptr && fabric.links().packets().cut_through
+                   ? fabric.node_of_rank().size()
+                   : 0),
         flows_from_(fabric.links().count()),
         pieces_(fabric),
         buckets_(fabric.links().node_limit()) {
@@ -77,6 +82,9 @@ class FlowNetwork : public Network {
     // If there are many lone flows, their messages are fetched when they end.
     const auto soon = [&](std::span<const uint32_t> messages) {
       if (!has_shortcuts_ || !bundles_.is_idle() || lone_.are_few()) expects(messages);
+      if (fabric_.node_of_rank().size() <= kRanksInCache) return;
+      known_.expect(transfers_.upcoming(),
+                    [&](LinkId link) { bundles_.share().prefetch_link(link); });
     };
     if (const bool is_due = transfers_.next(now_) <= now_; is_due && has_shortcuts_) {
       transfers_.release<false>(fabric_, now_, [&](uint32_t id) { depart_whole(id); }, soon);
@@ -124,6 +132,7 @@ class FlowNetwork : public Network {
 
   // The fewest ranks per node, on average, for which the traffic between two NICs is one bundle.
   static constexpr uint32_t kFewestMerged = 4;
+  static constexpr size_t kRanksInCache = 1024;
 
   void depart(uint32_t id) {
     poll_();
@@ -159,6 +168,23 @@ class FlowNetwork : public Network {
   [[gnu::flatten]] void depart_whole(uint32_t id) {
     poll_();
     auto& [transfer, progress, order] = transfers_[id];
+    const KnownRoutes::Route* known = known_.find(transfer.from, transfer.to);
+    const auto is_free = [&](LinkId link) { return bundles_.share().is_free(link); };
+    if (known == nullptr || !std::ranges::all_of(known->links(), is_free)) return depart_routed(id);
+    count_path(id, known->path, transfer.bytes);
+    depart_alone(id, known->links(), known->path);
+  }
+
+  void depart_alone(uint32_t id, std::span<const LinkId> limits, const Path& path) {
+    auto& [transfer, progress, order] = transfers_[id];
+    progress.departed = now_;
+    progress.flows = 1;
+    if (limits.empty()) return finish_flow(id);
+    lone_.add(id, limits, now_, checked(now_ + std::max(transfer.bytes / path.narrowest, Time{1})));
+  }
+
+  [[gnu::flatten, gnu::noinline]] void depart_routed(uint32_t id) {
+    auto& [transfer, progress, order] = transfers_[id];
     std::span<const Hop> route = fabric_.route(transfer.from, transfer.to, first_packet(transfer));
     limits_.clear();
     bool is_alone = true;
@@ -177,13 +203,13 @@ class FlowNetwork : public Network {
       });
       if (!transfers_.is_first_in_order(id)) return;
     }
-    progress.departed = now_;
-    progress.flows = is_alone ? 1 : 0;
     const Path path = count_piece(id, route, transfer.bytes);
-    if (!is_alone) return add_flow(id, route, transfer.bytes);
-    if (limits_.empty()) return finish_flow(id);
-    lone_.add(id, limits_, now_,
-              checked(now_ + std::max(transfer.bytes / path.narrowest, Time{1})));
+    if (!is_alone) {
+      progress.departed = now_;
+      return add_flow(id, route, transfer.bytes);
+    }
+    known_.keep(transfer.from, transfer.to, path, limits_);
+    depart_alone(id, limits_, path);
   }
 
   // Hands a flow that was alone to the solver.
@@ -205,12 +231,17 @@ class FlowNetwork : public Network {
   }
 
   Path count_piece(uint32_t id, std::span<const Hop> route, Bytes bytes) {
-    auto& [transfer, progress, order] = transfers_[id];
     const Path path = fabric_.links().path(route, bytes);
+    count_path(id, path, bytes);
+    if (usage_ != nullptr)
+      usage_->carry_fluid(fabric_.links(), route, transfers_[id].transfer, bytes);
+    return path;
+  }
+
+  void count_path(uint32_t id, const Path& path, Bytes bytes) {
+    Progress& progress = transfers_[id].progress;
     progress.latency = std::max(progress.latency, path.latency);
     progress.hop_bytes += static_cast<double>(bytes) * path.hops;
-    if (usage_ != nullptr) usage_->carry_fluid(fabric_.links(), route, transfer, bytes);
-    return path;
   }
 
   // Adds a transfer to the bundle between its two NICs. While that bundle has few lanes, each piece
@@ -319,6 +350,7 @@ class FlowNetwork : public Network {
   bool has_shortcuts_;  // whether there are lone flows, light transfers and ample links
   Bundles bundles_;
   LoneFlows lone_;
+  KnownRoutes known_;
   ZeroedArray<uint32_t> flows_from_;  // by the first link of their routes
   Pieces pieces_;
   Buckets buckets_;
