@@ -205,6 +205,18 @@ void Timeline::note_buffer(const OpenCall& call) {
   wait_here();
 }
 
+// Returns true unless the initialisation is a later one among sessions, which needs a draft.
+bool Timeline::absorb_init(Time left, Time duration) {
+  if (initialised_ || drafts_.size() > 1) {
+    if (has_sessions_) add_pause(drafts_.size() > 1 ? duration : Time{});
+    return !has_sessions_;
+  }
+  initialised_ = left;
+  start_delay_ = open_marks_.core_wait;
+  drafts_.front().op.call = call_.name;
+  return true;
+}
+
 void Timeline::leave(Time time) {
   if (!std::exchange(is_open_, false)) return;
   const OpenCall& call = call_;
@@ -217,15 +229,7 @@ void Timeline::leave(Time time) {
   }
   regions_.called_mpi(time - call.entered);
 
-  if (kind == Kind::kInit && has_sessions_ && (initialised_ || drafts_.size() > 1)) {
-    add_pause(drafts_.size() > 1 ? duration : Time{});
-  } else if (kind == Kind::kInit) {
-    if (initialised_ || drafts_.size() > 1) return;
-    initialised_ = time;
-    start_delay_ = open_marks_.core_wait;
-    drafts_.front().op.call = call.name;
-    return;
-  }
+  if (kind == Kind::kInit && absorb_init(time, duration)) return;
   if (kind == Kind::kFinalize) finalised_ = call.entered;
 
   const auto own = std::span(drafts_).subspan(call.first_draft);

@@ -162,6 +162,7 @@ class Timeline {
   void add_pause(Time duration) { add(PauseOp{duration}); }
   [[nodiscard]] bool continues_loop(const OpenCall& call, Time compute) const;
   void move_tested(const OpenCall& call, bool is_lone_test);
+  bool absorb_init(Time left, Time duration);
   bool absorb_poll(const OpenCall& call, bool failed, Time duration, Time& compute);
   void account_for_time(const OpenCall& call, Time duration);
   void note_buffer(const OpenCall& call);

@@ -21,7 +21,9 @@ class Unpaired {
         const uint32_t id = open_.take();
         open_[id] = {channel, count};
         places_.put(entry, {hash, id});
-      } else if ((open_[entry.id].second += count) == 0) {
+      } else if (open_[entry.id].second + count != 0) {
+        open_[entry.id].second += count;
+      } else {
         open_.give_back(entry.id);
         places_.erase(entry);
       }

@@ -80,7 +80,7 @@ class RecordFile {
   [[nodiscard]] uint64_t last_event() const { return last_event_; }
   // Checks that the end mark that was just read is the end of the file.
   void finish() {
-    require(at_ < end_ && *at_++ == kEndMarks[1]);
+    require(at_ < end_ && u8() == kEndMarks[1]);
     // Some published traces have an extra newline at the end of their files.
     if (at_ < end_ && *at_ == '\n') ++at_;
     const auto next = file_.get();
