@@ -206,11 +206,11 @@ def test_no_pattern_moves_more_than_a_nodes_memory_or_nics_can(preset, model):
 def test_the_default_is_within_two_percent_of_the_exact_solution(preset, line, ranks):
     job, options = open_motifs(line, ranks), {"placement": "random", "with_range": False}
     default, exact = (
-        predict(job, _preset(preset), exact=exact, **options).summary["predicted_s"]
+        predict(job, _preset(preset), exact=exact, **options).table("ranks")["end_s"].tolist()
         for exact in (False, True)
     )
     assert default != exact
-    assert default == pytest.approx(exact, rel=0.02)
+    assert max(default) == pytest.approx(max(exact), rel=0.02)
 
 
 def test_a_misordered_turbo_table_is_refused():
