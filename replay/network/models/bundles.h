@@ -5,7 +5,7 @@
 //
 // With more than kMostExact flows under way, the rates are not solved after every change, unless
 // exact results are asked for. A bundle keeps its total rate while its number of flows stays
-// within 1/32 of the number that the solver knows. Any other change waits for at most 1/128 of
+// within 1/16 of the number that the solver knows. Any other change waits for at most 1/128 of
 // its flow's duration, so that changes close in time share one solve. The new rates are then
 // backdated, so that waiting favours no direction: a new bundle's to its start, and the others' to
 // the mean time of the changes.
@@ -129,7 +129,7 @@ class Bundles {
  private:
   static constexpr uint32_t kMostExact = 256;
   static constexpr int kSolvesPerFlow = 128;
-  static constexpr uint32_t kStepsOfWeight = 32;
+  static constexpr uint32_t kStepsOfWeight = 16;
 
   // A bundle's first lane also holds the state of the whole bundle.
   struct Lane {
