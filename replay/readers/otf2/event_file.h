@@ -1,6 +1,6 @@
-// Reads one location's events for an import, without libotf2, whose reader alone takes as long as
-// all the rest of an import. The table of raw events (event_rows.h) does use libotf2, and the tests
-// set the two side by side.
+// Reads one location's events for an import, without libotf2, whose callbacks and attribute lists
+// are slow. The table of raw events (event_rows.h) does use libotf2, and the tests set the two side
+// by side.
 #pragma once
 
 #include "replay/readers/otf2/event.h"
