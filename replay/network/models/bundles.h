@@ -66,11 +66,12 @@ class Bundles {
     const uint32_t id = lanes_.take();
     Lane& lane = lanes_[id];
     lane.route_hash = 0;
-    lane.bundle = bundle == kNone ? id : bundle;
-    lane.moved = lane.bytes_per_ps = lane.total_bytes_per_ps = lane.own_bytes_per_ps = 0;
+    if (id == bundle_of_.size()) bundle_of_.emplace_back();
+    bundle_of_[id] = bundle = bundle == kNone ? id : bundle;
+    lane.moved = lane.bytes_per_ps = lane.total_bytes_per_ps = 0;
     lane.lanes.clear();
-    lanes_[lane.bundle].lanes.push_back(id);
-    lanes_[lane.bundle].weighed = 0;
+    lanes_[bundle].lanes.push_back(id);
+    lanes_[bundle].weighed = 0;
     lay(id, route);
     return id;
   }
@@ -79,7 +80,7 @@ class Bundles {
   void reroute(uint32_t id, std::span<const Hop> route) {
     share_.remove(id);
     lay(id, route);
-    lanes_[lanes_[id].bundle].weighed = 0;
+    lanes_[bundle_of_[id]].weighed = 0;
   }
 
   [[nodiscard]] std::span<const uint32_t> lanes_of(uint32_t bundle) const {
@@ -88,7 +89,7 @@ class Bundles {
 
   // Starts a flow that will take about `expected`, or the last `share` of one.
   void add(Flow flow, Time now, Time expected, double share) {
-    const uint32_t id = lanes_[flow.lane].bundle;
+    const uint32_t id = bundle_of_[flow.lane];
     Lane& bundle = lanes_[id];
     if (bundle.flows.empty()) bundle.opened = now;
     bundle.catch_up(now);
@@ -134,12 +135,10 @@ class Bundles {
   // A bundle's first lane also holds the state of the whole bundle.
   struct Lane {
     uint64_t route_hash = 0;  // 0 unless other flows with this route may join
-    uint32_t bundle = 0;
-    uint32_t weighed = 0;  // the number of flows that the solver knows of
+    uint32_t weighed = 0;     // the number of flows that the solver knows of
     double moved = 0;  // the bytes that a flow present from the start would have sent by `updated`
     double bytes_per_ps = 0;        // of each flow
     double total_bytes_per_ps = 0;  // of all lanes
-    double own_bytes_per_ps = 0;    // of this lane
     Time updated{};
     Time opened{};
     SmallVector<Flow, 1> flows;  // a min-heap by Flow::end
@@ -219,17 +218,15 @@ class Bundles {
     const double since_changes_ps = std::exchange(changes_, {}).mean_age_ps(now);
     changed_.clear();
     for (const uint32_t id : share_.solve(approximates())) {
-      Lane& lane = lanes_[id];
-      lane.own_bytes_per_ps = share_.total_rate(id).bytes_per_ps;
       // A negative total marks the bundle as listed.
-      if (std::exchange(lanes_[lane.bundle].total_bytes_per_ps, -1) >= 0)
-        changed_.push_back(lane.bundle);
+      if (std::exchange(lanes_[bundle_of_[id]].total_bytes_per_ps, -1) >= 0)
+        changed_.push_back(bundle_of_[id]);
     }
     for (const uint32_t id : changed_) {
       Lane& bundle = lanes_[id];
       bundle.total_bytes_per_ps = 0;
       for (const uint32_t lane : bundle.lanes)
-        bundle.total_bytes_per_ps += lanes_[lane].own_bytes_per_ps;
+        bundle.total_bytes_per_ps += share_.total_rate(lane).bytes_per_ps;
       bundle.catch_up(now);
       const auto open_ps = static_cast<double>((now - bundle.opened).count());
       const double gain = bundle.total_bytes_per_ps / bundle.flows.size() - bundle.bytes_per_ps;
@@ -243,6 +240,7 @@ class Bundles {
   Bandwidth ample_;
   FairShare share_;
   Pool<Lane> lanes_;
+  std::vector<uint32_t> bundle_of_;  // each lane
   Deadlines ends_;
   uint64_t flows_ = 0;
   Time solve_at_ = kNever;

@@ -15,7 +15,9 @@
 #include <utility>
 #include <vector>
 
+#include "replay/network/models/level_queue.h"
 #include "replay/network/topology/topology.h"
+#include "replay/support/append.h"
 #include "replay/support/interrupt.h"
 #include "replay/support/pool.h"
 #include "replay/support/prefetch.h"
@@ -28,13 +30,6 @@ namespace foretrace {
 inline constexpr double kTolerance = 1e-11;
 
 inline bool exceeds(double rate, double other) { return rate > other * (1 + kTolerance); }
-
-// Compares two pairs like operator>, but without a branch that could be mispredicted.
-inline constexpr auto kIsHigher = [](const auto& one, const auto& other) {
-  return int{one.first > other.first} + int{one.first >= other.first} +
-             int{one.second > other.second} >
-         1;
-};
 
 class FairShare {
  public:
@@ -56,28 +51,20 @@ class FairShare {
   void cross(FlowId flow, LinkId link, Bandwidth bandwidth) {
     uint32_t& known = place_of_link_[link];
     if (known == 0) {
-      known = links_.take() + 1;
-      links_[known - 1].id = link;
-      links_[known - 1].capacity = bandwidth.bytes_per_ps;
+      known = add_link(link, bandwidth) + 1;
     } else {
       changed_links_.push_back(known - 1);
     }
-    links_[known - 1].flows.push_back(flow);
-    flows_[flow].links.push_back(known - 1);
+    attach(flow, known - 1);
   }
 
   // Caps a flow's rate, as if the flow crossed a private link with this bandwidth.
-  void limit(FlowId flow, Bandwidth bandwidth) {
-    const uint32_t place = links_.take();
-    links_[place].id = kNone;
-    links_[place].capacity = bandwidth.bytes_per_ps;
-    links_[place].flows.push_back(flow);
-    flows_[flow].links.push_back(place);
-  }
+  void limit(FlowId flow, Bandwidth bandwidth) { attach(flow, add_link(kNone, bandwidth)); }
 
   // Makes `flow` stand for `weight` flows on the same route. A new flow has weight 1.
   void set_weight(FlowId flow, uint32_t weight) {
-    flows_[flow].weight = weight;
+    const uint32_t gain = weight - std::exchange(flows_[flow].weight, weight);
+    for (const uint32_t place : flows_[flow].links) whole_[place].rising += gain;
     if (flows_[flow].bottleneck == kNone) return;  // it has not been solved since add()
     join_set(flow);
     for (const uint32_t place : flows_[flow].links) changed_links_.push_back(place);
@@ -89,6 +76,7 @@ class FairShare {
       Link& link = links_[place];
       *std::ranges::find(link.flows, flow) = link.flows.back();
       link.flows.pop_back();
+      whole_[place].rising -= flows_[flow].weight;
       if (link.flows.empty()) {
         if (link.id != kNone) place_of_link_[link.id] = 0;
         links_.give_back(place);
@@ -132,7 +120,6 @@ class FairShare {
   std::span<const FlowId> solve(bool may_solve_all) {
     if (!may_solve_all) whole_solves_ = 0;
     whole_solves_ > 0 ? solve_all() : solve_changed();
-    for (const FlowId flow : set_) flows_[flow].in_set = false;
     solved_.swap(set_);
     set_.clear();
     return solved_;
@@ -157,18 +144,35 @@ class FairShare {
 
   struct Link {
     SmallVector<FlowId, 4> flows;
-    double capacity = 0;
     LinkId id = 0;
-    // The remaining fields are scratch state for progressive filling.
+    // The remaining fields are scratch state for solve_changed().
     bool touched = false;
     bool limits_set = false;  // whether the link is the bottleneck of a flow in set_
-    uint32_t rising = 0;      // total weight of the flows whose rate is not yet fixed
-    double spare = 0;
     double fastest_in_set = 0;
   };
 
+  uint32_t add_link(LinkId id, Bandwidth bandwidth) {
+    const uint32_t place = links_.take();
+    if (place == whole_.size()) {
+      whole_.emplace_back();
+      rooms_.emplace_back();
+    }
+    links_[place].id = id;
+    whole_[place].spare = bandwidth.bytes_per_ps;
+    return place;
+  }
+
+  void attach(FlowId flow, uint32_t place) {
+    links_[place].flows.push_back(flow);
+    whole_[place].rising += flows_[flow].weight;
+    flows_[flow].links.push_back(place);
+  }
+
+  [[nodiscard]] double capacity(uint32_t place) const { return whole_[place].spare; }
+
   void solve_changed() {
-    constexpr uint32_t kBetweenTrials = 15;
+    constexpr uint32_t kBetweenTrials = 31;
+    constexpr size_t kWholeIsFaster = 2;  // for each flow
     for (const uint32_t place : changed_links_) {
       if (!std::exchange(links_[place].touched, true)) join_bottlenecked(place);
     }
@@ -178,10 +182,14 @@ class FairShare {
     size_t work = 0;
     for (size_t solved = 0; solved < set_.size(); work += solved) {
       solved = set_.size();
-      fill(prepare_links());
+      size_t rising = prepare_links();
+      levels_.take_added(rooms_, [&](uint32_t place, double level) {
+        return (rising -= fill<false>(place, level)) > 0;
+      });
       join_unsettled();
     }
-    whole_solves_ = work > count_ ? kBetweenTrials : 0;
+    for (const FlowId flow : set_) flows_[flow].in_set = false;
+    whole_solves_ = kWholeIsFaster * work > count_ ? kBetweenTrials : 0;
   }
 
   void solve_all() {
@@ -189,10 +197,19 @@ class FairShare {
     whole_solves_ =
         kFewChanges * (set_.size() + changed_links_.size()) < count_ ? 0 : whole_solves_ - 1;
     changed_links_.clear();
-    for (FlowId flow = 0; flow < flows_.size(); ++flow) {
-      if (!flows_[flow].links.empty()) join_set(flow);
+    set_.clear();
+    for (FlowId id = 0; id < flows_.size(); ++id) {
+      Flow& flow = flows_[id];
+      flow.bottleneck = kNone;
+      flow.in_set = false;
+      if (!flow.links.empty()) append(set_, id);
     }
-    fill(prepare_links());
+    poll_(set_.size());
+    rooms_ = whole_;
+    size_t rising = set_.size();
+    levels_.take_all(rooms_, [&](uint32_t place, double level) {
+      return (rising -= fill<true>(place, level)) > 0;
+    });
   }
 
   void join_set(FlowId flow) {
@@ -219,7 +236,7 @@ class FairShare {
       for (const uint32_t place : flow.links) {
         Link& link = links_[place];
         if (link.flows.size() == 1) {
-          own = std::min(own, std::pair(link.capacity, place));
+          own = std::min(own, std::pair(capacity(place), place));
           continue;
         }
         shares = true;
@@ -234,64 +251,54 @@ class FairShare {
         flow.rate = own.first / flow.weight;
       }
     }
-    levels_.clear();
     for (const uint32_t place : touched_links_) {
       Link& link = links_[place];
       poll_(link.flows.size());
       link.touched = link.limits_set = false;
-      link.rising = 0;
-      link.spare = link.capacity;
+      Room room{capacity(place)};
       for (const FlowId flow : link.flows) {
         if (flows_[flow].in_set) {
-          link.rising += flows_[flow].weight;
+          room.rising += flows_[flow].weight;
         } else {
-          link.spare -= flows_[flow].rate * flows_[flow].weight;
+          room.spare -= flows_[flow].rate * flows_[flow].weight;
         }
       }
-      levels_.emplace_back(link.spare / link.rising, place);
+      rooms_[place] = room;
+      levels_.add(room, place);
     }
     return sharing;
   }
 
-  // Progressive filling: the rates of all flows in set_ rise together, and each link that becomes
-  // full fixes the rates of its flows.
-  void fill(size_t rising) {
-    std::ranges::make_heap(levels_, kIsHigher);
-    while (rising > 0) {
-      std::ranges::pop_heap(levels_, kIsHigher);
-      const auto [queued_level, place] = levels_.back();
-      levels_.pop_back();
-      Link& link = links_[place];
-      if (link.rising == 0) continue;
-      const double level = link.spare / link.rising;
-      // A link's fair rate only rises as flows are fixed, so a stale heap entry can be updated when
-      // it reaches the top.
-      if (level > queued_level) {
-        levels_.emplace_back(level, place);
-        std::ranges::push_heap(levels_, kIsHigher);
-        continue;
-      }
-      link.limits_set = true;
-      for (const FlowId id : link.flows) {
-        Flow& flow = flows_[id];
-        if (!flow.in_set || flow.bottleneck != kNone) continue;
-        flow.bottleneck = place;
-        flow.rate = std::max(level, 0.0);
-        --rising;
-        for (const uint32_t crossed : flow.links) {
-          links_[crossed].spare -= flow.rate * flow.weight;
-          links_[crossed].fastest_in_set = flow.rate;
-          links_[crossed].rising -= flow.weight;
-        }
+  // In progressive filling, the rates of all flows in set_ rise together. This fixes the rates of
+  // the flows on a link that has become full, and returns their number.
+  template <bool kIsWhole>
+  size_t fill(uint32_t place, double level) {
+    Link& link = links_[place];
+    link.limits_set = true;
+    for (const FlowId id : link.flows) prefetch<sizeof(Flow)>(&flows_[id]);
+    const double rate = std::max(level, 0.0);
+    size_t fixed = 0;
+    for (const FlowId id : link.flows) {
+      Flow& flow = flows_[id];
+      if (flow.bottleneck != kNone) continue;
+      flow.bottleneck = place;
+      flow.rate = rate;
+      ++fixed;
+      const uint32_t weight = flow.weight;
+      for (const uint32_t crossed : flow.links) {
+        rooms_[crossed].spare -= rate * weight;
+        rooms_[crossed].rising -= weight;
+        if (!kIsWhole) links_[crossed].fastest_in_set = rate;
       }
     }
+    return fixed;
   }
 
   // Adds to set_ every other flow whose rate is no longer max-min fair.
   void join_unsettled() {
     for (const uint32_t place : touched_links_) {
       const Link& link = links_[place];
-      const bool has_room = link.spare > link.capacity * kTolerance;
+      const bool has_room = rooms_[place].spare > capacity(place) * kTolerance;
       for (const FlowId id : link.flows) {
         const Flow& flow = flows_[id];
         if (flow.in_set) continue;
@@ -306,12 +313,14 @@ class FairShare {
   // For each link id, its index in links_ plus one, or 0 if no flow crosses the link.
   ZeroedArray<uint32_t> place_of_link_;
   Pool<Link> links_;
+  // By index in links_. `whole_` is the state from which a solve of all flows starts.
+  std::vector<Room> whole_, rooms_;
   LargeVector<Flow> flows_;
   std::vector<uint32_t> changed_links_;
   std::vector<uint32_t> touched_links_;
   std::vector<FlowId> set_;  // the flows to be solved
   std::vector<FlowId> solved_;
-  std::vector<std::pair<double, uint32_t>> levels_;
+  LevelQueue levels_;
   size_t count_ = 0;
   uint32_t whole_solves_ = 0;  // how many of the next solves take all flows
   InterruptPoll poll_;
