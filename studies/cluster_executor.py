@@ -34,6 +34,7 @@ class _Pausing(Executor):
 
     asked: SimpleQueue[Any] = field(default_factory=SimpleQueue)
     told: SimpleQueue[Any] = field(default_factory=SimpleQueue)
+    forks_here = False
 
     def run(self, what: str, tasks: Sequence[Callable[[], Answer]]) -> list[Answer]:
         self.asked.put((what, tasks))
@@ -97,6 +98,7 @@ class _OnCluster(Executor):
     say: Say
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
     earlier: list[_Stage] = field(default_factory=list)
+    forks_here = False
 
     def run(self, what: str, tasks: Sequence[Callable[[], Answer]]) -> list[Answer]:
         solve = partial(_answer, self.name, self.study, [*self.earlier], what, len(tasks))

@@ -13,7 +13,7 @@ from foretrace.base.output import check_replaceable, staged
 from foretrace.replay import Plan, Result, Target, load_machine, open_trace
 from foretrace.studies.executor import Executor, Progress
 from foretrace.studies.repeats import quietly
-from foretrace.studies.reporting import report_on, runs_of
+from foretrace.studies.reporting import Targets, report_content
 from foretrace.studies.scaling.curve import Question, scaling_curves
 from foretrace.studies.scaling.recording import folder_of
 from foretrace.tracer.compiler import compiler_command
@@ -79,13 +79,13 @@ def run_demo(folder: Path, progress: Progress) -> Demo:
 
     _step(f"Explaining {recordings[-1]} on {', '.join(_MACHINES)}")
     machines, trace = [*map(load_machine, _MACHINES)], open_trace(recordings[-1])
-    runs = runs_of([trace], [], machines, None, None, progress)
     report, page = folder / "report.html", folder / "scaling.html"
-    results, _ = report_on(runs, report, "brief", Executor(progress))
+    content = report_content([trace], [], Targets(machines), "brief", Executor(progress))
+    content.write(report, progress)
 
     _step(f"Scaling a grid of {_LARGE_SIZE:,} points a side to {_NODES[-1]} nodes")
     sized = tuple((size, str(path)) for (size, _), path in zip(_RUNS, recordings, strict=True))
     plan = Plan(sized, target=Target(_LARGE_SIZE, steps=(_STEPS, _LARGE_STEPS)))
     curves = scaling_curves(Question(plan, machines, _NODES), None, progress, _step)
     write_scaling_page(_SOURCE, curves, page, is_weak=False)
-    return Demo(results, report, curves, page)
+    return Demo(content.results, report, curves, page)

@@ -10,6 +10,7 @@ from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from foretrace.base.cores import WORKERS, usual_workers
@@ -69,6 +70,17 @@ def forks(
         pool.shutdown()
 
 
+@contextmanager
+def _watching_for_kills(what: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenProcessPool as error:
+        raise ForetraceError(
+            f"{what}: a replay was killed, perhaps because it ran out of memory; set "
+            "FORETRACE_WORKERS=1 to run one replay at a time"
+        ) from error
+
+
 @dataclass(frozen=True)
 class Executor:
     """Runs lists of tasks in forked processes, and reports their progress."""
@@ -79,7 +91,7 @@ class Executor:
         """Runs the tasks, and returns their results in order. The results must be picklable."""
         workers = min(usual_workers(), len(tasks))
         self.progress(what, 0, len(tasks))
-        if workers > 1 and not multiprocessing.current_process().daemon:
+        if workers > 1 and self.forks_here:
             return self._in_forks(what, tasks, workers)
         answers = []
         for task in tasks:
@@ -87,18 +99,33 @@ class Executor:
             self.progress(what, len(answers), len(tasks))
         return answers
 
+    @contextmanager
+    def aside(
+        self, what: str, task: Callable[["Executor"], Answer]
+    ) -> Iterator[Callable[[], Answer]]:
+        """Runs a task beside the `with` block, and yields a function to call once for its
+        result, which must be picklable."""
+        if (workers := usual_workers()) == 1 or not self.forks_here:
+            yield partial(task, self)
+            return
+
+        def on_half_the_cores() -> Answer:
+            os.environ[WORKERS] = str(workers // 2)
+            return task(Executor())
+
+        with _watching_for_kills(what), forks(1, [on_half_the_cores]) as submit:
+            yield submit(_run, 0).result
+
+    @property
+    def forks_here(self) -> bool:
+        return not multiprocessing.current_process().daemon
+
     def _in_forks(
         self, what: str, tasks: Sequence[Callable[[], Answer]], workers: int
     ) -> list[Answer]:
-        try:
-            with forks(workers, tasks) as submit:
-                futures = [submit(_run, nth) for nth in range(len(tasks))]
-                for done, future in enumerate(as_completed(futures), 1):
-                    future.result()
-                    self.progress(what, done, len(tasks))
-        except BrokenProcessPool as error:
-            raise ForetraceError(
-                f"{what}: a replay was killed, perhaps because it ran out of memory; set "
-                "FORETRACE_WORKERS=1 to run one replay at a time"
-            ) from error
+        with _watching_for_kills(what), forks(workers, tasks) as submit:
+            futures = [submit(_run, nth) for nth in range(len(tasks))]
+            for done, future in enumerate(as_completed(futures), 1):
+                future.result()
+                self.progress(what, done, len(tasks))
         return [future.result() for future in futures]

@@ -2,9 +2,11 @@
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import cast
 
 from foretrace.analysis.report import check_report_path, write_page
 from foretrace.analysis.runs import Comparison
@@ -27,9 +29,19 @@ from foretrace.studies.explanation.comparison import compared
 from foretrace.studies.explanation.explain import check_effort, explained
 
 _LARGEST_COMPARED = 2_000_000
+_UNSHOWN = ("transfers", "timeline", "activity")
 
 
-def _explained(run: Trace | Result, effort: str, executor: Executor) -> Trace | Result | str:
+@dataclass(frozen=True)
+class Targets:
+    """The machines on which a report replays its jobs, and the options of those replays."""
+
+    machines: list[Machine]
+    source: Machine | None = None
+    placement: str | None = None
+
+
+def _explained(run: Trace | Result, effort: str, executor: Executor) -> Result | str:
     """Returns the explained run.
 
     For a trace that cannot be analysed, returns the reason as text.
@@ -76,34 +88,34 @@ def _checked(inputs: Iterable[Trace | Result]) -> list[Trace | Result]:
     ]
 
 
-def runs_of(
-    jobs: list[Job],
-    stored: list[Result],
-    targets: list[Machine],
-    source: Machine | None,
-    placement: str | None,
-    progress: Progress,
-) -> list[Trace | Result]:
-    """Returns a report's inputs: the traces, the stored results, and each job on each target."""
-    if not targets:
-        return [*map(recorded_trace, jobs), *stored]
-    runs: list[Trace | Result] = [*(job for job in jobs if isinstance(job, Trace)), *stored]
-    for nth, (job, target) in enumerate(itertools.product(jobs, targets)):
-        progress("predicting", nth, len(jobs) * len(targets))
+def _recorded_analyses(
+    traces: list[Trace], effort: str, executor: Executor
+) -> dict[str, Result | str]:
+    """Explains the traces, and keeps of each only what a page needs, so that it can be pickled."""
+    found = {each.key: _explained(each, effort, executor) for each in traces if each.is_timed}
+    for key, run in found.items():
+        if isinstance(run, Result):
+            tables = {name: run.table(name).copy for name in run.tables if name not in _UNSHOWN}
+            found[key] = replace(run, tables=tables, scenario=None)
+    return found
+
+
+def _predictions(jobs: list[Job], targets: Targets, progress: Progress) -> Iterator[Result]:
+    machines, source = targets.machines, targets.source
+    for nth, (job, target) in enumerate(itertools.product(jobs, machines)):
+        progress("predicting", nth, len(jobs) * len(machines))
         recorded_on = (
-            (source or source_among(job.recordings, target, targets)) if job.recordings else None
+            (source or source_among(job.recordings, target, machines)) if job.recordings else None
         )
-        result = predict(
+        yield predict(
             job,
             target,
             source=recorded_on,
-            placement=placement,
+            placement=targets.placement,
             keep_transfers=True,
             keep_links=True,
             keep_timeline=True,
         )
-        runs.append(result)
-    return runs
 
 
 @dataclass(frozen=True)
@@ -125,46 +137,49 @@ class Explained:
         progress("writing the report", 1, 1)
 
 
-def explain_all(inputs: Iterable[Trace | Result], effort: str, executor: Executor) -> Explained:
-    """Explains and compares a report's inputs."""
+def _explain_all(
+    inputs: Iterable[Trace | Result],
+    effort: str,
+    executor: Executor,
+    analyses: Mapping[str, Result | str] | None = None,
+) -> Explained:
+    """Explains and compares a report's inputs. `analyses` has the traces that are explained."""
     shown: list[Trace | Result] = []
     notes = {}
     for run in _checked(inputs):
-        is_untimed = isinstance(run, Trace) and not run.is_timed
-        found = run if is_untimed else _explained(run, effort, executor)
-        if isinstance(found, str) and isinstance(run, Trace):
-            notes[run.key] = found
-        shown.append(run if isinstance(found, str) else found)
+        if isinstance(run, Result):
+            shown.append(cast(Result, _explained(run, effort, executor)))
+        elif not run.is_timed:
+            shown.append(run)
+        else:
+            found = analyses[run.key] if analyses else _explained(run, effort, executor)
+            notes |= {run.key: found} if isinstance(found, str) else {}
+            shown.append(run if isinstance(found, str) else found)
     results = [each for each in shown if isinstance(each, Result)]
     alike = [each for each in results if not each.is_recorded] or results
     comparisons = [_comparison(alike[0], other, effort, executor) for other in alike[1:]]
     return Explained(shown, comparisons, notes)
 
 
-def report_on(
-    inputs: Iterable[Trace | Result], path: Path, effort: str, executor: Executor
-) -> tuple[list[Result], list[Comparison]]:
-    """Writes the report on the inputs. Returns the results and the comparisons that it shows."""
-    check_effort(effort)
-    check_report_path(path)
-    found = explain_all(inputs, effort, executor)
-    found.write(path, executor.progress)
-    return found.results, found.comparisons
+def report_content(
+    jobs: list[Job], stored: list[Result], targets: Targets, effort: str, executor: Executor
+) -> Explained:
+    """Explains the traces, the stored results, and each job on each target."""
+    if not targets.machines:
+        return _explain_all([*map(recorded_trace, jobs), *stored], effort, executor)
+    traces = [job for job in jobs if isinstance(job, Trace)]
+    with executor.aside("findings", partial(_recorded_analyses, traces, effort)) as analyses:
+        predictions = [*_predictions(jobs, targets, executor.progress)]
+        found = analyses()
+    return _explain_all([*traces, *stored, *predictions], effort, executor, found)
 
 
 def report_study(
-    names: list[JobName],
-    stored: list[Path],
-    targets: list[Machine],
-    source: Machine | None,
-    placement: str | None,
-    effort: str,
-    executor: Executor,
+    names: list[JobName], stored: list[Path], targets: Targets, effort: str, executor: Executor
 ) -> Explained:
-    """Opens, predicts and explains all that `foretrace report` was given."""
+    """Does the work of `report_content` on a host that has yet to open the inputs."""
     jobs, results = [*map(open_job, names)], [*map(load_result, stored)]
-    runs = runs_of(jobs, results, targets, source, placement, executor.progress)
-    return explain_all(runs, effort, executor)
+    return report_content(jobs, results, targets, effort, executor)
 
 
 def write_report(
@@ -174,4 +189,6 @@ def write_report(
 
     An earlier report at `path` is replaced; any other non-empty file is refused.
     """
-    report_on(inputs, Path(path), effort, Executor())
+    check_effort(effort)
+    check_report_path(Path(path))
+    _explain_all(inputs, effort, Executor()).write(Path(path), Executor().progress)

@@ -46,7 +46,7 @@ def _heat_maps(result: Result, path: pd.DataFrame) -> Section:
 def timeline(result: Result) -> Section | None:
     """Returns the timeline section."""
     seconds = result.summary["predicted_s"]
-    if "timeline" not in result.tables or not seconds:
+    if "critical_path" not in result.tables or not seconds:
         return None
     path = result.table("critical_path")
     if "spans" not in result.tables:

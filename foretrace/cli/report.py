@@ -1,5 +1,6 @@
 """The `foretrace report` command."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -64,20 +65,21 @@ def command(
     # These imports load pandas, which is slow, so the inputs are checked first.
     from foretrace.analysis.report import check_report_path
     from foretrace.studies.cluster_executor import executor_for
-    from foretrace.studies.reporting import report_on, report_study, runs_of
+    from foretrace.studies.reporting import Targets, report_content, report_study
 
     check_report_path(output)
     progress = Progress()
     stored = [path for path in inputs if replay.is_result(path)]
     results = [*map(replay.load_result, stored)]
-    runs = runs_of(jobs, results, targets, recorded_on, placement, progress)
+    wanted = Targets(targets, recorded_on, placement)
     places = [name.absolute() for name in names], [path.absolute() for path in stored]
-    study = partial(
-        report_study, *places, targets, recorded_on, replay.absolute_placement(placement), effort
-    )
+    elsewhere = replace(wanted, placement=replay.absolute_placement(placement))
+    study = partial(report_study, *places, elsewhere, effort)
     executor = executor_for(study, scheduler, progress, interject)
-    shown, comparisons = report_on(runs, output, effort, executor)
+    content = report_content(jobs, results, wanted, effort, executor)
+    content.write(output, progress)
+    shown = content.results
     warn(dict.fromkeys(warning for result in shown for warning in result.summary["warnings"]))
     note_sources(replay.scaled_from(result.summary) for result in shown)
-    print_overview(shown, comparisons)
+    print_overview(shown, content.comparisons)
     click.echo(output)

@@ -17,6 +17,7 @@
 
 #include <concepts>
 #include <functional>
+#include <span>
 
 #include "base/python_error.h"
 #include "replay/ops/retimed.h"
@@ -62,7 +63,8 @@ nb::object column(const std::vector<Value>& values) {
 template <class Row>
 class Columns {
  public:
-  explicit Columns(const std::vector<Row>& rows) : rows_(rows) {}
+  template <class Allocator>
+  explicit Columns(const std::vector<Row, Allocator>& rows) : rows_(rows) {}
 
   template <class Field>
   Columns& add(const char* name, const Field& field) {
@@ -86,7 +88,7 @@ class Columns {
   static int64_t cell(uint32_t value) { return value == kNone ? -1 : int64_t{value}; }
   static int64_t cell(uint64_t value) { return static_cast<int64_t>(value); }
 
-  const std::vector<Row>& rows_;
+  std::span<const Row> rows_;
 };
 
 // Builds a table one row at a time.

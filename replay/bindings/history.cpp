@@ -12,8 +12,17 @@
 namespace foretrace::bindings {
 namespace {
 
-nb::dict transfers(const Outcome& outcome) {
+nb::dict transfers(Outcome& outcome) {
   using Row = LoggedTransfer;
+  InterruptPoll poll;
+  std::ranges::sort(outcome.log, [&](const Row& one, const Row& other) {
+    poll();
+    // A replay's `order` leaves only the two legs of a rank's RMA access to itself tied.
+    const auto key = [](const Row& row) {
+      return std::tie(row.posted, row.sender, row.order, row.arrived, row.bytes);
+    };
+    return key(one) < key(other);
+  });
   return Columns(outcome.log)
       .add("sender", &Row::sender)
       .add("receiver", &Row::receiver)
@@ -38,7 +47,8 @@ nb::dict pairs(const Outcome& outcome) {
       .add("hops", [](const Pair& row) { return row.key.hops; })
       .add("messages", [&](const Pair& row) { return repeated(row.messages, outcome.repeats); })
       .add("bytes", [&](const Pair& row) { return repeated(row.bytes, outcome.repeats); })
-      .add("transfer_s", &Pair::transfer_s)
+      .add("transfer_s",
+           [](const Pair& row) { return static_cast<double>(row.transfer_ps) / 1e12; })
       .table;
 }
 

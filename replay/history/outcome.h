@@ -35,6 +35,7 @@ struct LoggedTransfer {
   Time arrived;
   uint64_t order = 0;  // breaks ties, like Transfer::order
 };
+using TransferRows = LargeVector<LoggedTransfer>;
 
 // Counts how the replay handled wildcard receives and Waitany calls ("choices").
 // replay/mpi/choices/plan.h defines the terms.
@@ -83,7 +84,7 @@ struct Outcome {
   std::vector<Notice> warnings;
   ChoiceCounts choices;
   ThreadTimes threads;
-  std::vector<LoggedTransfer> log;  // in a replay, sorted by posting time
+  TransferRows log;  // in no defined order
   History history;
   std::vector<std::pair<double, std::string>> debug_log;  // seconds and text, unsorted
   Reordered reordered;                                    // filled only if the history is kept

@@ -1,6 +1,7 @@
 // Sums the transfers that have the same sender, receiver, call, hop count and size class.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "replay/support/hashing.h"
 #include "replay/support/id_table.h"
 #include "replay/support/interrupt.h"
+#include "replay/support/sum.h"
 
 namespace foretrace {
 
@@ -20,16 +22,17 @@ struct Pair {
     uint8_t collective;
     uint8_t size_bits;
 
-    bool operator==(const Key&) const = default;
+    auto operator<=>(const Key&) const = default;
   };
 
   Key key;
   uint64_t messages = 0;
   Bytes bytes = 0;
-  double transfer_s = 0;
+  Wide transfer_ps = 0;
 };
 
-inline std::vector<Pair> sum_pairs(const std::vector<LoggedTransfer>& log) {
+// Returns the sums in the order of their keys.
+inline std::vector<Pair> sum_pairs(const TransferRows& log) {
   const auto hash = [](const Pair::Key& key) {
     return mix(mix(uint64_t{key.sender} << 32 | key.receiver, key.call),
                uint64_t{key.hops} << 8 | key.size_bits);
@@ -49,8 +52,9 @@ inline std::vector<Pair> sum_pairs(const std::vector<LoggedTransfer>& log) {
     if (is_new) rows.put(entry, {hashed, static_cast<uint32_t>(pairs.size() - 1)});
     ++pair.messages;
     add_bytes(pair.bytes, each.bytes);
-    pair.transfer_s += to_seconds(each.arrived - each.started);
+    pair.transfer_ps += (each.arrived - each.started).count();
   }
+  std::ranges::sort(pairs, {}, &Pair::key);
   return pairs;
 }
 

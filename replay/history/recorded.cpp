@@ -162,7 +162,7 @@ class Reader {
     outcome_.log.push_back({sender.thread.rank, receiver.thread.rank, message.bytes, 0, 0,
                             sender.visits[sent.visit].call, sent.time,
                             std::min(std::max(sent.time, completing.entered), completing.left),
-                            completing.left});
+                            completing.left, outcome_.log.size()});
   }
 
   static WaitKind kind_of(Involvement role, const Meeting& meeting) {

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <tuple>
 
 #include "replay/history/outcome.h"
 #include "replay/mpi/observer.h"
-#include "replay/support/interrupt.h"
 
 namespace foretrace {
 
@@ -22,21 +20,10 @@ class TransferLog final : public Observer {
                     delivery.arrived, message.order()});
   }
 
-  // Returns the logged transfers, sorted by posting time.
-  std::vector<LoggedTransfer> take() {
-    InterruptPoll poll;
-    std::ranges::sort(log_, [&](const LoggedTransfer& one, const LoggedTransfer& other) {
-      poll();
-      // `arrived` and `bytes` only break the tie between the two legs of a rank's RMA access to
-      // itself.
-      return std::tie(one.posted, one.sender, one.order, one.arrived, one.bytes) <
-             std::tie(other.posted, other.sender, other.order, other.arrived, other.bytes);
-    });
-    return std::move(log_);
-  }
+  TransferRows take() { return std::move(log_); }
 
  private:
-  std::vector<LoggedTransfer> log_;
+  TransferRows log_;
 };
 
 }  // namespace foretrace

@@ -10,9 +10,9 @@
 
 #include "replay/network/means.h"
 #include "replay/network/meter.h"
+#include "replay/network/route_sums.h"
 #include "replay/network/transfer.h"
 #include "replay/support/hashing.h"
-#include "replay/support/id_table.h"
 
 namespace foretrace {
 
@@ -62,25 +62,17 @@ class Usage {
   }
 
   [[gnu::noinline]] void carry(const Hop& hop, const Transfer& transfer, Bytes bytes) {
-    if (bytes == 0 || !by_link_) return;
-    add_bytes(of(hop).bytes, bytes);
-    causes[{hop.link, transfer.from, transfer.call}] += bytes;
+    if (by_link_) count(hop, transfer.from, transfer.call, bytes);
   }
 
   // Records bytes that the analytic or flow model sends on `route`. The per-link counts include
-  // them only after settle(), because summing by route first saves most of the per-hop work.
+  // them only after settle().
   [[gnu::noinline]] void carry_fluid(const Links& costs, std::span<const Hop> route,
                                      const Transfer& transfer, Bytes bytes) {
     constexpr size_t kMostRoutes = 1 << 19;
     if (has_meter_) meter.count_message(costs, route, bytes);
     if (!by_link_) return;
-    uint64_t hash = mix(transfer.from, transfer.call);
-    for (const Hop& hop : route) hash = mix(hash, hop.link);
-    IdTable::Entry& entry =
-        routes_.find(hash, [&](uint32_t id) { return unsettled_[id].hash == hash; });
-    if (entry.id != kNone) return add_bytes(unsettled_[entry.id].bytes, bytes);
-    routes_.put(entry, {static_cast<uint32_t>(hash), static_cast<uint32_t>(unsettled_.size())});
-    unsettled_.push_back({hash, bytes, transfer, {route.begin(), route.end()}});
+    unsettled_.add(route, transfer, bytes);
     if (unsettled_.size() > kMostRoutes) settle();
   }
 
@@ -110,13 +102,12 @@ class Usage {
 
   // Adds the per-route sums of carry_fluid() to the per-link counts.
   void settle() {
-    routes_ = {};
-    for (const OnRoute& sum : std::exchange(unsettled_, {})) {
-      for (const Hop& hop : sum.route) {
-        carry(hop, sum.first, sum.bytes);
-        of(hop).fluid_bytes += sum.bytes;
+    unsettled_.take([&](std::span<const Hop> route, Rank rank, uint32_t call, Bytes bytes) {
+      for (const Hop& hop : route) {
+        count(hop, rank, call, bytes);
+        of(hop).fluid_bytes += bytes;
       }
-    }
+    });
   }
 
   // Multiplies all totals, for a run that is `repeats` times as long as its operations.
@@ -142,20 +133,19 @@ class Usage {
   Time last_event{};  // may follow the run's end, if an acknowledgement is in flight
 
  private:
+  void count(const Hop& hop, Rank rank, uint32_t call, Bytes bytes) {
+    if (bytes == 0) return;
+    add_bytes(of(hop).bytes, bytes);
+    causes[{hop.link, rank, call}] += bytes;
+  }
+
   OfLink& of(const Hop& hop) {
     return links.try_emplace(hop.link, OfLink{hop.link_class}).first->second;
   }
 
   bool by_link_;
   bool has_meter_;
-  struct OnRoute {
-    uint64_t hash;
-    Bytes bytes;
-    Transfer first;
-    std::vector<Hop> route;
-  };
-  std::vector<OnRoute> unsettled_;
-  IdTable routes_;  // finds them by hash
+  RouteSums unsettled_;
 };
 
 }  // namespace foretrace

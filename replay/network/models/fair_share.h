@@ -171,7 +171,7 @@ class FairShare {
   [[nodiscard]] double capacity(uint32_t place) const { return whole_[place].spare; }
 
   void solve_changed() {
-    constexpr uint32_t kBetweenTrials = 31;
+    constexpr uint32_t kBetweenTrials = 63;
     constexpr size_t kWholeIsFaster = 2;  // for each flow
     for (const uint32_t place : changed_links_) {
       if (!std::exchange(links_[place].touched, true)) join_bottlenecked(place);

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from foretrace.base.deferred import pd
 from foretrace.replay import _native
@@ -10,6 +11,7 @@ from foretrace.replay.jobs.job import Job
 from foretrace.replay.machine.load import Machine
 from foretrace.replay.ops.calls import call_names
 from foretrace.replay.prediction.result.summary import Summary
+from foretrace.replay.prediction.result.tables import kept
 
 
 def _all_classes(topology: _native.Topology) -> list[str]:
@@ -28,7 +30,9 @@ class LinkTables:
 
     def by_name(self) -> dict[str, Callable[[], "pd.DataFrame"]]:
         """Returns the function that builds each table, keyed by the table's name."""
-        return {"links": self._links, "link_loads": self._loads, "link_classes": self._classes}
+        links = kept(self._links)
+        classes = partial(self._classes, links)
+        return {"links": links, "link_loads": self._loads, "link_classes": classes}
 
     def _links(self) -> "pd.DataFrame":
 
@@ -66,7 +70,7 @@ class LinkTables:
         keys = ["link", "job", "rank", "function", "site", "region"]
         return table.groupby(keys, observed=True, as_index=False)[["bytes"]].sum()
 
-    def _classes(self) -> "pd.DataFrame":
+    def _classes(self, used_links: Callable[[], "pd.DataFrame"]) -> "pd.DataFrame":
 
         topology = self.machine.spec.network.build()
         names = _all_classes(topology)
@@ -75,7 +79,7 @@ class LinkTables:
         counts = [*topology.links_by_class(), host_links, self.summary["ranks"]]
         counts.append(topology.nodes if is_limited else 0)
         table = pd.DataFrame({"links": counts}, index=names).groupby(level=0, sort=False).sum()
-        links = self._links().astype({"class": str})
+        links = used_links().astype({"class": str})
         links["share"] = links["active_s"] / (self.summary["predicted_s"] or 1)
         used = links.groupby("class").agg(
             used=("link", "size"), bytes=("bytes", "sum"), busiest_share=("share", "max")

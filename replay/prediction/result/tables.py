@@ -20,7 +20,7 @@ _KINDS = {
 }
 
 
-def _kept(build: Callable[[], "pd.DataFrame"]) -> Callable[[], "pd.DataFrame"]:
+def kept(build: Callable[[], "pd.DataFrame"]) -> Callable[[], "pd.DataFrame"]:
     """Caches a table that sums over all events and is requested often. Each call gets a copy."""
     built = cache(build)
     return lambda: built().copy()
@@ -58,8 +58,8 @@ def run_tables(job: Job, outcome: _native.Outcome, node_of_rank: list[int]) -> T
 def transfer_tables(job: Job, outcome: _native.Outcome, *, has_hops: bool) -> Tables:
     """Returns builders of the tables `transfers` and `pairs`. Storage nodes appear as rank -1."""
 
-    def table(columns: Callable[[], dict[str, Any]], order: list[str]) -> "pd.DataFrame":
-        found = _named(job, columns()).sort_values(order, kind="stable", ignore_index=True)
+    def table(columns: Callable[[], dict[str, Any]]) -> "pd.DataFrame":
+        found = _named(job, columns())
         ends = found[["sender", "receiver"]]
         if (is_storage := ends >= job.ranks).any(axis=None):
             found[["sender", "receiver"]] = ends.mask(is_storage, -1)
@@ -67,8 +67,8 @@ def transfer_tables(job: Job, outcome: _native.Outcome, *, has_hops: bool) -> Ta
         return found if has_hops else found.assign(hops=float("nan"))
 
     return {
-        "transfers": partial(table, outcome.transfers, ["posted_s", "sender"]),
-        "pairs": _kept(partial(table, outcome.pairs, ["sender", "receiver"])),
+        "transfers": partial(table, outcome.transfers),
+        "pairs": kept(partial(table, outcome.pairs)),
     }
 
 
@@ -101,8 +101,8 @@ def history_tables(job: Job, outcome: _native.Outcome) -> Tables:
     """Returns builders of the tables that need the replay's history of calls and waits."""
     return {
         "timeline": lambda: _named(job, outcome.timeline()),
-        "waits": _kept(lambda: _named(job, outcome.waits())),
-        "critical_path": _kept(lambda: _named(job, outcome.critical_path())),
+        "waits": kept(lambda: _named(job, outcome.waits())),
+        "critical_path": kept(lambda: _named(job, outcome.critical_path())),
         "activity": partial(_activity, outcome, job.ranks),
         "spans": partial(_spans, job, outcome),
     }
