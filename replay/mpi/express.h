@@ -4,7 +4,7 @@
 // A send and its receive meet in a note, which takes one cache line. If the network has fixed
 // times, the send works out at once when its message arrives. A rendezvous then needs no events
 // either, if it progresses by itself or both its ends are blocking calls. Any other network gets
-// each message as a transfer, and all messages must be eager.
+// each message as a transfer. There, and where the messages are kept, all must be eager.
 //
 // This gives the times of protocol.h. On meeting anything else it throws NeedsProtocol, and the
 // replay starts again without it.
@@ -14,6 +14,7 @@
 #include <exception>
 #include <unordered_map>
 
+#include "replay/mpi/chronicle.h"
 #include "replay/mpi/completions.h"
 #include "replay/mpi/known_costs.h"
 
@@ -24,7 +25,7 @@ struct NeedsProtocol : std::exception {};
 class Express {
  public:
   Express(const MpiCosts& costs, const LocalWork& local, Fabric& fabric, Network& network,
-          Protocol& protocol, Engine& engine)
+          Protocol& protocol, Engine& engine, Chronicle chronicle)
       : local_(local),
         network_(network),
         protocol_(protocol),
@@ -32,6 +33,8 @@ class Express {
         known_(costs, local, protocol, fabric, network.has_fixed_times()),
         completions_(costs, local, protocol.cells),
         has_copies_(local.has_traffic()),
+        is_observed_(chronicle.is_kept()),
+        chronicle_(std::move(chronicle)),
         inboxes_(engine.permanent().size()) {
     notes_.reserve(kUsualUnderWay * inboxes_.size());
   }
@@ -62,6 +65,8 @@ class Express {
     ++actor.sends;
     const uint32_t serial = actor.serial++;
     const Time travelled = checked(note.posted + costs->travel);
+    if (is_observed_) [[unlikely]]
+      observe_send(actor, send, id, *costs, serial);
     if (costs->is_carried) {
       carry({id | kIsNote, actor.rank, send.peer, actor.call, true, false, costs->buffers,
              send.bytes, travelled, uint64_t{actor.thread} << 32 | serial});
@@ -107,6 +112,8 @@ class Express {
 
   // Ends the wait of an actor whose requests are all complete.
   [[gnu::always_inline]] void work_off(Actor& actor) {
+    if (is_observed_) [[unlikely]]
+      observe_wait(actor);
     Time partners_ready{};
     for (const Request request : actor.awaited) {
       if (request.side == kSender) {
@@ -120,13 +127,14 @@ class Express {
       Time work = note.work;
       if (note.is_packed && !note.is_free)
         work += local_.packing(actor.rank, note.bytes, fragments_[request.entry]);
-      completions_.add_work({}, std::max(note.arrives, note.expected), note.copying, work,
+      completions_.add_work(request, std::max(note.arrives, note.expected), note.copying, work,
                             note.is_early, actor);
       partners_ready = std::max(partners_ready, note.posted);
       notes_.give_back(request.entry);
     }
     actor.waiting += std::max(partners_ready - actor.clock, Time{});
-    completions_.work_off(actor);
+    if (const auto held = completions_.work_off(actor); is_observed_ && held) [[unlikely]]
+      chronicle_.resumes(actor, held->request.entry, held->until);
     actor.awaited.clear();
     actor.awaits_notes = false;
   }
@@ -139,6 +147,8 @@ class Express {
     if (delivery.arrived == kNever) return;
     Note& note = notes_[delivery.message - kIsNote];
     protocol_.hops.add(delivery.hops, note.bytes);
+    if (is_observed_)
+      chronicle_.arrives(delivery.message - kIsNote, delivery.hops, delivery.arrived);
     arrive(note, delivery.arrived);
   }
 
@@ -185,6 +195,24 @@ class Express {
   static void need(bool holds) {
     if (!holds) [[unlikely]]
       throw NeedsProtocol();
+  }
+
+  [[gnu::noinline]] void observe_send(const Actor& actor, const SendOp& send, uint32_t id,
+                                      const KnownCosts::Costs& costs, uint32_t serial) {
+    need(!costs.is_rendezvous);
+    const Time posted = notes_[id].posted;
+    chronicle_.sends(id, actor, send.peer, send.bytes, 0, posted, serial);
+    if (!costs.is_carried) chronicle_.arrives(id, costs.hops, posted + costs.travel);
+  }
+
+  [[gnu::noinline]] void observe_wait(const Actor& actor) {
+    uint32_t latest = kNone;
+    for (const auto [id, side] : actor.awaited) {
+      if (side == kSender) continue;
+      chronicle_.completes(actor, id);
+      if (latest == kNone || notes_[id].posted > notes_[latest].posted) latest = id;
+    }
+    if (latest != kNone) chronicle_.waits(actor, latest, actor.clock);
   }
 
   // Returns the message's note, and whether its other end was there first.
@@ -316,6 +344,8 @@ class Express {
   KnownCosts known_;
   Completions completions_;
   bool has_copies_;
+  bool is_observed_;
+  Chronicle chronicle_;
   LargeVector<Inbox> inboxes_;
   Pool<Note> notes_;
   Pool<Sending> sendings_;

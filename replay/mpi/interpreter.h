@@ -32,8 +32,9 @@ class Interpreter {
         protocol_(costs, fabric, network, engine_, observers_),
         nondeterministic_(given_up, engine_.requests),
         waits_(costs, local_, protocol_, engine_, nondeterministic_, observers_),
-        passes_(costs, local_, fabric, network, protocol_, engine_,
-                !options.is_observed() && (fabric.shard == nullptr || options.may_give_up)),
+        passes_(costs, local_, fabric, network, protocol_, engine_, chronicle_for(options),
+                options.usage,
+                !options.followed && (fabric.shard == nullptr || options.may_give_up)),
         rounds_(reader, costs, local_, fabric, protocol_, engine_, waits_, passes_,
                 nondeterministic_, observers_),
         arrivals_(dealer, protocol_, engine_) {
@@ -50,7 +51,8 @@ class Interpreter {
     if (options.followed)
       observers_.push_back(
           &debug_log_.emplace(*options.followed, reader, engine_.requests, outcome_));
-    if (is_express) express_.emplace(costs, local_, fabric, network, protocol_, engine_);
+    if (is_express)
+      express_.emplace(costs, local_, fabric, network, protocol_, engine_, chronicle_for(options));
     network.expects = [this](std::span<const uint32_t> messages) { prefetcher_.expect(messages); };
     network.delivers_soon = [this](uint32_t message) { prefetcher_.fetch_message(message); };
   }
@@ -62,7 +64,7 @@ class Interpreter {
     fail_on_deadlock(engine_.permanent(), reader_, engine_.requests);
     outcome_.is_express = express_.has_value();
     outcome_.passes = passes_.count();
-    outcome_.log = transfers_.take();
+    passes_.count_traffic();
     take_tally().write(reader_, outcome_);
     return std::move(outcome_);
   }
@@ -157,6 +159,11 @@ class Interpreter {
   static constexpr uint32_t kMostSendsAtOnce = 32;
   static constexpr uint32_t kMostSendsAhead = 2048;
 
+  Chronicle chronicle_for(const ReplayOptions& options) {
+    return {options.keeps_history ? &outcome_.history : nullptr,
+            options.keeps_transfers ? &outcome_.log : nullptr};
+  }
+
   template <bool kIsExpress>
   [[gnu::always_inline]] bool finish_waiting(Actor& actor) {
     if (actor.drives) {
@@ -206,14 +213,14 @@ class Interpreter {
     const Time compute = costs_.compute(op);
     if (!kIsExpress && depends_on_calls_)
       protocol_.progress.computes(actor.thread, actor.clock, actor.clock + compute);
-    leave_call<kIsExpress>(actor);
+    leave_call(actor);
     actor.has_called = true;
     actor.call = op.call;
     actor.nondeterminism = op.nondeterminism;
     spend(actor, compute);
     actor.entered = actor.clock;
+    observers_.tell<&Observer::enters_call>(actor);
     if constexpr (!kIsExpress) {
-      observers_.tell<&Observer::enters_call>(actor);
       actor.since_send += compute;
       actor.since_receive += compute;
     }
@@ -221,9 +228,8 @@ class Interpreter {
       actor.clock += from_picoseconds(static_cast<double>(costs_.poll.count()) * op.polls);
   }
 
-  template <bool kIsExpress = false>
   [[gnu::always_inline]] void leave_call(Actor& actor) {
-    if (!kIsExpress && actor.has_called) observers_.tell<&Observer::leaves_call>(actor);
+    if (actor.has_called) observers_.tell<&Observer::leaves_call>(actor);
     if (actor.call >= tally_.call_ps.size()) tally_.call_ps.resize(actor.call + 1);
     const auto inside_ps = static_cast<uint64_t>((actor.clock - actor.entered).count());
     tally_.call_ps[actor.call] += inside_ps;
@@ -337,7 +343,7 @@ class Interpreter {
   InterruptPoll poll_;
   Op op_;  // scratch space
   std::optional<HistoryWriter> history_;
-  TransferLog transfers_;
+  TransferLog transfers_{outcome_.log};
   std::optional<DebugLog> debug_log_;
 };
 

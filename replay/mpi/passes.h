@@ -21,6 +21,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "replay/mpi/chronicle.h"
 #include "replay/mpi/waits.h"
 
 namespace foretrace {
@@ -28,14 +29,16 @@ namespace foretrace {
 class Passes {
  public:
   Passes(const MpiCosts& costs, const LocalWork& local, Fabric& fabric, const Network& network,
-         Protocol& protocol, Engine& engine, bool is_allowed)
+         Protocol& protocol, Engine& engine, Chronicle chronicle, Usage* usage, bool is_allowed)
       : costs_(costs),
         local_(local),
         fabric_(fabric),
         protocol_(protocol),
         engine_(engine),
+        chronicle_(std::move(chronicle)),
+        usage_(usage),
         needs_light_(costs.are_plain() && network.spares_light()),
-        is_allowed_(is_allowed &&
+        is_allowed_(is_allowed && (usage == nullptr || !usage->has_meter()) &&
                     (needs_light_ || (costs.are_plain() && network.has_fixed_times()))) {}
 
   // Takes over the blocking collective that the thread has just started, if a pass can run it. The
@@ -85,6 +88,23 @@ class Passes {
 
   [[nodiscard]] uint64_t count() const { return count_; }
 
+  // Adds the messages of all passes to the usage of the links. Call it once, at the end.
+  void count_traffic() {
+    for (const auto& [key, plan] : plans_) {
+      for (const auto& [calls, runs] : plan.runs_by_calls) {
+        for (const Sent& sent : plan.sent | std::views::join) {
+          poll_();
+          if (!sent.uses_network) continue;
+          Transfer transfer{};
+          transfer.from = sent.from;
+          transfer.call = calls[sent.position];
+          usage_->carry_fluid(fabric_.links(), fabric_.route(sent.from, sent.to), transfer,
+                              runs * sent.bytes);
+        }
+      }
+    }
+  }
+
  private:
   using Key = std::tuple<uint32_t, Collective, Bytes, uint32_t, SendMode, const void*>;
 
@@ -95,10 +115,21 @@ class Passes {
     ShortTime local{};              // the part of `lead` before the receive is posted
     ShortTime lead{}, overhead{}, travel{}, copying{}, work{};
   };
+  // What a replay may keep of a turn's message.
+  struct Sent {
+    uint32_t position;
+    Rank from, to;
+    uint32_t hops : 31;
+    bool uses_network : 1;
+    Bytes bytes;
+  };
   struct Plan {
     uint64_t uses = 0;
     std::vector<std::vector<Turn>> rounds;  // empty if no pass can run the collective
     HopTotals hops;
+    std::vector<std::vector<Sent>> sent;  // by round, if the messages or their traffic are kept
+    // For each list of the ranks' calls, the number of passes, if the traffic is kept.
+    mutable std::map<std::vector<uint32_t>, uint64_t> runs_by_calls;
   };
   // The ranks that have entered one call of a collective.
   struct Meeting {
@@ -169,6 +200,7 @@ class Passes {
       turns_.assign(ranks, {});
       links_.assign(ranks, {});
       loads_.clear();
+      plan.sent.emplace_back();
       for (uint32_t position = 0; position < ranks; ++position, poll_()) {
         Buffers buffers = local_.buffers_of(running.members[position], call, actor.collective);
         buffers.stretch = actor.collective_buffers.stretch;
@@ -221,6 +253,11 @@ class Passes {
       turns_[send.to].copies_early = way.progress != Needs::kNobody;
       turns_[send.to].work = narrow(buffers.stretched(local_.receiving(message)));
       plan.hops.add(fixed->hops, message.bytes);
+      if (chronicle_.is_kept() || usage_ != nullptr) {
+        plan.sent.back().push_back({position, rank, message.envelope.to,
+                                    static_cast<uint32_t>(fixed->hops), way.uses_network,
+                                    message.bytes});
+      }
     }
     return fits;
   }
@@ -232,15 +269,21 @@ class Passes {
       const Actor& actor = engine_[id];
       clocks_.push_back({actor.clock, {}, {}, actor.waiting, actor.idle_from, actor.idle_to});
     }
-    for (const std::vector<Turn>& round : meeting.plan->rounds) {
+    const Plan& plan = *meeting.plan;
+    for (size_t number = 0; number < plan.rounds.size(); ++number) {
+      const std::vector<Turn>& round = plan.rounds[number];
       for (const Turn& turn : round) {
         Clock& own = clocks_[turn.position];
         own.posted = own.now + turn.lead;
         own.arrives = own.posted + turn.travel;
         own.now = own.posted + turn.overhead;
       }
-      for (const Turn& turn : round) {
-        if (turn.source != kNone) receive(turn);
+      if (chronicle_.is_kept()) {
+        receive_observed(meeting, number);
+      } else {
+        for (const Turn& turn : round) {
+          if (turn.source != kNone) receive(turn);
+        }
       }
       poll_(round.size());
     }
@@ -253,10 +296,32 @@ class Passes {
       actor.idle_to = own.idle_to;
       actor.collective.skip();
     }
-    protocol_.hops += meeting.plan->hops;
+    protocol_.hops += plan.hops;
+    if (usage_ == nullptr) return;
+    std::vector<uint32_t> calls;
+    calls.reserve(meeting.actors.size());
+    for (const uint32_t id : meeting.actors) calls.push_back(engine_[id].call);
+    ++plan.runs_by_calls[calls];
   }
 
-  [[gnu::always_inline]] void receive(const Turn& turn) {
+  [[gnu::noinline]] void receive_observed(const Meeting& meeting, size_t round) {
+    for (const Sent& sent : meeting.plan->sent[round]) {
+      Actor& sender = engine_[meeting.actors[sent.position]];
+      const Clock& own = clocks_[sent.position];
+      chronicle_.sends(sent.position, sender, sent.to, sent.bytes, sender.envelope.collective,
+                       own.posted, sender.serial++);
+      chronicle_.arrives(sent.position, sent.hops, own.arrives);
+    }
+    for (const Turn& turn : meeting.plan->rounds[round]) {
+      if (turn.source == kNone) continue;
+      const Actor& receiver = engine_[meeting.actors[turn.position]];
+      chronicle_.waits(receiver, turn.source, clocks_[turn.position].now);
+      if (receive(turn)) chronicle_.resumes(receiver, turn.source, clocks_[turn.position].idle_to);
+    }
+  }
+
+  // Returns whether the rank sat idle.
+  [[gnu::always_inline]] bool receive(const Turn& turn) {
     Clock& own = clocks_[turn.position];
     const Clock& source = clocks_[turn.source];
     own.waiting += std::max(source.posted - own.now, Time{});
@@ -269,6 +334,7 @@ class Passes {
     own.idle_from = idles ? own.now : own.idle_from;
     own.idle_to = idles ? done : own.idle_to;
     own.now = std::max(own.now, done) + turn.work;
+    return idles;
   }
 
   // The source and the tag of the message that a rank expects in a round, and of the one sent to
@@ -283,6 +349,8 @@ class Passes {
   Fabric& fabric_;
   Protocol& protocol_;
   Engine& engine_;
+  Chronicle chronicle_;
+  Usage* usage_;
   bool needs_light_;
   bool is_allowed_;
   std::unordered_map<uint64_t, Meeting> meetings_;

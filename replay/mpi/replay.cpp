@@ -33,9 +33,10 @@ struct Readers {
 
 bool suits_express(const Ops& ops, const OpReader& reader, const MpiCosts& costs,
                    const Network& network, const ReplayOptions& options) {
-  if (options.is_observed() || !Express::may_run(costs, reader)) return false;
-  if (network.has_fixed_times()) return options.express != ExpressUse::kNotFixed;
-  // With contention, a late start over would cost more than express gains.
+  if (options.followed || !Express::may_run(costs, reader)) return false;
+  if (network.has_fixed_times() && !options.is_observed())
+    return options.express != ExpressUse::kNotFixed;
+  // All messages must then be eager, and a late start over would cost more than express gains.
   return options.express != ExpressUse::kOnlyFixed && costs.are_all_eager(ops.largest_send());
 }
 

@@ -10,6 +10,8 @@ namespace foretrace {
 
 class TransferLog final : public Observer {
  public:
+  explicit TransferLog(TransferRows& log) : log_(log) {}
+
   void delivers(const Message& message, const Delivery& delivery) override {
     const Envelope& envelope = message.envelope;
     const Time posted = message.posted[kSender];
@@ -20,10 +22,8 @@ class TransferLog final : public Observer {
                     delivery.arrived, message.order()});
   }
 
-  TransferRows take() { return std::move(log_); }
-
  private:
-  TransferRows log_;
+  TransferRows& log_;
 };
 
 }  // namespace foretrace

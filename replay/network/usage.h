@@ -48,6 +48,7 @@ class Usage {
   // Without `has_meter`, the meter leaves out what the analytic and flow models send.
   Usage(bool by_link, bool has_meter) : by_link_(by_link), has_meter_(has_meter) {}
 
+  [[nodiscard]] bool has_meter() const { return has_meter_; }
   void clear() { *this = Usage(by_link_, has_meter_); }
 
   [[gnu::noinline]] void stall(const Hop& hop, Time time) {

@@ -2,6 +2,7 @@
 
 from hypothesis import strategies as st
 
+from foretrace.replay._native import Followed
 from tests.synthetic import Call, collective, irecv, isend, received, recv, send, sent, wait
 
 SIZES = st.sampled_from([0, 8, 3000, 100_000])
@@ -57,6 +58,19 @@ def programs(draw):
     for _ in range(draw(st.integers(1, 6))):
         draw(_step(scripts))
     return [[*script, draw(st.integers(1, 5000))] for script in scripts]
+
+
+def kept(outcome):
+    """All that a native outcome has kept of its calls and messages."""
+    tables = (outcome.transfers(), outcome.timeline(), outcome.waits(), outcome.critical_path())
+    return [{name: column.tolist() for name, column in each.items()} for each in tables]
+
+
+def as_messages(scenario, **options):
+    """The outcome of a replay that neither passes nor runs express, with all that it can keep."""
+    outcome, _ = scenario.run(transfers=True, history=True, follow=Followed(0), **options)
+    assert not (outcome.passes or outcome.is_express)
+    return outcome
 
 
 def everything(outcome):

@@ -10,7 +10,7 @@ from foretrace import ForetraceError, load_machine, open_motifs, open_trace
 from foretrace.replay import Scenario
 from tests.replay.conftest import RING
 from tests.replay.mixed_runs import SIZES, mpi_settings
-from tests.replay.runs import everything
+from tests.replay.runs import as_messages, everything, kept
 from tests.replay.test_order import LOADED_NODE
 from tests.synthetic import Call, collective, irecv, isend, probe, received, recv, send, sent, wait
 
@@ -32,6 +32,7 @@ def _express(job, machine, *settings):
     (usual, _), (exact, _) = scenario.run(), replace(scenario, is_exact=True).run()
     assert not exact.is_express
     assert everything(usual) == everything(exact)
+    assert kept(scenario.run(transfers=True, history=True)[0]) == kept(as_messages(scenario))
     return usual.is_express
 
 
@@ -90,15 +91,14 @@ def test_a_rendezvous_that_progresses_by_itself_need_not_block(write, seed):
 
 
 def _contended(job, network, *settings):
-    """The same for a network with contention, whose messages run as requests if they are kept."""
+    """The same for a network with contention."""
     scenario, _ = Scenario.build(
         job, load_machine(RING, settings), network, "measured", None, "linear", 1
     )
-    (usual, _), (kept, _) = scenario.run(), scenario.run(transfers=True)
-    assert not kept.is_express
-    assert usual.totals() == kept.totals()
-    assert usual.call_seconds() == kept.call_seconds()
-    assert [*usual.thread_times()["end_s"]] == [*kept.thread_times()["end_s"]]
+    (usual, _), (observed, _) = scenario.run(), scenario.run(transfers=True, history=True)
+    sent = as_messages(scenario)
+    assert everything(usual) == everything(sent) == everything(observed)
+    assert (observed.is_express, kept(observed)) == (usual.is_express, kept(sent))
     return usual.is_express
 
 

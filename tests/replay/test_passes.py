@@ -1,10 +1,10 @@
-"""A repeated collective runs as a pass over clocks, unless an observer needs its messages."""
+"""A repeated collective runs as a pass over clocks, with the results of its messages."""
 
 import pytest
 
 from foretrace import ForetraceError, load_machine, open_motifs, open_trace, predict
 from foretrace.replay import Scenario, algorithms
-from tests.replay.runs import everything
+from tests.replay.runs import as_messages, everything, kept
 from tests.synthetic import collective, recv, send, write_trace
 
 RING = "samples/machines/ring.toml"
@@ -15,9 +15,10 @@ def _both(job, machine, *settings, network="analytic"):
     """The outcome with passes, after checking that the one with messages is the same."""
     target = load_machine(machine, settings)
     scenario, _ = Scenario.build(job, target, network, "measured", None, "linear", 1)
-    passed, sent = (scenario.run(transfers=observed)[0] for observed in (False, True))
-    assert sent.passes == 0
-    assert everything(passed) == everything(sent)
+    (passed, _), (observed, _) = scenario.run(), scenario.run(transfers=True, history=True)
+    sent = as_messages(scenario)
+    assert everything(passed) == everything(sent) == everything(observed)
+    assert (observed.passes, kept(observed)) == (passed.passes, kept(sent))
     return passed
 
 
@@ -73,3 +74,14 @@ def test_with_contention_only_a_light_collective_is_a_pass(size, passes):
     exact_s = predict(job, load_machine(RING, settings), exact=True, seed=1).summary["predicted_s"]
     assert outcome.passes == passes
     assert outcome.totals()["predicted_s"] == pytest.approx(exact_s, rel=1 / 256)
+
+
+def test_the_links_and_the_energy_count_the_messages_of_passes():
+    """In each of 4 rounds, 16 ranks send a byte over 2 host links, and over 1, 2, 4 and 8 hops."""
+    settings = ["network.shape=[16]", "mpi.collectives.allreduce=recursive-doubling"]
+    lines = ["Allreduce bytes=1 compute=1us iterations=4", "Allreduce bytes=1 iterations=5"]
+    job, each_call = open_motifs(lines, 16), 16 * (4 * 2 + 1 + 2 + 4 + 8)
+    loads = predict(job, load_machine(RING, settings), keep_links=True).table("link_loads")
+    assert sorted(loads.groupby("site")["bytes"].sum()) == [4 * each_call, 5 * each_call]
+    metered = load_machine(RING, [*settings, "network.link.energy_per_bit=1 nJ"])
+    assert predict(job, metered).summary["energy_j"] == pytest.approx(9 * each_call * 8e-9)
