@@ -48,5 +48,5 @@ def figures(run: Trace | Result) -> dict[str, "go.Figure"]:
     (own,) = group_runs([run])
     return {
         name: go.Figure(spec["data"], spec["layout"] | {"template": "plotly_white"})
-        for name, spec in _found(article(own, []), ())
+        for name, spec in _found(article(own, [], {}), ())
     }

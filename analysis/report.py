@@ -22,8 +22,19 @@ _PAGE = Path(__file__).parent / "page"
 _MARK = b'<meta name="generator" content="Foretrace">'
 
 
-def _view(result: Result, label: str) -> Section:
+def details(result: Result) -> Section:
+    """Returns the sections that take long for a large run. Explaining it does not change them."""
+    return {
+        "timeline": timeline.timeline(result),
+        "waits": ranks.waits(result),
+        "communication": messages.messages(result, result.trace["ranks"]),
+        "links": messages.links(result),
+    }
+
+
+def _view(result: Result, label: str, known: Section | None) -> Section:
     """Returns the report's sections for one prediction, or for the run as it was recorded."""
+    own = known or details(result)
     return {
         "label": label,
         "summary": result.summary,
@@ -33,24 +44,25 @@ def _view(result: Result, label: str) -> Section:
         "energy": result.summary.get("energy_parts_j"),
         "jobs": result.summary.get("jobs"),
         "extrapolated": answer.extrapolated(result),
-        "timeline": timeline.timeline(result),
+        "timeline": own["timeline"],
         "times": ranks.times(result),
-        "waits": ranks.waits(result),
         "sensitivity": answer.sensitivity(result),
         "roofline": memory.roofline(result),
         "misses": memory.misses(result),
-        "communication": messages.messages(result, result.trace["ranks"]),
-        "links": messages.links(result),
+        **own,
     }
 
 
-def article(run: Run, comparisons: Sequence[Comparison]) -> Section:
+def article(run: Run, comparisons: Sequence[Comparison], known: Mapping[int, Section]) -> Section:
+    """Returns all sections on a job. `known` has the `details` of some results, by their id()."""
     labels = dict(zip(map(id, run.results), slowdown.labels(run.results), strict=True))
     shown = [*run.results, *([run.recorded] if run.recorded else [])]
     return {
         "key": run.key,
         "info": run.info,
-        "views": [_view(result, labels.get(id(result), "as recorded")) for result in shown],
+        "views": [
+            _view(each, labels.get(id(each), "as recorded"), known.get(id(each))) for each in shown
+        ],
         "ranking": answer.ranking(run),
         "predictions": answer.predictions(run),
         "comparisons": answer.comparisons(run, comparisons),
@@ -105,10 +117,11 @@ def write_page(
     inputs: Iterable[Trace | Result],
     comparisons: Sequence[Comparison],
     notes: Mapping[str, str],
+    known: Mapping[int, Section],
     path: Path,
 ) -> None:
     """Writes the report on traces and results. `notes` maps a trace's key to a note about it."""
-    runs = [article(run, comparisons) for run in group_runs(inputs)]
+    runs = [article(run, comparisons, known) for run in group_runs(inputs)]
     write_template("report.html", path, runs=runs, notes=notes)
 
 

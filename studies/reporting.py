@@ -3,13 +3,14 @@
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import cast
 
-from foretrace.analysis.report import check_report_path, write_page
+from foretrace.analysis.report import check_report_path, details, write_page
 from foretrace.analysis.runs import Comparison
+from foretrace.analysis.sections.answer import Section
 from foretrace.base.errors import ForetraceError
 from foretrace.base.notices import Notice
 from foretrace.replay import (
@@ -126,6 +127,8 @@ class Explained:
     comparisons: list[Comparison]
     notes: dict[str, str]
     """For each trace that could not be analysed, the reason."""
+    known: dict[int, Section] = field(default_factory=dict)
+    """The `details` of some of the runs, by their id()."""
 
     @property
     def results(self) -> list[Result]:
@@ -133,7 +136,7 @@ class Explained:
 
     def write(self, path: Path, progress: Progress) -> None:
         progress("writing the report", 0, 1)
-        write_page(self.runs, self.comparisons, self.notes, path)
+        write_page(self.runs, self.comparisons, self.notes, self.known, path)
         progress("writing the report", 1, 1)
 
 
@@ -171,7 +174,11 @@ def report_content(
     with executor.aside("findings", partial(_recorded_analyses, traces, effort)) as analyses:
         predictions = [*_predictions(jobs, targets, executor.progress)]
         found = analyses()
-    return _explain_all([*traces, *stored, *predictions], effort, executor, found)
+    recorded = [each for each in found.values() if isinstance(each, Result)]
+    with executor.aside("figures", lambda _: [*map(details, recorded + predictions)]) as sections:
+        content = _explain_all([*traces, *stored, *predictions], effort, executor, found)
+        shown = [*recorded, *content.runs[len(traces) + len(stored) :]]
+        return replace(content, known=dict(zip(map(id, shown), sections(), strict=True)))
 
 
 def report_study(
