@@ -71,7 +71,7 @@ class Express {
       carry({id | kIsNote, actor.rank, send.peer, actor.call, true, false, costs->buffers,
              send.bytes, travelled, uint64_t{actor.thread} << 32 | serial});
     } else {
-      protocol_.hops.add(costs->hops, send.bytes);
+      protocol_.hops.add_whole(costs->hops, send.bytes);
       if (costs->is_rendezvous) return start_rendezvous(actor, op, *costs, note, has_met);
       arrive(note, travelled);
     }

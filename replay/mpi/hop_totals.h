@@ -12,13 +12,13 @@ class HopTotals {
   // Adds a transfer. `hops` is fractional only for the few transfers that take routes of several
   // lengths, so whole counts are summed as integers, which is faster than a Sum.
   void add(double hops, Bytes bytes) {
+    const auto whole = static_cast<uint32_t>(hops);
+    whole == hops ? add_whole(whole, bytes) : add_mean(hops, bytes);
+  }
+  void add_whole(uint32_t hops, Bytes bytes) {
     ++transfers_;
-    const auto whole = static_cast<int64_t>(hops);
-    if (static_cast<double>(whole) != hops) [[unlikely]] {
-      return add_mean(hops, bytes);
-    }
-    hops_ += whole;
-    hop_bytes_ += Wide{static_cast<uint64_t>(whole)} * bytes;
+    hops_ += hops;
+    hop_bytes_ += Wide{hops} * bytes;
   }
 
   // Adds the transfers of `other`.
@@ -39,6 +39,7 @@ class HopTotals {
 
  private:
   [[gnu::noinline]] void add_mean(double hops, Bytes bytes) {
+    ++transfers_;
     mean_hops_ += hops;
     mean_hop_bytes_ += hops * static_cast<double>(bytes);
   }

@@ -252,11 +252,10 @@ class Passes {
       turns_[send.to].copying = narrow(protocol_.cells.emptying(message, way));
       turns_[send.to].copies_early = way.progress != Needs::kNobody;
       turns_[send.to].work = narrow(buffers.stretched(local_.receiving(message)));
-      plan.hops.add(fixed->hops, message.bytes);
+      plan.hops.add_whole(fixed->hops, message.bytes);
       if (chronicle_.is_kept() || usage_ != nullptr) {
-        plan.sent.back().push_back({position, rank, message.envelope.to,
-                                    static_cast<uint32_t>(fixed->hops), way.uses_network,
-                                    message.bytes});
+        plan.sent.back().push_back(
+            {position, rank, message.envelope.to, fixed->hops, way.uses_network, message.bytes});
       }
     }
     return fits;

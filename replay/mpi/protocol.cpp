@@ -63,7 +63,7 @@ std::optional<Protocol::FixedCosts> Protocol::fixed_costs(Message& message, Send
   if (!costs) return message.acknowledged ? std::nullopt : fixed_rendezvous(message);
   const Delivery delivery = alone(message, costs->travel);
   costs->travel = delivery.sent + message.buffers.stretched(delivery.arrived - delivery.sent);
-  costs->hops = delivery.hops;
+  costs->hops = static_cast<uint32_t>(delivery.hops);
   return costs;
 }
 
@@ -74,8 +74,12 @@ std::optional<Protocol::FixedCosts> Protocol::fixed_rendezvous(const Message& me
   const auto [from, to] = std::pair(message.envelope.from, message.envelope.to);
   const Time overhead = way.overhead(message.bytes);
   const Delivery delivery = alone(message, latency(to, from) + way.staging(message.bytes));
-  return FixedCosts{
-      {}, overhead, overhead + latency(from, to), delivery.hops, delivery.sent, delivery.arrived};
+  return FixedCosts{{},
+                    overhead,
+                    overhead + latency(from, to),
+                    static_cast<uint32_t>(delivery.hops),
+                    delivery.sent,
+                    delivery.arrived};
 }
 
 Request Protocol::send(const Envelope& envelope, Bytes bytes, SendMode mode, Buffers buffers,

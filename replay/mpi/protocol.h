@@ -84,7 +84,7 @@ class Protocol {
   // `travel` is the RTS's, and the last two are the data's, from when the RTS meets its receive.
   struct FixedCosts {
     Time filling, overhead, travel;
-    double hops = 0;
+    uint32_t hops = 0;
     Time sending{}, arriving{};
   };
   // Completes the description of a message, and returns its costs in an idle network, if they

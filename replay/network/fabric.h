@@ -45,7 +45,8 @@ class Fabric final : private Delays {
         seats_(links_.node(), node_of_rank_),
         seed_(seed),
         caches_paths_(links_.are_alike() && routing_->kinds_of_route() > 0),
-        path_of_kind_(1 + routing_->kinds_of_route()) {
+        path_of_kind_(1 + routing_->kinds_of_route()),
+        path_of_pair_(node_of_rank_.size() <= kFewRanks ? node_of_rank_.size() * kFewRanks : 0) {
     const auto exists = [&](Node node) { return node < topology.size().nodes; };
     if (!std::ranges::all_of(node_of_rank_, exists))
       fail("the placement does not fit the topology");
@@ -127,10 +128,9 @@ class Fabric final : private Delays {
   // Returns a number that pairs of ranks share only if their paths are alike, or kNone.
   [[gnu::always_inline]] uint32_t number_of_path(Rank from, Rank to) {
     if (!caches_paths_) return kNone;
-    const Node one = node_of_rank_[from];
-    const Node other = node_of_rank_[to];
-    uint32_t& known = path_of_kind_[one == other ? 0 : 1 + routing_->kind_of_route(one, other)];
-    if (known == 0) known = learn_path(from, to) + 1;
+    if (path_of_pair_.empty()) return number_by_kind(from, to);
+    uint32_t& known = path_of_pair_[from * kFewRanks + to];
+    if (known == 0) known = number_by_kind(from, to) + 1;
     return known - 1;
   }
   Time latency(Rank from, Rank to) { return path(from, to, 0).latency; }
@@ -142,6 +142,16 @@ class Fabric final : private Delays {
   Shard* shard = nullptr;    // set while this fabric serves one shard of a replay
 
  private:
+  static constexpr size_t kFewRanks = 256;
+
+  [[gnu::always_inline]] uint32_t number_by_kind(Rank from, Rank to) {
+    const Node one = node_of_rank_[from];
+    const Node other = node_of_rank_[to];
+    uint32_t& known = path_of_kind_[one == other ? 0 : 1 + routing_->kind_of_route(one, other)];
+    if (known == 0) known = learn_path(from, to) + 1;
+    return known - 1;
+  }
+
   [[gnu::always_inline]] void add_hop(Hop hop) { append(hops_, hop.link, hop.link_class); }
 
   [[nodiscard]] double of(std::span<const Hop> hops) override {
@@ -228,6 +238,7 @@ class Fabric final : private Delays {
   // For each kind of route, the index of its path in paths_ plus one, or 0 if the path is not yet
   // known. Kind 0 is a message within a node.
   ZeroedArray<uint32_t> path_of_kind_;
+  std::vector<uint32_t> path_of_pair_;  // the same by sender and receiver, if the ranks are few
   std::vector<Path> paths_;
   std::map<Path, uint32_t> number_of_path_;
   lossy::Circuit circuit_;

@@ -16,8 +16,12 @@ class Retimed final : public OpTransform {
   Retimed(OpReader& measured, const Retiming& retiming)
       : OpTransform(measured), places_(measured.threads().size()) {
     for (size_t thread = 0; thread < places_.size(); ++thread) {
-      places_[thread].intervals = retiming.intervals.at(thread);
-      if (!retiming.loads.empty()) places_[thread].loads = retiming.loads.at(thread);
+      const std::vector<Time>& own = retiming.intervals.at(thread);
+      if (own.empty()) continue;
+      places_[thread] = {own.data(), own.data() + own.size()};
+      if (retiming.loads.empty() || retiming.loads.at(thread).empty()) continue;
+      if (retiming.loads[thread].size() < own.size()) refuse();
+      places_[thread].load = retiming.loads[thread].data();
     }
   }
   Retimed(std::unique_ptr<OpReader> measured, const Retiming& retiming)
@@ -27,24 +31,28 @@ class Retimed final : public OpTransform {
 
   bool next(uint32_t thread, Op& op) override {
     if (!inner_.next(thread, op)) return false;
-    auto& [intervals, loads, call] = places_[thread];
-    if (!op.starts_call || intervals.empty()) return true;
-    if (call >= intervals.size() || (!loads.empty() && call >= loads.size()))
-      throw std::out_of_range("the compute intervals are not those of this job");
-    if (!loads.empty()) op.compute.load = loads[call];
-    op.compute.time = intervals[call++] + op.compute.accelerated;
-    prefetch(&intervals[std::min(call + kAhead, intervals.size() - 1)]);
+    auto& [interval, end, load] = places_[thread];
+    if (!op.starts_call || interval == nullptr) return true;
+    if (interval == end) [[unlikely]]
+      refuse();
+    if (load != nullptr) op.compute.load = *load++;
+    op.compute.time = *interval++ + op.compute.accelerated;
+    prefetch(interval + std::min(kAhead, end - interval));
     return true;
   }
 
  private:
-  static constexpr size_t kAhead = 16;
+  static constexpr ptrdiff_t kAhead = 16;
 
   struct Place {
-    std::span<const Time> intervals;
-    std::span<const Load> loads;
-    size_t call = 0;
+    const Time* interval = nullptr;
+    const Time* end = nullptr;
+    const Load* load = nullptr;
   };
+
+  [[noreturn, gnu::noinline]] static void refuse() {
+    throw std::out_of_range("the compute intervals are not those of this job");
+  }
 
   std::vector<Place> places_;
   std::unique_ptr<OpReader> owned_;

@@ -1,4 +1,6 @@
 // Serialises the data in cached files. Numbers are varints, and lists start with their length.
+// Measured times would be varints of three to five bytes at random, which are slow to read. So a
+// time is an odd 32-bit word with twice its picoseconds, or else a TimeMark.
 //
 // To make a struct serialisable, list its members in FORETRACE_FIELDS.
 #pragma once
@@ -31,6 +33,8 @@ concept Number = std::is_integral_v<Value> || std::is_enum_v<Value>;
 template <class Value>
 concept Record = requires(Value& value) { value.fields(); };
 
+enum TimeMark : uint8_t { kZeroTime = 0, kVarintTime = 2 };
+
 class Packer {
  public:
   template <class... Values>
@@ -40,7 +44,7 @@ class Packer {
   // Calls `write(put)`. Like this packer, `put` packs values, but only up to
   // `numbers` numbers and times. In return it needs no checks.
   [[gnu::always_inline]] void up_to(size_t numbers, const auto& write) {
-    Unchecked put{room(numbers * kMaxVarintBytes)};
+    Unchecked put{room(numbers * (1 + kMaxVarintBytes))};
     write(put);
     used_ = static_cast<size_t>(put.at - buffer_.data());
   }
@@ -62,7 +66,13 @@ class Packer {
     [[gnu::always_inline]] void put(Number auto number) {
       at = put_varint(at, static_cast<uint64_t>(number));
     }
-    [[gnu::always_inline]] void put(Time time) { put(time.count()); }
+    [[gnu::always_inline]] void put(Time time) {
+      const auto count = static_cast<uint64_t>(time.count());
+      if (count == 0) return put(kZeroTime);
+      if (count >> 31 != 0) return (*this)(kVarintTime, count);
+      const auto word = static_cast<uint32_t>(2 * count + 1);
+      std::memcpy(std::exchange(at, at + sizeof word), &word, sizeof word);
+    }
   };
 
   [[gnu::noinline]] void grow(size_t bytes) { buffer_.resize(2 * (used_ + bytes)); }
@@ -79,7 +89,9 @@ class Packer {
   [[gnu::noinline]] void put_long(uint64_t number) {
     used_ = static_cast<size_t>(put_varint(room(kMaxVarintBytes), number) - buffer_.data());
   }
-  void put(Time time) { put(time.count()); }
+  [[gnu::always_inline]] void put(Time time) {
+    up_to(1, [&](Unchecked& put) { put(time); });
+  }
   void put(const std::string& text) {
     put(text.size());
     std::ranges::copy(text, room(text.size()));
@@ -124,6 +136,10 @@ class Unpacker {
       at_ += 2;
       return (at_[-2] & 0x7FU) | uint64_t{at_[-1]} << 7;
     }
+    if (end_ - at_ >= 3 && at_[2] < 0x80) {
+      at_ += 3;
+      return (at_[-3] & 0x7FU) | (at_[-2] & 0x7FU) << 7 | uint64_t{at_[-1]} << 14;
+    }
     const auto [value, after] = long_number(at_, end_);
     at_ = after;
     return value;
@@ -132,18 +148,6 @@ class Unpacker {
   // registers.
   [[gnu::noinline]] static std::pair<uint64_t, const uint8_t*> long_number(const uint8_t* at,
                                                                            const uint8_t* end) {
-    if (end - at >= 8) {
-      // Times often have three to five bytes, at random, so this takes no branch for the length.
-      uint64_t word = 0;
-      std::memcpy(&word, at, sizeof word);
-      if (const uint64_t last = ~word & 0x8080808080808080; last != 0) {
-        word &= (last ^ (last - 1)) & 0x7F7F7F7F7F7F7F7F;
-        word = (word & 0x007F007F007F007F) | (word & 0x7F007F007F007F00) >> 1;
-        word = (word & 0x00003FFF00003FFF) | (word & 0x3FFF00003FFF0000) >> 2;
-        word = (word & 0x000000000FFFFFFF) | (word & 0x0FFFFFFF00000000) >> 4;
-        return {word, at + std::countr_zero(last) / 8 + 1};
-      }
-    }
     uint64_t value = 0;
     require(get_varint(at, end, value));
     return {value, at};
@@ -158,7 +162,15 @@ class Unpacker {
   [[gnu::always_inline]] void get(Value& value) {
     value = static_cast<Value>(number());
   }
-  [[gnu::always_inline]] void get(Time& time) { time = Time{static_cast<int64_t>(number())}; }
+  [[gnu::always_inline]] void get(Time& time) {
+    static_assert(std::endian::native == std::endian::little);
+    if (uint32_t word = 0; left() >= sizeof word && *at_ % 2 == 1) {
+      std::memcpy(&word, std::exchange(at_, at_ + sizeof word), sizeof word);
+      time = Time{word / 2};
+    } else {
+      time = Time{number() == kZeroTime ? 0 : static_cast<int64_t>(number())};
+    }
+  }
   void get(std::string& text) {
     const size_t size = length();
     text.assign(at_, at_ + size);
