@@ -23,28 +23,21 @@ class Checksum {
  public:
   // Adds bytes to the checksum. Their number must be a multiple of 8.
   void add(std::span<const uint8_t> bytes) {
-    constexpr size_t kBetweenChecks = 1 << 20;
-    for (; bytes.size() > kBetweenChecks; bytes = bytes.subspan(kBetweenChecks)) {
-      add_words(bytes.first(kBetweenChecks));
-      check_interrupt();
-    }
-    add_words(bytes);
-  }
-  // Returns the checksum of many bytes, and uses all cores.
-  static Checksum of(std::span<const uint8_t> bytes) {
     constexpr size_t kPart = 1 << 23;
+    if (bytes.size() <= kPart) return add_words(bytes);
     const auto part = [&](size_t nth) {
       return bytes.subspan(nth * kPart, std::min(kPart, bytes.size() - nth * kPart));
     };
     std::vector<Checksum> parts((bytes.size() + kPart - 1) / kPart);
-    in_parallel(parts.size(), [&](size_t nth) { parts[nth].add(part(nth)); });
-    Checksum all;
+    in_parallel(parts.size(), [&](size_t nth) {
+      check_interrupt();
+      parts[nth].add_words(part(nth));
+    });
     for (size_t nth = 0; nth < parts.size(); ++nth) {
       const uint64_t words = part(nth).size() / sizeof(uint64_t);
-      all.sum_of_sums_ += parts[nth].sum_of_sums_ + words * (all.sum_ - 1);
-      all.sum_ += parts[nth].sum_ - 1;
+      sum_of_sums_ += parts[nth].sum_of_sums_ + words * (sum_ - 1);
+      sum_ += parts[nth].sum_ - 1;
     }
-    return all;
   }
   bool operator==(const Checksum&) const = default;
 
@@ -85,7 +78,9 @@ class CachedFile {
     Unpacker::require(file_.bytes().size() >= sizeof tail_);
     body_ = file_.bytes().first(file_.bytes().size() - sizeof tail_);
     std::memcpy(&tail_, body_.data() + body_.size(), sizeof tail_);
-    Unpacker::require(Checksum::of(body_) == tail_.checksum);
+    Checksum checksum;
+    checksum.add(body_);
+    Unpacker::require(checksum == tail_.checksum);
   }
 
   [[nodiscard]] Unpacker section(Extent extent) const { return Unpacker(bytes(extent)); }

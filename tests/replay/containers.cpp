@@ -4,10 +4,12 @@
 #include <queue>
 #include <random>
 
+#include "replay/network/models/level_queue.h"
 #include "replay/support/divisor.h"
 #include "replay/support/event_queue.h"
 #include "replay/support/fifo.h"
 #include "replay/support/id_table.h"
+#include "replay/support/packing.h"
 #include "replay/support/radix_sort.h"
 #include "replay/support/small_vector.h"
 #include "replay/support/sum.h"
@@ -142,13 +144,42 @@ bool small_vector(Random& random) {
   return std::ranges::equal(vectors, twins, std::ranges::equal);
 }
 
+// Levels span more octaves than the queue has bands for, and rise as other links fill.
+bool level_queue(Random& random) {
+  std::vector<Room> rooms(3000);
+  for (Room& room : rooms)
+    room = {1 + static_cast<double>(any_size(random, 30)), static_cast<uint32_t>(random() % 4)};
+  const auto level_of = [](const Room& room) { return room.rising > 0 ? room.level() : 1e300; };
+  bool is_in_order = true;
+  LevelQueue().take_all(rooms, [&](uint32_t link, double level) {
+    is_in_order &=
+        level == rooms[link].level() && level == level_of(std::ranges::min(rooms, {}, level_of));
+    rooms[link].rising = 0;
+    if (Room& other = rooms[random() % rooms.size()]; other.rising > 0) --other.rising;
+    return true;
+  });
+  return is_in_order && std::ranges::max(rooms, {}, &Room::rising).rising == 0;
+}
+
+bool packed_times(Random& random) {
+  std::vector<Time> times{{}, Time{-1}, Time{(1U << 31) - 1}, Time{1U << 31}, kNever};
+  while (times.size() < kSteps) times.emplace_back(any_size(random, 63));
+  times.emplace_back();
+  Packer packer;
+  packer(times);
+  std::vector<Time> read;
+  Unpacker unpacker(packer.bytes());
+  unpacker(read);
+  return read == times && unpacker.at_end();
+}
+
 }  // namespace
 
 int main() {
   const std::map<const char*, bool (*)(Random&)> checks{
-      {"EventQueue", event_queue},  {"Divisor", divisor},  {"Sum", sum},
-      {"radix_sort", radix},        {"IdTable", id_table}, {"Fifo", fifo},
-      {"SmallVector", small_vector}};
+      {"EventQueue", event_queue},   {"Divisor", divisor},        {"Sum", sum},
+      {"radix_sort", radix},         {"IdTable", id_table},       {"Fifo", fifo},
+      {"SmallVector", small_vector}, {"LevelQueue", level_queue}, {"Packer", packed_times}};
   for (const auto& [name, agrees] : checks) {
     Random random(checks.size());
     std::cout << name << (agrees(random) ? " agrees\n" : " differs\n");

@@ -19,7 +19,7 @@ def test_the_containers_agree_with_their_plain_twins(tmp_path):
     is_sanitized = "FORETRACE_TEST_SANITIZED" in os.environ
     checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] * is_sanitized
     shell.run("c++", "-std=c++20", "-O1", *checks, f"-I{shell.ROOT}", source, "-o", program)
-    assert [line.split()[1] for line in shell.run(program).stdout.splitlines()] == ["agrees"] * 7
+    assert [line.split()[1] for line in shell.run(program).stdout.splitlines()] == ["agrees"] * 9
 
 
 @given(st.one_of(grids(), fat_trees()), st.sampled_from([0, 100, 100_000]))

@@ -56,47 +56,21 @@ struct ListRecord {
   uint8_t mark;
   int numbers;  // how many numbers come first; a single byte follows them
 };
-constexpr ListRecord kMappingTable{5, 0};
+constexpr ListRecord kMappingTable{LocalDefinitions::kMappingTable, 0};
 constexpr ListRecord kGroup{18, 2};
-
-// Returns the length of the list in a record. `take(n)` reads the record's next n bytes. In OTF2, a
-// number starts with its width in bytes, or with 0xFF if it is undefined.
-uint64_t list_length(ListRecord record, const auto& take) {
-  for (int number = 0; number < record.numbers; ++number) {
-    if (const uint64_t width = take(1); width != 0xFF) take(width);
-  }
-  take(1);
-  return take(take(1));
-}
 
 // Checks that no list in a definitions file is longer than its record. libotf2 allocates memory for
 // a list's declared length before it reads any entry.
-void require_sound_lists(const std::string& path, uint64_t chunk_bytes, ListRecord record) {
-  const MappedFile file(path);
-  const std::span<const uint8_t> bytes = file.bytes();
-  size_t at = 0;
-  const auto take = [&](size_t length) {
-    if (length > sizeof(uint64_t) || length > bytes.size() - at) refuse_truncated(path);
-    uint64_t value = 0;
-    for (size_t nth = 0; nth < length; ++nth) {
-      const bool is_little = bytes[1] == ChunkHeader::kLittleEndian;
-      value |= uint64_t{bytes[at++]} << 8 * (is_little ? nth : length - 1 - nth);
+void require_sound_lists(RecordFile file, ListRecord record) {
+  for (uint8_t mark = file.mark(); mark != RecordFile::kEndOfFile; mark = file.mark()) {
+    const uint8_t* end = file.open();
+    if (mark == record.mark) {
+      for (int number = 0; number < record.numbers; ++number) file.u32();
+      file.u8();
+      const uint64_t entries = file.u64();
+      file.require(entries <= file.left_of(end));
     }
-    return value;
-  };
-  for (at = kChunkHeaderBytes; at < bytes.size();) {
-    const uint64_t mark = take(1);
-    if (mark == 0) {
-      at = ((at - 1) / chunk_bytes + 1) * chunk_bytes + kChunkHeaderBytes;
-      continue;
-    }
-    if (mark == static_cast<uint8_t>(kEndMarks[0])) return;
-    uint64_t length = take(1);
-    if (length == 0xFF) length = take(sizeof length);
-    if (length > bytes.size() - at) refuse_truncated(path);
-    const size_t end = at + length;
-    if (mark == record.mark && list_length(record, take) > length) refuse_truncated(path);
-    at = end;
+    file.close(end);
   }
 }
 
@@ -158,7 +132,7 @@ uint64_t Archive::count_events(OTF2_LocationRef location) const {
 void Archive::read_definitions(const OTF2_GlobalDefReaderCallbacks* callbacks, Callee& callee) {
   const std::string what = definitions_path() + ": damaged";
   const uint64_t limit = most_records_in(definitions_path());
-  require_sound_lists(definitions_path(), definition_chunk_bytes_, kGroup);
+  require_sound_lists({definitions_path(), definition_chunk_bytes_, chunk_}, kGroup);
   OTF2_GlobalDefReader* definitions = check(OTF2_Reader_GetGlobalDefReader(reader_.get()), what);
   check(OTF2_Reader_RegisterGlobalDefCallbacks(reader_.get(), definitions, callbacks, &callee),
         what);
@@ -201,7 +175,7 @@ void Archive::read_local_definitions(OTF2_LocationRef location) {
   const std::string path = path_of(location, ".def");
   const uint64_t limit = most_records_in(path);
   if (limit == kChunkHeaderBytes + kEndMarks.size()) return;
-  require_sound_lists(path, definition_chunk_bytes_, kMappingTable);
+  require_sound_lists(records(location, ".def"), kMappingTable);
   const std::string what = path + ": damaged";
   OTF2_DefReader* definitions = check(OTF2_Reader_GetDefReader(reader_.get(), location), what);
   uint64_t read = 0;

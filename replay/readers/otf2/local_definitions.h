@@ -15,9 +15,10 @@ namespace foretrace::otf2 {
 
 class LocalDefinitions {
  public:
+  static constexpr uint8_t kMappingTable = 5;
+  static constexpr uint8_t kClockOffset = 6;
+
   void read(RecordFile file) {
-    constexpr uint8_t kMappingTable = 5;
-    constexpr uint8_t kClockOffset = 6;
     for (uint8_t mark = file.mark(); mark != RecordFile::kEndOfFile; mark = file.mark()) {
       const uint8_t* end = file.open();
       if (mark == kMappingTable) read_mapping(file, end);

@@ -64,6 +64,10 @@ class RecordFile {
   [[gnu::always_inline]] void stay_within(const uint8_t* record_end) const {
     require(at_ <= record_end);
   }
+  [[nodiscard]] size_t left_of(const uint8_t* record_end) const {
+    stay_within(record_end);
+    return record_end - at_;
+  }
   [[gnu::always_inline]] void close(const uint8_t* record_end) {
     stay_within(record_end);
     at_ = record_end;
