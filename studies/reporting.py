@@ -148,7 +148,7 @@ def _explain_all(
 ) -> Explained:
     """Explains and compares a report's inputs. `analyses` has the traces that are explained."""
     shown: list[Trace | Result] = []
-    notes = {}
+    notes: dict[str, str] = {}
     for run in _checked(inputs):
         if isinstance(run, Result):
             shown.append(cast(Result, _explained(run, effort, executor)))
@@ -156,7 +156,8 @@ def _explain_all(
             shown.append(run)
         else:
             found = analyses[run.key] if analyses else _explained(run, effort, executor)
-            notes |= {run.key: found} if isinstance(found, str) else {}
+            if isinstance(found, str):
+                notes[run.key] = found
             shown.append(run if isinstance(found, str) else found)
     results = [each for each in shown if isinstance(each, Result)]
     alike = [each for each in results if not each.is_recorded] or results

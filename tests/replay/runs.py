@@ -66,10 +66,10 @@ def kept(outcome):
     return [{name: column.tolist() for name, column in each.items()} for each in tables]
 
 
-def as_messages(scenario, **options):
+def as_messages(scenario):
     """The outcome of a replay that neither passes nor runs express, with all that it can keep."""
-    outcome, _ = scenario.run(transfers=True, history=True, follow=Followed(0), **options)
-    assert not (outcome.passes or outcome.is_express)
+    outcome, _ = scenario.run(transfers=True, history=True, follow=Followed(0))
+    assert (outcome.passes, outcome.is_express) == (0, False)
     return outcome
 
 
