@@ -207,8 +207,9 @@ class Express {
 
   [[gnu::noinline]] void observe_wait(const Actor& actor) {
     uint32_t latest = kNone;
-    for (const auto [id, side] : actor.awaited) {
-      if (side == kSender) continue;
+    for (const Request request : actor.awaited) {
+      if (request.side == kSender) continue;
+      const uint32_t id = request.entry;
       chronicle_.completes(actor, id);
       if (latest == kNone || notes_[id].posted > notes_[latest].posted) latest = id;
     }
