@@ -15,7 +15,7 @@ from foretrace.analysis.sections import answer, findings, memory, messages, rank
 from foretrace.analysis.sections.answer import Section
 from foretrace.base import readable
 from foretrace.base.errors import ForetraceError
-from foretrace.base.output import staged
+from foretrace.base.output import check_writable, staged
 from foretrace.replay import Result, Trace
 
 _PAGE = Path(__file__).parent / "page"
@@ -103,6 +103,7 @@ def _render(template: str, content: Mapping[str, Any]) -> str:
 
 def check_report_path(path: Path) -> None:
     """Raises an error if `path` exists and is neither an earlier report nor an empty file."""
+    check_writable(path)
     if not path.exists():
         return
     if path.is_file():

@@ -82,6 +82,16 @@ def staged(target: Path) -> Iterator[Path]:
         raise
 
 
+def check_writable(target: Path) -> None:
+    """Refuses an output in a place that cannot hold it, before the work that would make it."""
+    place = Path(os.path.realpath(target))
+    above = next(filter(os.path.exists, place.parents), place)
+    if not above.is_dir():
+        raise ForetraceError(f"{target}: cannot write ({above} is not a folder)")
+    if not os.access(above, os.W_OK):
+        raise ForetraceError(f"{target}: cannot write (no permission for {above})")
+
+
 def check_replaceable(
     folder: Path, kind: str, marker: str, ours: Collection[str] | None = None
 ) -> None:

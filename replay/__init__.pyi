@@ -105,6 +105,7 @@ from .prediction.placement.node_aware import (
 from .prediction.placement.placement import (
     PLACEMENTS as PLACEMENTS,
     absolute_placement as absolute_placement,
+    check_fits as check_fits,
 )
 from .prediction.predict import outcome_tables as outcome_tables, predict as predict
 from .prediction.recorded import as_recorded as as_recorded, recorded_trace as recorded_trace

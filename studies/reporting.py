@@ -19,6 +19,7 @@ from foretrace.replay import (
     Machine,
     Result,
     Trace,
+    check_fits,
     load_result,
     open_job,
     predict,
@@ -171,9 +172,12 @@ def report_content(
     """Explains the traces, the stored results, and each job on each target."""
     if not targets.machines:
         return _explain_all([*map(recorded_trace, jobs), *stored], effort, executor)
+    for job, machine in itertools.product(jobs, targets.machines[1:]):
+        check_fits(job, machine, targets.placement)
     traces = [job for job in jobs if isinstance(job, Trace)]
     with executor.aside("findings", partial(_recorded_analyses, traces, effort)) as analyses:
         predictions = [*_predictions(jobs, targets, executor.progress)]
+        executor.progress("explaining the recorded run", 0, 1)
         found = analyses()
     recorded = [each for each in found.values() if isinstance(each, Result)]
     with executor.aside("figures", lambda _: [*map(details, recorded + predictions)]) as sections:

@@ -40,7 +40,7 @@ def load_map(links: pd.DataFrame, places: Places) -> Figure:
             for row in rows
         ]  # fmt: skip
         x, y = ([v for arc in arcs for v in (*rounded(p[n] for p in arc), None)] for n in (0, 1))
-        name = f"active up to {100 * most * (grade + 1) / len(_LOADS):.2g} %"
+        name = f"active up to {rounded([100 * most * (grade + 1) / len(_LOADS)], 2)[0]:g} %"
         group = {"name": name, "legendgroup": name}
         line = {"color": colour, "width": width, "shape": "spline"}
         lines.append(group | {"mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"})

@@ -1,6 +1,5 @@
 """The `foretrace report` command."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -73,7 +72,7 @@ def command(
     results = [*map(replay.load_result, stored)]
     wanted = Targets(targets, recorded_on, placement)
     places = [name.absolute() for name in names], [path.absolute() for path in stored]
-    elsewhere = replace(wanted, placement=replay.absolute_placement(placement))
+    elsewhere = Targets(targets, recorded_on, replay.absolute_placement(placement))
     study = partial(report_study, *places, elsewhere, effort)
     executor = executor_for(study, scheduler, progress, interject)
     content = report_content(jobs, results, wanted, effort, executor)

@@ -68,24 +68,32 @@ class ReplayMeter:
     def __init__(self) -> None:
         self.process, self.is_shown = os.getpid(), False
         self.started_s = self.next_s = math.inf
+        self.label, self.has_shown = "replaying", False
+        # Ranks post many messages at once when they start, so the pace counts from after that.
+        self.early = (0.0, 0.0)
 
     def __call__(self, share: float) -> None:
         now = time.monotonic()
         if share == 0 and self.started_s == math.inf:
-            self.started_s, self.next_s = now, now + 2
+            self.started_s, self.next_s, self.early = now, now + 2, (0, 0)
+            self.label = "a further replay" if self.has_shown else "replaying"
         elif share == 1:
             self.started_s = self.next_s = math.inf
             if self.is_shown:
                 self.is_shown = False
                 Progress()("", 1, 1)
+        elif now - self.started_s < 1:
+            self.early = (now - self.started_s, share)
         # A study reports the progress of its forked workers itself.
         elif now >= self.next_s and os.getpid() == self.process:
             self._show(share, now - self.started_s)
 
     def _show(self, share: float, passed_s: float) -> None:
-        text = f"replaying: {int(100 * share)} % after {_rough(passed_s)}"
-        if share > 0:
-            text += f", about {_rough(passed_s * (1 - share) / share)} left"
+        text = f"{self.label}: {int(100 * share)} % after {_rough(passed_s)}"
+        early_s, early_share = self.early
+        if (gained := share - early_share) > early_share / 100:
+            text += f", about {_rough((passed_s - early_s) * (1 - share) / gained)} left"
+        self.has_shown = True
         self.is_shown = sys.stderr.isatty()
         self.next_s = time.monotonic() + (0.25 if self.is_shown else max(5, passed_s / 4))
         if self.is_shown:

@@ -119,6 +119,12 @@ void bind_compute(nb::module_& module) {
       });
   module.def("most_threads", &threads_of_ranks, nb::arg("ops"), nb::arg("retiming").none(),
              nb::arg("has_loads"));
+  module.def(
+      "further_work",
+      [](const Ops& ops, const Retiming* retiming) {
+        return with_reader(ops, retiming, further_work);
+      },
+      nb::arg("ops"), nb::arg("retiming").none());
   module.def("share_cores", &shared, nb::arg("ops"), nb::arg("retiming").none(),
              nb::arg("unshared"), nb::arg("node_of_rank"), nb::arg("cores"),
              nb::arg("compute_scale"));

@@ -112,6 +112,26 @@ std::vector<double> most_threads(OpReader& reader, bool has_loads) {
   return running;
 }
 
+std::pair<double, double> further_work(OpReader& reader) {
+  double longest_s = 0;
+  double further_s = 0;
+  InterruptPoll poll;
+  for (uint32_t thread = 0; thread < reader.threads().size(); ++thread) {
+    const bool is_first =
+        thread == 0 || reader.threads()[thread - 1].rank != reader.threads()[thread].rank;
+    double own_s = 0;
+    for (Op op; reader.next(thread, op); poll()) {
+      if (!op.starts_call) continue;
+      const double seconds = to_seconds(op.compute.on_cpu());
+      const double running = std::max(1.0 * op.compute.load.permille / Load::kOneCore, 1.0);
+      own_s += seconds;
+      further_s += seconds * (is_first ? running - 1 : running);
+    }
+    longest_s = std::max(longest_s, own_s);
+  }
+  return {longest_s, further_s};
+}
+
 Retiming share_cores(OpReader& reader, const History& unshared, std::span<const Node> node_of_rank,
                      uint64_t cores, double compute_scale) {
   const std::span<const Thread> threads = reader.threads();

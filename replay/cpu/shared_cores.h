@@ -25,6 +25,10 @@ namespace foretrace {
 // threads that call MPI are counted.
 std::vector<double> most_threads(OpReader& reader, bool has_loads);
 
+// Returns the seconds of compute of the busiest thread, and those of all threads beyond one for
+// each rank.
+std::pair<double, double> further_work(OpReader& reader);
+
 // Returns the compute intervals, lengthened for sharing `cores` cores per node. `unshared` is the
 // history of a replay of `reader` with a core for every thread, and with compute times multiplied
 // by `compute_scale`.

@@ -22,6 +22,7 @@
 #include <vector>
 
 #include "replay/mpi/chronicle.h"
+#include "replay/mpi/pass_messages.h"
 #include "replay/mpi/waits.h"
 
 namespace foretrace {
@@ -60,7 +61,7 @@ class Passes {
     const bool can_wait =
         is_allowed_ && op.blocks && actor.awaited.empty() && actor.missing == 0 && !actor.drives;
     if (is_first) {
-      const Plan* plan = plan_for(key, call, actor);
+      Plan* plan = plan_for(key, call, actor);
       meeting = {key, plan, needs_light_ && plan != nullptr};
     }
     actor.is_light = meeting.is_light && key == meeting.key;
@@ -90,19 +91,8 @@ class Passes {
 
   // Adds the messages of all passes to the usage of the links. Call it once, at the end.
   void count_traffic() {
-    for (const auto& [key, plan] : plans_) {
-      for (const auto& [calls, runs] : plan.runs_by_calls) {
-        for (const Sent& sent : plan.sent | std::views::join) {
-          poll_();
-          if (!sent.uses_network) continue;
-          Transfer transfer{};
-          transfer.from = sent.from;
-          transfer.call = calls[sent.position];
-          usage_->carry_fluid(fabric_.links(), fabric_.route(sent.from, sent.to), transfer,
-                              runs * sent.bytes);
-        }
-      }
-    }
+    if (usage_ == nullptr) return;
+    for (const auto& [key, plan] : plans_) plan.sent.count(fabric_, *usage_);
   }
 
  private:
@@ -115,26 +105,16 @@ class Passes {
     ShortTime local{};              // the part of `lead` before the receive is posted
     ShortTime lead{}, overhead{}, travel{}, copying{}, work{};
   };
-  // What a replay may keep of a turn's message.
-  struct Sent {
-    uint32_t position;
-    Rank from, to;
-    uint32_t hops : 31;
-    bool uses_network : 1;
-    Bytes bytes;
-  };
   struct Plan {
     uint64_t uses = 0;
     std::vector<std::vector<Turn>> rounds;  // empty if no pass can run the collective
     HopTotals hops;
-    std::vector<std::vector<Sent>> sent;  // by round, if the messages or their traffic are kept
-    // For each list of the ranks' calls, the number of passes, if the traffic is kept.
-    mutable std::map<std::vector<uint32_t>, uint64_t> runs_by_calls;
+    PassMessages sent;  // empty unless the replay keeps something of them
   };
   // The ranks that have entered one call of a collective.
   struct Meeting {
     Key key;
-    const Plan* plan = nullptr;
+    Plan* plan = nullptr;
     bool is_light = false;
     uint32_t entered = 0;
     std::vector<uint32_t> actors = {};  // by position
@@ -184,7 +164,7 @@ class Passes {
     }
   }
 
-  const Plan* plan_for(const Key& key, const CollectiveOp& call, const Actor& actor) {
+  Plan* plan_for(const Key& key, const CollectiveOp& call, const Actor& actor) {
     if (plans_.size() == kMostPlans && !plans_.contains(key)) return nullptr;
     Plan& plan = plans_[key];
     ++plan.uses;
@@ -200,7 +180,7 @@ class Passes {
       turns_.assign(ranks, {});
       links_.assign(ranks, {});
       loads_.clear();
-      plan.sent.emplace_back();
+      plan.sent.rounds.emplace_back();
       for (uint32_t position = 0; position < ranks; ++position, poll_()) {
         Buffers buffers = local_.buffers_of(running.members[position], call, actor.collective);
         buffers.stretch = actor.collective_buffers.stretch;
@@ -254,7 +234,7 @@ class Passes {
       turns_[send.to].work = narrow(buffers.stretched(local_.receiving(message)));
       plan.hops.add_whole(fixed->hops, message.bytes);
       if (chronicle_.is_kept() || usage_ != nullptr) {
-        plan.sent.back().push_back(
+        plan.sent.rounds.back().push_back(
             {position, rank, message.envelope.to, fixed->hops, way.uses_network, message.bytes});
       }
     }
@@ -268,7 +248,7 @@ class Passes {
       const Actor& actor = engine_[id];
       clocks_.push_back({actor.clock, {}, {}, actor.waiting, actor.idle_from, actor.idle_to});
     }
-    const Plan& plan = *meeting.plan;
+    Plan& plan = *meeting.plan;
     for (size_t number = 0; number < plan.rounds.size(); ++number) {
       const std::vector<Turn>& round = plan.rounds[number];
       for (const Turn& turn : round) {
@@ -300,11 +280,11 @@ class Passes {
     std::vector<uint32_t> calls;
     calls.reserve(meeting.actors.size());
     for (const uint32_t id : meeting.actors) calls.push_back(engine_[id].call);
-    ++plan.runs_by_calls[calls];
+    ++plan.sent.passes_by_calls[calls];
   }
 
   [[gnu::noinline]] void receive_observed(const Meeting& meeting, size_t round) {
-    for (const Sent& sent : meeting.plan->sent[round]) {
+    for (const PassMessages::Sent& sent : meeting.plan->sent.rounds[round]) {
       Actor& sender = engine_[meeting.actors[sent.position]];
       const Clock& own = clocks_[sent.position];
       chronicle_.sends(sent.position, sender, sent.to, sent.bytes, sender.envelope.collective,

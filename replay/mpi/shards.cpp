@@ -11,6 +11,13 @@ bool cuts_nodes(const Fabric& fabric) {
   return !fabric.has_windows && fabric.links().topology().size().switches == 1;
 }
 
+const char* why_no_windows(const Fabric& fabric) {
+  if (fabric.links().packets().protocol != nullptr) return "the links have a protocol";
+  if (fabric.routing().adapts()) return "the routing is adaptive";
+  if (fabric.links().shortest_latency() == Time{}) return "a link has no latency";
+  return fabric.has_windows ? "the nodes have an io_bandwidth" : "its network has no windows";
+}
+
 // Gives the fabric a shard for as long as this object lasts.
 struct OwnShard : Shard {
   OwnShard(Post& post, Fabric& served)
@@ -34,12 +41,7 @@ class Horizons {
       length_ = windows->window();
       return;
     }
-    if (network.has_contention()) {
-      fail(
-          "only the analytic and the packet model have shards, and packet has none on under 128 "
-          "nodes, or with "
-          "an adaptive routing, a link protocol, node.io_bandwidth or a link without latency");
-    }
+    if (network.has_contention()) fail(why_no_windows(fabric));
     const auto connects = [](const Transport& way) { return way.connection > Time{}; };
     are_binding_ = costs.depends_on_calls() || std::ranges::any_of(costs.transports, connects);
     if (!are_binding_) return;
@@ -104,8 +106,7 @@ Outcome replay_shard(OpReader& reader, const MpiCosts& costs, Fabric& fabric,
                      const MakeNetwork& make_network, const ReplayOptions& options) {
   // A message costs about as much as this many events of packets.
   constexpr uint64_t kWorkOfMessage = 4;
-  if (options.is_observed())
-    fail("its messages are to be kept, as -o, --explain, --follow and shared cores need");
+  if (options.is_observed()) fail("its messages are to be kept");
   if (options.usage != nullptr) fail("the traffic on its links is to be counted, as energy needs");
   if (fabric.links().node_limit().bandwidth.is_limited())
     fail("the machine limits the shared memory of a whole node");

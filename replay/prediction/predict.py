@@ -118,6 +118,8 @@ def predict(
         located(f"{job.path} on {machine.origin}"),
         replays_beside(scenario) as start,
     ):
+        if processes:
+            scenario.check_splits()
         finder = RangeFinder(scenario, start) if with_range else None
         alone = start_alone(scenario, start)
         outcome, fabric = main.run(

@@ -1,5 +1,6 @@
 """Defines the scenario: a job that is placed and timed on a machine, ready to replay."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -26,11 +27,12 @@ from foretrace.replay.prediction.compute import (
 from foretrace.replay.prediction.placement.node_aware import check_node_groups
 from foretrace.replay.prediction.placement.placement import Placement, place
 from foretrace.replay.prediction.self_timed import SelfTimed
-from foretrace.replay.prediction.shards import Processes, in_fastest_way, on_processes
+from foretrace.replay.prediction.shards import Processes, in_fastest_way, on_processes, unsplit
 
 # On fewer nodes, the exact order of packets is as fast.
 _FEWEST_NODES_FOR_WINDOWS = 128
 _FEWEST_NODES_A_THREAD, _FEWEST_RANKS_A_THREAD = 64, 4096
+_NEGLIGIBLE_DELAY = 0.005
 
 
 @dataclass(frozen=True)
@@ -202,7 +204,17 @@ class Scenario:
         for number, own in zip(self.node_of_rank, threads, strict=True):
             on_node[number] += own
         most = round(max(on_node.values()), 3)
-        return most if most > cores else None
+        return most if most > cores and not self._is_barely_crowded(cores) else None
+
+    def _is_barely_crowded(self, cores: int) -> bool:
+        """An MPI library's own threads wake now and then. On a full node, a second of their work
+        delays the ranks by at most 1/cores of a second."""
+        if self.is_exact or isinstance(self.job, SelfTimed):
+            return False
+        if max(native.ranks_on_node(self.node_of_rank)) > cores:
+            return False
+        longest_s, further_s = _native.further_work(self.job.ops, self.retiming)
+        return bool(further_s / cores <= _NEGLIGIBLE_DELAY * longest_s)
 
     def placed(self, placement: Placement) -> "Scenario":
         """Returns the scenario with another placement."""
@@ -238,6 +250,21 @@ class Scenario:
 
     def runs_in_windows(self) -> bool:
         return bool(_native.runs_in_windows(self._fabric(), self.network))
+
+    def check_splits(self) -> None:
+        """Raises an error for the common reasons why processes cannot share the replay."""
+        nodes = len(set(self.node_of_rank))
+        if self.network == "flow":
+            raise unsplit("flow has no shards", "choose --network analytic or packet")
+        if self.network == "packet" and nodes < _FEWEST_NODES_FOR_WINDOWS:
+            raise unsplit(
+                f"packet needs {_FEWEST_NODES_FOR_WINDOWS} nodes, and the job has {nodes}"
+            )
+        if threads := self.crowding():
+            raise unsplit(
+                f"up to {math.ceil(threads):,} threads share a node's {self.cores} cores",
+                "lower node.ranks",
+            )
 
     def _replay(self, options: _native.ReplayOptions, fabric: _native.Fabric) -> _native.Outcome:
         ops = self.job.alone(self.member) if self.member else self.job.ops

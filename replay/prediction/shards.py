@@ -94,12 +94,16 @@ def failing_together(processes: Processes) -> Iterator[None]:
         raise _CommonError(str(failure)) from None
 
 
+def unsplit(cause: str, way_out: str = "") -> ForetraceError:
+    """Returns the error for a replay that processes cannot share."""
+    advice = f"{way_out}, or run it in one" if way_out else "run it in one"
+    return ForetraceError(f"the replay cannot be split over processes, because {cause}; {advice}")
+
+
 def on_processes(run: RunShard, fabric: _native.Fabric, processes: Processes) -> _native.Outcome:
     """Runs this process's shard. Every process gets the whole outcome."""
     post = _native.CarriedPost(processes.rank, processes.size, lambda mail: _carry(processes, mail))
     try:
         return run(fabric, post)
     except ForetraceError as error:
-        raise ForetraceError(
-            f"the replay cannot be split over processes, because {error}; run it in one"
-        ) from None
+        raise unsplit(str(error)) from None

@@ -50,3 +50,13 @@ def test_a_log_gets_the_share_and_the_rest_after_two_seconds(monkeypatch, capsys
 def test_many_short_replays_show_nothing(monkeypatch, capsys):
     reports = [(start + share, share) for start in range(9) for share in (0, 0.5, 1)]
     assert _shown(monkeypatch, capsys, reports) == []
+
+
+def test_what_the_ranks_post_at_their_start_does_not_set_the_pace(monkeypatch, capsys):
+    """A tenth takes 10 s, so the last four tenths take 40 s."""
+    reports = [(0, 0), (0.5, 0.5), (2.5, 0.5), (10.5, 0.6), (11, 1), (12, 0), (15, 0.5)]
+    assert _shown(monkeypatch, capsys, reports) == [
+        "foretrace: replaying: 50 % after 2 s",
+        "foretrace: replaying: 60 % after 10 s, about 40 s left",
+        "foretrace: a further replay: 50 % after 3 s, about 3 s left",
+    ]

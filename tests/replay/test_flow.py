@@ -186,3 +186,23 @@ def test_many_long_and_short_messages_stay_close_to_the_exact_method(write):
     errors = [one / other - 1 for one, other in zip(usual, exact, strict=True) if other]
     assert abs(sum(errors) / len(errors)) < 1 / 1000
     assert sum(abs(each) > 1 / 128 for each in errors) < len(errors) / 100
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(
+    "settings", [[], ['network.slowed_links=[{between=[0,1],bandwidth="0.1 GB/s"}]']]
+)
+def test_the_routes_between_two_nics_carry_no_more_than_they_can(settings, exact):
+    job = foretrace.open_motifs("Halo3D bytes=64KiB iterations=3", 256)
+    result = foretrace.predict(
+        job,
+        foretrace.load_machine("cori", settings),
+        exact=exact,
+        keep_links=True,
+        keep_transfers=True,
+        with_range=False,
+    )
+    links, transfers = result.table("links"), result.table("transfers")
+    assert links["active_s"].max() <= result.summary["predicted_s"] * (1 if exact else 1.01)
+    between_nodes = transfers["bytes"][transfers["sender"] // 32 != transfers["receiver"] // 32]
+    assert links["bytes"][links["class"] == "host"].sum() == 2 * between_nodes.sum()

@@ -142,9 +142,18 @@ def test_processes_print_once_what_one_process_prints(network):
     assert json.loads(split) == json.loads(alone)
 
 
-def test_processes_say_once_why_they_cannot_share_a_replay():
-    errors = _replay(2, "--motif", "Barrier", "--ranks", 96, status=1).stderr
-    assert errors.count("only the analytic and the packet model have shards") == 1
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("", "flow has no shards; choose --network analytic"),
+        ("--network packet", "packet needs 128 nodes, and the job has 6"),
+        ("--network packet --set node.ranks=1 --set network.routing=adaptive", "is adaptive"),
+        ("--network analytic --set node.ranks=25", "25 threads share a node's 24 cores"),
+    ],
+)
+def test_processes_say_once_why_they_cannot_share_a_replay(options, cause):
+    errors = _replay(2, "--motif", "Barrier", "--ranks", 128, *options.split(), status=1).stderr
+    assert errors.count(cause) == 1
     assert "Traceback" not in errors
 
 

@@ -19,6 +19,7 @@
 #include "replay/network/fabric.h"
 #include "replay/network/models/deadlines.h"
 #include "replay/network/models/fair_share.h"
+#include "replay/network/models/lane_accounts.h"
 #include "replay/support/assert.h"
 
 namespace foretrace {
@@ -42,6 +43,8 @@ class Bundles {
   [[nodiscard]] bool can_limit(const Hop& hop) const { return links_.cost(hop).bandwidth < ample_; }
   [[nodiscard]] bool is_idle() const { return flows_ == 0; }
   FairShare& share() { return share_; }
+  // Has the rates of lanes reported to `accounts`.
+  void report_to(LaneAccounts& accounts) { accounts_ = &accounts; }
 
   // Returns the one-lane bundle of a route, and opens it if there is none. A bundle whose rate is
   // capped at `most` is never shared.
@@ -218,6 +221,7 @@ class Bundles {
     const double since_changes_ps = std::exchange(changes_, {}).mean_age_ps(now);
     changed_.clear();
     for (const uint32_t id : share_.solve(approximates())) {
+      if (accounts_ != nullptr) accounts_->set_rate(bundle_of_[id], id, share_.total_rate(id), now);
       // A negative total marks the bundle as listed.
       if (std::exchange(lanes_[bundle_of_[id]].total_bytes_per_ps, -1) >= 0)
         changed_.push_back(bundle_of_[id]);
@@ -239,6 +243,7 @@ class Bundles {
   bool is_exact_;
   Bandwidth ample_;
   FairShare share_;
+  LaneAccounts* accounts_ = nullptr;
   Pool<Lane> lanes_;
   std::vector<uint32_t> bundle_of_;  // each lane
   Deadlines ends_;

@@ -50,6 +50,7 @@ class FlowNetwork : public Network {
         flows_from_(fabric.links().count()),
         pieces_(fabric),
         buckets_(fabric.links().node_limit()) {
+    if (usage != nullptr && merges_nics_) bundles_.report_to(accounts_);
     transfers_.reserve(kUsualUnderWay * fabric.node_of_rank().size());
   }
 
@@ -252,27 +253,28 @@ class FlowNetwork : public Network {
         (uint64_t{fabric_.link_from(transfer.from).link} << 32) + fabric_.link_to(transfer.to).link;
     uint32_t& bundle = between_nics_.try_emplace(nics, kNone).first->second;
     const auto join = [&](uint32_t lane, Bytes bytes) {
-      count_piece(id, lanes_[lane].route, bytes);
+      count_path(id, fabric_.links().path(lanes_[lane].route, bytes), bytes);
       start_flow(id, lane, lanes_[lane].route, bytes);
     };
     const size_t open = bundle == kNone ? 0 : bundles_.lanes_of(bundle).size();
     if (open == Bundles::kMostLanes) {
       const uint32_t lane =
           bundles_.lanes_of(bundle)[(first_packet(transfer) + transfer.from) % open];
-      if (now_ >= lanes_[lane].kept_until) reconsider(lane, transfer);
+      if (now_ >= lanes_[lane].kept_until) reconsider(bundle, lane, transfer);
       return join(lane, transfer.bytes);
     }
     const auto open_lane = [&](std::span<const Hop> route, Bytes bytes) {
       const uint32_t lane = bundles_.add_lane(route, bundle);
       describe(lane, route).nics = nics;
       if (bundle == kNone) bundle = lane;
+      if (usage_ != nullptr) accounts_.open(bundle, lane, route, now_);
       join(lane, bytes);
     };
     pieces_.each(transfer, open_lane, Bundles::kMostLanes - open);
   }
 
   // Gives a lane another route if its own has become the bottleneck.
-  void reconsider(uint32_t id, const Transfer& transfer) {
+  void reconsider(uint32_t bundle, uint32_t id, const Transfer& transfer) {
     Lane& lane = lanes_[id];
     const double leaving_ps = pieces_.held_ps(lane.route.front(), transfer.bytes);
     double longest_ps = 0;
@@ -285,6 +287,7 @@ class FlowNetwork : public Network {
       if (std::ranges::equal(route, lane.route, {}, &Hop::link, &Hop::link)) return;
       lane.route.assign(route.begin(), route.end());
       bundles_.reroute(id, route);
+      if (usage_ != nullptr) accounts_.open(bundle, id, route, now_);
     };
     pieces_.each(transfer, take, 1);
     pieces_.hold(lane.route, lane.bytes);
@@ -328,9 +331,20 @@ class FlowNetwork : public Network {
     pieces_.release(lane.route, flow.bytes);
     --flows_from_[lane.first_link];
     if (lane.bucket != kNone) buckets_.has_passed(lane.bucket, now_);
-    if (is_last && lanes_[bundle].nics != 0) between_nics_.erase(lanes_[bundle].nics);
+    if (const uint64_t nics = lanes_[bundle].nics; nics != 0) {
+      if (usage_ != nullptr) count_between_nics(flow, bundle, is_last);
+      if (is_last) between_nics_.erase(nics);
+    }
     finish_flow(flow.transfer);
     return duration;
+  }
+
+  [[gnu::noinline]] void count_between_nics(const Bundles::Flow& flow, uint32_t bundle,
+                                            bool is_last) {
+    accounts_.draw(bundle, flow.bytes, now_, [&](std::span<const Hop> route, Bytes bytes) {
+      usage_->carry_fluid(fabric_.links(), route, transfers_[flow.transfer].transfer, bytes);
+    });
+    if (is_last) accounts_.close(bundle);
   }
 
   void finish_flow(uint32_t id) {
@@ -349,6 +363,7 @@ class FlowNetwork : public Network {
   bool merges_nics_;
   bool has_shortcuts_;  // whether there are lone flows, light transfers and ample links
   Bundles bundles_;
+  LaneAccounts accounts_;  // of the bundles between NICs, if the usage is counted
   LoneFlows lone_;
   KnownRoutes known_;
   ZeroedArray<uint32_t> flows_from_;  // by the first link of their routes

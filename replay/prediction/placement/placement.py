@@ -85,6 +85,15 @@ def place(placement: Placement, machine: Machine, job: Job, seed: int) -> list[i
     return nodes
 
 
+def check_fits(job: Job, machine: Machine, placement: str | None) -> None:
+    """Raises the error that placing the job would, but searches for no placement."""
+    chosen = job.usual_placement if placement is None else placement
+    if placement_name(chosen) == "optimize":
+        native.place_ranks(machine, job.filling(machine).ranks)
+    else:
+        place(chosen, machine, job.filling(machine).on(machine, 0), 0)
+
+
 def absolute_placement(placement: str | None) -> str | None:
     """Returns the placement's name, or its file's path from the root."""
     is_file = placement is not None and placement.lower() not in _BY_NAME

@@ -13,7 +13,7 @@ from foretrace.base.deferred import pd
 from foretrace.base.errors import ForetraceError
 from foretrace.base.input_files import check_inside
 from foretrace.base.notices import Notice, warning_fields, warnings_in
-from foretrace.base.output import check_replaceable, staged
+from foretrace.base.output import check_replaceable, check_writable, staged
 from foretrace.base.shown import Overview, Shown, warning_rows
 from foretrace.base.versioned import read_versioned, validated, write_versioned
 from foretrace.replay import _native
@@ -126,6 +126,7 @@ def is_result(path: Path) -> bool:
 
 def check_result_folder(folder: Path) -> None:
     """Raises an error if saving a result in `folder` would overwrite anything but a result."""
+    check_writable(folder)
     tables = load_result(folder).tables if is_result(folder) else {}
     check_replaceable(folder, "result", _MANIFEST, [f"{name}.parquet" for name in tables])
 
