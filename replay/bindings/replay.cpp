@@ -156,6 +156,11 @@ void bind_replay(nb::module_& module) {
   nb::class_<Outcome>(module, "Outcome")
       .def("repeat", &repeat)
       .def("totals", &totals)
+      .def_prop_ro("free_s",
+                   [](const Outcome& self) {
+                     return self.free_length ? std::optional(to_seconds(*self.free_length))
+                                             : std::nullopt;
+                   })
       .def_ro("shards", &Outcome::shards)
       .def_ro("is_express", &Outcome::is_express)
       .def_ro("passes", &Outcome::passes)
@@ -183,6 +188,7 @@ void bind_replay(nb::module_& module) {
            nb::keep_alive<1, 6>())
       .def_rw("may_give_up", &ReplayOptions::may_give_up)
       .def_rw("express", &ReplayOptions::express)
+      .def_rw("free_eager_limit", &ReplayOptions::free_eager_limit)
       .def_rw("shuffle", &ReplayOptions::shuffle);
   bind_shards(module);
   module.def("replay", &run, nb::arg("ops"), nb::arg("costs"), nb::arg("fabric"),

@@ -67,8 +67,9 @@ struct Basis {
 
 struct Outcome {
   Time length{};
-  double repeats = 1;     // see repeated.h
-  uint64_t messages = 0;  // the application's point-to-point messages
+  std::optional<Time> free_length;  // if messages cost nothing; see mpi/free_clocks.h
+  double repeats = 1;               // see repeated.h
+  uint64_t messages = 0;            // the application's point-to-point messages
   Bytes bytes = 0;
   Bytes file_bytes = 0;
   uint64_t transfers = 0;  // all transfers, including the steps of collectives

@@ -14,6 +14,7 @@ inline void repeat(Outcome& outcome, double repeats) {
   const auto sums = [&](auto&... each) { ((each *= repeats), ...); };
   outcome.repeats = repeats;
   times(outcome.length);
+  if (outcome.free_length) times(*outcome.free_length);
   counts(outcome.messages, outcome.bytes, outcome.file_bytes, outcome.transfers);
   sums(outcome.hops, outcome.hop_bytes, outcome.compute_s, outcome.transfer_s, outcome.waiting_s);
   ThreadTimes& threads = outcome.threads;

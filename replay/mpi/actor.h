@@ -36,6 +36,7 @@ struct alignas(64) Actor : engine::Actor {
   Time idle_from{};
   Time idle_to{};
   Time compute{};
+  Time free_clock{};  // see free_clocks.h
   Time waiting{};
   // For a non-blocking collective: the time at which its last partner was ready, and the request
   // that the collective completes when it ends.

@@ -16,6 +16,7 @@
 
 #include "replay/mpi/chronicle.h"
 #include "replay/mpi/completions.h"
+#include "replay/mpi/free_clocks.h"
 #include "replay/mpi/known_costs.h"
 
 namespace foretrace {
@@ -38,6 +39,8 @@ class Express {
         inboxes_(engine.permanent().size()) {
     notes_.reserve(kUsualUnderWay * inboxes_.size());
   }
+
+  void keep_free_clocks(Bytes eager_limit) { free_.emplace(eager_limit); }
 
   // Returns whether it is worth trying. Each rank must have one thread.
   static bool may_run(const MpiCosts& costs, const OpReader& reader) {
@@ -63,6 +66,7 @@ class Express {
     note.is_free = costs->is_free;
     actor.clock = checked(note.posted + costs->overhead);
     ++actor.sends;
+    if (free_) free_->sends(id, actor, send.bytes, send.mode);
     const uint32_t serial = actor.serial++;
     const Time travelled = checked(note.posted + costs->travel);
     if (is_observed_) [[unlikely]]
@@ -72,7 +76,7 @@ class Express {
              send.bytes, travelled, uint64_t{actor.thread} << 32 | serial});
     } else {
       protocol_.hops.add_whole(costs->hops, send.bytes);
-      if (costs->is_rendezvous) return start_rendezvous(actor, op, *costs, note, has_met);
+      if (costs->is_rendezvous) return start_rendezvous(actor, op, *costs, id, has_met);
       arrive(note, travelled);
     }
     // An eager send is complete, but can change the order of copies that tie.
@@ -94,7 +98,8 @@ class Express {
     note.is_packed = receive.fragment > 0;
     if (note.is_packed) fragments_[id] = receive.fragment;
     note.is_blocking = op.completion == Completion::kInCall;
-    if (has_met && note.sending != kNone) answer(note);
+    if (free_) free_->expects(id, actor);
+    if (has_met && note.sending != kNone) answer(id);
     keep(actor, op, {id, kReceiver});
   }
 
@@ -120,6 +125,7 @@ class Express {
         const Sending& sending = sendings_[request.entry];
         completions_.add_step({}, sending.done);
         partners_ready = std::max(partners_ready, sending.expected);
+        actor.free_clock = std::max(actor.free_clock, sending.free_ready);
         sendings_.give_back(request.entry);
         continue;
       }
@@ -130,6 +136,8 @@ class Express {
       completions_.add_work(request, std::max(note.arrives, note.expected), note.copying, work,
                             note.is_early, actor);
       partners_ready = std::max(partners_ready, note.posted);
+      if (free_)
+        actor.free_clock = std::max(actor.free_clock, free_->ready(request.entry, kReceiver));
       notes_.give_back(request.entry);
     }
     actor.waiting += std::max(partners_ready - actor.clock, Time{});
@@ -182,6 +190,7 @@ class Express {
     // The rest is for a rendezvous. The last two count from when the RTS meets its receive.
     bool is_blocking = false;
     Time expected{}, rts_arrives{}, sending{}, arriving{};
+    Time free_ready{};  // see free_clocks.h
   };
   // The unmatched sends of one sender, or the unmatched receives from it, oldest first.
   struct Lane {
@@ -315,25 +324,27 @@ class Express {
   }
 
   [[gnu::always_inline]] void start_rendezvous(Actor& actor, const Op& op,
-                                               const KnownCosts::Costs& costs, Note& note,
+                                               const KnownCosts::Costs& costs, uint32_t note,
                                                bool has_met) {
     need(op.completion != Completion::kNever);
     const uint32_t id = add_sending({.is_blocking = op.completion == Completion::kInCall,
-                                     .rts_arrives = note.posted + costs.travel,
+                                     .rts_arrives = notes_[note].posted + costs.travel,
                                      .sending = costs.sending,
                                      .arriving = costs.arriving});
-    note.sending = id;
+    notes_[note].sending = id;
     if (has_met) answer(note);
     keep(actor, op, {id, kSender});
   }
 
-  [[gnu::always_inline]] void answer(Note& note) {
+  [[gnu::always_inline]] void answer(uint32_t id) {
+    Note& note = notes_[id];
     Sending& sending = sendings_[note.sending];
     // A library that does no work early needs no call to progress.
     need(!note.is_early || (sending.is_blocking && note.is_blocking));
     const Time matched = std::max(sending.rts_arrives, note.expected);
     sending.done = matched + sending.sending;
     sending.expected = note.expected;
+    if (free_) sending.free_ready = free_->ready(id, kSender);
     wake(sending.waiter);
     arrive(note, checked(matched + sending.arriving));
   }
@@ -347,6 +358,7 @@ class Express {
   bool has_copies_;
   bool is_observed_;
   Chronicle chronicle_;
+  std::optional<FreeClocks> free_;
   LargeVector<Inbox> inboxes_;
   Pool<Note> notes_;
   Pool<Sending> sendings_;

@@ -41,7 +41,7 @@ class Interpreter {
     for (Actor& actor : engine_.permanent()) {
       const Thread& thread = reader.threads()[actor.thread = actor.id];
       actor.rank = thread.rank;
-      actor.clock = actor.waiting = actor.entered = thread.start;
+      actor.clock = actor.free_clock = actor.waiting = actor.entered = thread.start;
       protocol_.progress.add_thread(actor.rank, actor.thread);
     }
     engine_.requests.reserve(kUsualUnderWay * reader.threads().size());
@@ -53,6 +53,11 @@ class Interpreter {
           &debug_log_.emplace(*options.followed, reader, engine_.requests, outcome_));
     if (is_express)
       express_.emplace(costs, local_, fabric, network, protocol_, engine_, chronicle_for(options));
+    if (is_express && options.free_eager_limit) {
+      outcome_.free_length.emplace();
+      express().keep_free_clocks(*options.free_eager_limit);
+      waits_.keep_free_clocks(*options.free_eager_limit);
+    }
     network.expects = [this](std::span<const uint32_t> messages) { prefetcher_.expect(messages); };
     network.delivers_soon = [this](uint32_t message) { prefetcher_.fetch_message(message); };
   }
@@ -65,6 +70,10 @@ class Interpreter {
     outcome_.is_express = express_.has_value();
     outcome_.passes = passes_.count();
     passes_.count_traffic();
+    if (outcome_.free_length) {
+      for (const Actor& actor : engine_.permanent())
+        outcome_.free_length = std::max(*outcome_.free_length, actor.free_clock);
+    }
     take_tally().write(reader_, outcome_);
     return std::move(outcome_);
   }
@@ -224,8 +233,10 @@ class Interpreter {
       actor.since_send += compute;
       actor.since_receive += compute;
     }
-    if (op.polls > 0)
-      actor.clock += from_picoseconds(static_cast<double>(costs_.poll.count()) * op.polls);
+    if (op.polls == 0) return;
+    const Time polling = from_picoseconds(static_cast<double>(costs_.poll.count()) * op.polls);
+    actor.clock += polling;
+    actor.free_clock += polling;
   }
 
   [[gnu::always_inline]] void leave_call(Actor& actor) {
@@ -318,6 +329,7 @@ class Interpreter {
   static void spend(Actor& actor, Time time) {
     actor.clock = checked(actor.clock + time);
     actor.compute += time;
+    actor.free_clock += time;
   }
 
   OpReader& reader_;

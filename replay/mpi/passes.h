@@ -244,9 +244,11 @@ class Passes {
   void run(const Meeting& meeting) {
     ++count_;
     clocks_.clear();
+    Time free_clock{};
     for (const uint32_t id : meeting.actors) {
       const Actor& actor = engine_[id];
       clocks_.push_back({actor.clock, {}, {}, actor.waiting, actor.idle_from, actor.idle_to});
+      free_clock = std::max(free_clock, actor.free_clock);
     }
     Plan& plan = *meeting.plan;
     for (size_t number = 0; number < plan.rounds.size(); ++number) {
@@ -270,6 +272,7 @@ class Passes {
       Actor& actor = engine_[meeting.actors[position]];
       const Clock& own = clocks_[position];
       actor.clock = checked(own.now);
+      actor.free_clock = free_clock;
       actor.waiting = own.waiting;
       actor.idle_from = own.idle_from;
       actor.idle_to = own.idle_to;

@@ -41,6 +41,8 @@ struct ReplayOptions {
   // passes.h applies.
   bool may_give_up = false;
   ExpressUse express = ExpressUse::kAny;
+  // If set, an express replay also finds Outcome::free_length, for this eager limit.
+  std::optional<Bytes> free_eager_limit = {};
   // For the tests: a non-zero value seeds a random order of the threads, on which no result may
   // depend.
   uint64_t shuffle = 0;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "replay/mpi/completions.h"
+#include "replay/mpi/free_clocks.h"
 #include "replay/mpi/nondeterminism.h"
 #include "replay/mpi/protocol.h"
 
@@ -23,6 +24,9 @@ class Waits {
         observers_(observers),
         completions_(costs, local, protocol.cells) {}
 
+  // All requests must then be those of blocking collectives.
+  void keep_free_clocks(Bytes eager_limit) { free_.emplace(eager_limit); }
+
   Request posted(const Actor& actor, Request request, Time time) {
     observers_.tell<&Observer::posts>(actor, request, time);
     return request;
@@ -32,12 +36,14 @@ class Waits {
                Role role = {}) {
     ++actor.sends;
     const Request request = protocol_.send(envelope, bytes, mode, buffers, actor, role);
+    if (free_) free_->sends(request.entry, actor, bytes, mode);
     return posted(actor, request, requests_.message(request.entry).posted[kSender]);
   }
 
   Request receive(const Envelope& envelope, uint32_t thread, const Actor& actor,
                   uint32_t fragment = 0, bool is_blocking = false) {
     const Request request = protocol_.receive(envelope, thread, actor, is_blocking);
+    if (free_) free_->expects(request.entry, actor);
     if (fragment > 0 || completions_.may_unpack()) completions_.will_unpack(request, fragment);
     return posted(actor, request, actor.clock);
   }
@@ -103,6 +109,8 @@ class Waits {
       FORETRACE_ASSERT(done != kNever);
       const Time ready = completions_.add(request, requests_.cause(request.entry), done, actor);
       if (ready > partners_ready) std::tie(partners_ready, latest) = std::pair(ready, request);
+      if (free_)
+        actor.free_clock = std::max(actor.free_clock, free_->ready(request.entry, request.side));
       if (requests_.is_probe(request)) nondeterministic_.probed(actor, done);
     }
     if (partners_ready > began) {
@@ -160,6 +168,7 @@ class Waits {
   const Observers& observers_;
   std::unordered_map<uint64_t, Handover> handovers_;
   Completions completions_;
+  std::optional<FreeClocks> free_;
 };
 
 }  // namespace foretrace

@@ -127,6 +127,7 @@ def predict(
             history=keep_timeline,
             usage=usage,
             follow=_followed(follow, job),
+            free=finder.free_time if finder else None,
         )
         totals = outcome.totals()
         ends = finder.find(outcome) if finder else Range()

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
+from foretrace.base.cores import usual_workers
 from foretrace.replay import _native
 from foretrace.replay.machine.changed import ideal, with_keys, with_keys_of
 from foretrace.replay.machine.faults import Key
@@ -27,10 +28,12 @@ from foretrace.replay.prediction.model_errors import (
     compute_errors,
     traffic_errors,
 )
-from foretrace.replay.prediction.scenario import Scenario
+from foretrace.replay.prediction.scenario import FreeTime, Scenario
 
 # The range reaches this factor beyond the time on another machine that fits the measurements.
 _MARGIN = 1.05
+# With any algorithm, these end when their last rank has entered, if messages cost nothing.
+_HOLDING_ALL = {"barrier", "allreduce", "allgather", "alltoall"}
 _FOR_MESSAGES = {"shared_memory", "socket_link", "io_bandwidth"}
 
 _NOISE = (
@@ -101,10 +104,20 @@ def range_scenarios(scenario: Scenario) -> Iterator[Scenario]:
         yield varied
 
 
-def _with_free_messages(scenario: Scenario) -> Scenario:
+def with_free_messages(scenario: Scenario) -> Scenario:
     free = ideal(scenario.machine, max(scenario.node_of_rank) + 1)
     free = with_keys_of(free, scenario.machine, ["node.cores", "mpi.network_coding", "mpi.poll"])
     return replace(scenario, machine=with_keys(free, {"mpi.collectives": {}}), network="analytic")
+
+
+def _waits_alike(scenario: Scenario, free: Scenario) -> bool:
+    """Returns whether the ranks depend on each other in the same way in both scenarios."""
+    return (
+        scenario.network == "analytic"
+        and not scenario.processes
+        and scenario.machine.spec.mpi.collectives.keys() <= _HOLDING_ALL
+        and not free.crowding()
+    )
 
 
 def _communication_share(totals: dict[str, Any], free: Seconds) -> float:
@@ -154,7 +167,14 @@ class RangeFinder:
 
     def __init__(self, scenario: Scenario, start: Start) -> None:
         self.scenario, self.start = scenario, start
-        self.free = start(_with_free_messages(scenario))
+        free = with_free_messages(scenario)
+        self.free = cache(lambda: start(free))
+        self.free_time: FreeTime | None = None
+        # Second clocks slow the main replay a little, so a core that is idle does better.
+        if usual_workers() <= 1 + bool(scenario.noisy) and _waits_alike(scenario, free):
+            self.free_time = FreeTime(min(free.machine.spec.mpi.eager_limit, 2**63), self.free)
+        else:
+            self.free()
         self.noisy: Seconds | None = None
         if scenario.noisy:
             self.noisy = start(scenario.with_retimings(scenario.retimings, keeps_noise=True))
@@ -169,7 +189,8 @@ class RangeFinder:
         totals = outcome.totals()
         if not (predicted := totals["predicted_s"]):
             return Range(predicted, predicted)
-        share = _communication_share(totals, self.free)
+        free_s = outcome.free_s
+        share = _communication_share(totals, self.free() if free_s is None else lambda: free_s)
         parts = communication_errors(
             scenario, outcome, max(Counter(scenario.node_of_rank).values())
         )

@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from foretrace.base.cores import usual_workers
 from foretrace.base.errors import ForetraceError
@@ -33,6 +34,14 @@ from foretrace.replay.prediction.shards import Processes, in_fastest_way, on_pro
 _FEWEST_NODES_FOR_WINDOWS = 128
 _FEWEST_NODES_A_THREAD, _FEWEST_RANKS_A_THREAD = 64, 4096
 _NEGLIGIBLE_DELAY = 0.005
+
+
+class FreeTime(NamedTuple):
+    """Asks a replay to find, along its way, its time with messages that cost nothing."""
+
+    eager_limit: int
+    if_unable: Callable[[], object]
+    """Is called as soon as the replay knows that it cannot."""
 
 
 @dataclass(frozen=True)
@@ -266,7 +275,9 @@ class Scenario:
                 "lower node.ranks",
             )
 
-    def _replay(self, options: _native.ReplayOptions, fabric: _native.Fabric) -> _native.Outcome:
+    def _replay(
+        self, options: _native.ReplayOptions, fabric: _native.Fabric, free: FreeTime | None
+    ) -> _native.Outcome:
         ops = self.job.alone(self.member) if self.member else self.job.ops
         costs = native.mpi_costs(self.machine, self.node_of_rank)
 
@@ -275,10 +286,12 @@ class Scenario:
 
         if self.processes:
             return on_processes(run, fabric, self.processes)
-        if (threads := min(self.threads, usual_workers())) == 1:
+        if (threads := min(self.threads, usual_workers())) == 1 and not free:
             return run(fabric)
+        if free:
+            options.free_eager_limit = free.eager_limit
         others = (self._fabric() for _ in range(1, threads))
-        return in_fastest_way(run, options, fabric, others)
+        return in_fastest_way(run, options, fabric, others, free.if_unable if free else None)
 
     def run(
         self,
@@ -287,6 +300,7 @@ class Scenario:
         history: bool = False,
         usage: _native.Usage | None = None,
         follow: _native.Followed | None = None,
+        free: FreeTime | None = None,
     ) -> tuple[_native.Outcome, _native.Fabric]:
         """Replays the scenario. The options say what the outcome keeps besides the totals."""
         ops = self.job.alone(self.member) if self.member else self.job.ops
@@ -304,7 +318,7 @@ class Scenario:
             watch = current_watch()
             if watch:
                 watch(0)
-            outcome = self._replay(options, fabric)
+            outcome = self._replay(options, fabric, free)
             if watch:
                 watch(1)
             return outcome

@@ -1,6 +1,6 @@
 """Splits a replay into shards, which threads or MPI processes run in step."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
@@ -57,6 +57,7 @@ def in_fastest_way(
     options: _native.ReplayOptions,
     fabric: _native.Fabric,
     others: Iterable[_native.Fabric],
+    if_not_express: Callable[[], object] | None = None,
 ) -> _native.Outcome:
     """Runs a replay that may be split over threads, each of which needs a fabric of its own.
 
@@ -65,8 +66,11 @@ def in_fastest_way(
     options.express = _native.ExpressUse.ONLY_FIXED
     with suppress(ForetraceError):
         return run(fabric)
+    if if_not_express:
+        if_not_express()
     options.express, options.may_give_up = _native.ExpressUse.NOT_FIXED, True
-    return _on_threads(run, [fabric, *others]) or run(fabric)
+    fabrics = [fabric, *others]
+    return (len(fabrics) > 1 and _on_threads(run, fabrics)) or run(fabric)
 
 
 def _carry(processes: Processes, mail: list[bytes] | list[str]) -> list[bytes]:

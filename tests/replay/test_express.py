@@ -6,8 +6,10 @@ from random import Random
 
 import pytest
 
-from foretrace import ForetraceError, load_machine, open_motifs, open_trace
+from foretrace import ForetraceError, load_machine, open_motifs, open_trace, predict
 from foretrace.replay import Scenario
+from foretrace.replay.prediction.ranges import with_free_messages
+from foretrace.replay.prediction.scenario import FreeTime
 from tests.replay.conftest import RING
 from tests.replay.mixed_runs import SIZES, mpi_settings
 from tests.replay.runs import as_messages, everything, kept
@@ -32,6 +34,11 @@ def _express(job, machine, *settings):
     (usual, _), (exact, _) = scenario.run(), replace(scenario, is_exact=True).run()
     assert not exact.is_express
     assert everything(usual) == everything(exact)
+    free, refusals = with_free_messages(scenario), []
+    asked = FreeTime(min(free.machine.spec.mpi.eager_limit, 2**63), lambda: refusals.append(1))
+    along, _ = scenario.run(free=asked)
+    assert everything(along) == everything(usual)
+    assert (along.free_s, refusals) == ((free.seconds(), []) if usual.is_express else (None, [1]))
     assert kept(scenario.run(transfers=True, history=True)[0]) == kept(as_messages(scenario))
     return usual.is_express
 
@@ -148,3 +155,25 @@ def test_a_deadlock_is_explained_as_ever(write):
     trace = open_trace(write(*([recv(1 - rank), send(1 - rank, 8)] for rank in (0, 1))))
     with pytest.raises(ForetraceError, match="rank 1 waits in MPI_Recv for a message from rank 0"):
         _express(trace, RING)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["astra", "node.ranks=5"],
+        ["hopper", "node.ranks=4"],
+        [RING, "node.ranks=5", "mpi.eager_limit=1 kB", "mpi.collectives.allreduce=ring"],
+        [RING, "node.ranks=5", "mpi.overhead=1 us", "mpi.collectives.bcast=linear"],
+    ],
+    ids=lambda settings: settings[-1],
+)
+def test_second_clocks_give_the_range_of_a_replay_with_free_messages(monkeypatch, settings):
+    kinds = ["Bcast", "Reduce", "Gather", "Scatter", "Allreduce", "Allgather", "Alltoall"]
+    for size in (0, 8, 200_000):
+        lines = [f"{kind} bytes={size} compute=9us noise=3us iterations=3" for kind in kinds]
+        job, summaries = open_motifs([*lines, "Sweep3D compute=2us nz=20"], 13), []
+        for workers in "12":
+            monkeypatch.setenv("FORETRACE_WORKERS", workers)
+            machine = load_machine(settings[0], settings[1:])
+            summaries.append(predict(job, machine, network="analytic").summary)
+        assert summaries[0] == summaries[1]

@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from foretrace import load_machine, open_motifs, predict
+from foretrace import load_machine, open_motifs, open_trace, predict
 from tests import synthetic
 from tests.synthetic import collective, recv, send
 
@@ -45,6 +45,15 @@ def test_a_scaled_core_is_shared_alike(write, machine):
 def test_threads_that_call_mpi_share_a_core(write, machine):
     trace = write([recv(0), 1000, recv(0)], threads={0: [send(0, 0), 400, send(0, 0)]})
     assert _ends(trace, machine) == [1400, 800]
+
+
+@pytest.mark.parametrize(
+    ("helper", "exact", "delay"), [(4000, False, 0), (4000, True, 4000), (6000, False, 6000)]
+)
+def test_a_thread_that_costs_under_half_a_percent_is_left_out(write, machine, helper, exact, delay):
+    trace = write([recv(0), 1_000_000, recv(0)], threads={0: [send(0, 0), helper, send(0, 0)]})
+    summary = predict(open_trace(trace), load_machine(machine), exact=exact).summary
+    assert summary["predicted_s"] * 1e9 == pytest.approx(1_000_000 + delay)
 
 
 def test_a_motif_shares_cores_and_says_so(machine):
