@@ -88,10 +88,11 @@ def place(placement: Placement, machine: Machine, job: Job, seed: int) -> list[i
 def check_fits(job: Job, machine: Machine, placement: str | None) -> None:
     """Raises the error that placing the job would, but searches for no placement."""
     chosen = job.usual_placement if placement is None else placement
+    machine = job.filling(machine)
     if placement_name(chosen) == "optimize":
-        native.place_ranks(machine, job.filling(machine).ranks)
+        native.place_ranks(machine, job.ranks)
     else:
-        place(chosen, machine, job.filling(machine).on(machine, 0), 0)
+        place(chosen, machine, job.on(machine, 0), 0)
 
 
 def absolute_placement(placement: str | None) -> str | None:
