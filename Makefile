@@ -135,7 +135,8 @@ sanitize:
 races:
 	FORETRACE_BUILD=build/sanitize/races/objects CMAKE_ARGS=-DFORETRACE_SANITIZE=thread \
 	  $(BIN)/python setup.py --quiet build --force --build-lib build/sanitize/races/site
-	PYTHONPATH=build/sanitize/races/site TSAN_OPTIONS=halt_on_error=1 FORETRACE_TEST_SANITIZED=1 \
+	PYTHONPATH=build/sanitize/races/site FORETRACE_TEST_SANITIZED=1 \
+	  TSAN_OPTIONS=halt_on_error=1:suppressions=$(CURDIR)/tests/races.txt \
 	  setarch --addr-no-randomize env LD_PRELOAD="$$(c++ -print-file-name=libtsan.so)" \
 	  $(BIN)/pytest --capture=sys --import-mode=append tests/replay/test_cores.py \
 	  tests/replay/test_shards.py -k 'not process' -m 'not slow'
