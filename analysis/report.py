@@ -34,7 +34,6 @@ def details(result: Result) -> Section:
 
 def _view(result: Result, label: str, known: Section | None) -> Section:
     """Returns the report's sections for one prediction, or for the run as it was recorded."""
-    own = known or details(result)
     return {
         "label": label,
         "summary": result.summary,
@@ -44,12 +43,11 @@ def _view(result: Result, label: str, known: Section | None) -> Section:
         "energy": result.summary.get("energy_parts_j"),
         "jobs": result.summary.get("jobs"),
         "extrapolated": answer.extrapolated(result),
-        "timeline": own["timeline"],
         "times": ranks.times(result),
         "sensitivity": answer.sensitivity(result),
         "roofline": memory.roofline(result),
         "misses": memory.misses(result),
-        **own,
+        **(known or details(result)),
     }
 
 

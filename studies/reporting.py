@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -172,12 +173,15 @@ def report_content(
     """Explains the traces, the stored results, and each job on each target."""
     if not targets.machines:
         return _explain_all([*map(recorded_trace, jobs), *stored], effort, executor)
-    for job, machine in itertools.product(jobs, targets.machines[1:]):
+    # The first prediction starts at once, and makes its own check.
+    for job, machine in [*itertools.product(jobs, targets.machines)][1:]:
         check_fits(job, machine, targets.placement)
     traces = [job for job in jobs if isinstance(job, Trace)]
-    with executor.aside("findings", partial(_recorded_analyses, traces, effort)) as analyses:
+    analyse = partial(_recorded_analyses, traces, effort)
+    with executor.aside("findings", analyse) if traces else nullcontext(dict) as analyses:
         predictions = [*_predictions(jobs, targets, executor.progress)]
-        executor.progress("explaining the recorded run", 0, 1)
+        if traces:
+            executor.progress("explaining the recorded run", 0, 1)
         found = analyses()
     recorded = [each for each in found.values() if isinstance(each, Result)]
     with executor.aside("figures", lambda _: [*map(details, recorded + predictions)]) as sections:

@@ -9,13 +9,19 @@ namespace {
 
 using namespace collectives;
 
+std::vector<std::string_view> names_in(CollectiveSet set) {
+  std::vector<std::string_view> names;
+  for (size_t kind = 0; kind < kCollectiveNames.size(); ++kind) {
+    if (set.contains(static_cast<Collective>(kind))) names.emplace_back(kCollectiveNames.at(kind));
+  }
+  return names;
+}
+
 std::map<std::string_view, std::vector<std::string_view>> algorithm_names() {
   std::map<std::string_view, std::vector<std::string_view>> names;
   for (const Algorithm& algorithm : registry<Algorithm>()) {
-    for (size_t kind = 0; kind < kCollectiveNames.size(); ++kind) {
-      if (algorithm.collectives.contains(static_cast<Collective>(kind)))
-        names[kCollectiveNames.at(kind)].push_back(algorithm.name);
-    }
+    for (const std::string_view collective : names_in(algorithm.collectives))
+      names[collective].push_back(algorithm.name);
   }
   return names;
 }
@@ -130,6 +136,7 @@ nb::tuple grouping_of(const Coding& coding, uint32_t ranks, bool is_coded) {
 
 void bind_collectives(nb::module_& module) {
   module.def("algorithms", &algorithm_names);
+  module.attr("HOLDING_COLLECTIVES") = names_in(kHoldingAll);
   nb::class_<Coding>(module, "Coding").def("__init__", &make_coding).def("grouping", &grouping_of);
   nb::enum_<Property>(module, "Property", nb::is_arithmetic(), nb::is_flag())
       .value("BLOCKING", kIsBlocking)

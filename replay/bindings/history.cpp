@@ -15,14 +15,15 @@ namespace {
 nb::dict transfers(Outcome& outcome) {
   using Row = LoggedTransfer;
   InterruptPoll poll;
-  std::ranges::sort(outcome.log, [&](const Row& one, const Row& other) {
+  const auto is_earlier = [&](const Row& one, const Row& other) {
     poll();
     // A replay's `order` leaves only the two legs of a rank's RMA access to itself tied.
     const auto key = [](const Row& row) {
       return std::tie(row.posted, row.sender, row.order, row.arrived, row.bytes);
     };
     return key(one) < key(other);
-  });
+  };
+  if (!std::ranges::is_sorted(outcome.log, is_earlier)) std::ranges::sort(outcome.log, is_earlier);
   return Columns(outcome.log)
       .add("sender", &Row::sender)
       .add("receiver", &Row::receiver)

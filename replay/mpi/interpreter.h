@@ -13,6 +13,8 @@
 #include "replay/mpi/share_done.h"
 #include "replay/mpi/tally.h"
 #include "replay/mpi/transfer_log.h"
+#include "replay/ops/op_file_reader.h"
+#include "replay/ops/retimed.h"
 
 namespace foretrace {
 
@@ -60,6 +62,12 @@ class Interpreter {
     }
     network.expects = [this](std::span<const uint32_t> messages) { prefetcher_.expect(messages); };
     network.delivers_soon = [this](uint32_t message) { prefetcher_.fetch_message(message); };
+  }
+
+  // Lets express do without virtual calls, where the reader is `file` or `retimed` around it.
+  void read_directly(OpFileReader& file, Retimed* retimed) {
+    file_ = &file;
+    retimed_ = retimed;
   }
 
   Outcome run(const std::function<void(double)>& watch) {
@@ -126,7 +134,7 @@ class Interpreter {
         rounds_.next_round(actor, actor);
       } else if (!is_thread) {
         return rounds_.finish(actor);
-      } else if (reader_.next(id, op_)) {
+      } else if (read<kIsExpress>(id)) {
         kIsExpress ? perform_express(actor, op_) : perform(actor, op_);
       } else if (!hold_or_finish(actor)) {
         return;
@@ -171,6 +179,14 @@ class Interpreter {
   Chronicle chronicle_for(const ReplayOptions& options) {
     return {options.keeps_history ? &outcome_.history : nullptr,
             options.keeps_transfers ? &outcome_.log : nullptr};
+  }
+
+  template <bool kIsExpress>
+  [[gnu::always_inline]] bool read(uint32_t thread) {
+    if (!kIsExpress || file_ == nullptr) return reader_.next(thread, op_);
+    if (!file_->next(thread, op_)) return false;
+    if (retimed_ != nullptr) retimed_->retime(thread, op_);
+    return true;
   }
 
   template <bool kIsExpress>
@@ -333,6 +349,8 @@ class Interpreter {
   }
 
   OpReader& reader_;
+  OpFileReader* file_ = nullptr;
+  Retimed* retimed_ = nullptr;
   const MpiCosts& costs_;
   Network& network_;
   bool depends_on_calls_;

@@ -28,11 +28,8 @@ struct PassMessages {
       for (const Sent& sent : rounds | std::views::join) {
         poll();
         if (!sent.uses_network) continue;
-        Transfer transfer{};
-        transfer.from = sent.from;
-        transfer.call = calls[sent.position];
-        usage.carry_fluid(fabric.links(), fabric.route(sent.from, sent.to), transfer,
-                          passes * sent.bytes);
+        usage.carry_fluid(fabric.links(), fabric.route(sent.from, sent.to), sent.from,
+                          calls[sent.position], passes * sent.bytes);
       }
     }
   }

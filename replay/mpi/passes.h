@@ -129,9 +129,7 @@ class Passes {
   static constexpr size_t kMostTurns = 1 << 21;
 
   static bool holds_all(const CollectiveOp& call) {
-    using enum Collective;
-    constexpr collectives::CollectiveSet kHolding{kBarrier, kAllreduce, kAllgather, kAlltoall};
-    return kHolding.contains(call.collective) && !call.has_peers;
+    return collectives::kHoldingAll.contains(call.collective) && !call.has_peers;
   }
 
   // Smaller communicators may run side by side, and their loads would add up.

@@ -22,6 +22,12 @@ struct Readers {
     if (!options.send_modes.empty()) last = &what_if.emplace(*last, options.send_modes);
   }
 
+  // Returns the reader of an imported trace whose operations are at most retimed, or null.
+  [[nodiscard]] OpFileReader* plain_file() const {
+    const bool is_plain = last == (retimed ? &*retimed : recorded.get());
+    return is_plain ? dynamic_cast<OpFileReader*>(recorded.get()) : nullptr;
+  }
+
   std::unique_ptr<OpReader> recorded;
   std::optional<Retimed> retimed;
   std::optional<Unmeasured> unmeasured;
@@ -60,9 +66,11 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
         tries_express && suits_express(ops, *readers.last, costs, *network, options);
     if (options.express == ExpressUse::kOnlyFixed && !is_express)
       fail("its messages cannot run express");
-    return Interpreter(*readers.last, costs, fabric, *network, given_up,
-                       readers.dealer ? &*readers.dealer : nullptr, options, is_express)
-        .run(options.watch);
+    Interpreter interpreter(*readers.last, costs, fabric, *network, given_up,
+                            readers.dealer ? &*readers.dealer : nullptr, options, is_express);
+    if (OpFileReader* file = readers.plain_file())
+      interpreter.read_directly(*file, readers.retimed ? &*readers.retimed : nullptr);
+    return interpreter.run(options.watch);
   };
   const auto first_attempt = [&] {
     try {

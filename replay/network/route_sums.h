@@ -14,12 +14,12 @@ namespace foretrace {
 
 class RouteSums {
  public:
-  void add(std::span<const Hop> route, const Transfer& transfer, Bytes bytes) {
+  void add(std::span<const Hop> route, Rank rank, uint32_t call, Bytes bytes) {
     constexpr size_t kBatch = 512;
-    uint64_t hash = mix(transfer.from, transfer.call);
+    uint64_t hash = mix(rank, call);
     for (const Hop& hop : route) hash = mix(hash, hop.link);
     numbers_.prefetch_place(hash);
-    batch_.add({hash, bytes, transfer.from, transfer.call}, route);
+    batch_.add({hash, bytes, rank, call}, route);
     if (batch_.rows.size() == kBatch) add_batch();
   }
 

@@ -68,13 +68,17 @@ class Usage {
 
   // Records bytes that the analytic or flow model sends on `route`. The per-link counts include
   // them only after settle().
-  [[gnu::noinline]] void carry_fluid(const Links& costs, std::span<const Hop> route,
-                                     const Transfer& transfer, Bytes bytes) {
+  [[gnu::noinline]] void carry_fluid(const Links& costs, std::span<const Hop> route, Rank rank,
+                                     uint32_t call, Bytes bytes) {
     constexpr size_t kMostRoutes = 1 << 19;
     if (has_meter_) meter.count_message(costs, route, bytes);
     if (!by_link_) return;
-    unsettled_.add(route, transfer, bytes);
+    unsettled_.add(route, rank, call, bytes);
     if (unsettled_.size() > kMostRoutes) settle();
+  }
+  void carry_fluid(const Links& costs, std::span<const Hop> route, const Transfer& transfer,
+                   Bytes bytes) {
+    carry_fluid(costs, route, transfer.from, transfer.call, bytes);
   }
 
   [[gnu::noinline]] void carry_mean(const Links& costs, const lossy::Circuit& circuit,

@@ -31,14 +31,19 @@ class Retimed final : public OpTransform {
 
   bool next(uint32_t thread, Op& op) override {
     if (!inner_.next(thread, op)) return false;
+    retime(thread, op);
+    return true;
+  }
+
+  // Changes the operation that was last read from the inner reader.
+  [[gnu::always_inline]] void retime(uint32_t thread, Op& op) {
     auto& [interval, end, load] = places_[thread];
-    if (!op.starts_call || interval == nullptr) return true;
+    if (!op.starts_call || interval == nullptr) return;
     if (interval == end) [[unlikely]]
       refuse();
     if (load != nullptr) op.compute.load = *load++;
     op.compute.time = *interval++ + op.compute.accelerated;
     prefetch(interval + std::min(kAhead, end - interval));
-    return true;
   }
 
  private:

@@ -53,7 +53,7 @@ def run_assumptions(scenario: Scenario, totals: dict[str, Any]) -> Iterator[str]
 
 def _sharing(scenario: Scenario) -> Iterator[str]:
     cores = scenario.machine.spec.node.cores
-    if not (cores and (threads := scenario.crowding())):
+    if not (cores and (threads := scenario.crowding)):
         return
     spinning = (
         " A thread that was spinning when recorded counts as working. To exclude spinning, "

@@ -32,8 +32,6 @@ from foretrace.replay.prediction.scenario import FreeTime, Scenario
 
 # The range reaches this factor beyond the time on another machine that fits the measurements.
 _MARGIN = 1.05
-# With any algorithm, these end when their last rank has entered, if messages cost nothing.
-_HOLDING_ALL = {"barrier", "allreduce", "allgather", "alltoall"}
 _FOR_MESSAGES = {"shared_memory", "socket_link", "io_bandwidth"}
 
 _NOISE = (
@@ -115,8 +113,8 @@ def _waits_alike(scenario: Scenario, free: Scenario) -> bool:
     return (
         scenario.network == "analytic"
         and not scenario.processes
-        and scenario.machine.spec.mpi.collectives.keys() <= _HOLDING_ALL
-        and not free.crowding()
+        and scenario.machine.spec.mpi.collectives.keys() <= set(_native.HOLDING_COLLECTIVES)
+        and not free.crowding
     )
 
 

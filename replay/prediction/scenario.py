@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from foretrace.base.cores import usual_workers
@@ -195,8 +195,9 @@ class Scenario:
         moved = replace(self, machine=machine, node_of_rank=node_of_rank or self.node_of_rank)
         return moved if self._compute_inputs() == moved._compute_inputs() else moved.retimed()
 
+    @cached_property
     def crowding(self) -> float | None:
-        """Returns the most threads that can run at once on a node, or None if the cores suffice."""
+        """The most threads that can run at once on a node, or None if the cores suffice."""
         job, node = self.job, self.machine.spec.node
         if not (cores := self.cores):
             return None
@@ -269,7 +270,7 @@ class Scenario:
             raise unsplit(
                 f"packet needs {_FEWEST_NODES_FOR_WINDOWS} nodes, and the job has {nodes}"
             )
-        if threads := self.crowding():
+        if threads := self.crowding:
             raise unsplit(
                 f"up to {math.ceil(threads):,} threads share a node's {self.cores} cores",
                 "lower node.ranks",
@@ -324,7 +325,7 @@ class Scenario:
             return outcome
 
         retiming, node = self.retiming, spec.node
-        if (cores := self.cores) and self.crowding():
+        if (cores := self.cores) and self.crowding:
             # This first replay keeps the recorded message order, so that the visits in its history
             # match the job's calls one to one.
             unshared = replay(options(False, True, None, None, retiming, chooses=False))

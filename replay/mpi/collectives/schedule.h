@@ -159,6 +159,10 @@ struct CollectiveSet {
   uint32_t bits = 0;
 };
 
+// With any algorithm, no rank leaves these before all have entered.
+inline constexpr CollectiveSet kHoldingAll{Collective::kBarrier, Collective::kAllreduce,
+                                           Collective::kAllgather, Collective::kAlltoall};
+
 // A collective algorithm that a machine file can select by name.
 struct Algorithm {
   CollectiveSet collectives;

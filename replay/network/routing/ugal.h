@@ -19,28 +19,21 @@ class Ugal final : public GroupRouting {
   void between(Switch from, Switch to, const Trip& trip, std::vector<Hop>& hops) override {
     const uint32_t each_kind = trip.draws * groups_.candidates();
     double least = 0;
-    const auto compare = [&](bool is_first) {
-      if (const double delay = trip.delays.of(candidate_); is_first || delay < least) {
-        least = delay;
-        best_.swap(candidate_);
-      }
-      candidate_.clear();
-    };
     const uint32_t minimal_routes = groups_.minimal_routes(from, to);
     std::bitset<64> is_compared;  // among few minimal routes, most draws repeat an earlier one
-    for (uint32_t nth = 0, compared = 0; nth < each_kind && compared < minimal_routes; ++nth) {
-      const uint32_t number = trip.random(nth) % minimal_routes;
-      if (number < is_compared.size()) {
-        if (is_compared[number]) continue;
-        is_compared[number] = true;
-        ++compared;
+    for (uint32_t nth = 0; nth < 2 * each_kind; ++nth) {
+      const uint64_t random = trip.random(nth);
+      if (nth < each_kind && minimal_routes <= is_compared.size()) {
+        if (is_compared[random % minimal_routes]) continue;
+        is_compared[random % minimal_routes] = true;
       }
-      groups_.minimal_route(from, to, number, candidate_);
-      compare(nth == 0);
-    }
-    for (uint32_t nth = each_kind; nth < 2 * each_kind; ++nth) {
-      valiant(from, to, trip.random(nth), candidate_);
-      compare(false);
+      candidate_.clear();
+      nth < each_kind ? minimal(from, to, random, candidate_)
+                      : valiant(from, to, random, candidate_);
+      const double delay = trip.delays.of(candidate_);
+      if (nth > 0 && delay >= least) continue;
+      least = delay;
+      best_.swap(candidate_);
     }
     hops.insert(hops.end(), best_.begin(), best_.end());
   }
