@@ -22,10 +22,12 @@ struct Readers {
     if (!options.send_modes.empty()) last = &what_if.emplace(*last, options.send_modes);
   }
 
-  // Returns the reader of an imported trace whose operations are at most retimed, or null.
-  [[nodiscard]] OpFileReader* plain_file() const {
-    const bool is_plain = last == (retimed ? &*retimed : recorded.get());
-    return is_plain ? dynamic_cast<OpFileReader*>(recorded.get()) : nullptr;
+  // Shows the interpreter an imported trace whose operations are at most retimed.
+  void offer_file(Interpreter& interpreter) {
+    auto* file = dynamic_cast<OpFileReader*>(recorded.get());
+    Retimed* around = retimed ? &*retimed : nullptr;
+    if (file != nullptr && (last == file || last == around))
+      interpreter.read_directly(*file, around);
   }
 
   std::unique_ptr<OpReader> recorded;
@@ -68,8 +70,7 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
       fail("its messages cannot run express");
     Interpreter interpreter(*readers.last, costs, fabric, *network, given_up,
                             readers.dealer ? &*readers.dealer : nullptr, options, is_express);
-    if (OpFileReader* file = readers.plain_file())
-      interpreter.read_directly(*file, readers.retimed ? &*readers.retimed : nullptr);
+    readers.offer_file(interpreter);
     return interpreter.run(options.watch);
   };
   const auto first_attempt = [&] {
