@@ -163,7 +163,7 @@ class Express {
   void prefetch_note(uint32_t message) const { prefetch(&notes_[message - kIsNote]); }
   // Returns the actor that waits for the message, or kNone.
   [[nodiscard]] uint32_t waiter(uint32_t message) const { return notes_[message - kIsNote].waiter; }
-  void prefetch_inbox(Rank rank) const { prefetch(&inboxes_[rank]); }
+  void prefetch_inbox(Rank rank) const { prefetch<sizeof(Inbox)>(&inboxes_[rank]); }
 
  private:
   static constexpr uint32_t kIsNote = 1U << 31;
