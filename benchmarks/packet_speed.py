@@ -12,9 +12,10 @@ from pathlib import Path
 
 from benchmarks import booksim
 from benchmarks.kernels import FORETRACE
-from benchmarks.turns import scratch_folder, take_turns
+from benchmarks.turns import on_one_core, scratch_folder, take_turns
 
 _LOAD, _SIDE = 0.15, 16
+_ONE_CORE = "… on one core"
 
 
 def compare(program: Path, cycles: int, rounds: int) -> None:
@@ -30,7 +31,10 @@ def compare(program: Path, cycles: int, rounds: int) -> None:
         "BookSim2": ["sh", "-c", '"$0" booksim; true', program],
         "`packet`": [FORETRACE, *replay, "--network", "packet"],
     }
-    runs = take_turns(commands, ["`packet`", "`packet`", "BookSim2", "`packet`"] * rounds)
+    commands[_ONE_CORE] = on_one_core(commands["`packet`"])
+    runs = take_turns(
+        commands, ["`packet`", "`packet`", "BookSim2", "`packet`", _ONE_CORE] * rounds
+    )
 
     def theirs(name: str) -> float:
         return float(re.findall(rf"{name} ([\d.]+)", runs["BookSim2"].output)[-1])
@@ -39,7 +43,7 @@ def compare(program: Path, cycles: int, rounds: int) -> None:
     packets = theirs("Time taken is") * _SIDE**2 * theirs("Injected packet rate average =")
     hops = {
         "BookSim2": packets * (theirs("Hops average =") - 1),
-        "`packet`": json.loads(runs["`packet`"].output)["hops"],
+        **{name: json.loads(runs[name].output)["hops"] for name in ("`packet`", _ONE_CORE)},
     }
     rates = {name: hops[name] / own.seconds for name, own in runs.items()}
     print("| model | packet-hops, millions | seconds | millions a second | ratio | peak MB |")
@@ -54,7 +58,7 @@ def compare(program: Path, cycles: int, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--booksim", type=Path, metavar="PROGRAM", help="which no system packages")
-    parser.add_argument("--cycles", type=int, default=30_000)
+    parser.add_argument("--cycles", type=int, default=60_000)
     parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
     if not options.booksim:

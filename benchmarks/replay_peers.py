@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -13,7 +12,7 @@ from pathlib import Path
 from benchmarks import workloads
 from benchmarks.kernels import FORETRACE
 from benchmarks.peer_machines import Shape
-from benchmarks.turns import Runs, scratch_folder, take_turns
+from benchmarks.turns import Runs, on_one_core, scratch_folder, take_turns
 from foretrace import load_machine, open_trace
 from foretrace.replay import export
 
@@ -37,7 +36,7 @@ BESIDE_SIMGRID = (
     Case("halo", _TORUS, 20),
     Case("halo", Shape("fat tree", (16, 16, 16)), 20),
     Case("wavefront", _TORUS, 512),
-    Case("alltoall", Shape("torus", (16, 8, 8)), 1),
+    Case("alltoall", Shape("torus", (16, 8, 8)), 2),
     Case(workloads.LAMMPS, _SMALL, 3000),
 )
 BESIDE_LOGGOPSIM = (
@@ -69,10 +68,6 @@ def _replay(network: str, *settings: str) -> list[object]:
     return [*words, *(f"--set={setting}" for setting in settings)]
 
 
-def _on_one_core(command: list[object]) -> list[object]:
-    return ["taskset", "--cpu-list", min(os.sched_getaffinity(0)), *command]
-
-
 def _print_row(
     name: object, ours: Runs, one_core: Runs, theirs: list[Runs], their_prediction_s: float
 ) -> None:
@@ -101,7 +96,7 @@ def beside_simgrid(case: Case, rounds: int) -> tuple[dict[str, Runs], float]:
     simgrid = f"smpirun -np {case.shape.nodes} -platform platform.xml -hostfile hosts "
     simgrid += f"-replay simgrid.txt --cfg={' --cfg='.join(_SIMGRID_OPTIONS)} 2>&1"
     commands: dict[str, list[object]] = {"ours": _replay("flow"), "theirs": ["sh", "-c", simgrid]}
-    commands["one core"] = _on_one_core(commands["ours"])
+    commands["one core"] = on_one_core(commands["ours"])
     runs = take_turns(commands, ["ours", "ours", "theirs", "ours", "one core"] * rounds)
     predicted = re.findall(r"Simulation time (\S+)", runs["theirs"].output)[0]
     return runs, float(predicted)
@@ -118,7 +113,7 @@ def beside_loggopsim(case: Case, rounds: int, programs: Path) -> None:
         "import": ["sh", "-c", 'FORETRACE_CACHE=$(mktemp -d -p "$PWD") exec "$@"', "sh", *ours],
         "ours": ours,
     }
-    commands |= {f"{name}, one core": _on_one_core(commands[name]) for name in ("import", "ours")}
+    commands |= {f"{name}, one core": on_one_core(commands[name]) for name in ("import", "ours")}
     order = ["import", "import, one core", "convert", "ours", "ours", "theirs", "ours"]
     runs = take_turns(commands, [*order, "ours, one core"] * rounds)
     ticks = re.findall(r"(?:finishing time at host|Host) \d+: (\d+)", runs["theirs"].output)

@@ -2,6 +2,7 @@
 
 import compileall
 import contextlib
+import os
 import statistics
 import subprocess
 import sys
@@ -45,6 +46,10 @@ class Runs:
         self.output = done.stdout
         self.all_seconds.append(float(seconds))
         self.peak_bytes = max(self.peak_bytes, int(peak_kib) * 1024)
+
+
+def on_one_core(command: list[object]) -> list[object]:
+    return ["taskset", "--cpu-list", min(os.sched_getaffinity(0)), *command]
 
 
 @contextlib.contextmanager
