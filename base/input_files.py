@@ -46,11 +46,12 @@ def inside_folder(file: Path, name: str) -> Path:
     return file.parent / name
 
 
-def check_links(folder: Path, root: Path) -> None:
-    """Refuses a link among the folder's entries that leads out of `root`."""
-    with os.scandir(folder) as entries:
-        for link in (Path(entry) for entry in entries if entry.is_symlink()):
-            check_inside(link, root)
+def checked_names(folder: Path, root: Path) -> list[str]:
+    """Lists a folder, and refuses a link in it that leads out of `root`."""
+    entries = list(os.scandir(folder))
+    for link in filter(os.DirEntry.is_symlink, entries):
+        check_inside(Path(link), root)
+    return [entry.name for entry in entries]
 
 
 def check_inside(path: Path, root: Path) -> None:

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -92,6 +93,8 @@ def _print_head(peer: str, network: str) -> None:
 def beside_simgrid(case: Case, rounds: int) -> tuple[dict[str, Runs], float]:
     """The runs of both tools, and SimGrid's prediction."""
     case.write()
+    # The import cache hashes a trace on each opening until its files are two seconds old.
+    time.sleep(2.1)
     open_trace("otf2")
     simgrid = f"smpirun -np {case.shape.nodes} -platform platform.xml -hostfile hosts "
     simgrid += f"-replay simgrid.txt --cfg={' --cfg='.join(_SIMGRID_OPTIONS)} 2>&1"

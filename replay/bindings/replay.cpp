@@ -177,6 +177,8 @@ void bind_replay(nb::module_& module) {
       .value("OF_FILES", KeptTimes::kOfFiles)
       .value("NONE", KeptTimes::kNone);
   nb::enum_<ExpressUse>(module, "ExpressUse")
+      .value("ONLY", ExpressUse::kOnly)
+      .value("NEVER", ExpressUse::kNever)
       .value("ONLY_FIXED", ExpressUse::kOnlyFixed)
       .value("NOT_FIXED", ExpressUse::kNotFixed);
   nb::class_<ReplayOptions>(module, "ReplayOptions")

@@ -41,6 +41,7 @@ struct Readers {
 
 bool suits_express(const Ops& ops, const OpReader& reader, const MpiCosts& costs,
                    const Network& network, const ReplayOptions& options) {
+  if (options.express == ExpressUse::kNever) return false;
   if (options.followed || !Express::may_run(costs, reader)) return false;
   if (network.has_fixed_times() && !options.is_observed())
     return options.express != ExpressUse::kNotFixed;
@@ -66,8 +67,7 @@ Outcome replay(const Ops& ops, const MpiCosts& costs, Fabric& fabric,
     const std::unique_ptr<Network> network = make_network();
     const bool is_express =
         tries_express && suits_express(ops, *readers.last, costs, *network, options);
-    if (options.express == ExpressUse::kOnlyFixed && !is_express)
-      fail("its messages cannot run express");
+    if (options.must_be_express() && !is_express) fail("its messages cannot run express");
     Interpreter interpreter(*readers.last, costs, fabric, *network, given_up,
                             readers.dealer ? &*readers.dealer : nullptr, options, is_express);
     readers.offer_file(interpreter);

@@ -18,9 +18,9 @@
 
 namespace foretrace {
 
-// With kOnlyFixed, a replay throws an Error unless it can run express on a network with fixed
-// times. kNotFixed is for a replay that has failed so.
-enum class ExpressUse : uint8_t { kAny, kOnlyFixed, kNotFixed };
+// With kOnly, a replay throws an Error unless it can run express, and with kOnlyFixed unless the
+// network has fixed times too. kNever and kNotFixed are for a replay that has failed so.
+enum class ExpressUse : uint8_t { kAny, kOnly, kOnlyFixed, kNever, kNotFixed };
 
 struct ReplayOptions {
   bool keeps_transfers = false;
@@ -48,6 +48,9 @@ struct ReplayOptions {
   uint64_t shuffle = 0;
 
   [[nodiscard]] bool is_observed() const { return keeps_history || keeps_transfers || followed; }
+  [[nodiscard]] bool must_be_express() const {
+    return express == ExpressUse::kOnly || express == ExpressUse::kOnlyFixed;
+  }
 };
 
 // Makes a network that has carried no traffic yet. replay() takes a factory because it may have to

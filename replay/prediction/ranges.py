@@ -111,7 +111,7 @@ def with_free_messages(scenario: Scenario) -> Scenario:
 def _waits_alike(scenario: Scenario, free: Scenario) -> bool:
     """Returns whether the ranks depend on each other in the same way in both scenarios."""
     return (
-        scenario.network == "analytic"
+        scenario.network in ("analytic", "flow")
         and not scenario.processes
         and scenario.machine.spec.mpi.collectives.keys() <= set(_native.HOLDING_COLLECTIVES)
         and not free.crowding

@@ -73,6 +73,21 @@ def in_fastest_way(
     return (len(fabrics) > 1 and _on_threads(run, fabrics)) or run(fabric)
 
 
+def express_first(
+    run: RunShard,
+    options: _native.ReplayOptions,
+    fabric: _native.Fabric,
+    if_not_express: Callable[[], object],
+) -> _native.Outcome:
+    """Runs a replay that cannot be split, and tells at once if it does not run express."""
+    options.express = _native.ExpressUse.ONLY
+    with suppress(ForetraceError):
+        return run(fabric)
+    if_not_express()
+    options.express = _native.ExpressUse.NEVER
+    return run(fabric)
+
+
 def _carry(processes: Processes, mail: list[bytes] | list[str]) -> list[bytes]:
     received = processes.alltoall(mail)
     for each in received:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foretrace.base.errors import ForetraceError
-from foretrace.base.input_files import check_inside, check_links
+from foretrace.base.input_files import check_inside, checked_names
 from foretrace.replay import _native
 from foretrace.replay.readers import dumpi_files
 from foretrace.tracer.format import MANIFEST
@@ -37,8 +37,8 @@ def _archive_files(anchor: Path) -> list[str]:
         check_inside(anchor.with_suffix(".def"), root)
         check_inside(in_place := anchor.with_suffix(".in_place"), root)
         check_inside(locations, root)
-        check_links(locations, root)
-        names = sorted(name for name in os.listdir(locations) if name.endswith((".evt", ".def")))
+        found = checked_names(locations, root)
+        names = sorted(name for name in found if name.endswith((".evt", ".def")))
     except OSError as error:
         raise ForetraceError(
             f"{locations}: cannot read the events of {anchor.name} ({error.strerror})"

@@ -27,6 +27,14 @@ UNFIXED = (
 )
 
 
+def _assert_finds_free_time(scenario):
+    free, refusals = with_free_messages(scenario), []
+    asked = FreeTime(min(free.machine.spec.mpi.eager_limit, 2**63), lambda: refusals.append(1))
+    (usual, _), (along, _) = scenario.run(), scenario.run(free=asked)
+    assert everything(along) == everything(usual)
+    assert (along.free_s, refusals) == ((free.seconds(), []) if usual.is_express else (None, [1]))
+
+
 def _express(job, machine, *settings):
     """Whether the messages ran express, after checking the outcome against the exact method's."""
     target = load_machine(machine, settings)
@@ -34,11 +42,8 @@ def _express(job, machine, *settings):
     (usual, _), (exact, _) = scenario.run(), replace(scenario, is_exact=True).run()
     assert not exact.is_express
     assert everything(usual) == everything(exact)
-    free, refusals = with_free_messages(scenario), []
-    asked = FreeTime(min(free.machine.spec.mpi.eager_limit, 2**63), lambda: refusals.append(1))
-    along, _ = scenario.run(free=asked)
-    assert everything(along) == everything(usual)
-    assert (along.free_s, refusals) == ((free.seconds(), []) if usual.is_express else (None, [1]))
+    _assert_finds_free_time(scenario)
+    _assert_finds_free_time(replace(scenario, network="flow"))
     assert kept(scenario.run(transfers=True, history=True)[0]) == kept(as_messages(scenario))
     return usual.is_express
 

@@ -37,7 +37,7 @@ class Deadlines {
  private:
   struct Entry {
     Time time;
-    uint32_t item;
+    uint64_t item;  // without padding, an entry is copied in one piece
   };
 
   void put(size_t place, Entry entry) {
