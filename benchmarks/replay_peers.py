@@ -41,10 +41,10 @@ BESIDE_SIMGRID = (
     Case(workloads.LAMMPS, _SMALL, 3000),
 )
 BESIDE_LOGGOPSIM = (
-    Case("halo", _TORUS, 300),
-    Case("wavefront", _TORUS, 3072),
-    Case("alltoall", _TORUS, 22),
-    Case(workloads.LAMMPS, _SMALL, 24_000),
+    Case("halo", _TORUS, 540),
+    Case("wavefront", _TORUS, 5530),
+    Case("alltoall", _TORUS, 40),
+    Case(workloads.LAMMPS, _SMALL, 43_200),
 )
 
 # The plain max-min model, without correction factors.
