@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from collections import defaultdict
 
 import pytest
 
@@ -76,6 +77,26 @@ def test_a_part_of_the_replay_uses_only_lower_parts():
                     upwards.append((str(path.relative_to(folder)), name))
     assert (upwards, languages) == ([], {".py", ".cpp", ".h"})
     assert [path.name for path in folder.glob("*.py")] == ["__init__.py"]
+
+
+def test_no_two_native_types_share_a_name():
+    """The linker would silently give both the constructors of one."""
+    outline = (
+        r"^namespace ?([\w:]*) ?\{$|^(\})  // namespace"
+        r"|^(?:struct|class) (?:alignas\S+ )?(\w+) [^;\n]*\{"
+    )
+    places = defaultdict(set)
+    for path in (*(shell.ROOT / "replay").rglob("*.h"), *(shell.ROOT / "replay").rglob("*.cpp")):
+        namespaces = []
+        for opened, closed, name in re.findall(outline, path.read_text(), re.MULTILINE):
+            if closed:
+                namespaces.pop()
+            elif not name:
+                namespaces.append(opened)
+            elif all(namespaces):
+                places["::".join([*namespaces, name])].add(path.name)
+    assert places["foretrace::Tally"] == {"tally.h"}
+    assert {name: files for name, files in places.items() if len(files) > 1} == {}
 
 
 def test_the_engine_knows_no_mpi():

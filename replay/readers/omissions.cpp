@@ -14,7 +14,7 @@ std::vector<Notice> Omissions::warnings(double rank_seconds, bool uses_cpu_clock
   std::vector<Notice> found = remarks;
   for (auto place = found.begin(); const std::string& obstacle : obstacles)
     place = found.insert(place, {"not-replayable", obstacle}) + 1;
-  const auto if_it_matters = [&](const Tally& tally) {
+  const auto if_it_matters = [&](const CountedTime& tally) {
     return percent(tally.seconds) >= 1 ? tally.count : 0;
   };
   const auto warn_if = [&](const char* code, uint64_t count, const auto&... text) {
@@ -26,7 +26,7 @@ std::vector<Notice> Omissions::warnings(double rank_seconds, bool uses_cpu_clock
     warn_if(code, count, count_phrase(count, one, many), text...);
   };
 
-  Tally all;
+  CountedTime all;
   std::string functions;
   for (const auto& [function, tally] : unmodelled) {
     all = {all.count + tally.count, all.seconds + tally.seconds};

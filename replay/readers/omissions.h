@@ -16,7 +16,7 @@ inline std::string count_phrase(uint64_t count, const char* one, const char* man
   return concat(count, " ", count == 1 ? one : many);
 }
 
-struct Tally {
+struct CountedTime {
   uint64_t count = 0;
   double seconds = 0;
 
@@ -24,13 +24,13 @@ struct Tally {
     count += times;
     seconds += to_seconds(more);
   }
-  void operator+=(const Tally& other) {
+  void operator+=(const CountedTime& other) {
     count += other.count;
     seconds += other.seconds;
   }
 };
 
-struct Unmatched {
+struct Unpartnered {
   uint64_t count = 0;
   std::string example;
 
@@ -45,18 +45,18 @@ struct Omissions {
   std::vector<std::string> obstacles;
   // Warnings that only the reader of one trace format can give.
   std::vector<Notice> remarks;
-  Unmatched unreceived, unsent;
-  std::map<std::string, Tally> unmodelled;  // by the name of the MPI function
+  Unpartnered unreceived, unsent;
+  std::map<std::string, CountedTime> unmodelled;  // by the name of the MPI function
   // Long calls that should have left a record, but did not.
-  Tally silent_calls;
+  CountedTime silent_calls;
   // Waits that complete modelled requests, and perhaps unmodelled requests too.
-  Tally mixed_waits;
-  Tally polling;
+  CountedTime mixed_waits;
+  CountedTime polling;
   double polling_gaps_s = 0;
-  Tally files;
+  CountedTime files;
   Bytes file_bytes = 0;
-  Tally flushes;
-  Tally measurement_off;
+  CountedTime flushes;
+  CountedTime measurement_off;
   uint64_t records_outside_calls = 0;
   uint64_t completions_without_start = 0;
   uint64_t starts_without_completion = 0;

@@ -25,8 +25,8 @@
 namespace foretrace {
 
 // The shares of a message's source and destination that the receiver's core misses.
-struct Misses {
-  Misses(const Seats& seats, const Transfer& transfer)
+struct MissedShares {
+  MissedShares(const Seats& seats, const Transfer& transfer)
       : read(transfer.buffers.missed_share()), written(read) {
     const Buffers buffers = transfer.buffers;
     const uint32_t cache = seats[transfer.to].cache;
@@ -47,7 +47,7 @@ struct Misses {
 };
 
 // Returns the picoseconds for which the receiver's core copies, on a node with memory traffic.
-inline double copying_ps(const Fabric& fabric, const Transfer& transfer, Misses misses) {
+inline double copying_ps(const Fabric& fabric, const Transfer& transfer, MissedShares misses) {
   const Seats& seats = fabric.seats();
   const Bandwidth channel = fabric.links().cost(fabric.links().to_rank(transfer.to)).bandwidth;
   const auto bytes = static_cast<double>(transfer.bytes);
@@ -81,7 +81,7 @@ struct NodeCopy {
       if (is_remote) need(from.socket, bytes * design.socket_link_ps);
       return;
     }
-    const Misses misses(seats, transfer);
+    const MissedShares misses(seats, transfer);
     core_ps = copying_ps(fabric, transfer, misses);
     const double missed = transfer.buffers.missed_share();
     const double read = misses.read;
