@@ -28,13 +28,7 @@ from foretrace.replay.prediction.compute import (
 from foretrace.replay.prediction.placement.node_aware import check_node_groups
 from foretrace.replay.prediction.placement.placement import Placement, place
 from foretrace.replay.prediction.self_timed import SelfTimed
-from foretrace.replay.prediction.shards import (
-    Processes,
-    express_first,
-    in_fastest_way,
-    on_processes,
-    unsplit,
-)
+from foretrace.replay.prediction.shards import Processes, in_fastest_way, on_processes, unsplit
 
 # On fewer nodes, the exact order of packets is as fast.
 _FEWEST_NODES_FOR_WINDOWS = 128
@@ -297,10 +291,9 @@ class Scenario:
             return run(fabric)
         if free:
             options.free_eager_limit = free.eager_limit
-        if free and self.network == "flow":
-            return express_first(run, options, fabric, free.if_unable)
         others = (self._fabric() for _ in range(1, threads))
-        return in_fastest_way(run, options, fabric, others, free.if_unable if free else None)
+        if_unable, has_shards = free.if_unable if free else None, self.network != "flow"
+        return in_fastest_way(run, options, fabric, others, if_unable, has_shards=has_shards)
 
     def run(
         self,

@@ -57,35 +57,26 @@ def in_fastest_way(
     options: _native.ReplayOptions,
     fabric: _native.Fabric,
     others: Iterable[_native.Fabric],
-    if_not_express: Callable[[], object] | None = None,
+    if_not_express: Callable[[], object] | None,
+    *,
+    has_shards: bool,
 ) -> _native.Outcome:
     """Runs a replay that may be split over threads, each of which needs a fabric of its own.
 
     Express with fixed times is faster on one thread than shards are on two, so it comes first.
+    For a network model without shards, any express replay comes first.
     """
-    options.express = _native.ExpressUse.ONLY_FIXED
+    use = _native.ExpressUse
+    options.express, later = (
+        (use.ONLY_FIXED, use.NOT_FIXED) if has_shards else (use.ONLY, use.NEVER)
+    )
     with suppress(ForetraceError):
         return run(fabric)
     if if_not_express:
         if_not_express()
-    options.express, options.may_give_up = _native.ExpressUse.NOT_FIXED, True
+    options.express, options.may_give_up = later, True
     fabrics = [fabric, *others]
     return (len(fabrics) > 1 and _on_threads(run, fabrics)) or run(fabric)
-
-
-def express_first(
-    run: RunShard,
-    options: _native.ReplayOptions,
-    fabric: _native.Fabric,
-    if_not_express: Callable[[], object],
-) -> _native.Outcome:
-    """Runs a replay that cannot be split, and tells at once if it does not run express."""
-    options.express = _native.ExpressUse.ONLY
-    with suppress(ForetraceError):
-        return run(fabric)
-    if_not_express()
-    options.express = _native.ExpressUse.NEVER
-    return run(fabric)
 
 
 def _carry(processes: Processes, mail: list[bytes] | list[str]) -> list[bytes]:

@@ -29,7 +29,7 @@ std::vector<Notice> Omissions::warnings(double rank_seconds, bool uses_cpu_clock
   CountedTime all;
   std::string functions;
   for (const auto& [function, tally] : unmodelled) {
-    all = {all.count + tally.count, all.seconds + tally.seconds};
+    all += tally;
     functions += concat(functions.empty() ? "" : ", ", function, " (", tally.count, ")");
   }
   warn("unmodelled-calls", all.count, "call has", "calls have",

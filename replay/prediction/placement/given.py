@@ -25,7 +25,7 @@ Nodes = Sequence[tuple[str, int]]
 
 def _lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
     """Yields FILE:LINE, the text and the words of each line, except blank and version lines."""
-    text, name = read_text(path, "placement", _LARGEST_FILE_MIB), str(path)
+    text = read_text(path, "placement", _LARGEST_FILE_MIB)
     for number, (line,) in enumerate(map(re.Match.groups, re.finditer("(.*)\n?", text)), 1):
         if len(line) > _LONGEST_LINE:
             raise ForetraceError(
@@ -35,7 +35,7 @@ def _lines(path: Path) -> Iterator[tuple[str, str, list[str]]]:
         if version := _VERSION_LINE.fullmatch(" ".join(words)):
             check_version(f"{path}:{number}", "placement", int(version[1]), VERSION)
         elif words:
-            yield f"{name}:{number}", line, words
+            yield f"{path}:{number}", line, words
 
 
 def read_nodes(path: Path, ranks: int) -> Nodes:
@@ -88,7 +88,7 @@ def checked_nodes(nodes: Nodes, origin: str, machine: Machine, ranks: int) -> li
     last, places = machine.spec.network.build().nodes - 1, machine.spec.node.places
     taken: Counter[int] = Counter()
     for place, node in nodes:
-        if not isinstance(node, (int, numbers.Integral)) or not 0 <= node <= last:
+        if not isinstance(node, numbers.Integral) or not 0 <= node <= last:
             raise ForetraceError(f"{place}: {machine.name} has nodes 0 to {last}, not {node!r}")
         taken[node] += 1
         if taken[node] > places:
